@@ -8,12 +8,12 @@ import msgspec
 from protocol.errors import BadInput
 from protocol.features.embedding import EmbeddingFeaturiser
 from protocol.features.table import TableFeaturiser
-from protocol.features.terms import TermFeaturiser
+from protocol.features.terms import TermFeaturiser, TermFeaturiser2
 
-TextFeaturiser = TermFeaturiser | EmbeddingFeaturiser
+TextFeaturiser = TermFeaturiser | TermFeaturiser2 | EmbeddingFeaturiser
 Featuriser = TableFeaturiser | TextFeaturiser
 
-FORMAT = 1
+FORMAT = 2
 MAX_FILE_BYTES = 64 << 20
 
 
@@ -31,13 +31,15 @@ def digest(featuriser: Featuriser) -> str:
 
 
 def featuriser_to_bytes(featuriser: Featuriser) -> bytes:
-    return msgspec.json.encode(_Saved(FORMAT, featuriser)) + b"\n"
+    """In the oldest format that holds it, so that a saved featuriser keeps its bytes."""
+    oldest = 2 if isinstance(featuriser, TermFeaturiser2) else 1
+    return msgspec.json.encode(_Saved(oldest, featuriser)) + b"\n"
 
 
 def featuriser_from_bytes(data: bytes, source: str) -> Featuriser:
     try:
         parsed = json.loads(data)
-        if (found := msgspec.convert(parsed, _Versioned).format) == FORMAT:
+        if 1 <= (found := msgspec.convert(parsed, _Versioned).format) <= FORMAT:
             return msgspec.convert(parsed, _Saved).featuriser
     except (ValueError, RecursionError) as error:
         raise BadInput(f"{source}: not a sound featuriser file: {error}") from None

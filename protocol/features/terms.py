@@ -5,7 +5,8 @@ import re
 import unicodedata
 import zlib
 from array import array
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -20,8 +21,14 @@ _BUCKETS = 1 << 20
 _MAX_CELLS = 1 << 23
 _MAX_COUNT = 255
 _UNIT = 64
-# Scripts that are written without spaces give a term for each character.
-_TERM = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]{2,}")
+_UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Myanmar, Khmer
+    "\u1950-\u19df\u1a20-\u1aaf\u1b00-\u1b7f\ua980-\ua9df"  # Tai, Balinese, Javanese
+    "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\ua000-\ua48f\U00020000-\U0003ffff"  # kana, Han, Yi
+)
+# Soft hyphens, joiners and variation selectors change how a word is drawn, not which it is.
+_INVISIBLE = re.compile("[\xad\u200c\u200d\u2060\ufe00-\ufe0f\U000e0100-\U000e01ef]")
+_FORMAT_1_TERM = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]{2,}")
 # 1 + ln(count), from a logarithm that is correctly rounded everywhere.
 _DAMPED = np.array(
     [0, *(round(_UNIT * (1 + decimal.Context().ln(n))) for n in range(1, _MAX_COUNT + 1))]
@@ -29,6 +36,8 @@ _DAMPED = np.array(
 
 
 class TermFeaturiser(FromText, frozen=True, tag="terms"):
+    """Of format 1, whose terms end at a combining mark. Saved ones must give the same rows."""
+
     buckets: bytes
     """The hashes of the terms that are kept, as ascending little-endian int32."""
     rarities: bytes
@@ -45,17 +54,40 @@ class TermFeaturiser(FromText, frozen=True, tag="terms"):
         if count and not 0 <= buckets.min() <= buckets.max() < _BUCKETS:
             raise ValueError("a term's hash is out of range")
 
+    def terms(self, text: str) -> list[str]:
+        return _FORMAT_1_TERM.findall(_folded(text))
+
     def project(self, texts: Sequence[str]) -> Floats:
-        counts = _count_terms(texts)[:, np.frombuffer(self.buckets, "<i4")]
+        counts = _count_terms(map(self.terms, texts))[:, np.frombuffer(self.buckets, "<i4")]
         axes = np.frombuffer(self.axes, "<i2").reshape(-1, self.dimensions)
         return _project(*_weigh(counts, np.frombuffer(self.rarities, "<i2")), axes)
+
+
+class TermFeaturiser2(TermFeaturiser, frozen=True, tag="terms-2"):
+    """Of format 2. The tag is in the digest, so both sides cut a text into the same terms."""
+
+    def terms(self, text: str) -> list[str]:
+        return terms_of(text)
+
+
+def terms_of(text: str) -> list[str]:
+    """The words of two or more characters, in order, with their combining marks.
+
+    A script that is written without spaces gives each letter, and each pair of neighbours.
+    """
+    terms = []
+    for word, letter, following in _term_pattern().findall(_folded(_INVISIBLE.sub("", text))):
+        terms.append(word or letter)
+        if following:
+            terms.append(letter + following)
+    return terms
 
 
 def fit_terms(
     texts: Sequence[str], dimensions: int, extractors: dict[str, str]
 ) -> tuple[TermFeaturiser, Floats]:
     """The featuriser, which has seen no label, and the texts as it projects them."""
-    counts = _count_terms(texts)
+    counts = _count_terms(map(terms_of, texts))
     distinct = sorted({text: at for at, text in enumerate(texts)}.values())
     frequencies = np.bincount(counts[distinct].indices, minlength=_BUCKETS)
     commonest = np.argsort(-frequencies, kind="stable")[: _MAX_CELLS // dimensions]
@@ -70,19 +102,31 @@ def fit_terms(
     projected = _project(weights, lengths, axes)
     stored = buckets.astype("<i4"), rarities.astype("<i2"), axes.astype("<i2")
     encoding = fit_encoding(projected, lossless=False)
-    return TermFeaturiser(encoding, extractors, *(part.tobytes() for part in stored)), projected
+    return TermFeaturiser2(encoding, extractors, *(part.tobytes() for part in stored)), projected
 
 
-def _count_terms(texts: Sequence[str]) -> Any:
+@cache
+def _term_pattern() -> re.Pattern[str]:
+    # `re` has no class for marks. Those past the first two planes are all in _INVISIBLE.
+    marks = "".join(c for c in map(chr, range(0x20000)) if unicodedata.category(c)[0] == "M")
+    mark = rf"(?:(?![\0-\x7f])[{marks}])"  # the long class is slow, so ASCII skips it
+    spaced, letter = rf"[^\W{_UNSPACED}]", rf"(?=\w)[{_UNSPACED}]{mark}*"
+    return re.compile(rf"({spaced}(?:{spaced}+|{mark})+)|({letter})(?=({letter})?)")
+
+
+def _folded(text: str) -> str:
+    return unicodedata.normalize("NFKC", text).casefold()
+
+
+def _count_terms(terms_of_each: Iterable[list[str]]) -> Any:
     from scipy.sparse import csr_matrix
 
     hashes, ends = array("I"), [0]
-    for text in texts:
-        terms = _TERM.findall(unicodedata.normalize("NFKC", text).casefold())
+    for terms in terms_of_each:
         hashes.extend(map(zlib.crc32, map(str.encode, terms)))
         ends.append(len(hashes))
     buckets = np.array(hashes, np.int64) % _BUCKETS
-    counts = csr_matrix((np.ones_like(buckets), buckets, ends), (len(texts), _BUCKETS))
+    counts = csr_matrix((np.ones_like(buckets), buckets, ends), (len(ends) - 1, _BUCKETS))
     counts.sum_duplicates()
     return counts
 

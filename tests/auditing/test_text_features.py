@@ -8,8 +8,9 @@ import pytest
 from launch import api
 from protocol.documents.collection import load_collection
 from protocol.errors import BadInput
-from protocol.features.featuriser import featuriser_from_bytes, featuriser_to_bytes
+from protocol.features.featuriser import digest, featuriser_from_bytes, featuriser_to_bytes
 from protocol.features.fitting import text_corpus
+from protocol.features.terms import terms_of
 from protocol.sealing import Document
 
 ROOT = Path(__file__).parents[2]
@@ -33,6 +34,58 @@ def test_a_file_of_format_1_gives_the_integers_that_it_always_gave():
     assert loaded.encoded(loaded.project(["Apple apple ＰＥＡＲ, and a fig"])).tolist() == [
         [46939, -22196]
     ]
+    assert loaded.row_of("apple\u20dd") == [-39327, -65535]  # its terms end at a combining mark
+
+
+def test_a_file_of_format_2_gives_the_integers_that_it_always_gave():
+    loaded = featuriser_from_bytes((ROOT / "tests/stored/featuriser-2.json").read_bytes(), "stored")
+    assert loaded.row_of("Apple বাংলা বাংলা ข้าว") == [41324, -13296]
+    assert loaded.row_of("apple\u20dd") is None
+
+
+@pytest.mark.parametrize(
+    ("format", "pinned"),
+    [
+        (1, "1be1605a57405486e493109e3539dc80eaf1ae88a7f6a4f574ac649b27a6c7ea"),
+        (2, "c9993ad7e5dc48752303ef8537f0bbf998bf3257e7a841fdaf62e6450b51e530"),
+    ],
+)
+def test_a_stored_file_keeps_its_bytes_and_its_digest(format, pinned):
+    data = (ROOT / f"tests/stored/featuriser-{format}.json").read_bytes()
+    loaded = featuriser_from_bytes(data, "stored")
+    assert (featuriser_to_bytes(loaded), digest(loaded)) == (data, pinned)
+
+
+@pytest.mark.parametrize(
+    "text", ["আমি বাংলা গান গাই", "हिन्दी भाषा है", "தமிழ் மொழி", "كَتَبَ الوَلَدُ", "שָׁלוֹם עוֹלָם", "𑄌𑄋𑄴𑄟𑄳𑄦"]
+)
+def test_words_keep_their_combining_marks(text):
+    assert terms_of(text) == text.split()
+
+
+@pytest.mark.parametrize(
+    ("text", "terms"),
+    [
+        ("A Cafe\u0301, a CAFÉ; x_1 42", "café café x_1 42"),
+        ("ten\xadder می\u200cروم ❤\ufe0f \u0301\u0301", "tender میروم"),
+        ("ข้าว", "ข้ ข้า า าว ว"),
+        ("ខ្មែរ។", "ខ្ ខ្មែ មែ មែរ រ"),
+        ("ibm東京・𠮷pc", "ibm 東 東京 京 𠮷 pc"),
+    ],
+)
+def test_terms(text, terms):
+    assert terms_of(text) == terms.split()
+
+
+@pytest.mark.parametrize(
+    ("one", "other"), [("আমি ভাত খাই", "তুমি গান গাও"), ("ราคาข้าวสูงขึ้น", "วันนี้ฝนตกหนัก")]
+)
+def test_texts_in_such_scripts_are_told_apart(one, other):
+    corpus = corpus_of([f"{text}{'!' * at}" for text in (one, other) for at in range(6)])
+    assert list(corpus.textless) == []
+    assert corpus.featuriser.row_of(one) == corpus.features[0].tolist()
+    assert corpus.featuriser.row_of(other) == corpus.features[6].tolist()
+    assert corpus.features[0].tolist() != corpus.features[6].tolist()
 
 
 def test_it_holds_no_word_and_no_rare_term():
@@ -54,7 +107,7 @@ def test_other_versions_of_the_text_libraries_are_refused_by_name():
         corpus_of(MAIL.texts, featuriser=featuriser)
 
 
-@pytest.mark.parametrize("data", [b"", b"[]", b'{"format": 1}', b'{"format": 2}', b"[" * 99_999])
+@pytest.mark.parametrize("data", [b"", b"[]", b'{"format": 1}', b'{"format": 3}', b"[" * 99_999])
 def test_a_damaged_file_is_refused(data):
     with pytest.raises(BadInput, match=r"f\.json: "):
         featuriser_from_bytes(data, "f.json")
