@@ -46,8 +46,15 @@ def write_new_file(path: Path, data: bytes) -> None:
 
 
 def load_table(
-    path: Path, header: bool, decimal: Literal[".", ","] | None, expect: Iterable[str | None]
+    path: Path,
+    header: bool,
+    decimal: Literal[".", ","] | None,
+    expect: Iterable[str | None],
+    *,
+    encoding: str | None = None,
 ) -> tables.Table:
     data = read_file(path, tables.MAX_BYTES)
     named = [name for name in expect if name is not None]
-    return tables.read_table(data, str(path), header=header, expect=named, decimal=decimal)
+    return tables.read_table(
+        data, str(path), header=header, expect=named, decimal=decimal, encoding=encoding
+    )

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from launch.cli.terminal import say
+from launch.cli.terminal import say, warn
 from protocol.errors import BadInput
 
 if TYPE_CHECKING:
@@ -42,6 +42,9 @@ def import_(
     submit: Annotated[
         bool, Option("--submit", help="Then submit the batch, which cannot be undone.")
     ] = False,
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="The file's encoding, such as cp1251 or gbk.")
+    ] = None,
 ) -> None:
     """Save the decisions in a CSV file. A blank cell changes nothing."""
     from launch.files import read_file
@@ -49,7 +52,8 @@ def import_(
     from protocol.tables import MAX_BYTES
 
     desk, batch = _open_batch(home)
-    desk.save(batch.key, read_sheet(read_file(file, MAX_BYTES), str(file), desk, batch))
+    data = read_file(file, MAX_BYTES)
+    desk.save(batch.key, read_sheet(data, str(file), desk, batch, encoding=encoding, notify=warn))
     say(f"Saved: {_progress(desk, batch)}.")
     if submit:
         desk.submit(batch.key)

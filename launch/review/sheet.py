@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from msgspec import UNSET, UnsetType
 
@@ -38,9 +38,19 @@ def export_sheet(desk: Desk, batch: Batch) -> bytes:
     return csv_text(_HEADER, rows()).encode("utf-8-sig")
 
 
-def read_sheet(data: bytes, name: str, desk: Desk, batch: Batch) -> dict[int, Change]:
+def read_sheet(
+    data: bytes,
+    name: str,
+    desk: Desk,
+    batch: Batch,
+    *,
+    encoding: str | None = None,
+    notify: Callable[[str], None] = lambda note: None,
+) -> dict[int, Change]:
     """By document number. One doubtful cell refuses the whole file."""
-    table = read_table(data, name, expect=_HEADER)
+    table = read_table(data, name, expect=_HEADER, encoding=encoding)
+    for guess in table.notes:
+        notify(guess)
     ids = table.column("id")
     numbers = _numbers(ids, table.find("number"), desk.ids(batch.key))
     labels = _decisions(table, "label", _MEANINGS, "responsive or not responsive, yes or no")

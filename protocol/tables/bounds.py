@@ -8,10 +8,10 @@ _HEADINGS = ("column", "low", "high")
 
 
 def read_bounds(
-    data: bytes, source: str, *, decimal: DecimalMark | None = None
+    data: bytes, source: str, *, decimal: DecimalMark | None = None, encoding: str | None = None
 ) -> dict[str, tuple[float, float]]:
     """Map each feature's name to its low and high bound, in the file's order."""
-    table = read_table(data, source, expect=_HEADINGS, decimal=decimal)
+    table = read_table(data, source, expect=_HEADINGS, decimal=decimal, encoding=encoding)
     names, lows, highs = map(table.checked_column, _HEADINGS)
     names.require_single_lines()
     for column in (lows, highs):

@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import re
 import zlib
 
 from protocol.tables import limits
@@ -14,10 +15,24 @@ _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an Excel workbook",
     b"%PDF-": "a PDF",
 }
+# Windows-1252 decodes nearly any bytes, so it is assumed only where none of these occurs.
+_NOT_WESTERN = re.compile(
+    rb"[\xc2-\xc8\xca-\xde][\x80-\xbf]|[\xe0-\xf4](?!\xa0\xbb)[\x80-\xbf]{2}"  # UTF-8
+    rb"|[\xa1-\xff]{4}|[\x80-\xff]{6}"  # a word of another script
+    rb"|(?<![A-Za-z\x80-\xff])[\xac-\xff]{2,3}(?![A-Za-z\x80-\xff])"  # a short one
+    rb"|[\x81\x83\x8d\x8f\x90\x9d]|[A-Za-z][\xa3\xb1\xb3\xb9\xbf][a-z\xe0-\xff]"  # Japanese, Polish
+)
 
 
-def to_utf8(data: bytes, file: str) -> bytes:
+def to_utf8(data: bytes, file: str, *, encoding: str | None = None) -> bytes:
     """Return the text as valid UTF-8, with no byte-order mark and no NUL."""
+    return decoded(data, file, encoding=encoding)[0]
+
+
+def decoded(
+    data: bytes, file: str, *, encoding: str | None = None
+) -> tuple[bytes, tuple[str, ...]]:
+    """As `to_utf8`, with a note for the user if the encoding was guessed."""
     if data.startswith(_GZIP) and len(data) <= limits.MAX_BYTES:
         data = _decompress(data, file)
     if len(data) > limits.MAX_BYTES:
@@ -25,23 +40,34 @@ def to_utf8(data: bytes, file: str) -> bytes:
     for signature, kind in _OTHER_FORMATS.items():
         if data.startswith(signature):
             raise fault(file, f"this is {kind}, not a text table; save the table as CSV")
+    stated = _stated_encoding(data, file, encoding)
+    notes: tuple[str, ...] = ()
     try:
-        text = data if data.isascii() else _decode(data).encode()
+        text = data if not stated and data.isascii() else data.decode(stated or "utf-8").encode()
     except UnicodeDecodeError as error:
-        before = error.object[: error.start].decode(error.encoding, "replace").encode()
-        raise fault(
-            file,
-            "this is binary data or damaged text; save the table as CSV in UTF-8",
-            _last_line(before),
-        ) from None
+        before = error.object[: error.start].decode(stated or "utf-8", "replace")
+        line = _last_line(before.encode(errors="replace"))
+        if stated or _NOT_WESTERN.search(data):
+            raise fault(
+                file,
+                f"this is binary data or damaged text, or its encoding is not {stated or 'UTF-8'}; "
+                "mend the line, save the table as CSV in UTF-8, or name the whole file's "
+                "encoding with --encoding, such as cp1252, cp1251 or gbk",
+                line,
+            ) from None
+        text = data.decode("cp1252").encode()
+        guess = "not UTF-8, so the file was read as Windows-1252; if it is not, pass --encoding"
+        notes = (f"{file}, line {line}: {guess}",)
+    except UnicodeError:
+        raise fault(file, f"this is not text in {stated}; pass another --encoding") from None
     if (nul := text.find(b"\0")) >= 0:
         raise fault(
             file,
             "this is binary data, or UTF-16 with no byte-order mark; "
-            "save the table as CSV in UTF-8",
+            "save the table as CSV in UTF-8, or pass --encoding",
             _last_line(text[:nul]),
         )
-    return text
+    return text, notes
 
 
 def _decompress(data: bytes, file: str) -> bytes:
@@ -56,15 +82,16 @@ def _decompress(data: bytes, file: str) -> bytes:
     return plain.getvalue()
 
 
-def _decode(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return data.decode("utf-16")
-    if data.startswith(codecs.BOM_UTF8):
-        return data.decode("utf-8-sig")
+def _stated_encoding(data: bytes, file: str, encoding: str | None) -> str | None:
+    """A byte-order mark outranks the option, which may be meant for another file of the run."""
     try:
-        return data.decode("utf-8")
-    except UnicodeDecodeError:
-        return data.decode("cp1252")
+        "a".encode("utf-8" if encoding is None else encoding)
+    except (LookupError, ValueError):
+        problem = "is not a known encoding; name one like utf-8, cp1252, cp1251 or gbk"
+        raise fault(file, f"--encoding {encoding!r} {problem}") from None
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    return "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else encoding
 
 
 def _last_line(text: bytes) -> int:

@@ -70,6 +70,7 @@ def _feature_columns(table: Table, named: set[str | None]) -> list[str]:
 
 
 def _notes(table: Table, label_columns: list[str], positive: str | None) -> Iterator[str]:
+    yield from table.notes
     if table.has_title:
         yield f"{table.name}: skipped the text above the header on line {table.header_line}"
     if positive is None:

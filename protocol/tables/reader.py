@@ -9,7 +9,7 @@ from protocol.errors import BadInput
 from protocol.tables import limits
 from protocol.tables.arff import arff_as_csv, is_arff
 from protocol.tables.column import JOINT, Column
-from protocol.tables.decoding import to_utf8
+from protocol.tables.decoding import decoded
 from protocol.tables.layout import find_header, find_separator, first_rows
 from protocol.tables.messages import fault, listed, quoted
 from protocol.tables.numbers import DecimalMark
@@ -26,18 +26,23 @@ def read_table(
     header: bool = True,
     expect: Collection[str] = (),
     decimal: DecimalMark | None = None,
+    encoding: str | None = None,
 ) -> Table:
     """Parse a delimited text file or dense ARFF, which messages will call `name`.
 
     `expect` holds the column names that the user gave, which tell the header from a title.
     Without a header, columns are named 1, 2, 3... and no row is taken for a title.
     `decimal` states the decimal mark; by default the numbers themselves must show it.
+    `encoding` states the encoding; by default it is UTF-8 or, with a note, Windows-1252.
     """
-    text = to_utf8(data, name)
+    text, notes = decoded(data, name, encoding=encoding)
     if is_arff(text):
-        return _read_arff(text, name, header, expect)
-    separator = find_separator(text, name, expect if header else ())
-    return _table(records(text, name, separator), name, header, expect, separator, decimal)
+        table = _read_arff(text, name, header, expect)
+    else:
+        separator = find_separator(text, name, expect if header else ())
+        table = _table(records(text, name, separator), name, header, expect, separator, decimal)
+    table.notes = notes
+    return table
 
 
 def table_of_rows(

@@ -35,6 +35,7 @@ class Table:
         self.columns = [column.name for column in columns]
         self.header_line = header_line
         self.has_title = has_title
+        self.notes: tuple[str, ...] = ()  # guesses made in decoding, for the user to see
         self._columns = {column.name: column for column in columns}
         self._separator = separator
         self._decimal = decimal

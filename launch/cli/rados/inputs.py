@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from launch.cli.rados.options import Crafting, Reading
+from launch.cli.terminal import warn
 from launch.files import load_table, read_file
 from launch.rados.recipe import Recipe
 from protocol import tables
@@ -16,7 +17,12 @@ _MAX_BOUNDS_BYTES = 1 << 20
 
 def read_table(path: Path, reading: Reading) -> tables.Table:
     expected = reading.label, reading.id_column
-    return load_table(path, not reading.no_header, reading.decimal, expected)
+    table = load_table(
+        path, not reading.no_header, reading.decimal, expected, encoding=reading.encoding
+    )
+    for note in table.notes:
+        warn(note)
+    return table
 
 
 def read_labels(table: tables.Table, reading: Reading) -> np.ndarray:

@@ -22,6 +22,9 @@ class Reading:
     ] = None
     no_header: options.NoHeader = False
     decimal: options.Decimal = None
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="The tables' encoding, such as cp1251 or gbk.")
+    ] = None
 
 
 @dataclass(frozen=True)
