@@ -1,7 +1,6 @@
 """A path as documents, their texts, and notices of whatever could not be read."""
 
 import collections.abc
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,6 +14,7 @@ from protocol.documents.gathering import Gathering, Notice
 from protocol.documents.kinds import HEAD_BYTES, kind_of
 from protocol.documents.mbox import is_mbox
 from protocol.documents.records import opening, read_records
+from protocol.documents.text_paths import column_texts
 from protocol.limits import MAX_DOCUMENT_BYTES, MAX_ID_CHARACTERS
 from protocol.progress import Progress, silent, tracked
 from protocol.sealing import Document
@@ -22,8 +22,6 @@ from protocol.tables import Table
 from protocol.tables.messages import fault, quoted
 
 __all__ = ["Collection", "Notice", "is_collection", "load_collection"]
-
-_TEXT_PATH = re.compile(r"[^\n]{0,260}[\\/][^\n\\/]{1,260}\.txt", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -63,19 +61,24 @@ def load_collection(
     header: bool = True,
     progress: Progress = silent,
     skip: collections.abc.Collection[Path] = (),
+    encoding: str | None = None,
 ) -> Collection:
     """With `text`, each record of a table is a document. `id` and `header` are for tables only.
 
     `skip` holds files within a folder that are no documents, such as its labels.
+    `encoding` is that of a table and of the text files that it names.
     """
     table: Table | None = None
     folders: list[str] = []
     if text:
         if is_collection(path):
             raise fault(str(path), "this is no table, so it has no columns; leave out --text")
-        table, sheets = read_records(path, [*text, *([id] if id else [])], text=text, header=header)
+        expect = [*text, *([id] if id else [])]
+        table, sheets = read_records(path, expect, text=text, header=header, encoding=encoding)
         names = tuple(dict.fromkeys(table.column(name).name for name in text))
-        documents, notices = _records(table, names, id), _table_notices(table, names, sheets)
+        with opening(path):
+            documents, notices = _records(table, names, id, encoding)
+        notices += _table_notices(table, sheets)
     else:
         with opening(path):
             found = Gathering(path, skip)
@@ -92,10 +95,13 @@ def load_collection(
     return Collection(str(path), documents, texts, notices, folders, table, names)
 
 
-def _records(table: Table, names: Sequence[str], id: str | None) -> list[Document]:
+def _records(
+    table: Table, names: Sequence[str], id: str | None, encoding: str | None
+) -> tuple[list[Document], list[Notice]]:
     ids = [str(row + 1) for row in range(len(table))] if id is None else table.ids(id)
+    columns, notices = column_texts(table, names, ids, encoding)
     documents = []
-    for row, cells in enumerate(zip(*map(table.text, names), strict=True)):
+    for row, cells in enumerate(zip(*columns, strict=True)):
         content = msgspec.json.encode(dict(zip(names, cells, strict=True)))
         if id is not None and len(ids[row]) > MAX_ID_CHARACTERS:
             problem = f"the id is past the limit of {MAX_ID_CHARACTERS:,} characters"
@@ -104,17 +110,13 @@ def _records(table: Table, names: Sequence[str], id: str | None) -> list[Documen
             problem = f"the text is past the limit of {MAX_DOCUMENT_BYTES:,} bytes"
             raise table.column(names[0]).fault(row, problem)
         documents.append(Document(ids[row], content, "fields"))
-    return documents
+    return documents, notices
 
 
-def _table_notices(table: Table, names: Sequence[str], sheets: list[str]) -> list[Notice]:
+def _table_notices(table: Table, sheets: list[str]) -> list[Notice]:
     details = [f"the sheet {quoted(title)} is not read" for title in sheets]
     if table.has_title:
         details.append(f"the text above the header on line {table.header_line} is not read")
-    for name in names:
-        # Load files often keep each document's text in a file of its own.
-        if all(_TEXT_PATH.fullmatch(cell) for cell in table.column(name) if cell) and any(
-            table.column(name)
-        ):
-            details.append(f"column {quoted(name)} holds paths, whose files are not opened")
-    return [Notice(Path(table.name).name, "skipped", detail) for detail in details]
+    file = Path(table.name).name
+    guesses = [Notice(file, "guessed charset", note) for note in table.notes]
+    return guesses + [Notice(file, "skipped", detail) for detail in details]

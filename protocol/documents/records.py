@@ -8,9 +8,9 @@ from protocol.documents.archives import plain_name
 from protocol.documents.concordance import concordance_rows, is_concordance
 from protocol.documents.json_lines import json_table
 from protocol.documents.kinds import suffix
+from protocol.documents.recoding import recoded
 from protocol.documents.workbook import sheet_rows
 from protocol.tables import MAX_BYTES, Table, read_table
-from protocol.tables.decoding import to_utf8
 from protocol.tables.messages import fault
 from protocol.tables.reader import table_of_rows
 from protocol.tables.records import long_cells
@@ -25,7 +25,12 @@ def opening(path: Path) -> Iterator[None]:
 
 
 def read_records(
-    path: Path, expect: Collection[str], *, text: Collection[str] = (), header: bool = True
+    path: Path,
+    expect: Collection[str],
+    *,
+    text: Collection[str] = (),
+    header: bool = True,
+    encoding: str | None = None,
 ) -> tuple[Table, list[str]]:
     """The table, and the titles of a workbook's other sheets."""
     file = str(path)
@@ -34,11 +39,14 @@ def read_records(
     if data.startswith(b"PK\x03\x04"):
         rows, others = sheet_rows(data, file, expect)
         return table_of_rows(iter(rows), file, header=header, expect=expect), others
-    data = to_utf8(data, file)
+    data, notes = recoded(data, file, encoding)
     is_json = suffix(plain_name(path.name)) in ("jsonl", "json") or file.endswith(".ndjson")
     if is_json or data[:4096].lstrip().startswith((b'{"', b'{ "')):
-        return json_table(data, file, text), []
-    if is_concordance(data):
-        return table_of_rows(concordance_rows(data, file), file, header=header, expect=expect), []
-    with long_cells():
-        return read_table(data, file, header=header, expect=expect), []
+        table = json_table(data, file, text)
+    elif is_concordance(data):
+        table = table_of_rows(concordance_rows(data, file), file, header=header, expect=expect)
+    else:
+        with long_cells():
+            table = read_table(data, file, header=header, expect=expect)
+    table.notes = notes
+    return table, []

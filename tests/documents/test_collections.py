@@ -134,18 +134,14 @@ def test_records_are_alike_in_every_format(save, tmp_path, form):
     assert ids(found) == ["A1", "A2"]
     assert json.loads(found.documents[0].content) == {"body": ROWS[1][1]}
     assert found.texts == [ROWS[1][1], ""]
-    assert notices(found) == {("A2", "no text")}
+    guessed = {("a.dat", "guessed charset")} if form == "cp1252" else set()
+    assert notices(found) == {("A2", "no text"), *guessed}
 
 
 def test_long_cells_leave_the_limit_for_other_tables_alone(save):
     usual, text = csv.field_size_limit(), "rye " * 500_000 + "oats"
     assert load_collection(save("a.csv", f'n,body\n1,"{text}"'), text=["body"]).texts == [text]
     assert csv.field_size_limit() == usual
-
-
-def test_a_column_of_paths_is_reported(save):
-    found = load_collection(save("a.dat", "þidþ\x14þtþ\nþ1þ\x14þTEXT\\1.txtþ"), text=["t"])
-    assert notices(found) == {("a.dat", "skipped")}
 
 
 @pytest.mark.parametrize(
