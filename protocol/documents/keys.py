@@ -1,40 +1,116 @@
-"""Matching the ids in a labels file to documents."""
+"""Matching the rows of a labels file to documents."""
 
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import cached_property
 
+from protocol.documents.collection import Collection
 from protocol.documents.extracted import Reading
 from protocol.documents.headers import header, headers_of
 from protocol.sealing import Document
+from protocol.tables import Table
 from protocol.tables.column import Column
-from protocol.tables.messages import listed, quoted
+from protocol.tables.messages import fault, listed, quoted
 
 
-def positions(keys: Column, documents: list[Document], *, are_files: bool) -> list[int]:
-    """The document that each row names."""
-    keys.require_single_lines()
-    finder = _Finder(documents, are_files)
+@dataclass(frozen=True)
+class _Keys:
+    """One way to take a column for the names of documents."""
+
+    column: Column
+    found: list[list[int]]
+    """The documents that each row fits."""
+    by_number: bool
+    """Only bare numbers fit, as a serial number or a count does by chance."""
+    title: str
+
+    @cached_property
+    def distinct(self) -> int:
+        return len({fits[0] for fits in self.found if len(fits) == 1})
+
+    @property
+    def is_complete(self) -> bool:
+        return self.distinct == len(self.found)
+
+
+def positions(table: Table, labels: Column, id: str | None, collection: Collection) -> list[int]:
+    """The document that each row names, by the column `id` or else the one that names them."""
+    finder = _Finder(collection.documents, are_files=collection.table is None)
+    stated = table.find(id) if id else None
+    column = stated or table.find("id") or table.column(table.columns[0])
+    keys = usual = finder.keys(column)
+    others = []
+    if not stated:
+        columns = [one for one in map(table.column, table.columns) if one is not labels]
+        others = [*map(finder.keys, columns), *_shared(columns, collection.table)]
+        named = [one for one in others if not one.by_number]
+        keys = max([usual, *named], key=lambda one: one.distinct)
+    if keys.column is labels:
+        problem = "one column cannot hold both ids and labels; name the ids' column with --id"
+        raise fault(table.name, problem, table.header_line, labels.name)
+    named_rows = _one_each(keys, collection.documents)
+
+    # A heading of `id` speaks for its numbers, unless they only count the rows.
+    counts_rows = all(cell == str(row) for row, cell in enumerate(column, 1))
+    is_vouched = column is table.find("id") and not counts_rows
+    for other in others:
+        if other.by_number:
+            is_rival = other.is_complete and keys.by_number and not is_vouched
+        else:  # one name that is missing or repeated must not leave the choice to serial numbers
+            is_rival = other.is_complete or keys.by_number or keys is not usual
+        if is_rival:
+            _require_agreement(keys, other, collection.documents)
+    return named_rows
+
+
+def _shared(columns: list[Column], records: Table | None) -> Iterator[_Keys]:
+    """A column that tells the records apart names them too, though --id did not choose it."""
+    for column in columns:
+        if records and (theirs := records.find(column.name)):
+            index = _index([cell] for cell in theirs)
+            if len(index) == len(theirs):
+                title = f"the column {quoted(column.name)} of both files"
+                yield _Keys(column, [index.get(key, []) for key in column], False, title)
+
+
+def _one_each(keys: _Keys, documents: list[Document]) -> list[int]:
+    column = keys.column
+    column.require_single_lines()
     rows: dict[int, int] = {}
-    for row, key in enumerate(keys):
-        found = finder.find(key) if key else []
+    for row, (key, found) in enumerate(zip(column, keys.found, strict=True)):
         if not found:
-            examples = listed([document.id for document in documents[:2]])
-            raise keys.fault(row, f"no document has the id {quoted(key)}; ids are like {examples}")
+            like = listed([document.id for document in documents[:2]])
+            raise column.fault(row, f"no document has the id {quoted(key)}; ids are like {like}")
         if len(found) > 1:
             ids = listed([documents[position].id for position in found], 3)
-            raise keys.fault(row, f"{quoted(key)} fits {ids}; write the id of one")
+            raise column.fault(row, f"{quoted(key)} fits {ids}; write the id of one")
         if (first := rows.setdefault(found[0], row)) != row:
-            problem = f"is also labelled on line {keys.line(first)}; keep one row"
-            raise keys.fault(row, f"the document {quoted(documents[found[0]].id)} {problem}")
+            problem = f"is also labelled on line {column.line(first)}; keep one row"
+            raise column.fault(row, f"the document {quoted(documents[found[0]].id)} {problem}")
     return list(rows)
+
+
+def _require_agreement(keys: _Keys, other: _Keys, documents: list[Document]) -> None:
+    for row, ((ours,), theirs) in enumerate(zip(keys.found, other.found, strict=True)):
+        if theirs and ours not in theirs:
+            problem = (
+                f"{keys.title} names the document {quoted(documents[ours].id)}, but {other.title} "
+                f"names {quoted(documents[theirs[0]].id)}; choose with --id COL, or delete one"
+            )
+            raise fault(keys.column.file, problem, keys.column.line(row))
 
 
 class _Finder:
     def __init__(self, documents: list[Document], are_files: bool) -> None:
         self.documents, self.are_files = documents, are_files
         self.ids = {document.id: position for position, document in enumerate(documents)}
+
+    def keys(self, column: Column) -> _Keys:
+        found = [self.find(key) for key in column]
+        by_number = all(key.isdigit() for key, fits in zip(column, found, strict=True) if fits)
+        return _Keys(column, found, by_number, f"the column {quoted(column.name)}")
 
     def find(self, key: str) -> list[int]:
         if key in self.ids:

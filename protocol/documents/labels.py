@@ -30,10 +30,12 @@ def read_labels(
     positive: str | None = None,
     file: Path | None = None,
     id: str | None = None,
+    *,
+    encoding: str | None = None,
 ) -> NDArray[np.int8]:
-    """1, 0 or NOT_REVIEWED for each document. `id` names the column of ids in `file`."""
+    """1, 0 or NOT_REVIEWED for each document. `id` and `encoding` are those of `file`."""
     if file is not None:
-        return _from_file(collection, column, positive, file, id)
+        return _from_file(collection, column, positive, file, id, encoding)
     if collection.table is None:
         return _from_mail(collection, column, positive)
     cells = collection.table.column(column)
@@ -44,16 +46,17 @@ def read_labels(
 
 
 def _from_file(
-    collection: Collection, column: str, positive: str | None, file: Path, id: str | None
+    collection: Collection,
+    column: str,
+    positive: str | None,
+    file: Path,
+    id: str | None,
+    encoding: str | None,
 ) -> NDArray[np.int8]:
-    table, _ = read_records(file, [column, id or "id"])
+    table, _ = read_records(file, [column, id or "id"], encoding=encoding)
     cells = table.column(column)
-    keys = (table.find(id) if id else None) or table.find("id") or table.column(table.columns[0])
-    if keys is cells:
-        problem = "one column cannot hold both ids and labels; name the ids' column with --id"
-        raise fault(table.name, problem, table.header_line, cells.name)
     labels = np.full(len(collection.documents), NOT_REVIEWED, np.int8)
-    named = positions(keys, collection.documents, are_files=collection.table is None)
+    named = positions(table, cells, id, collection)
     labels[named] = _verdicts(list(cells), positive, cells.file, cells.name, cells.fault)
     return labels
 
