@@ -95,6 +95,9 @@ class Source:
     notices: Annotated[
         Path | None, Option(metavar="FILE", help="A new CSV file of every oddity met in reading.")
     ] = None
+    encoding: Annotated[
+        str | None, Option(metavar="NAME", help="Of tables that are not UTF-8, such as cp1251.")
+    ] = None
 
 
 @dataclass(frozen=True)

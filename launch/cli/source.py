@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -87,7 +88,9 @@ def _load_table(data: Path, source: Source, progress: Progress) -> Loaded:
         raise BadInput("--labels, --model and --dimensions are for documents; is --text missing?")
     progress("Reading the table", 0, 1)
     named = source.label, source.id_column, source.truth
-    table = load_table(data, not source.no_header, source.decimal, expect=named)
+    table = load_table(
+        data, not source.no_header, source.decimal, expect=named, encoding=source.encoding
+    )
     rows = _rows_of(table, source)
     progress("Reading the table", 1, 1)
     for note in rows.notes:
@@ -112,7 +115,7 @@ def _rows_of(table: tables.Table, source: Source) -> tables.LabelledRows:
     given = table.ids(source.id_column) if source.id_column else None
     unread = np.zeros(len(values), bool)
     return tables.LabelledRows(
-        checked_names(given, len(values), "ids"), columns, values, unread, unread
+        checked_names(given, len(values), "ids"), columns, values, unread, unread, table.notes
     )
 
 
@@ -126,6 +129,8 @@ def _load_documents(
         raise BadInput("a saved featuriser fixes the model and the dimensions")
     if source.labels and not (source.label or privileged):
         raise BadInput(f"name the column of {source.labels} with the labels: --label COL")
+    if source.encoding and not (source.text or source.labels):
+        raise BadInput("--encoding is for tables; mail and files are delivered byte for byte")
     collection = load_collection(
         data,
         text=source.text or (),
@@ -133,9 +138,13 @@ def _load_documents(
         header=not source.no_header,
         skip=[path for path in (source.labels, source.featuriser) if path],
         progress=progress,
+        encoding=source.encoding,
+    )
+    read = partial(
+        read_labels, collection, file=source.labels, id=source.id_column, encoding=source.encoding
     )
     labels, truth = (
-        read_labels(collection, column, source.positive, source.labels, source.id_column)
+        read(column, source.positive)
         if column
         else np.full(len(collection.documents), UNLABELLED, np.int8)
         for column in (source.label, source.truth or source.label)
@@ -156,6 +165,5 @@ def _load_documents(
         notices.append((name, _NO_TEXT, unread[name].detail if name in unread else rare))
     marked = []
     if privileged:
-        marks = read_labels(collection, privileged, None, source.labels, source.id_column)
-        marked = np.flatnonzero(marks == 1).tolist()
+        marked = np.flatnonzero(read(privileged) == 1).tolist()
     return Loaded(Rehearsal.of_corpus(corpus, labels, truth), notices, marked)
