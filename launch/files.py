@@ -52,9 +52,16 @@ def load_table(
     expect: Iterable[str | None],
     *,
     encoding: str | None = None,
+    fixed: bool = False,
 ) -> tables.Table:
     data = read_file(path, tables.MAX_BYTES)
     named = [name for name in expect if name is not None]
     return tables.read_table(
-        data, str(path), header=header, expect=named, decimal=decimal, encoding=encoding
+        data,
+        str(path),
+        header=header,
+        expect=named,
+        decimal=decimal,
+        encoding=encoding,
+        fixed=fixed,
     )

@@ -110,11 +110,19 @@ def _cast_owners(
     if len(set(widths := [hers.shape[1] for hers in values])) > 1:
         raise BadInput(f"the owners differ in their numbers of features: {widths}")
     rows = [len(hers) for hers in values]
-    labels = [checked_labels(given, count) for (_, given), count in zip(owners, rows, strict=True)]
+    labels = [_labels(given, count, recipe) for (_, given), count in zip(owners, rows, strict=True)]
     scaling = recipe.scaling(checked_values(np.concatenate(values), MAX_EXAMPLES))
     terms, privacy = recipe.terms(rows, scaling, rounds)
     parts = [OwnerPart(terms, scaling, *hers) for hers in zip(values, labels, strict=True)]
     return parts, terms, scaling, privacy
+
+
+def _labels(given: ArrayLike, count: int, recipe: Recipe) -> np.ndarray:
+    """With a mechanism 0 and -1 may mix, since a refusal would depend on the other rows."""
+    labels = np.asanyarray(given)
+    if recipe.mechanism != "none" and labels.dtype.kind in "if":
+        labels = labels * (labels != -1)
+    return checked_labels(labels, count)
 
 
 def _pool(

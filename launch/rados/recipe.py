@@ -92,7 +92,10 @@ class Recipe:
             privacy = Privacy("none", None, None, "not private")
         elif scaling.sensitive is None:
             multiplier = accounting.noise_multiplier(self.epsilon, self.delta)
-            protects = "the features and label of any one example; their number is public"
+            protects = (
+                "the features and label of any one example, if the bounds were not taken from "
+                "the data; each owner's number of examples is public"
+            )
             privacy = Privacy(self.mechanism, float(self.epsilon), self.delta, protects)
         else:
             window = _window(examples, self.epsilon, count, scaling.sensitive)
@@ -100,6 +103,8 @@ class Recipe:
                 f"one example's {self.sensitive!r} in that column of the rados, taken alone. "
                 "Whoever knows the other columns can recover it, and they are not private"
             )
+            if self.bounds is None:
+                protects += ", nor are their categories, means and deviations"
             guarantee = accounting.feature_wise_guarantee(examples, self.epsilon, count)
             privacy = Privacy(self.mechanism, *guarantee, protects)
             if guarantee[1] > 0.99:

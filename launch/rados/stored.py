@@ -1,6 +1,7 @@
 """Rados and models, and their files: versioned JSON that states what privacy holds."""
 
 import json
+from decimal import ROUND_CEILING, Context
 from pathlib import Path
 from typing import Any, Self
 
@@ -31,8 +32,13 @@ class Privacy(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def __str__(self) -> str:
         if self.epsilon is None or self.delta is None:
             return self.protects
-        guarantee = f"epsilon {self.epsilon:g}, delta {self.delta:.3g}"
+        guarantee = f"epsilon {_rounded_up(self.epsilon, 6)}, delta {_rounded_up(self.delta, 3)}"
         return f"{self.mechanism}, {guarantee}. Protects {self.protects}"
+
+
+def _rounded_up(value: float, digits: int) -> str:
+    """Rounding down would claim more privacy than there is."""
+    return f"{float(Context(digits, ROUND_CEILING).create_decimal(str(value))):g}"
 
 
 class _Header(msgspec.Struct):

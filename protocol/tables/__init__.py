@@ -8,7 +8,7 @@ Whatever cannot be read for certain raises `BadInput`, naming the file, line and
 
 from protocol.tables.bounds import read_bounds
 from protocol.tables.classes import class_labels
-from protocol.tables.features import feature_names, feature_values
+from protocol.tables.features import check_declared, feature_names, feature_values
 from protocol.tables.labelled import LabelledRows, labelled_rows
 from protocol.tables.limits import MAX_BYTES
 from protocol.tables.reader import read_table
@@ -18,6 +18,7 @@ __all__ = [
     "MAX_BYTES",
     "LabelledRows",
     "Table",
+    "check_declared",
     "class_labels",
     "feature_names",
     "feature_values",

@@ -37,6 +37,23 @@ def feature_names(tables: Sequence[Table], exclude: Iterable[str | None]) -> lis
     return names
 
 
+def check_declared(
+    tables: Sequence[Table], names: Sequence[str], exclude: Iterable[str | None], source: str
+) -> None:
+    """Require the features that `source` names to cover just the columns not excluded.
+
+    Only headings are read: which columns are categories, and of what, is for `names` to say.
+    """
+    excluded = [name for name in exclude if name is not None]
+    _shared_columns(tables, excluded)
+    for table in tables:
+        offered, used = _offered(table, excluded), {_source(table, name)[0] for name in names}
+        if unbounded := [name for name in offered if name not in used]:
+            raise fault(source, f"no bounds for {listed(unbounded)}")
+        if used.difference(offered):
+            raise fault(source, "it bounds a column that is no feature; remove that row")
+
+
 def feature_values(table: Table, names: Sequence[str]) -> NDArray[np.float64]:
     """One column for each name. The table's other columns are not read."""
     positions: dict[_Source, int] = {}

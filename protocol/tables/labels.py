@@ -52,15 +52,30 @@ def assumed_negative(column: Column, positive: str) -> list[str]:
 def read_labels(column: Column, positive: str | None, beside: Column | None) -> NDArray[np.bool_]:
     column.require_single_lines()
     found = classes(column)
+    if positive is not None and "" not in found:
+        _check_occurs(column, found, positive, beside)
+    _check_classes(column, found, positive)
+    return _verdicts(column, positive)
+
+
+def read_fixed_labels(column: Column, positive: str | None) -> NDArray[np.bool_]:
+    """Each label is judged alone: a refusal must not depend on which other classes occur."""
+    for key, value in classes(column).items():
+        _check_classes(column, {key: value}, positive)
+    return _verdicts(column, positive)
+
+
+def _check_classes(column: Column, found: dict[str, str], positive: str | None) -> None:
     if "" in found:
         raise _refusal(column, found[""], "is blank, which is never read as no; label the row")
     if positive is None:
         _check_words(column, found)
-        responsive = _YES
     else:
-        _check_occurs(column, found, positive, beside)
         _check_other_classes(column, found, positive)
-        responsive = {label_key(positive)}
+
+
+def _verdicts(column: Column, positive: str | None) -> NDArray[np.bool_]:
+    responsive = _YES if positive is None else {label_key(positive)}
     verdicts = {value: label_key(value) in responsive for value in set(column)}
     return np.fromiter(map(verdicts.__getitem__, column), np.bool_, len(column))
 

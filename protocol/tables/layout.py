@@ -1,5 +1,6 @@
-"""Finding the separator and the header from the first rows of a table."""
+"""Finding the separator and the header from the first rows of a table, or by fixed rules."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -57,13 +58,56 @@ def find_header(sample: list[Record], file: str, expect: Collection[str]) -> int
     suspects = sample[:index] if _is_vouched_for(header, below, expect) else sample[: index + 1]
     for row in suspects:
         if _number_positions(row) in data_shapes or all(map(is_number, row.cells)):
-            raise fault(
-                file,
-                f"this row ({listed(row.cells, 3)}) looks like data, but no header comes before "
-                "it; put column names above it, or pass --no-header to name them 1, 2, 3...",
-                row.line,
-            )
+            raise _data_before_header(row, file)
     return index
+
+
+def fixed_separator(text: bytes, file: str, header: bool, expect: Collection[str]) -> str:
+    """As `find_separator`, but no row below the header has a say in how another is split."""
+    if declared := declared_separator(text):
+        return declared
+    if not header:
+        # One row can change this choice, but the others then have one cell, and are refused.
+        separator = next((one for one in "\t;" if one.encode() in text), ",")
+        if len(top := next(records(text, file, separator), Record(1, [])).cells) == 1:
+            problem = (
+                f"the row ({listed(top)}) is not split by {separator!r}, the separator assumed"
+            )
+            raise fault(file, f"{problem}; state it in a first line such as sep=,")
+        return separator
+
+    def header_line(separator: str) -> float:
+        with suppress(BadInput):
+            rows = first_rows(records(text, file, separator))
+            return next((row.line for row in rows if _is_named_by(row, expect)), math.inf)
+        return math.inf
+
+    return min("\t;,", key=header_line)
+
+
+def fixed_header(sample: list[Record], file: str, expect: Collection[str]) -> int:
+    """As `find_header`, but it is the first row that holds every expected name."""
+    index = next((at for at, row in enumerate(sample) if _is_named_by(row, expect)), None)
+    if index is None:
+        problem = f"no header names {listed(expect)} beside other columns; correct the name"
+        raise fault(file, f"{problem}, or pass --no-header to name them 1, 2, 3...")
+    for row in sample[:index]:
+        if _number_positions(row) and _filled(row) >= _filled(sample[index]):
+            raise _data_before_header(row, file)
+    return index
+
+
+def _is_named_by(row: Record, expect: Collection[str]) -> bool:
+    return _filled(row) > 1 and set(map(name_key, expect)) <= set(map(name_key, row.cells))
+
+
+def _data_before_header(row: Record, file: str) -> BadInput:
+    return fault(
+        file,
+        f"this row ({listed(row.cells, 3)}) looks like data, but no header comes before "
+        "it; put column names above it, or pass --no-header to name them 1, 2, 3...",
+        row.line,
+    )
 
 
 def _filled(row: Record) -> int:

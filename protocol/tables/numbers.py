@@ -72,6 +72,18 @@ def find_convention(columns: Sequence[Column], separator: str) -> Convention:
     return Convention(".", "the comma between cells")
 
 
+def default_convention(columns: Sequence[Column]) -> Convention:
+    """A point, whatever the cells hold. A comma is refused, lest 1,234 be read as a thousand."""
+    for column in columns:
+        for row, cell in enumerate(column if any("," in block for block in column.blocks) else ()):
+            if "," in cell:
+                problem = "has a comma, and with a privacy mechanism the mark is never guessed"
+                raise column.fault(
+                    row, f"{quoted(cell)} {problem}; pass --decimal , or --decimal ."
+                )
+    return Convention(".", "default")
+
+
 def read_numbers(column: Column, convention: Convention) -> NDArray[np.float64]:
     values = np.empty(len(column))
     start = 0

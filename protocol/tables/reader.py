@@ -10,7 +10,13 @@ from protocol.tables import limits
 from protocol.tables.arff import arff_as_csv, is_arff
 from protocol.tables.column import JOINT, Column
 from protocol.tables.decoding import decoded
-from protocol.tables.layout import find_header, find_separator, first_rows
+from protocol.tables.layout import (
+    find_header,
+    find_separator,
+    first_rows,
+    fixed_header,
+    fixed_separator,
+)
 from protocol.tables.messages import fault, listed, quoted
 from protocol.tables.numbers import DecimalMark
 from protocol.tables.records import Record, records
@@ -27,6 +33,7 @@ def read_table(
     expect: Collection[str] = (),
     decimal: DecimalMark | None = None,
     encoding: str | None = None,
+    fixed: bool = False,
 ) -> Table:
     """Parse a delimited text file or dense ARFF, which messages will call `name`.
 
@@ -34,14 +41,29 @@ def read_table(
     Without a header, columns are named 1, 2, 3... and no row is taken for a title.
     `decimal` states the decimal mark; by default the numbers themselves must show it.
     `encoding` states the encoding; by default it is UTF-8 or, with a note, Windows-1252.
+
+    With `fixed`, which differential privacy needs, nothing is guessed from the rows, so each is
+    read as it would be alone. The defaults are then UTF-8 and a decimal point, the header is the
+    first row with all of `expect`, and each row keeps to one line.
     """
+    if fixed and encoding is None:
+        encoding = "utf-8"
     text, notes = decoded(data, name, encoding=encoding)
     if is_arff(text):
         table = _read_arff(text, name, header, expect)
     else:
-        separator = find_separator(text, name, expect if header else ())
-        table = _table(records(text, name, separator), name, header, expect, separator, decimal)
-    table.notes = notes
+        separator = (
+            fixed_separator(text, name, header, expect)
+            if fixed
+            else find_separator(text, name, expect if header else ())
+        )
+        rows = records(text, name, separator)
+        table = _table(rows, name, header, expect, separator, decimal, fixed)
+        if fixed and decimal is None and separator != ",":
+            notes = (f"{name}: numbers are read with a decimal point; if not, pass --decimal ,",)
+    table.notes, table.fixed = notes, fixed
+    for column in table.columns if fixed else ():
+        table.column(column).require_single_lines()
     return table
 
 
@@ -67,12 +89,13 @@ def _table(
     expect: Collection[str],
     separator: str,
     decimal: DecimalMark | None,
+    fixed: bool = False,
 ) -> Table:
     sample = list(first_rows(rows))
     if not sample:
         raise fault(name, "the file is empty; export the table again")
 
-    start = find_header(sample, name, expect) + 1 if header else 0
+    start = (fixed_header if fixed else find_header)(sample, name, expect) + 1 if header else 0
     top = sample[start - 1] if header else sample[0]
     _check_width(top, name, expect)
     headings = _headings(top, name) if header else None

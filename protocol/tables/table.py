@@ -7,9 +7,15 @@ from numpy.typing import NDArray
 
 from protocol.errors import BadInput
 from protocol.tables.column import Column, name_key
-from protocol.tables.labels import read_labels
+from protocol.tables.labels import read_fixed_labels, read_labels
 from protocol.tables.messages import fault, listed, quoted
-from protocol.tables.numbers import Convention, DecimalMark, find_convention, read_numbers
+from protocol.tables.numbers import (
+    Convention,
+    DecimalMark,
+    default_convention,
+    find_convention,
+    read_numbers,
+)
 
 _TOTALS = {"total", "totals", "grand total", "sum"}
 
@@ -35,7 +41,8 @@ class Table:
         self.columns = [column.name for column in columns]
         self.header_line = header_line
         self.has_title = has_title
-        self.notes: tuple[str, ...] = ()  # guesses made in decoding, for the user to see
+        self.notes: tuple[str, ...] = ()  # what was assumed in reading, for the user to see
+        self.fixed = False  # whether each cell is read without regard to any other
         self._columns = {column.name: column for column in columns}
         self._separator = separator
         self._decimal = decimal
@@ -81,6 +88,8 @@ class Table:
         columns = [self.checked_column(name) for name in names]
         if self._decimal:
             convention = Convention(self._decimal, "--decimal")
+        elif self.fixed:
+            convention = default_convention(columns)
         else:
             convention = find_convention(columns, self._separator)
         matrix = np.empty((len(self), len(columns)))
@@ -95,6 +104,8 @@ class Table:
 
         `beside` names a second labelling of the rows. If `positive` occurs there, it is no typo.
         """
+        if self.fixed:
+            return read_fixed_labels(self.checked_column(name), positive)
         other = None if beside is None else self.column(beside)
         return read_labels(self.checked_column(name), positive, other)
 

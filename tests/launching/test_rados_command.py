@@ -138,3 +138,20 @@ def test_a_damaged_model_is_refused(rados, old, new, message):
     ended = rados("predict", "m.json", "a.csv")
     assert ended.status == 2
     assert message in ended.err
+
+
+def test_a_guarantee_taken_from_a_file_is_said_to_be_unchecked(rados):
+    stated = '"mechanism":"noisy-rados","epsilon":1,"delta":1e-9'
+    plain = (STORED / "rados-1.json").read_text()
+    Path("r.json").write_text(
+        plain.replace('"mechanism":"none","epsilon":null,"delta":null', stated)
+    )
+    assert "what r.json states" in rados("train", "r.json", "--out", "m.json").err
+
+
+def test_a_table_in_another_encoding_needs_its_name(rados):
+    Path("a.csv").write_text("цена,y\n1,1\n2,0\n", encoding="cp1251")
+    options = "craft", "a.csv", "--label", "y", "--engine", "plaintext", "--out", "r.json"
+    assert "line 1" in rados(*options).err
+    assert rados(*options, "--encoding", "cp1251").status == 0
+    assert RadoSet.load("r.json").scaling.columns == ("цена",)

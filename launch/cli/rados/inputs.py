@@ -11,14 +11,21 @@ from launch.files import load_table, read_file
 from launch.rados.recipe import Recipe
 from protocol import tables
 from protocol.errors import BadInput
+from protocol.tables import labels as label_rules
 
 _MAX_BOUNDS_BYTES = 1 << 20
 
 
-def read_table(path: Path, reading: Reading) -> tables.Table:
-    expected = reading.label, reading.id_column
+def read_table(path: Path, reading: Reading, *, fixed: bool = False) -> tables.Table:
+    # An id column may have no heading, and a fixed header must hold every name expected.
+    expected = reading.label, None if fixed else reading.id_column
     table = load_table(
-        path, not reading.no_header, reading.decimal, expected, encoding=reading.encoding
+        path,
+        not reading.no_header,
+        reading.decimal,
+        expected,
+        encoding=reading.encoding,
+        fixed=fixed,
     )
     for note in table.notes:
         warn(note)
@@ -28,7 +35,14 @@ def read_table(path: Path, reading: Reading) -> tables.Table:
 def read_labels(table: tables.Table, reading: Reading) -> np.ndarray:
     if reading.label is None:
         raise BadInput("name the column of classes with --label")
-    return tables.class_labels(table, reading.label, reading.positive, reading.positive_from)
+    labels = tables.class_labels(table, reading.label, reading.positive, reading.positive_from)
+    if table.fixed and reading.positive_from is None:
+        # Doubts that compare rows may warn the owner, but not decide whether there is a result.
+        try:
+            label_rules.read_labels(table.column(reading.label), reading.positive, None)
+        except BadInput as doubt:
+            warn(f"Warning, for the table's owner only: {doubt}")
+    return labels
 
 
 def read_owners(
@@ -36,18 +50,20 @@ def read_owners(
 ) -> tuple[list[tuple[np.ndarray, np.ndarray]], Recipe]:
     if len({path.resolve() for path in paths}) < len(paths):
         raise BadInput("a file is named twice, so its examples would count twice")
-    owned = [read_table(path, reading) for path in paths]
+    owned = [read_table(path, reading, fixed=crafting.mechanism != "none") for path in paths]
     labels = [read_labels(table, reading) for table in owned]
-    names = tables.feature_names(owned, [reading.label, reading.id_column, *(reading.ignore or ())])
-    bounds = None
+    excluded = [reading.label, reading.id_column, *(reading.ignore or ())]
     if path := crafting.bounds:
-        public = tables.read_bounds(read_file(path, _MAX_BOUNDS_BYTES), str(path))
-        if unbounded := [name for name in names if name not in public]:
-            raise BadInput(f"{path}: no bounds for {', '.join(map(repr, unbounded[:10]))}")
-        # The public list stands, since which categories occur is a fact about the data.
+        data = read_file(path, _MAX_BOUNDS_BYTES)
+        public = tables.read_bounds(data, str(path), encoding=reading.encoding)
         names, bounds = list(public), list(public.values())
-        if set(names) & {reading.label, reading.id_column, *(reading.ignore or ())}:
-            raise BadInput(f"{path}: it bounds a column that is no feature; remove that row")
+        tables.check_declared(owned, names, excluded, str(path))
+    else:
+        names, bounds = tables.feature_names(owned, excluded), None
+    if crafting.sensitive in names and owned[0].find(crafting.sensitive) is None:
+        # A category's name is stored, and would show that its value occurs.
+        problem = "must be binary; code it as 0/1 or -1/+1"
+        raise BadInput(f"the sensitive column {crafting.sensitive!r} {problem}")
     recipe = Recipe(**{**vars(crafting), "bounds": bounds, "columns": names})
     values = [tables.feature_values(table, names) for table in owned]
     return list(zip(values, labels, strict=True)), recipe

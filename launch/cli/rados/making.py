@@ -56,7 +56,7 @@ def train(
     deadline: options.Deadline = 60,
     json: options.Json = False,
 ) -> None:
-    """Run RadoBoost, and save the classifier. On shares, nothing else is opened."""
+    """Run RadoBoost, and save the classifier. On shares no rado is opened; noisy moments are."""
     from launch.cli.rados.inputs import is_saved_file, read_owners
     from launch.files import require_new
     from launch.rados import api
@@ -70,7 +70,9 @@ def train(
         elif len(data) > 1 or crafting != Crafting():
             raise BadInput("a file of rados stands alone, with no other data or crafting options")
         else:
-            arguments = (RadoSet.load(data[0]),)
+            arguments = (made := RadoSet.load(data[0]),)
+            if made.privacy.epsilon is not None:
+                warn(f"The privacy below is what {data[0]} states; rados cannot be checked for it.")
         chosen = seating.given(engine or "mpc") if engine or seating != options.Seating() else None
         model = api.train(
             *arguments, rounds=rounds, engine=chosen, deadline=deadline, progress=progress
@@ -135,7 +137,7 @@ def _save(made: "RadoSet | Model", size: dict[str, int], out: Path, json: bool) 
         "Privacy": str(made.privacy),
     }
     if not made.scaling.unit:
-        lines["Scaling"] = "The centre and scale of each feature are public, and in the file."
+        lines["Scaling"] = "The centre and scale of each feature are in the file, unprotected."
     if made.cost:
         lines["Committee"] = committee_line(made.cost)
         lines["Cost"] = cost_line(made.cost)
