@@ -1,6 +1,7 @@
 """The Python API: a whole matter in one call."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from numpy.typing import ArrayLike
@@ -85,6 +86,7 @@ def run_documents(
     labels: Sequence[object],
     *,
     truth: Sequence[object] | None = None,
+    privileged: Sequence[object] | None = None,
     policy: Policy = "audit",
     dimensions: int = 64,
     model: str | None = None,
@@ -96,10 +98,13 @@ def run_documents(
 
     Args:
         labels: 1 or True, 0 or False, and None for a document that has not been reviewed.
+        privileged: true for each document that she marks. The court upholds every mark, and a
+            mark covers the copies too.
         dimensions: how many features a document gets, at most.
         model: a sentence-transformers model, by name or folder, in place of hashed TF-IDF.
     """
     from protocol.documents.extraction import extract
+    from protocol.documents.marks import cover
     from protocol.features.fitting import text_corpus
 
     originals = [
@@ -112,6 +117,9 @@ def run_documents(
     read = list(map(extract, originals))
     notices = [(at, kind) for at, one in enumerate(read) for kind, _ in one.notices]
     corpus = text_corpus(originals, [one.text for one in read], dimensions, model, None, notices)
+    if privileged is not None:
+        marks = checked_partial_labels(privileged, len(originals), "privileged") == 1
+        corpus = replace(corpus, privileged=cover(originals, marks.nonzero()[0].tolist()).marked)
     return Rehearsal.of_corpus(corpus, claimed, true).run(policy, engine, deadline, progress)
 
 
@@ -124,6 +132,7 @@ def discover(
     check: Check = "canonical",
     learner: Learner | None = None,
     single_party: bool = False,
+    cap: int | None = None,
     truth: ArrayLike | None = None,
     ids: Sequence[object] | None = None,
     columns: Sequence[object] | None = None,
@@ -144,11 +153,14 @@ def discover(
         learner: the requester's, in place of the SVM. It takes the settled rows, encoded, and
             their labels, and returns weights and an offset, or None if it finds none.
         single_party: no protocol; one honest party labels the sample from `truth`.
+        cap: the most documents that the requester may be shown. Not for a single party.
     """
     rehearsal = Rehearsal.of_table(features, labels, truth, ids, columns, kernel)
-    terms = checked_terms(sample, seed, check, rehearsal)
+    terms = checked_terms(sample, seed, check, rehearsal, cap)
     if learner and check == "canonical":
         raise BadInput("a learner of your own needs check='agreement'")
+    if single_party and cap is not None:
+        raise BadInput("a single party shows nothing to a requester, so it takes no cap")
     if single_party:
         return single_party_discovery(rehearsal, terms, learner, progress)
     simulation = rehearsal.cast(terms, engine, deadline, own_learner=bool(learner))

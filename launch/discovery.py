@@ -34,7 +34,11 @@ _NEEDS_LABELS = "A simulation needs a label for whatever its sample may hold"
 
 
 def checked_terms(
-    sample: int | Sequence[int], seed: int | None, check: Check, rehearsal: Rehearsal
+    sample: int | Sequence[int],
+    seed: int | None,
+    check: Check,
+    rehearsal: Rehearsal,
+    cap: int | None = None,
 ) -> Discovery:
     usable, documents = rehearsal.with_text, len(rehearsal.truth)
     if check not in get_args(Check):
@@ -47,13 +51,13 @@ def checked_terms(
         if len(chosen) < len(positions) or not chosen or chosen[0] < 0 or chosen[-1] >= documents:
             raise BadInput(f"the sample's positions must be distinct, from 0 to {documents - 1}")
         rehearsal.require_labels(chosen, _NEEDS_LABELS)
-        return Discovery(len(chosen), check, chosen)
+        return Discovery(len(chosen), check, chosen, cap=cap)
     if not 1 <= (size := int(sample)) <= len(usable):
         raise BadInput(f"the sample must hold 1 to {len(usable):,} documents, not {size:,}")
     if seed is None:
         rehearsal.require_labels(usable, _NEEDS_LABELS)
-        return Discovery(size, check)
-    return checked_terms(_drawn(seeded_coin(seed), usable, size), None, check, rehearsal)
+        return Discovery(size, check, cap=cap)
+    return checked_terms(_drawn(seeded_coin(seed), usable, size), None, check, rehearsal, cap)
 
 
 def _drawn(coin: bytes, positions: list[int], size: int) -> list[int]:
@@ -85,7 +89,8 @@ def single_party_discovery(
     except reference.Inconsistent as error:
         raise BadInput(str(error)) from None
     progress(step, 1, 1)
-    received, h = {at: corpus.document(at) for at in found.produced}, found.classifier
+    produced = found.produced.intersection([*rehearsal.with_text, *sample])
+    received, h = {at: corpus.document(at) for at in produced}, found.classifier
     receipt = Receipt(
         len(ids),
         corpus.featuriser,

@@ -1,29 +1,19 @@
 """The `--out` folder. It holds what the requester received, and nothing of what was withheld."""
 
 import errno
-import hashlib
-import json
 import os
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from launch.production import index, listings, seals
-from launch.production.bates import (
-    ORIGINALS,
-    TEXT,
-    bates_numbers,
-    checked_prefix,
-    native_path,
-    text_path,
-)
-from launch.production.manifest import FEATURISER, MATTER, RECORD
-from launch.production.spreadsheet import csv_bytes
+from launch.production import seals
+from launch.production.bates import ORIGINALS, TEXT, bates_numbers, checked_prefix, native_path
+from launch.production.manifest import MATTER, RECORD
 from launch.production.writing import Writer, json_bytes
-from launch.result import Delivery, Result
+from launch.result import Result
 from protocol.errors import BadInput
-from protocol.features.featuriser import featuriser_to_bytes
 from protocol.features.table import TableFeaturiser
 
 
@@ -43,59 +33,25 @@ def write_production(
     result: Result, folder: Path, *, bates: str = "DOC", key: Ed25519PrivateKey | None = None
 ) -> None:
     """`key` is the requester's. Called again, it completes a folder that was left half written."""
-    checked_prefix(bates)
+    from launch.production.files import document_files, report_files  # slow to load
+
+    numbers = bates_numbers(checked_prefix(bates), len(result.deliveries))
     try:
         writer = Writer(folder)
-        files: Sequence[str | None]
-        if isinstance(result.featuriser, TableFeaturiser):
-            rows = [one.document for one in result.deliveries]
-            writer.write(listings.DOCUMENTS, listings.rows_csv(rows, result.featuriser))
-            files = [None] * len(rows)
-        else:
-            files = _write_documents(writer, result.deliveries, bates)
-        _write_reports(writer, result)
+        files: Sequence[str | None] = [None] * len(numbers)
+        if not isinstance(result.featuriser, TableFeaturiser):
+            writer.subfolder(ORIGINALS)
+            writer.subfolder(TEXT)
+            kinds = [one.document.kind for one in result.deliveries]
+            files = list(map(native_path, numbers, kinds))
+        for name, data in chain(document_files(result, numbers), report_files(result)):
+            writer.write(name, data)
         _write_evidence(writer, result, files)
         writer.finish(key)
     except OSError as error:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT)
         cause = "the disk is full" if full else error.strerror
         raise BadInput(f"{folder}: the production is incomplete: {cause}") from None
-
-
-def _write_documents(writer: Writer, deliveries: list[Delivery], prefix: str) -> list[str]:
-    """Returns each one's file."""
-    from protocol.documents.extraction import extract
-
-    writer.subfolder(ORIGINALS)
-    writer.subfolder(TEXT)
-    originals, lines = [], []
-    for bates, one in zip(bates_numbers(prefix, len(deliveries)), deliveries, strict=True):
-        document, found = one.document, extract(one.document)
-        file = native_path(bates, document.kind)
-        writer.write(file, document.content)
-        writer.write(text_path(bates), found.text.encode())
-        originals.append((document.id, file, hashlib.sha256(document.content).hexdigest()))
-        settled = one.decision.settled if one.decision else None
-        lines.append(index.index_line(bates, document, found, settled))
-    writer.write(listings.DOCUMENTS, listings.originals_csv(originals))
-    writer.write(index.CSV, csv_bytes(index.FIELDS, lines))
-    writer.write(index.DAT, index.dat_bytes(lines))
-    return [file for _, file, _ in originals]
-
-
-def _write_reports(writer: Writer, result: Result) -> None:
-    from launch.report import html_report
-
-    reviews = (
-        (one.document.id, (said.producer, said.requester, said.settled))
-        for one in result.deliveries
-        if (said := one.decision)
-    )
-    writer.write(listings.REVIEW, listings.review_csv(reviews))
-    writer.write(listings.PRIVILEGE_LOG, listings.privilege_csv(result.privilege_log))
-    writer.write(FEATURISER, featuriser_to_bytes(result.featuriser))
-    writer.write("report.html", html_report(result).encode())
-    writer.write("report.json", json.dumps(result.requesters_json(), indent=1).encode() + b"\n")
 
 
 def _write_evidence(writer: Writer, result: Result, files: Sequence[str | None]) -> None:

@@ -62,8 +62,10 @@ def plan(corpus: Corpus, labels: np.ndarray, audit: Audit, progress: Progress = 
     known = with_text[labels[with_text] != UNLABELLED]
     rule, request = corpus.featuriser, audit.request_features
     claimed = set(np.flatnonzero(positive).tolist())
-    depth = audit.places(len(labels) - len(claimed))
-    audited = sorted(claimed | top_negatives(features, claimed, depth, request))
+    examples = np.flatnonzero(positive[with_text])
+    depth = audit.places(len(with_text) - len(examples))
+    top = top_negatives(features[with_text], examples, depth, request)
+    audited = sorted(claimed.union(with_text[sorted(top)].tolist()))
 
     misfits = _in_the_way(features[known], positive[known])
     strict: list[int] | None = list(range(len(labels)))
@@ -97,7 +99,7 @@ def plan(corpus: Corpus, labels: np.ndarray, audit: Audit, progress: Progress = 
         known[misfits].tolist(),
         strict,
         audited,
-        min(audit.sample, len(labels) - len(audited)),
+        min(audit.sample, len(with_text) - len(examples) - len(top)),
         widths,
     )
 
@@ -106,6 +108,22 @@ def foresee(
     corpus: Corpus, labels: np.ndarray, terms: Terms, progress: Progress
 ) -> tuple[str, bool]:
     """What a deposit under these terms would disclose, and whether that is everything."""
+    outlook, everything = _uncapped(corpus, labels, terms, progress)
+    if terms.cap is not None and terms.cap < len(labels):
+        outlook += f" The matter stops before more than {terms.cap:,} are disclosed."
+        everything = False
+    if len(corpus.privileged):
+        outlook += (
+            f" Any of the {len(corpus.privileged):,} marked as privileged goes to the court first. "
+            "Even if it is upheld, its features can be opened to the parties, and in a discovery "
+            "to the requester. The features of a short text can give away its words."
+        )
+    return outlook, everything
+
+
+def _uncapped(
+    corpus: Corpus, labels: np.ndarray, terms: Terms, progress: Progress
+) -> tuple[str, bool]:
     total, claimed = len(labels), int((labels == 1).sum())
     if isinstance(terms, Discovery):
         outlook = f"Up to {terms.sample:,} sampled documents will be disclosed, and all that the "
@@ -114,13 +132,13 @@ def foresee(
         outlook = f"Your {claimed:,} responsive documents will be disclosed, and whichever others "
         return f"{outlook}are critical among all the producers' rows.", claimed == total
     if isinstance(terms, Audit):
-        shown = min(total, claimed + terms.places(total - claimed) + terms.sample)
+        others = int((labels[corpus.with_text] != 1).sum())
+        shown = claimed + min(others, terms.places(others) + terms.sample)
     else:
         shown = len(_strict_disclosure(corpus, labels == 1, progress))
     return (
-        f"If no label is overturned, {shown:,} of {total:,} documents will be disclosed: your "
-        f"{claimed:,} responsive ones and {shown - claimed:,} others. Any of the "
-        f"{len(corpus.privileged):,} marked as privileged goes to the court first.",
+        f"If the court changes no label and fills in no blank, {shown:,} of {total:,} documents "
+        f"will be disclosed: your {claimed:,} responsive ones and {shown - claimed:,} others.",
         shown == total,
     )
 

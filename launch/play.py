@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from launch.matter.agreement import Agreement, Matter
+from launch.matter.agreement import FORMAT, Agreement, Matter, extra_bits
 from launch.net.network import Network
 from protocol.audit import audit_matter
 from protocol.conversation import Client, serve
@@ -28,6 +28,8 @@ class Seat:
     progress: Progress = silent
     memory: Memory = field(default_factory=Transient)
     on_turn: Callable[[Turn], None] = lambda turn: None
+    format: int = FORMAT
+    """Of the matter file."""
 
 
 def play_trent(network: Network, seat: Seat, rehearsed: Terms | None = None) -> Trent:
@@ -46,8 +48,8 @@ def play_trent(network: Network, seat: Seat, rehearsed: Terms | None = None) -> 
             from protocol.oblivious import ObliviousCommittee
 
             kind = ObliviousCommittee
-        trent = kind(network.party(), network, seat.progress, seat.memory)
-    digest = Matter.of(seat.agreement, network.roster).digest
+        trent = kind(network.party(), network, seat.progress, seat.memory, extra_bits(seat.format))
+    digest = Matter.of(seat.agreement, network.roster, seat.format).digest
     recorder = Recorder(digest, network.identity.key, seat.memory)
     matter = Proceedings(
         trent,
@@ -56,6 +58,8 @@ def play_trent(network: Network, seat: Seat, rehearsed: Terms | None = None) -> 
         seat.progress,
         seat.on_turn,
         seat.agreement.producers,
+        seat.agreement.policy,
+        seat.format,
     )
     match terms:
         case Discovery():
@@ -74,7 +78,7 @@ def play_client(
     conclude: Callable[[Closing], None] = lambda closing: None,
 ) -> None:
     """`conclude` saves the result. The parties stay until it has returned."""
-    matter = Matter.of(seat.agreement, network.roster)
+    matter = Matter.of(seat.agreement, network.roster, seat.format)
 
     class Attending:
         def handle(self, received: Received[FromTrent]) -> Packet | None:

@@ -18,6 +18,8 @@ class AuditPolicy:
     """Its text counts as a first positive."""
     seed: int | None = None
     """Repeats the sample, for experiments. It fixes no mask and no key."""
+    cap: int | None = None
+    """The most documents that the requester may be shown."""
 
 
 Policy = Literal["strict", "audit"] | AuditPolicy | Strict
@@ -31,4 +33,5 @@ def policy_terms(policy: Policy, documents: int) -> Strict | Audit:
     if not isinstance(audit := AuditPolicy() if policy == "audit" else policy, AuditPolicy):
         raise BadInput(f"the policy is 'strict' or 'audit', not {policy!r}")
     sample = default_audit_sample(documents) if audit.sample is None else int(audit.sample)
-    return Audit(sample, float(audit.depth), float(audit.confidence), audit.request, audit.seed)
+    given = sample, float(audit.depth), float(audit.confidence), audit.request, audit.seed
+    return Audit(*given, cap=None if audit.cap is None else int(audit.cap))

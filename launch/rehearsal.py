@@ -78,6 +78,7 @@ class Rehearsal:
             corpus.features,
             list(corpus.textless),
             corpus.partly_read,
+            list(corpus.privileged),
             labels=labels,
         )
         return cls(part, truth)
@@ -149,7 +150,7 @@ class Rehearsal:
         if terms.solver == "oblivious" and (problem := oblivious_size_problem(*self.shape)):
             raise BadInput(problem)
         self.require_labels(self.with_text, "Label them, or use the audit policy")
-        return Strict(terms.solver, len(self.holdings) or 1, terms.forfeit_all)
+        return replace(terms, producers=len(self.holdings) or 1)
 
     @cached_property
     def shape(self) -> tuple[int, int]:

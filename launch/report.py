@@ -6,7 +6,7 @@ from jinja2 import Environment
 
 from launch.result import Result
 from launch.summary import counts, tally
-from launch.verdict import assumptions, verdict
+from launch.verdict import assumptions, title, verdict
 from protocol.documents.extraction import extract
 from protocol.sealing import Document
 
@@ -17,17 +17,20 @@ _COLOURS = {"responsive": "#b2182b", "not responsive": "#2166ac", "not reviewed"
 def html_report(result: Result) -> str:
     bars = [(f"Disclosed, {kind}", count, _COLOURS[kind]) for kind, count in tally(result).items()]
     bars.append(("Withheld", result.documents - len(result.disclosed), "#999"))
+    ruled = set(result.disputed)
     disputes = [
         (one.document.id, _excerpt(one.document), (said.producer, said.requester, said.settled))
         for one in result.deliveries
-        if (said := one.decision) and said.disputed
+        if (said := one.decision)
+        and one.document.id in ruled
+        and (said.disputed or said.unconfirmed)
     ]
     template = files("launch").joinpath("report.html").read_text(encoding="utf-8")
     return (
         Environment(autoescape=True, trim_blocks=True)
         .from_string(template)
         .render(
-            outcome=result.outcome.replace("_", " "),
+            outcome=title(result).replace("_", " "),
             documents=result.documents,
             verdict=verdict(result),
             assumptions=assumptions(result),

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 from launch.cost import Cost
 from launch.result import DiscoveryResult, Result
-from launch.verdict import verdict
+from launch.verdict import title, verdict
 from mpc.metering import Tally
 
 
 def summary(result: Result, more: dict[str, str] | None = None) -> str:
     lines = verdict(result)
-    lines["Outcome"] = f"{result.outcome}. {lines['Outcome']}"
+    lines["Outcome"] = f"{title(result)}. {lines['Outcome']}"
     return aligned({**lines, **(more or {}), **counts(result)})
 
 

@@ -17,6 +17,9 @@ CONSTANT = FEATURE_LIMIT
 WEIGHT_ONE = 1 << 30
 """The integer that stands for a weight of 1."""
 
+EXTRA_BITS = 15
+"""Further fractional bits of a weight. They shrink the tolerance by as many halvings."""
+
 MAX_WEIGHT = (WEIGHT_ONE << 16) - 1
 """Bounds each weight and each row's sum of weights."""
 
@@ -32,13 +35,27 @@ def max_coefficient(dimensions: int) -> int:
 
 
 def max_residual(dimensions: int) -> int:
-    """The tolerance τ, times WEIGHT_ONE: twice what rounding d + 1 weights can cost."""
+    """The tolerance τ, in units of a weight's last bit: twice what rounding d + 1 can cost."""
     return (dimensions + 1) * FEATURE_LIMIT
 
 
 def oblivious_residual(dimensions: int) -> int:
-    """The looser τ of the oblivious solver, times WEIGHT_ONE: 2^-22 of a feature's range."""
+    """The looser τ of the oblivious search, times WEIGHT_ONE: 2^-22 of a feature's range."""
     return max(max_residual(dimensions), WEIGHT_ONE >> 5)
+
+
+def refined_residual(dimensions: int) -> int:
+    """The oblivious solver's τ once its weights have the extra bits, in their units."""
+    return 4 * max_residual(dimensions)
+
+
+def slack(dimensions: int, oblivious: bool, extra_bits: int) -> float:
+    """How far a withheld row can be from a safe point, in each feature, in integer steps.
+
+    That is 2τ: one for the feature, and one for rescaling by the constant coordinate.
+    """
+    loose = refined_residual if extra_bits else oblivious_residual
+    return 2 * (loose if oblivious else max_residual)(dimensions) / (WEIGHT_ONE << extra_bits)
 
 
 def lift(features: Ring) -> Ring:

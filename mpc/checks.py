@@ -8,11 +8,15 @@ import numpy as np
 from mpc import budget
 from mpc.bitslice import LANES
 from mpc.compare import BATCH
-from mpc.keystream import Ring
+from mpc.keystream import KeyStream, Ring
 from mpc.party import Party
+from mpc.selection import is_negative
 from mpc.shared import Shared
 from mpc.spans import spans
 from mpc.verifier import Bound
+
+_UNWRAPPED = 1 << 40
+"""Dropping the extra bits moves a residual by at most 2^32. A wrap would move it by 2^49."""
 
 
 def features_in_range(features: Shared) -> Bound:
@@ -44,27 +48,57 @@ def equals_canonical(classifier: Shared, canonical: Ring) -> Bound:
 
 
 def in_cone(
-    party: Party, features: Shared, weights: Shared, rays: Ring, tolerance: int | None = None
+    party: Party,
+    features: Shared,
+    weights: Shared,
+    rays: Ring,
+    tolerance: int | None = None,
+    extra_bits: int = 0,
 ) -> list[Bound]:
     """Each row is within τ, in every coordinate, of a non-negative combination of the rays.
 
-    For separable rays, that is the test that the row is not in Leak.
+    For separable rays, that is the test that the row is not in Leak. With `extra_bits` the
+    residual can wrap the ring. The same sum without those bits cannot, and shows that it has not.
     """
     if len(rays) > budget.MAX_RAYS:
         raise ValueError(f"{len(rays)} rays could wrap a sum of weights")
     tolerance = tolerance or budget.max_residual(features.shape[1])
-    residuals = weights @ rays - lift(party, features) * budget.WEIGHT_ONE
-    return [
-        Bound(weights, 0, budget.MAX_WEIGHT, "a weight is negative or too large"),
-        Bound(weights.sum(1), 0, budget.MAX_WEIGHT, "a row's weights add up to too much"),
-        Bound(residuals, -tolerance, tolerance, "a withheld row does not match its weights"),
+    rows, mismatch = lift(party, features), "a withheld row does not match its weights"
+    largest = ((budget.MAX_WEIGHT + 1) << extra_bits) - 1
+    leading = party.truncate(weights, extra_bits) if extra_bits else weights
+    residuals = weights @ rays - rows * (budget.WEIGHT_ONE << extra_bits)
+    bounds = [
+        Bound(weights, 0, largest, "a weight is negative or too large"),
+        Bound(leading.sum(1), 0, budget.MAX_WEIGHT, "a row's weights add up to too much"),
+        Bound(residuals, -tolerance, tolerance, mismatch),
     ]
+    if extra_bits:
+        rough = leading @ rays - rows * budget.WEIGHT_ONE
+        bounds.append(Bound(rough, -_UNWRAPPED, _UNWRAPPED, mismatch))
+    return bounds
 
 
-def cone_batch(rays: Ring) -> int:
+def cone_batch(rays: Ring, extra_bits: int = 0) -> int:
     """How many rows `in_cone` can take, for its bounds to fill one batch of comparisons."""
-    padding = 3 * LANES
-    return max(1, (BATCH - padding) // (len(rays) + 1 + 2 * rays.shape[1]))
+    count, width = rays.shape
+    if extra_bits:
+        return max(1, (BATCH - 4 * LANES) // (count + 2 + 4 * width))
+    return max(1, (BATCH - 3 * LANES) // (count + 1 + 2 * width))
+
+
+def only_these_are_blank(party: Party, features: Shared, listed: Ring, blank: Ring) -> list[Bound]:
+    """The listed rows equal `blank`, and no other does. Opens a coin.
+
+    A blank row that is not listed always fails. Any other row fails with probability 2^-47.
+    """
+    lots = KeyStream(party.toss("coin for a check")).draw(blank.shape)
+    prints = features @ lots - np.einsum("j,j->", blank, lots)[None]
+    others = prints.map(lambda share: np.delete(share, listed))
+    signs = is_negative(party, Shared.stack([others, -others])).sum(0)
+    return [
+        Bound(features[listed] - blank, 0, 0, "a row that is listed as having no text has some"),
+        Bound(signs, 1, 2, "a row with no text is not listed as such"),
+    ]
 
 
 def lift(party: Party, features: Shared) -> Shared:

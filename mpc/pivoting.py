@@ -51,9 +51,17 @@ class Search:
 
 
 def search(
-    party: Party, targets: Shared, columns: Shared, tolerance: int, allowed: Shared | None = None
+    party: Party,
+    targets: Shared,
+    columns: Shared,
+    tolerance: int,
+    allowed: Shared | None = None,
+    extra_bits: int = 0,
 ) -> Search:
-    """`allowed` says, with 1 or 0, which columns each target may use. Entries are within ±2^16."""
+    """`allowed` says, with 1 or 0, which columns each target may use. Entries are within ±2^16.
+
+    The weights have `extra_bits` more than usual, and `tolerance` is in units of their last bit.
+    """
     count, width = targets.shape
     identity = np.tile(np.eye(width, dtype=np.int64), (count, 1, 1))
     inverse = party.constant(identity << _INVERSE)
@@ -78,10 +86,13 @@ def search(
         inverse = _pivoted(party, inverse, entrant[:, :width], slot, direction, pivot)
         inverse = _refreshed(party, inverse, basis[..., :width])
 
+    if extra_bits:
+        weights = _refined(party, targets, basis[..., :width], inverse, weights, extra_bits)
     usable = party.multiply(1 - is_negative(party, weights), 1 - basis[..., width])
     weights = party.multiply(weights, usable)
-    residuals = _residuals(party, targets, basis[..., :width], weights)
-    slacks = [budget.MAX_WEIGHT // width - weights, tolerance - residuals, residuals + tolerance]
+    residuals = _residuals(party, targets * (1 << extra_bits), basis[..., :width], weights)
+    largest = (budget.MAX_WEIGHT // width) << extra_bits
+    slacks = [largest - weights, tolerance - residuals, residuals + tolerance]
     within = ~less_than_zero(party, Shared.concatenate(slacks, axis=1))
     return Search(party.to_integers(all_true(party, within)), weights, basis[..., -1], direction)
 
@@ -93,6 +104,17 @@ def _weights(party: Party, targets: Shared, basis: Shared, inverse: Shared) -> S
     return rough + party.truncate(
         _apply(party, inverse, missed), _INPUT + _INVERSE - _RESIDUAL_DROP
     )
+
+
+def _refined(
+    party: Party, targets: Shared, basis: Shared, inverse: Shared, weights: Shared, extra_bits: int
+) -> Shared:
+    """The weights with more bits. A residual is small, so it is exact even where products wrap."""
+    missed = _residuals(party, targets, basis, weights)
+    change = party.truncate(_apply(party, inverse, missed), _INPUT + _INVERSE - extra_bits)
+    weights = weights * (1 << extra_bits) + change
+    missed = _residuals(party, targets * (1 << extra_bits), basis, weights)
+    return weights + party.truncate(_apply(party, inverse, missed), _INPUT + _INVERSE)
 
 
 def _residuals(party: Party, targets: Shared, basis: Shared, weights: Shared) -> Shared:

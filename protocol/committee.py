@@ -26,12 +26,21 @@ from protocol.trent import Finding
 class Committee:
     _features: Shared
     _keys: Shared
+    _owners: dict[str, slice]
     _scope: m.Rows
     _labels: Shared
 
-    def __init__(self, party: Party, links: Links, progress: Progress, memory: Memory) -> None:
+    def __init__(
+        self,
+        party: Party,
+        links: Links,
+        progress: Progress,
+        memory: Memory,
+        extra_bits: int = budget.EXTRA_BITS,
+    ) -> None:
         self.clients = Clients(links, party.agree, memory)
         self._memory = memory
+        self._extra_bits = extra_bits
         self._party = party
         self._verifier = Verifier(party)
         self._progress = progress
@@ -44,12 +53,18 @@ class Committee:
 
     def hold_deposit(self, features: Ring, keys: Ring, owners: dict[str, slice]) -> None:
         self._features, self._keys = self._party.shared(features), self._party.shared(keys)
+        self._owners = owners
         for producer, rows in owners.items():
             hers = self._features[rows]
             batches = spans(len(hers), BATCH // features.shape[1])
             for batch in tracked(batches, "Checking the deposit", self._progress):
                 self._verifier.require(checks.features_in_range(hers[batch]))
             self._conclude(producer)
+
+    def check_listing(self, listed: dict[str, m.Rows], blank: Ring) -> None:
+        for producer, rows in listed.items():
+            hers, at = self._features[self._owners[producer]], np.array(rows, np.intp)
+            self._verify(producer, *checks.only_these_are_blank(self._party, hers, at, blank))
 
     def hold_labels(self, rows: m.Rows, labels: dict[str, Ring]) -> None:
         for producer, hers in labels.items():
@@ -115,15 +130,15 @@ class Committee:
         return list(np.flatnonzero(np.concatenate(verdicts)).tolist())
 
     def top_ranked(
-        self, positives: m.Rows, request: Ring | None, depth: int, unshown: m.Rows
+        self, rows: m.Rows, positives: m.Rows, request: Ring | None, depth: int, unshown: m.Rows
     ) -> m.Rows:
         self._progress("Ranking on shares", 0, 1)
         if self._moments is None:
-            moments = second_moments(self._party, checks.lift(self._party, self._features))
+            moments = second_moments(self._party, checks.lift(self._party, self._features[rows]))
             self._moments = self._party.open(moments, "moments of the deposit", PARTIES)
         examples = self._open_features(positives, "features of responsive rows")
         weights = ranking_weights(self._moments, examples, request)
-        negatives = without(list(range(len(self._features))), positives)
+        negatives = without(rows, positives)
         scores = (self._features @ weights)[negatives]
         top = among_top(self._party, scores, depth, score_bits(self._moments, weights))
         asked = top[np.searchsorted(negatives, unshown)]
@@ -134,6 +149,9 @@ class Committee:
     def release(self, rows: m.Rows, receiver: str, *names: str) -> dict[str, Ring]:
         held = {"keys": self._keys, "features": self._features}
         return {name: self._party.open(held[name][rows], name, receiver) for name in names}
+
+    def relay(self, secret: Ring, what: str, receiver: str) -> Ring:
+        return self._party.open(self._party.shared(secret), what, receiver)
 
     def _open_features(self, rows: m.Rows, what: str) -> Ring:
         """Of rows that are disclosed already."""
@@ -183,13 +201,14 @@ class Committee:
 
     def _prove_safe(self, withheld: m.Rows, ray_rows: m.Rows, labels: dict[int, bool]) -> None:
         rays = self._public_rays(ray_rows, labels)
-        batches = spans(len(withheld), checks.cone_batch(rays))
+        batches = spans(len(withheld), checks.cone_batch(rays, self._extra_bits))
         for batch in tracked(batches, "Checking the withheld rows", self._progress):
             rows = withheld[batch]
             answer = self.clients.ask(PRODUCER, m.AskWeights(rows), m.Weights)
             weights = self._party.shared(answer.array("weights", (len(rows), len(rays))))
+            features = self._features[rows]
             self._verifier.require(
-                *checks.in_cone(self._party, self._features[rows], weights, rays)
+                *checks.in_cone(self._party, features, weights, rays, None, self._extra_bits)
             )
         self._conclude(PRODUCER)
 

@@ -32,6 +32,8 @@ class Deposit:
     ) -> None:
         """Hear the offers. `featuriser` is the digest of the agreed one, if there is one."""
         self.owners: dict[str, slice] = {}
+        self.listed: dict[str, m.Rows] = {}
+        """Each producer's rows with no text, as she numbers them."""
         self._clients = clients
         total, partly_read, textless, privileged = 0, 0, [], []
         for producer in producers:
@@ -39,6 +41,7 @@ class Deposit:
             if (featuriser := featuriser or digest(offer.featuriser)) != digest(offer.featuriser):
                 raise PeerFault(producer, "her featuriser is not the agreed one")
             self.owners[producer] = slice(total, total + offer.documents)
+            self.listed[producer] = offer.textless
             textless += [total + row for row in offer.textless]
             privileged += [total + row for row in offer.privileged]
             total += offer.documents

@@ -1,7 +1,7 @@
 """Multi-party discovery: Algorithm 3 of Dong, Hartline and Vijayaraghavan."""
 
 from protocol import messages as m
-from protocol.errors import PeerFault, Undecided
+from protocol.errors import CapReached, PeerFault, Undecided
 from protocol.proceedings import Proceedings
 from protocol.roles import PRODUCER, REQUESTER
 from protocol.sampling import draw_sample
@@ -13,6 +13,14 @@ def discovery_matter(matter: Proceedings, terms: Discovery) -> m.Closing:
     matter.take_deposit()
     sample = _sample(matter, terms)
     matter.recorder.add("sample", rows=sample)
+    try:
+        return _discover(matter, terms, sample)
+    except CapReached:
+        positives = sorted(decision.row for decision in matter.decisions if decision.settled)
+        return matter.close("capped", positives, sample=len(sample))
+
+
+def _discover(matter: Proceedings, terms: Discovery, sample: m.Rows) -> m.Closing:
     if (outcome := critical_points_protocol(matter, sample)) == "not_separable":
         matter.disclose(sample)  # the forfeit is the sample, never the corpus
     if unsettled := sorted(matter.disclosed - {decision.row for decision in matter.decisions}):
@@ -26,6 +34,8 @@ def discovery_matter(matter: Proceedings, terms: Discovery) -> m.Closing:
         if outcome == "verified" and terms.check == "canonical":
             raise PeerFault(REQUESTER, "calls labels inseparable that were proved separable")
         return matter.close("not_separable", positives, sample=len(sample))
+    # Rows with no text all score alike, so their side of the classifier means nothing.
+    produced = sorted(set(produced).intersection([*matter.readable, *positives]))
     matter.disclose(produced)
     changed = any(decision.settled != decision.producer for decision in matter.decisions)
     return matter.close("corrected" if changed else "verified", produced, sample=len(sample))

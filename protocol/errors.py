@@ -33,5 +33,9 @@ class Refused(PeerFault):
     """A role came with the wrong files. A real matter goes on when it brings the right ones."""
 
 
+class CapReached(Exception):
+    """The next disclosure would pass the agreed cap. The policy ends the matter in good order."""
+
+
 class Undecided(DisclosureError):
     """The matter cannot be proved within the number budget. Nobody is to blame."""

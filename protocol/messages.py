@@ -15,7 +15,9 @@ from protocol.record import Record
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_DOCUMENTS)]
 Rows = list[Count]
-Outcome = Literal["verified", "corrected", "not_separable", "one_class", "audited", "stopped"]
+Outcome = Literal[
+    "verified", "corrected", "not_separable", "one_class", "audited", "stopped", "capped"
+]
 
 
 class Message(msgspec.Struct, frozen=True, tag=True, forbid_unknown_fields=True):
@@ -178,7 +180,7 @@ class AskDraw(Message, frozen=True):
     seed: int
 
 
-class AuditRecord(msgspec.Struct, frozen=True):
+class AuditRecord(msgspec.Struct, frozen=True, omit_defaults=True):
     depth: Count
     batches: list[Count]
     """How many decisions concern her positives, then each ranking. The rest are the sample's."""
@@ -186,6 +188,10 @@ class AuditRecord(msgspec.Struct, frozen=True):
     """How many rows the sample was drawn from."""
     confidence: float
     unlabelled: Count
+    unread: Count = 0
+    """How many withheld rows have no text, and so were left out of that population."""
+    capped: bool = False
+    """Whether the cap kept back anything that the audit called for."""
 
 
 # Disclosure and review
@@ -264,7 +270,7 @@ class Farewell(Final, frozen=True):
 
 
 class Decision(msgspec.Struct, frozen=True, array_like=True):
-    """What each side said of a reviewed row. The court's word is `settled` where they differ.
+    """What each side said of a reviewed row. The court's word is `settled` where it ruled.
 
     None stands for no label.
     """
@@ -277,6 +283,11 @@ class Decision(msgspec.Struct, frozen=True, array_like=True):
     @property
     def disputed(self) -> bool:
         return {self.producer, self.requester} == {True, False}
+
+    @property
+    def unconfirmed(self) -> bool:
+        """Only the requester calls it responsive. That goes to the court as a dispute does."""
+        return self.producer is None and self.requester is True
 
 
 class Closing(Message, frozen=True):

@@ -92,16 +92,21 @@ class ObliviousCommittee(Committee):
         if not ray_rows:
             raise Undecided("the committee's search has failed; nothing further is disclosed")
         party, rays = self._party, self._public_rays(ray_rows, labels)
-        tolerance, unproved = budget.oblivious_residual(rays.shape[1] - 1), []
+        extra, unproved = self._extra_bits, []
+        residual = budget.refined_residual if extra else budget.oblivious_residual
+        tolerance = residual(rays.shape[1] - 1)
         batches = spans(len(rows), batch_rows(*rays.shape))
         for batch in tracked(batches, "Proving the other rows safe", self._progress):
             features = self._features[rows[batch]]
-            found = search(party, checks.lift(party, features), party.constant(rays), tolerance)
+            targets = checks.lift(party, features)
+            found = search(party, targets, party.constant(rays), tolerance, extra_bits=extra)
             safe = party.open(found.reached, "which rows are proved safe", PARTIES) == 1
             unproved += np.array(rows[batch])[~safe].tolist()
             weights = found.dense_weights(party, len(rays))
             if safe.any():
-                bounds = checks.in_cone(party, features[safe], weights[safe], rays, tolerance)
+                bounds = checks.in_cone(
+                    party, features[safe], weights[safe], rays, tolerance, extra
+                )
                 self._confirm("the committee's own weights fail their check", *bounds)
         return unproved
 

@@ -6,11 +6,14 @@ from mpc.spans import spans
 from protocol import messages as m
 from protocol.conversation import M
 from protocol.deposit import Deposit, SizeProblem
-from protocol.errors import PeerFault
+from protocol.errors import CapReached, PeerFault
+from protocol.features.featuriser import digest
+from protocol.features.text import FromText
 from protocol.privilege import ENTRY_WORDS
 from protocol.progress import Progress, tracked
-from protocol.record import Recorder, disclosed_digest
+from protocol.record import FORMAT, Recorder, disclosed_digest
 from protocol.roles import COURT, PRODUCER, REQUESTER
+from protocol.terms import Terms
 from protocol.trent import Trent
 from protocol.wire import Packet, Received
 
@@ -27,9 +30,17 @@ class Proceedings:
         progress: Progress,
         on_turn: Callable[[m.Turn], None],
         producers: Sequence[str],
+        agreed: Terms | None = None,
+        format: int = FORMAT,
     ) -> None:
-        """`featuriser` is the digest of the agreed one, if there is one."""
+        """`featuriser` is the digest of the agreed one, if there is one.
+
+        A matter of `format` 1 may be half played, and a restart must repeat its steps exactly.
+        So it keeps the rules that it began under.
+        """
         self.trent, self.recorder = trent, recorder
+        self.format_1 = format == 1
+        self._agreed = agreed
         self.disclosed: set[int] = set()
         """Every row that the protocol has called for, the upheld ones included."""
         self.upheld: dict[int, bool] = {}
@@ -49,6 +60,19 @@ class Proceedings:
         features, keys = self._deposit.receive(self._progress)
         self.recorder.add("deposit", documents=self.offer.documents, deposit=self._deposit.digest)
         self.trent.hold_deposit(features, keys, self._deposit.owners)
+        if isinstance(rule := self.offer.featuriser, FromText) and not self.format_1:
+            self.trent.check_listing(self._deposit.listed, rule.blank)
+
+    @property
+    def readable(self) -> m.Rows:
+        """The rows that a ranking, a sample or a classifier may pick."""
+        return list(range(self.offer.documents)) if self.format_1 else self.offer.with_text
+
+    @property
+    def room(self) -> int:
+        """How many more documents the requester may be shown."""
+        cap = self._agreed and self._agreed.cap
+        return (cap or self.offer.documents) - len(self.disclosed) + len(self.upheld)
 
     def take_labels(self, rows: m.Rows) -> None:
         labels = {}
@@ -77,6 +101,8 @@ class Proceedings:
         A row that the producer marked goes to the court first, and stays back if it agrees.
         """
         new = [row for row in rows if row not in self.disclosed]
+        if len(new) > self.room:
+            raise CapReached
         self.disclosed.update(new)
         if marked := sorted(set(new).intersection(self.offer.privileged)):
             self._rule_on_privilege(marked)
@@ -93,14 +119,20 @@ class Proceedings:
     def settle(
         self, rows: m.Rows, claimed: Sequence[bool | None], may_abstain: bool = False
     ) -> list[bool | None]:
-        """The requester labels the rows, and the court rules where he and the producer differ."""
+        """The requester labels the rows, and the court rules where he and the producer differ.
+
+        It also rules where he alone says yes, or he could steer a ranking to every document.
+        """
         if not rows:
             return []
         held = [row for row in rows if row not in self.upheld]
         labels = dict(zip(held, self._review(held, REQUESTER, may_abstain), strict=True))
         found = [labels.get(row) for row in rows]
-        pairs = zip(rows, claimed, found, strict=True)
-        disputed = [row for row, hers, his in pairs if {hers, his} == {True, False}]
+        disputed = [
+            said.row
+            for said in map(m.Decision, rows, claimed, found, found)
+            if said.disputed or (said.unconfirmed and not self.format_1)
+        ]
         rulings: dict[int, bool | None] = dict(self.upheld)
         if disputed:
             self._show_court(disputed)
@@ -119,6 +151,16 @@ class Proceedings:
         sample: int = 0,
     ) -> m.Closing:
         rows = sorted(self.disclosed - self.upheld.keys())
+        produced = [row for row in produced if row not in self.upheld]
+        grounds = {
+            "policy": self._agreed,
+            "featuriser": digest(self.offer.featuriser),
+            "textless_rows": self.offer.textless,
+            "partly_read": self.offer.partly_read,
+            "uncertified": self.uncertified,
+            "sample": sample,
+            "produced": produced,
+        }
         self.recorder.add(
             "verdict",
             matter=self.recorder.matter,
@@ -132,6 +174,7 @@ class Proceedings:
             privileged=sorted(self.upheld),
             textless=len(self.offer.textless),
             audit=audit,
+            **({} if self.format_1 else grounds),
         )
         closing = m.Closing(
             outcome,
@@ -140,10 +183,10 @@ class Proceedings:
             self.uncertified,
             self.first_batch,
             self.leaked,
-            [row for row in produced if row not in self.upheld],
+            produced,
             audit,
             sample,
-            self.recorder.signed_by_all(self.trent.gather),
+            self.recorder.signed_by_all(self.trent.gather, 1 if self.format_1 else FORMAT),
         )
         endings = dict.fromkeys(self._everyone, m.Closing(outcome)) | {REQUESTER: closing}
         if PRODUCER in endings:
@@ -188,8 +231,10 @@ class Proceedings:
     def _announce(self, turn: m.Turn) -> None:
         self._on_turn(turn)
         for client in self._everyone:
-            # The task holds counts, which speak of other producers' documents.
-            may_know = client in (PRODUCER, REQUESTER, COURT)
+            # The task holds counts, which speak of documents that are not this client's business.
+            may_know = client in (PRODUCER, REQUESTER) or (
+                client == COURT and (self.format_1 or turn.role == COURT)
+            )
             self._clients.tell(client, turn if may_know else m.Turn(turn.role, "act"))
 
     def _rule_on_privilege(self, rows: m.Rows) -> None:
@@ -199,11 +244,15 @@ class Proceedings:
         rulings = answer.message
         if not len(rulings.responsive) == len(rulings.upheld) == len(rows):
             raise PeerFault(COURT, "did not rule once on each claim of privilege")
-        log = {"log": answer.array("log", (len(rows), ENTRY_WORDS))}
+        entries = answer.array("log", (len(rows), ENTRY_WORDS))
+        if not self.format_1:
+            entries = self.trent.relay(entries, "privilege log", REQUESTER)
         self.recorder.add(
             "privilege", rows=rows, responsive=rulings.responsive, upheld=rulings.upheld
         )
-        self._clients.ask(REQUESTER, Packet(m.PrivilegeLog(rows, rulings), log), m.Done)
+        self._clients.ask(
+            REQUESTER, Packet(m.PrivilegeLog(rows, rulings), {"log": entries}), m.Done
+        )
         ruled = zip(rows, rulings.responsive, rulings.upheld, strict=True)
         self.upheld.update((row, responsive) for row, responsive, upheld in ruled if upheld)
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from mpc.budget import EXTRA_BITS
 from mpc.keystream import KeyStream, fresh_key
 from protocol import messages as m
 from protocol.conversation import out_of_turn
@@ -27,6 +28,7 @@ class Producer:
         progress: Progress = silent,
         rehearsing: bool = False,
         memory: Memory | None = None,
+        extra_bits: int = EXTRA_BITS,
     ) -> None:
         """`label` gives her claim for the documents at some positions: 1, 0 or UNLABELLED.
 
@@ -38,6 +40,7 @@ class Producer:
         self._label = label
         self._progress = progress
         self._rehearsing = rehearsing
+        self._extra_bits = extra_bits
         count = len(corpus.features)
         stream = KeyStream(fresh_key() if memory is None else derived_key(memory, "deposit"))
         self.position = np.lexsort(stream.draw((2, count)))
@@ -102,7 +105,8 @@ class Producer:
 
     def _claim(self, certify: Callable[..., Certificate | None], *labels: np.ndarray) -> Packet:
         try:
-            found = certify(self._corpus.features[self._scope], *labels, self._progress)
+            features = self._corpus.features[self._scope]
+            found = certify(features, *labels, self._progress, self._extra_bits)
         except Undecided:
             return Packet(m.OverBudget())
         self._certificate = found
@@ -120,7 +124,7 @@ class Producer:
         dense = np.zeros((len(rows), len(certificate.rays)), np.int64)
         for line, at in zip(dense, self._in_scope(rows).tolist(), strict=True):
             rays, weights = certificate.weights[at]
-            line[column[rays]] = weights
+            line[column[rays]] = (weights << self._extra_bits) + certificate.corrections.get(at, 0)
         return Packet(m.Weights(), {"weights": dense})
 
     def _in_scope(self, rows: m.Rows) -> Rows:

@@ -71,20 +71,37 @@ class Reader:
         try:
             for culprit, key in zip(rows, keys, strict=True):
                 documents.append(unseal(self._sealed[culprit], key.tobytes()))
-            recomputed = offer.featuriser.features(documents)
-            differs = np.abs(recomputed - features) > offer.featuriser.tolerance
-            if len(wrong := np.flatnonzero(differs.any(1))):
-                culprit = rows[wrong[0]]
+            if mismatch := _first_mismatch(offer, rows, documents, features):
+                culprit, what = mismatch
                 # Not its id: everyone hears this, and the document may be privileged.
                 python = getattr(offer.featuriser, "extractors", {}).get("python")
                 hint = f" (she reads documents with Python {python})" if python else ""
-                raise ValueError(f"row {culprit} has other features{hint}")
+                raise ValueError(f"row {culprit} {what}{hint}")
         except ValueError as error:
             reason = f"a sealed document does not match its row: {error}"
             raise PeerFault(_owner(offer, culprit), reason) from None
         self.documents.update(zip(rows, documents, strict=True))
         self.keys.update(zip(rows, map(np.ndarray.tobytes, keys), strict=True))
         self.features.update(zip(rows, features, strict=True))
+
+
+def _first_mismatch(
+    offer: m.Offer, rows: m.Rows, documents: Sequence[Document], deposited: Ring
+) -> tuple[int, str] | None:
+    """A row whose features, or whose listing as having no text, its document does not bear out."""
+    rule = offer.featuriser
+    if isinstance(rule, FromText):
+        own, bodiless = rule.read(documents)
+        listed = np.isin(rows, offer.textless)
+        has_text = (np.abs(own - rule.blank) > rule.tolerance).any(1) & ~bodiless
+        if len(wrong := np.flatnonzero(listed & has_text)):
+            return rows[wrong[0]], "is listed as having no text, and has some"
+        own[listed & (deposited == rule.blank).all(1)] = rule.blank
+    else:
+        own = rule.features(documents)
+    if len(wrong := np.flatnonzero((np.abs(own - deposited) > rule.tolerance).any(1))):
+        return rows[wrong[0]], "has other features"
+    return None
 
 
 def _owner(offer: m.Offer, row: int) -> str:

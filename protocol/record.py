@@ -11,7 +11,8 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from protocol.errors import DisclosureError
 from protocol.memory import Memory
 
-FORMAT = 1
+FORMAT = 2
+"""Its verdict holds every fact that a report's headline rests on. That of format 1 does not."""
 SIGNATURE_BYTES = 64
 _DOMAIN = b"minimal-disclosure record 1\0"
 
@@ -55,14 +56,14 @@ class Recorder:
         self.steps.append(step)
         self.signatures.append(signature)
 
-    def signed_by_all(self, gather: Callable[[bytes], list[bytes]]) -> Record:
+    def signed_by_all(self, gather: Callable[[bytes], list[bytes]], format: int = FORMAT) -> Record:
         """`gather` gives what each party passes to it."""
         starts = range(0, SIGNATURE_BYTES * len(self.steps), SIGNATURE_BYTES)
         signatures = [
             [signed[start : start + SIGNATURE_BYTES] for start in starts]
             for signed in gather(b"".join(self.signatures))
         ]
-        return Record(FORMAT, self.steps, signatures)
+        return Record(format, self.steps, signatures)
 
 
 def disclosed_digest(sealed_hashes: Iterable[tuple[int, bytes]]) -> str:

@@ -35,19 +35,26 @@ _decoder = msgspec.msgpack.Decoder(Document)
 
 def seal(document: Document, key: bytes) -> bytes:
     """Padded to a power of two, so the length tells the document's only within a factor of 2."""
-    plain = msgspec.msgpack.encode(document) + _END
-    padded = plain.ljust(max(_SHORTEST, 1 << (len(plain) - 1).bit_length()), b"\0")
-    return AESGCM(key).encrypt(_NONCE, padded, _FORMAT)
+    return AESGCM(key).encrypt(_NONCE, _padded(document), _FORMAT)
 
 
 def unseal(sealed: bytes, key: bytes) -> Document:
+    """Only what `seal` makes is accepted, since a production is verified by sealing again."""
     try:
         padded = AESGCM(key).decrypt(_NONCE, sealed, _FORMAT)
-        return _decoder.decode(padded.rstrip(b"\0").removesuffix(_END))
+        document = _decoder.decode(padded.rstrip(b"\0").removesuffix(_END))
     except InvalidTag:
         raise ValueError("it does not open with its key") from None
     except (msgspec.DecodeError, UnicodeError, RecursionError):
         raise ValueError("what it holds is no document") from None
+    if _padded(document) != padded:
+        raise ValueError("it is not encoded and padded as the protocol lays down")
+    return document
+
+
+def _padded(document: Document) -> bytes:
+    plain = msgspec.msgpack.encode(document) + _END
+    return plain.ljust(max(_SHORTEST, 1 << (len(plain) - 1).bit_length()), b"\0")
 
 
 def digests(parcel: Iterable[bytes]) -> bytes:

@@ -1,6 +1,6 @@
 """The producer's private work: what she must disclose, and the certificates for the rest."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,10 +30,15 @@ class Certificate:
     rays: Rows
     weights: dict[int, tuple[Rows, Ring]]
     """For each withheld row, the rows of the rays that it uses and their fixed-point weights."""
+    corrections: dict[int, Ring] = field(default_factory=dict)
+    """What to add to those weights, once they are shifted to make room for the extra bits."""
 
 
 def certify_labels(
-    features: Ring, positive: Labels, progress: Progress = silent
+    features: Ring,
+    positive: Labels,
+    progress: Progress = silent,
+    extra_bits: int = budget.EXTRA_BITS,
 ) -> Certificate | None:
     """Disclose the positives and the critical points. None if the labels are not separable."""
     rays = budget.rays(features, positive)
@@ -41,11 +46,16 @@ def certify_labels(
         return None
     frame = extreme_rays(rays, progress)
     safe = {row: found for row, found in frame.combinations.items() if not positive[row]}
-    return _certificate(hyperplane, rays, np.array(frame.extreme), np.arange(len(rays)), safe)
+    extreme = np.array(frame.extreme)
+    return _certificate(hyperplane, rays, extreme, np.arange(len(rays)), safe, extra_bits)
 
 
 def certify_leak(
-    features: Ring, reviewed: Rows, settled: Labels, progress: Progress = silent
+    features: Ring,
+    reviewed: Rows,
+    settled: Labels,
+    progress: Progress = silent,
+    extra_bits: int = budget.EXTRA_BITS,
 ) -> Certificate | None:
     """Disclose Leak of the settled labels. None if they are not separable."""
     positive = np.zeros(len(features), bool)
@@ -56,7 +66,7 @@ def certify_leak(
     extreme = reviewed[extreme_rays(rays[reviewed], progress).extreme]
     unreviewed = np.setdiff1d(np.arange(len(rays)), reviewed)
     safe = safe_rows(rays, extreme, unreviewed, progress)
-    return _certificate(hyperplane, rays, extreme, unreviewed, safe)
+    return _certificate(hyperplane, rays, extreme, unreviewed, safe, extra_bits)
 
 
 def safe_rows(
@@ -86,31 +96,44 @@ def fitting_hyperplane(rays: Ring) -> Ring | None:
 
 
 def _certificate(
-    hyperplane: Ring, rays: Ring, extreme: Rows, candidates: Rows, safe: dict[int, Inside]
+    hyperplane: Ring,
+    rays: Ring,
+    extreme: Rows,
+    candidates: Rows,
+    safe: dict[int, Inside],
+    extra_bits: int,
 ) -> Certificate:
     if len(extreme) > budget.MAX_RAYS:
         raise Undecided(f"the proof needs {len(extreme):,} rays; the limit is {budget.MAX_RAYS:,}")
-    weights = {}
+    weights, corrections = {}, {}
     for row, combination in safe.items():
-        fixed = _fixed_point(rays, row, combination)
+        fixed = _fixed_point(rays, row, combination, extra_bits)
         if fixed is None and (lightest := _lightest(rays, row, extreme)):
-            fixed = _fixed_point(rays, row, lightest)
+            fixed = _fixed_point(rays, row, combination := lightest, extra_bits)
         if fixed is not None:
-            weights[row] = fixed
+            leading = np.rint(combination.weights * budget.WEIGHT_ONE).astype(np.int64)
+            weights[row] = combination.support, leading
+            corrections[row] = fixed - (leading << extra_bits)
     disclosed = np.setdiff1d(candidates, list(weights))
-    return Certificate(hyperplane, disclosed, len(safe) - len(weights), extreme, weights)
+    uncertified = len(safe) - len(weights)
+    return Certificate(hyperplane, disclosed, uncertified, extreme, weights, corrections)
 
 
-def _fixed_point(rays: Ring, row: int, combination: Inside) -> tuple[Rows, Ring] | None:
+def _fixed_point(rays: Ring, row: int, combination: Inside, extra_bits: int) -> Ring | None:
     """The rounded weights, if they pass what the committee will check."""
-    weights = np.rint(combination.weights * budget.WEIGHT_ONE)
-    if weights.sum() > budget.MAX_WEIGHT:
+    # The committee drops the extra bits at random, which can raise each weight by one.
+    room = budget.MAX_WEIGHT - 2 * len(combination.support) * bool(extra_bits)
+    if np.rint(combination.weights * budget.WEIGHT_ONE).sum() > room:
         return None
-    fixed = weights.astype(np.int64)
-    residual = fixed @ rays[combination.support] - rays[row] * budget.WEIGHT_ONE
-    if np.abs(residual).max() > budget.max_residual(rays.shape[1] - 1):
-        return None
-    return combination.support, fixed
+    one, used = budget.WEIGHT_ONE << extra_bits, rays[combination.support]
+    tolerance = budget.max_residual(rays.shape[1] - 1)
+    fixed = np.rint(combination.weights * one).astype(np.int64)
+    residual = fixed @ used - rays[row] * one  # small, so exact even where the products wrap
+    if extra_bits and np.abs(residual).max() > tolerance:  # a float has too few digits for them
+        change = np.linalg.lstsq(used.T.astype(float), residual.astype(float))[0]
+        fixed = (fixed - np.rint(change).astype(np.int64)).clip(0)
+        residual = fixed @ used - rays[row] * one
+    return fixed if np.abs(residual).max() <= tolerance else None
 
 
 def _lightest(rays: Ring, row: int, extreme: Rows) -> Inside | None:

@@ -7,6 +7,7 @@ import msgspec
 
 from mpc.budget import FEATURE_LIMIT
 from protocol.errors import BadInput
+from protocol.limits import MAX_DOCUMENTS
 
 MAX_AUDIT_SAMPLE = 5000
 
@@ -16,8 +17,15 @@ Solver = Literal["certified", "oblivious"]
 Check = Literal["canonical", "agreement"]
 
 
-class _Terms(msgspec.Struct, frozen=True, tag_field="name", forbid_unknown_fields=True):
-    pass
+class _Terms(
+    msgspec.Struct, frozen=True, kw_only=True, tag_field="name", forbid_unknown_fields=True
+):
+    cap: int | None = None
+    """The most documents that the requester may be shown."""
+
+    def __post_init__(self) -> None:
+        if self.cap is not None and not 1 <= self.cap <= MAX_DOCUMENTS:
+            raise BadInput(f"the cap is 1 to {MAX_DOCUMENTS:,} documents, not {self.cap:,}")
 
 
 class Strict(_Terms, frozen=True, tag="strict", omit_defaults=True):
@@ -30,6 +38,7 @@ class Strict(_Terms, frozen=True, tag="strict", omit_defaults=True):
     """Whether several producers accept that inseparable labels disclose every document."""
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.solver not in get_args(Solver):
             raise BadInput(f"the solver is 'certified' or 'oblivious', not {self.solver!r}")
         if not 1 <= self.producers <= MAX_PRODUCERS:
@@ -48,6 +57,7 @@ class Discovery(_Terms, frozen=True, tag="discover"):
     """Positions in the producer's input, in place of the coin. Only for a simulation."""
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.sample < 1:
             raise BadInput("a discovery needs a sample of at least 1 document")
 
@@ -67,6 +77,7 @@ class Audit(_Terms, frozen=True, tag="audit"):
     """That text's row. It is agreed, so that no side can steer the ranking."""
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if not 0 <= self.sample <= MAX_AUDIT_SAMPLE:
             raise BadInput(f"the audit's sample holds 0 to {MAX_AUDIT_SAMPLE:,} documents")
         if any(abs(value) >= FEATURE_LIMIT for value in self.request_features or ()):

@@ -35,6 +35,10 @@ class Trent(Protocol):
         """`owners` has each producer's rows."""
         ...
 
+    def check_listing(self, listed: dict[str, Rows], blank: Ring) -> None:
+        """Of each producer's rows, as she numbers them, exactly the listed ones equal `blank`."""
+        ...
+
     def hold_labels(self, rows: Rows, labels: dict[str, Ring]) -> None:
         """From here on, the protocol concerns these rows alone. `labels` is by producer."""
         ...
@@ -63,10 +67,19 @@ class Trent(Protocol):
         """Check the requester's classifier against settled rows, then apply it to the deposit."""
         ...
 
-    def top_ranked(self, positives: Rows, request: Ring | None, depth: int, unshown: Rows) -> Rows:
-        """Rank all but the positives, which leaves more than `depth`. Name the unshown top."""
+    def top_ranked(
+        self, rows: Rows, positives: Rows, request: Ring | None, depth: int, unshown: Rows
+    ) -> Rows:
+        """Rank the rows but the positives, which leaves more than `depth`. Name the unshown top.
+
+        `rows` is the same in every call.
+        """
         ...
 
     def release(self, rows: Rows, receiver: str, *names: str) -> dict[str, Ring]:
         """The `keys` or `features` of these rows, or both, to send to the receiver."""
+        ...
+
+    def relay(self, secret: Ring, what: str, receiver: str) -> Ring:
+        """What one client gave for another, to send there. It is logged like any opening."""
         ...

@@ -21,7 +21,7 @@ from protocol.trent import Finding
 class TrustedTrent:
     _features: Ring
     _keys: Ring
-    _sole_producer: bool
+    _owners: dict[str, slice]
     _scope: Ring
     _positive: np.ndarray
 
@@ -34,7 +34,15 @@ class TrustedTrent:
         for producer, rows in owners.items():
             if features[rows].min() < -FEATURE_LIMIT or features[rows].max() >= FEATURE_LIMIT:
                 raise PeerFault(producer, "a feature is out of range")
-        self._features, self._keys, self._sole_producer = features, keys, PRODUCER in owners
+        self._features, self._keys, self._owners = features, keys, owners
+
+    def check_listing(self, listed: dict[str, m.Rows], blank: Ring) -> None:
+        for producer, rows in listed.items():
+            is_blank = (self._features[self._owners[producer]] == blank).all(1)
+            if not is_blank[rows].all():
+                raise PeerFault(producer, "a row that is listed as having no text has some")
+            if is_blank.sum() > len(rows):
+                raise PeerFault(producer, "a row with no text is not listed as such")
 
     def hold_labels(self, rows: m.Rows, labels: dict[str, Ring]) -> None:
         for producer, hers in labels.items():
@@ -52,7 +60,7 @@ class TrustedTrent:
         self._progress(step, 1, 1)
         groups = [self._scope[(points == points[at]).all(1)].tolist() for at in sorted(critical)]
         copies = [group[0] for group in groups]
-        if self._sole_producer:
+        if PRODUCER in self._owners:
             copies = self.clients.ask(PRODUCER, m.AskCopies(groups), m.Copies).message.rows
         if len(copies) != len(groups) or not all(map(list.__contains__, groups, copies)):
             raise PeerFault(PRODUCER, "a row that she names is no copy of its critical point")
@@ -98,13 +106,18 @@ class TrustedTrent:
         return list(np.flatnonzero(scores >= 0).tolist())
 
     def top_ranked(
-        self, positives: m.Rows, request: Ring | None, depth: int, unshown: m.Rows
+        self, rows: m.Rows, positives: m.Rows, request: Ring | None, depth: int, unshown: m.Rows
     ) -> m.Rows:
         first = None if request is None else request.tolist()
-        return sorted(top_negatives(self._features, positives, depth, first).intersection(unshown))
+        top = top_negatives(self._features[rows], np.searchsorted(rows, positives), depth, first)
+        return sorted({rows[at] for at in top}.intersection(unshown))
 
     def release(self, rows: m.Rows, receiver: str, *names: str) -> dict[str, Ring]:
         deposited = {"keys": self._keys, "features": self._features}
         released = {name: deposited[name][rows] for name in names}
         self.openings += [Opening(what, receiver, held.shape) for what, held in released.items()]
         return released
+
+    def relay(self, secret: Ring, what: str, receiver: str) -> Ring:
+        self.openings.append(Opening(what, receiver, secret.shape))
+        return secret

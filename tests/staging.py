@@ -8,18 +8,23 @@ from pathlib import Path
 
 import numpy as np
 
+from launch.cost import Cost
 from launch.engine import Parties
-from launch.matter.agreement import Agreement
+from launch.matter.agreement import Agreement, Matter
 from launch.net.identity import new_identity
 from launch.net.network import Network
 from launch.net.roster import Member, Roster
 from launch.play import Seat, play_client, play_trent
+from launch.receipt import receipt_of
+from launch.result import make_result
 from protocol import roles
 from protocol.corpus import table_corpus
 from protocol.errors import DisclosureError
+from protocol.features.fitting import text_corpus
 from protocol.producer import Producer
 from protocol.reader import Reader
 from protocol.requester import Requester
+from protocol.sealing import Document
 from protocol.terms import Strict
 
 
@@ -58,6 +63,16 @@ def honest(values, labels):
     return Producer(corpus_of(values), np.array(labels, bool).__getitem__, rehearsing=True)
 
 
+def corpus_of_texts(texts):
+    """Its ids are the positions, from 0."""
+    documents = [Document(str(at), text.encode(), "text") for at, text in enumerate(texts)]
+    return text_corpus(documents, texts, 4)
+
+
+def producing(corpus, labels):
+    return Producer(corpus, np.array(labels, np.int8).__getitem__, rehearsing=True)
+
+
 def judge(truth):
     return lambda documents: [bool(truth[int(document.id)]) for document in documents]
 
@@ -79,6 +94,12 @@ class Staged:
             if isinstance(ending, DisclosureError):
                 raise ending
         return self.requester.closing.outcome
+
+    @property
+    def result(self):
+        assert self.outcome
+        receipt = receipt_of(self.requester, self.endings[roles.REQUESTER])
+        return make_result(receipt, {}, Cost(0, 1, 0), self.trents[0].openings)
 
     def assert_refused(self, culprit, reason):
         """Every other role stops, and names the culprit and the reason."""
@@ -102,9 +123,14 @@ def stage(
     parties, colluders = seats(engine)
     requester, court = requester or Requester(judge(truth)), court or Reader(judge(truth))
     agreement = Agreement.rehearsed(terms or Strict(), None)
+
+    def request(network):
+        play_client(network, Seat(agreement), requester)
+        return Matter.of(agreement, network.roster)
+
     parts = {
         roles.PRODUCER: lambda network: play_client(wrap(network), Seat(agreement), producer),
-        roles.REQUESTER: lambda network: play_client(network, Seat(agreement), requester),
+        roles.REQUESTER: request,
         roles.COURT: lambda network: play_client(network, Seat(agreement), court),
         **dict.fromkeys(parties, lambda network: play_trent(network, Seat(agreement), terms)),
     }

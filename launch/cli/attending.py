@@ -30,6 +30,7 @@ _Port = Annotated[
 def party(matter: _MatterFile, home: options.Home = Path()) -> None:
     """Serve as one party of the committee, on the address that the matter file gives."""
     from launch.matter.office import open_office
+    from launch.matter.people import outcome_line
     from launch.matter.status import verdict
     from launch.play import play_trent
 
@@ -40,16 +41,14 @@ def party(matter: _MatterFile, home: options.Home = Path()) -> None:
 
         torch.set_num_threads(1)
         office.attend(play_trent, progress)
-        say(f"Outcome: {verdict(office.state)}.")
+        say(outcome_line(office, str(verdict(office.state))))
 
 
 def produce(
     matter: _MatterFile,
     data: options.Data,
     source: options.Source,
-    privileged: Annotated[
-        str | None, Option(metavar="COL", help="The column that marks privileged documents.")
-    ] = None,
+    privileged: options.Privileged = None,
     yes: Annotated[
         bool, Option("--yes", help="Deposit even if everything would be disclosed.")
     ] = False,
@@ -68,10 +67,19 @@ def produce(
         if source.truth or (source.label is None and not isinstance(policy, Discovery)):
             raise BadInput("give your labels with --label COL; a real matter takes no --truth")
         saved = source.featuriser or matter.with_name("featuriser.json")
+        source, format_1 = replace(source, featuriser=saved), office.matter.format == 1
         with progress_display() as progress:
-            loaded = load_source(data, replace(source, featuriser=saved), progress, privileged)
+            loaded = load_source(data, source, progress, privileged, format_1)
         held = loaded.rehearsal.producer
-        corpus = replace(held.corpus(), privileged=loaded.privileged)
+        corpus = held.corpus()
+        as_marked = replace(corpus, privileged=loaded.marks)
+        if loaded.marks != loaded.privileged and people.has_deposited(
+            office, as_marked, held.labels
+        ):
+            warn(
+                "warning: those copies were deposited unmarked, and CAN BE DISCLOSED if you go on."
+            )
+            corpus = as_marked
         if digest(corpus.featuriser) != office.matter.agreement.featuriser:
             raise BadInput(f"{saved}: not the featuriser that the matter file pins")
         if isinstance(policy, Strict):
@@ -128,8 +136,11 @@ def _at_desk(office: "Office", port: int, with_page: bool = True) -> Iterator["D
     from launch.matter.people import SUMMARY
     from launch.review.desk import Desk
     from launch.review.server import serving
+    from launch.verdict import FORMAT_1_RULES
 
     desk = Desk(office.state)
+    if office.matter.format == 1 and not office.state.get(SUMMARY):
+        warn(f"warning: {FORMAT_1_RULES}")
     with contextlib.ExitStack() as page:
         if with_page and not office.state.get(SUMMARY):
             warn(f"Review page: {page.enter_context(serving(desk, port))}")

@@ -7,6 +7,7 @@ from typer import Option
 from launch.cli import options
 from launch.cli.terminal import progress_display
 from launch.local.warm import warm_up
+from protocol.errors import BadInput
 
 
 def discover(
@@ -19,11 +20,15 @@ def discover(
     single_party: Annotated[
         bool, Option("--single-party", help="No protocol: one honest party does it all.")
     ] = False,
+    privileged: options.Privileged = None,
+    cap: options.Cap = None,
 ) -> None:
     """Run the protocol on a sample, and let the requester's classifier pick from the rest.
 
     In a table without --text, every column that no option names is a feature.
     """
+    if single_party and (privileged or cap is not None):
+        raise BadInput("--single-party has no court and no requester, so no --privileged or --cap")
     if not single_party:
         warm_up(playing.engine)
     from launch import discovery
@@ -35,9 +40,9 @@ def discover(
     if playing.out:
         prepare_folder(playing.out)
     with progress_display() as progress:
-        loaded = load_source(data, source, progress)
+        loaded = load_source(data, source, progress, privileged)
         rehearsal = loaded.rehearsal
-        terms = discovery.checked_terms(sample, seed, check, rehearsal)
+        terms = discovery.checked_terms(sample, seed, check, rehearsal, cap)
         if single_party:
             result = discovery.single_party_discovery(rehearsal, terms, None, progress)
         else:

@@ -58,6 +58,13 @@ Solver = Annotated[
 ForfeitAll = Annotated[
     bool, Option("--forfeit-all", help="Several producers: inseparable labels disclose everything.")
 ]
+Privileged = Annotated[
+    str | None,
+    Option(metavar="COL", help="The column that marks privileged documents. It covers copies."),
+]
+Cap = Annotated[
+    int | None, Option(metavar="N", help="Stop before the requester is shown more documents.")
+]
 Check = Annotated[
     Literal["canonical", "agreement"],
     Option(help="Admit only the maximum-margin classifier, or any that fits the labels."),

@@ -22,6 +22,7 @@ def plan(
     save_featuriser: Annotated[
         Path | None, Option(metavar="FILE", help="A new file for the featuriser, to agree on.")
     ] = None,
+    privileged: options.Privileged = None,
     json: options.Json = False,
 ) -> None:
     """Preview what each policy would disclose. It is the producer's alone: nothing is shared."""
@@ -35,7 +36,7 @@ def plan(
     for path in filter(None, (out, save_featuriser)):
         require_new(path)
     with progress_display() as progress:
-        loaded = load_source(data, source, progress)
+        loaded = load_source(data, source, progress, privileged)
         producer = loaded.rehearsal.producer
         corpus, ids = producer.corpus(), producer.ids
         terms = loaded.rehearsal.audit_terms(AuditPolicy(**vars(auditing)))

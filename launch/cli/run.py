@@ -26,10 +26,13 @@ def run(
     seed: options.Seed = None,
     solver: options.Solver = None,
     forfeit_all: options.ForfeitAll = False,
+    privileged: options.Privileged = None,
+    cap: options.Cap = None,
 ) -> None:
     """Play a whole matter on a table or on documents, each role in its own process.
 
-    In a table without --text, every column that no option names is a feature.
+    In a table without --text, every column that no option names is a feature. The court upholds
+    every mark of --privileged.
     """
     warm_up(engine := playing.given(playing.engine))
     from launch.cli.ending import announce
@@ -40,13 +43,12 @@ def run(
     from protocol.oblivious_cost import estimate, oblivious_size_problem
     from protocol.terms import Strict
 
-    chosen: Policy = AuditPolicy(**vars(auditing), seed=seed)
+    chosen: Policy = AuditPolicy(**vars(auditing), seed=seed, cap=cap)
     if policy == "strict" or not (policy or (holds_documents(data[0], source) and not solver)):
         if auditing != options.Auditing():
             raise BadInput("--request, --depth, --sample and --confidence need --policy audit")
-        chosen = Strict(
-            solver or ("oblivious" if data[1:] else "certified"), forfeit_all=forfeit_all
-        )
+        solver = solver or ("oblivious" if data[1:] else "certified")
+        chosen = Strict(solver, forfeit_all=forfeit_all, cap=cap)
     elif solver or forfeit_all:
         raise BadInput("--solver and --forfeit-all are for --policy strict")
     if source.label is None:
@@ -54,7 +56,7 @@ def run(
     if playing.out:
         prepare_folder(playing.out)
     with progress_display() as progress:
-        loaded = load_sources(data, source, progress)
+        loaded = load_sources(data, source, progress, privileged)
         if isinstance(chosen, Strict) and chosen.solver == "oblivious" and playing.engine == "mpc":
             if problem := oblivious_size_problem(*(shape := loaded.rehearsal.shape)):
                 raise BadInput(problem)

@@ -55,6 +55,7 @@ def matter(
     solver: options.Solver = None,
     forfeit_all: options.ForfeitAll = False,
     check: options.Check = "canonical",
+    cap: options.Cap = None,
     preprocessing: options.Preprocessing = "auto",
     deadline: options.Deadline = 60,
     out: Annotated[Path, Option(metavar="FILE", help="A new file.")] = Path("matter.toml"),
@@ -76,13 +77,13 @@ def matter(
     if policy != "strict" and (solver or forfeit_all or producer[1:]):
         raise BadInput("a solver, and several producers, are for --policy strict")
     solver = solver or ("oblivious" if producer[1:] else "certified")
-    chosen: terms.Terms = terms.Strict(solver, len(producer), forfeit_all)
+    chosen: terms.Terms = terms.Strict(solver, len(producer), forfeit_all, cap=cap)
     if policy == "audit":
         row = rule.row_of(request) if isinstance(rule, FromText) else None
         size = 400 if sample is None else sample
-        chosen = terms.Audit(size, depth, confidence, request_features=row)
+        chosen = terms.Audit(size, depth, confidence, request_features=row, cap=cap)
     elif policy == "discover":
-        chosen = terms.Discovery(sample or 0, check)
+        chosen = terms.Discovery(sample or 0, check, cap=cap)
     members = (
         *map(client_member, roles.producers(len(producer)), producer),
         *map(client_member, (roles.REQUESTER, roles.COURT), (requester, court)),

@@ -1,5 +1,6 @@
 """From the producer's files and the options that describe them to a matter's inputs."""
 
+import dataclasses
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import partial
@@ -17,6 +18,7 @@ from protocol import tables
 from protocol.corpus import UNLABELLED, checked_names
 from protocol.documents.collection import is_collection, load_collection
 from protocol.documents.labels import read_labels
+from protocol.documents.marks import cover
 from protocol.errors import BadInput
 from protocol.features.featuriser import MAX_FILE_BYTES, Featuriser, featuriser_from_bytes
 from protocol.features.fitting import DIMENSIONS, text_corpus
@@ -34,6 +36,8 @@ class Loaded:
     notices: list[tuple[str, str, str]] = field(default_factory=list)
     """The id, kind and detail of each oddity. They are the producer's alone."""
     privileged: list[int] = field(default_factory=list)
+    marks: list[int] = field(default_factory=list)
+    """The privileged ones that she marked herself. The others are their copies."""
 
     def notices_json(self) -> dict[str, object]:
         keys = "id", "kind", "detail"
@@ -46,12 +50,17 @@ def holds_documents(data: Path, source: Source) -> bool:
 
 
 def load_source(
-    data: Path, source: Source, progress: Progress, privileged: str | None = None
+    data: Path,
+    source: Source,
+    progress: Progress,
+    privileged: str | None = None,
+    format_1: bool = False,
 ) -> Loaded:
+    """`format_1` is for a matter file of that format."""
     if source.notices:
         require_new(source.notices)
     if holds_documents(data, source):
-        loaded = _load_documents(data, source, progress, privileged)
+        loaded = _load_documents(data, source, progress, privileged, format_1)
     elif privileged:
         raise BadInput("a table's row cannot be privileged: its features are its content")
     else:
@@ -66,13 +75,15 @@ def load_source(
     return loaded
 
 
-def load_sources(paths: list[Path], source: Source, progress: Progress) -> Loaded:
+def load_sources(
+    paths: list[Path], source: Source, progress: Progress, privileged: str | None = None
+) -> Loaded:
     """One path for each producer."""
     if len(paths) == 1:
-        return load_source(paths[0], source, progress)
+        return load_source(paths[0], source, progress, privileged)
     if source.kernel != "linear" or source.notices:
         raise BadInput("several producers take no --notices, and a kernel only in a --featuriser")
-    each = [load_source(path, source, progress).rehearsal for path in paths]
+    each = [load_source(path, source, progress, privileged).rehearsal for path in paths]
     names = [path.stem for path in paths]
     return Loaded(
         Rehearsal.of_producers(each, names if len(set(names)) == len(paths) else [*map(str, paths)])
@@ -120,7 +131,7 @@ def _rows_of(table: tables.Table, source: Source) -> tables.LabelledRows:
 
 
 def _load_documents(
-    data: Path, source: Source, progress: Progress, privileged: str | None
+    data: Path, source: Source, progress: Progress, privileged: str | None, format_1: bool
 ) -> Loaded:
     given = load_featuriser(source.featuriser) if source.featuriser else None
     if source.kernel != "linear" or isinstance(given, TableFeaturiser):
@@ -156,7 +167,7 @@ def _load_documents(
     order = {name: at for at, name in enumerate(ids)}
     kinds = [(order[one.id], one.kind) for one in collection.notices if one.id in order]
     corpus = text_corpus(
-        collection.documents, collection.texts, dimensions, source.model, given, kinds
+        collection.documents, collection.texts, dimensions, source.model, given, kinds, format_1
     )
     progress("Featurising", 1, 1)
     notices = [(n.id, n.kind, n.detail) for n in collection.notices if n != unread.get(n.id)]
@@ -166,4 +177,8 @@ def _load_documents(
     marked = []
     if privileged:
         marked = np.flatnonzero(read(privileged) == 1).tolist()
-    return Loaded(Rehearsal.of_corpus(corpus, labels, truth), notices, marked)
+    covered = cover(collection.documents, marked)
+    rehearsal = Rehearsal.of_corpus(
+        dataclasses.replace(corpus, privileged=covered.marked), labels, truth
+    )
+    return Loaded(rehearsal, notices + covered.notices, covered.marked, marked)

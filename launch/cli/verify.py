@@ -10,7 +10,17 @@ from launch.cli.terminal import say, say_json, warn
 from protocol.errors import DisclosureError
 
 if TYPE_CHECKING:
-    from launch.production.signed import Verdict
+    from launch.production.verify import Findings
+
+_HIS_WORD = (
+    "The cost, the count of unneeded documents, the classifier and the privilege log's names, "
+    "dates and notes are not in the record. They are the requester's word."
+)
+_FORMAT_1 = (
+    "The record is of format 1, which lacks the policy and the list of documents with no text. So "
+    "it cannot show that the reports' figures or any bound on recall are right, nor the load "
+    "files and extracted text. Those are the requester's word."
+)
 
 
 def verify(
@@ -39,6 +49,9 @@ def verify(
                 "sound": not found.faults,
                 "faults": found.faults,
                 "verdict": msgspec.to_builtins(found.verdict),
+                "headline": found.result and vars(found.result.headline),
+                "audit": found.result and found.result.audit and vars(found.result.audit),
+                "not_checked": found.verdict and (_HIS_WORD if found.result else _FORMAT_1),
                 "rehearsal": rehearsal,
                 "own_matter": matter is not None,
             }
@@ -47,7 +60,7 @@ def verify(
         for fault in found.faults:
             say(fault)
         if found.verdict:
-            say(_summary(found.verdict))
+            say(_summary(found))
         if rehearsal:
             say("This was a rehearsal: one machine held every key, so the signatures bind nobody.")
     if count := len(found.faults):
@@ -55,12 +68,20 @@ def verify(
         raise DisclosureError(f"{folder}: the production does not verify: {faults}")
 
 
-def _summary(verdict: "Verdict") -> str:
-    return (
-        "The production is sound. Every party signed this verdict:\n"
-        f"Outcome     {verdict.outcome}\n"
-        f"Disclosed   {verdict.disclosed:,} of {verdict.documents:,} documents\n"
-        f"Privileged  {len(verdict.privileged):,} withheld by the court's ruling\n"
-        f"Matter      {verdict.matter}\n"
-        f"Deposit     {verdict.deposit}"
-    )
+def _summary(found: "Findings") -> str:
+    from launch.summary import aligned
+    from launch.verdict import outcome_words, title, verdict
+
+    signed, result = found.verdict, found.result
+    assert signed
+    assert found.matter
+    if result:
+        lines = verdict(result)
+        lines["Outcome"] = f"{title(result)}. {lines['Outcome']}"
+    else:
+        lines = {"Outcome": outcome_words(signed.outcome, found.matter.agreement.policy)}
+    lines["Disclosed"] = f"{signed.disclosed:,} of {signed.documents:,} documents"
+    lines.setdefault("Privileged", f"{len(signed.privileged):,} withheld by the court's ruling")
+    lines |= {"Matter": signed.matter, "Deposit": signed.deposit}
+    lines["Not checked"] = _HIS_WORD if result else _FORMAT_1
+    return f"The production is sound. This follows from what every party signed:\n{aligned(lines)}"

@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,12 +16,14 @@ from launch.receipt import Receipt, receipt_of
 from mpc.opening import Opening
 from protocol.conversation import Client
 from protocol.corpus import Corpus, table_corpus
+from protocol.court import Court
 from protocol.features.featuriser import TextFeaturiser
 from protocol.features.maps import FeatureMap
 from protocol.features.table import TableFeaturiser
 from protocol.messages import AskCritical, AskLeak, FromTrent
+from protocol.privilege import Ruling
 from protocol.progress import Progress
-from protocol.reader import Reader, Reviewer, Trainer
+from protocol.reader import Reviewer, Trainer
 from protocol.sealing import Document
 from protocol.terms import Terms
 from protocol.wire import Packet, Received
@@ -92,6 +95,7 @@ class DocumentsPart(_Producing, dict=True):
     features: np.ndarray
     textless: list[int]
     partly_read: int
+    privileged: list[int] = []
 
     @cached_property
     def ids(self) -> list[str]:
@@ -103,7 +107,7 @@ class DocumentsPart(_Producing, dict=True):
             self.features,
             self.documents.__getitem__,
             self.textless,
-            (),
+            self.privileged,
             self.partly_read,
         )
 
@@ -124,7 +128,11 @@ class RequesterPart(msgspec.Struct, tag=True):
 
 class CourtPart(msgspec.Struct, tag=True):
     def play(self, stage: Stage) -> None:
-        court = Reader(stage.reviewer, stage.seat.agreement.featuriser)
+        def uphold(documents: Sequence[Document]) -> list[Ruling]:
+            # With no true label it counts as responsive, which can only lower the bound.
+            return [Ruling(label is not False, True) for label in stage.reviewer(documents)]
+
+        court = Court(stage.reviewer, uphold, stage.seat.agreement.featuriser)
         play_client(stage.network, stage.seat, court)
 
 

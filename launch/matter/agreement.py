@@ -13,11 +13,13 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from launch.engine import Parties
 from launch.files import read_file
 from launch.net.roster import Member, Roster
+from mpc.budget import EXTRA_BITS
 from protocol import roles
 from protocol.errors import BadInput
 from protocol.terms import Audit, Discovery, Strict, Terms
 
-FORMAT = 1
+FORMAT = 2
+"""It fixes the rules of play too: a matter that began under format 1 ends under its rules."""
 _MAX_BYTES = 1 << 20
 _YEARS = 10 * 365 * 86_400
 
@@ -38,6 +40,10 @@ class Agreement(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_de
     def producers(self) -> tuple[str, ...]:
         return roles.producers(self.policy.producers if isinstance(self.policy, Strict) else 1)
 
+    @property
+    def seeded(self) -> bool:
+        return isinstance(self.policy, Audit) and self.policy.rehearsal_seed is not None
+
     @classmethod
     def rehearsed(cls, terms: Terms, featuriser: str | None) -> Self:
         if isinstance(terms, Discovery):  # its rehearsed sample points at withheld documents
@@ -56,8 +62,8 @@ class Matter(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """How many parties may pool what they see and still learn nothing."""
 
     @classmethod
-    def of(cls, agreement: Agreement, roster: Roster) -> Self:
-        return cls(FORMAT, float(roster.deadline), agreement, roster.members, roster.colluders)
+    def of(cls, agreement: Agreement, roster: Roster, format: int = FORMAT) -> Self:
+        return cls(format, float(roster.deadline), agreement, roster.members, roster.colluders)
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -65,13 +71,13 @@ class Matter(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         try:
             text = data.decode("utf-16" if data[:1] in b"\xff\xfe" else "utf-8-sig")
             parsed = msgspec.toml.decode(text)
-            if parsed.get("format") == FORMAT:
+            if parsed.get("format") in range(1, FORMAT + 1):
                 matter = msgspec.convert(parsed, cls)
                 matter.require_sound()
                 return matter
         except (ValueError, RecursionError) as error:
             raise BadInput(f"{path}: not a sound matter file: {error}") from None
-        raise BadInput(f"{path}: not a matter file of format {FORMAT}")
+        raise BadInput(f"{path}: not a matter file of format 1 to {FORMAT}")
 
     def to_toml(self) -> bytes:
         import tomli_w
@@ -118,8 +124,8 @@ class Matter(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def require_real(self) -> None:
         """Fit to be played among organisations, today."""
         policy = self.agreement.policy
-        fixed = isinstance(policy, Audit) and policy.rehearsal_seed is not None
-        fixed |= isinstance(policy, Discovery) and policy.rehearsed_sample is not None
+        fixed = isinstance(policy, Discovery) and policy.rehearsed_sample is not None
+        fixed |= self.agreement.seeded
         if fixed or self.agreement.rehearsal or self.agreement.featuriser is None:
             raise BadInput("a real matter pins a featuriser, and takes no seed and no rehearsal")
         count = len(self.roster.parties)
@@ -134,6 +140,11 @@ class Matter(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
                 raise BadInput(
                     f"the certificate of {member.role} is not valid yet; check the clock"
                 )
+
+
+def extra_bits(format: int) -> int:
+    """Of the weights in a proof, in a matter of this format."""
+    return EXTRA_BITS if format > 1 else 0
 
 
 def _certificate(member: Member) -> x509.Certificate:

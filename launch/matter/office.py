@@ -101,7 +101,8 @@ class Office:
         with Network(self.role, self.identity, self.matter.roster, listener, wait) as network:
             self.state.keep(status.BEGUN, b"yes")
             on_turn(Turn("the committee", "take the deposit"))
-            play(network, Seat(self.matter.agreement, checked, self.state, on_turn))
+            seat = Seat(self.matter.agreement, checked, self.state, on_turn, self.matter.format)
+            play(network, seat)
             self.state.keep(status.FINISHED, b"yes")
 
     @contextlib.contextmanager

@@ -11,6 +11,7 @@ import numpy as np
 from launch.cost import Cost
 from launch.engine import Parties
 from launch.matter import status
+from launch.matter.agreement import extra_bits
 from launch.matter.office import Office
 from launch.net.network import Network
 from launch.output import write_production
@@ -19,6 +20,7 @@ from launch.receipt import receipt_of
 from launch.result import make_result
 from launch.review.desk import Answer, Desk
 from launch.summary import summary
+from launch.verdict import outcome_words
 from protocol.corpus import UNLABELLED, Corpus
 from protocol.court import Court
 from protocol.errors import BadInput
@@ -34,6 +36,10 @@ from protocol.terms import Audit
 
 SUMMARY = "summary"
 _INPUTS = "inputs"
+
+
+def has_deposited(office: Office, corpus: Corpus, labels: np.ndarray) -> bool:
+    return office.state.get(_INPUTS) == _inputs_digest(corpus, labels)
 
 
 def require_same_inputs(office: Office, corpus: Corpus, labels: np.ndarray) -> bool:
@@ -69,7 +75,9 @@ def produce(
             _conclude(office, closing, f"{len(ids):,} of {len(labels):,} documents were disclosed.")
 
         office.state.keep(_INPUTS, inputs)
-        producer = Producer(corpus, label, seat.progress, memory=seat.memory)
+        producer = Producer(
+            corpus, label, seat.progress, False, seat.memory, extra_bits(seat.format)
+        )
         play_client(network, seat, producer, conclude)
 
     office.attend(play, progress)
@@ -145,8 +153,14 @@ def _ask(
     )
 
 
+def outcome_line(office: Office, outcome: str) -> str:
+    """For a role that has neither the documents nor the counts that a headline needs."""
+    words = outcome_words(outcome, office.matter.agreement.policy)
+    return f"Outcome: {words}. Only the requester's report says what that proves and leaves out."
+
+
 def _conclude(office: Office, closing: Closing, more: str) -> None:
-    office.state.put(SUMMARY, f"Outcome: {closing.outcome}. {more}".strip().encode())
+    office.state.put(SUMMARY, f"{outcome_line(office, closing.outcome)} {more}".strip().encode())
     office.state.keep(status.VERDICT, closing.outcome.encode())
 
 

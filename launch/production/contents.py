@@ -3,10 +3,11 @@
 import hashlib
 from collections import Counter
 from itertools import zip_longest
+from pathlib import PurePosixPath
 
 from launch.matter.agreement import Matter
 from launch.production import listings
-from launch.production.bates import ORIGINALS
+from launch.production.bates import NUMBERED, ORIGINALS, native_path
 from launch.production.listings import DOCUMENTS, PRIVILEGE_LOG, REVIEW
 from launch.production.manifest import FEATURISER
 from launch.production.reading import Folder
@@ -51,14 +52,19 @@ def checked_featuriser(folder: Folder, matter: Matter | None) -> Featuriser | No
     return featuriser
 
 
-def check_documents(folder: Folder, seals: list[Seal], featuriser: Featuriser | None) -> None:
-    rows, originals = [], []
+def checked_documents(
+    folder: Folder, seals: list[Seal], featuriser: Featuriser | None
+) -> dict[int, Document]:
+    """By row, those that could be read."""
+    rows, originals, documents = [], [], {}
     for one in seals:
         if one.file is None:
             rows.append(Document(one.id, bytes.fromhex(one.content or ""), one.kind))
+            documents[one.row] = rows[-1]
             if not one.holds(rows[-1].content):
                 folder.fault(SEALS, f"row {one.row} ({one.id}) is not as it was deposited")
         elif (content := folder.read(one.file, MAX_PARCEL_BYTES)) is not None:
+            documents[one.row] = Document(one.id, content, one.kind)
             if one.holds(content):
                 originals.append((one.id, one.file, hashlib.sha256(content).hexdigest()))
             else:
@@ -67,14 +73,27 @@ def check_documents(folder: Folder, seals: list[Seal], featuriser: Featuriser | 
         if len(rows) < len(seals):
             folder.fault(SEALS, "it lists files, but the matter is about a table")
         try:
-            _compare(folder, DOCUMENTS, listings.rows_csv(rows, featuriser), "the sealed rows")
+            compare(folder, DOCUMENTS, listings.rows_csv(rows, featuriser), "the sealed rows")
         except ValueError:
             folder.fault(SEALS, f"its rows do not have the columns of {FEATURISER}")
     elif featuriser is not None:
         if rows:
             folder.fault(SEALS, "it lists documents without their files")
         elif len(originals) == len(seals):  # else the original is at fault, not its line
-            _compare(folder, DOCUMENTS, listings.originals_csv(originals), "the sealed documents")
+            compare(folder, DOCUMENTS, listings.originals_csv(originals), "the sealed documents")
+    return documents
+
+
+def check_places(folder: Folder, seals: list[Seal]) -> None:
+    """Each original is where people will look for it, under a number of its own."""
+    numbers = Counter(PurePosixPath(one.file).stem for one in seals if one.file)
+    for one in seals:
+        if one.file:
+            path = PurePosixPath(one.file)
+            if not NUMBERED.fullmatch(path.name) or one.file != native_path(path.stem, one.kind):
+                folder.fault(one.file, f"moved: it belongs in {ORIGINALS}/, under its Bates number")
+            elif numbers[path.stem] > 1:
+                folder.fault(one.file, "its Bates number is given to more than one document")
 
 
 def check_nothing_slipped_in(folder: Folder, seals: list[Seal]) -> None:
@@ -85,21 +104,26 @@ def check_nothing_slipped_in(folder: Folder, seals: list[Seal]) -> None:
 
 
 def check_review(folder: Folder, seals: list[Seal], signed: Signed) -> None:
-    reviews = ((one.id, signed.labels[one.row]) for one in seals if one.row in signed.labels)
-    _compare(folder, REVIEW, listings.review_csv(reviews), "the signed decisions")
+    labels = signed.labels
+    reviews = ((one.id, labels[one.row]) for one in seals if one.row in labels)
+    compare(folder, REVIEW, listings.review_csv(reviews), "the signed decisions")
 
 
 def check_privilege_log(folder: Folder, signed: Signed) -> None:
     if (log := folder.read(PRIVILEGE_LOG)) is None:
         return
     try:
-        if listings.upheld_rows(log) != sorted(signed.verdict.privileged):
+        logged = listings.rulings_in(log)
+        ruled = [(one.row, one.upheld, one.responsive) for one in signed.rulings]
+        if sorted(row for row, upheld, _ in logged if upheld) != sorted(signed.verdict.privileged):
             folder.fault(PRIVILEGE_LOG, "its upheld claims are not the signed ones")
+        elif (ruled or signed.grounds) and logged != ruled:
+            folder.fault(PRIVILEGE_LOG, "its rulings are not the signed ones")
     except ValueError:
         folder.fault(PRIVILEGE_LOG, "damaged")
 
 
-def _compare(folder: Folder, name: str, expected: bytes, source: str) -> None:
+def compare(folder: Folder, name: str, expected: bytes, source: str) -> None:
     if (found := folder.read(name)) is not None and found != expected:
         pairs = zip_longest(found.splitlines(keepends=True), expected.splitlines(keepends=True))
         line = next(at for at, (one, other) in enumerate(pairs, 1) if one != other)

@@ -43,13 +43,13 @@ def privilege_csv(log: Iterable[Logged]) -> bytes:
     return csv_bytes(header, map(_privilege_line, log))
 
 
-def upheld_rows(log: bytes) -> list[int]:
-    """Raises ValueError on what is no privilege log."""
+def rulings_in(log: bytes) -> list[tuple[int, int, int]]:
+    """Each line's row, and whether it is upheld and responsive. Raises ValueError on damage."""
     try:
         _, *lines = csv.reader(io.StringIO(log.decode("utf-8-sig"), newline=""))
     except csv.Error as error:
         raise ValueError(error) from None
-    return sorted(int(row) for row, upheld, *_ in lines if upheld == "1")
+    return [(int(row), int(upheld), int(responsive)) for row, upheld, responsive, *_ in lines]
 
 
 def digit(label: bool | None) -> int | str:

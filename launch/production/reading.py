@@ -59,11 +59,11 @@ class Folder:
                 self._give_up(name, f"cannot be read: {error.strerror}")
         return None
 
-    def parsed(self, name: str, shape: type[T], format: int) -> T | None:
+    def parsed(self, name: str, shape: type[T], newest: int) -> T | None:
         if (data := self.read(name)) is None:
             return None
         try:
-            if (found := msgspec.json.decode(data, type=_Versioned).format) == format:
+            if 1 <= (found := msgspec.json.decode(data, type=_Versioned).format) <= newest:
                 return msgspec.json.decode(data, type=shape)
             self.fault(name, f"of format {found}, so altered or from a newer release")
         except (ValueError, msgspec.DecodeError, RecursionError) as error:

@@ -6,7 +6,10 @@ from typing import Self
 import msgspec
 
 from launch.production.listings import Labels
+from protocol.messages import AuditRecord, Decision, Outcome
+from protocol.privilege import Entry, Logged
 from protocol.record import Record
+from protocol.terms import Terms
 
 
 class Verdict(msgspec.Struct, frozen=True):
@@ -19,12 +22,32 @@ class Verdict(msgspec.Struct, frozen=True):
     privileged: list[int]
 
 
+class Grounds(msgspec.Struct, frozen=True):
+    """The verdict's other facts, from which the headline follows. Format 1 lacks them."""
+
+    outcome: Outcome
+    policy: Terms
+    featuriser: str
+    textless_rows: list[int]
+    partly_read: int
+    uncertified: int
+    audit: AuditRecord | None
+    sample: int
+    produced: list[int]
+
+
 class _Disclosure(msgspec.Struct):
     rows: list[int]
 
 
 class _Review(msgspec.Struct):
-    decisions: list[tuple[int, bool | None, bool | None, bool | None]]
+    decisions: list[Decision]
+
+
+class _Privilege(msgspec.Struct):
+    rows: list[int]
+    responsive: list[bool]
+    upheld: list[bool]
 
 
 @dataclass(frozen=True)
@@ -32,21 +55,33 @@ class Signed:
     verdict: Verdict
     rows: set[int]
     """Those that were disclosed to the requester."""
-    labels: dict[int, Labels]
+    decisions: list[Decision]
+    rulings: list[Logged]
+    """Without the court's entries, which the parties never see."""
+    grounds: Grounds | None
 
     @classmethod
     def of(cls, record: Record) -> Self:
         """Raises ValueError if a step lacks its facts."""
         if not record.steps:
             raise ValueError("it has no steps")
-        rows: set[int] = set()
-        labels: dict[int, Labels] = {}
+        rows, decisions, rulings = set[int](), [], []
         for step in record.steps:
             if step.kind == "disclosure":
                 rows.update(msgspec.convert(step.facts, _Disclosure).rows)
             elif step.kind == "review":
-                labels |= {
-                    one[0]: one[1:] for one in msgspec.convert(step.facts, _Review).decisions
-                }
-        verdict = msgspec.convert(record.steps[-1].facts, Verdict)
-        return cls(verdict, rows.difference(verdict.privileged), labels)
+                decisions += msgspec.convert(step.facts, _Review).decisions
+            elif step.kind == "privilege":
+                ruled = msgspec.structs.astuple(msgspec.convert(step.facts, _Privilege))
+                rulings += [
+                    Logged(row, yes, up, Entry()) for row, yes, up in zip(*ruled, strict=True)
+                ]
+        facts = record.steps[-1].facts
+        verdict = msgspec.convert(facts, Verdict)
+        # The signed facts decide this, since anyone can change the file's format number.
+        grounds = msgspec.convert(facts, Grounds) if "policy" in facts else None
+        return cls(verdict, rows.difference(verdict.privileged), decisions, rulings, grounds)
+
+    @property
+    def labels(self) -> dict[int, Labels]:
+        return {one.row: (one.producer, one.requester, one.settled) for one in self.decisions}

@@ -9,8 +9,10 @@ from launch.matter.agreement import Matter
 from launch.production import contents, manifest, seals
 from launch.production.manifest import MANIFEST, MATTER, RECORD, Manifest
 from launch.production.reading import Folder
+from launch.production.recount import recount
 from launch.production.seals import SEALS, Seals
 from launch.production.signed import Signed, Verdict
+from launch.result import Result
 from protocol import record, roles
 from protocol.errors import BadInput
 from protocol.record import Record
@@ -22,6 +24,8 @@ class Findings:
     matter: Matter | None
     verdict: Verdict | None
     """None if there is any fault, so that nothing doubtful is quoted as signed."""
+    result: Result | None = None
+    """Worked out again from the record. None too if that is of format 1."""
 
 
 def verify(folder: Path, matter: Matter | Path | None = None) -> list[str]:
@@ -45,17 +49,24 @@ def examine(path: Path, own: Matter | Path | None = None) -> Findings:
     signed = _checked_record(folder, matter)
     featuriser = contents.checked_featuriser(folder, matter)
     if sealed := folder.parsed(SEALS, Seals, seals.FORMAT):
-        contents.check_documents(folder, sealed.seals, featuriser)
+        documents = contents.checked_documents(folder, sealed.seals, featuriser)
+        contents.check_places(folder, sealed.seals)
         contents.check_nothing_slipped_in(folder, sealed.seals)
     if sealed and signed:
         contents.check_disclosed_set(folder, sealed.seals, signed)
         contents.check_review(folder, sealed.seals, signed)
     if signed:
         contents.check_privilege_log(folder, signed)
+    result = None
+    if sealed and signed and signed.grounds and featuriser and matter and not folder.faults:
+        result = recount(
+            folder, sealed.seals, documents, featuriser, matter, signed, signed.grounds
+        )
     if listed:
         _check_manifest(folder, listed, matter)
-    verdict = signed.verdict if signed and not folder.faults else None
-    return Findings(folder.faults, matter, verdict)
+    if folder.faults or not signed:
+        return Findings(folder.faults, matter, None)
+    return Findings([], matter, signed.verdict, result)
 
 
 def _matters_copy(folder: Folder) -> Matter | None:

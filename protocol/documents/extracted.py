@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from protocol.documents import limits
+from protocol.sealing import Document
 
 
 class Attachment(NamedTuple):
@@ -23,6 +24,8 @@ class Extracted:
     attachments: list[Attachment] = field(default_factory=list)
     notices: list[tuple[str, str]] = field(default_factory=list)
     """Each is a kind and a detail."""
+    enclosed: list[Document] = field(default_factory=list, repr=False)
+    """Every attachment, at any depth, as a document of its own."""
 
 
 class Reading:
@@ -30,6 +33,7 @@ class Reading:
 
     def __init__(self) -> None:
         self.notices: list[tuple[str, str]] = []
+        self.enclosed: list[Document] = []
         self.parts = limits.MAX_MIME_PARTS
         self.pages = limits.MAX_PDF_PAGES
         self.operations = limits.MAX_PDF_OPERATIONS

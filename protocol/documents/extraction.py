@@ -30,7 +30,7 @@ def extract(document: Document) -> Extracted:
         reading.note("no text", "the document has no text that can be read")
     elif not found.body and not any(attachment.text for attachment in found.attachments):
         reading.note("no body", "only the headers have text that can be read")
-    return replace(found, notices=list(dict.fromkeys(reading.notices)))
+    return replace(found, notices=list(dict.fromkeys(reading.notices)), enclosed=reading.enclosed)
 
 
 def extractor_versions() -> dict[str, str]:

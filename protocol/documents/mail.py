@@ -13,7 +13,7 @@ from protocol.documents.extracted import Attachment, Extracted, Reading, paragra
 from protocol.documents.files import file_text
 from protocol.documents.headers import header, header_text
 from protocol.documents.kinds import kind_of, suffix
-from protocol.sealing import Kind
+from protocol.sealing import Document, Kind
 from protocol.tables.messages import quoted
 
 _SHOWN = ("From", "To", "Cc", "Bcc", "Date", "Subject", "Message-ID")
@@ -155,6 +155,7 @@ def _leaf(part: _Part, attachments: list[Attachment]) -> str:
     if kind in ("text", "html") and not name and part.get_content_disposition() != "attachment":
         return text
     attachments.append(Attachment(name, media_type, len(data), text))
+    reading.enclosed.append(Document(name or media_type, data, kind))
     if not text:
         what = f"{quoted(name) if name else 'an unnamed part'} ({quoted(media_type)})"
         reading.note("attachment with no text", f"{what}, {len(data):,} bytes")

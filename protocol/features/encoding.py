@@ -38,6 +38,11 @@ class Column(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def lossless(self) -> bool:
         return self.decimals is not None
 
+    @property
+    def step(self) -> float:
+        """How much x changes from one integer to the next."""
+        return min(1 / self.factor / 10.0 ** (self.decimals or 0), 1e300)
+
 
 def fit_encoding(values: NDArray[np.float64], lossless: bool = True) -> tuple[Column, ...]:
     """Stretch each column over the range, without loss where its values allow."""

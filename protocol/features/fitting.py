@@ -10,6 +10,7 @@ from protocol.errors import BadInput
 from protocol.features.embedding import fit_embedding
 from protocol.features.featuriser import TextFeaturiser
 from protocol.features.terms import fit_terms
+from protocol.features.text import NO_BODY
 from protocol.limits import size_problem
 from protocol.sealing import Document
 
@@ -24,11 +25,13 @@ def text_corpus(
     model: str | None = None,
     featuriser: TextFeaturiser | None = None,
     notices: Iterable[tuple[int, str]] = (),
+    format_1: bool = False,
 ) -> Corpus:
     """With the given featuriser, or else one that is fitted to these texts.
 
     `notices` are the position and kind of each oddity in reading. A message with text in its
-    headers only has too little to vouch for it.
+    headers only has too little to vouch for it, so its row is blank. In a matter of `format_1`
+    such a row keeps the features that may have been deposited already.
     """
     if problem := size_problem(len(texts), featuriser.dimensions if featuriser else dimensions):
         raise BadInput(problem)
@@ -40,10 +43,12 @@ def text_corpus(
     else:
         featuriser, projected = fit_terms(texts, dimensions, extractor_versions())
     noticed = list(notices)
-    textless = {at for at, kind in noticed if kind == "no body"}
-    textless.update(np.flatnonzero(~projected.any(1)).tolist())
-    partly_read = {at for at, kind in noticed if kind not in _READ_IN_FULL} - textless
     features = featuriser.encoded(projected)
+    blank = ~projected.any(1) if format_1 else (features == featuriser.blank).all(1)
+    textless = {at for at, kind in noticed if kind == NO_BODY}.union(np.flatnonzero(blank).tolist())
+    if not format_1:
+        features[list(textless)] = featuriser.blank
+    partly_read = {at for at, kind in noticed if kind not in _READ_IN_FULL} - textless
     return Corpus(
         featuriser, features, documents.__getitem__, sorted(textless), (), len(partly_read)
     )

@@ -33,11 +33,18 @@ class TableFeaturiser(msgspec.Struct, frozen=True, tag="table", forbid_unknown_f
         return len(self.encoding)
 
     @property
+    def steps(self) -> dict[str, float]:
+        """What one integer step of each feature is, in that column's own units."""
+        return {name: one.step for name, one in self._named()}
+
+    @property
     def rounded_columns(self) -> dict[str, float]:
         """The step that each is rounded to. Values nearer than that may count as equal."""
+        return {name: one.step for name, one in self._named() if not one.lossless}
+
+    def _named(self) -> list[tuple[str, Column]]:
         names = self.feature_map.names(self.columns) if self.feature_map else self.columns
-        pairs = zip(names, self.encoding, strict=True)
-        return {name: min(1 / one.factor, 1e300) for name, one in pairs if not one.lossless}
+        return list(zip(names, self.encoding, strict=True))
 
     def values(self, contents: Sequence[bytes]) -> NDArray[np.float64]:
         if any(len(content) != 8 * len(self.columns) for content in contents):

@@ -8,12 +8,16 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from mpc.budget import FEATURE_LIMIT
 from mpc.keystream import Ring
 from protocol.errors import BadInput
 from protocol.features.encoding import Column, encode
 from protocol.sealing import Document
 
 Floats = NDArray[np.float64]
+
+NO_BODY = "no body"
+"""The kind of notice that a message gets when only its headers have text."""
 
 _EXTRACTORS = ("python", "lxml", "libxml2", "pypdf")
 
@@ -38,6 +42,11 @@ class FromText(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return len(self.encoding)
 
     @property
+    def steps(self) -> dict[str, float]:
+        """The features of a text have no units, so a step is given as a part of their range."""
+        return {"the range of each feature": 1 / (2 * FEATURE_LIMIT)}
+
+    @property
     def rounded_columns(self) -> dict[str, float]:
         """None: the integers are the features of a text, not a rounded copy of them."""
         return {}
@@ -49,15 +58,26 @@ class FromText(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def encoded(self, projected: Floats) -> Ring:
         return encode(projected, self.encoding, clip=True)
 
+    @property
+    def blank(self) -> Ring:
+        """The row of a document with no usable text."""
+        return np.asarray(self.encoded(np.zeros((1, self.dimensions)))[0])
+
     def row_of(self, text: str) -> list[int] | None:
         """None if the text has nothing usable."""
         projected = self.project([text])
         return self.encoded(projected)[0].tolist() if projected.any() else None
 
     def features(self, documents: Sequence[Document]) -> Ring:
+        return self.read(documents)[0]
+
+    def read(self, documents: Sequence[Document]) -> tuple[Ring, NDArray[np.bool_]]:
+        """Each one's row, and whether it is a message with text in its headers only."""
         from protocol.documents.extraction import extract
 
-        return self.encoded(self.project([extract(document).text for document in documents]))
+        found = [(one.text, NO_BODY in dict(one.notices)) for one in map(extract, documents)]
+        rows = self.encoded(self.project([text for text, _ in found]))
+        return rows, np.array([bodiless for _, bodiless in found], bool)
 
     def require_same_extractors(self) -> None:
         """Other text would give other features, and an honest producer would get the blame.

@@ -54,7 +54,7 @@ def test_a_blank_label_is_never_a_no(disclose, stories):
     )
     report = json.loads(disclose("run", *matter, "--json", "--depth", 0.1).out)
     assert {"unread", "unknown"} <= set(report["disclosed"])
-    assert (report["disputed"], report["audit"]["unlabelled"]) == ([], 2)
+    assert (report["disputed"], report["audit"]["unlabelled"]) == (["unread"], 2)
     assert report["audit"]["responsive"] == 11
     refused = disclose("run", *matter, "--policy", "strict")
     assert refused.status == 2

@@ -2,12 +2,17 @@
 
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 import pytest
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from known_cases import load_case
+from scipy.optimize import nnls
 from staging import Tampering, stage
 
 from mpc import budget
 from protocol import messages as m
+from protocol import sealing
 from protocol.corpus import Corpus
 from protocol.errors import PeerFault
 from protocol.features.encoding import Column
@@ -30,7 +35,7 @@ def producer_of(points, labels, contents=None):
     return Producer(corpus, np.array(labels, bool).__getitem__)
 
 
-def forging(producer, question, hyperplane, disclosed, rays, weights):
+def forging(producer, question, hyperplane, disclosed, rays, weights, last_bits=None):
     """She answers one question with this certificate. `weights` has a row over the rays."""
     forged = Certificate(
         np.array(hyperplane),
@@ -38,6 +43,7 @@ def forging(producer, question, hyperplane, disclosed, rays, weights):
         0,
         np.array(rays),
         {at: (np.array(rays), np.array(row, np.int64)) for at, row in weights.items()},
+        {at: np.array(row, np.int64) for at, row in (last_bits or {}).items()},
     )
     return Tampering(producer, question, lambda *_: producer._claim(lambda *_: forged))
 
@@ -48,10 +54,10 @@ def refused(producer, truth, reason, engine="mpc", disclosed=()):
     assert matter.disclosed == set(disclosed)
 
 
-def hiding_the_third(weights, points=(0, 4096, 8192), hyperplane=(0, -1), labels=(0, 0, 0)):
+def hiding_the_third(weights, points=(0, 4096, 8192), last_bits=(0, 0)):
     """She shows two points on a line, and claims that they cover a third."""
-    producer = producer_of(points, labels)
-    return forging(producer, m.AskCritical, hyperplane, [0, 1], [0, 1], {2: weights})
+    producer = producer_of(points, (0, 0, 0))
+    return forging(producer, m.AskCritical, (0, -1), [0, 1], [0, 1], {2: weights}, {2: last_bits})
 
 
 def test_a_forged_certificate_that_is_true_passes():
@@ -81,11 +87,47 @@ def test_weights_that_wrap_only_in_their_sum():
 @pytest.mark.parametrize("sign", [1, -1])
 def test_a_residual_just_past_the_tolerance(sign):
     def off_by(residual):  # the second point is 1, so its weight is the first coordinate
-        return hiding_the_third([ONE - residual, residual], (0, sign, 0))
+        return hiding_the_third([ONE, 0], (0, sign, 0), [-residual, residual])
 
     tolerance = budget.max_residual(1)
     assert stage(off_by(tolerance), [0, 0, 0]).outcome == "verified"
     refused(off_by(tolerance + 1), [0, 0, 0], "does not match its weights")
+
+
+def test_a_residual_that_wraps_the_ring():
+    # The weights are in range and add up to 8 too much, which times the constant is 2^64.
+    refused(hiding_the_third([7 * ONE, 2 * ONE]), [0, 0, 1], "does not match its weights")
+
+
+def test_a_row_that_is_a_ten_thousandth_of_a_step_outside():
+    case = load_case("close-call")
+    points, shown = case.features.astype(int), [0, 1, 4]
+    rays = budget.rays(points[shown], case.labels[shown])
+    weights = np.rint(nnls(rays.T, budget.lift(points[2:3])[0])[0] * ONE)
+    assert np.abs(weights @ rays - [0, 0, ONE << 16]).max() <= budget.max_residual(2)
+    producer = producer_of(points[[0, 1, 2, 4]], [0, 0, 0, 1])
+    cheat = forging(
+        producer, m.AskCritical, (2**17, -(2**17), -9), [0, 1, 3], [0, 1, 3], {2: weights}
+    )
+    refused(cheat, [0, 0, 1, 1], "does not match its weights")
+
+
+def test_a_sealed_document_with_too_much_padding(monkeypatch):
+    def generously(document, key):
+        plain = msgspec.msgpack.encode(document) + b"\x80"
+        return AESGCM(key).encrypt(bytes(12), plain.ljust(4096, b"\0"), sealing._FORMAT)
+
+    monkeypatch.setattr("protocol.producer.seal", generously)
+    refused(producer_of([0, 1, 2], [0, 0, 1]), [0, 0, 1], "not encoded and padded")
+
+
+def test_a_sealed_document_in_a_longer_encoding(monkeypatch):
+    def at_length(document, key):
+        plain = b"\xdc\0\3" + msgspec.msgpack.encode(document)[1:] + b"\x80"
+        return AESGCM(key).encrypt(bytes(12), plain.ljust(128, b"\0"), sealing._FORMAT)
+
+    monkeypatch.setattr("protocol.producer.seal", at_length)
+    refused(producer_of([0, 1, 2], [0, 0, 1]), [0, 0, 1], "not encoded and padded")
 
 
 def test_a_rescaled_row():

@@ -16,8 +16,10 @@ def assert_holds(certificate, features, positive):
     rays = budget.rays(features, positive).astype(object)
     for row, (support, weights) in certificate.weights.items():
         assert set(support) <= set(certificate.rays)
-        assert (weights >= 0).all()
-        residual = weights.astype(object) @ rays[support] - rays[row] * budget.WEIGHT_ONE
+        exact = (weights << budget.EXTRA_BITS) + certificate.corrections[row]
+        assert (exact >= 0).all()
+        one = budget.WEIGHT_ONE << budget.EXTRA_BITS
+        residual = exact.astype(object) @ rays[support] - rays[row] * one
         assert abs(residual).max() <= budget.max_residual(features.shape[1])
 
 
@@ -54,6 +56,13 @@ def test_a_row_whose_weights_do_not_fit_is_disclosed_and_counted():
     matter = stage(honest(values, labels), labels)
     assert (matter.outcome, matter.disclosed) == ("verified", {0, 1, 2})
     assert matter.requester.closing.uncertified == 1
+
+
+def test_large_weights_get_all_their_bits():
+    features, labels = np.array([[30_002], [29_999], [-30_000]]), np.array([True, False, False])
+    certificate = certify_labels(features, labels)
+    assert (list(certificate.disclosed), certificate.uncertified) == ([0, 1], 0)
+    assert_holds(certificate, features, labels)
 
 
 def test_a_margin_too_thin_for_the_ring_stops_with_no_blame():

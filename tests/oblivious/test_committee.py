@@ -16,8 +16,8 @@ from mpc.pivoting import search
 from protocol.errors import BadInput
 from protocol.terms import Strict
 
-QUICK = ["lattice", "claim-not-separable", "one-document"]
-CASES = sorted(EXPECTED.keys() - {"close-call"}) if os.environ.get("EVERY_CASE") else QUICK
+QUICK = ["lattice", "close-call", "claim-not-separable", "one-document"]
+CASES = sorted(EXPECTED) if os.environ.get("EVERY_CASE") else QUICK
 
 
 @pytest.mark.parametrize("name", CASES)

@@ -80,7 +80,7 @@ def test_undecided_separability_stops_the_matter(monkeypatch):
         both(*general_matter(11))
 
 
-@pytest.mark.parametrize("name", sorted(EXPECTED.keys() - {"close-call"}))
+@pytest.mark.parametrize("name", sorted(EXPECTED))
 def test_exact_cases(name):
     case = load_case(name)
     outcome, rows = obliviously(corpus_of(case.features).features, case.labels, case.truth)

@@ -3,7 +3,7 @@
 const TASKS = {
   label: ["Label the sample", "These are your own documents. Does the request cover this one?"],
   review: ["Review the disclosed documents", "Does the request cover this document?"],
-  dispute: ["Decide the disputes", "The two sides disagree. Your label settles this document."],
+  dispute: ["Decide the disputes", "The two sides do not give the same label. Yours settles it."],
   privilege: ["Rule on claims of privilege", "Give this document both a label and a ruling."],
 };
 const PUBLIC_NOTE = "The requester will read this note: its first 700 bytes go into the " +

@@ -1,0 +1,111 @@
+"""Working the result out again from the signed record, and holding the reports to it."""
+
+from dataclasses import replace
+from itertools import chain
+from pathlib import PurePosixPath
+from typing import Any
+
+import msgspec
+
+from launch.cost import Cost
+from launch.engine import Parties
+from launch.matter.agreement import Matter
+from launch.production import contents
+from launch.production.files import REPORT_JSON, document_files, report_files
+from launch.production.listings import PRIVILEGE_LOG
+from launch.production.manifest import FEATURISER, MANIFEST, MATTER, RECORD
+from launch.production.reading import Folder
+from launch.production.seals import SEALS, Seal
+from launch.production.signed import Grounds, Signed
+from launch.receipt import Receipt
+from launch.result import Result, make_result
+from protocol.features.featuriser import Featuriser, digest
+from protocol.features.text import FromText
+from protocol.messages import Closing
+from protocol.sealing import Document
+
+
+class _HisWord(msgspec.Struct):
+    """All of a report that the record does not determine. No headline rests on it."""
+
+    cost: Cost
+    unneeded: int
+    classifier: list[int] | None = None
+
+
+def recount(
+    folder: Folder,
+    seals: list[Seal],
+    documents: dict[int, Document],
+    featuriser: Featuriser,
+    matter: Matter,
+    signed: Signed,
+    grounds: Grounds,
+) -> Result | None:
+    """For a folder whose record and documents are sound. Raises BadInput if it cannot tell here."""
+    if digest(featuriser) != grounds.featuriser:
+        folder.fault(FEATURISER, "not the one that the parties signed")
+        return None
+    try:
+        report = msgspec.json.decode(folder.read(REPORT_JSON) or b"", type=dict[str, Any])
+        his = msgspec.convert(report, _HisWord)
+    except (ValueError, msgspec.DecodeError, RecursionError):
+        if REPORT_JSON not in folder.named:
+            folder.fault(REPORT_JSON, "damaged")
+        return None
+    closing = Closing(
+        grounds.outcome,
+        sorted(documents),
+        signed.decisions,
+        grounds.uncertified,
+        produced=grounds.produced,
+        audit=grounds.audit,
+        sample=grounds.sample,
+    )
+    receipt = Receipt(
+        signed.verdict.documents,
+        featuriser,
+        closing,
+        documents,
+        his.unneeded,
+        his.classifier,
+        grounds.textless_rows,
+        privilege_log=signed.rulings,
+        matter=matter,
+        partly_read=grounds.partly_read,
+    )
+    order = {one.id: at for at, one in enumerate(seals)}
+    result = make_result(receipt, order, _with_committee(his.cost, matter), [])
+
+    _compare_figures(
+        folder, report, msgspec.json.decode(msgspec.json.encode(result.requesters_json()))
+    )
+    expected = {MANIFEST, MATTER, RECORD, SEALS}
+    numbers = [PurePosixPath(one.file or "").stem for one in seals]
+    for name, data in chain(document_files(result, numbers), report_files(result)):
+        expected.add(name)
+        if name not in (REPORT_JSON, PRIVILEGE_LOG, FEATURISER):
+            contents.compare(folder, name, data, "what the record and the originals give")
+    if folder.faults and isinstance(featuriser, FromText):
+        featuriser.require_same_extractors()  # other libraries may read the originals otherwise
+    for name in sorted(folder.files - expected):
+        folder.fault(name, "added: a production has no such file")
+    return result
+
+
+def _with_committee(cost: Cost, matter: Matter) -> Cost:
+    count = len(matter.roster.parties)
+    colluders = matter.colluders or (Parties(count).colluders if count > 1 else 0)
+    return replace(cost, parties=count, colluders=colluders)
+
+
+def _compare_figures(
+    folder: Folder, found: dict[str, Any], expected: dict[str, Any], within: str = ""
+) -> None:
+    for name in dict.fromkeys([*expected, *found]):
+        one, other = found.get(name, "nothing"), expected.get(name, "nothing")
+        if isinstance(one, dict) and isinstance(other, dict):
+            _compare_figures(folder, one, other, f"{within}{name}.")
+        elif one != other:
+            said = f"{within}{name[:40]} is {one!s:.40}, but the record gives {other!s:.40}"
+            folder.fault(REPORT_JSON, said)

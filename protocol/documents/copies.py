@@ -1,0 +1,79 @@
+"""Which documents are the same, and which are nearly so."""
+
+import hashlib
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from protocol.documents.extraction import Extracted, extract
+from protocol.features.terms import terms_of
+from protocol.sealing import Document
+
+NEAR = 0.6
+"""Near copies share at least this part of the pairs of neighbouring words that either has."""
+
+_COMPARED_CHARACTERS = 100_000
+
+Phrases = NDArray[np.int64]
+
+
+def fingerprint(document: Document, found: Extracted) -> bytes:
+    """Equal for copies. Those of a message differ in routing, line ends and transfer encoding.
+
+    So a message is its sender, subject, body and attachments, and a file is its text.
+    """
+    texts = [found.headers.get("From", ""), found.headers.get("Subject", ""), found.body]
+    texts += [attachment.text for attachment in found.attachments]
+    files = [one.content for one in found.enclosed if one.kind in ("pdf", "docx", "other")]
+    said = [[" ".join(text.split()) for text in texts], files] if found.text else document.content
+    return hashlib.sha256(msgspec.msgpack.encode(said)).digest()
+
+
+def phrases(found: Extracted) -> Phrases:
+    """A hash of each distinct pair of neighbouring words. They compare within one process only."""
+    text = " ".join([found.body, *(attachment.text for attachment in found.attachments)])
+    words = terms_of((text.strip() or found.text)[:_COMPARED_CHARACTERS])
+    return np.unique(np.fromiter(map(hash, pairwise(["", *words])), np.int64))
+
+
+def count_copies(documents: Iterable[Document]) -> tuple[int, int]:
+    """How many equal an earlier document, and how many of the others are near copies."""
+    total, distinct = 0, dict[bytes, Phrases]()
+    for document in documents:
+        found = Extracted("", "") if document.kind == "row" else extract(document)
+        if (key := fingerprint(document, found)) not in distinct:
+            distinct[key] = phrases(found) if found.text else np.empty(0, np.int64)
+        total += 1
+    # Sorted, so that the groups do not depend on the order of the deposit.
+    texts = [distinct[key] for key in sorted(distinct) if len(distinct[key])]
+    return total - len(distinct), len(texts) - _count_groups(texts)
+
+
+def _count_groups(texts: Sequence[Phrases]) -> int:
+    """A text starts a group unless it is near one that did.
+
+    Two near texts must share one of the rarest phrases of each, so only those are looked up.
+    """
+    if not texts:
+        return 0
+    known, counts = np.unique(np.concatenate(texts), return_counts=True)
+    groups, leaders = 0, defaultdict[int, list[int]](list)
+    for at, text in enumerate(texts):
+        by_rarity = text[np.argsort(counts[np.searchsorted(known, text)], kind="stable")]
+        rarest = by_rarity[: len(text) - math.floor(NEAR * len(text)) + 1].tolist()
+        candidates = {leader for phrase in rarest for leader in leaders.get(phrase, ())}
+        if not any(_are_near(text, texts[leader]) for leader in candidates):
+            groups += 1
+            for phrase in rarest:
+                leaders[phrase].append(at)
+    return groups
+
+
+def _are_near(one: Phrases, other: Phrases) -> bool:
+    shared = len(np.intersect1d(one, other, assume_unique=True))
+    return shared >= NEAR * (len(one) + len(other) - shared)

@@ -1,0 +1,163 @@
+"""A producer who cheats cannot make a printed guarantee false."""
+
+import json
+import random
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+import pytest
+from known_cases import FOLDER
+from staging import corpus_of_texts, producing, stage
+
+from launch import api
+from launch.policy import AuditPolicy
+from launch.report import html_report
+from launch.summary import summary
+from launch.verdict import title, verdict
+from mpc import budget
+from protocol.documents import copies
+from protocol.documents.extraction import extract
+from protocol.features.fitting import text_corpus
+from protocol.sealing import Document
+from protocol.terms import Audit, Discovery, Strict
+
+ENGINES = pytest.mark.parametrize("engine", ["mpc", "plaintext"])
+POLICIES = pytest.mark.parametrize(
+    "terms", [Strict(), Audit(20), Discovery(60)], ids=["strict", "audit", "discovery"]
+)
+TEXTS = [f"fire smoke alarm floor{at % 2} n{at}" for at in range(30)]
+TEXTS += [f"lunch soup menu day{at % 5} n{at}" for at in range(30, 90)]
+TRUTH = np.arange(90) < 30
+HIDDEN = list(range(15))
+CLAIMED = TRUTH & (np.arange(90) >= 15)
+
+
+def listing(blanked):
+    """She lists half of the responsive documents as having no text."""
+    corpus = corpus_of_texts(TEXTS)
+    if blanked:
+        corpus.features[HIDDEN] = corpus.featuriser.blank
+    return replace(corpus, textless=HIDDEN)
+
+
+@ENGINES
+@POLICIES
+def test_listing_a_row_that_has_text(terms, engine):
+    matter = stage(producing(listing(False), CLAIMED), TRUTH, engine, terms=terms)
+    matter.assert_refused("producer", "listed as having no text has some")
+    assert not matter.disclosed
+
+
+@ENGINES
+def test_not_listing_a_row_that_has_none(engine):
+    corpus = replace(listing(True), textless=HIDDEN[1:])
+    stage(producing(corpus, CLAIMED), TRUTH, engine).assert_refused("producer", "is not listed")
+
+
+@POLICIES
+def test_blanking_the_rows_too_leaves_them_inside_the_headline(terms):
+    result = stage(producing(listing(True), CLAIMED), TRUTH, terms=terms).result
+    assert set(map(str, HIDDEN)).isdisjoint(result.disclosed)
+    assert result.headline.possibly_missed >= 15
+    if result.audit:
+        assert result.audit.recall_at_least <= 15 / 30
+        assert "counting all 15 withheld with no usable text" in verdict(result)["Outcome"]
+    elif terms == Strict():
+        assert title(result) == "verified, except for 15 documents with no usable text"
+        assert "apart from any among the 15 withheld" in verdict(result)["Proved"]
+
+
+def test_a_reader_checks_the_listing_of_what_he_receives():
+    matter = stage(producing(listing(True), TRUTH), TRUTH)
+    matter.assert_refused("producer", "is listed as having no text, and has some")
+
+
+def test_an_honest_message_with_text_only_in_its_headers_passes_both_checks():
+    documents = [Document(str(at), text.encode(), "text") for at, text in enumerate(TEXTS)]
+    documents[0] = Document("0", b"Subject: fire smoke alarm\n\n", "message")
+    read = list(map(extract, documents))
+    notices = [(at, kind) for at, one in enumerate(read) for kind, _ in one.notices]
+    corpus = text_corpus(documents, [one.text for one in read], 4, notices=notices)
+    matter = stage(producing(corpus, TRUTH), TRUTH)
+    assert (corpus.textless, matter.outcome, 0 in matter.disclosed) == ([0], "verified", True)
+
+
+def test_a_discovery_says_what_was_verified_and_what_was_not():
+    values = [[at] for at in range(100)]
+    result = api.discover(values, np.arange(100) >= 80, sample=[0, 10, 70, 99], engine="mpc")
+    assert (result.outcome, len(result.produced)) == ("verified", 15)
+    assert result.headline.possibly_missed == 100 - len(result.disclosed)
+    for text in (summary(result), html_report(result)):
+        assert "sample verified, the rest unproved" in text
+        assert "Outside the sample nothing is proved" in text
+    alone = api.discover(values, np.arange(100) >= 80, sample=[0, 99], single_party=True)
+    assert title(alone) == "classified, and nothing verified"
+
+
+def audit_with(more):
+    """Of 60 responsive documents, she hides 50 that look like the rest."""
+    texts = [f"fire smoke alarm w{at} x{at} y{at} z{at}" for at in range(10)]
+    texts += [f"lunch soup menu day{at % 5} n{at}" for at in range(300)]
+    truth = [at < 60 for at in range(310)] + [True] * len(more)
+    labels = [at < 10 for at in range(310)] + [True] * len(more)
+    policy = AuditPolicy(depth=0, sample=40, seed=3)
+    return api.run_documents(texts + more, labels, truth=truth, policy=policy, engine="plaintext")
+
+
+def test_copies_count_once():
+    plain = audit_with([]).audit
+    padded = audit_with([f"fire smoke alarm w0 x0{' ' * at} y0 z0" for at in range(600)]).audit
+    assert (padded.copies, plain.copies) == (600, 0)
+    assert padded.recall_at_least == plain.recall_at_least < 0.3
+
+
+def test_near_copies_are_reported_with_their_own_bound():
+    padded = audit_with([f"fire smoke alarm w0 x0 y0 z0 copy{at}" for at in range(600)])
+    plain = audit_with([]).audit
+    assert padded.audit.near_copies == plain.near_copies + 600
+    assert padded.audit.recall_at_least > 0.8
+    assert padded.audit.recall_without_near_copies == plain.recall_without_near_copies
+    assert "If each such group counts once" in verdict(padded)["Near copies"]
+
+
+def test_equal_rows_of_a_table_count_once():
+    values, labels = [[at] for at in range(50)] + [[49]] * 30, np.arange(80) >= 45
+    audit = api.run(values, labels, policy="audit", engine="plaintext").audit
+    assert (audit.responsive, audit.copies) == (5, 30)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_looking_up_only_the_rarest_phrases_misses_no_near_copy(seed):
+    chance = random.Random(seed)
+    sets = [set(chance.sample(range(12), chance.randint(1, 10))) for _ in range(40)]
+    near = {pair for pair in combinations(range(40), 2) if are_near(*(sets[at] for at in pair))}
+    leaders = []
+    for at in range(40):
+        leaders += [at] * all((leader, at) not in near for leader in leaders)
+    assert copies._count_groups([np.array(sorted(one)) for one in sets]) == len(leaders)
+
+
+def are_near(one, other):
+    return len(one & other) >= copies.NEAR * len(one | other)
+
+
+@pytest.mark.parametrize("solver", ["certified", "oblivious"])
+def test_a_responsive_row_just_outside_the_cone_is_disclosed(disclose, tmp_path, solver):
+    table = (FOLDER / "close-call.csv").read_text().replace("D0003,0,0,0,0", "D0003,0,0,0,1")
+    (path := tmp_path / "close.csv").write_text(table)
+    options = "--id", "id", "--label", "label", "--truth", "truth", "--solver", solver, "--json"
+    report = json.loads(disclose("run", path, *options).out)
+    assert (report["outcome"], report["overturned"]) == ("corrected", ["D0003"])
+
+
+def test_the_guarantee_gives_the_slack_in_each_columns_units():
+    values = [[at / 100, 1000.0 * (at % 3)] for at in range(20)]
+    result = api.run(values, np.arange(20) > 15, columns=["metres", "grams"])
+    steps = 2 * budget.max_residual(2) / 2**45
+    ranges = {name: size / steps * 2**17 for name, size in result.tolerance.items()}
+    assert ranges == pytest.approx({"metres": 0.2, "grams": 2048}, rel=0.03)
+    assert verdict(result)["Proved"].startswith(
+        "If the true labels are separable with a margin (2e-10 in grams, 2e-14 in metres), and "
+        "the producer deposited every document with its true features"
+    )

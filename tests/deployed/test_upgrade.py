@@ -1,0 +1,80 @@
+"""A matter that the released code left half reviewed finishes under today's."""
+
+import io
+import os
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from organisations import ROLES, Organisations, is_responsive
+
+from launch.local.nursery import Nursery
+
+RELEASED = "fd79a04"
+ROOT = Path(__file__).parents[2]
+POLICIES = {
+    "audit": ("--policy", "audit", "--sample", 4, "--depth", 0.2),
+    "strict": ("--policy", "strict"),
+    "discover": ("--policy", "discover", "--sample", 30),
+}
+
+
+@pytest.fixture(scope="module")
+def released(tmp_path_factory):
+    """That commit's command, and a nursery that forks it."""
+    archive = subprocess.run(["git", "archive", RELEASED], cwd=ROOT, capture_output=True)
+    if archive.returncode:
+        pytest.skip(f"this copy of the project lacks the history that holds {RELEASED}")
+    tree = tmp_path_factory.mktemp("released")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(tree, filter="data")
+    path = f"{tree}{os.pathsep}{tree / 'tests'}"
+
+    def disclose(*arguments):
+        command = [sys.executable, "-P", "-m", "launch", *map(str, arguments)]
+        ended = subprocess.run(command, env=os.environ | {"PYTHONPATH": path}, capture_output=True)
+        return SimpleNamespace(status=ended.returncode, err=ended.stderr)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PYTHONPATH", path)
+        nursery = Nursery("doomed_command", "protocol.committee", "launch.matter.people")
+    yield disclose, nursery
+    nursery.close()
+
+
+@pytest.mark.parametrize("policy", POLICIES)
+def test_a_half_reviewed_matter_finishes(released, organisations, disclose, tmp_path, policy):
+    old_command, old_nursery = released
+    before = Organisations(tmp_path / "all", old_nursery).agree(old_command, *POLICIES[policy])
+    # Today each of these is deposited otherwise: a copy of a marked message, and a bare heading.
+    hers = before.root / "producer"
+    (hers / "mail/03.eml").write_bytes((hers / "mail/02.eml").read_bytes())
+    (hers / "mail/31.eml").write_text("Subject: lunch soup menu\n\n")
+    if policy == "audit":  # and today the court would be asked about this blank
+        labels = (hers / "labels.csv").read_text()
+        (hers / "labels.csv").write_text(labels.replace("04.eml,1", "04.eml,"))
+    try:
+        for role in ROLES:
+            before.start(role)
+        before.until(before.desk("requester").pending, reviewing=["court"])
+        if policy == "audit":
+            before.until(before.desk("court").pending, reviewing=["requester"])
+    finally:
+        before.close()
+
+    after = organisations()
+    for role in ROLES:
+        after.start(role)
+    report = after.finish()
+    assert set(filter(is_responsive, report["disclosed"])) == {
+        f"{at:02}.eml" for at in range(8) if at != 1
+    }
+    assert "CAN BE DISCLOSED" in after.log("producer")
+    assert "keeps the rules of that format" in after.log("requester")
+    if policy == "audit":  # his word alone does not count, and the copy counts once
+        assert (report["audit"]["responsive"], report["audit"]["copies"]) == (5, 1)
+    production = after.root / "requester/production"
+    assert disclose("verify", production, "--matter", after.root / "matter.toml").status == 0

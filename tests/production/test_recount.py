@@ -1,0 +1,142 @@
+"""A requester who edits his production and signs it again is found out from the record."""
+
+import hashlib
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from launch import api
+from launch.output import write_production
+from launch.policy import AuditPolicy
+from launch.production.manifest import manifest_of
+from launch.production.verify import examine, verify
+from launch.production.writing import json_bytes
+from protocol.errors import BadInput
+
+STORED = Path(__file__).parents[1] / "stored"
+
+
+@pytest.fixture(scope="module")
+def audited():
+    texts = [f"fire alarm drill {n}x" if n < 10 else f"lunch menu soup {n}" for n in range(60)]
+    truth = [n < 10 for n in range(62)]
+    labels, marks = [None, *truth[1:]], [n == 1 for n in range(62)]
+    policy = AuditPolicy(sample=10, depth=0.1)
+    texts += ["", texts[2]]
+    truth[-1] = labels[-1] = True
+    return api.run_documents(texts, labels, truth=truth, privileged=marks, policy=policy)
+
+
+@pytest.fixture
+def folder(audited, tmp_path):
+    write_production(audited, tmp_path / "out")
+    return tmp_path / "out"
+
+
+def faults_after_a_new_manifest(folder):
+    files = {
+        path.relative_to(folder).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest()
+        for path in folder.rglob("*.*")
+        if path.name != "manifest.json"
+    }
+    (folder / "manifest.json").write_bytes(json_bytes(manifest_of(files, None)))
+    return verify(folder)
+
+
+def replace(path, old, new):
+    assert old in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(old, new, 1))
+
+
+def test_the_headline_is_worked_out_again_and_printed(audited, folder, disclose):
+    assert faults_after_a_new_manifest(folder) == []
+    again = examine(folder).result
+    assert (again.headline, again.audit) == (audited.headline, audited.audit)
+    assert (again.audit.copies, again.audit.privileged, again.textless) == (1, 1, 1)
+    assert "9 delivered and 1 withheld as privileged" in " ".join(
+        disclose("verify", folder).out.split()
+    )
+    assert json.loads(disclose("verify", folder, "--json").out)["audit"] == vars(audited.audit)
+
+
+def test_every_figure_of_the_report_is_checked(folder):
+    path = folder / "report.json"
+    report = json.loads(path.read_text())
+    for part in (report, report["audit"], report["headline"], report["tolerance"]):
+        for name in [*part.keys() - {"cost", "unneeded"}, "novel"]:
+            before, part[name] = dict(part), 0.99
+            path.write_text(json.dumps(report))
+            (fault,) = faults_after_a_new_manifest(folder)
+            assert fault.startswith("report.json: ")
+            assert f"{name} is 0.99, but the record gives" in fault
+            part.clear()
+            part.update(before)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("report.html", b"holds at least ", b"holds at least 9"),
+        ("report.html", b"any one learns", b"any 2 together learn"),
+        ("index.csv", b",1\r\n", b",0\r\n"),
+        ("index.dat", b"DOC0000001", b"DOC0000009"),
+        ("text/DOC0000001.txt", b"fire", b"soup"),
+        ("privilege_log.csv", b",1,1,", b",1,0,"),
+        ("record.json", b'"confidence": 0.95', b'"confidence": 0.5'),
+        ("record.json", b'"policy"', b'"polity"'),
+    ],
+)
+def test_what_follows_from_the_record_cannot_be_edited(folder, name, old, new):
+    replace(folder / name, old, new)
+    assert {fault.partition(": ")[0] for fault in faults_after_a_new_manifest(folder)} == {name}
+
+
+def test_calling_the_record_format_1_skips_no_check(folder):
+    replace(folder / "record.json", b'"format": 2', b'"format": 1')
+    replace(folder / "report.json", b'"copies": 1', b'"copies": 0')
+    assert "audit.copies is 0" in faults_after_a_new_manifest(folder)[0]
+
+
+@pytest.mark.parametrize("source", [None, "production-1-audit"])
+@pytest.mark.parametrize("place", ["{}", "text/{}", "originals/old/{}", "originals/{}.bin"])
+def test_an_original_that_was_moved(folder, source, place):
+    if source:
+        folder = shutil.copytree(STORED / source, folder.with_name("old"))
+    first = min(folder.glob("originals/*"))
+    old, new = f"originals/{first.name}", place.format(f"X{first.name}")
+    (folder / new).parent.mkdir(exist_ok=True)
+    first.rename(folder / new)
+    for name in ("seals.json", "documents.csv"):
+        replace(folder / name, old.encode(), new.encode())
+    (fault, *_) = faults_after_a_new_manifest(folder)
+    assert fault.startswith(f"{new}: moved")
+
+
+def test_a_report_of_his_own_making(folder):
+    (folder / "summary.html").write_text("Recall is 100%.")
+    assert faults_after_a_new_manifest(folder) == [
+        "summary.html: added: a production has no such file"
+    ]
+
+
+def test_other_text_libraries_are_nobodys_fault(folder, monkeypatch):
+    monkeypatch.setattr("protocol.documents.extraction.version", lambda name: "0.1")
+    assert verify(folder) == []
+    monkeypatch.setattr("protocol.documents.extraction.file_text", lambda *_: "other words")
+    with pytest.raises(BadInput, match="install that"):
+        verify(folder)
+
+
+def test_a_record_of_format_1_verifies_and_says_what_it_cannot_show(disclose):
+    ended = disclose("verify", STORED / "production-1-audit")
+    assert ended.status == 0
+    assert "cannot show that the reports' figures" in " ".join(ended.out.split())
+    assert "holds at least" not in ended.out
+
+
+def test_format_2_always_verifies():
+    found = examine(STORED / "production-2", STORED / "production-2/matter.toml")
+    assert (found.faults, found.matter.format) == ([], 2)
+    assert found.result.headline.withheld_as_privileged == 1
