@@ -1,5 +1,6 @@
 """The Python API: a whole matter in one call."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -99,7 +100,7 @@ def run_documents(
     Args:
         labels: 1 or True, 0 or False, and None for a document that has not been reviewed.
         privileged: true for each document that she marks. The court upholds every mark, and a
-            mark covers the copies too.
+            mark covers the copies too. Those, and related documents, each get a warning.
         dimensions: how many features a document gets, at most.
         model: a sentence-transformers model, by name or folder, in place of hashed TF-IDF.
     """
@@ -119,7 +120,10 @@ def run_documents(
     corpus = text_corpus(originals, [one.text for one in read], dimensions, model, None, notices)
     if privileged is not None:
         marks = checked_partial_labels(privileged, len(originals), "privileged") == 1
-        corpus = replace(corpus, privileged=cover(originals, marks.nonzero()[0].tolist()).marked)
+        covered = cover(originals, marks.nonzero()[0].tolist())
+        corpus = replace(corpus, privileged=covered.marked)
+        for id_, kind, detail in covered.notices:
+            warnings.warn(f"document {id_!r} is {kind}; {detail}", stacklevel=2)
     return Rehearsal.of_corpus(corpus, claimed, true).run(policy, engine, deadline, progress)
 
 

@@ -226,4 +226,5 @@ def _assurance(receipt: Receipt, upheld: set[int], lenient: bool) -> Assurance |
         for one in receipt.closing.decisions
     ]
     held = (receipt.received[one.row] for one in decisions if one.settled and one.row not in upheld)
-    return assess(record, decisions, set(receipt.textless), upheld, *count_copies(held))
+    copies = count_copies(held, lambda one: receipt.featuriser.features([one]).tobytes())
+    return assess(record, decisions, set(receipt.textless), upheld, *copies)

@@ -15,7 +15,10 @@ FORMAT_1_RULES = (
     "file has none of these gaps."
 )
 _UNSEARCHED = "THE REST OF THE CORPUS WAS NOT SEARCHED."
-_CAPPED = "The next disclosure would have passed the agreed cap, so the matter stopped before it."
+_CAPPED = (
+    "The next disclosure would have passed the agreed cap, so the matter stopped before it. The "
+    "producer can bring that about, for example by calling her labels inseparable."
+)
 _STRICT = {
     "verified": "The court changed no label that the proof rests on.",
     "corrected": "The court overturned some of the producer's labels, so every document with text "
@@ -32,8 +35,8 @@ _DISCOVERY = {
     "trained on the settled ones.",
     "not_separable": f"No classifier was found for the sample's labels. {_UNSEARCHED} "
     "Try a kernel.",
-    "one_class": f"The sample holds one class only, so no classifier can be trained. {_UNSEARCHED} "
-    "Try a larger sample.",
+    "one_class": f"The sample's reviewed documents are of one class, so no classifier can be "
+    f"trained. {_UNSEARCHED} Try a larger sample.",
     "capped": f"{_CAPPED} NOTHING OUTSIDE THE SAMPLE WAS PRODUCED.",
 }
 
@@ -131,10 +134,11 @@ def _strict(result: Result) -> dict[str, str]:
         "any whose unread part is responsive, among {:,} by her count": result.partly_read,
     }
     left_out = [words.format(count) for words, count in exceptions.items() if count]
+    unread = f", and any of {result.partly_read:,} partly read" * bool(result.partly_read)
     apart = f", apart from {' and '.join(left_out)}" if left_out else ""
     return {
         "Outcome": f"{_found(result)} Possibly missed: {counts.possibly_missed:,}, on the "
-        f"conditions of the proof. {story}",
+        f"conditions of the proof{unread}. {story}",
         "Proved": f"{_conditions(result)}, no responsive document was withheld{apart}.",
     }
 
@@ -161,7 +165,8 @@ def _discovery(result: DiscoveryResult) -> dict[str, str]:
         if result.matter:
             lines["Verified"] = (
                 f"The classifier passed its check. {_conditions(result)}, every responsive one of "
-                f"the {result.sample_size:,} sampled documents was found."
+                f"the {result.sample_size:,} sampled documents was found"
+                f"{', unless its responsive part gave no text' * bool(result.partly_read)}."
             )
         lines["Not verified"] = (
             "Outside the sample nothing is proved: a responsive document that the classifier "

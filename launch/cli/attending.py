@@ -50,7 +50,7 @@ def produce(
     source: options.Source,
     privileged: options.Privileged = None,
     yes: Annotated[
-        bool, Option("--yes", help="Deposit even if everything would be disclosed.")
+        bool, Option("--yes", help="Deposit without asking, whatever would be disclosed.")
     ] = False,
     home: options.Home = Path(),
     port: _Port = 0,
@@ -86,6 +86,7 @@ def produce(
             loaded.rehearsal.require_labels(loaded.rehearsal.with_text, "The proof needs them all")
         if not people.require_same_inputs(office, corpus, held.labels):
             _preview(office, corpus, held.labels, yes)
+            _confirm_marks(loaded.notices, yes)
         with (
             _at_desk(office, port, isinstance(policy, Discovery)) as desk,
             progress_display() as progress,
@@ -159,4 +160,16 @@ def _preview(office: "Office", corpus: "Corpus", labels: "np.ndarray", yes: bool
         if not sys.stdin.isatty():
             raise BadInput("every document would be disclosed; nothing was deposited. See --yes")
         if not typer.confirm(question, err=True):
+            raise BadInput("nothing was deposited")
+
+
+def _confirm_marks(notices: list[tuple[str, str, str]], yes: bool) -> None:
+    from protocol.documents.marks import NEAR_COPY, THREAD
+
+    if count := sum(kind in (NEAR_COPY, THREAD) for _, kind, _ in notices):
+        warn(
+            f"warning: {count:,} documents that are related to privileged ones are NOT marked, and "
+            "can be disclosed. No mark can be added after the deposit."
+        )
+        if not yes and sys.stdin.isatty() and not typer.confirm("Deposit anyway?", err=True):
             raise BadInput("nothing was deposited")

@@ -82,9 +82,10 @@ class Matter(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def to_toml(self) -> bytes:
         import tomli_w
 
-        return tomli_w.dumps(
-            _without_none(msgspec.to_builtins(self)), multiline_strings=True
-        ).encode()
+        # A string of several lines would lose a carriage return, and so change the digest.
+        multiline = "\r" not in self.agreement.request
+        content = _without_none(msgspec.to_builtins(self))
+        return tomli_w.dumps(content, multiline_strings=multiline).encode()
 
     @property
     def digest(self) -> str:

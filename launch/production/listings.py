@@ -12,6 +12,7 @@ from protocol.sealing import Document
 DOCUMENTS = "documents.csv"
 REVIEW = "review.csv"
 PRIVILEGE_LOG = "privilege_log.csv"
+_LOG_HEADER = ["row", "upheld", "responsive", "date", "from", "to", "cc", "note"]
 
 Labels = tuple[bool | None, bool | None, bool | None]
 """The producer's, the requester's and the settled one."""
@@ -39,16 +40,17 @@ def review_csv(reviews: Iterable[tuple[str, Labels]]) -> bytes:
 
 
 def privilege_csv(log: Iterable[Logged]) -> bytes:
-    header = ["row", "upheld", "responsive", "date", "from", "to", "cc", "note"]
-    return csv_bytes(header, map(_privilege_line, log))
+    return csv_bytes(_LOG_HEADER, map(_privilege_line, log))
 
 
 def rulings_in(log: bytes) -> list[tuple[int, int, int]]:
     """Each line's row, and whether it is upheld and responsive. Raises ValueError on damage."""
     try:
-        _, *lines = csv.reader(io.StringIO(log.decode("utf-8-sig"), newline=""))
+        header, *lines = csv.reader(io.StringIO(log.decode("utf-8-sig"), newline=""))
     except csv.Error as error:
         raise ValueError(error) from None
+    if header != _LOG_HEADER:
+        raise ValueError("its header was changed")
     return [(int(row), int(upheld), int(responsive)) for row, upheld, responsive, *_ in lines]
 
 

@@ -84,7 +84,7 @@ def recount(
     numbers = [PurePosixPath(one.file or "").stem for one in seals]
     for name, data in chain(document_files(result, numbers), report_files(result)):
         expected.add(name)
-        if name not in (REPORT_JSON, PRIVILEGE_LOG, FEATURISER):
+        if name not in (PRIVILEGE_LOG, FEATURISER, *folder.named):
             contents.compare(folder, name, data, "what the record and the originals give")
     if folder.faults and isinstance(featuriser, FromText):
         featuriser.require_same_extractors()  # other libraries may read the originals otherwise
@@ -103,7 +103,7 @@ def _compare_figures(
     folder: Folder, found: dict[str, Any], expected: dict[str, Any], within: str = ""
 ) -> None:
     for name in dict.fromkeys([*expected, *found]):
-        one, other = found.get(name, "nothing"), expected.get(name, "nothing")
+        one, other = found.get(name, msgspec.UNSET), expected.get(name, msgspec.UNSET)
         if isinstance(one, dict) and isinstance(other, dict):
             _compare_figures(folder, one, other, f"{within}{name}.")
         elif one != other:

@@ -2,8 +2,9 @@
 
 import hashlib
 import math
+import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 
 import msgspec
@@ -30,28 +31,41 @@ def fingerprint(document: Document, found: Extracted) -> bytes:
     texts = [found.headers.get("From", ""), found.headers.get("Subject", ""), found.body]
     texts += [attachment.text for attachment in found.attachments]
     files = [one.content for one in found.enclosed if one.kind in ("pdf", "docx", "other")]
-    said = [[" ".join(text.split()) for text in texts], files] if found.text else document.content
+    said = [list(map(_as_seen, texts)), files] if found.text else document.content
     return hashlib.sha256(msgspec.msgpack.encode(said)).digest()
 
 
-def phrases(found: Extracted) -> Phrases:
+def phrases(text: str) -> Phrases:
     """A hash of each distinct pair of neighbouring words. They compare within one process only."""
-    text = " ".join([found.body, *(attachment.text for attachment in found.attachments)])
-    words = terms_of((text.strip() or found.text)[:_COMPARED_CHARACTERS])
+    words = terms_of(_as_seen(text[:_COMPARED_CHARACTERS]))
     return np.unique(np.fromiter(map(hash, pairwise(["", *words])), np.int64))
 
 
-def count_copies(documents: Iterable[Document]) -> tuple[int, int]:
-    """How many equal an earlier document, and how many of the others are near copies."""
+def count_copies(
+    documents: Iterable[Document], row_of: Callable[[Document], bytes] = lambda one: one.content
+) -> tuple[int, int]:
+    """How many equal an earlier document, and how many of the others are near copies.
+
+    A table's rows are near if `row_of` gives them the same integers. Documents with no words
+    cannot be told apart, so all of those are near one another.
+    """
     total, distinct = 0, dict[bytes, Phrases]()
     for document in documents:
         found = Extracted("", "") if document.kind == "row" else extract(document)
         if (key := fingerprint(document, found)) not in distinct:
-            distinct[key] = phrases(found) if found.text else np.empty(0, np.int64)
+            its = phrases(" ".join([found.body, *(one.text for one in found.attachments)]))
+            whole = row_of(document) if document.kind == "row" else b""
+            distinct[key] = its if len(its) else np.array([hash(whole)])
         total += 1
     # Sorted, so that the groups do not depend on the order of the deposit.
-    texts = [distinct[key] for key in sorted(distinct) if len(distinct[key])]
+    texts = [distinct[key] for key in sorted(distinct)]
     return total - len(distinct), len(texts) - _count_groups(texts)
+
+
+def _as_seen(text: str) -> str:
+    """Without what a reader cannot see: the kind of white space, and characters of no width."""
+    unseen = {ord(c): None for c in set(text) if unicodedata.category(c) == "Cf"}
+    return " ".join(unicodedata.normalize("NFKC", text.translate(unseen)).split())
 
 
 def _count_groups(texts: Sequence[Phrases]) -> int:

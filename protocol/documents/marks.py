@@ -1,7 +1,7 @@
 """What a producer's marks of privilege cover, and what else she should look at."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Sequence
 from email.parser import BytesHeaderParser
 from typing import NamedTuple
@@ -11,8 +11,11 @@ from protocol.documents.extraction import Extracted, extract
 from protocol.sealing import Document
 
 COPY = "marked as privileged too, as a copy"
-NEAR_COPY = "NOT marked, but holds much of a privileged document"
+NEAR_COPY = "NOT marked, but shares much with a privileged document"
 THREAD = "NOT marked, but in the thread of a privileged message"
+
+_SHORTEST_EXCERPT = 10
+"""In words. Anything shorter, such as a greeting, is part of almost any text."""
 
 _REPLY = re.compile(r"^(\s*(re|fwd?|aw|wg|tr|sv)\s*(\[\d+\])?\s*:)+", re.IGNORECASE)
 
@@ -29,11 +32,8 @@ def cover(documents: Sequence[Document], marks: Sequence[int]) -> Cover:
         return Cover([], [])
     originals = {at: extract(documents[at]) for at in marks}
     copied = {fingerprint(documents[at], found): at for at, found in originals.items()}
-    quoted, sizes = defaultdict[int, list[int]](list), {}
-    for at, found in originals.items():
-        sizes[at] = len(its := phrases(found))
-        for phrase in its.tolist():
-            quoted[phrase].append(at)
+    attached = {key: at for at, found in originals.items() for key in _enclosed(found)}
+    passages = _Passages(originals)
 
     related: dict[int, tuple[str, int]] = {}
     threads = []
@@ -42,22 +42,52 @@ def cover(documents: Sequence[Document], marks: Sequence[int]) -> Cover:
         threads.append(_thread_names(document, found))
         if at in originals:
             continue
-        held = [fingerprint(document, found)]
-        held += [fingerprint(one, extract(one)) for one in found.enclosed]
-        shared = Counter(mark for key in phrases(found).tolist() for mark in quoted.get(key, ()))
+        held = [fingerprint(document, found), *_enclosed(found)]
         if sources := [copied[key] for key in held if key in copied]:
             related[at] = COPY, sources[0]
-        elif near := [mark for mark, count in shared.items() if count >= NEAR * sizes[mark]]:
-            related[at] = NEAR_COPY, min(near)
-    for at, source in _same_thread(threads, marks).items():
+        elif sources := [attached[key] for key in held if key in attached] or passages.met(found):
+            related[at] = NEAR_COPY, min(sources)
+    marked = sorted({*marks, *(at for at, (kind, _) in related.items() if kind == COPY)})
+    for at, source in _same_thread(threads, marked).items():
         related.setdefault(at, (THREAD, source))
-
-    added = [at for at, (kind, _) in related.items() if kind == COPY]
     notices = [
         (documents[at].id, kind, f"see {documents[source].id}")
         for at, (kind, source) in sorted(related.items())
     ]
-    return Cover(sorted({*marks, *added}), notices)
+    return Cover(marked, notices)
+
+
+class _Passages:
+    """The body and each attachment of every marked document, by their phrases."""
+
+    def __init__(self, marked: dict[int, Extracted]) -> None:
+        self._owners: list[tuple[int, int]] = []  # a position, and the passage's size
+        self._holders = defaultdict[int, list[int]](list)
+        for at, found in marked.items():
+            for passage in _passages(found):
+                for phrase in passage:
+                    self._holders[phrase].append(len(self._owners))
+                self._owners.append((at, len(passage)))
+
+    def met(self, found: Extracted) -> list[int]:
+        """The marked documents that this one quotes at length, or is an excerpt of."""
+        met = []
+        for passage in _passages(found):
+            shared = Counter(one for phrase in passage for one in self._holders.get(phrase, ()))
+            for one, count in shared.items():
+                at, size = self._owners[one]
+                if count >= NEAR * min(size, max(len(passage), _SHORTEST_EXCERPT)):
+                    met.append(at)
+        return met
+
+
+def _passages(found: Extracted) -> list[list[int]]:
+    texts = found.body, *(attachment.text for attachment in found.attachments)
+    return [phrases(text).tolist() for text in texts]
+
+
+def _enclosed(found: Extracted) -> list[bytes]:
+    return [fingerprint(one, extract(one)) for one in found.enclosed]
 
 
 def _thread_names(document: Document, found: Extracted) -> set[str]:
@@ -76,9 +106,9 @@ def _same_thread(threads: list[set[str]], marks: Sequence[int]) -> dict[int, int
     for at, names in enumerate(threads):
         for name in names:
             holders[name].append(at)
-    reached, pending = {at: at for at in marks}, list(marks)
+    reached, pending = {at: at for at in marks}, deque(marks)
     while pending:
-        for name in threads[at := pending.pop()]:
+        for name in threads[at := pending.popleft()]:
             new = [other for other in holders.pop(name, ()) if other not in reached]
             reached.update(dict.fromkeys(new, reached[at]))
             pending += new

@@ -27,6 +27,8 @@ class TableFeaturiser(msgspec.Struct, frozen=True, tag="table", forbid_unknown_f
         shape = self.feature_map.shape if self.feature_map else (len(self.columns),) * 2
         if shape != (len(self.columns), len(self.encoding)):
             raise ValueError("the encoding does not match the columns")
+        if len(set(self.columns)) < len(self.columns):  # one's rounding would hide the other's
+            raise ValueError("two columns have the same name")
 
     @property
     def dimensions(self) -> int:

@@ -107,7 +107,8 @@ def audit_with(more):
 
 def test_copies_count_once():
     plain = audit_with([]).audit
-    padded = audit_with([f"fire smoke alarm w0 x0{' ' * at} y0 z0" for at in range(600)]).audit
+    unseen = [" " * at + "\u200b\xad" * (at % 2) for at in range(600)]
+    padded = audit_with([f"fire smo\u200bke alarm w0 x0{one} y0 z0" for one in unseen]).audit
     assert (padded.copies, plain.copies) == (600, 0)
     assert padded.recall_at_least == plain.recall_at_least < 0.3
 
@@ -125,6 +126,21 @@ def test_equal_rows_of_a_table_count_once():
     values, labels = [[at] for at in range(50)] + [[49]] * 30, np.arange(80) >= 45
     audit = api.run(values, labels, policy="audit", engine="plaintext").audit
     assert (audit.responsive, audit.copies) == (5, 30)
+
+
+def test_copies_that_cannot_be_compared_are_near():
+    scans = [Document(str(at), b"\xff" + bytes(at), "other") for at in range(5)]
+    assert copies.count_copies(scans) == (0, 4)
+    values = [[at + 0.1234567] for at in range(50)] + [
+        [49.1234567 + at * 1e-12] for at in range(1, 31)
+    ]
+    audit = api.run(values, np.arange(80) >= 45, policy="audit", engine="plaintext").audit
+    assert (audit.responsive, audit.near_copies) == (35, 30)
+
+
+def test_partly_read_documents_are_in_the_headline():
+    result = stage(producing(replace(corpus_of_texts(TEXTS), partly_read=5), TRUTH), TRUTH).result
+    assert "and any of 5 partly read" in verdict(result)["Outcome"]
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -43,6 +43,7 @@ RELATIVES = {
     ),
     "reply to that": (mail("Bye", "Fine.", In_Reply_To="<2@x>"), marks.THREAD),
     "same subject": (mail("RE: Fwd: advice", "Seen."), marks.THREAD),
+    "excerpt": (mail("Note", ADVICE[16:64]), marks.NEAR_COPY),
     "stranger": (mail("Lunch", "The soup is on the menu."), None),
 }
 
@@ -63,7 +64,17 @@ def test_a_file_with_no_text_is_covered_by_its_bytes():
         Document(str(at), mail("Scan", "Here.", documents[at].content), "message") for at in (0, 1)
     ]
     assert marks.cover(documents, [0]).marked == [0, 2]
-    assert marks.cover(documents, [2]).marked == [2]
+    assert marks.cover(documents, [2]) == (
+        [2],
+        [("a", marks.NEAR_COPY, "see 0"), ("1", marks.NEAR_COPY, "see 0")],
+    )
+
+
+def test_the_original_of_a_marked_forward_and_a_reply_to_a_covered_one_get_a_warning():
+    messages = {"original": MARKED, "forward": FORWARD, "reply": mail("Re: FYI", "Thanks.")}
+    documents = [Document(name, data, "message") for name, data in messages.items()]
+    assert marks.cover(documents, [1]).notices[0] == ("original", marks.NEAR_COPY, "see forward")
+    assert marks.cover(documents, [0]).notices[1] == ("reply", marks.THREAD, "see forward")
 
 
 @pytest.fixture
@@ -104,6 +115,8 @@ def test_no_copy_leaves_and_every_headline_separates_the_counts(
 def test_marks_from_python():
     texts = [f"fire alarm drill {n % 9}x" if n < 10 else f"lunch menu soup {n}" for n in range(60)]
     labels, marked = [n < 10 for n in range(60)], [n == 0 for n in range(60)]
-    result = api.run_documents(texts, labels, privileged=marked, engine="plaintext")
+    with pytest.warns(UserWarning, match="see 1") as warned:
+        result = api.run_documents(texts, labels, privileged=marked, engine="plaintext")
+    assert f"document '10' is {marks.COPY}; see 1" in [str(one.message) for one in warned]
     assert {"1", "10"}.isdisjoint(result.disclosed)
     assert (result.headline.delivered, result.headline.withheld_as_privileged) == (8, 2)

@@ -23,10 +23,11 @@ def audited():
     texts = [f"fire alarm drill {n}x" if n < 10 else f"lunch menu soup {n}" for n in range(60)]
     truth = [n < 10 for n in range(62)]
     labels, marks = [None, *truth[1:]], [n == 1 for n in range(62)]
-    policy = AuditPolicy(sample=10, depth=0.1)
+    policy = AuditPolicy(sample=10, depth=0.1, request="fire\r\nalarm")
     texts += ["", texts[2]]
     truth[-1] = labels[-1] = True
-    return api.run_documents(texts, labels, truth=truth, privileged=marks, policy=policy)
+    with pytest.warns(UserWarning, match="NOT marked"):
+        return api.run_documents(texts, labels, truth=truth, privileged=marks, policy=policy)
 
 
 @pytest.fixture
@@ -80,6 +81,8 @@ def test_every_figure_of_the_report_is_checked(folder):
     [
         ("report.html", b"holds at least ", b"holds at least 9"),
         ("report.html", b"any one learns", b"any 2 together learn"),
+        ("report.json", b'"recall_at_least"', b'"recall_at_least": 0.99, "recall_at_least"'),
+        ("privilege_log.csv", b"upheld", b"denied"),
         ("index.csv", b",1\r\n", b",0\r\n"),
         ("index.dat", b"DOC0000001", b"DOC0000009"),
         ("text/DOC0000001.txt", b"fire", b"soup"),
