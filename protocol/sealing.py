@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable
-from typing import Annotated, Literal
+from typing import Annotated
 
 import msgspec
 from cryptography.exceptions import InvalidTag
@@ -19,8 +19,11 @@ _SHORTEST = 128
 _END = b"\x80"
 
 
-Kind = Literal["row", "fields", "message", "text", "html", "pdf", "docx", "other"]
-"""`row` is a table's numbers, and `fields` a JSON object of a record's text columns."""
+Kind = Annotated[str, msgspec.Meta(pattern=r"\A[a-z0-9]{1,16}\Z")]
+"""`row` is a table's numbers, and `fields` a JSON object of a record's text columns.
+
+`protocol.documents.extraction` registers the kinds with text. Any other is read as `other` is.
+"""
 
 
 class Document(msgspec.Struct, frozen=True, array_like=True, gc=False):

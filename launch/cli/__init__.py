@@ -55,5 +55,5 @@ def main() -> None:
     try:
         app(prog_name="disclose")
     except DisclosureError as error:
-        warn(f"error: {error}")
+        warn("error:", error)
         sys.exit(2 if isinstance(error, BadInput) else 3)

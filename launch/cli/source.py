@@ -10,12 +10,12 @@ import numpy as np
 from msgspec.structs import replace
 
 from launch.cli.options import Source
-from launch.cli.terminal import warn
+from launch.cli.terminal import warn, with_flags
 from launch.files import load_table, read_file, require_new, write_new_file
 from launch.production.spreadsheet import csv_text
 from launch.rehearsal import Rehearsal
 from protocol import tables
-from protocol.corpus import UNLABELLED, checked_names
+from protocol.corpus import UNLABELLED
 from protocol.documents.collection import is_collection, load_collection
 from protocol.documents.labels import read_labels
 from protocol.documents.marks import cover
@@ -105,7 +105,7 @@ def _load_table(data: Path, source: Source, progress: Progress) -> Loaded:
     rows = _rows_of(table, source)
     progress("Reading the table", 1, 1)
     for note in rows.notes:
-        warn(f"note: {note}")
+        warn("note:", note)
     given = load_featuriser(source.featuriser) if source.featuriser else None
     if not isinstance(given, TableFeaturiser | None) or (given and source.kernel != "linear"):
         raise BadInput(f"{source.featuriser}: it must be a table's featuriser, with no --kernel")
@@ -118,16 +118,8 @@ def _load_table(data: Path, source: Source, progress: Progress) -> Loaded:
 
 
 def _rows_of(table: tables.Table, source: Source) -> tables.LabelledRows:
-    if source.label is not None:
-        options = {"positive": source.positive, "id": source.id_column, "truth": source.truth}
-        return tables.labelled_rows(table, label=source.label, **options)
-    columns = tables.feature_names([table], [source.id_column])
-    values = tables.feature_values(table, columns)
-    given = table.ids(source.id_column) if source.id_column else None
-    unread = np.zeros(len(values), bool)
-    return tables.LabelledRows(
-        checked_names(given, len(values), "ids"), columns, values, unread, unread, table.notes
-    )
+    options = {"positive": source.positive, "id": source.id_column, "truth": source.truth}
+    return tables.labelled_rows(table, label=source.label, categories=True, **options)
 
 
 def _load_documents(
@@ -142,6 +134,7 @@ def _load_documents(
         raise BadInput(f"name the column of {source.labels} with the labels: --label COL")
     if source.encoding and not (source.text or source.labels):
         raise BadInput("--encoding is for tables; mail and files are delivered byte for byte")
+    extractor = given.extractor if given else 1 if format_1 else None
     collection = load_collection(
         data,
         text=source.text or (),
@@ -150,6 +143,7 @@ def _load_documents(
         skip=[path for path in (source.labels, source.featuriser) if path],
         progress=progress,
         encoding=source.encoding,
+        extractor=extractor,
     )
     read = partial(
         read_labels, collection, file=source.labels, id=source.id_column, encoding=source.encoding
@@ -167,10 +161,19 @@ def _load_documents(
     order = {name: at for at, name in enumerate(ids)}
     kinds = [(order[one.id], one.kind) for one in collection.notices if one.id in order]
     corpus = text_corpus(
-        collection.documents, collection.texts, dimensions, source.model, given, kinds, format_1
+        collection.documents,
+        collection.texts,
+        dimensions,
+        source.model,
+        given,
+        kinds,
+        format_1,
+        extractor,
     )
     progress("Featurising", 1, 1)
-    notices = [(n.id, n.kind, n.detail) for n in collection.notices if n != unread.get(n.id)]
+    notices = [
+        (n.id, n.kind, with_flags(n.detail)) for n in collection.notices if n != unread.get(n.id)
+    ]
     rare = f"none of its words is in {MIN_DOCUMENTS} documents"
     for name in (ids[at] for at in corpus.textless):
         notices.append((name, _NO_TEXT, unread[name].detail if name in unread else rare))

@@ -6,9 +6,11 @@ import sys
 import time
 from collections.abc import Iterator
 
+from protocol.errors import BadInput
 from protocol.progress import Progress
 
 _QUIET_SECONDS = 2
+_UNLIKE_THEIR_SETTING = {"header=False": "--no-header", "exclude": "--ignore", "file": "--labels"}
 
 
 def say(text: str = "") -> None:
@@ -19,8 +21,22 @@ def say_json(value: object) -> None:
     print(json.dumps(value, allow_nan=False))
 
 
-def warn(text: str) -> None:
-    print(_inert(text), file=sys.stderr)
+def warn(*parts: str | Exception) -> None:
+    """Pass an error or a note as a part of its own, so that its settings become flags."""
+    print(*(_inert(with_flags(part)) for part in parts), file=sys.stderr)
+
+
+def with_flags(message: str | Exception) -> str:
+    """The text, with a flag for each setting if it is a `protocol.tables.messages.Message`."""
+    text = message.args[0] if isinstance(message, BadInput) else message
+    pieces = getattr(text, "pieces", [str(message)])
+    return "".join(_flag(piece) if at % 2 else piece for at, piece in enumerate(pieces))
+
+
+def _flag(setting: str) -> str:
+    name, _, value = setting.partition("=")
+    words = "--" + name.replace("_", "-"), value.strip("'")
+    return _UNLIKE_THEIR_SETTING.get(setting) or " ".join(words).strip()
 
 
 @contextlib.contextmanager

@@ -2,6 +2,7 @@
 
 import re
 
+from protocol.documents.extraction import file_suffix
 from protocol.errors import BadInput
 from protocol.sealing import Kind
 
@@ -10,17 +11,6 @@ TEXT = "text"
 
 _PREFIX = "[A-Za-z0-9][A-Za-z0-9_-]{0,31}"
 NUMBERED = re.compile(rf"{_PREFIX}[0-9]{{7}}\.[a-z]+")
-
-_SUFFIXES: dict[Kind, str] = {
-    "row": ".bin",
-    "fields": ".json",
-    "message": ".eml",
-    "text": ".txt",
-    "html": ".html",
-    "pdf": ".pdf",
-    "docx": ".docx",
-    "other": ".bin",
-}
 
 
 def checked_prefix(prefix: str) -> str:
@@ -37,7 +27,7 @@ def bates_numbers(prefix: str, count: int) -> list[str]:
 
 
 def native_path(bates: str, kind: Kind) -> str:
-    return f"{ORIGINALS}/{bates}{_SUFFIXES[kind]}"
+    return f"{ORIGINALS}/{bates}{file_suffix(kind)}"
 
 
 def text_path(bates: str) -> str:

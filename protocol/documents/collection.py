@@ -1,25 +1,25 @@
 """A path as documents, their texts, and notices of whatever could not be read."""
 
 import collections.abc
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from protocol.documents import archives
-from protocol.documents.extraction import extract
+from protocol.documents.extraction import extract, kinds_of
 from protocol.documents.gathering import Gathering, Notice
 from protocol.documents.kinds import HEAD_BYTES, kind_of
 from protocol.documents.mbox import is_mbox
-from protocol.documents.records import opening, read_records
 from protocol.documents.text_paths import column_texts
 from protocol.limits import MAX_DOCUMENT_BYTES, MAX_ID_CHARACTERS
 from protocol.progress import Progress, silent, tracked
 from protocol.sealing import Document
-from protocol.tables import Table
-from protocol.tables.messages import fault, quoted
+from protocol.tables import MAX_BYTES, Table, read_table
+from protocol.tables.messages import TEXT, fault, quoted
 
 __all__ = ["Collection", "Notice", "is_collection", "load_collection"]
 
@@ -49,7 +49,7 @@ def is_collection(path: Path) -> bool:
             with opener(path) as stream:
                 head = stream.read(HEAD_BYTES)
     name = archives.plain_name(path.name)
-    is_document = kind_of(name, head) not in ("text", "other")
+    is_document = kind_of(name, head, kinds_of()) not in ("text", "other")
     return is_document or archives.is_archive(name, head) or is_mbox(name, head)
 
 
@@ -62,26 +62,28 @@ def load_collection(
     progress: Progress = silent,
     skip: collections.abc.Collection[Path] = (),
     encoding: str | None = None,
+    extractor: int | None = None,
 ) -> Collection:
     """With `text`, each record of a table is a document. `id` and `header` are for tables only.
 
     `skip` holds files within a folder that are no documents, such as its labels.
     `encoding` is that of a table and of the text files that it names.
+    `extractor` is the version of extraction that a saved featuriser pins; by default the newest.
     """
     table: Table | None = None
     folders: list[str] = []
     if text:
         if is_collection(path):
-            raise fault(str(path), "this is no table, so it has no columns; leave out --text")
+            raise fault(str(path), f"this is no table, so it has no columns; leave out {TEXT}")
         expect = [*text, *([id] if id else [])]
-        table, sheets = read_records(path, expect, text=text, header=header, encoding=encoding)
+        table = read_records(path, expect, text=text, header=header, encoding=encoding)
         names = tuple(dict.fromkeys(table.column(name).name for name in text))
-        with opening(path):
+        with _opening(path):
             documents, notices = _records(table, names, id, encoding)
-        notices += _table_notices(table, sheets)
+        notices += _table_notices(table)
     else:
-        with opening(path):
-            found = Gathering(path, skip)
+        with _opening(path):
+            found = Gathering(path, skip, kinds_of(extractor))
         documents, notices, folders, names = found.documents, found.notices, found.folders, ()
     if not documents:
         why = f" ({quoted(notices[0].id)}: {notices[0].detail})" if notices else ""
@@ -89,10 +91,25 @@ def load_collection(
 
     texts = []
     for document in tracked(documents, "reading documents", progress):
-        extracted = extract(document)
+        extracted = extract(document, extractor)
         texts.append(extracted.text)
         notices += [Notice(document.id, *notice) for notice in extracted.notices]
     return Collection(str(path), documents, texts, notices, folders, table, names)
+
+
+def read_records(path: Path, expect: Sequence[str], **options: Any) -> Table:
+    """As `read_table`, whose options it takes."""
+    with _opening(path), path.open("rb") as stream:
+        data = stream.read(MAX_BYTES + 1)
+    return read_table(data, str(path), expect=expect, **options)
+
+
+@contextmanager
+def _opening(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise fault(str(error.filename or path), f"cannot be read: {error.strerror}") from None
 
 
 def _records(
@@ -113,10 +130,10 @@ def _records(
     return documents, notices
 
 
-def _table_notices(table: Table, sheets: list[str]) -> list[Notice]:
-    details = [f"the sheet {quoted(title)} is not read" for title in sheets]
+def _table_notices(table: Table) -> list[Notice]:
+    details = [f"the sheet {quoted(title)} is not read" for title in table.unread_sheets]
     if table.has_title:
         details.append(f"the text above the header on line {table.header_line} is not read")
     file = Path(table.name).name
-    guesses = [Notice(file, "guessed charset", note) for note in table.notes]
+    guesses = [Notice(file, "guessed charset", note) for note in table.guesses]
     return guesses + [Notice(file, "skipped", detail) for detail in details]

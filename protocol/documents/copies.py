@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from protocol.documents.extraction import Extracted, extract
-from protocol.features.terms import terms_of
+from protocol.documents.terms import terms_of
 from protocol.sealing import Document
 
 NEAR = 0.6

@@ -1,10 +1,12 @@
 """What is taken from one document, and what its readers share while they work."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from protocol.documents import limits
-from protocol.sealing import Document
+from protocol.sealing import Document, Kind
+from protocol.tables.column import well_formed
 
 
 class Attachment(NamedTuple):
@@ -28,10 +30,32 @@ class Extracted:
     """Every attachment, at any depth, as a document of its own."""
 
 
+class DocumentKind(NamedTuple):
+    """How documents of one kind are recognised, read and named."""
+
+    suffix: str
+    """Of its file in a production."""
+    read: Callable[[bytes, str | None, "Reading"], str] | None = None
+    """Takes the bytes and the charset that a message declares for them. It may raise."""
+    read_parts: Callable[[bytes, "Reading"], Extracted] | None = None
+    """In place of `read`, for a document that is more than one text."""
+    named: tuple[str, ...] = ()
+    """The suffixes that show it, in lower case and with no dot."""
+    signature: bytes = b""
+    """First bytes that show it, whatever its name."""
+    media_types: tuple[str, ...] = ()
+    libraries: tuple[str, ...] = ()
+    """The installed packages whose version can change its text."""
+
+
+Kinds = Mapping[Kind, DocumentKind]
+
+
 class Reading:
     """One document's notices and allowances, which all its attachments draw on."""
 
-    def __init__(self) -> None:
+    def __init__(self, kinds: Kinds) -> None:
+        self.kinds = kinds
         self.notices: list[tuple[str, str]] = []
         self.enclosed: list[Document] = []
         self.parts = limits.MAX_MIME_PARTS
@@ -59,8 +83,14 @@ class Reading:
         return well_formed(text).replace("\r\n", "\n").replace("\r", "\n").strip()
 
 
-def well_formed(text: str) -> str:
-    return text.encode(errors="replace").decode().replace("\0", "\ufffd")
+def file_text(kind: Kind, data: bytes, reading: Reading, charset: str | None = None) -> str:
+    """The text of a file that is no message, whether it stands alone or is attached."""
+    known = reading.kinds.get(kind)
+    try:
+        return reading.keep(known.read(data, charset, reading)) if known and known.read else ""
+    except Exception:  # damaged files make the libraries raise all sorts
+        reading.note("unreadable", f"the {kind.upper()} is damaged or needs a password")
+        return ""
 
 
 def paragraphs(*texts: str) -> str:

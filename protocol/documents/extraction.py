@@ -4,20 +4,33 @@ import platform
 from dataclasses import replace
 from importlib.metadata import version
 
-import msgspec
-
-from protocol.documents.extracted import Attachment, Extracted, Reading, paragraphs
-from protocol.documents.files import file_text
-from protocol.documents.mail import read_message
+from protocol.documents import version1
+from protocol.documents.extracted import Attachment, Extracted, Kinds, Reading, file_text
+from protocol.errors import BadInput
 from protocol.limits import MAX_DOCUMENT_BYTES
-from protocol.sealing import Document
+from protocol.sealing import Document, Kind
 
 __all__ = ["Attachment", "Extracted", "extract", "extractor_versions"]
 
+EXTRACTORS: dict[int, Kinds] = {
+    1: version1.KINDS,
+}
+"""The kinds that each version reads. A featuriser pins one, so a released version never changes.
 
-def extract(document: Document) -> Extracted:
-    """Depends on the kind and the content only. The bytes are untrusted, so it never raises."""
-    reading = Reading()
+To add a kind, add a version: `2: {**version1.KINDS, "rtf": rtf.KIND},`.
+"""
+
+
+def kinds_of(extractor: int | None = None) -> Kinds:
+    """By default, those of the newest version."""
+    if extractor is not None and extractor not in EXTRACTORS:
+        raise BadInput(f"version {extractor} of text extraction is not in this release")
+    return EXTRACTORS[extractor or max(EXTRACTORS)]
+
+
+def extract(document: Document, extractor: int | None = None) -> Extracted:
+    """Depends on the version, kind and content only. The bytes are untrusted, so none raise."""
+    reading = Reading(kinds_of(extractor))
     found = Extracted("", "")
     if len(document.content) > MAX_DOCUMENT_BYTES:
         reading.note("limit", f"it is larger than {MAX_DOCUMENT_BYTES:,} bytes")
@@ -33,24 +46,33 @@ def extract(document: Document) -> Extracted:
     return replace(found, notices=list(dict.fromkeys(reading.notices)), enclosed=reading.enclosed)
 
 
-def extractor_versions() -> dict[str, str]:
-    """The libraries whose version can change the text. Python's stands for its email package."""
-    from lxml import etree
+def extractor_versions(extractor: int | None = None) -> dict[str, str]:
+    """All whose version can change the text. Python's stands for its email package."""
+    number = extractor or max(EXTRACTORS)
+    versions = {name: _installed(name) for name in libraries(number)}
+    # Version 1 goes unsaid, so that its featurisers keep their bytes and digests.
+    return versions if number == 1 else versions | {"extractor": str(number)}
 
-    return {
-        "python": platform.python_version(),
-        "lxml": version("lxml"),
-        "libxml2": ".".join(map(str, etree.LIBXML_VERSION)),
-        "pypdf": version("pypdf"),
-    }
+
+def libraries(extractor: int) -> list[str]:
+    return [name for known in kinds_of(extractor).values() for name in known.libraries]
+
+
+def file_suffix(kind: Kind) -> str:
+    known = kinds_of().get(kind)
+    return known.suffix if known else ".bin"
+
+
+def _installed(library: str) -> str:
+    if library == "libxml2":
+        from lxml import etree
+
+        return ".".join(map(str, etree.LIBXML_VERSION))
+    return platform.python_version() if library == "python" else version(library)
 
 
 def _read(document: Document, reading: Reading) -> Extracted:
-    if document.kind == "message":
-        return read_message(document.content, reading)
-    if document.kind == "fields":
-        fields = msgspec.json.decode(document.content, type=dict[str, str])
-        text = reading.keep(paragraphs(*fields.values()))
-    else:
-        text = file_text(document.kind, document.content, reading)
+    if (known := reading.kinds.get(document.kind)) and known.read_parts:
+        return known.read_parts(document.content, reading)
+    text = file_text(document.kind, document.content, reading)
     return Extracted(text, text)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from protocol.documents import archives, limits
+from protocol.documents.extracted import Kinds
 from protocol.documents.kinds import kind_of, suffix
 from protocol.documents.mbox import is_mbox, split_mbox
 from protocol.errors import BadInput
@@ -30,11 +31,11 @@ class Notice(NamedTuple):
 class Gathering:
     """The documents under one path. A place is a file's names from there down."""
 
-    def __init__(self, path: Path, skip: Collection[Path]) -> None:
+    def __init__(self, path: Path, skip: Collection[Path], kinds: Kinds) -> None:
         self.documents: list[Document] = []
         self.folders: list[str] = []
         self.notices: list[Notice] = []
-        self._path = path
+        self._path, self._kinds = path, kinds
         self._top = path.resolve().name
         self._skip = {one.resolve() for one in skip}
         self._ids: set[str] = set()
@@ -75,7 +76,7 @@ class Gathering:
 
         if archives.is_archive(name, data):
             return self._archive(place, data, original, nesting)
-        kind = kind_of(name, data)
+        kind = kind_of(name, data, self._kinds)
         if _in_maildir(place) and (kind == "message" or re.match(r"\d+\.\w+\.", name)):
             self._add(place, data, "message", place[:-2])
         elif is_mbox(name, data):

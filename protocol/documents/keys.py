@@ -7,12 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from protocol.documents.collection import Collection
-from protocol.documents.extracted import Reading
-from protocol.documents.headers import header, headers_of
+from protocol.documents.version1.headers import header_of
 from protocol.sealing import Document
 from protocol.tables import Table
 from protocol.tables.column import Column
-from protocol.tables.messages import fault, listed, quoted
+from protocol.tables.messages import ID, fault, listed, quoted
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ def positions(table: Table, labels: Column, id: str | None, collection: Collecti
         named = [one for one in others if not one.by_number]
         keys = max([usual, *named], key=lambda one: one.distinct)
     if keys.column is labels:
-        problem = "one column cannot hold both ids and labels; name the ids' column with --id"
+        problem = f"one column cannot hold both ids and labels; name the ids' column with {ID}"
         raise fault(table.name, problem, table.header_line, labels.name)
     named_rows = _one_each(keys, collection.documents)
 
@@ -66,7 +65,7 @@ def positions(table: Table, labels: Column, id: str | None, collection: Collecti
 
 
 def _shared(columns: list[Column], records: Table | None) -> Iterator[_Keys]:
-    """A column that tells the records apart names them too, though --id did not choose it."""
+    """A column that tells the records apart names them too, though `id` did not choose it."""
     for column in columns:
         if records and (theirs := records.find(column.name)):
             index = _index([cell] for cell in theirs)
@@ -97,7 +96,7 @@ def _require_agreement(keys: _Keys, other: _Keys, documents: list[Document]) -> 
         if theirs and ours not in theirs:
             problem = (
                 f"{keys.title} names the document {quoted(documents[ours].id)}, but {other.title} "
-                f"names {quoted(documents[theirs[0]].id)}; choose with --id COL, or delete one"
+                f"names {quoted(documents[theirs[0]].id)}; choose with {ID} COL, or delete one"
             )
             raise fault(keys.column.file, problem, keys.column.line(row))
 
@@ -126,12 +125,7 @@ class _Finder:
 
     @cached_property
     def message_ids(self) -> dict[str, list[int]]:
-        return _index(
-            [header(headers_of(document.content), "Message-ID", Reading()).strip("<> ")]
-            if document.kind == "message"
-            else []
-            for document in self.documents
-        )
+        return _index([header_of(one, "Message-ID").strip("<> ")] for one in self.documents)
 
 
 def _path(id: str) -> str:

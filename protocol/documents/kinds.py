@@ -1,17 +1,14 @@
-"""Telling what a file is, from its name and its first bytes."""
+"""Telling what a file is, from its name and its first bytes.
+
+Every version of extraction relies on these rules, so only the `kinds` that they get may differ.
+"""
 
 import codecs
 import re
 
+from protocol.documents.extracted import Kinds
 from protocol.sealing import Kind
 
-_SUFFIXES: dict[str, Kind] = {
-    **dict.fromkeys(("txt", "text", "md", "log", "csv", "tsv"), "text"),
-    **dict.fromkeys(("html", "htm", "xhtml"), "html"),
-    **dict.fromkeys(("docx", "docm"), "docx"),
-    "eml": "message",
-    "pdf": "pdf",
-}
 _HEADERS = re.compile(rb"(?:From [^\n]*\n)?((?:[!-9;-~]+:[^\n]*\n(?:[ \t][^\n]*\n)*+)++)")
 _MAIL_HEADER = re.compile(
     rb"^(from|to|subject|date|message-id|received|return-path|delivered-to|mime-version):",
@@ -31,12 +28,14 @@ def starts_as_mail(data: bytes) -> bool:
     return block is not None and len(set(_MAIL_HEADER.findall(block[1].lower()))) >= 2
 
 
-def kind_of(name: str, data: bytes) -> Kind:
-    named = _SUFFIXES.get(suffix(name))
-    if data.startswith(b"%PDF-"):
-        return "pdf"
+def kind_of(name: str, data: bytes, kinds: Kinds) -> Kind:
+    for kind, known in kinds.items():
+        if known.signature and data.startswith(known.signature):
+            return kind
+    ending = suffix(name)
+    named = next((kind for kind, known in kinds.items() if ending in known.named), None)
     if named in (None, "text") and starts_as_mail(data):
         return "message"
     if named:
         return named
-    return "other" if suffix(name) or b"\0" in data[:HEAD_BYTES] else "text"
+    return "other" if ending or b"\0" in data[:HEAD_BYTES] else "text"

@@ -9,15 +9,13 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from protocol.documents.collection import Collection
-from protocol.documents.extracted import Reading
-from protocol.documents.headers import header, headers_of
+from protocol.documents.collection import Collection, read_records
 from protocol.documents.keys import positions
-from protocol.documents.records import read_records
+from protocol.documents.version1.headers import header_of
 from protocol.errors import BadInput
 from protocol.tables import labels as words
 from protocol.tables.column import JOINT, Column, name_key
-from protocol.tables.messages import fault, listed, quoted
+from protocol.tables.messages import POSITIVE, TEXT, fault, listed, quoted, setting
 
 NOT_REVIEWED = -1
 
@@ -40,7 +38,7 @@ def read_labels(
         return _from_mail(collection, column, positive)
     cells = collection.table.column(column)
     if cells.name in collection.text_columns:
-        problem = "one column cannot hold both text and labels; leave it out of --text"
+        problem = f"one column cannot hold both text and labels; leave it out of {TEXT}"
         raise fault(collection.name, problem, collection.table.header_line, cells.name)
     return _verdicts(list(cells), positive, cells.file, cells.name, cells.fault)
 
@@ -53,7 +51,7 @@ def _from_file(
     id: str | None,
     encoding: str | None,
 ) -> NDArray[np.int8]:
-    table, _ = read_records(file, [column, id or "id"], encoding=encoding)
+    table = read_records(file, [column, id or "id"], encoding=encoding)
     cells = table.column(column)
     labels = np.full(len(collection.documents), NOT_REVIEWED, np.int8)
     named = positions(table, cells, id, collection)
@@ -67,14 +65,9 @@ def _from_mail(collection: Collection, column: str, positive: str | None) -> NDA
 
     if name_key(column) == "folder":
         return _verdicts(collection.folders, positive, collection.name, column, blame)
-    cells = [
-        header(headers_of(document.content), column, Reading())
-        if document.kind == "message"
-        else ""
-        for document in collection.documents
-    ]
+    cells = [header_of(document, column) for document in collection.documents]
     if not any(cells):
-        problem = "name a header or 'folder', or give the labels in a file with --labels"
+        problem = f"name a header or 'folder', or give the labels in a file with {setting('file')}"
         raise fault(collection.name, f"no message has the header {quoted(column)}; {problem}")
     return _verdicts(cells, positive, collection.name, column, blame)
 
@@ -101,7 +94,7 @@ def _verdicts(
     verdicts: dict[str, bool] = {}
     if lists:
         if positive is None:
-            problem = "the labels are lists; name the responsive item with --positive"
+            problem = f"the labels are lists; name the responsive item with {POSITIVE}"
             raise blame(first[next(iter(lists))], problem)
         if stray := next((cell for cell in first if cell not in lists), None):
             raise blame(first[stray], f"the label {quoted(stray)} is no list, unlike the others")
@@ -109,7 +102,7 @@ def _verdicts(
         verdicts = {cell: wanted in map(words.label_key, items) for cell, items in lists.items()}
         if not any(verdicts.values()):
             known = listed(dict.fromkeys(item for items in lists.values() for item in items))
-            problem = f"--positive {quoted(positive)} never occurs; choose from {known}"
+            problem = f"{POSITIVE} {quoted(positive)} never occurs; choose from {known}"
             raise fault(file, problem, column=column)
     elif first:
         _refuse_joined(first, positive, blame)

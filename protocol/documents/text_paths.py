@@ -7,10 +7,10 @@ from pathlib import Path
 
 from protocol.documents import limits
 from protocol.documents.gathering import Notice
-from protocol.documents.recoding import recoded
 from protocol.limits import MAX_DOCUMENT_BYTES
 from protocol.tables import Table
 from protocol.tables.column import Column
+from protocol.tables.decoding import decoded
 from protocol.tables.messages import fault, quoted
 
 _TEXT_FILE = re.compile(r"(?!\w+://).{1,520}\.te?xt", re.IGNORECASE)
@@ -63,7 +63,7 @@ def _read_files(
             raise column.fault(row, f"{path} is past the limit of {MAX_DOCUMENT_BYTES:,} bytes")
         if total > (most := limits.MAX_TOTAL_BYTES):
             raise column.fault(row, f"the files are past the limit of {most:,} bytes; split them")
-        text, notes = recoded(path.read_bytes(), str(path), encoding)
+        text, notes = decoded(path.read_bytes(), str(path), encoding)
         texts[row] = text.decode()
         notices += [Notice(ids[row], "guessed charset", note) for note in notes]
     return texts

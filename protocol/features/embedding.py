@@ -10,6 +10,7 @@ import numpy as np
 from protocol.errors import BadInput
 from protocol.features.encoding import fit_encoding
 from protocol.features.text import Floats, FromText, principal_axes, usable_dimensions
+from protocol.tables.messages import Message, setting
 
 _PASSAGE_WORDS = 150
 _MAX_PASSAGES = 200
@@ -63,9 +64,8 @@ def _load(name: str) -> Any:
     try:
         from sentence_transformers import SentenceTransformer
     except ImportError:
-        raise BadInput(
-            "--model needs the embeddings extra: pip install '.[embeddings]' in a clone"
-        ) from None
+        problem = "needs the embeddings extra: pip install '.[embeddings]' in a clone"
+        raise BadInput(Message(f"{setting('model')} {problem}")) from None
     try:  # safetensors, because the other format of weights is a pickle
         return SentenceTransformer(name, device="cpu", model_kwargs={"use_safetensors": True})
     except (OSError, ValueError) as error:

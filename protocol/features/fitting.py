@@ -26,22 +26,26 @@ def text_corpus(
     featuriser: TextFeaturiser | None = None,
     notices: Iterable[tuple[int, str]] = (),
     format_1: bool = False,
+    extractor: int | None = None,
 ) -> Corpus:
     """With the given featuriser, or else one that is fitted to these texts.
 
     `notices` are the position and kind of each oddity in reading. A message with text in its
     headers only has too little to vouch for it, so its row is blank. In a matter of `format_1`
     such a row keeps the features that may have been deposited already.
+
+    `extractor` is the version that gave the texts, which a fitted featuriser pins.
     """
     if problem := size_problem(len(texts), featuriser.dimensions if featuriser else dimensions):
         raise BadInput(problem)
+    versions = extractor_versions(extractor)
     if featuriser:
         featuriser.require_same_extractors()
         projected = featuriser.project(texts)
     elif model:
-        featuriser, projected = fit_embedding(texts, dimensions, extractor_versions(), model)
+        featuriser, projected = fit_embedding(texts, dimensions, versions, model)
     else:
-        featuriser, projected = fit_terms(texts, dimensions, extractor_versions())
+        featuriser, projected = fit_terms(texts, dimensions, versions)
     noticed = list(notices)
     features = featuriser.encoded(projected)
     blank = ~projected.any(1) if format_1 else (features == featuriser.blank).all(1)

@@ -2,15 +2,14 @@
 
 import decimal
 import re
-import unicodedata
 import zlib
 from array import array
 from collections.abc import Iterable, Sequence
-from functools import cache
 from typing import Any
 
 import numpy as np
 
+from protocol.documents.terms import folded, terms_of
 from protocol.features.encoding import fit_encoding
 from protocol.features.text import Floats, FromText, principal_axes, usable_dimensions
 
@@ -21,13 +20,6 @@ _BUCKETS = 1 << 20
 _MAX_CELLS = 1 << 23
 _MAX_COUNT = 255
 _UNIT = 64
-_UNSPACED = (
-    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff"  # Thai, Lao, Myanmar, Khmer
-    "\u1950-\u19df\u1a20-\u1aaf\u1b00-\u1b7f\ua980-\ua9df"  # Tai, Balinese, Javanese
-    "\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\ua000-\ua48f\U00020000-\U0003ffff"  # kana, Han, Yi
-)
-# Soft hyphens, joiners and variation selectors change how a word is drawn, not which it is.
-_INVISIBLE = re.compile("[\xad\u200c\u200d\u2060\ufe00-\ufe0f\U000e0100-\U000e01ef]")
 _FORMAT_1_TERM = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]{2,}")
 # 1 + ln(count), from a logarithm that is correctly rounded everywhere.
 _DAMPED = np.array(
@@ -55,7 +47,7 @@ class TermFeaturiser(FromText, frozen=True, tag="terms"):
             raise ValueError("a term's hash is out of range")
 
     def terms(self, text: str) -> list[str]:
-        return _FORMAT_1_TERM.findall(_folded(text))
+        return _FORMAT_1_TERM.findall(folded(text))
 
     def project(self, texts: Sequence[str]) -> Floats:
         counts = _count_terms(map(self.terms, texts))[:, np.frombuffer(self.buckets, "<i4")]
@@ -68,19 +60,6 @@ class TermFeaturiser2(TermFeaturiser, frozen=True, tag="terms-2"):
 
     def terms(self, text: str) -> list[str]:
         return terms_of(text)
-
-
-def terms_of(text: str) -> list[str]:
-    """The words of two or more characters, in order, with their combining marks.
-
-    A script that is written without spaces gives each letter, and each pair of neighbours.
-    """
-    terms = []
-    for word, letter, following in _term_pattern().findall(_folded(_INVISIBLE.sub("", text))):
-        terms.append(word or letter)
-        if following:
-            terms.append(letter + following)
-    return terms
 
 
 def fit_terms(
@@ -103,19 +82,6 @@ def fit_terms(
     stored = buckets.astype("<i4"), rarities.astype("<i2"), axes.astype("<i2")
     encoding = fit_encoding(projected, lossless=False)
     return TermFeaturiser2(encoding, extractors, *(part.tobytes() for part in stored)), projected
-
-
-@cache
-def _term_pattern() -> re.Pattern[str]:
-    # `re` has no class for marks. Those past the first two planes are all in _INVISIBLE.
-    marks = "".join(c for c in map(chr, range(0x20000)) if unicodedata.category(c)[0] == "M")
-    mark = rf"(?:(?![\0-\x7f])[{marks}])"  # the long class is slow, so ASCII skips it
-    spaced, letter = rf"[^\W{_UNSPACED}]", rf"(?=\w)[{_UNSPACED}]{mark}*"
-    return re.compile(rf"({spaced}(?:{spaced}+|{mark})+)|({letter})(?=({letter})?)")
-
-
-def _folded(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).casefold()
 
 
 def _count_terms(terms_of_each: Iterable[list[str]]) -> Any:

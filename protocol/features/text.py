@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from mpc.budget import FEATURE_LIMIT
 from mpc.keystream import Ring
+from protocol.documents.extraction import extract, extractor_versions, libraries
 from protocol.errors import BadInput
 from protocol.features.encoding import Column, encode
 from protocol.sealing import Document
@@ -19,13 +20,11 @@ Floats = NDArray[np.float64]
 NO_BODY = "no body"
 """The kind of notice that a message gets when only its headers have text."""
 
-_EXTRACTORS = ("python", "lxml", "libxml2", "pypdf")
-
 
 class FromText(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     encoding: tuple[Column, ...]
     extractors: dict[str, str]
-    """The versions of the libraries that took the text from the documents."""
+    """The versions of the extractor and the libraries that took the text from the documents."""
 
     tolerance: ClassVar[int] = 0
     """By how much a recomputed feature may differ from the deposited one."""
@@ -33,9 +32,15 @@ class FromText(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         if any(column.lossless for column in self.encoding):
             raise ValueError("the features of text have no decimals")
+        known = {"extractor", *libraries(self.extractor)}
         for name, version in self.extractors.items():
-            if name not in _EXTRACTORS or not re.fullmatch(r"[\w.+-]{1,40}", version, re.ASCII):
+            if name not in known or not re.fullmatch(r"[\w.+-]{1,40}", version, re.ASCII):
                 raise ValueError("it names an unknown text library or version")
+
+    @property
+    def extractor(self) -> int:
+        """The version of extraction that gives this featuriser's text."""
+        return int(self.extractors.get("extractor", 1))
 
     @property
     def dimensions(self) -> int:
@@ -73,9 +78,8 @@ class FromText(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def read(self, documents: Sequence[Document]) -> tuple[Ring, NDArray[np.bool_]]:
         """Each one's row, and whether it is a message with text in its headers only."""
-        from protocol.documents.extraction import extract
-
-        found = [(one.text, NO_BODY in dict(one.notices)) for one in map(extract, documents)]
+        extracted = (extract(document, self.extractor) for document in documents)
+        found = [(one.text, NO_BODY in dict(one.notices)) for one in extracted]
         rows = self.encoded(self.project([text for text, _ in found]))
         return rows, np.array([bodiless for _, bodiless in found], bool)
 
@@ -84,9 +88,7 @@ class FromText(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
         Python's own version seldom matters, so it is only named if features differ.
         """
-        from protocol.documents.extraction import extractor_versions
-
-        ours = extractor_versions()
+        ours = extractor_versions(self.extractor)
         ours["python"] = self.extractors.get("python", "")
         if wanted := [f"{k}=={v}" for k, v in self.extractors.items() if ours.get(k) != v]:
             raise BadInput(f"the featuriser reads documents with {', '.join(wanted)}; install that")

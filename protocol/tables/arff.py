@@ -1,12 +1,13 @@
-"""Dense ARFF, rewritten line for line as CSV so that messages keep the file's line numbers."""
+"""Dense ARFF. SciPy and liac-arff refuse sound files, and misread some others in silence."""
 
 import io
 import re
 from collections.abc import Iterator
 
 from protocol.tables import limits
-from protocol.tables.attribute import Attribute
-from protocol.tables.messages import fault, quoted
+from protocol.tables.column import Attribute
+from protocol.tables.messages import fault, listed, quoted
+from protocol.tables.records import Record
 
 _START = re.compile(rb"(?:\s++|%[^\r\n]*+)*+@(?:relation|attribute)\s", re.IGNORECASE)
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -15,7 +16,7 @@ _ATTRIBUTE = re.compile(rf"""@attribute\s+({_QUOTED}|[^\s{{%'"]++)\s*+(.*)""", r
 _NOMINAL = re.compile(rf"\{{((?:{_QUOTED}|[^}}])*+)\}}\s*+(?:%.*)?")
 _TYPE = re.compile(r"(?:(numeric|real|integer)|string|date)\b", re.IGNORECASE)
 _DATA = re.compile(r"@data\s*(?:%.*)?", re.IGNORECASE)
-_UNLIKE_CSV = re.compile(r"""['"%{}]""")
+_NOT_PLAIN = re.compile(r"""['"%{}]""")
 _ESCAPES = {"n": " ", "r": " ", "t": "\t"}  # a real line break would shift the lines below
 
 
@@ -23,22 +24,26 @@ def is_arff(text: bytes) -> bool:
     return _START.match(text) is not None
 
 
-def arff_as_csv(text: bytes, file: str) -> tuple[list[Attribute], bytes]:
-    """Return the attributes, and CSV that is blank on every line but those of the rows."""
+def arff_rows(text: bytes, file: str) -> tuple[list[Attribute], Iterator[Record]]:
     lines = _lines(text, file)
     attributes = _attributes(lines, file)
-    rows = io.BytesIO()
-    at = 1
+    return attributes, _rows(lines, len(attributes), file)
+
+
+def _rows(lines: Iterator[tuple[int, str]], width: int, file: str) -> Iterator[Record]:
     for line, row in lines:
         if row.startswith("@"):
             raise fault(file, f"{quoted(row)} comes after @data; keep one table in a file", line)
         if row.startswith("{"):
             raise fault(file, "sparse ARFF is not read; save the table as dense ARFF or CSV", line)
-        if _UNLIKE_CSV.search(row):
-            row = ",".join(map(_csv_cell, _cells(row, file, line)))
-        rows.write(b"\n" * (line - at) + row.encode())
-        at = line
-    return attributes, rows.getvalue()
+        cells = list(_cells(row, file, line)) if _NOT_PLAIN.search(row) else row.split(",")
+        if not any(map(str.strip, cells)):
+            continue
+        if len(cells) != width:
+            problem = f"ends at column {len(cells)}, but the header declares {width}"
+            fix = "give each a value, with commas between"
+            raise fault(file, f"the row ({listed(cells, 3)}) {problem}; {fix}", line)
+        yield Record(line, cells)
 
 
 def _lines(text: bytes, file: str) -> Iterator[tuple[int, str]]:
@@ -95,7 +100,3 @@ def _unquoted(token: str) -> str:
     if token.startswith(("'", '"')):
         token = re.sub(r"\\(.)", lambda escape: _ESCAPES.get(escape[1], escape[1]), token[1:-1])
     return token.strip()
-
-
-def _csv_cell(value: str) -> str:
-    return '"' + value.replace('"', '""') + '"'

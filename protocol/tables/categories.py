@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from protocol.tables import limits
 from protocol.tables.column import Column, name_key
-from protocol.tables.messages import listed, quoted
+from protocol.tables.messages import EXCLUDE, listed, quoted
 from protocol.tables.numbers import is_number
 from protocol.tables.table import names_totals
 
@@ -44,7 +44,7 @@ def _distinct_values(columns: Sequence[Column]) -> list[str]:
                 continue
             if not value:
                 problem = "the cell is empty; name its category, or leave the column out with"
-                raise column.fault(row, f"{problem} --ignore")
+                raise column.fault(row, f"{problem} {EXCLUDE}")
             key = name_key(unicodedata.normalize("NFKC", value)).rstrip(".")
             if twin := next((other for other in seen if seen[other] == key), None):
                 problem = (
@@ -56,7 +56,7 @@ def _distinct_values(columns: Sequence[Column]) -> list[str]:
                 raise column.fault(
                     row,
                     f"{quoted(value)} is past the limit of {limits.MAX_CATEGORIES} categories; "
-                    "if the column holds ids or free text, leave it out with --ignore",
+                    f"if the column holds ids or free text, leave it out with {EXCLUDE}",
                 )
     return sorted(seen)
 
@@ -99,4 +99,4 @@ def _refuse_stray_number(column: Column) -> None:
         for row, cell in enumerate(column):
             if is_number(cell):
                 problem = "is a number among words; rename it, or leave the column out with"
-                raise column.fault(row, f"{quoted(cell)} {problem} --ignore")
+                raise column.fault(row, f"{quoted(cell)} {problem} {EXCLUDE}")

@@ -3,10 +3,10 @@
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from protocol.errors import BadInput
-from protocol.tables.attribute import Attribute
-from protocol.tables.messages import fault, quoted
+from protocol.tables.messages import fault, listed, quoted
 
 # A string for each cell would cost 50 bytes more apiece, so runs of cells are joined into
 # blocks. Decoded text never holds this character.
@@ -16,6 +16,20 @@ JOINT = "\0"
 def name_key(name: str) -> str:
     """The form in which names are compared: without regard to case or spacing."""
     return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+
+
+def well_formed(text: str) -> str:
+    """In a form that UTF-8 and a block can hold."""
+    return text.encode(errors="replace").decode().replace(JOINT, "\ufffd")
+
+
+class Attribute(NamedTuple):
+    """What an ARFF header declares about one column."""
+
+    name: str
+    line: int
+    is_numeric: bool
+    values: frozenset[str] | None  # those that a nominal attribute allows
 
 
 @dataclass(frozen=True)
@@ -56,9 +70,13 @@ class Column:
         """Refuse what ARFF marks as missing, or its header does not allow."""
         if self.attribute is None:
             return
+        _, line, _, values = self.attribute
         for row, cell in enumerate(self):
-            if problem := self.attribute.objection(cell):
-                raise self.fault(row, problem)
+            if cell == "?":
+                raise self.fault(row, "'?' marks a missing value; fill it in, or delete the row")
+            if values is not None and cell not in values:
+                problem = f"is not among the values on line {line}: {listed(sorted(values))}"
+                raise self.fault(row, f"{quoted(cell)} {problem}")
 
     def _raw_cell(self, row: int) -> str:
         for block in self.blocks:

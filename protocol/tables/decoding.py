@@ -5,16 +5,19 @@ import gzip
 import io
 import re
 import zlib
+from contextlib import suppress
 
+from protocol.errors import BadInput
 from protocol.tables import limits
-from protocol.tables.messages import fault
+from protocol.tables.messages import ENCODING, Message, fault
 
 _GZIP = b"\x1f\x8b"
 _OTHER_FORMATS = {
     b"PK\x03\x04": "a workbook or a zip archive",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook",
+    b"\xd0\xcf\x11\xe0": "an old or locked Excel workbook",
     b"%PDF-": "a PDF",
 }
+_OLD_LOAD_FILE = re.compile(rb"\xfe[^\xff\n]*\xfe\x14")  # a first heading, quoted by one byte
 # Windows-1252 decodes nearly any bytes, so it is assumed only where none of these occurs.
 _NOT_WESTERN = re.compile(
     rb"[\xc2-\xc8\xca-\xde][\x80-\xbf]|[\xe0-\xf4](?!\xa0\xbb)[\x80-\xbf]{2}"  # UTF-8
@@ -24,15 +27,40 @@ _NOT_WESTERN = re.compile(
 )
 
 
-def to_utf8(data: bytes, file: str, *, encoding: str | None = None) -> bytes:
-    """Return the text as valid UTF-8, with no byte-order mark and no NUL."""
-    return decoded(data, file, encoding=encoding)[0]
-
-
 def decoded(
-    data: bytes, file: str, *, encoding: str | None = None
+    data: bytes, file: str, encoding: str | None = None, fixed: bool = False
 ) -> tuple[bytes, tuple[str, ...]]:
-    """As `to_utf8`, with a note for the user if the encoding was guessed."""
+    """Valid UTF-8 with no byte-order mark and no NUL, and a note if the encoding was guessed.
+
+    With `fixed`, nothing is guessed.
+    """
+    if fixed:
+        return _decode(data, file, "utf-8" if encoding is None else encoding)
+    if _OLD_LOAD_FILE.match(data):
+        return _decode_old_load_file(data, file, encoding)
+    # One setting serves records, labels and text files, of which some may be in UTF-8.
+    if encoding and encoding.lower() not in ("utf-8", "utf8"):
+        with suppress(BadInput):
+            if not (text := _decode(data, file, "utf-8")[0]).isascii():
+                return text, (f"{file}: it is sound Unicode, so it was not read as {encoding}",)
+    return _decode(data, file, encoding)
+
+
+def _decode_old_load_file(
+    data: bytes, file: str, encoding: str | None
+) -> tuple[bytes, tuple[str, ...]]:
+    """Only the cells are judged, since runs of þ and ® look like another script."""
+    if encoding is None:
+        cells = data.translate(bytes.maketrans(b"\xfe\xae", b"  "))
+        if (notes := _decode(cells, file, None)[1]) or cells.isascii():
+            return _decode(data, file, "cp1252")[0], notes
+    text, notes = _decode(data, file, encoding)
+    if not text.startswith("þ".encode()):
+        raise fault(file, f"{encoding} has no þ to quote the cells; export the file in UTF-8", 1)
+    return text, notes
+
+
+def _decode(data: bytes, file: str, encoding: str | None) -> tuple[bytes, tuple[str, ...]]:
     if data.startswith(_GZIP) and len(data) <= limits.MAX_BYTES:
         data = _decompress(data, file)
     if len(data) > limits.MAX_BYTES:
@@ -52,19 +80,19 @@ def decoded(
                 file,
                 f"this is binary data or damaged text, or its encoding is not {stated or 'UTF-8'}; "
                 "mend the line, save the table as CSV in UTF-8, or name the whole file's "
-                "encoding with --encoding, such as cp1252, cp1251 or gbk",
+                f"encoding with {ENCODING}, such as cp1252, cp1251 or gbk",
                 line,
             ) from None
         text = data.decode("cp1252").encode()
-        guess = "not UTF-8, so the file was read as Windows-1252; if it is not, pass --encoding"
-        notes = (f"{file}, line {line}: {guess}",)
+        guess = f"not UTF-8, so the file was read as Windows-1252; if it is not, pass {ENCODING}"
+        notes = (Message(f"{file}, line {line}: {guess}"),)
     except UnicodeError:
-        raise fault(file, f"this is not text in {stated}; pass another --encoding") from None
+        raise fault(file, f"this is not text in {stated}; pass another {ENCODING}") from None
     if (nul := text.find(b"\0")) >= 0:
         raise fault(
             file,
             "this is binary data, or UTF-16 with no byte-order mark; "
-            "save the table as CSV in UTF-8, or pass --encoding",
+            f"save the table as CSV in UTF-8, or pass {ENCODING}",
             _last_line(text[:nul]),
         )
     return text, notes
@@ -88,7 +116,7 @@ def _stated_encoding(data: bytes, file: str, encoding: str | None) -> str | None
         "a".encode("utf-8" if encoding is None else encoding)
     except (LookupError, ValueError):
         problem = "is not a known encoding; name one like utf-8, cp1252, cp1251 or gbk"
-        raise fault(file, f"--encoding {encoding!r} {problem}") from None
+        raise fault(file, f"{ENCODING} {encoding!r} {problem}") from None
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf-16"
     return "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else encoding

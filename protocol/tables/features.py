@@ -8,9 +8,12 @@ from numpy.typing import NDArray
 from protocol.errors import BadInput
 from protocol.tables import limits
 from protocol.tables.categories import categories, category_codes
-from protocol.tables.messages import fault, listed, quoted
+from protocol.tables.messages import EXCLUDE, Message, fault, listed, quoted
+from protocol.tables.numbers import DecimalMark, is_number
+from protocol.tables.reader import read_table
 from protocol.tables.table import Table
 
+_HEADINGS = ("column", "low", "high")  # of a file of bounds
 _Source = tuple[str, str | None]  # a column, and the value if it holds categories
 
 
@@ -25,7 +28,7 @@ def feature_names(tables: Sequence[Table], exclude: Iterable[str | None]) -> lis
         sources += [(name, None)] if values is None else [(name, value) for value in values]
     if len(sources) > limits.MAX_FEATURES:
         problem = f"{len(sources):,} features are past the limit of {limits.MAX_FEATURES:,}"
-        raise fault(first.name, f"{problem}; leave columns out with --ignore", first.header_line)
+        raise fault(first.name, f"{problem}; leave columns out with {EXCLUDE}", first.header_line)
 
     names = [column if value is None else f"{column}={value}" for column, value in sources]
     for table in tables:
@@ -35,6 +38,33 @@ def feature_names(tables: Sequence[Table], exclude: Iterable[str | None]) -> lis
                 raise fault(table.name, f"{problem}; rename one", table.header_line, column)
         table.matrix([column for column, value in sources if value is None])  # for its refusals
     return names
+
+
+def read_bounds(
+    data: bytes, source: str, *, decimal: DecimalMark | None = None, encoding: str | None = None
+) -> dict[str, tuple[float, float]]:
+    """Map each feature's name to its low and high bound, in the file's order."""
+    table = read_table(data, source, expect=_HEADINGS, decimal=decimal, encoding=encoding)
+    names, lows, highs = map(table.checked_column, _HEADINGS)
+    names.require_single_lines()
+    for column in (lows, highs):
+        for row, cell in enumerate(column):
+            if not is_number(cell):
+                problem = "is not a finite number; every feature needs both bounds"
+                raise column.fault(row, f"{quoted(cell)} {problem}")
+    pairs = table.matrix([lows.name, highs.name]).tolist()
+
+    bounds: dict[str, tuple[float, float]] = {}
+    for row, (name, (low, high)) in enumerate(zip(names, pairs, strict=True)):
+        if not name:
+            raise names.fault(row, "the name is empty; name the feature that the row bounds")
+        if name in bounds:
+            first = names.line(list(bounds).index(name))
+            raise names.fault(row, f"{quoted(name)} is also on line {first}; keep one row")
+        if low >= high:
+            raise highs.fault(row, f"{quoted(name)} needs low < high, but has {low} and {high}")
+        bounds[name] = (low, high)
+    return bounds
 
 
 def check_declared(
@@ -111,7 +141,7 @@ def _shared_columns(tables: Sequence[Table], exclude: list[str]) -> list[str]:
     ]
     if differences:
         problem = f"the columns differ from those of {first.name}: {'; '.join(differences)}"
-        raise BadInput(f"{problem}; rename them, or leave them out with --ignore")
+        raise BadInput(Message(f"{problem}; rename them, or leave them out with {EXCLUDE}"))
     if not wanted:
         raise fault(first.name, "no column is left for features", first.header_line)
     return wanted
@@ -122,8 +152,8 @@ def _offered(table: Table, exclude: list[str]) -> list[str]:
     offered = [name for name in table.columns if name not in excluded]
     for name in offered:
         if not table.column(name).has_heading:  # most often an exported index
-            problem = "the column has no name; give it one if it is a feature, or pass --ignore"
-            raise fault(table.name, f"{problem} {name}", table.header_line, name)
+            problem = "the column has no name; give it one if it is a feature, or pass"
+            raise fault(table.name, f"{problem} {EXCLUDE} {name}", table.header_line, name)
     return offered
 
 

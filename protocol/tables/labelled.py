@@ -1,5 +1,6 @@
 """A table as the arrays of a matter: ids, features, the producer's labels and the truth."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -7,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from protocol.tables import limits
+from protocol.tables.features import feature_names, feature_values
 from protocol.tables.labels import assumed_negative
-from protocol.tables.messages import fault, listed, quoted
+from protocol.tables.messages import POSITIVE, POSITIVE_FROM, fault, listed, quoted, setting
+from protocol.tables.numbers import is_number
 from protocol.tables.table import Table
 
 
@@ -25,35 +28,49 @@ class LabelledRows:
 def labelled_rows(
     table: Table,
     *,
-    label: str,
+    label: str | None,
     positive: str | None = None,
     id: str | None = None,
     truth: str | None = None,
+    categories: bool = False,
 ) -> LabelledRows:
     """Read every column that is not named as a feature.
 
-    By default the ids are the row numbers from 1, and the truth is the labels.
+    By default the ids are the row numbers from 1, and the truth is the labels. With no `label`,
+    no row is responsive. With `categories`, a column of words gives a 1/0 feature for each.
     """
-    label = table.column(label).name
-    truth = label if truth is None else table.column(truth).name
+    truth = None if label is None else table.column(label if truth is None else truth).name
+    label = None if label is None else table.column(label).name
     id = None if id is None else table.column(id).name
-    if id in (label, truth):
+    if id is not None and id in (label, truth):
         raise fault(table.name, "one column cannot hold both ids and labels", table.header_line, id)
-    columns = _feature_columns(table, named={label, truth, id})
+    named = [name for name in (label, truth, id) if name is not None]
+    columns = _feature_columns(table, named)
 
     ids = [str(row + 1) for row in range(len(table))] if id is None else table.ids(id)
-    labels = table.labels(label, positive, beside=truth)
-    return LabelledRows(
-        ids=ids,
-        columns=columns,
-        labels=labels,
-        truth=labels.copy() if truth == label else table.labels(truth, positive, beside=label),
-        features=table.matrix(columns),
-        notes=tuple(_notes(table, [label, truth], positive)),
+    labels = np.zeros(len(table), bool)
+    if label is not None:
+        labels = table.labels(label, positive, beside=truth)
+    true = (
+        table.labels(truth, positive, beside=label) if truth and truth != label else labels.copy()
     )
+    notes = list(_notes(table, [name for name in (label, truth) if name], positive))
+    if categories and (worded := _worded_columns(table, columns)):
+        columns = feature_names([table], named)
+        notes.append(f"{table.name}: each value of {listed(worded)} is a feature, 1 or 0")
+    return LabelledRows(ids, columns, feature_values(table, columns), labels, true, tuple(notes))
 
 
-def _feature_columns(table: Table, named: set[str | None]) -> list[str]:
+def _worded_columns(table: Table, names: list[str]) -> list[str]:
+    worded = [name for name in names if not is_number(next(iter(table.column(name))))]
+    for column in map(table.column, worded):
+        # As categories, ids would set every row apart, and so change what is disclosed.
+        if len(set(column)) == len(column):
+            table.numbers(column.name)  # for its refusal
+    return worded
+
+
+def _feature_columns(table: Table, named: list[str]) -> list[str]:
     columns = [name for name in table.columns if name not in named]
     if not columns:
         problem = "no column is left for features; add at least one column of numbers"
@@ -64,8 +81,8 @@ def _feature_columns(table: Table, named: set[str | None]) -> list[str]:
     for name in columns:
         # It is most often an exported index, which as a feature would change what is disclosed.
         if not table.column(name).has_heading:
-            problem = f"the column has no name; give it one if it is a feature, or pass --id {name}"
-            raise fault(table.name, problem, table.header_line, name)
+            problem = "the column has no name; give it one if it is a feature, or pass"
+            raise fault(table.name, f"{problem} {setting('id', name)}", table.header_line, name)
     return columns
 
 
@@ -81,3 +98,23 @@ def _notes(table: Table, label_columns: list[str], positive: str | None) -> Iter
                 f"{table.name}, column {quoted(name)}: only {quoted(positive)} counts as "
                 f"responsive, not {listed(others)}"
             )
+
+
+def class_labels(
+    table: Table, column: str, positive: str | None = None, positive_from: float | None = None
+) -> NDArray[np.bool_]:
+    """Which rows are positive: as `Table.labels` says, or those of at least `positive_from`."""
+    if positive_from is None:
+        return table.labels(column, positive)
+    if positive is not None:
+        raise fault(table.name, f"pass {POSITIVE} or {POSITIVE_FROM}, not both", column=column)
+    if not math.isfinite(positive_from):
+        problem = f"{POSITIVE_FROM} must be a finite number, not {positive_from}"
+        raise fault(table.name, problem, column=column)
+    cells = table.checked_column(column)
+    words = {cell for cell in set(cells) if not is_number(cell)}
+    for row, cell in enumerate(cells if words else ()):
+        if cell in words:
+            problem = f"is not a finite number, which {POSITIVE_FROM} needs"
+            raise cells.fault(row, f"the label {quoted(cell)} {problem}")
+    return table.numbers(column) >= positive_from

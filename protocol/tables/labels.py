@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from protocol.errors import BadInput
 from protocol.tables.column import Column, name_key
-from protocol.tables.messages import fault, listed, quoted
+from protocol.tables.messages import POSITIVE, fault, listed, quoted, setting
 
 _YES = {"1", "yes", "y", "true", "t", "positive", "responsive", "relevant"}
 _NO = {
@@ -92,14 +92,14 @@ def _check_words(column: Column, found: dict[str, str]) -> None:
                 column,
                 value,
                 "is not known; use 1/0, yes/no, true/false or responsive/non-responsive, or name "
-                f"the responsive value with --positive (the column holds {listed(found.values())})",
+                f"the responsive value with {POSITIVE} (the column holds {listed(found.values())})",
             )
     if "0" in found and "-1" in found:
         raise _refusal(
             column,
             found["-1"],
             "occurs beside 0, so either could mean unreviewed; use one of them, "
-            "or pass --positive 1 if both mean non-responsive",
+            f"or pass {setting('positive', '1')} if both mean non-responsive",
         )
 
 
@@ -114,7 +114,7 @@ def _check_occurs(
         return
     raise fault(
         column.file,
-        f"--positive {quoted(positive)} never occurs; choose from {listed(found.values())}",
+        f"{POSITIVE} {quoted(positive)} never occurs; choose from {listed(found.values())}",
         column=column.name,
     )
 
@@ -140,14 +140,14 @@ def _doubt(key: str, wanted: str, keys: Collection[str]) -> str | None:
     if len(key) == len(wanted) == 1 and (key + wanted).isalpha():
         return None  # classes named by letters may well include T, Y, F and N
     if wanted in _MEANINGS and _MEANINGS.get(key) == _MEANINGS[wanted]:
-        return "means the same as the --positive value"
+        return f"means the same as the {POSITIVE} value"
     if len(keys) <= 2 or key in _NO:
         return None
     if _NUMERAL.fullmatch(wanted):
-        return "is not a number, unlike the --positive value"
+        return f"is not a number, unlike the {POSITIVE} value"
     if wanted in _YES and not _NO.isdisjoint(keys):
         return "is neither yes nor no"
-    return "is nearly the --positive value" if _is_misspelling(key, wanted) else None
+    return f"is nearly the {POSITIVE} value" if _is_misspelling(key, wanted) else None
 
 
 def _is_misspelling(key: str, wanted: str) -> bool:

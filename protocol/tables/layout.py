@@ -8,7 +8,7 @@ from itertools import islice
 
 from protocol.errors import BadInput
 from protocol.tables.column import name_key
-from protocol.tables.messages import fault, listed
+from protocol.tables.messages import NO_HEADER, fault, listed
 from protocol.tables.numbers import is_number
 from protocol.tables.records import Record, declared_separator, records
 
@@ -90,7 +90,7 @@ def fixed_header(sample: list[Record], file: str, expect: Collection[str]) -> in
     index = next((at for at, row in enumerate(sample) if _is_named_by(row, expect)), None)
     if index is None:
         problem = f"no header names {listed(expect)} beside other columns; correct the name"
-        raise fault(file, f"{problem}, or pass --no-header to name them 1, 2, 3...")
+        raise fault(file, f"{problem}, or pass {NO_HEADER} to name them 1, 2, 3...")
     for row in sample[:index]:
         if _number_positions(row) and _filled(row) >= _filled(sample[index]):
             raise _data_before_header(row, file)
@@ -105,7 +105,7 @@ def _data_before_header(row: Record, file: str) -> BadInput:
     return fault(
         file,
         f"this row ({listed(row.cells, 3)}) looks like data, but no header comes before "
-        "it; put column names above it, or pass --no-header to name them 1, 2, 3...",
+        f"it; put column names above it, or pass {NO_HEADER} to name them 1, 2, 3...",
         row.line,
     )
 

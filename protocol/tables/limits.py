@@ -8,6 +8,5 @@ MAX_BLANK_ROWS = 4_000_000  # some exporters write one after every row
 MAX_FEATURES = 1_024
 MAX_CATEGORIES = 64  # in one column
 MAX_CELLS = 100_000_000
-MAX_ROW_CHARACTERS = 1_000_000
-MAX_TEXT_ROW_CHARACTERS = 30_000_000  # where cells hold whole documents
+MAX_ROW_CHARACTERS = 30_000_000  # a cell may hold a whole document
 MAX_MAGNITUDE = limits.MAX_MAGNITUDE

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from protocol.tables import limits
 from protocol.tables.column import JOINT, Column
-from protocol.tables.messages import quoted
+from protocol.tables.messages import COMMA, ID, POINT, quoted
 
 DecimalMark = Literal[".", ","]
 
@@ -66,8 +66,8 @@ def find_convention(columns: Sequence[Column], separator: str) -> Convention:
         raise column.fault(
             row,
             f"{quoted(cell)} has two readings, and no other number settles it; pass "
-            f"--decimal . for {parse_number(cell, '.'):g}, "
-            f"or --decimal , for {parse_number(cell, ','):g}",
+            f"{POINT} for {parse_number(cell, '.'):g}, "
+            f"or {COMMA} for {parse_number(cell, ','):g}",
         )
     return Convention(".", "the comma between cells")
 
@@ -77,10 +77,8 @@ def default_convention(columns: Sequence[Column]) -> Convention:
     for column in columns:
         for row, cell in enumerate(column if any("," in block for block in column.blocks) else ()):
             if "," in cell:
-                problem = "has a comma, and with a privacy mechanism the mark is never guessed"
-                raise column.fault(
-                    row, f"{quoted(cell)} {problem}; pass --decimal , or --decimal ."
-                )
+                problem = "has a comma, and in this table the mark is never guessed"
+                raise column.fault(row, f"{quoted(cell)} {problem}; pass {COMMA} or {POINT}")
     return Convention(".", "default")
 
 
@@ -119,7 +117,7 @@ def _number(column: Column, row: int, cell: str, convention: Convention) -> floa
     elif abs(number) > limits.MAX_MAGNITUDE:
         problem = (
             f"{quoted(cell)} is past the limit of ±{limits.MAX_MAGNITUDE:g}; "
-            "shift or rescale the column, or name it with --id if it identifies the rows"
+            f"shift or rescale the column, or name it with {ID} if it identifies the rows"
         )
     else:
         return number
@@ -131,5 +129,5 @@ def _not_a_number(cell: str) -> str:
         return "the cell is empty; every feature needs a number"
     return (
         f"{quoted(cell)} is not a finite number; write one like -12.5, or, if this column is "
-        "not a feature, remove it or name it with --id"
+        f"not a feature, remove it or name it with {ID}"
     )

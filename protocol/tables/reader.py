@@ -1,26 +1,23 @@
 """From a file's bytes to a `Table`."""
 
+import codecs
 from array import array
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, zip_longest
 
 from protocol.errors import BadInput
-from protocol.tables import limits
-from protocol.tables.arff import arff_as_csv, is_arff
+from protocol.tables import layout, limits
+from protocol.tables.arff import arff_rows, is_arff
 from protocol.tables.column import JOINT, Column
+from protocol.tables.concordance import concordance_rows, is_concordance
 from protocol.tables.decoding import decoded
-from protocol.tables.layout import (
-    find_header,
-    find_separator,
-    first_rows,
-    fixed_header,
-    fixed_separator,
-)
-from protocol.tables.messages import fault, listed, quoted
+from protocol.tables.json_lines import is_json_lines, json_columns
+from protocol.tables.messages import COMMA, Message, fault, listed, quoted
 from protocol.tables.numbers import DecimalMark
-from protocol.tables.records import Record, records
+from protocol.tables.records import Record, long_cells, records
 from protocol.tables.table import Table
+from protocol.tables.workbook import is_workbook, sheet_rows
 
 _CELLS_AT_A_TIME = 2**14  # small enough to stay in the processor's cache
 
@@ -34,52 +31,75 @@ def read_table(
     decimal: DecimalMark | None = None,
     encoding: str | None = None,
     fixed: bool = False,
+    text: Collection[str] = (),
 ) -> Table:
-    """Parse a delimited text file or dense ARFF, which messages will call `name`.
+    """Parse delimited text, XLSX, JSON Lines, a load file or ARFF, which messages will call `name`.
 
     `expect` holds the column names that the user gave, which tell the header from a title.
     Without a header, columns are named 1, 2, 3... and no row is taken for a title.
     `decimal` states the decimal mark; by default the numbers themselves must show it.
     `encoding` states the encoding; by default it is UTF-8 or, with a note, Windows-1252.
+    `text` names the columns in which a JSON list is lines of text.
 
     With `fixed`, which differential privacy needs, nothing is guessed from the rows, so each is
     read as it would be alone. The defaults are then UTF-8 and a decimal point, the header is the
     first row with all of `expect`, and each row keeps to one line.
     """
-    if fixed and encoding is None:
-        encoding = "utf-8"
-    text, notes = decoded(data, name, encoding=encoding)
-    if is_arff(text):
-        table = _read_arff(text, name, header, expect)
+    if is_workbook(data):
+        sheet, others = sheet_rows(data, name, () if fixed else expect, decimal or ".")
+        table = _table(iter(sheet), name, header, expect, None, decimal, fixed)
+        table.unread_sheets = others
     else:
-        separator = (
-            fixed_separator(text, name, header, expect)
-            if fixed
-            else find_separator(text, name, expect if header else ())
-        )
-        rows = records(text, name, separator)
-        table = _table(rows, name, header, expect, separator, decimal, fixed)
-        if fixed and decimal is None and separator != ",":
-            notes = (f"{name}: numbers are read with a decimal point; if not, pass --decimal ,",)
-    table.notes, table.fixed = notes, fixed
+        data, guesses = decoded(data, name, encoding, fixed)
+        if is_json_lines(data, name):
+            columns = json_columns(data, name, text, decimal or ".")
+            if fixed:  # the first row would otherwise set their order
+                columns.sort(key=lambda column: column.name)
+            table = Table(name, columns, decimal=decimal)
+        elif is_concordance(data):
+            rows = concordance_rows(data, name)
+            table = _table(rows, name, header, expect, "\x14", decimal, fixed)
+        elif is_arff(data):
+            table = _read_arff(data, name, header, expect)
+        else:
+            data = data.removeprefix(codecs.BOM_UTF8)  # some exporters write the mark twice
+            table = _read_delimited(data, name, header, expect, decimal, fixed)
+        table.guesses += guesses
+    table.fixed = fixed
     for column in table.columns if fixed else ():
         table.column(column).require_single_lines()
     return table
 
 
-def table_of_rows(
-    rows: Iterator[Record], name: str, *, header: bool = True, expect: Collection[str] = ()
+@long_cells()
+def _read_delimited(
+    text: bytes,
+    name: str,
+    header: bool,
+    expect: Collection[str],
+    decimal: DecimalMark | None,
+    fixed: bool,
 ) -> Table:
-    """As `read_table`, for a format whose rows keep to one line whatever their cells hold."""
-    table = _table(rows, name, header, expect, ",", None)
-    return Table(
-        name,
-        [replace(table.column(column), to_the_left=()) for column in table.columns],
-        separator=",",
-        decimal=None,
-        header_line=table.header_line,
-        has_title=table.has_title,
-    )
+    if fixed:
+        separator = layout.fixed_separator(text, name, header, expect)
+    else:
+        separator = layout.find_separator(text, name, expect if header else ())
+    table = _table(records(text, name, separator), name, header, expect, separator, decimal, fixed)
+    if fixed and decimal is None and separator != ",":
+        guess = f"numbers are read with a decimal point; if not, pass {COMMA}"
+        table.guesses = (Message(f"{name}: {guess}"),)
+    return table
+
+
+def _read_arff(text: bytes, file: str, header: bool, expect: Collection[str]) -> Table:
+    attributes, rows = arff_rows(text, file)
+    top = Record(attributes[0].line, [attribute.name for attribute in attributes])
+    _check_width(top, file, expect)
+    headings = _headings(top, file) if header else [str(n + 1) for n in range(len(attributes))]
+    plain = _columns(file, headings, *_pack(_even_rows(rows, top, file), file))
+    columns = [replace(one, attribute=its) for one, its in zip(plain, attributes, strict=True)]
+    # A stated decimal mark is for other files: ARFF has a point everywhere.
+    return Table(file, columns, separator=",", header_line=top.line if header else None)
 
 
 def _table(
@@ -87,56 +107,31 @@ def _table(
     name: str,
     header: bool,
     expect: Collection[str],
-    separator: str,
+    separator: str | None,
     decimal: DecimalMark | None,
-    fixed: bool = False,
+    fixed: bool,
 ) -> Table:
-    sample = list(first_rows(rows))
+    sample = list(layout.first_rows(rows))
     if not sample:
         raise fault(name, "the file is empty; export the table again")
 
-    start = (fixed_header if fixed else find_header)(sample, name, expect) + 1 if header else 0
+    find_header = layout.fixed_header if fixed else layout.find_header
+    start = find_header(sample, name, expect) + 1 if header else 0
     top = sample[start - 1] if header else sample[0]
     _check_width(top, name, expect)
     headings = _headings(top, name) if header else None
 
     blocks, row_lines = _pack(_even_rows(chain(sample[start:], rows), top, name), name)
+    columns = _columns(name, headings, blocks, row_lines)
+    if separator in (None, "\x14"):  # a break in a cell of a sheet or load file starts no line
+        columns = [replace(column, to_the_left=()) for column in columns]
     return Table(
         name,
-        _columns(name, headings, blocks, row_lines),
+        columns,
         separator=separator,
         decimal=decimal,
         header_line=top.line if header else None,
         has_title=start > 1,
-    )
-
-
-def _read_arff(text: bytes, file: str, header: bool, expect: Collection[str]) -> Table:
-    attributes, csv = arff_as_csv(text, file)
-    top = Record(attributes[0].line, [attribute.name for attribute in attributes])
-    _check_width(top, file, expect)
-    headings = _headings(top, file) if header else [str(n + 1) for n in range(len(attributes))]
-
-    def rows() -> Iterator[Record]:
-        for row in records(csv, file, ","):
-            if len(row.cells) != len(attributes):
-                raise fault(
-                    file,
-                    f"the row ({listed(row.cells, 3)}) ends at column {len(row.cells)}, but the "
-                    f"header declares {len(attributes)}; give each a value, with commas between",
-                    row.line,
-                )
-            yield row
-
-    blocks, row_lines = _pack(_even_rows(rows(), top, file), file)
-    columns = zip(_columns(file, headings, blocks, row_lines), attributes, strict=True)
-    return Table(
-        file,
-        [replace(column, attribute=attribute) for column, attribute in columns],
-        separator=",",
-        decimal=None,  # the option is for other files: ARFF has a decimal point everywhere
-        header_line=top.line if header else None,
-        has_title=False,
     )
 
 

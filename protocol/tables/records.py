@@ -5,14 +5,12 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 from typing import NamedTuple
 
 from protocol.tables import limits
 from protocol.tables.messages import fault
 
 _SEP_LINE = re.compile(rb'"?sep=([,;\t|])"?[,;\t ]*[\r\n]', re.IGNORECASE)
-_long_cells = ContextVar("long_cells", default=False)
 
 
 class Record(NamedTuple):
@@ -23,12 +21,10 @@ class Record(NamedTuple):
 @contextmanager
 def long_cells() -> Iterator[None]:
     """Let the tables that are read meanwhile hold whole documents in their cells."""
-    usual = csv.field_size_limit(limits.MAX_TEXT_ROW_CHARACTERS)  # csv has it for the process only
-    token = _long_cells.set(True)
+    usual = csv.field_size_limit(limits.MAX_ROW_CHARACTERS)  # csv has it for the process only
     try:
         yield
     finally:
-        _long_cells.reset(token)
         csv.field_size_limit(usual)
 
 
@@ -47,7 +43,7 @@ def records(text: bytes, file: str, separator: str) -> Iterator[Record]:
         first_line = 2
     line = first_line
     row_length = blank_rows = 0
-    longest = limits.MAX_TEXT_ROW_CHARACTERS if _long_cells.get() else limits.MAX_ROW_CHARACTERS
+    longest = limits.MAX_ROW_CHARACTERS
 
     def bounded_lines() -> Iterator[str]:
         # csv bounds a cell but not a row, and a row of bare separators costs 8 bytes for each.
@@ -56,7 +52,7 @@ def records(text: bytes, file: str, separator: str) -> Iterator[Record]:
             row_length += len(piece)
             if row_length > longest:
                 problem = f"the row is past the limit of {longest:,} characters"
-                raise fault(file, problem, line)
+                raise fault(file, f"{problem}; look for a quote that is not closed", line)
             yield piece
 
     # Without `strict`, an unclosed quote would swallow the rest of the file in silence.
@@ -68,10 +64,7 @@ def records(text: bytes, file: str, separator: str) -> Iterator[Record]:
             elif (blank_rows := blank_rows + 1) > limits.MAX_BLANK_ROWS:
                 raise fault(file, f"more than {limits.MAX_BLANK_ROWS:,} rows are blank", line)
             line, row_length = first_line + reader.line_num, 0
-    except csv.Error as error:
+    except csv.Error:
         problem = "a quote in this row is not closed at the end of its cell"
-        if "field limit" in str(error):
-            problem += f", or a cell is past the limit of {csv.field_size_limit():,} characters"
-        raise fault(
-            file, f'{problem}; close it, and write a quote inside a cell as ""', line
-        ) from None
+        fix = 'close it, and write a quote inside a cell as ""'
+        raise fault(file, f"{problem}; {fix}", line) from None

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from protocol.errors import BadInput
 from protocol.tables.column import Column, name_key
 from protocol.tables.labels import read_fixed_labels, read_labels
-from protocol.tables.messages import fault, listed, quoted
+from protocol.tables.messages import NO_HEADER, fault, listed, quoted, setting
 from protocol.tables.numbers import (
     Convention,
     DecimalMark,
@@ -32,16 +32,18 @@ class Table:
         name: str,
         columns: Sequence[Column],
         *,
-        separator: str,
-        decimal: DecimalMark | None,
-        header_line: int | None,
-        has_title: bool,
+        separator: str | None = None,
+        decimal: DecimalMark | None = None,
+        header_line: int | None = None,
+        has_title: bool = False,
     ) -> None:
+        """A format with no `separator` stores numbers as such, so their mark is never guessed."""
         self.name = name
         self.columns = [column.name for column in columns]
         self.header_line = header_line
         self.has_title = has_title
-        self.notes: tuple[str, ...] = ()  # what was assumed in reading, for the user to see
+        self.guesses: tuple[str, ...] = ()  # what was assumed in reading
+        self.unread_sheets: list[str] = []
         self.fixed = False  # whether each cell is read without regard to any other
         self._columns = {column.name: column for column in columns}
         self._separator = separator
@@ -49,6 +51,12 @@ class Table:
 
     def __len__(self) -> int:
         return len(self._columns[self.columns[0]])
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What was assumed or left out in reading, for the user to see."""
+        sheets = map(quoted, self.unread_sheets)
+        return *self.guesses, *(f"{self.name}: the sheet {one} is not read" for one in sheets)
 
     def find(self, name: str) -> Column | None:
         """Find a column by its exact name or, failing that, without regard to case."""
@@ -73,7 +81,7 @@ class Table:
         if len(self.columns) == 1:
             problem += " (separate cells by commas, semicolons or tabs)"
         elif self.header_line and name.isdigit():
-            problem += " (if this line is data, pass --no-header)"
+            problem += f" (if this line is data, pass {NO_HEADER})"
         return fault(self.name, problem, self.header_line)
 
     def text(self, name: str) -> list[str]:
@@ -87,8 +95,8 @@ class Table:
         """Several columns as numbers. They share one decimal mark, which any of them may show."""
         columns = [self.checked_column(name) for name in names]
         if self._decimal:
-            convention = Convention(self._decimal, "--decimal")
-        elif self.fixed:
+            convention = Convention(self._decimal, setting("decimal"))
+        elif self.fixed or self._separator is None:
             convention = default_convention(columns)
         else:
             convention = find_convention(columns, self._separator)

@@ -153,7 +153,7 @@ def test_long_cells_leave_the_limit_for_other_tables_alone(save):
         ("a.csv", "id,text\n1,a", "there is no column 'body'"),
         ("a.dat", "þidþ\x14þbodyþ\nþ1þ\x14þa\nþ2þ\x14þbþ", "line 2"),
         ("a.xlsx", "PK\x03\x04", "no XLSX workbook"),
-        ("a.eml", "Subject: a", "leave out --text"),
+        ("a.eml", "Subject: a", "leave out `text`"),
     ],
 )
 def test_refusals(save, name, content, message):

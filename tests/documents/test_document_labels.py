@@ -46,7 +46,7 @@ def test_a_column(records, cells, positive, labels):
     ("cells", "positive", "message"),
     [
         (["", "yes", "yes", "maybe"], None, "line 4, column 'label': the label 'maybe'"),
-        ([["a"]], None, "--positive"),
+        ([["a"]], None, "`positive`"),
         ([["a"]], "b", "never occurs"),
         (["hot", "cold; hot"], "hot", "line 2.*among others"),
     ],
@@ -111,7 +111,7 @@ def test_serial_numbers_that_disagree_with_message_ids_are_refused(demo, save, s
     mailbox, _, rows = demo
     rows = rows if last is None else [*rows[:-1], (last, "1")]
     file = save("labels.csv", numbered(f"{serial},Message-ID,label", rows))
-    with pytest.raises(BadInput, match=rf"line \d+: the column '{serial}'.*'Message-ID'.*--id"):
+    with pytest.raises(BadInput, match=rf"line \d+: the column '{serial}'.*'Message-ID'.*`id`"):
         read_labels(mailbox, "label", file=file)
 
 
@@ -151,5 +151,5 @@ def test_row_numbers_do_not_stand_in_for_the_ids_of_records(save):
     file = save("labels.csv", "bates,label\nA,yes\nB,no")
     assert read_labels(notes, "label", file=file).tolist() == [0, 1]
     for table in ("No,bates,label\n1,A,yes\n2,B,no", "id,label\n1,yes\n2,no"):
-        with pytest.raises(BadInput, match="of both files names '2'; choose with --id"):
+        with pytest.raises(BadInput, match="of both files names '2'; choose with `id`"):
             read_labels(notes, "label", file=save("labels.csv", table))

@@ -1,12 +1,11 @@
 import base64
 import random
-from typing import get_args
 
 import pytest
 
 from protocol.documents import limits
-from protocol.documents.extraction import extract, extractor_versions
-from protocol.sealing import Document, Kind
+from protocol.documents.extraction import extract, extractor_versions, kinds_of
+from protocol.sealing import Document
 
 
 def read(content, kind="message"):
@@ -171,7 +170,7 @@ def test_damaged_bytes_give_the_same_text_twice_and_print_nothing(make, capfd):
         content = bytearray(sample)
         for _ in range(3):
             content[chance.randrange(len(content))] = chance.randrange(256)
-        for kind in get_args(Kind):
+        for kind in ("row", "other", *kinds_of()):
             found = read(bytes(content), kind)
             assert found == read(bytes(content), kind)
             assert found.text.encode() or "no text" in kinds(found)

@@ -22,7 +22,7 @@ def bodies(documents):
 @pytest.mark.parametrize("name", FORMS)
 def test_one_stray_byte_is_refused_by_its_line(save, name):
     path = save(name, FORMS[name].format("caf?").encode().replace(b"?", b"\xe9"))
-    with pytest.raises(BadInput, match=f"{name}, line 3.*--encoding"):
+    with pytest.raises(BadInput, match=f"{name}, line 3.*`encoding`"):
         load_collection(path, text=["body"])
 
 
@@ -30,7 +30,7 @@ def test_one_stray_byte_is_refused_by_its_line(save, name):
 @pytest.mark.parametrize(("text", "encoding"), [("Цена пшеницы", "cp1251"), ("小麦价格", "gbk")])
 def test_another_script_needs_its_encoding(save, name, text, encoding):
     path = save(name, FORMS[name].replace("ü", "u").format(text).encode(encoding))
-    with pytest.raises(BadInput, match=r"line 3.*--encoding"):
+    with pytest.raises(BadInput, match=r"line 3.*`encoding`"):
         load_collection(path, text=["body"])
     found = load_collection(path, text=["body"], encoding=encoding)
     assert (bodies(found.documents), found.notices) == (["Muller", text], [])
@@ -59,7 +59,7 @@ def test_the_delimiters_of_an_old_load_file_are_no_sign_of_its_encoding(save):
     assert load("Café®®®®Ärger".encode("cp1252")).texts == ["Café\n\n\n\nÄrger"]
     assert load(b"rye").notices == []
     for cell in ("Müller".encode(), "Цена".encode("cp1251")):
-        with pytest.raises(BadInput, match="--encoding"):
+        with pytest.raises(BadInput, match="`encoding`"):
             load(cell)
     with pytest.raises(BadInput, match="cp1251 has no þ"):
         load("Цена".encode("cp1251"), encoding="cp1251")

@@ -75,7 +75,7 @@ def test_the_files_are_not_garbled(load, save):
     save("vol/old.txt", "Bids\nЦена пшеницы".encode("cp1251"))
     save("vol/new.txt", "Müller")
     save("vol/west.txt", "Müller".encode("cp1252"))
-    with pytest.raises(BadInput, match=r"old\.txt, line 2.*--encoding"):
+    with pytest.raises(BadInput, match=r"old\.txt, line 2.*`encoding`"):
         load("old.txt")
     assert load("old.txt", "new.txt", encoding="cp1251").texts == ["Bids\nЦена пшеницы", "Müller"]
     found = load("west.txt")

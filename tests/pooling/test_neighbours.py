@@ -89,7 +89,7 @@ def test_the_decimal_mark_is_stated_and_never_inferred(mechanism, capsys):
     def second_edge(first, **reading):
         return pooled(table(first), mechanism, **reading)[0][1].tolist()
 
-    with pytest.raises(BadInput, match=r"line 2, column 'x'.*--decimal"):
+    with pytest.raises(BadInput, match=r"line 2, column 'x'.*`decimal="):
         second_edge("0,5")
     assert "read with a decimal point" in capsys.readouterr().err
     assert second_edge("0.5") == second_edge("5") == second_edge("5", decimal=".")
@@ -97,13 +97,13 @@ def test_the_decimal_mark_is_stated_and_never_inferred(mechanism, capsys):
 
 
 def test_the_threshold_on_labels_has_the_same_mark():
-    with pytest.raises(BadInput, match=r"line 3, column 'y'.*--decimal"):
+    with pytest.raises(BadInput, match=r"line 3, column 'y'.*`decimal="):
         pooled(["x;c;y\n1;red;1.234\n1;red;0,5\n"], positive_from=10)
 
 
 def test_the_encoding_is_stated_and_never_inferred():
     western = "x,c,y\n1,é,1\n".encode("cp1252")
-    with pytest.raises(BadInput, match=r"line 2.*--encoding"):
+    with pytest.raises(BadInput, match=r"line 2.*`encoding`"):
         pooled([western])
     expected = pooled(["x,c,y\n1,é,1\n"])[0]
     Path("bounds.csv").write_text(BOUNDS, encoding="utf-8-sig")
@@ -164,7 +164,7 @@ def test_the_sensitive_column_shows_in_nothing_else():
         return values[:, 1].tolist(), recipe.scaling(values)
 
     assert read(["0", "0", "0"]) == read(["0", "1.0", "0"])
-    with pytest.raises(BadInput, match="--decimal"):
+    with pytest.raises(BadInput, match="`decimal="):
         read(["0", "1,0", "0"])
     with pytest.raises(BadInput, match="must be binary"):
         read(["yes", "yes", "yes"], "s=yes")

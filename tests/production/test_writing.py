@@ -9,9 +9,9 @@ import pytest
 from launch.output import checked_prefix, write_production
 from launch.production.index import dat_bytes
 from launch.production.verify import verify
-from protocol.documents.concordance import concordance_rows
-from protocol.documents.records import read_records
+from protocol.documents.collection import read_records
 from protocol.errors import BadInput
+from protocol.tables.concordance import concordance_rows
 
 
 def lines(path):

@@ -82,7 +82,7 @@ def test_a_doubtful_row_refuses_the_file(desk, ask, review, sheet, row, problem)
 def test_a_sheet_in_another_encoding_needs_its_name(desk, ask, review, sheet):
     ask("review", texts("a"))
     sheet.write_text("id,label,note\na,yes,договор\n", encoding="cp1251")
-    with pytest.raises(BadInput, match=r"line 2.*--encoding"):
+    with pytest.raises(BadInput, match=r"line 2.*`encoding`"):
         review("import")
     review("import", "--encoding", "cp1251")
     assert desk.answers(desk.open_batch().key) == [Answer(True, None, "договор")]

@@ -5,7 +5,7 @@ import pytest
 from launch.files import load_table
 from protocol.errors import BadInput
 from protocol.tables import labelled_rows, read_table
-from protocol.tables.decoding import to_utf8
+from protocol.tables.decoding import decoded
 
 WESTERN = [
     "Müller, Größe, „Gruß“, §§ 12",
@@ -45,7 +45,7 @@ def test_western_text_is_read_with_a_note(cell):
 @pytest.mark.parametrize(("cell", "encoding"), [*FOREIGN, ("Müller", "utf-16-le")])
 def test_other_encodings_are_refused_until_named(tmp_path, cell, encoding):
     (path := tmp_path / "t.csv").write_bytes(saved(cell, encoding))
-    with pytest.raises(BadInput, match=r"line [13]: .*--encoding"):
+    with pytest.raises(BadInput, match=r"line [13]: .*`encoding`"):
         load_table(path, True, None, ())
     assert load_table(path, True, None, (), encoding=encoding).text("id") == ["a", cell]
 
@@ -53,16 +53,16 @@ def test_other_encodings_are_refused_until_named(tmp_path, cell, encoding):
 @pytest.mark.parametrize("cell", ["Müller", "it\u2019s", "Иванов", "合", "Erdős", "5 €", "a😀"])
 @pytest.mark.parametrize("encoding", [None, "utf-8"])
 def test_a_stray_byte_in_utf8_is_refused_by_its_line(cell, encoding):
-    with pytest.raises(BadInput, match=r"t.csv, line 4: .*--encoding"):
-        to_utf8(saved(cell, "utf-8") + b"caf\xe9,3,0\n", "t.csv", encoding=encoding)
+    with pytest.raises(BadInput, match=r"t.csv, line 4: .*`encoding`"):
+        decoded(saved(cell, "utf-8") + b"caf\xe9,3,0\n", "t.csv", encoding=encoding)
 
 
 @pytest.mark.parametrize("marked", ["utf-8-sig", "utf-16"])
 def test_a_byte_order_mark_outranks_the_option(marked):
-    assert to_utf8("Müller".encode(marked), "t", encoding="cp1251") == "Müller".encode()
+    assert decoded("Müller".encode(marked), "t", encoding="cp1251")[0] == "Müller".encode()
 
 
 @pytest.mark.parametrize("name", ["martian", "", "base64", "rot13", "undefined", "a\0"])
 def test_an_unknown_encoding_is_named(name):
-    with pytest.raises(BadInput, match=r"--encoding .* is not a known encoding"):
+    with pytest.raises(BadInput, match=r"`encoding` .* is not a known encoding"):
         read_table(b"x\n1\n", "t.csv", encoding=name)

@@ -51,7 +51,7 @@ def test_positive_picks_one_class(labels, positive, expected):
         ("1|", None, "line 3, column 'label': the label '' is blank"),
         ("g| ", "g", "line 3, column 'label': the label '' is blank"),
         ("yes|yse", None, "line 3, column 'label': the label 'yse' is not known"),
-        ("1|2", None, "line 3.*--positive .the column holds '1', '2'"),
+        ("1|2", None, "line 3.*`positive` .the column holds '1', '2'"),
         ("1|0|-1", None, "line 4.*beside 0"),
         ("spam|ham", "spma", "'spma' never occurs; choose from 'spam', 'ham'"),
         ("spam|ham", "", "never occurs"),
@@ -84,7 +84,7 @@ def test_the_producer_may_claim_that_nothing_is_responsive():
 
 
 def test_label_and_truth_must_share_the_positive_value():
-    with pytest.raises(BadInput, match="column 'label': --positive 'spam' never occurs"):
+    with pytest.raises(BadInput, match="column 'label': `positive` 'spam' never occurs"):
         read("1|0", "spam", truth="spam|ham")
 
 

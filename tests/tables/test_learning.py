@@ -48,7 +48,7 @@ def test_64_categories_are_allowed():
         (["c,y\nM,1\nF,0\n7,1\n"], "line 4, column 'c': '7' is a number among words"),
         (["c,y\nM,1\n,0\n"], "line 3, column 'c': the cell is empty"),
         (['c,y\n"M,1\nF",0\n'], "line 2, column 'c': .*spans lines"),
-        ([words(0, 40), words(40, 65)], "b.csv, line 26, column 'c': .*--ignore"),
+        ([words(0, 40), words(40, 65)], "b.csv, line 26, column 'c': .*`exclude`"),
         (
             ["x,y\n1,1\n", "z,y\n1,1\n", "x,w,y\n1,1,1\n"],
             "a.csv: b.csv lacks 'x' and adds 'z'; c.csv adds 'w'",
@@ -57,7 +57,7 @@ def test_64_categories_are_allowed():
         (["c,y\nMale,1\n", "c,y\nMALE.,1\n"], "b.csv, line 2, .*nearly the category 'Male'"),
         (["c,y\nM,1\nF,0\nTotal,1\n"], "line 4, column 'c': .*row of totals"),
         (["y\n1\n"], "no column is left"),
-        ([",x,y\n0,1,1\n"], "--ignore column1"),
+        ([",x,y\n0,1,1\n"], "`exclude` column1"),
         (["c,c=M,y\nM,1,1\n"], "'c=M' collides"),
         (["a,a=b,y\nb=c,c,1\n"], "'a=b=c' collides"),
         ([], "no table"),

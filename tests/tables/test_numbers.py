@@ -50,7 +50,7 @@ def test_magnitude_is_limited(cell):
     [("1,234", ";", 1234, 1.234), ("1,234", ",", 1234, 1.234), ("1.234", "\t", 1.234, 1234)],
 )
 def test_two_readings_need_the_option(cell, separator, with_point, with_comma):
-    with pytest.raises(BadInput, match=rf"line 3, column 'x'.*--decimal \. for {with_point},"):
+    with pytest.raises(BadInput, match=rf"line 3, column 'x'.*`decimal='\.'` for {with_point},"):
         read("7", cell, separator=separator)
     assert read(cell, separator=separator, decimal=".") == [with_point]
     assert read(cell, separator=separator, decimal=",") == [with_comma]
@@ -68,7 +68,7 @@ def test_another_column_may_settle_the_mark():
 def test_a_cell_with_the_other_mark_is_refused():
     with pytest.raises(BadInput, match=r"line 3.*'2\.5' .* comma set by '1,5' on line 2"):
         read("1,5", "2.5")
-    with pytest.raises(BadInput, match="point set by --decimal"):
+    with pytest.raises(BadInput, match="point set by `decimal`"):
         read("1,5", decimal=".")
 
 

@@ -43,7 +43,7 @@ def test_published_files(file, label, positive, shape, responsive, first):
     ("file", "header", "label", "positive", "message"),
     [
         ("abalone.csv", False, "9", "10", "line 1, column '1': 'M' is not a finite number"),
-        ("abalone.csv", True, "9", "10", "line 1: .*--no-header"),
+        ("abalone.csv", True, "9", "10", "line 1: .*`header=False`"),
         ("occupancy_datatest.txt", True, "Occupancy", None, "line 2: .*column 8, but line 1 .* 7"),
     ],
 )

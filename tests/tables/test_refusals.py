@@ -15,7 +15,7 @@ REFUSALS = {
     "missing column": (b"id,x,y\na,1,1\n", "no column 'label'; the columns are 'id', 'x', 'y'"),
     "unknown separator": (b"id|x|label\na|1|1\n", "commas, semicolons or tabs"),
     "repeated name": (b"id,x,x,label\na,1,2,1\n", "line 1, column 'x': columns 2 and 3"),
-    "unnamed feature": (b",id,x,label\n0,a,1,1\n", "pass --id column1"),
+    "unnamed feature": (b",id,x,label\n0,a,1,1\n", "pass `id='column1'`"),
     "short row": (TOP + b"\nb,0\n", "line 4: the row ('b', '0') ends at column 2, but line 1"),
     "long row": (TOP + b"b,1,000,0\n", "line 3: the row ('b', '1', '000' and 1 more) ends"),
     "shifted row with a blank label": (TOP + b"b,1,000,\n", "line 3: the row"),
@@ -30,7 +30,7 @@ REFUSALS = {
     "empty id": (TOP + b",2,0\n", "line 3, column 'id': the id is empty"),
     "repeated id": (TOP + b"a ,2,0\n", "line 3, column 'id': the id 'a' is also on line 2"),
     "empty feature": (b"sep=,\rTitle\r\n\n" + TOP + b"b,,0\n", "line 6, column 'x': the cell is"),
-    "workbook": (b"PK\x03\x04\x14\0", "a workbook"),
+    "workbook": (b"PK\x03\x04\x14\0", "no XLSX workbook, or a damaged one"),
     "binary": (b"\x89PNG\r\n\x1a\n\0\0", "binary data"),
     "nul": (TOP + b"b,2\0,0\n", "line 3: this is binary data"),
     "undefined byte": (TOP + b"\x81,2,0\n", "line 3: this is binary data or damaged text"),
@@ -62,7 +62,7 @@ def test_refusal_names_place_and_cause(case):
     ],
 )
 def test_a_document_is_never_taken_for_the_header(data, label):
-    with pytest.raises(BadInput, match=r"line 1: .*--no-header"):
+    with pytest.raises(BadInput, match=r"line 1: .*`header=False`"):
         read_table(data, "t.csv", expect=[label])
 
 

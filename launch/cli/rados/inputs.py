@@ -41,7 +41,7 @@ def read_labels(table: tables.Table, reading: Reading) -> np.ndarray:
         try:
             label_rules.read_labels(table.column(reading.label), reading.positive, None)
         except BadInput as doubt:
-            warn(f"Warning, for the table's owner only: {doubt}")
+            warn("Warning, for the table's owner only:", doubt)
     return labels
 
 
@@ -71,7 +71,7 @@ def read_owners(
 
 def is_saved_file(path: Path) -> bool:
     """Whether it looks like a file of rados, rather than a table."""
-    if not path.is_file():
+    if not path.is_file() or path.suffix.lower() in (".jsonl", ".ndjson"):
         return False
     try:
         with path.open("rb") as file:

@@ -8,8 +8,9 @@ from email.message import Message
 from email.parser import BytesHeaderParser
 
 from protocol.documents import limits
-from protocol.documents.charsets import decode
 from protocol.documents.extracted import Reading, well_formed
+from protocol.documents.version1.charsets import decode
+from protocol.sealing import Document
 
 # decode_header garbles raw 8-bit text and is slow on unclosed words, so it gets whole words only.
 _WORD = r"=\?[!->@-~]{1,60}\?[bBqQ]\?[ ->@-~]*+\?="
@@ -17,10 +18,13 @@ _ENCODED = re.compile(rf"({_WORD}(?:\s*+{_WORD})*+)".encode())
 _END = re.compile(rb"\n\r?\n")
 
 
-def headers_of(data: bytes) -> Message:
-    end = _END.search(data)
-    head = data[: end.end()] if end else data
-    return BytesHeaderParser().parsebytes(head.removeprefix(codecs.BOM_UTF8))
+def header_of(document: Document, name: str) -> str:
+    """Without reading the body. Only a message has any."""
+    if document.kind != "message":
+        return ""
+    end = _END.search(document.content)
+    head = document.content[: end.end() if end else None].removeprefix(codecs.BOM_UTF8)
+    return header(BytesHeaderParser().parsebytes(head), name, Reading({}))
 
 
 def header(message: Message, name: str, reading: Reading) -> str:

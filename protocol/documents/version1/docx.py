@@ -38,7 +38,7 @@ class _Collector:
         return "".join(self.pieces).strip()
 
 
-def docx_text(data: bytes, reading: Reading) -> str:
+def docx_text(data: bytes, charset: str | None, reading: Reading) -> str:
     from lxml import etree
 
     texts = []

@@ -2,8 +2,8 @@
 
 import re
 
-from protocol.documents.charsets import decode
 from protocol.documents.extracted import Reading, well_formed
+from protocol.documents.version1.charsets import decode
 
 _CHARSET = re.compile(rb"""<meta[^<>]{0,200}charset\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
 _CODE = {"script", "style"}

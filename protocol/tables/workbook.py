@@ -4,20 +4,27 @@ import io
 import warnings
 import zipfile
 from collections.abc import Collection
-from typing import Any
 
-from protocol.documents.extracted import well_formed
 from protocol.errors import BadInput
 from protocol.tables import limits
-from protocol.tables.column import name_key
+from protocol.tables.column import name_key, well_formed
 from protocol.tables.messages import fault
 from protocol.tables.records import Record
 
 
-def sheet_rows(data: bytes, file: str, expect: Collection[str]) -> tuple[list[Record], list[str]]:
-    """The first sheet that has the most of the expected names, and the titles of the others."""
+def is_workbook(data: bytes) -> bool:
+    return data.startswith(b"PK\x03\x04")
+
+
+def sheet_rows(
+    data: bytes, file: str, expect: Collection[str], mark: str
+) -> tuple[list[Record], list[str]]:
+    """The first sheet that has the most of the expected names, and the titles of the others.
+
+    Stored numbers are written with the decimal `mark`, to agree with any that are typed as text.
+    """
     try:
-        sheets = _sheets(data, file)
+        sheets = _sheets(data, file, mark)
     except BadInput:
         raise
     except Exception:  # damaged files make openpyxl raise all sorts
@@ -37,7 +44,7 @@ def sheet_rows(data: bytes, file: str, expect: Collection[str]) -> tuple[list[Re
     return rows, list(sheets)
 
 
-def _sheets(data: bytes, file: str) -> dict[str, list[Record]]:
+def _sheets(data: bytes, file: str, mark: str) -> dict[str, list[Record]]:
     import openpyxl
     from openpyxl.utils.escape import unescape
 
@@ -52,7 +59,7 @@ def _sheets(data: bytes, file: str) -> dict[str, list[Record]]:
             sheet.reset_dimensions()  # a wrong stated size would drop rows
             for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
                 _check_size(size := size + len(values) + 1, file)
-                cells = [well_formed(unescape(_cell(value))) for value in values]
+                cells = [well_formed(unescape(_cell(value, mark))) for value in values]
                 if any(map(str.strip, cells)):
                     sheets.setdefault(sheet.title, []).append(Record(line, cells))
     return sheets
@@ -63,7 +70,7 @@ def _check_size(cells: int, file: str) -> None:
         raise fault(file, f"the workbook is past the limit of {limits.MAX_CELLS:,} cells")
 
 
-def _cell(value: Any) -> str:
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
+def _cell(value: object, mark: str) -> str:
+    if isinstance(value, float):
+        return str(int(value)) if value.is_integer() else str(value).replace(".", mark)
     return "" if value is None else str(value)

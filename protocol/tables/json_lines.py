@@ -2,18 +2,22 @@
 
 import io
 import json
+import re
 from collections.abc import Collection
 from typing import Any
 
-from protocol.documents.extracted import well_formed
 from protocol.tables import limits
-from protocol.tables.column import JOINT, Column, name_key
+from protocol.tables.column import JOINT, Column, name_key, well_formed
 from protocol.tables.messages import fault, quoted
-from protocol.tables.table import Table
 
 
-def json_table(data: bytes, file: str, text: Collection[str]) -> Table:
-    """`text` names the columns in which a list is lines of text."""
+def is_json_lines(data: bytes, file: str) -> bool:
+    is_named = re.search(r"\.(jsonl?|ndjson)(\.gz)?$", file, re.IGNORECASE)
+    return bool(is_named) or data[:4096].lstrip().startswith((b'{"', b'{ "'))
+
+
+def json_columns(data: bytes, file: str, text: Collection[str], mark: str) -> list[Column]:
+    """`text` names the columns in which a list is lines of text. `mark` is the decimal mark."""
     rows: list[dict[str, Any]] = []
     lines: list[int] = []
     for line, content in enumerate(io.TextIOWrapper(io.BytesIO(data), encoding="utf-8"), 1):
@@ -31,9 +35,9 @@ def json_table(data: bytes, file: str, text: Collection[str]) -> Table:
     columns = []
     for name in names:
         show = _prose if name_key(name) in prose else _cell
-        cells = JOINT.join(well_formed(show(row.get(name))) for row in rows)
+        cells = JOINT.join(well_formed(show(row.get(name), mark)) for row in rows)
         columns.append(Column(file, well_formed(name), True, [cells], lines, ()))
-    return Table(file, columns, separator=",", decimal=None, header_line=None, has_title=False)
+    return columns
 
 
 def _object(content: str, file: str, line: int) -> dict[str, Any]:
@@ -61,11 +65,12 @@ def _integer(digits: str) -> int | str:
     return int(digits) if len(digits) < 100 else digits  # Python refuses very long ones
 
 
-def _cell(value: Any) -> str:
-    if value is None:
-        return ""
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+def _cell(value: Any, mark: str) -> str:
+    if isinstance(value, str | None):
+        return value or ""
+    written = json.dumps(value, ensure_ascii=False)
+    return written.replace(".", mark) if isinstance(value, float) else written
 
 
-def _prose(value: Any) -> str:
-    return "\n".join(map(_cell, value)) if isinstance(value, list) else _cell(value)
+def _prose(value: Any, mark: str) -> str:
+    return "\n".join(_cell(line, mark) for line in (value if isinstance(value, list) else [value]))

@@ -22,7 +22,7 @@ class _Exhausted(BaseException):
     """No Exception, because pypdf catches those within a form and carries on."""
 
 
-def pdf_text(data: bytes, reading: Reading) -> str:
+def pdf_text(data: bytes, charset: str | None, reading: Reading) -> str:
     import pypdf
 
     # Where that program is installed, pypdf would run it on the document's bytes.

@@ -9,23 +9,22 @@ from email.policy import Compat32
 from typing import Any, cast
 
 from protocol.documents import limits
-from protocol.documents.extracted import Attachment, Extracted, Reading, paragraphs, well_formed
-from protocol.documents.files import file_text
-from protocol.documents.headers import header, header_text
+from protocol.documents.extracted import (
+    Attachment,
+    Extracted,
+    Kinds,
+    Reading,
+    file_text,
+    paragraphs,
+    well_formed,
+)
 from protocol.documents.kinds import kind_of, suffix
+from protocol.documents.version1.headers import header, header_text
 from protocol.sealing import Document, Kind
 from protocol.tables.messages import quoted
 
 _SHOWN = ("From", "To", "Cc", "Bcc", "Date", "Subject", "Message-ID")
 _FEATURISED = ("Subject", "From", "To", "Cc", "Bcc")
-_KINDS: dict[str, Kind] = {
-    "text/html": "html",
-    "application/xhtml+xml": "html",
-    "application/pdf": "pdf",
-    "application/vnd.openxmlformats-officedocument.wordprocessingml.document": "docx",
-    "message/rfc822": "message",
-    "message/global": "message",
-}
 _ENCODINGS = {"", "7bit", "8bit", "binary", "base64", "quoted-printable", "uuencode", "x-uuencode"}
 _BASE64_LINES = re.compile(r"(?:\s*+[A-Za-z0-9+/]++={0,2}[ \t\r]*+(?:\n|\Z))*+")
 _OPAQUE = "opaque-"
@@ -143,7 +142,7 @@ def _leaf(part: _Part, attachments: list[Attachment]) -> str:
     if (encoding := part.get("content-transfer-encoding", "").lower()) not in _ENCODINGS:
         reading.note("broken MIME part", f"the transfer encoding {quoted(encoding)} is unknown")
 
-    kind = _kind(media_type, name, data)
+    kind = _kind(media_type, name, data, reading.kinds)
     if kind != "message":
         text = file_text(kind, data, reading, part.get_content_charset())
     elif part.depth >= limits.MAX_MIME_DEPTH:
@@ -162,12 +161,13 @@ def _leaf(part: _Part, attachments: list[Attachment]) -> str:
     return ""
 
 
-def _kind(media_type: str, name: str, data: bytes) -> Kind:
-    if media_type in _KINDS:
-        return _KINDS[media_type]
+def _kind(media_type: str, name: str, data: bytes, kinds: Kinds) -> Kind:
+    for kind, known in kinds.items():
+        if media_type in known.media_types:
+            return kind
     # Many programs send every file as application/octet-stream.
-    named = kind_of(name, data)
-    if named == "pdf" or (suffix(name) and named != "other"):
+    named = kind_of(name, data, kinds)
+    if named != "other" and (suffix(name) or kinds[named].signature):
         return named
     # A multipart comes here when its boundary is missing.
     return "text" if media_type.startswith(("text/", "message/", "multipart/")) else "other"
