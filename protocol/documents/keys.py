@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from protocol.documents.collection import Collection
-from protocol.documents.version1.headers import header_of
+from protocol.documents.version1.mail import header_of
 from protocol.sealing import Document
 from protocol.tables import Table
 from protocol.tables.column import Column

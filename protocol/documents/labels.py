@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from protocol.documents.collection import Collection, read_records
 from protocol.documents.keys import positions
-from protocol.documents.version1.headers import header_of
+from protocol.documents.version1.mail import header_of
 from protocol.errors import BadInput
 from protocol.tables import labels as words
 from protocol.tables.column import JOINT, Column, name_key

@@ -1,5 +1,6 @@
 import csv
 
+import openpyxl
 import pytest
 from typer.testing import CliRunner
 
@@ -86,3 +87,13 @@ def test_a_sheet_in_another_encoding_needs_its_name(desk, ask, review, sheet):
         review("import")
     review("import", "--encoding", "cp1251")
     assert desk.answers(desk.open_batch().key) == [Answer(True, None, "договор")]
+
+
+def test_a_sheet_may_come_back_as_a_workbook(desk, ask, review, sheet):
+    ask("review", texts("7", "b"))
+    book = openpyxl.Workbook()
+    for row in [("id", "label"), (7, True), ("b", "no")]:
+        book.active.append(row)
+    book.save(sheet)
+    review("import")
+    assert desk.answers(desk.open_batch().key) == [Answer(True), Answer(False)]

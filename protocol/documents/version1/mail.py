@@ -3,8 +3,10 @@
 import base64
 import codecs
 import re
+from email.errors import HeaderParseError
+from email.header import decode_header
 from email.message import Message
-from email.parser import BytesParser
+from email.parser import BytesHeaderParser, BytesParser
 from email.policy import Compat32
 from typing import Any, cast
 
@@ -19,7 +21,7 @@ from protocol.documents.extracted import (
     well_formed,
 )
 from protocol.documents.kinds import kind_of, suffix
-from protocol.documents.version1.headers import header, header_text
+from protocol.documents.version1.charsets import decode
 from protocol.sealing import Document, Kind
 from protocol.tables.messages import quoted
 
@@ -28,6 +30,10 @@ _FEATURISED = ("Subject", "From", "To", "Cc", "Bcc")
 _ENCODINGS = {"", "7bit", "8bit", "binary", "base64", "quoted-printable", "uuencode", "x-uuencode"}
 _BASE64_LINES = re.compile(r"(?:\s*+[A-Za-z0-9+/]++={0,2}[ \t\r]*+(?:\n|\Z))*+")
 _OPAQUE = "opaque-"
+# decode_header garbles raw 8-bit text and is slow on unclosed words, so it gets whole words only.
+_WORD = r"=\?[!->@-~]{1,60}\?[bBqQ]\?[ ->@-~]*+\?="
+_ENCODED_WORDS = re.compile(rf"({_WORD}(?:\s*+{_WORD})*+)".encode())
+_END_OF_HEADERS = re.compile(rb"\n\r?\n")
 
 
 class _TooIntricate(Exception):
@@ -90,7 +96,7 @@ def read_message(data: bytes, reading: Reading, depth: int = 0) -> Extracted:
     except (ValueError, TypeError, LookupError):
         reading.note("broken MIME part", "its parts cannot be told apart, and were read undecoded")
         message = parser.parsebytes(data, headersonly=True)
-    headers = {name: value for name in _SHOWN if (value := header(message, name, reading))}
+    headers = {name: value for name in _SHOWN if (value := _header(message, name, reading))}
     heading = reading.keep("\n".join(headers[name] for name in _FEATURISED if name in headers))
     attachments: list[Attachment] = []
     body = _body(cast(_Part, message), attachments)
@@ -138,7 +144,7 @@ def _distinct(alternatives: list[str]) -> list[str]:
 def _leaf(part: _Part, attachments: list[Attachment]) -> str:
     reading, data = part.reading, part.content()
     media_type = well_formed(part.get_content_type().removeprefix(_OPAQUE).split()[0])
-    name = header_text(part.get_filename() or "", reading)
+    name = _header_text(part.get_filename() or "", reading)
     if (encoding := part.get("content-transfer-encoding", "").lower()) not in _ENCODINGS:
         reading.note("broken MIME part", f"the transfer encoding {quoted(encoding)} is unknown")
 
@@ -171,3 +177,41 @@ def _kind(media_type: str, name: str, data: bytes, kinds: Kinds) -> Kind:
         return named
     # A multipart comes here when its boundary is missing.
     return "text" if media_type.startswith(("text/", "message/", "multipart/")) else "other"
+
+
+def header_of(document: Document, name: str) -> str:
+    """Without reading the body. Only a message has any."""
+    if document.kind != "message":
+        return ""
+    end = _END_OF_HEADERS.search(document.content)
+    head = document.content[: end.end() if end else None].removeprefix(codecs.BOM_UTF8)
+    return _header(BytesHeaderParser().parsebytes(head), name, Reading({}))
+
+
+def _header(message: Message, name: str, reading: Reading) -> str:
+    """Every occurrence of it, decoded and on one line."""
+    raw = ", ".join(value for key, value in message.raw_items() if key.lower() == name.lower())
+    if len(raw) > limits.MAX_HEADER_CHARACTERS:
+        reading.note("limit", f"{name} is cut at {limits.MAX_HEADER_CHARACTERS:,} characters")
+    return _header_text(raw[: limits.MAX_HEADER_CHARACTERS], reading)
+
+
+def _header_text(raw: str, reading: Reading) -> str:
+    pieces = _ENCODED_WORDS.split(b" ".join(raw.encode(errors="surrogateescape").split()))
+    text = "".join(
+        _words(piece.decode(), reading) if position % 2 else decode(piece, None, reading)
+        for position, piece in enumerate(pieces)
+    )
+    return " ".join(well_formed(text).split())
+
+
+def _words(encoded: str, reading: Reading) -> str:
+    try:
+        words = decode_header(encoded)
+    except HeaderParseError:
+        reading.note("damaged text", "an encoded word in a header was left as it is")
+        return encoded
+    return "".join(
+        word if isinstance(word, str) else decode(word, charset and charset.split("*")[0], reading)
+        for word, charset in words
+    )
