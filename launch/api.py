@@ -7,16 +7,24 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from launch.discovery import Learner, checked_terms, play_discovery, single_party_discovery
 from launch.engine import Engine
-from launch.policy import Policy
-from launch.rehearsal import Rehearsal
+from launch.local.inputs import MatterInputs
+from launch.local.rehearsal import rehearse
+from launch.local.rehearsed_discovery import (
+    Learner,
+    checked_sample,
+    rehearse_discovery,
+    single_party_discovery,
+)
+from launch.policy import Policy, policy_terms
 from launch.result import DiscoveryResult, Result
-from protocol.corpus import checked_names, checked_partial_labels
 from protocol.errors import BadInput
+from protocol.features.corpus import checked_names, checked_partial_labels
+from protocol.policies.discovery import Discovery
+from protocol.policies.strict import Solver, Strict
 from protocol.progress import Progress, silent
 from protocol.sealing import Document
-from protocol.terms import Check, Solver, Strict
+from protocol.trent.interface import Check
 
 
 def run(
@@ -54,12 +62,11 @@ def run(
         PeerFault: a role failed a check, died or stalled; `role` names it.
         Undecided: the labels are separable by too thin a margin to prove.
     """
-    rehearsal = Rehearsal.of_table(features, labels, truth, ids, columns, kernel)
+    inputs = MatterInputs.of_table(features, labels, truth, ids, columns, kernel)
     if solver != "certified" and policy != "strict":
         raise BadInput("a solver can be chosen only for the strict policy")
-    return rehearsal.run(
-        Strict(solver) if policy == "strict" else policy, engine, deadline, progress
-    )
+    terms = Strict(solver) if policy == "strict" else policy_terms(policy, len(inputs.truth))
+    return rehearse(inputs, terms, engine, deadline, progress)
 
 
 def run_producers(
@@ -77,9 +84,11 @@ def run_producers(
             `columns`. Ids that clash get the producer's number and a colon in front.
         forfeit_all: inseparable labels disclose every document, instead of stopping the matter.
     """
-    each = [Rehearsal.of_table(**hers) for hers in producers]
-    pooled = Rehearsal.of_producers(each, [str(at + 1) for at in range(len(each))])
-    return pooled.run(Strict("oblivious", forfeit_all=forfeit_all), engine, deadline, progress)
+    each = [MatterInputs.of_table(**hers) for hers in producers]
+    pooled = MatterInputs.of_producers(each, [str(at + 1) for at in range(len(each))])
+    return rehearse(
+        pooled, Strict("oblivious", forfeit_all=forfeit_all), engine, deadline, progress
+    )
 
 
 def run_documents(
@@ -124,7 +133,8 @@ def run_documents(
         corpus = replace(corpus, privileged=covered.marked)
         for id_, kind, detail in covered.notices:
             warnings.warn(f"document {id_!r} is {kind}; {detail}", stacklevel=2)
-    return Rehearsal.of_corpus(corpus, claimed, true).run(policy, engine, deadline, progress)
+    inputs = MatterInputs.of_corpus(corpus, claimed, true)
+    return rehearse(inputs, policy_terms(policy, len(originals)), engine, deadline, progress)
 
 
 def discover(
@@ -159,13 +169,13 @@ def discover(
         single_party: no protocol; one honest party labels the sample from `truth`.
         cap: the most documents that the requester may be shown. Not for a single party.
     """
-    rehearsal = Rehearsal.of_table(features, labels, truth, ids, columns, kernel)
-    terms = checked_terms(sample, seed, check, rehearsal, cap)
+    inputs = MatterInputs.of_table(features, labels, truth, ids, columns, kernel)
+    size, positions = checked_sample(sample, seed, inputs)
+    terms = Discovery(size, check, cap=cap)
     if learner and check == "canonical":
         raise BadInput("a learner of your own needs check='agreement'")
     if single_party and cap is not None:
         raise BadInput("a single party shows nothing to a requester, so it takes no cap")
     if single_party:
-        return single_party_discovery(rehearsal, terms, learner, progress)
-    simulation = rehearsal.cast(terms, engine, deadline, own_learner=bool(learner))
-    return play_discovery(rehearsal, simulation, learner, progress)
+        return single_party_discovery(inputs, size, positions, learner, progress)
+    return rehearse_discovery(inputs, terms, positions, engine, deadline, learner, progress)

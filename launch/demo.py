@@ -11,9 +11,9 @@ from launch import api
 from launch.policy import AuditPolicy
 from launch.result import Result
 from mpc.budget import rays
-from protocol.cone import find_axis
 from protocol.features.encoding import encode, fit_encoding
 from protocol.progress import Progress
+from protocol.solving.cone import find_axis
 
 Play = Callable[[api.Engine, Progress], tuple[Result, set[str]]]
 """Gives the result, and the ids that are truly responsive."""

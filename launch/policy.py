@@ -1,10 +1,11 @@
 """From the policy that a user names to the terms of a matter."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, cast
 
 from protocol.errors import BadInput
-from protocol.terms import Audit, Strict, default_audit_sample
+from protocol.policies import POLICIES, Terms
 
 
 @dataclass(frozen=True)
@@ -22,16 +23,20 @@ class AuditPolicy:
     """The most documents that the requester may be shown."""
 
 
-Policy = Literal["strict", "audit"] | AuditPolicy | Strict
+Policy = Literal["strict", "audit"] | AuditPolicy | Terms
 
 
-def policy_terms(policy: Policy, documents: int) -> Strict | Audit:
-    if isinstance(policy, Strict):
-        return policy
-    if policy == "strict":
-        return Strict()
-    if not isinstance(audit := AuditPolicy() if policy == "audit" else policy, AuditPolicy):
-        raise BadInput(f"the policy is 'strict' or 'audit', not {policy!r}")
-    sample = default_audit_sample(documents) if audit.sample is None else int(audit.sample)
-    given = sample, float(audit.depth), float(audit.confidence), audit.request, audit.seed
-    return Audit(*given, cap=None if audit.cap is None else int(audit.cap))
+def policy_terms(policy: Policy, documents: int) -> Terms:
+    if isinstance(policy, AuditPolicy):
+        numbers = {"sample": int, "cap": int, "depth": float, "confidence": float}
+        given = {name: value for name, value in vars(policy).items() if value is not None}
+        plain = {name: numbers[name](given[name]) for name in numbers.keys() & given.keys()}
+        return terms_named("audit", given | plain, documents)
+    return policy if isinstance(policy, Terms) else terms_named(policy, {}, documents)
+
+
+def terms_named(name: object, options: Mapping[str, Any], documents: int | None = None) -> Terms:
+    """A policy takes the options that it has terms for."""
+    if not isinstance(name, str) or name not in POLICIES:
+        raise BadInput(f"the policy is {' or '.join(map(repr, POLICIES))}, not {name!r}")
+    return cast(Terms, POLICIES[name].of(options, documents))

@@ -1,21 +1,84 @@
-"""What a matter came to."""
+"""What a matter came to, and what it cost."""
 
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
-from msgspec.structs import replace
+import msgspec
 
-from launch.assurance import Assurance, assess
-from launch.cost import Cost
 from launch.matter.agreement import Matter, extra_bits
-from launch.receipt import Receipt
 from mpc.budget import slack
-from mpc.opening import Opening
+from mpc.party import Opening
+from mpc.peers import Tally
 from protocol.features.featuriser import Featuriser
-from protocol.messages import Decision, Outcome
-from protocol.privilege import Logged
-from protocol.record import Record
+from protocol.messaging.messages import Closing, Decision, Outcome
+from protocol.messaging.privilege import Logged
+from protocol.messaging.record import Record
+from protocol.policies.audit import Assurance
+from protocol.policies.discovery import SingleParty
+from protocol.policies.policy import Account, Evidence, Headline, Policy
 from protocol.sealing import Document
-from protocol.terms import Strict
+
+if TYPE_CHECKING:
+    from protocol.clients.requester import Requester
+
+
+class Receipt(msgspec.Struct):
+    """All that the requester holds at the end."""
+
+    documents: int
+    featuriser: Featuriser
+    closing: Closing
+    received: dict[int, Document]
+    unneeded: int
+    classifier: list[int] | None = None
+    textless: list[int] = []
+    keys: dict[int, bytes] = {}
+    privilege_log: list[Logged] = []
+    matter: Matter | None = None
+    partly_read: int = 0
+
+
+def receipt_of(requester: "Requester", matter: Matter) -> Receipt:
+    offer, closing = requester.offer, requester.closing
+    assert offer
+    assert closing
+    return Receipt(
+        offer.documents,
+        offer.featuriser,
+        closing,
+        requester.documents,
+        requester.unneeded,
+        None if requester.classifier is None else requester.classifier.tolist(),
+        offer.textless,
+        requester.keys,
+        requester.privilege_log,
+        matter,
+        offer.partly_read,
+    )
+
+
+@dataclass(frozen=True)
+class Cost:
+    seconds: float
+    """By the wall clock, from when all roles are up and hold their inputs."""
+    rounds: int
+    """The longest chain of messages in which each waits for the one before."""
+    bytes: int
+    """All that the roles wrote to their sockets, TLS included."""
+    parties: int = 1
+    colluders: int = 0
+    """How many of the parties may pool what they see and still learn nothing."""
+    preprocessing: Tally | None = None
+    """Its part of the above: one party's seconds and rounds, and the payload of all."""
+    requesters_own: bool = False
+    """In a real matter he can count only what he sent, since he last connected."""
+
+    def as_json(self) -> dict[str, object]:
+        if not (before := self.preprocessing):
+            return vars(self)
+        online = {name: getattr(self, name) - spent for name, spent in vars(before).items()}
+        return {**vars(self), "preprocessing": vars(before), "online": online}
+
 
 FORMAT = 1
 
@@ -30,18 +93,6 @@ class Delivery:
     row: int
     key: bytes = field(repr=False)
     """Sealing the document under it again gives the ciphertext whose hash was deposited."""
-
-
-@dataclass(frozen=True)
-class Headline:
-    """Counts of responsive documents. In an audit, equal ones that were delivered count once."""
-
-    found: int
-    """Settled as responsive: the next two together."""
-    delivered: int
-    withheld_as_privileged: int
-    possibly_missed: int
-    """How many more may be withheld, if what the policy assumes is true."""
 
 
 @dataclass(frozen=True)
@@ -83,21 +134,31 @@ class Result:
         return self.featuriser.rounded_columns
 
     @property
-    def proved(self) -> bool:
-        """Whether the committee checked a proof for every withheld document with text."""
-        return self.outcome in ("verified", "corrected", "not_separable")
+    def policy(self) -> Policy:
+        return self.matter.agreement.policy if self.matter else SingleParty()
+
+    @property
+    def account(self) -> Account:
+        upheld = [line for line in self.privilege_log if line.upheld]
+        settled = [one.decision and one.decision.settled for one in self.deliveries]
+        return Account(
+            outcome=self.outcome,
+            delivered=settled.count(True),
+            unreviewed=settled.count(None),
+            privileged=sum(line.responsive for line in upheld),
+            unseen=self.documents - len(self.disclosed) - len(upheld),
+            textless_withheld=self.textless_withheld,
+            partly_read=self.partly_read,
+            tolerance=self.tolerance,
+            rounded=bool(self.rounded_columns),
+            sample=getattr(self, "sample_size", 0),
+            bound=self.audit,
+            format_1=bool(self.matter and self.matter.format == 1),
+        )
 
     @property
     def headline(self) -> Headline:
-        upheld = [line for line in self.privilege_log if line.upheld]
-        privileged = sum(line.responsive for line in upheld)
-        delivered = sum(bool(one.decision and one.decision.settled) for one in self.deliveries)
-        missed = self.documents - len(self.disclosed) - len(upheld)
-        if self.audit:
-            delivered, missed = self.audit.responsive, self.audit.missed_at_most
-        elif self.proved:
-            missed = self.textless_withheld
-        return Headline(delivered + privileged, delivered, privileged, missed)
+        return self.policy.headline(self.account)
 
     @property
     def tolerance(self) -> dict[str, float]:
@@ -107,9 +168,8 @@ class Result:
         """
         if self.audit or not self.matter or len(self.matter.roster.parties) == 1:
             return {}
-        policy = self.matter.agreement.policy
-        oblivious = isinstance(policy, Strict) and policy.solver == "oblivious"
-        steps = slack(self.featuriser.dimensions, oblivious, extra_bits(self.matter.format))
+        extra = extra_bits(self.matter.format)
+        steps = slack(self.featuriser.dimensions, self.policy.oblivious, extra)
         return {name: steps * step for name, step in self.featuriser.steps.items()}
 
     def as_json(self) -> dict[str, object]:
@@ -151,10 +211,6 @@ class DiscoveryResult(Result):
     classifier: list[int] | None = field(repr=False)
     """h, which calls an encoded row x responsive if h·(x, 2^16) >= 0."""
 
-    @property
-    def proved(self) -> bool:
-        return False
-
     def requesters_json(self) -> dict[str, object]:
         found = {"sample_size": self.sample_size, "produced": self.produced}
         return {**super().requesters_json(), **found, "classifier": self.classifier}
@@ -179,6 +235,8 @@ def make_result(
     textless = set(receipt.textless)
     upheld = {line.row for line in receipt.privilege_log if line.upheld}
     lenient = bool(receipt.matter and receipt.matter.format == 1)
+    held = receipt.closing, receipt.received, receipt.featuriser, textless, receipt.privilege_log
+    evidence = Evidence(*held, lenient)
     result = Result(
         outcome=receipt.closing.outcome,
         documents=receipt.documents,
@@ -194,7 +252,7 @@ def make_result(
         textless=len(textless),
         textless_withheld=len(textless - receipt.received.keys() - upheld),
         partly_read=receipt.partly_read,
-        audit=_assurance(receipt, upheld, lenient),
+        audit=receipt.matter.agreement.policy.assess(evidence) if receipt.matter else None,
         featuriser=receipt.featuriser,
         cost=cost,
         deliveries=deliveries,
@@ -213,18 +271,3 @@ def make_result(
         produced=[one.document.id for one in deliveries if one.row in produced],
         classifier=receipt.classifier,
     )
-
-
-def _assurance(receipt: Receipt, upheld: set[int], lenient: bool) -> Assurance | None:
-    """`lenient`: the court was not asked where only the requester said yes, so that is no label."""
-    if not (record := receipt.closing.audit):
-        return None
-    from protocol.documents.copies import count_copies  # with the readers of every format
-
-    decisions = [
-        replace(one, settled=None) if lenient and one.unconfirmed else one
-        for one in receipt.closing.decisions
-    ]
-    held = (receipt.received[one.row] for one in decisions if one.settled and one.row not in upheld)
-    copies = count_copies(held, lambda one: receipt.featuriser.features([one]).tobytes())
-    return assess(record, decisions, set(receipt.textless), upheld, *copies)

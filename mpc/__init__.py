@@ -1,4 +1,6 @@
-"""Computation on additive shares modulo 2^64, private against parties that follow the protocol.
+"""Computation on secret shares modulo 2^64. It knows nothing of documents.
 
-Only `crypten_adapter` and what builds on it import torch. Clients use `sharing` and `budget`.
+Only the modules of `engines` that compute import torch. Clients use `sharing` and `budget`.
 """
+
+from mpc import old_paths as old_paths

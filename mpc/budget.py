@@ -6,7 +6,7 @@ Every product that a check forms stays within ±2^62, so an integer relation tha
 
 import numpy as np
 
-from mpc.keystream import Ring
+from mpc.ring import Ring
 
 FEATURE_LIMIT = 1 << 16
 """Features lie in [-FEATURE_LIMIT, FEATURE_LIMIT)."""

@@ -1,19 +1,21 @@
-"""The certified tests, each stated as bounds for a `Verifier` to enforce.
+"""The certified tests, each stated as bounds for a `Verifier` to enforce, and classifying.
 
 Each relies on `features_in_range` and `labels_are_bits` for the rows that it is given.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from mpc import budget
-from mpc.bitslice import LANES
-from mpc.compare import BATCH
-from mpc.keystream import KeyStream, Ring
+from mpc.circuits.bitslice import LANES
+from mpc.circuits.compare import BATCH, less_than_zero
+from mpc.circuits.selection import is_negative
+from mpc.circuits.verifier import Bound
+from mpc.keystream import KeyStream
 from mpc.party import Party
-from mpc.selection import is_negative
+from mpc.ring import Ring, spans
 from mpc.shared import Shared
-from mpc.spans import spans
-from mpc.verifier import Bound
 
 _UNWRAPPED = 1 << 40
 """Dropping the extra bits moves a residual by at most 2^32. A wrap would move it by 2^49."""
@@ -112,3 +114,21 @@ def scores(party: Party, hyperplane: Shared, features: Shared) -> Shared:
     batches = spans(len(features), BATCH // features.shape[1])
     products = [party.matmul(features[at], hyperplane[:-1]) for at in batches]
     return Shared.concatenate(products) + hyperplane[-1:] * budget.CONSTANT
+
+
+_BATCH_ROWS = 1 << 16
+
+
+def produced(party: Party, classifier: Shared | Ring, features: Shared) -> Iterator[Ring]:
+    """Open, a batch at a time, 1 where h·x̃ >= 0. No score is opened.
+
+    The features and the coefficients must have passed their range checks. A classifier that the
+    parties know anyway makes the product local.
+    """
+    for at in spans(len(features), _BATCH_ROWS):
+        rows = features[at]
+        if isinstance(classifier, Shared):
+            scored = scores(party, classifier, rows)
+        else:
+            scored = rows @ classifier[:-1] + classifier[-1:] * budget.CONSTANT
+        yield party.open_bits(less_than_zero(party, scored) ^ 1, "which rows are produced")

@@ -8,12 +8,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mpc.opening import PARTIES
-from mpc.party import Party
+from mpc.circuits.selection import is_negative
+from mpc.party import PARTIES, Party
 from mpc.pivoting import search
-from mpc.selection import is_negative
+from mpc.ring import spans
 from mpc.shared import Shared
-from mpc.spans import spans
 
 FIRST_POOL = 160
 POOL_STEP = 32

@@ -5,12 +5,8 @@ import secrets
 
 import numpy as np
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
-from numpy.typing import NDArray
 
-Ring = NDArray[np.int64]
-"""Integers modulo 2^64, read as signed. numpy's arithmetic wraps, which is the ring's."""
-
-Shape = tuple[int, ...]
+from mpc.ring import Ring, Shape
 
 KEY_BYTES = 32
 _ZEROS = memoryview(bytes(1 << 17))

@@ -1,21 +1,39 @@
-"""One party's view of a computation: the primitives that everything else is built from."""
+"""One party's view of a computation: the primitives that every engine provides."""
 
 import hashlib
+import pkgutil
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
-from mpc.crypten_adapter import BeaverEngine
-from mpc.keystream import Ring, fresh_key
-from mpc.metering import MeteredPeers, Tally
-from mpc.opening import PARTIES, Opening
-from mpc.peers import MAX_PARTIES, Peers, broadcast
-from mpc.preprocessing import SUM, XOR, Preprocessing, ThreePartyPreprocessing
+from mpc.keystream import fresh_key
+from mpc.peers import Peers, Tally, broadcast
+from mpc.ring import Ring, Shape
 from mpc.shared import Shared, SharedBits
-from mpc.transfers.preprocessing import TransferPreprocessing
+from mpc.sharing import Share
+
+PARTIES = "parties"
+"""The receiver of an opening that stays within the committee."""
 
 
-class Party:
+@dataclass(frozen=True)
+class Opening:
+    what: str
+    receiver: str
+    shape: tuple[int, ...]
+
+
+class Party(ABC):
     """All parties make the same calls in the same order."""
+
+    def __new__(cls, peers: Any = None, colluders: int | None = None, *_: Any, **__: Any) -> Self:
+        """`Party(peers)` is a party of the engine that suits that many."""
+        if cls is Party:
+            cls = pkgutil.resolve_name("mpc.engines:engine_for")(peers.count, colluders).load()
+        return super().__new__(cls)
 
     def __init__(
         self, peers: Peers, colluders: int | None = None, tally: Tally | None = None
@@ -28,116 +46,78 @@ class Party:
         self.colluders = colluders or (1 if peers.count == 3 else peers.count - 1)
         self.openings: list[Opening] = []
         self._peers, self._tally = peers, tally or Tally()
-        self._transfers: TransferPreprocessing | None = None
-        self._trio: ThreePartyPreprocessing | None = None
-        self._preprocessing: Preprocessing
-        if not 2 <= self.count <= MAX_PARTIES:
-            raise ValueError(f"there must be 2 to {MAX_PARTIES} parties")
-        with self._tally.timing():
-            if (self.count, self.colluders) == (3, 1):
-                self._preprocessing = self._trio = ThreePartyPreprocessing(peers)
-            else:
-                self._transfers = TransferPreprocessing(MeteredPeers(peers, self._tally))
-                self._preprocessing = self._transfers
-        self._engine = BeaverEngine(peers, self._preprocessing, self._tally)
 
-    def shared(self, share: Ring) -> Shared:
-        """The secret of which this party holds the given share."""
-        return Shared(share, self.rank == 0)
+    @abstractmethod
+    def zeros(self, shape: Shape) -> Shared: ...
 
     def constant(self, public: Ring) -> Shared:
-        return self.shared(np.zeros_like(public)) + public
+        return self.zeros(public.shape) + public
 
+    @abstractmethod
+    def receive(self, share: Share, shape: Shape) -> Shared:
+        """A client's secret, from what she sent here. Raises ValueError if that is no share."""
+
+    @abstractmethod
+    def total(self, own: Ring) -> Shared:
+        """The sum of what each party gives here."""
+
+    @abstractmethod
     def multiply(self, left: Shared, right: Shared) -> Shared:
         """The element-wise product modulo 2^64, with numpy's broadcasting."""
-        return self.shared(self._engine.multiply(left.share, right.share))
 
-    def matmul(self, left: Shared, right: Shared) -> Shared:
-        return self.shared(self._engine.matmul(left.share, right.share))
+    @abstractmethod
+    def matmul(self, left: Shared, right: Shared) -> Shared: ...
 
+    @abstractmethod
     def conjoin(self, left: SharedBits, right: SharedBits) -> SharedBits:
         """Bitwise AND, with numpy's broadcasting."""
-        return SharedBits(self._engine.conjoin(left.share, right.share), left.leads)
 
-    def addends(self, secret: Shared) -> list[SharedBits]:
-        """Secret words that add up to each value modulo 2^64. Party i holds all of the i-th."""
-        held = self._preprocessing.fold(secret.share)
-        return [
-            SharedBits(held if self.rank == holder else np.zeros_like(held), secret.leads)
-            for holder in range(self._preprocessing.holders)
-        ]
+    @abstractmethod
+    def addends(
+        self, secret: Shared, arrange: Callable[[Ring], Ring] = np.asarray
+    ) -> list[SharedBits]:
+        """Two or more secret words that add up to each value modulo 2^64.
+
+        `arrange` moves the bits of each about. It is spared the addends that are known to be zero.
+        """
 
     def conjoin_addends(self, first: SharedBits, second: SharedBits) -> SharedBits:
         """`conjoin`, for bits from the first and the second of `addends`. It can send less."""
-        if not self._trio:
-            return self.conjoin(first, second)
-        held = (second if self.rank else first).share
-        return SharedBits(self._trio.product_of_held(XOR, np.bitwise_and, held), first.leads)
+        return self.conjoin(first, second)
 
+    @abstractmethod
     def to_integers(self, bits: SharedBits) -> Shared:
         """The lowest bit of each word, as the integer 0 or 1."""
-        if not self._transfers:
-            held = self._preprocessing.fold(bits.share, XOR) & 1
-            return self.shared(held) - 2 * self._product_of_held(held)
-        with self._tally.timing():
-            mask, as_integer = self._transfers.shared_bits(bits.shape)
-        # Like a factor in Beaver's protocol, a bit is seen only under a mask that nobody knows.
-        own = ((bits.share ^ mask) & 1).reshape(-1)
-        masked = np.bitwise_xor.reduce([own, *broadcast(self._peers, own)]).reshape(bits.shape)
-        return self.shared(as_integer) * (1 - 2 * masked) + masked
 
+    @abstractmethod
     def truncate(self, secret: Shared, places: int) -> Shared:
-        """x / 2^places, rounded up or down at random and without bias. For |x| <= 2^62 - 2^places.
+        """x / 2^places, rounded up or down at random, without bias. For |x| <= 2^62 - 2^places."""
 
-        The addends are shifted apart. With x made non-negative, two of them wrap the ring exactly
-        when either has its top bit set, so unlike CrypTen's truncation this cannot fail.
-        """
-        offset = 1 << 62
-        held = self._preprocessing.fold((secret + (offset + (1 << places) - 1)).share)
-        shifted = self.shared((held.view(np.uint64) >> np.uint64(places)).view(np.int64))
-        top = (held < 0).astype(np.int64)
-        if not self._transfers:
-            twice_wraps = 2 * (self.shared(top) - self._product_of_held(top))
-        elif self.count == 2:
-            twice_wraps = self.shared(top) + self.to_integers(SharedBits(top, secret.leads))
-        else:
-            from mpc.truncation import wraps_and_carries  # which compares, and so imports this
-
-            wraps, carries = wraps_and_carries(self, held, places)
-            twice_wraps, shifted = 2 * wraps, shifted + carries
-        return shifted - twice_wraps * (1 << (63 - places)) - (offset >> places)
-
-    def open(self, secret: Shared | SharedBits, what: str, receiver: str) -> Ring:
-        """Reveal a secret to one receiver, and log it. Only this and `open_bits` reveal.
-
-        For PARTIES the result is the value. For a client it is the share to send there.
-        """
-        self.openings.append(Opening(what, receiver, secret.shape))
-        return self._reveal(secret, receiver)
+    def open(self, secret: Shared | SharedBits, what: str, receiver: str = PARTIES) -> Ring:
+        """Reveal a secret, and log it. Only this, `open_bits` and `release` reveal."""
+        if receiver != PARTIES:
+            return self.release(secret, what, receiver).expand(secret.shape)
+        self.openings.append(Opening(what, PARTIES, secret.shape))
+        return self._reveal(secret)
 
     def open_bits(self, bits: SharedBits, what: str) -> np.ndarray:
-        """As `open` to the parties, for the lowest bit of each word. They travel 64 to a word."""
+        """As `open`, for the lowest bit of each word. They travel 64 to a word."""
         self.openings.append(Opening(what, PARTIES, bits.shape))
-        count = bits.share.size
-        packed = np.zeros(8 * -(-count // 64), np.uint8)
-        packed[: -(-count // 8)] = np.packbits(bits.share.astype(np.uint8) & 1)
-        words = self._reveal(SharedBits(packed.view(np.int64), bits.leads), PARTIES)
-        return np.unpackbits(words.view(np.uint8), count=count).reshape(bits.shape)
+        words = self._reveal(bits.map(_packed))
+        return np.unpackbits(words.view(np.uint8), count=bits.size).reshape(bits.shape)
 
-    def _reveal(self, secret: Shared | SharedBits, receiver: str) -> Ring:
-        group = SUM if isinstance(secret, Shared) else XOR
-        # Without a fresh zero, the shares could tell how the value came about.
-        share = group.add(secret.share, self._preprocessing.zero(group, secret.shape))
-        if receiver != PARTIES:
-            return share
-        for other in broadcast(self._peers, share.reshape(-1)):
-            share = group.add(share, other.reshape(share.shape))
-        return share
+    def release(self, secret: Shared | SharedBits, what: str, receiver: str) -> Share:
+        """What to send to a client, so that the secret is revealed to that client alone."""
+        self.openings.append(Opening(what, receiver, secret.shape))
+        return self._for_client(secret)
 
     def toss(self, what: str, contribution: bytes | None = None) -> bytes:
-        """A key that all parties learn now, and that only all together could foresee or choose."""
-        own = self.shared(np.frombuffer(contribution or fresh_key(), np.int64))
-        return self.open(own, what, PARTIES).tobytes()
+        """A key that all parties learn now, and that only all together could foresee or choose.
+
+        The same contributions give the same key.
+        """
+        own = np.frombuffer(contribution or fresh_key(), np.int64)
+        return self.open(self.total(own), what).tobytes()
 
     def gather(self, public: bytes) -> list[bytes]:
         """Each party's bytes, by rank. All give the same number of them, a multiple of 8."""
@@ -150,7 +130,14 @@ class Party:
         """Whether every party holds the same bytes."""
         return len(set(self.gather(hashlib.sha256(public).digest()))) == 1
 
-    def _product_of_held(self, held: Ring) -> Shared:
-        """What party 0 holds times what party 1 holds."""
-        assert self._trio
-        return self.shared(self._trio.product_of_held(SUM, np.multiply, held))
+    @abstractmethod
+    def _reveal(self, secret: Shared | SharedBits) -> Ring: ...
+
+    @abstractmethod
+    def _for_client(self, secret: Shared | SharedBits) -> Share: ...
+
+
+def _packed(bits: Ring) -> Ring:
+    packed = np.zeros(8 * -(-bits.size // 64), np.uint8)
+    packed[: -(-bits.size // 8)] = np.packbits(bits.astype(np.uint8) & 1)
+    return packed.view(np.int64)

@@ -1,12 +1,15 @@
-"""What a party needs from the network."""
+"""What a party needs from the network, and counting what it sends there."""
 
-from collections.abc import Mapping
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Protocol
 
-from mpc.keystream import Ring
+from mpc.ring import Ring
 
 MAX_PARTIES = 5
-"""The most for which `mpc.truncation` is right."""
+"""The most for which truncation with oblivious transfer is right."""
 
 
 class PartyFault(Exception):
@@ -35,3 +38,30 @@ def broadcast(peers: Peers, words: Ring) -> list[Ring]:
     others = [rank for rank in range(peers.count) if rank != peers.rank]
     heard = peers.exchange(dict.fromkeys(others, words), dict.fromkeys(others, len(words)))
     return [heard[rank] for rank in others]
+
+
+@dataclass
+class Tally:
+    seconds: float = 0
+    rounds: int = 0
+    bytes: int = 0
+    """The payload that this party sent."""
+
+    @contextmanager
+    def timing(self) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        self.seconds += time.perf_counter() - started
+
+
+class MeteredPeers:
+    def __init__(self, peers: Peers, tally: Tally) -> None:
+        self.rank, self.count = peers.rank, peers.count
+        self._peers, self._tally = peers, tally
+
+    def exchange(
+        self, outgoing: Mapping[int, Ring], incoming: Mapping[int, int]
+    ) -> dict[int, Ring]:
+        self._tally.rounds += 1
+        self._tally.bytes += sum(words.nbytes for words in outgoing.values())
+        return self._peers.exchange(outgoing, incoming)

@@ -13,11 +13,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from mpc import budget
-from mpc import fixed_point as fp
-from mpc.compare import less_than_zero
-from mpc.opening import PARTIES
-from mpc.party import Party
-from mpc.selection import all_true, arg_min, is_negative, one_hot
+from mpc.circuits import fixed_point as fp
+from mpc.circuits.compare import less_than_zero
+from mpc.circuits.selection import all_true, arg_min, is_negative, one_hot
+from mpc.party import PARTIES, Party
 from mpc.shared import Shared
 
 _INPUT = 16

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from mpc import fixed_point as fp
+from mpc.circuits import fixed_point as fp
+from mpc.circuits.selection import absolute, arg_min, is_negative, select
 from mpc.party import Party
-from mpc.selection import absolute, arg_min, is_negative, select
 from mpc.shared import Shared
 
 RADO_BITS = 52

@@ -1,33 +1,44 @@
 """Secret arrays, and the arithmetic on them that needs no messages.
 
-Neither type can reveal itself: only a `Party` can open one.
+Neither type can reveal itself: only a `Party` can open one. Only an engine looks at the addends.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from mpc.keystream import Ring, Shape
+from mpc.ring import SUM, XOR, Group, Ring, Shape
 
 Public = int | np.ndarray
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class _Secret:
-    share: Ring
-    leads: bool
-    """True at exactly one party, which is the one that applies public constants."""
+    group: ClassVar[Group]
 
     __array_ufunc__ = None  # makes numpy leave `array + secret` to us
 
+    def __init__(self, share: Ring | tuple[Ring, ...], leads: bool | tuple[bool, ...]) -> None:
+        """The addends that this party holds, and for each whether public constants go into it."""
+        self.addends = share if isinstance(share, tuple) else (share,)
+        self.leads = leads if isinstance(leads, tuple) else (leads,)
+
+    @property
+    def share(self) -> Ring:
+        """For an engine in which a party holds one addend."""
+        (only,) = self.addends
+        return only
+
     @property
     def shape(self) -> Shape:
-        return self.share.shape
+        return self.addends[0].shape
+
+    @property
+    def size(self) -> int:
+        return self.addends[0].size
 
     def __len__(self) -> int:
-        return len(self.share)
+        return len(self.addends[0])
 
     def __bool__(self) -> bool:
         raise TypeError("a secret cannot decide a branch")
@@ -35,40 +46,56 @@ class _Secret:
     def __getitem__(self, index: Any) -> Self:
         return self.map(lambda share: share[index])
 
+    def __setitem__(self, index: Any, other: Self) -> None:
+        for own, new in zip(self.addends, other.addends, strict=True):
+            own[index] = new
+
     def map(self, linear: Callable[[Ring], Ring]) -> Self:
-        """Apply a function that is linear in the shares, such as a rearrangement."""
-        return type(self)(np.asarray(linear(self.share)), self.leads)
+        """Apply a function that is linear and has no state, such as a rearrangement."""
+        return type(self)(tuple(np.asarray(linear(one)) for one in self.addends), self.leads)
 
     def reshape(self, *shape: int) -> Self:
         return self.map(lambda share: share.reshape(shape))
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self], axis: int = 0) -> Self:
-        return cls(np.concatenate([part.share for part in parts], axis), parts[0].leads)
+        return cls._joined(np.concatenate, parts, axis)
 
     @classmethod
     def stack(cls, parts: Sequence[Self], axis: int = 0) -> Self:
-        return cls(np.stack([part.share for part in parts], axis), parts[0].leads)
+        return cls._joined(np.stack, parts, axis)
 
-    def _share_of(self, other: Self | Public) -> Public:
+    @classmethod
+    def _joined(cls, join: Callable[..., Ring], parts: Sequence[Self], axis: int) -> Self:
+        alike = zip(*(part.addends for part in parts), strict=True)
+        return cls(tuple(join(addends, axis) for addends in alike), parts[0].leads)
+
+    def _combined(self, combine: Callable[[Ring, Public], Ring], other: Self | Public) -> Self:
+        others: Sequence[Public]
         if isinstance(other, _Secret):
-            return other.share
-        return other if self.leads else np.zeros(np.shape(other), np.int64)
+            others = other.addends
+        else:
+            others = [
+                other if leads else np.zeros(np.shape(other), np.int64) for leads in self.leads
+            ]
+        return type(self)(tuple(map(np.asarray, map(combine, self.addends, others))), self.leads)
 
 
 class Shared(_Secret):
-    """Integers modulo 2^64, as the sum of the parties' shares."""
+    """Integers modulo 2^64, as a sum of addends."""
+
+    group = SUM
 
     def __add__(self, other: "Shared | Public") -> "Shared":
-        return self.map(lambda share: share + self._share_of(other))
+        return self._combined(np.add, other)
 
     __radd__ = __add__
 
     def __sub__(self, other: "Shared | Public") -> "Shared":
-        return self.map(lambda share: share - self._share_of(other))
+        return self._combined(np.subtract, other)
 
     def __rsub__(self, other: Public) -> "Shared":
-        return self.map(lambda share: self._share_of(other) - share)
+        return self._combined(lambda own, public: public - own, other)
 
     def __neg__(self) -> "Shared":
         return self.map(np.negative)
@@ -89,10 +116,12 @@ class Shared(_Secret):
 
 
 class SharedBits(_Secret):
-    """Words of 64 independent bits, as the XOR of the parties' shares."""
+    """Words of 64 independent bits, as an XOR of addends."""
+
+    group = XOR
 
     def __xor__(self, other: "SharedBits | Public") -> "SharedBits":
-        return self.map(lambda share: share ^ self._share_of(other))
+        return self._combined(np.bitwise_xor, other)
 
     def __and__(self, public: Public) -> "SharedBits":
         return self.map(lambda share: share & public)

@@ -1,12 +1,13 @@
 """How a client splits a secret among the parties, and joins what they send back."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from mpc.keystream import KEY_BYTES, KeyStream, Ring, Shape, fresh_key
+from mpc.keystream import KEY_BYTES, KeyStream, fresh_key
+from mpc.ring import Ring, Shape
 
 
 @dataclass(frozen=True)
@@ -48,3 +49,14 @@ def join(shares: Sequence[Share], shape: Shape) -> Ring:
     for share in shares[1:]:
         total += share.expand(shape)
     return total
+
+
+@dataclass(frozen=True)
+class Sharing:
+    """A client's side of an engine. `join` raises ValueError on what is no share."""
+
+    split: Callable[[Ring, int, bytes | None], list[Share]]
+    join: Callable[[Sequence[Share], Shape], Ring]
+
+
+ADDITIVE = Sharing(split, join)

@@ -39,8 +39,8 @@ def is_responsive(name):
 
 
 class Organisations:
-    def __init__(self, root, nursery):
-        self.root, self._nursery = Path(root), nursery
+    def __init__(self, root, fork_server):
+        self.root, self._fork_server = Path(root), fork_server
         self.running, self.ended, self.kills = {}, {}, 0
         self.produce = ["mail", "--labels", "labels.csv", "--label", "label"]
         self.produce += ["--privileged", "privileged", "--yes"]
@@ -72,14 +72,14 @@ class Organisations:
         verbs = {"produ": "produce", "reque": "request", "court": "court", "party": "party"}
         arguments = [verbs[folder[:5]], "matter.toml", *self.produce * folder.startswith("produ")]
         self.ended.pop(folder, None)
-        self.running[folder] = self._nursery.fork(PATIENCE_SECONDS)
+        self.running[folder] = self._fork_server.fork(PATIENCE_SECONDS)
         self.running[folder][1].send_bytes(
             json.dumps([str(self.root / folder), arguments, dies_at]).encode()
         )
 
     def kill(self, folder):
         pid, line = self.running.pop(folder)
-        self._nursery.end(pid)
+        self._fork_server.end(pid)
         line.close()
 
     def close(self):

@@ -8,24 +8,23 @@ from pathlib import Path
 
 import numpy as np
 
-from launch.cost import Cost
 from launch.engine import Parties
+from launch.local.samples import QUESTIONS, rehearsed_sampler
 from launch.matter.agreement import Agreement, Matter
+from launch.matter.play import RoleSetup, play_client, play_trent
 from launch.net.identity import new_identity
 from launch.net.network import Network
 from launch.net.roster import Member, Roster
-from launch.play import Seat, play_client, play_trent
-from launch.receipt import receipt_of
-from launch.result import make_result
+from launch.result import Cost, make_result, receipt_of
 from protocol import roles
-from protocol.corpus import table_corpus
+from protocol.clients.producer import Producer
+from protocol.clients.reader import Reader
+from protocol.clients.requester import Requester
 from protocol.errors import DisclosureError
+from protocol.features.corpus import table_corpus
 from protocol.features.fitting import text_corpus
-from protocol.producer import Producer
-from protocol.reader import Reader
-from protocol.requester import Requester
+from protocol.policies.strict import Strict
 from protocol.sealing import Document
-from protocol.terms import Strict
 
 
 def play(parts, parties, colluders=None):
@@ -60,7 +59,7 @@ def corpus_of(values):
 
 
 def honest(values, labels):
-    return Producer(corpus_of(values), np.array(labels, bool).__getitem__, rehearsing=True)
+    return Producer(corpus_of(values), np.array(labels, bool).__getitem__)
 
 
 def corpus_of_texts(texts):
@@ -70,7 +69,7 @@ def corpus_of_texts(texts):
 
 
 def producing(corpus, labels):
-    return Producer(corpus, np.array(labels, np.int8).__getitem__, rehearsing=True)
+    return Producer(corpus, np.array(labels, np.int8).__getitem__)
 
 
 def judge(truth):
@@ -118,21 +117,35 @@ def seats(engine):
 
 
 def stage(
-    producer, truth, engine="mpc", requester=None, wrap=lambda links: links, terms=None, court=None
+    producer,
+    truth,
+    engine="mpc",
+    requester=None,
+    wrap=lambda links: links,
+    terms=None,
+    court=None,
+    sample=None,
+    ranker=None,
 ):
     parties, colluders = seats(engine)
     requester, court = requester or Requester(judge(truth)), court or Reader(judge(truth))
     agreement = Agreement.rehearsed(terms or Strict(), None)
 
+    sampler = rehearsed_sampler(sample, agreement.policy.seed)
+
     def request(network):
-        play_client(network, Seat(agreement), requester)
+        play_client(network, RoleSetup(agreement), requester)
         return Matter.of(agreement, network.roster)
 
     parts = {
-        roles.PRODUCER: lambda network: play_client(wrap(network), Seat(agreement), producer),
+        roles.PRODUCER: lambda network: play_client(
+            wrap(network), RoleSetup(agreement), producer, questions=QUESTIONS
+        ),
         roles.REQUESTER: request,
-        roles.COURT: lambda network: play_client(network, Seat(agreement), court),
-        **dict.fromkeys(parties, lambda network: play_trent(network, Seat(agreement), terms)),
+        roles.COURT: lambda network: play_client(network, RoleSetup(agreement), court),
+        **dict.fromkeys(
+            parties, lambda network: play_trent(network, RoleSetup(agreement), sampler, ranker)
+        ),
     }
     endings = play(parts, parties, colluders)
     return Staged(requester, court, [endings[party] for party in parties], endings)

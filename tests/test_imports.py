@@ -1,20 +1,20 @@
 """Imports go one way. They are read from the syntax tree, so those inside functions count."""
 
 import ast
+import importlib
+import subprocess
+import sys
 from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
 
+from mpc.old_paths import MOVED
+
 ROOT = Path(__file__).parents[1]
-MAY_IMPORT = {
-    "launch": {"protocol", "mpc", "plaintext_ref"},
-    "protocol": {"mpc", "plaintext_ref"},
-    "mpc": set(),
-    "plaintext_ref": set(),
-}
-TRUSTED_ENGINE = {"protocol/trusted.py", "protocol/rados/trusted.py"}
+PACKAGES = "launch", "protocol", "mpc", "plaintext_ref"
+TRUSTED_ENGINE = {"protocol/trent/trusted.py", "protocol/rados/trusted.py"}
 PICKLES = {"pickle", "_pickle", "cloudpickle", "dill", "shelve"}
 
 
@@ -70,13 +70,27 @@ def test_every_form_of_import_is_seen(source, name):
     assert list(imported(source, "protocol.rados")) == [name]
 
 
-@pytest.mark.parametrize("package", MAY_IMPORT)
-def test_a_package_imports_only_those_beneath_it(package):
-    assert importers(package, MAY_IMPORT.keys() - MAY_IMPORT[package] - {package}) == set()
+def test_imports_keep_to_the_layers_and_have_no_cycle():
+    """The layers are in pyproject.toml."""
+    command = Path(sys.executable).with_name("lint-imports"), "--no-cache"
+    linted = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert linted.returncode == 0, linted.stdout
+
+
+def test_old_paths_still_import_and_nothing_of_ours_uses_them():
+    for old, homes in MOVED.items():
+        module, home = map(importlib.import_module, (old, homes.split()[0]))
+        classes = {name: one for name, one in vars(home).items() if callable(one)}
+        assert classes.items() <= vars(module).items()
+    assert not any(importers(folder, MOVED) for folder in [*PACKAGES, "tests"])
 
 
 def test_of_the_protocol_only_the_trusted_engine_imports_the_reference():
-    assert importers("protocol", {"plaintext_ref"}) == TRUSTED_ENGINE
+    """And the audit, for its bound, which is public arithmetic with no twin on shares."""
+    audit = "protocol/policies/audit.py"
+    assert importers("protocol", {"plaintext_ref"}) == TRUSTED_ENGINE | {audit}
+    theirs = {name for name in imports_under("protocol")[audit] if "plaintext_ref" in name}
+    assert theirs == {"plaintext_ref.audit.withheld_at_most"}
 
 
 def test_the_reference_does_not_reach_the_protocol_through_the_trusted_engine():
@@ -84,6 +98,6 @@ def test_the_reference_does_not_reach_the_protocol_through_the_trusted_engine():
     assert importers("protocol", modules) <= TRUSTED_ENGINE
 
 
-@pytest.mark.parametrize("folder", [*MAY_IMPORT, "tests"])
+@pytest.mark.parametrize("folder", [*PACKAGES, "tests"])
 def test_nothing_imports_pickle(folder):
     assert importers(folder, PICKLES) == set()

@@ -6,8 +6,7 @@ from queue import SimpleQueue
 import numpy as np
 
 from launch.engine import Parties
-from mpc.opening import PARTIES
-from mpc.party import Party
+from mpc.party import PARTIES, Party
 from mpc.sharing import split
 
 RANKS = range(3)

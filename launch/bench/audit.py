@@ -9,12 +9,12 @@ import numpy as np
 
 from launch.bench.corpora import COLLECTIONS, Published, write_synthetic_stories
 from launch.bench.figure import Figure, example_data, timed
-from launch.policy import AuditPolicy
-from launch.rehearsal import Rehearsal
-from mpc.keystream import Ring
+from launch.local.inputs import MatterInputs
+from launch.local.rehearsal import assign, play
+from mpc.ring import Ring
 from plaintext_ref.audit import least_squares, rank_until_settled
+from protocol.policies.audit import Audit
 from protocol.progress import silent
-from protocol.terms import Audit
 
 FOUND_AT_LEAST = dict(zip(COLLECTIONS, (95, 95, 95, 70, 65), strict=True))
 
@@ -107,9 +107,9 @@ def _available(
 
 def _measure(published: Published, path: Path) -> _Measured:
     reading, (corpus, truth) = timed(lambda: published.load(path))
-    rehearsal = Rehearsal.of_corpus(corpus, hide_a_fifth(corpus.features, truth, 0), truth)
-    simulation = rehearsal.cast(rehearsal.audit_terms(AuditPolicy()), "mpc", 120)
-    result = rehearsal.play(simulation, silent)
+    inputs = MatterInputs.of_corpus(corpus, hide_a_fifth(corpus.features, truth, 0), truth)
+    simulation = assign(inputs, Audit.of({}, len(truth)), "mpc", 120)
+    result = play(inputs, simulation, silent)
     assert result.audit
     memory = sum(simulation.peak_memory.values())
     return _Measured(len(truth), reading, result.cost.seconds, result.audit.rankings, memory)

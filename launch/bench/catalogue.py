@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterable
 
-from launch.bench import audit, certified, comparisons, discovery, oblivious, rados, two_parties
+from launch.bench import audit, certified, comparisons, oblivious, rados
+from launch.bench import classifying as discovery
+from launch.bench import comparisons as two_parties
 from launch.bench.figure import Figure
 
 BENCHMARKS: dict[str, Callable[[bool], Iterable[Figure]]] = {

@@ -12,16 +12,16 @@ from scipy.optimize import linprog
 from launch import api
 from launch.bench.figure import Figure, require, timed
 from launch.engine import Parties
-from launch.local.casting import cast
-from launch.local.parts import ProducerPart, ProducerWork
+from launch.local.inputs import MatterInputs
+from launch.local.parts import ProducerWork
+from launch.local.rehearsal import assign, play
 from launch.net.roster import Distance
-from launch.receipt import Receipt
 from mpc import budget
-from protocol.corpus import checked_names
 from protocol.features.encoding import encode, fit_encoding
+from protocol.policies.strict import Strict
 from protocol.progress import silent
-from protocol.roles import PRODUCER, REQUESTER
-from protocol.solver import certify_labels
+from protocol.roles import PRODUCER
+from protocol.solving.certificates import certify_labels
 
 
 def planted_plane(count: int, dimensions: int) -> tuple[np.ndarray, np.ndarray]:
@@ -101,11 +101,9 @@ def committee_against_solver(quick: bool) -> Iterator[Figure]:
 
 
 def _matter(count: int) -> _Measured:
-    values, labels = planted_plane(count, 16)
-    ids, columns = checked_names(None, count, "ids"), checked_names(None, 16, "columns")
-    simulation = cast(ProducerPart(values, ids, columns, labels=labels), "mpc", deadline=120)
-    cost = simulation.run(lambda role, shown: [bool(labels[int(at) - 1]) for at in shown], silent)
-    outcome = simulation.result(REQUESTER, Receipt).closing.outcome
+    inputs = MatterInputs.of_table(*planted_plane(count, 16))
+    result = play(inputs, simulation := assign(inputs, Strict(), "mpc", 120), silent)
+    outcome, cost = result.outcome, result.cost
     require(outcome == "verified", f"an honest matter ended {outcome}")
     work: ProducerWork = simulation.result(PRODUCER, ProducerWork)
     memory = max(simulation.peak_memory[party] for party in simulation.parties)

@@ -1,4 +1,4 @@
-"""Comparisons on shares, beside those of stock CrypTen, SPU and MPyC."""
+"""Comparisons on shares, among three parties and two, beside those of other engines."""
 
 import importlib.util
 import statistics
@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from launch.bench.figure import INSTALLING_MPYC, INSTALLING_SPU, Figure, skipped
 from launch.bench.party_process import OurSigns, StockSigns
 from launch.bench.spu_baseline import spu_comparisons
-from launch.cost import Cost
-from launch.local.nursery import shared_nursery
+from launch.local.fork_server import shared_fork_server
 from launch.local.simulation import Simulation
+from launch.result import Cost
 from protocol.progress import silent
 from protocol.roles import committee
 
@@ -48,9 +48,30 @@ def against_other_engines(quick: bool) -> Iterator[Figure]:
 
 def among_parties(part: object, parties: int = 3) -> tuple[float, Cost]:
     """The median over the repeats of the slowest party's seconds, and the whole run's cost."""
-    nursery = shared_nursery("launch.bench.party_process", "mpc.party")
+    fork_server = shared_fork_server("launch.bench.party_process", "mpc.engines.trio")
     names = committee(parties)
-    simulation = Simulation(dict.fromkeys(names, (nursery, part)), names, deadline=120)
+    simulation = Simulation(dict.fromkeys(names, (fork_server, part)), names, deadline=120)
     cost = simulation.run(lambda role, ids: [], silent)
     times = [simulation.result(party, list[float]) for party in names]
     return statistics.median(map(max, zip(*times, strict=True))), cost
+
+
+def against_cheetah(quick: bool) -> Iterator[Figure]:
+    count, repeats = (1 << 8, 1) if quick else (1 << 18, 3)
+    ours, cost = among_parties(OurSigns(count, repeats, with_set_up=True), parties=2)
+    each = cost.bytes / count / (repeats + 1)
+    yield Figure(
+        "Two-party comparisons",
+        count / ours,
+        "a second",
+        f"{count:,} values, with base transfers and preprocessing: {each:,.0f} bytes each",
+    )
+    name = "Two-party comparisons against SPU"
+    if not (theirs := spu_comparisons("CHEETAH", count)):
+        yield skipped(name, INSTALLING_SPU)
+        return
+    seconds, sent = theirs
+    detail = f"{count / seconds:,.0f} a second" + (
+        f" and {sent / count:,.0f} bytes each" if sent else ""
+    )
+    yield Figure(name, seconds / ours, "times Cheetah's rate", detail, at_least=1)

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from protocol.corpus import Corpus
 from protocol.documents.collection import load_collection
 from protocol.documents.labels import read_labels
+from protocol.features.corpus import Corpus
 from protocol.features.fitting import text_corpus
 
 

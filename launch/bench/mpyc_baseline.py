@@ -16,7 +16,7 @@ import numpy as np
 
 from launch.bench.figure import require
 from launch.net.ports import free_ports
-from mpc.spans import spans
+from mpc.ring import spans
 
 HOST = "127.0.0.1"
 PORTS = range(10_000, 20_000)

@@ -7,11 +7,12 @@ import numpy as np
 
 from launch.bench.certified import planted_plane
 from launch.bench.figure import INSTALLING_MPYC, Figure, require, skipped
-from launch.rehearsal import Rehearsal
+from launch.local.inputs import MatterInputs
+from launch.local.rehearsal import assign, play
 from launch.result import Result
 from mpc import budget
+from protocol.policies.strict import Strict
 from protocol.progress import silent
-from protocol.terms import Strict
 
 _TIMED_PROGRAMS = 2
 
@@ -36,7 +37,7 @@ def solver_against_mpyc(quick: bool) -> Iterator[Figure]:
     from launch.bench.mpyc_baseline import seconds_a_program
 
     values, labels = planted_plane(few, dimensions)
-    rays = budget.rays(Rehearsal.of_table(values, labels).producer.corpus().features, labels)
+    rays = budget.rays(MatterInputs.of_table(values, labels).producer.corpus().features, labels)
     negatives = np.flatnonzero(~labels).tolist()
     each, safe = seconds_a_program(rays, negatives[:_TIMED_PROGRAMS])
     withheld = [str(row + 1) not in small.disclosed for row in negatives[:_TIMED_PROGRAMS]]
@@ -52,8 +53,8 @@ def solver_against_mpyc(quick: bool) -> Iterator[Figure]:
 
 
 def _matter(count: int, dimensions: int) -> tuple[Result, int]:
-    rehearsal = Rehearsal.of_table(*planted_plane(count, dimensions))
-    simulation = rehearsal.cast(Strict("oblivious"), "mpc", 120)
-    result = rehearsal.play(simulation, silent)
+    inputs = MatterInputs.of_table(*planted_plane(count, dimensions))
+    simulation = assign(inputs, Strict("oblivious"), "mpc", 120)
+    result = play(inputs, simulation, silent)
     require(result.outcome == "verified", f"an honest matter ended {result.outcome}")
     return result, max(simulation.peak_memory[party] for party in simulation.parties)

@@ -11,9 +11,9 @@ import numpy as np
 
 from launch.bench.figure import require, timed
 from launch.local import role_process
-from launch.local.parts import Stage
+from launch.local.parts import RoleContext
 from mpc.budget import CONSTANT, lift
-from mpc.keystream import Ring
+from mpc.ring import Ring
 
 
 class OurSigns(msgspec.Struct, tag=True):
@@ -21,15 +21,15 @@ class OurSigns(msgspec.Struct, tag=True):
     repeats: int
     with_set_up: bool = False
 
-    def play(self, stage: Stage) -> list[float]:
-        from mpc.compare import less_than_zero
+    def play(self, context: RoleContext) -> list[float]:
+        from mpc.circuits.compare import less_than_zero
 
-        ready = None if self.with_set_up else stage.network.party()
-        values, share = _shared_numbers((self.count,), 1 << 40, stage)
+        ready = None if self.with_set_up else context.network.party()
+        values, share = _shared_numbers((self.count,), 1 << 40, context)
 
         def signs() -> Ring:
-            party = ready or stage.network.party()
-            return party.open_bits(less_than_zero(party, party.shared(share)), "signs")
+            party = ready or context.network.party()
+            return party.open_bits(less_than_zero(party, party.total(share)), "signs")
 
         return _repeated(signs, values < 0, self.repeats)
 
@@ -39,9 +39,9 @@ class StockSigns(msgspec.Struct, tag=True):
     repeats: int
     rendezvous: str
 
-    def play(self, stage: Stage) -> list[float]:
-        values, share = _shared_numbers((self.count,), 1 << 40, stage)
-        secret = _stock_tensors(stage, self.rendezvous, share)[0]
+    def play(self, context: RoleContext) -> list[float]:
+        values, share = _shared_numbers((self.count,), 1 << 40, context)
+        secret = _stock_tensors(context, self.rendezvous, share)[0]
         return _repeated(lambda: (secret < 0).get_plain_text().numpy(), values < 0, self.repeats)
 
 
@@ -50,15 +50,15 @@ class OurClasses(msgspec.Struct, tag=True):
     repeats: int
     secret_classifier: bool
 
-    def play(self, stage: Stage) -> list[float]:
-        from mpc.classify import produced
+    def play(self, context: RoleContext) -> list[float]:
+        from mpc.checks import produced
 
-        party = stage.network.party()
-        rows, row_shares = _shared_numbers(self.shape, CONSTANT, stage)
-        h, h_share = _shared_numbers((self.shape[1] + 1,), 1 << 40, stage)
-        classifier = party.shared(h_share) if self.secret_classifier else h
+        party = context.network.party()
+        rows, row_shares = _shared_numbers(self.shape, CONSTANT, context)
+        h, h_share = _shared_numbers((self.shape[1] + 1,), 1 << 40, context)
+        classifier = party.total(h_share) if self.secret_classifier else h
         return _repeated(
-            lambda: np.concatenate(list(produced(party, classifier, party.shared(row_shares)))),
+            lambda: np.concatenate(list(produced(party, classifier, party.total(row_shares)))),
             lift(rows) @ h >= 0,
             self.repeats,
         )
@@ -70,13 +70,13 @@ class StockClasses(msgspec.Struct, tag=True):
     secret_classifier: bool
     rendezvous: str
 
-    def play(self, stage: Stage) -> list[float]:
+    def play(self, context: RoleContext) -> list[float]:
         import torch
 
-        rows, row_shares = _shared_numbers(self.shape, CONSTANT, stage)
-        h, h_share = _shared_numbers((self.shape[1] + 1,), 1 << 40, stage)
+        rows, row_shares = _shared_numbers(self.shape, CONSTANT, context)
+        h, h_share = _shared_numbers((self.shape[1] + 1,), 1 << 40, context)
         features, weights, offset = _stock_tensors(
-            stage, self.rendezvous, row_shares, h_share[:-1], h_share[-1:] * CONSTANT
+            context, self.rendezvous, row_shares, h_share[:-1], h_share[-1:] * CONSTANT
         )
         weights = weights if self.secret_classifier else torch.from_numpy(h[:-1])
         return _repeated(
@@ -90,25 +90,25 @@ def main(launcher: Connection) -> None:
     role_process.main(launcher, OurSigns | StockSigns | OurClasses | StockClasses)
 
 
-def _shared_numbers(shape: tuple[int, ...], limit: int, stage: Stage) -> tuple[Ring, Ring]:
+def _shared_numbers(shape: tuple[int, ...], limit: int, context: RoleContext) -> tuple[Ring, Ring]:
     random = np.random.default_rng(0)
     values = random.integers(-limit, limit, shape)
-    masks = random.integers(-(1 << 63), 1 << 63, (stage.network.count - 1, *shape))
-    return values, [*masks, values - masks.sum(0)][stage.network.rank]
+    masks = random.integers(-(1 << 63), 1 << 63, (context.network.count - 1, *shape))
+    return values, [*masks, values - masks.sum(0)][context.network.rank]
 
 
-def _stock_tensors(stage: Stage, rendezvous: str, *shares: Ring) -> list[Any]:
+def _stock_tensors(context: RoleContext, rendezvous: str, *shares: Ring) -> list[Any]:
     """CrypTen as it comes: plain Gloo, and a first party that deals the triples. Not private."""
     import torch
 
-    from mpc.crypten_import import import_crypten
+    from mpc.engines.beaver import import_crypten
 
     os.environ.update(
         DISTRIBUTED_BACKEND="gloo",
         GLOO_SOCKET_IFNAME=socket.if_indextoname(1),  # loopback
         RENDEZVOUS=f"file://{rendezvous}",
-        WORLD_SIZE=str(stage.network.count),
-        RANK=str(stage.network.rank),
+        WORLD_SIZE=str(context.network.count),
+        RANK=str(context.network.rank),
     )
     crypten = import_crypten()
     crypten.init()

@@ -11,7 +11,7 @@ from launch.bench.figure import Figure, example_data, timed
 from launch.rados import api
 from launch.rados.recipe import Recipe
 from mpc.keystream import KeyStream, fresh_key
-from mpc.spans import spans
+from mpc.ring import spans
 from protocol.rados.crafting import uniform_rados
 from protocol.rados.scaling import GRID
 

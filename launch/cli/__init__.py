@@ -6,7 +6,6 @@ import sys
 import typer
 
 from launch.cli import (
-    attending,
     bench,
     demo,
     discover,
@@ -18,7 +17,8 @@ from launch.cli import (
     setting_up,
     verify,
 )
-from launch.cli.groups import with_groups
+from launch.cli import roles as attending
+from launch.cli.options import with_groups
 from launch.cli.terminal import warn
 from protocol.errors import BadInput, DisclosureError
 

@@ -6,7 +6,7 @@ from typer import Option
 
 from launch.cli import options
 from launch.cli.terminal import progress_display
-from launch.local.warm import warm_up
+from launch.local.fork_server import warm_up
 from protocol.errors import BadInput
 
 
@@ -31,23 +31,26 @@ def discover(
         raise BadInput("--single-party has no court and no requester, so no --privileged or --cap")
     if not single_party:
         warm_up(playing.engine)
-    from launch import discovery
     from launch.cli.ending import announce
     from launch.cli.source import load_source
-    from launch.output import prepare_folder
-    from launch.summary import discovery_summary
+    from launch.local import rehearsed_discovery as discovery
+    from launch.production.writing import prepare_folder
+    from launch.reporting.summary import discovery_summary
+    from protocol.policies.discovery import Discovery
 
     if playing.out:
         prepare_folder(playing.out)
     with progress_display() as progress:
         loaded = load_source(data, source, progress, privileged)
-        rehearsal = loaded.rehearsal
-        terms = discovery.checked_terms(sample, seed, check, rehearsal, cap)
+        inputs = loaded.inputs
+        size, positions = discovery.checked_sample(sample, seed, inputs)
         if single_party:
-            result = discovery.single_party_discovery(rehearsal, terms, None, progress)
+            result = discovery.single_party_discovery(inputs, size, positions, None, progress)
         else:
-            simulation = rehearsal.cast(terms, playing.given(playing.engine), playing.deadline)
-            result = discovery.play_discovery(rehearsal, simulation, None, progress)
-    responsive = {name for name, at in rehearsal.order.items() if rehearsal.truth[at] == 1}
+            terms, engine = Discovery(size, check, cap=cap), playing.given(playing.engine)
+            result = discovery.rehearse_discovery(
+                inputs, terms, positions, engine, playing.deadline, None, progress
+            )
+    responsive = {name for name, at in inputs.order.items() if inputs.truth[at] == 1}
     summary = discovery_summary(result, responsive)
     announce(result, summary, playing.json, playing.out, loaded.notices_json())

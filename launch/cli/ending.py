@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from launch.cli.terminal import say, say_json, warn
-from launch.output import write_production
+from launch.production.writing import write_production
 from launch.result import Result
 
 

@@ -32,7 +32,7 @@ def experiment(
 ) -> None:
     """Run a seeded sweep, and write its results as CSV, a plot and a manifest."""
     from launch.experiments import catalogue
-    from launch.summary import aligned
+    from launch.reporting.summary import aligned
 
     if name is None:
         say(aligned({one: catalogue.find(one).summary for one in catalogue.names()}))
@@ -47,9 +47,9 @@ def experiment(
     out, own = out or Path("results", name), None
     with progress_display() as progress:
         if data:
-            rehearsal = load_source(data, source, progress).rehearsal
-            own = sources.own(rehearsal)
-            if unusable := len(rehearsal.truth) - own.documents:
+            inputs = load_source(data, source, progress).inputs
+            own = sources.own(inputs)
+            if unusable := len(inputs.truth) - own.documents:
                 warn(f"note: left out {unusable:,} documents with no label or no usable text")
         try:
             rows = runner.run(

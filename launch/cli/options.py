@@ -1,8 +1,11 @@
 """Options that several subcommands take."""
 
-from dataclasses import dataclass
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass
+from functools import wraps
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -122,7 +125,7 @@ class Auditing:
 
 
 @dataclass(frozen=True)
-class Seating:
+class CommitteeOptions:
     """The committee, for a command that also has --engine."""
 
     parties: Annotated[int, Option(metavar="N", help="How many, from 2 to 5.")] = 3
@@ -136,8 +139,43 @@ class Seating:
 
 
 @dataclass(frozen=True)
-class Playing(Seating):
+class Playing(CommitteeOptions):
     engine: Engine = "mpc"
     deadline: Deadline = 60
     out: Out = None
     json: Json = False
+
+
+def require_terms(policy: str, given: dict[str, object]) -> None:
+    """Refuse an option that is given, and that only another policy has a term for."""
+    from protocol.policies import POLICIES
+
+    for option, value in given.items():
+        takers = [name for name, kind in POLICIES.items() if option in kind.__struct_fields__]
+        if value is not None and policy in POLICIES and policy not in takers:
+            flag = f"--{option.replace('_', '-')}"
+            raise BadInput(f"{flag} would need --policy {' or '.join(takers)}")
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    own = inspect.signature(command).parameters.values()
+    groups: dict[str, Any] = {
+        one.name: one.annotation for one in own if is_dataclass(one.annotation)
+    }
+
+    @wraps(command)
+    def gather(**given: object) -> None:
+        for name, group in groups.items():
+            given[name] = group(**{field.name: given.pop(field.name) for field in fields(group)})
+        command(**given)
+
+    flat = [
+        member.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for one in own
+        for member in (
+            inspect.signature(one.annotation).parameters.values() if one.name in groups else [one]
+        )
+    ]
+    vars(gather)["__signature__"] = inspect.Signature(flat)
+    gather.__annotations__ = {one.name: one.annotation for one in flat}
+    return gather

@@ -9,7 +9,7 @@ from launch.cli import options
 from launch.cli.terminal import progress_display, say, say_json
 
 if TYPE_CHECKING:
-    from launch.plan import Plan
+    from launch.reporting.plan import Plan
 
 
 def plan(
@@ -26,20 +26,19 @@ def plan(
     json: options.Json = False,
 ) -> None:
     """Preview what each policy would disclose. It is the producer's alone: nothing is shared."""
-    from launch import plan as planning
     from launch.cli.source import load_source
-    from launch.files import require_new, write_new_file
-    from launch.policy import AuditPolicy
-    from launch.production.spreadsheet import csv_text
+    from launch.files import csv_text, require_new, write_new_file
+    from launch.reporting import plan as planning
     from protocol.features.featuriser import featuriser_to_bytes
+    from protocol.policies.audit import Audit
 
     for path in filter(None, (out, save_featuriser)):
         require_new(path)
     with progress_display() as progress:
         loaded = load_source(data, source, progress, privileged)
-        producer = loaded.rehearsal.producer
+        producer = loaded.inputs.producer
         corpus, ids = producer.corpus(), producer.ids
-        terms = loaded.rehearsal.audit_terms(AuditPolicy(**vars(auditing)))
+        terms = loaded.inputs.checked(Audit.of(vars(auditing), len(ids)))
         found = planning.plan(corpus, producer.labels, terms, progress)
     fates = {name: getattr(found, name) for name in ("in_the_way", "strict", "audit")}
     fates["no_text"] = list(corpus.textless)
@@ -62,7 +61,7 @@ def plan(
 
 
 def _summary(found: "Plan", ids: list[str], claimed: int) -> str:
-    from launch.summary import aligned, some
+    from launch.reporting.summary import aligned, some
 
     misfits = some([ids[at] for at in found.in_the_way], 8)
     lines = {

@@ -1,13 +1,13 @@
 """`disclose run`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Argument, Option
 
 from launch.cli import options
 from launch.cli.terminal import progress_display, warn
-from launch.local.warm import warm_up
+from launch.local.fork_server import warm_up
 from protocol.errors import BadInput
 
 
@@ -20,8 +20,11 @@ def run(
     auditing: options.Auditing,
     playing: options.Playing,
     policy: Annotated[
-        Literal["strict", "audit"] | None,
-        Option(help="By default strict for a table of numbers, and audit for documents."),
+        str | None,
+        Option(
+            metavar="NAME",
+            help="By default strict for a table of numbers, and audit for documents.",
+        ),
     ] = None,
     seed: options.Seed = None,
     solver: options.Solver = None,
@@ -37,34 +40,33 @@ def run(
     warm_up(engine := playing.given(playing.engine))
     from launch.cli.ending import announce
     from launch.cli.source import holds_documents, load_sources
-    from launch.output import prepare_folder
-    from launch.policy import AuditPolicy, Policy
-    from launch.summary import summary
-    from protocol.oblivious_cost import estimate, oblivious_size_problem
-    from protocol.terms import Strict
+    from launch.local.rehearsal import rehearse
+    from launch.policy import terms_named
+    from launch.production.writing import prepare_folder
+    from launch.reporting.summary import summary
+    from protocol.policies.strict import oblivious_estimate
 
-    chosen: Policy = AuditPolicy(**vars(auditing), seed=seed, cap=cap)
-    if policy == "strict" or not (policy or (holds_documents(data[0], source) and not solver)):
-        if auditing != options.Auditing():
-            raise BadInput("--request, --depth, --sample and --confidence need --policy audit")
-        solver = solver or ("oblivious" if data[1:] else "certified")
-        chosen = Strict(solver, forfeit_all=forfeit_all, cap=cap)
-    elif solver or forfeit_all:
-        raise BadInput("--solver and --forfeit-all are for --policy strict")
+    name = policy or ("audit" if holds_documents(data[0], source) and not solver else "strict")
+    usual = vars(options.Auditing())
+    given = {key: value for key, value in vars(auditing).items() if value != usual[key]}
+    given |= {"solver": solver, "forfeit_all": forfeit_all or None, "cap": cap}
+    options.require_terms(name, given)
+    given |= {"solver": solver or ("oblivious" if data[1:] else None), "seed": seed}
+    terms_named(name, given)  # refuses a bad option before the files are read
     if source.label is None:
         raise BadInput("name the column with the producer's labels: --label COL")
     if playing.out:
         prepare_folder(playing.out)
     with progress_display() as progress:
         loaded = load_sources(data, source, progress, privileged)
-        if isinstance(chosen, Strict) and chosen.solver == "oblivious" and playing.engine == "mpc":
-            if problem := oblivious_size_problem(*(shape := loaded.rehearsal.shape)):
-                raise BadInput(problem)
-            rounds, size = estimate(*shape)
+        inputs = loaded.inputs
+        terms = inputs.checked(terms_named(name, given, len(inputs.truth)))
+        if terms.oblivious and playing.engine == "mpc":
+            rounds, size = oblivious_estimate(*inputs.shape)
             warn(
                 f"Expect roughly {rounds:,} rounds and {size / 1e6:,.0f} MB among three "
                 "parties, and more with many rays. Oblivious transfer sends about 30 times as "
                 "much for each pair of parties."
             )
-        result = loaded.rehearsal.run(chosen, engine, playing.deadline, progress)
+        result = rehearse(inputs, terms, engine, playing.deadline, progress)
     announce(result, summary(result), playing.json, playing.out, loaded.notices_json())

@@ -2,7 +2,7 @@
 
 import secrets
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 from typer import Argument, Option
@@ -25,7 +25,7 @@ def keygen(
     days: Annotated[int, Option(help="How long the certificate is valid.")] = 1095,
 ) -> None:
     """Make an identity. Send the certificate to whoever writes the matter file; keep the key."""
-    from launch.matter.keys import CERTIFICATE_FILE, KEY_FILE, generate
+    from launch.hosts.keys import CERTIFICATE_FILE, KEY_FILE, generate
 
     generate(home, name, days)
     say(f"Keep {home / KEY_FILE} to yourself. Send {home / CERTIFICATE_FILE} to the others.")
@@ -46,7 +46,7 @@ def matter(
     featuriser: Annotated[
         Path | None, Option(metavar="FILE", help="From `disclose plan --save-featuriser`.")
     ] = None,
-    policy: Annotated[Literal["strict", "audit", "discover"], Option()] = "audit",
+    policy: Annotated[str, Option(metavar="NAME", help="strict, audit or discover.")] = "audit",
     sample: Annotated[
         int | None, Option(metavar="N", help="Of an audit (by default 400), or of a discovery.")
     ] = None,
@@ -65,25 +65,25 @@ def matter(
         return
     from launch.cli.source import load_featuriser
     from launch.files import write_new_file
+    from launch.hosts.keys import client_member, party_member
     from launch.matter.agreement import FORMAT, Agreement, Matter
-    from launch.matter.members import client_member, party_member
-    from protocol import roles, terms
+    from launch.policy import terms_named
+    from protocol import roles
     from protocol.features.featuriser import digest
-    from protocol.features.text import FromText
 
     if not (producer and requester and court and party and request.strip() and featuriser):
         raise BadInput("give --producer, --requester, --court, --party, --request and --featuriser")
     rule = load_featuriser(featuriser)
-    if policy != "strict" and (solver or forfeit_all or producer[1:]):
-        raise BadInput("a solver, and several producers, are for --policy strict")
-    solver = solver or ("oblivious" if producer[1:] else "certified")
-    chosen: terms.Terms = terms.Strict(solver, len(producer), forfeit_all, cap=cap)
-    if policy == "audit":
-        row = rule.row_of(request) if isinstance(rule, FromText) else None
-        size = 400 if sample is None else sample
-        chosen = terms.Audit(size, depth, confidence, request_features=row, cap=cap)
-    elif policy == "discover":
-        chosen = terms.Discovery(sample or 0, check, cap=cap)
+    given: dict[str, object] = {"solver": solver, "forfeit_all": forfeit_all or None}
+    options.require_terms(policy, given)
+    given |= {"sample": sample, "depth": depth, "confidence": confidence, "check": check}
+    given |= {
+        "producers": len(producer),
+        "solver": solver or ("oblivious" if producer[1:] else None),
+    }
+    chosen = terms_named(policy, given | {"cap": cap}).with_request(request, rule)
+    if chosen.producer_count < len(producer):
+        raise BadInput("several producers are for --policy strict")
     members = (
         *map(client_member, roles.producers(len(producer)), producer),
         *map(client_member, (roles.REQUESTER, roles.COURT), (requester, court)),
@@ -102,10 +102,10 @@ def matter(
 @matter_app.command()
 def status(home: options.Home = Path(), json: options.Json = False) -> None:
     """Say where the matter in a role's folder stands, and whose move it is."""
+    from launch.hosts.status import describe
     from launch.matter.state import State
-    from launch.matter.status import describe
+    from launch.reporting.summary import aligned
     from launch.review.desk import Desk
-    from launch.summary import aligned
 
     found = describe(state := State(home, create=False))
     if found["move"] and found["running"] and (pending := Desk(state).pending()):

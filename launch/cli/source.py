@@ -11,15 +11,14 @@ from msgspec.structs import replace
 
 from launch.cli.options import Source
 from launch.cli.terminal import warn, with_flags
-from launch.files import load_table, read_file, require_new, write_new_file
-from launch.production.spreadsheet import csv_text
-from launch.rehearsal import Rehearsal
+from launch.files import csv_text, load_table, read_file, require_new, write_new_file
+from launch.local.inputs import MatterInputs
 from protocol import tables
-from protocol.corpus import UNLABELLED
 from protocol.documents.collection import is_collection, load_collection
 from protocol.documents.labels import read_labels
 from protocol.documents.marks import cover
 from protocol.errors import BadInput
+from protocol.features.corpus import UNLABELLED
 from protocol.features.featuriser import MAX_FILE_BYTES, Featuriser, featuriser_from_bytes
 from protocol.features.fitting import DIMENSIONS, text_corpus
 from protocol.features.table import TableFeaturiser
@@ -32,7 +31,7 @@ _LISTED = 5
 
 @dataclass(frozen=True)
 class Loaded:
-    rehearsal: Rehearsal
+    inputs: MatterInputs
     notices: list[tuple[str, str, str]] = field(default_factory=list)
     """The id, kind and detail of each oddity. They are the producer's alone."""
     privileged: list[int] = field(default_factory=list)
@@ -83,10 +82,12 @@ def load_sources(
         return load_source(paths[0], source, progress, privileged)
     if source.kernel != "linear" or source.notices:
         raise BadInput("several producers take no --notices, and a kernel only in a --featuriser")
-    each = [load_source(path, source, progress, privileged).rehearsal for path in paths]
+    each = [load_source(path, source, progress, privileged).inputs for path in paths]
     names = [path.stem for path in paths]
     return Loaded(
-        Rehearsal.of_producers(each, names if len(set(names)) == len(paths) else [*map(str, paths)])
+        MatterInputs.of_producers(
+            each, names if len(set(names)) == len(paths) else [*map(str, paths)]
+        )
     )
 
 
@@ -110,11 +111,11 @@ def _load_table(data: Path, source: Source, progress: Progress) -> Loaded:
     if not isinstance(given, TableFeaturiser | None) or (given and source.kernel != "linear"):
         raise BadInput(f"{source.featuriser}: it must be a table's featuriser, with no --kernel")
     parts = rows.features, rows.labels, rows.truth, rows.ids, rows.columns
-    rehearsal = Rehearsal.of_table(*parts, source.kernel, given)
+    inputs = MatterInputs.of_table(*parts, source.kernel, given)
     if source.label is None:
         blank = np.full(len(rows.ids), UNLABELLED, np.int8)
-        rehearsal = Rehearsal(replace(rehearsal.producer, labels=blank), blank)
-    return Loaded(rehearsal)
+        inputs = MatterInputs(replace(inputs.producer, labels=blank), blank)
+    return Loaded(inputs)
 
 
 def _rows_of(table: tables.Table, source: Source) -> tables.LabelledRows:
@@ -181,7 +182,7 @@ def _load_documents(
     if privileged:
         marked = np.flatnonzero(read(privileged) == 1).tolist()
     covered = cover(collection.documents, marked)
-    rehearsal = Rehearsal.of_corpus(
+    inputs = MatterInputs.of_corpus(
         dataclasses.replace(corpus, privileged=covered.marked), labels, truth
     )
-    return Loaded(rehearsal, notices + covered.notices, covered.marked, marked)
+    return Loaded(inputs, notices + covered.notices, covered.marked, marked)

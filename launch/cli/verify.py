@@ -69,8 +69,7 @@ def verify(
 
 
 def _summary(found: "Findings") -> str:
-    from launch.summary import aligned
-    from launch.verdict import outcome_words, title, verdict
+    from launch.reporting.summary import aligned, title, verdict
 
     signed, result = found.verdict, found.result
     assert signed
@@ -79,7 +78,7 @@ def _summary(found: "Findings") -> str:
         lines = verdict(result)
         lines["Outcome"] = f"{title(result)}. {lines['Outcome']}"
     else:
-        lines = {"Outcome": outcome_words(signed.outcome, found.matter.agreement.policy)}
+        lines = {"Outcome": found.matter.agreement.policy.title(signed.outcome)}
     lines["Disclosed"] = f"{signed.disclosed:,} of {signed.documents:,} documents"
     lines.setdefault("Privileged", f"{len(signed.privileged):,} withheld by the court's ruling")
     lines |= {"Matter": signed.matter, "Deposit": signed.deposit}

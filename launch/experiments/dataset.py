@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from mpc.keystream import Ring
+from mpc.ring import Ring
 from protocol.features.encoding import encode, fit_encoding
 
 SYNTHETIC = "synthetic"

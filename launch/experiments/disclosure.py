@@ -4,11 +4,11 @@ import numpy as np
 
 from launch.experiments.experiment import Row
 from mpc import budget
-from mpc.keystream import Ring
+from mpc.ring import Ring
 from plaintext_ref.audit import least_squares
-from protocol.cone import find_axis
 from protocol.errors import Undecided
-from protocol.solver import certify_labels, certify_leak
+from protocol.solving.certificates import certify_labels, certify_leak
+from protocol.solving.cone import find_axis
 
 
 def strict(features: Ring, claimed: np.ndarray, truth: np.ndarray) -> tuple[str, np.ndarray | None]:

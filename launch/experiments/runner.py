@@ -15,7 +15,7 @@ from launch.experiments.folder import PLOT, RESULTS, Folder
 from launch.experiments.manifest import manifest
 from launch.experiments.plotting import draw
 from launch.experiments.trials import Trial, finishing
-from launch.production.spreadsheet import csv_text
+from launch.files import csv_text
 from protocol.errors import BadInput
 from protocol.progress import Progress, silent, tracked
 

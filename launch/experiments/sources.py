@@ -13,13 +13,13 @@ from launch.bench.corpora import COLLECTIONS
 from launch.bench.figure import example_data
 from launch.experiments.dataset import SYNTHETIC, Dataset, synthetic
 from launch.files import load_table
+from launch.local.inputs import MatterInputs
 from launch.local.parts import ProducerPart
-from launch.rehearsal import Rehearsal
 from protocol import tables
-from protocol.corpus import UNLABELLED
 from protocol.documents.collection import load_collection
 from protocol.documents.labels import read_labels
 from protocol.errors import BadInput
+from protocol.features.corpus import UNLABELLED
 from protocol.features.fitting import text_corpus
 
 OWN = "your data"
@@ -92,10 +92,10 @@ def named(name: str, seed: int, quick: bool) -> Dataset | None:
     return Dataset(name, corpus.features.astype(float), corpus.features, truth)
 
 
-def own(rehearsal: Rehearsal) -> Dataset:
+def own(inputs: MatterInputs) -> Dataset:
     """The rows that have usable text and a true label."""
-    rows = [at for at in rehearsal.with_text if rehearsal.truth[at] != UNLABELLED]
-    part, truth = rehearsal.producer, rehearsal.truth[rows] == 1
+    rows = [at for at in inputs.with_text if inputs.truth[at] != UNLABELLED]
+    part, truth = inputs.producer, inputs.truth[rows] == 1
     if min(truth.sum(), (~truth).sum()) < FEWEST_OF_A_CLASS:
         raise BadInput(
             f"an experiment needs {FEWEST_OF_A_CLASS} labelled documents of each class, not "

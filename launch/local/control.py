@@ -9,11 +9,11 @@ import numpy as np
 
 from launch.matter.agreement import Agreement
 from launch.net.roster import Member
-from mpc.metering import Tally
+from mpc.peers import Tally
 from protocol.errors import BadInput, DisclosureError, PeerFault, Undecided
 
 
-class Casting(msgspec.Struct, tag=True):
+class Assignment(msgspec.Struct, tag=True):
     role: str
     listens: bool
     agreement: Agreement | None

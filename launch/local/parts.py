@@ -9,28 +9,27 @@ from functools import cached_property
 import msgspec
 import numpy as np
 
+from launch.local.samples import QUESTIONS, rehearsed_sampler
 from launch.matter.agreement import Agreement, Matter
+from launch.matter.play import RoleSetup, play_client, play_trent
 from launch.net.network import Network
-from launch.play import Seat, play_client, play_trent
-from launch.receipt import Receipt, receipt_of
-from mpc.opening import Opening
-from protocol.conversation import Client
-from protocol.corpus import Corpus, table_corpus
-from protocol.court import Court
+from launch.result import Receipt, receipt_of
+from mpc.party import Opening
+from protocol.clients.reader import Court, Reviewer, Trainer
+from protocol.features.corpus import Corpus, table_corpus
 from protocol.features.featuriser import TextFeaturiser
 from protocol.features.maps import FeatureMap
 from protocol.features.table import TableFeaturiser
-from protocol.messages import AskCritical, AskLeak, FromTrent
-from protocol.privilege import Ruling
+from protocol.messaging.conversation import Client
+from protocol.messaging.messages import AskCritical, AskLeak, FromTrent
+from protocol.messaging.privilege import Ruling
+from protocol.messaging.wire import Packet, Received
 from protocol.progress import Progress
-from protocol.reader import Reviewer, Trainer
 from protocol.sealing import Document
-from protocol.terms import Terms
-from protocol.wire import Packet, Received
 
 
 @dataclass(frozen=True)
-class Stage:
+class RoleContext:
     """What a role's process has to work with."""
 
     network: Network
@@ -40,9 +39,9 @@ class Stage:
     agreement: Agreement | None
 
     @property
-    def seat(self) -> Seat:
+    def setup(self) -> RoleSetup:
         assert self.agreement
-        return Seat(self.agreement, self.progress)
+        return RoleSetup(self.agreement, self.progress)
 
 
 class ProducerWork(msgspec.Struct):
@@ -52,10 +51,12 @@ class ProducerWork(msgspec.Struct):
 
 
 class TrentPart(msgspec.Struct, tag=True):
-    terms: Terms
+    sample: list[int] | None = None
+    """Positions in the producer's input, in place of the coin."""
 
-    def play(self, stage: Stage) -> list[Opening]:
-        return play_trent(stage.network, stage.seat, self.terms).openings
+    def play(self, context: RoleContext) -> list[Opening]:
+        sampler = rehearsed_sampler(self.sample, context.setup.agreement.policy.seed)
+        return play_trent(context.network, context.setup, sampler).openings
 
 
 class _Producing(msgspec.Struct, tag=True, kw_only=True):
@@ -64,12 +65,12 @@ class _Producing(msgspec.Struct, tag=True, kw_only=True):
     def corpus(self) -> Corpus:
         raise NotImplementedError
 
-    def play(self, stage: Stage) -> ProducerWork:
-        from protocol.producer import Producer  # with scipy, which a party has no use for
+    def play(self, context: RoleContext) -> ProducerWork:
+        from protocol.clients.producer import Producer  # with scipy, which a party has no use for
 
-        producer = Producer(self.corpus(), self.labels.take, stage.progress, rehearsing=True)
+        producer = Producer(self.corpus(), self.labels.take, context.progress)
         metered = _Metered(producer)
-        play_client(stage.network, stage.seat, metered)
+        play_client(context.network, context.setup, metered, questions=QUESTIONS)
         solving = metered.seconds[AskCritical] + metered.seconds[AskLeak]
         return ProducerWork(solving, metered.words["weights"], producer.labelled)
 
@@ -115,25 +116,25 @@ class DocumentsPart(_Producing, dict=True):
 class RequesterPart(msgspec.Struct, tag=True):
     own_learner: bool = False
 
-    def play(self, stage: Stage) -> Receipt:
-        from protocol.max_margin import canonical_svm
-        from protocol.requester import Requester
+    def play(self, context: RoleContext) -> Receipt:
+        from protocol.clients.requester import Requester
+        from protocol.solving.max_margin import canonical_svm
 
-        agreement = stage.seat.agreement
-        trainer = stage.trainer if self.own_learner else canonical_svm
-        requester = Requester(stage.reviewer, trainer, agreement.featuriser)
-        play_client(stage.network, stage.seat, requester)
-        return receipt_of(requester, Matter.of(agreement, stage.network.roster))
+        agreement = context.setup.agreement
+        trainer = context.trainer if self.own_learner else canonical_svm
+        requester = Requester(context.reviewer, trainer, agreement.featuriser)
+        play_client(context.network, context.setup, requester)
+        return receipt_of(requester, Matter.of(agreement, context.network.roster))
 
 
 class CourtPart(msgspec.Struct, tag=True):
-    def play(self, stage: Stage) -> None:
+    def play(self, context: RoleContext) -> None:
         def uphold(documents: Sequence[Document]) -> list[Ruling]:
             # With no true label it counts as responsive, which can only lower the bound.
-            return [Ruling(label is not False, True) for label in stage.reviewer(documents)]
+            return [Ruling(label is not False, True) for label in context.reviewer(documents)]
 
-        court = Court(stage.reviewer, uphold, stage.seat.agreement.featuriser)
-        play_client(stage.network, stage.seat, court)
+        court = Court(context.reviewer, uphold, context.setup.agreement.featuriser)
+        play_client(context.network, context.setup, court)
 
 
 class _Metered:
@@ -149,7 +150,8 @@ class _Metered:
         answer = self._client.handle(received)
         self.seconds[type(received.message)] += time.perf_counter() - started
         if answer:
-            self.words.update({name: secret.size for name, secret in answer.secrets.items()})
+            for name, secret in answer.secrets.items():
+                self.words[name] += getattr(secret, "size", 0)
         return answer
 
 

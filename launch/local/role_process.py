@@ -11,12 +11,12 @@ import numpy as np
 from setproctitle import setproctitle
 
 from launch.local import control
-from launch.local.parts import Part, Stage
+from launch.local.parts import Part, RoleContext
+from launch.local.pooling_parts import RadoPart
 from launch.net.identity import Identity, new_identity
 from launch.net.network import Network
 from launch.net.roster import Member, Roster
-from launch.rados.parts import RadoPart
-from mpc.keystream import Ring
+from mpc.ring import Ring
 from protocol.errors import DisclosureError
 from protocol.sealing import Document
 
@@ -26,16 +26,16 @@ LOOPBACK = "127.0.0.1"
 def main(launcher: Connection, parts: Any = Part | RadoPart) -> None:
     """`parts` is the union of the parts that this process may be given."""
     with contextlib.suppress(EOFError, ConnectionError):  # the launcher has gone
-        casting: control.Casting = control.receive(launcher, control.Casting)
-        setproctitle(f"disclose: {casting.role}")
-        identity = new_identity(casting.role)  # a throw-away key, which never leaves here
-        listener = socket.create_server((LOOPBACK, 0)) if casting.listens else None
+        assignment: control.Assignment = control.receive(launcher, control.Assignment)
+        setproctitle(f"disclose: {assignment.role}")
+        identity = new_identity(assignment.role)  # a throw-away key, which never leaves here
+        listener = socket.create_server((LOOPBACK, 0)) if assignment.listens else None
         address = listener.getsockname() if listener else None
-        member = Member(casting.role, identity.certificate, address)
+        member = Member(assignment.role, identity.certificate, address)
         control.send(launcher, control.Introduction(member))
         part = control.receive(launcher, parts)
         try:
-            control.send(launcher, _play(launcher, part, casting, identity, listener))
+            control.send(launcher, _play(launcher, part, assignment, identity, listener))
         except DisclosureError as error:
             control.send(launcher, control.Failed.of(error))
 
@@ -43,7 +43,7 @@ def main(launcher: Connection, parts: Any = Part | RadoPart) -> None:
 def _play(
     launcher: Connection,
     part: Part,
-    casting: control.Casting,
+    assignment: control.Assignment,
     identity: Identity,
     listener: socket.socket | None,
 ) -> control.Finished:
@@ -63,8 +63,8 @@ def _play(
         coefficients = control.receive(launcher, list[int] | None)
         return None if coefficients is None else np.array(coefficients)
 
-    with Network(casting.role, identity, roster, listener) as network:
-        result = part.play(Stage(network, progress, reviewer, trainer, casting.agreement))
+    with Network(assignment.role, identity, roster, listener) as network:
+        result = part.play(RoleContext(network, progress, reviewer, trainer, assignment.agreement))
     return control.Finished(
         network.rounds,
         network.bytes_sent,

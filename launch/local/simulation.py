@@ -8,15 +8,15 @@ from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
-from launch.cost import Cost
 from launch.engine import Parties
 from launch.local import control
-from launch.local.nursery import Nursery
+from launch.local.fork_server import ForkServer
 from launch.matter.agreement import Agreement
 from launch.net.roster import Member, Roster
+from launch.result import Cost
+from protocol.clients.reader import Trainer
 from protocol.errors import DisclosureError, PeerFault
 from protocol.progress import Progress
-from protocol.reader import Trainer
 
 _GRACE_SECONDS = 5
 
@@ -26,7 +26,7 @@ Judge = Callable[[str, list[str]], Sequence[bool | None]]
 
 @dataclass
 class _Child:
-    nursery: Nursery
+    fork_server: ForkServer
     pid: int
     line: Connection
 
@@ -34,7 +34,7 @@ class _Child:
 class Simulation:
     def __init__(
         self,
-        parts: Mapping[str, tuple[Nursery, object]],
+        parts: Mapping[str, tuple[ForkServer, object]],
         parties: Sequence[str],
         deadline: float,
         agreement: Agreement | None = None,
@@ -80,9 +80,9 @@ class Simulation:
         return Cost(seconds, rounds, sent, len(self.parties), self._colluders, before)
 
     def _start(self) -> None:
-        for role, (nursery, _) in self._parts.items():
-            self._children[role] = _Child(nursery, *nursery.fork(self._deadline))
-            self._send(role, control.Casting(role, role in self.parties, self._agreement))
+        for role, (fork_server, _) in self._parts.items():
+            self._children[role] = _Child(fork_server, *fork_server.fork(self._deadline))
+            self._send(role, control.Assignment(role, role in self.parties, self._agreement))
         roster = Roster(
             tuple(map(self._introduction, self._parts)),
             self._deadline,
@@ -142,4 +142,4 @@ class Simulation:
 
     def _end(self, role: str) -> None:
         child = self._children[role]
-        self.peak_memory[role] = child.nursery.end(child.pid)
+        self.peak_memory[role] = child.fork_server.end(child.pid)

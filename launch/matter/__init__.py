@@ -1,1 +1,1 @@
-"""A real matter: each organisation runs one role, from an agreed file, and may be restarted."""
+"""What every role of a matter has: the matter file, its saved state, and the way to play it."""

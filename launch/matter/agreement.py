@@ -16,7 +16,7 @@ from launch.net.roster import Member, Roster
 from mpc.budget import EXTRA_BITS
 from protocol import roles
 from protocol.errors import BadInput
-from protocol.terms import Audit, Discovery, Strict, Terms
+from protocol.policies import Terms
 
 FORMAT = 2
 """It fixes the rules of play too: a matter that began under format 1 ends under its rules."""
@@ -38,18 +38,12 @@ class Agreement(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_de
 
     @property
     def producers(self) -> tuple[str, ...]:
-        return roles.producers(self.policy.producers if isinstance(self.policy, Strict) else 1)
-
-    @property
-    def seeded(self) -> bool:
-        return isinstance(self.policy, Audit) and self.policy.rehearsal_seed is not None
+        return roles.producers(self.policy.producer_count)
 
     @classmethod
     def rehearsed(cls, terms: Terms, featuriser: str | None) -> Self:
-        if isinstance(terms, Discovery):  # its rehearsed sample points at withheld documents
-            terms = msgspec.structs.replace(terms, rehearsed_sample=None)
-        request = terms.request if isinstance(terms, Audit) else None
-        return cls(secrets.token_hex(16), terms, request or "", featuriser, rehearsal=True)
+        request = getattr(terms, "request", None) or ""
+        return cls(secrets.token_hex(16), terms, request, featuriser, rehearsal=True)
 
 
 class Matter(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -124,10 +118,8 @@ class Matter(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def require_real(self) -> None:
         """Fit to be played among organisations, today."""
-        policy = self.agreement.policy
-        fixed = isinstance(policy, Discovery) and policy.rehearsed_sample is not None
-        fixed |= self.agreement.seeded
-        if fixed or self.agreement.rehearsal or self.agreement.featuriser is None:
+        agreed = self.agreement
+        if agreed.policy.seed is not None or agreed.rehearsal or agreed.featuriser is None:
             raise BadInput("a real matter pins a featuriser, and takes no seed and no rehearsal")
         count = len(self.roster.parties)
         if self.colluders not in (None, Parties(count).colluders, count - 1):

@@ -5,8 +5,8 @@ import socket
 import ssl
 import time
 
+from launch.net.acceptor import Acceptor, turn_away
 from launch.net.channel import Channel
-from launch.net.door import Door, turn_away
 from launch.net.frames import Frame, FrameError, Kind
 from launch.net.identity import Identity, tls_context
 from launch.net.roster import Member, Roster
@@ -75,7 +75,9 @@ class _Handshakes:
         self.faults: dict[str, PeerFault] = {}
         self._role, self._roster, self._patient = role, roster, patient
         answers = roster.answers(role)
-        self._door = Door(role, identity, roster, listener) if listener and answers else None
+        self._acceptor = (
+            Acceptor(role, identity, roster, listener) if listener and answers else None
+        )
         self._expected = [member.role for member in (*answers, *roster.dials(role))]
         self._contexts = {
             member: tls_context(identity, [member.certificate], server=False)
@@ -98,7 +100,9 @@ class _Handshakes:
             *self._dialled.values(),
             *(one for one, _ in self.connected.values() if self._patient),
         ]
-        readers = [one.socket for one in watched] + (self._door.sockets if self._door else [])
+        readers = [one.socket for one in watched] + (
+            self._acceptor.sockets if self._acceptor else []
+        )
         writers = [one.socket for one in self._dialled.values() if one.has_output]
         if self.missing:
             select.select(readers, writers, [], timeout)
@@ -109,7 +113,7 @@ class _Handshakes:
             elif time.monotonic() - channel.beaten_at > self._roster.tick:
                 channel.beat()  # it may have started, and be timing our silence
                 channel.write()
-        for peer, channel, frames in self._door.admit() if self._door else ():
+        for peer, channel, frames in self._acceptor.admit() if self._acceptor else ():
             if peer in self.connected:
                 turn_away(channel)
             else:
@@ -120,8 +124,8 @@ class _Handshakes:
     def close(self) -> None:
         for channel in self._dialled.values():
             channel.socket.close()
-        if self._door:
-            self._door.close()
+        if self._acceptor:
+            self._acceptor.close()
 
     def _dial(self, member: Member) -> None:
         assert member.address

@@ -13,25 +13,22 @@ import time
 from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
 from launch.net.abort import abort_notice, is_hearsay, read_abort
+from launch.net.acceptor import Acceptor, guard
 from launch.net.channel import Channel, linger
 from launch.net.connect import connect, refusal, role_taken
-from launch.net.door import Door, guard
 from launch.net.frames import Frame, FrameError, Kind
 from launch.net.identity import Identity
 from launch.net.roster import Roster
-from mpc.keystream import Ring
-from mpc.metering import Tally
-from mpc.peers import PartyFault
+from mpc.party import Party
+from mpc.peers import PartyFault, Tally
+from mpc.ring import Ring
 from protocol.errors import DisclosureError, LinkLost, PeerFault, Refused
-from protocol.wire import Bytes
-
-if TYPE_CHECKING:
-    from mpc.party import Party
+from protocol.messaging.wire import Bytes
 
 _INBOX_FRAMES = 4
 _HEARSAY_SECONDS = 3
@@ -89,8 +86,8 @@ class Network:
         self._heart.start()
         self._threads = [self._heart]
         if listener and wait is not None and not fault:
-            door = Door(role, identity, roster, listener)
-            self._threads.append(threading.Thread(target=guard, args=(door, self._closing)))
+            acceptor = Acceptor(role, identity, roster, listener)
+            self._threads.append(threading.Thread(target=guard, args=(acceptor, self._closing)))
             self._threads[-1].start()
         try:
             if fault:
@@ -126,12 +123,10 @@ class Network:
             rank: np.frombuffer(data, np.int64) for rank, data in zip(incoming, heard, strict=True)
         }
 
-    def party(self) -> "Party":
+    def party(self) -> Party:
         """The computation among this role and the other parties."""
-        from mpc.party import Party  # imported late, because clients must never load torch
-
         try:
-            return Party(self, self._roster.colluders, self.preprocessing)
+            return self.roster.engine.load()(self, self._roster.colluders, self.preprocessing)
         except PartyFault as fault:
             raise PeerFault(self._parties[fault.rank], str(fault)) from None
 

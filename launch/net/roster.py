@@ -4,6 +4,7 @@ import ssl
 
 import msgspec
 
+from mpc.engines import Engine, engine_for
 from protocol.errors import BadInput
 
 
@@ -41,6 +42,10 @@ class Roster(msgspec.Struct, frozen=True):
     colluders: int | None = None
     """How many parties may collude. By default one of three, and otherwise all but one."""
     distance: Distance | None = None
+
+    @property
+    def engine(self) -> Engine:
+        return engine_for(len(self.parties), self.colluders)
 
     @property
     def tick(self) -> float:

@@ -18,7 +18,7 @@ from protocol.features import featuriser as featurisers
 from protocol.features.featuriser import Featuriser
 from protocol.features.table import TableFeaturiser
 from protocol.limits import MAX_PARCEL_BYTES
-from protocol.record import disclosed_digest
+from protocol.messaging.record import disclosed_digest
 from protocol.sealing import Document
 
 

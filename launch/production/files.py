@@ -4,11 +4,11 @@ import hashlib
 import json
 from collections.abc import Iterator, Sequence
 
+from launch.files import csv_bytes
 from launch.production import index, listings
 from launch.production.bates import native_path, text_path
 from launch.production.manifest import FEATURISER
-from launch.production.spreadsheet import csv_bytes
-from launch.report import html_report
+from launch.reporting.report import html_report
 from launch.result import Result
 from protocol.documents.extraction import extract
 from protocol.features.featuriser import featuriser_to_bytes
@@ -28,7 +28,7 @@ def document_files(result: Result, numbers: Sequence[str]) -> Iterator[File]:
         return
     originals, lines = [], []
     for bates, one in zip(numbers, result.deliveries, strict=True):
-        document, found = one.document, extract(one.document)
+        document, found = one.document, extract(one.document, result.featuriser.extractor)
         file = native_path(bates, document.kind)
         yield file, document.content
         yield text_path(bates), found.text.encode()

@@ -4,9 +4,9 @@ import csv
 import io
 from collections.abc import Iterable, Sequence
 
-from launch.production.spreadsheet import csv_bytes
+from launch.files import csv_bytes
 from protocol.features.table import TableFeaturiser
-from protocol.privilege import Logged
+from protocol.messaging.privilege import Logged
 from protocol.sealing import Document
 
 DOCUMENTS = "documents.csv"

@@ -7,7 +7,6 @@ from typing import Any
 
 import msgspec
 
-from launch.cost import Cost
 from launch.engine import Parties
 from launch.matter.agreement import Matter
 from launch.production import contents
@@ -17,11 +16,10 @@ from launch.production.manifest import FEATURISER, MANIFEST, MATTER, RECORD
 from launch.production.reading import Folder
 from launch.production.seals import SEALS, Seal
 from launch.production.signed import Grounds, Signed
-from launch.receipt import Receipt
-from launch.result import Result, make_result
+from launch.result import Cost, Receipt, Result, make_result
 from protocol.features.featuriser import Featuriser, digest
 from protocol.features.text import FromText
-from protocol.messages import Closing
+from protocol.messaging.messages import Closing
 from protocol.sealing import Document
 
 

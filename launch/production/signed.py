@@ -1,15 +1,15 @@
 """What the parties signed, as far as it bears on the production."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import msgspec
 
 from launch.production.listings import Labels
-from protocol.messages import AuditRecord, Decision, Outcome
-from protocol.privilege import Entry, Logged
-from protocol.record import Record
-from protocol.terms import Terms
+from protocol.messaging.messages import Decision, Outcome
+from protocol.messaging.privilege import Entry, Logged
+from protocol.messaging.record import Record
+from protocol.policies import Terms
 
 
 class Verdict(msgspec.Struct, frozen=True):
@@ -31,7 +31,7 @@ class Grounds(msgspec.Struct, frozen=True):
     textless_rows: list[int]
     partly_read: int
     uncertified: int
-    audit: AuditRecord | None
+    audit: dict[str, Any] | None
     sample: int
     produced: list[int]
 

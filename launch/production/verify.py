@@ -13,9 +13,10 @@ from launch.production.recount import recount
 from launch.production.seals import SEALS, Seals
 from launch.production.signed import Signed, Verdict
 from launch.result import Result
-from protocol import record, roles
+from protocol import roles
 from protocol.errors import BadInput
-from protocol.record import Record
+from protocol.messaging import record
+from protocol.messaging.record import Record
 
 
 @dataclass(frozen=True)

@@ -7,17 +7,17 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
-from launch.cost import Cost
 from launch.engine import Engine
-from launch.local.casting import cast_parts
-from launch.rados.parts import CuratorPart, HolderPart, OwnerPart, ReceiverPart
+from launch.local.pooling_parts import CuratorPart, HolderPart, OwnerPart, ReceiverPart
+from launch.local.rehearsal import assign_parts
 from launch.rados.recipe import Recipe
 from launch.rados.stored import MAX_EXAMPLES, Model, Privacy, RadoSet
-from mpc.keystream import Ring
+from launch.result import Cost
+from mpc.ring import Ring
 from plaintext_ref.rados.boosting import radoboost
 from plaintext_ref.rados.mechanisms import synthetic_rados
-from protocol.corpus import checked_labels, checked_values
 from protocol.errors import BadInput
+from protocol.features.corpus import checked_labels, checked_values
 from protocol.progress import Progress, silent
 from protocol.rados.scaling import GRID, Scaling
 from protocol.rados.terms import RECEIVER, Pooling
@@ -39,7 +39,7 @@ def craft(
     progress: Progress = silent,
 ) -> RadoSet:
     """Rados of all the owners' examples. Each owner is a process that is given only her own."""
-    parts, terms, scaling, privacy = _cast_owners(owners, recipe, rounds=0)
+    parts, terms, scaling, privacy = _owners_parts(owners, recipe, rounds=0)
     result, cost = _pool(parts, terms, engine, deadline, progress)
     examples = sum(terms.rows)
     if terms.mechanism == "noisy-moments":  # only post-processing, so any generator will do
@@ -76,7 +76,7 @@ def train(
     if recipe.mechanism == "noisy-moments":
         made = craft(source, recipe, engine=engine or "mpc", deadline=deadline, progress=progress)
         return msgspec.structs.replace(train(made, rounds=rounds), cost=made.cost)
-    parts, terms, scaling, privacy = _cast_owners(source, recipe, rounds)
+    parts, terms, scaling, privacy = _owners_parts(source, recipe, rounds)
     result, cost = _pool(parts, terms, engine or "mpc", deadline, progress)
     return _model(_theta(result), rounds, privacy, scaling, sum(terms.rows), cost)
 
@@ -101,7 +101,7 @@ def _train_on_rados(
     return _model(theta, rounds, made.privacy, made.scaling, made.examples, cost)
 
 
-def _cast_owners(
+def _owners_parts(
     owners: Owners, recipe: Recipe, rounds: int
 ) -> tuple[list[OwnerPart], Pooling, Scaling, Privacy]:
     if not 1 <= len(owners) <= MAX_OWNERS or any(len(owner) != 2 for owner in owners):
@@ -129,7 +129,7 @@ def _pool(
     owners: Sequence[object], terms: Pooling, engine: Engine, deadline: float, progress: Progress
 ) -> tuple[Ring, Cost]:
     clients = {**dict(zip(terms.owners, owners, strict=True)), RECEIVER: ReceiverPart(terms)}
-    simulation = cast_parts(clients, CuratorPart(terms), engine, deadline)
+    simulation = assign_parts(clients, CuratorPart(terms), engine, deadline)
     cost = simulation.run(lambda role, ids: [], progress)
     return simulation.result(RECEIVER, np.ndarray), cost
 

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
 from launch.rados.recipe import Recipe
-from mpc.keystream import Ring
+from mpc.ring import Ring
 from plaintext_ref.rados import crafting, mechanisms
 from plaintext_ref.rados.attack import reconstruct, recover_signs
-from protocol.corpus import checked_labels, checked_values
 from protocol.errors import BadInput
+from protocol.features.corpus import checked_labels, checked_values
 from protocol.rados.scaling import GRID, Scaling
 from protocol.rados.terms import Pooling
 

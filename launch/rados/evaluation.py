@@ -15,8 +15,8 @@ from plaintext_ref.rados.adaboost import adaboost, adaboost_on_sample
 from plaintext_ref.rados.boosting import best_iterate
 from plaintext_ref.rados.crafting import edges
 from plaintext_ref.rados.estimator import RadoBoostClassifier
-from protocol.corpus import checked_labels, checked_values
 from protocol.errors import BadInput
+from protocol.features.corpus import checked_labels, checked_values
 from protocol.progress import Progress, silent, tracked
 
 Learner = Literal["radoboost", "prudential", "adaboost", "adaboost-n"]

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 
 from launch.rados.stored import Privacy
 from plaintext_ref.rados import accounting
-from protocol.corpus import checked_names
 from protocol.errors import BadInput
+from protocol.features.corpus import checked_names
 from protocol.rados.pooling import MAX_CANDIDATES
 from protocol.rados.scaling import Floats, Scaling
 from protocol.rados.terms import Mechanism, Pooling, Window

@@ -9,10 +9,10 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from launch.cost import Cost
 from launch.files import read_file, write_new_file
-from protocol.corpus import checked_values
+from launch.result import Cost
 from protocol.errors import BadInput
+from protocol.features.corpus import checked_values
 from protocol.rados.pooling import MAX_RADO
 from protocol.rados.scaling import GRID, Scaling
 from protocol.rados.terms import Mechanism

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 
 from msgspec import UNSET, UnsetType
 
-from launch.production.spreadsheet import csv_text
+from launch.files import csv_text
 from launch.review.desk import MAX_NOTE_CHARACTERS, Batch, Change, Desk
 from launch.review.display import displayed
 from protocol.documents.extracted import well_formed

@@ -53,7 +53,7 @@ def drain(stream: Any, spend: Spend) -> bytes:
 
 
 def is_archive(name: str, data: bytes) -> bool:
-    """Office files are zips too, but each is one document."""
+    """Host files are zips too, but each is one document."""
     if data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
         return suffix(name) == "zip" or (not suffix(name) and b"[Content_Types]" not in data[:4096])
     return data[257:263] in (b"ustar\0", b"ustar ") or suffix(name) in ("tar", "tgz", "zip")

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mpc.budget import FEATURE_LIMIT
-from mpc.keystream import Ring
+from mpc.ring import Ring
 from protocol.limits import MAX_MAGNITUDE
 
 _REACH = FEATURE_LIMIT - 1

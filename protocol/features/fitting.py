@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from protocol.corpus import Corpus
 from protocol.documents.extraction import extractor_versions
 from protocol.errors import BadInput
+from protocol.features.corpus import Corpus
 from protocol.features.embedding import fit_embedding
 from protocol.features.featuriser import TextFeaturiser
 from protocol.features.terms import fit_terms

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from mpc.keystream import Ring
+from mpc.ring import Ring
 from protocol.features.encoding import Column, encode
 from protocol.features.maps import FeatureMap
 from protocol.limits import MAX_ID_CHARACTERS

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mpc.budget import FEATURE_LIMIT
-from mpc.keystream import Ring
+from mpc.ring import Ring
 from protocol.documents.extraction import extract, extractor_versions, libraries
 from protocol.errors import BadInput
 from protocol.features.encoding import Column, encode

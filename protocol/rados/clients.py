@@ -4,16 +4,17 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mpc.keystream import KeyStream, Ring, Shape, fresh_key
-from protocol.conversation import out_of_turn
-from protocol.messages import Done
+from mpc.keystream import KeyStream, fresh_key
+from mpc.ring import Ring, Shape
+from protocol.messaging.conversation import out_of_turn
+from protocol.messaging.messages import Done
+from protocol.messaging.wire import Packet, Received
 from protocol.progress import Progress, silent
-from protocol.rados import messages as m
+from protocol.rados import terms as m
 from protocol.rados.crafting import fixed_support_rados, overlap, uniform_rados
 from protocol.rados.pooling import Noise, result_shape
 from protocol.rados.scaling import GRID
 from protocol.rados.terms import Pooling
-from protocol.wire import Packet, Received
 
 
 class Owner:

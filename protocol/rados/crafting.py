@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mpc.keystream import KeyStream, Ring
-from mpc.spans import spans
+from mpc.keystream import KeyStream
+from mpc.ring import Ring, spans
 from protocol.progress import Progress, silent, tracked
 
 _BLOCK_BITS = 1 << 19

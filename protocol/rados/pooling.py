@@ -1,24 +1,23 @@
-"""The flow of a pooling, as the curator takes it in either engine.
-
-Arrays are as he holds them, shares or plain values. Either kind adds up in the same way.
-"""
+"""The flow of a pooling, as the curator takes it in any engine."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from typing import Protocol
 
 import numpy as np
 
-from mpc.keystream import Ring, Shape
-from mpc.opening import Opening
-from protocol.conversation import Clients
+from mpc.party import Opening, Party
+from mpc.ring import Ring, Shape
+from mpc.shared import Shared
+from mpc.sharing import Share
 from protocol.errors import PeerFault
-from protocol.messages import Done
+from protocol.messaging.conversation import Clients, Links
+from protocol.messaging.messages import Done
+from protocol.messaging.wire import Packet
 from protocol.progress import Progress, tracked
-from protocol.rados import messages as m
+from protocol.rados import terms as m
 from protocol.rados.scaling import GRID
 from protocol.rados.terms import RECEIVER, Pooling, Window
-from protocol.wire import Packet
 
 Noise = Callable[[float, Shape], Ring]
 """A discrete Gaussian of the given scale."""
@@ -29,27 +28,31 @@ MAX_RADO = 1 << 51
 MAX_CANDIDATES = 2_000_000
 
 
-class Curator(Protocol):
+class Curator(ABC):
     """The committee, or one trusted party."""
 
-    clients: Clients
-    noise_share: float
-    """The part of the variance that this process adds."""
+    def __init__(self, party: Party, links: Links) -> None:
+        self.party, self.clients = party, Clients(links, party.agree)
+        # The noise of the parties outside any coalition is enough by itself.
+        self.noise_share = 1 / (party.count - party.colluders)
 
     @property
-    def openings(self) -> list[Opening]: ...
+    def openings(self) -> list[Opening]:
+        return self.party.openings
 
-    def require_within(self, values: Ring, limit: int, owner: str) -> None: ...
+    @abstractmethod
+    def require_within(self, values: Shared, limit: int, owner: str) -> None: ...
 
-    def between(self, values: Ring, low: int, high: int) -> np.ndarray:
+    @abstractmethod
+    def between(self, values: Shared, low: int, high: int) -> np.ndarray:
         """Reveal to the curator, for each value, whether low <= value <= high."""
-        ...
 
-    def boost(self, rados: Ring, rounds: Iterable[object]) -> Ring:
+    @abstractmethod
+    def boost(self, rados: Shared, rounds: Iterable[object]) -> Shared:
         """θ, as a row of digits and a row of binary exponents."""
-        ...
 
-    def release(self, values: Ring, what: str) -> Ring: ...
+    def release(self, values: Shared, what: str) -> Share:
+        return self.party.release(values, what, RECEIVER)
 
 
 def result_shape(terms: Pooling) -> Shape:
@@ -60,11 +63,11 @@ def result_shape(terms: Pooling) -> Shape:
 
 
 def pool(curator: Curator, terms: Pooling, noise: Noise, progress: Progress) -> None:
-    def noise_part(sensitivity: float, shape: Shape) -> Ring:
+    def noise_part(sensitivity: float, shape: Shape) -> Shared:
         progress("Drawing noise", 0, 1)
         drawn = noise(sensitivity * terms.multiplier * math.sqrt(curator.noise_share), shape)
         progress("Drawing noise", 1, 1)
-        return drawn
+        return curator.party.total(drawn)
 
     if terms.mechanism == "noisy-moments":
         result = curator.release(_noisy_moments(curator, terms, noise_part), "noisy moments")
@@ -85,42 +88,43 @@ def pool(curator: Curator, terms: Pooling, noise: Noise, progress: Progress) -> 
         curator.clients.ask(owner, m.Ending(), Done)
 
 
-def _summed_rados(curator: Curator, terms: Pooling) -> tuple[Ring, Ring, int]:
+def _summed_rados(curator: Curator, terms: Pooling) -> tuple[Shared, Shared, int]:
     """With the owners' total m₊ if there is a window, and their largest overlap."""
-    total = np.zeros((terms.count, terms.dimensions), np.int64)
-    positives, overlap = np.zeros(1, np.int64), 0
+    party = curator.party
+    total, positives, overlap = party.zeros((terms.count, terms.dimensions)), party.zeros((1,)), 0
     for owner, rows in zip(terms.owners, terms.rows, strict=True):
         answer = curator.clients.ask(owner, m.AskRados(), m.Rados)
         if answer.message.overlap > terms.count:
             raise PeerFault(owner, "claims that an example is in more rados than there are")
-        rados = answer.array("rados", total.shape)
+        rados = answer.secret(party, "rados", total.shape)
         curator.require_within(rados, MAX_RADO // len(terms.rows), owner)
         total += rados
         overlap = max(overlap, answer.message.overlap)
         if terms.window:
-            curator.require_within(hers := answer.array("positives", (1,)), rows, owner)
+            curator.require_within(hers := answer.secret(party, "positives", (1,)), rows, owner)
             positives += hers
     return total, positives, overlap
 
 
-def _rados_in_window(curator: Curator, terms: Pooling, window: Window) -> Ring:
+def _rados_in_window(curator: Curator, terms: Pooling, window: Window) -> Shared:
     """Which candidates pass depends on their masks alone, so showing it tells nothing."""
     low, high = ((bound - sum(terms.rows)) * GRID for bound in (window.low, window.high))
-    kept = np.empty((0, terms.dimensions), np.int64)
+    kept = curator.party.zeros((0, terms.dimensions))
     for _ in range(MAX_CANDIDATES // terms.count):
         candidates, positives, _ = _summed_rados(curator, terms)
         passed = curator.between(candidates[:, window.column] - positives * GRID, low, high)
-        if len(kept := np.concatenate([kept, candidates[passed]])) >= terms.count:
+        if len(kept := Shared.concatenate([kept, candidates[passed]])) >= terms.count:
             return kept[: terms.count]
     raise PeerFault(terms.owners[0], "she or another owner sends rados that miss the window")
 
 
-def _noisy_moments(curator: Curator, terms: Pooling, noise_part: Noise) -> Ring:
-    total = np.zeros(result_shape(terms), np.int64)
+def _noisy_moments(
+    curator: Curator, terms: Pooling, noise_part: Callable[[float, Shape], Shared]
+) -> Shared:
+    total = curator.party.zeros(result_shape(terms))
     for owner, rows in zip(terms.owners, terms.rows, strict=True):
-        moments = curator.clients.ask(owner, m.AskMoments(), m.Moments).array(
-            "moments", total.shape
-        )
+        answer = curator.clients.ask(owner, m.AskMoments(), m.Moments)
+        moments = answer.secret(curator.party, "moments", total.shape)
         curator.require_within(moments, rows * GRID**2, owner)
         total += moments
     # The pair (s, M/√2) has sensitivity 2, and M holds each off-diagonal entry twice.
@@ -129,4 +133,4 @@ def _noisy_moments(curator: Curator, terms: Pooling, noise_part: Noise) -> Ring:
     sums += noise_part(2 * GRID, sums.shape)
     products[diagonal] += noise_part(2 * math.sqrt(2) * GRID**2, sums.shape)
     products[~diagonal] += noise_part(2 * GRID**2, (len(products) - len(sums),))
-    return total
+    return Shared.concatenate([sums, products])

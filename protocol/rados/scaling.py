@@ -4,7 +4,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from mpc.keystream import Ring
+from mpc.ring import Ring
 
 Floats = NDArray[np.float64]
 

@@ -1,8 +1,10 @@
-"""What the owners, the parties and the receiver agree on before they pool anything."""
+"""What the owners, the parties and the receiver agree on, and the messages of their pooling."""
 
 from typing import Literal
 
 import msgspec
+
+from protocol.messaging.messages import Count, Final, Message
 
 Mechanism = Literal["none", "feature-wise", "noisy-examples", "noisy-rados", "noisy-moments"]
 
@@ -35,3 +37,29 @@ class Pooling(msgspec.Struct, frozen=True):
     @property
     def owners(self) -> list[str]:
         return [f"owner {number + 1}" for number in range(len(self.rows))]
+
+
+class AskRados(Message, frozen=True):
+    """For as many as the terms state, with fresh masks."""
+
+
+class Rados(Message, frozen=True):
+    """Secret: `rados`, and for the feature-wise mechanism `positives`, her part of m₊."""
+
+    overlap: Count = 0
+    """For noisy rados: the most that one of her examples is in. Masks depend on no data."""
+
+
+class AskMoments(Message, frozen=True):
+    pass
+
+
+class Moments(Message, frozen=True):
+    """Secret: `moments`, which are Σe and then the upper triangle of Σeeᵀ."""
+
+
+class Ending(Final, frozen=True):
+    """Secret, for the receiver alone: `result`."""
+
+
+FromCurator = AskRados | AskMoments | Ending

@@ -12,15 +12,16 @@ from staging import corpus_of_texts, producing, stage
 
 from launch import api
 from launch.policy import AuditPolicy
-from launch.report import html_report
-from launch.summary import summary
-from launch.verdict import title, verdict
+from launch.reporting.report import html_report
+from launch.reporting.summary import summary, title, verdict
 from mpc import budget
 from protocol.documents import copies
 from protocol.documents.extraction import extract
 from protocol.features.fitting import text_corpus
+from protocol.policies.audit import Audit
+from protocol.policies.discovery import Discovery
+from protocol.policies.strict import Strict
 from protocol.sealing import Document
-from protocol.terms import Audit, Discovery, Strict
 
 ENGINES = pytest.mark.parametrize("engine", ["mpc", "plaintext"])
 POLICIES = pytest.mark.parametrize(

@@ -10,16 +10,19 @@ from sklearn.linear_model import OrthogonalMatchingPursuit
 from staging import corpus_of, corpus_of_texts, documented_openings, honest, judge, producing, stage
 
 from launch import api
-from launch.play import Seat
+from launch.matter.play import RoleSetup
 from launch.policy import AuditPolicy
 from mpc import budget
-from protocol.corpus import UNLABELLED
-from protocol.court import Court
+from protocol.clients.reader import Court
+from protocol.clients.requester import Requester
 from protocol.errors import BadInput
+from protocol.features.corpus import UNLABELLED
 from protocol.features.fitting import text_corpus
-from protocol.privilege import Ruling
-from protocol.requester import Requester
-from protocol.terms import Audit, Discovery, Strict
+from protocol.messaging.privilege import Ruling
+from protocol.policies.audit import Audit
+from protocol.policies.discovery import Discovery
+from protocol.policies.ranking import LeastSquares
+from protocol.policies.strict import Strict
 
 ENGINES = pytest.mark.parametrize("engine", ["mpc", "plaintext"])
 POINTS = np.random.default_rng(0).normal(size=(300, 3))
@@ -105,12 +108,24 @@ def test_a_classifier_that_accepts_the_blank_row_does_not_produce_it():
     assert any(accepted)
 
 
+class Watched:
+    """Least squares, as a ranker of one's own that keeps what the parties opened."""
+
+    seen = []  # noqa: RUF012
+
+    @classmethod
+    def weigh(cls, *arguments):
+        weighed = (ranker := LeastSquares()).weigh(*arguments)
+        cls.seen.append(ranker.moments)
+        return weighed
+
+
 def test_the_moments_give_away_a_row_that_alone_differs_in_a_column():
     """The threat model says so. Should this ever fail, it can say less."""
     values = np.column_stack([POINTS, np.arange(300) == 8])
     corpus = corpus_of(values)
-    matter = stage(honest(values, TRUTH), TRUTH, terms=Audit(0, 0.01))
-    moments, usual = matter.trents[0]._moments, corpus.features[0, -1]
+    matter = stage(honest(values, TRUTH), TRUTH, terms=Audit(0, 0.01), ranker=Watched)
+    moments, usual = Watched.seen[0], corpus.features[0, -1]
     difference = moments[-2, :-1] - usual * moments[-1, :-1] // budget.CONSTANT
     assert 8 not in matter.disclosed
     assert (difference // (corpus.features[8, -1] - usual) == corpus.features[8]).all()
@@ -131,7 +146,9 @@ def test_the_features_of_a_short_text_give_away_its_words():
 @ENGINES
 def test_the_privilege_log_is_logged_and_the_court_hears_only_its_own_counts(engine, monkeypatch):
     told = []
-    monkeypatch.setattr("staging.Seat", partial(Seat, on_turn=lambda turn: told.append(turn.task)))
+    monkeypatch.setattr(
+        "staging.RoleSetup", partial(RoleSetup, on_turn=lambda turn: told.append(turn.task))
+    )
     corpus, truth = replace(corpus_of_texts(FIRE + LUNCH), privileged=[0]), np.arange(70) < 10
     court = Court(judge(truth), lambda documents: [Ruling(True, True)] * len(documents))
     matter = stage(producing(corpus, truth), truth, engine, terms=Audit(5), court=court)

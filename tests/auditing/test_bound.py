@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from scipy.stats import hypergeom
 
-from launch.assurance import assess
+from launch.local.samples import seeded_coin
 from plaintext_ref.audit import withheld_at_most
-from protocol.messages import AuditRecord, Decision
-from protocol.sampling import draw_sample, seeded_coin
+from protocol.messaging.messages import Decision
+from protocol.policies.audit import AuditRecord, assess
+from protocol.policies.proceedings import draw_sample
 
 
 @pytest.mark.parametrize(("population", "sample"), [(1, 1), (30, 0), (30, 7), (200, 40), (25, 25)])

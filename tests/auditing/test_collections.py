@@ -10,8 +10,9 @@ from real_data import real
 
 from launch.bench.audit import FOUND_AT_LEAST, hide_a_fifth, ranking_outcome
 from launch.bench.corpora import COLLECTIONS
-from launch.policy import AuditPolicy
-from launch.rehearsal import Rehearsal
+from launch.local.inputs import MatterInputs
+from launch.local.rehearsal import rehearse
+from protocol.policies.audit import Audit
 from protocol.progress import silent
 
 
@@ -29,10 +30,9 @@ def test_the_ranking_finds_documents_hidden_at_random(name):
 
 def test_the_committee_discloses_what_the_reference_does():
     corpus, truth = load("Nagtegaal")
-    rehearsal = Rehearsal.of_corpus(corpus, hide_a_fifth(corpus.features, truth, 0), truth)
-    secure, plain = (
-        rehearsal.run(AuditPolicy(seed=0), engine, 60, silent) for engine in ("mpc", "plaintext")
-    )
+    terms = Audit.of({"seed": 0}, len(truth))
+    inputs = MatterInputs.of_corpus(corpus, hide_a_fifth(corpus.features, truth, 0), truth)
+    secure, plain = (rehearse(inputs, terms, engine, 60, silent) for engine in ("mpc", "plaintext"))
     assert (secure.disclosed, secure.audit) == (plain.disclosed, plain.audit)
 
 

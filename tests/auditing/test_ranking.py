@@ -8,11 +8,11 @@ from three_parties import reveal, together
 from launch import api
 from launch.engine import Parties
 from launch.policy import AuditPolicy
-from mpc.ranking import among_top
+from mpc.circuits.ranking import among_top
 from plaintext_ref.audit import least_squares, rank_until_settled
-from protocol import messages as m
-from protocol.terms import Audit
-from protocol.wire import Packet
+from protocol.messaging import messages as m
+from protocol.messaging.wire import Packet
+from protocol.policies.audit import Audit
 
 ENGINES = pytest.mark.parametrize("engine", ["mpc", "plaintext", Parties(2)], ids=str)
 

@@ -3,26 +3,34 @@ from pathlib import Path
 import pytest
 from organisations import Organisations
 
-from launch.local.nursery import Nursery
+from launch.local.fork_server import ForkServer
 
 
 @pytest.fixture(scope="session")
-def nursery():
+def fork_server():
     """Forks each command, so that the slow imports are paid for once."""
-    slow = "protocol.committee", "launch.matter.people", "launch.cli.source", "launch.plan"
+    slow = (
+        "protocol.trent.committee",
+        "mpc.engines.trio",
+        "launch.hosts.clients",
+        "launch.cli.source",
+        "launch.reporting.plan",
+    )
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", str(Path(__file__).parents[1]))
-        started = Nursery("doomed_command", *slow, "launch.review.server", "launch.report")
+        started = ForkServer(
+            "doomed_command", *slow, "launch.review.server", "launch.reporting.report"
+        )
     yield started
     started.close()
 
 
 @pytest.fixture
-def organisations(nursery, tmp_path):
+def organisations(fork_server, tmp_path):
     made = []
 
     def make(name="all"):
-        made.append(Organisations(tmp_path / name, nursery))
+        made.append(Organisations(tmp_path / name, fork_server))
         return made[-1]
 
     yield make

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pytest
 from organisations import ROLES, Organisations, is_responsive
 
-from launch.local.nursery import Nursery
+from launch.local.fork_server import ForkServer
 
 RELEASED = "fd79a04"
 ROOT = Path(__file__).parents[2]
@@ -24,7 +24,7 @@ POLICIES = {
 
 @pytest.fixture(scope="module")
 def released(tmp_path_factory):
-    """That commit's command, and a nursery that forks it."""
+    """That commit's command, and a fork_server that forks it."""
     archive = subprocess.run(["git", "archive", RELEASED], cwd=ROOT, capture_output=True)
     if archive.returncode:
         pytest.skip(f"this copy of the project lacks the history that holds {RELEASED}")
@@ -40,15 +40,15 @@ def released(tmp_path_factory):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", path)
-        nursery = Nursery("doomed_command", "protocol.committee", "launch.matter.people")
-    yield disclose, nursery
-    nursery.close()
+        fork_server = ForkServer("doomed_command", "protocol.committee", "launch.matter.people")
+    yield disclose, fork_server
+    fork_server.close()
 
 
 @pytest.mark.parametrize("policy", POLICIES)
 def test_a_half_reviewed_matter_finishes(released, organisations, disclose, tmp_path, policy):
-    old_command, old_nursery = released
-    before = Organisations(tmp_path / "all", old_nursery).agree(old_command, *POLICIES[policy])
+    old_command, old_fork_server = released
+    before = Organisations(tmp_path / "all", old_fork_server).agree(old_command, *POLICIES[policy])
     # Today each of these is deposited otherwise: a copy of a marked message, and a bare heading.
     hers = before.root / "producer"
     (hers / "mail/03.eml").write_bytes((hers / "mail/02.eml").read_bytes())

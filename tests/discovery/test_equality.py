@@ -9,9 +9,9 @@ from launch import api
 from launch.engine import Parties
 from plaintext_ref.discovery import multi_party_discovery
 from plaintext_ref.svm import canonical_svm
-from protocol import max_margin
 from protocol.errors import BadInput
-from protocol.terms import Discovery
+from protocol.policies.discovery import Discovery
+from protocol.solving import max_margin
 
 ENGINES = pytest.mark.parametrize("engine", ["mpc", "plaintext", Parties(2)], ids=str)
 
@@ -43,8 +43,8 @@ def test_random_matters_equal_the_reference(seed, engine):
     expected = multi_party_discovery(
         corpus_of(values).features, sample, np.flatnonzero(labels), np.flatnonzero(truth)
     )
-    terms = Discovery(len(sample), ["canonical", "agreement"][seed % 2], sample)
-    matter = stage(honest(values, labels), truth, engine, terms=terms)
+    terms = Discovery(len(sample), ["canonical", "agreement"][seed % 2])
+    matter = stage(honest(values, labels), truth, engine, terms=terms, sample=sample)
     assert (matter.outcome, matter.disclosed) == (expected.outcome, expected.disclosed)
     produced = {int(matter.requester.documents[at].id) for at in matter.requester.closing.produced}
     assert produced == expected.produced

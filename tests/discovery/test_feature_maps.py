@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from protocol.features.maps import fit_feature_map
-from protocol.sampling import draw_sample
+from protocol.policies.proceedings import draw_sample
 
 VALUES = np.random.default_rng(0).normal(size=(30, 3))
 

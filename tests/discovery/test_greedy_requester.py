@@ -5,9 +5,9 @@ import pytest
 from staging import documented_openings, honest, judge, stage
 
 from launch.engine import Parties
-from protocol.max_margin import canonical_svm
-from protocol.requester import Requester
-from protocol.terms import Discovery
+from protocol.clients.requester import Requester
+from protocol.policies.discovery import Discovery
+from protocol.solving.max_margin import canonical_svm
 
 VALUES = [(-4, -4), (-4, 4), (4, -4), (4, 4), (-1, 3), (-1, -3), (-6, 0), (5, 0)]
 TRUTH = [x > 0 for x, _ in VALUES]
@@ -16,8 +16,8 @@ ENGINES = pytest.mark.parametrize("engine", ["mpc", "plaintext", Parties(2)], id
 
 def with_classifier(alter, engine, check):
     requester = Requester(judge(TRUTH), lambda *rows: alter(canonical_svm(*rows)))
-    terms = Discovery(4, check, [0, 1, 2, 3])
-    return stage(honest(VALUES, TRUTH), TRUTH, engine, requester, terms=terms)
+    terms = Discovery(4, check)
+    return stage(honest(VALUES, TRUTH), TRUTH, engine, requester, terms=terms, sample=[0, 1, 2, 3])
 
 
 def assert_refused(matter, reason):

@@ -69,11 +69,11 @@ def test_the_option_reaches_records_labels_and_tables(save):
     records = save("a.csv", "id,body\nПервый,Цена\nВторой,Обед".encode("cp1251"))
     labels = save("labels.csv", "id,label\nВторой,0\nПервый,1".encode("cp1251"))
     source = Source("label", id_column="id", labels=labels, text=["body"], encoding="cp1251")
-    held = load_source(records, source, silent).rehearsal.producer
+    held = load_source(records, source, silent).inputs.producer
     assert bodies(map(held.corpus().document, range(2))) == ["Цена", "Обед"]
     assert held.labels.tolist() == [1, 0]
     table = save("b.csv", "Цена,label\n1,0\n2,1".encode("cp1251"))
-    held = load_source(table, Source("label", encoding="cp1251"), silent).rehearsal.producer
+    held = load_source(table, Source("label", encoding="cp1251"), silent).inputs.producer
     assert list(held.corpus().featuriser.columns) == ["Цена"]
 
 

@@ -7,9 +7,10 @@ import psutil
 import pytest
 from known_cases import load_case
 
-from launch.local.casting import cast
-from launch.local.parts import ProducerPart
+from launch.local.inputs import MatterInputs
+from launch.local.rehearsal import assign
 from protocol.errors import PeerFault
+from protocol.policies.strict import Strict
 from protocol.roles import CLIENTS, committee
 
 ROLES = (*CLIENTS, *committee(3))
@@ -23,9 +24,8 @@ def patient_launcher(monkeypatch):
 
 def assert_all_name(victim, blow, moment, deadline=5):
     case = load_case("producer-hides-some")
-    simulation = cast(
-        ProducerPart(case.features * 1.0, case.ids, ["x", "y"], labels=case.labels), "mpc", deadline
-    )
+    inputs = MatterInputs.of_table(case.features, case.labels, ids=case.ids)
+    simulation = assign(inputs, Strict(), "mpc", deadline)
     blows = [blow]
 
     def progress(step, done, total):

@@ -11,8 +11,6 @@ import pytest
 
 from launch.net.abort import abort_notice, read_abort
 from launch.net.frames import Frame, FrameError, FrameReader, Kind
-from protocol import messages as m
-from protocol import wire
 from protocol.errors import PeerFault, Undecided
 from protocol.features.embedding import EmbeddingFeaturiser
 from protocol.features.encoding import Column
@@ -20,9 +18,11 @@ from protocol.features.maps import Monomials, RandomFeatures
 from protocol.features.table import TableFeaturiser
 from protocol.features.terms import TermFeaturiser
 from protocol.limits import MAX_MESSAGE_BYTES
-from protocol.record import Record, Step
+from protocol.messaging import messages as m
+from protocol.messaging import wire
+from protocol.messaging.record import Record, Step
+from protocol.messaging.wire import Packet, pack, unpack
 from protocol.roles import COURT, PRODUCER, REQUESTER
-from protocol.wire import Packet, pack, unpack
 
 SMALL = 1 << 20
 """The most memory that a few hundred bytes of input may cost."""
@@ -62,7 +62,7 @@ PACKETS = {
             "audited",
             [1],
             [m.Decision(1, True, None, None)],
-            audit=m.AuditRecord(1, [1, 0], 8, 0.95, 0),
+            audit={"depth": 1, "batches": [1, 0], "confidence": 0.95},
             record=Record(1, [Step("matter", {"rows": [1, {"a": None}]}, "")], [[bytes(64)]]),
         )
     ),

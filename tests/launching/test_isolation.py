@@ -10,11 +10,12 @@ from known_cases import load_case
 
 from launch import api
 from launch.local import control
-from launch.local.casting import cast
-from launch.local.parts import CourtPart, ProducerPart, RequesterPart, TrentPart
+from launch.local.inputs import MatterInputs
+from launch.local.parts import CourtPart, RequesterPart, TrentPart
+from launch.local.rehearsal import assign
+from protocol.policies.strict import Strict
 from protocol.progress import silent
 from protocol.roles import CLIENTS, committee
-from protocol.terms import Strict
 
 CASE = load_case("producer-hides-all")
 
@@ -42,15 +43,15 @@ def test_each_process_is_sent_only_its_own_inputs(monkeypatch):
             )
             assert np.array_equal(part.labels, CASE.labels)
         else:
-            assert part in (RequesterPart(), CourtPart(), TrentPart(Strict()))
+            assert part in (RequesterPart(), CourtPart(), TrentPart())
         shown = {"requester": result.disclosed, "court": result.disputed}.get(role, [])
         assert sum(map(len, answers)) <= len(shown) < len(CASE.ids)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a process's memory map")
 def test_only_the_parties_load_torch():
-    part = ProducerPart(CASE.features * 1.0, CASE.ids, ["x", "y"], labels=CASE.labels)
-    simulation = cast(part, "mpc", 60)
+    inputs = MatterInputs.of_table(CASE.features, CASE.labels, ids=CASE.ids)
+    simulation = assign(inputs, Strict(), "mpc", 60)
     with_torch = set()
 
     def judge(role, ids):

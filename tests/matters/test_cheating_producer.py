@@ -11,16 +11,16 @@ from scipy.optimize import nnls
 from staging import Tampering, stage
 
 from mpc import budget
-from protocol import messages as m
 from protocol import sealing
-from protocol.corpus import Corpus
+from protocol.clients.producer import Producer
 from protocol.errors import PeerFault
+from protocol.features.corpus import Corpus
 from protocol.features.encoding import Column
 from protocol.features.table import TableFeaturiser
-from protocol.producer import Producer
+from protocol.messaging import messages as m
+from protocol.messaging.wire import Packet
 from protocol.sealing import Document
-from protocol.solver import Certificate
-from protocol.wire import Packet
+from protocol.solving.certificates import Certificate
 
 ONE = budget.WEIGHT_ONE
 
@@ -117,7 +117,7 @@ def test_a_sealed_document_with_too_much_padding(monkeypatch):
         plain = msgspec.msgpack.encode(document) + b"\x80"
         return AESGCM(key).encrypt(bytes(12), plain.ljust(4096, b"\0"), sealing._FORMAT)
 
-    monkeypatch.setattr("protocol.producer.seal", generously)
+    monkeypatch.setattr("protocol.clients.producer.seal", generously)
     refused(producer_of([0, 1, 2], [0, 0, 1]), [0, 0, 1], "not encoded and padded")
 
 
@@ -126,7 +126,7 @@ def test_a_sealed_document_in_a_longer_encoding(monkeypatch):
         plain = b"\xdc\0\3" + msgspec.msgpack.encode(document)[1:] + b"\x80"
         return AESGCM(key).encrypt(bytes(12), plain.ljust(128, b"\0"), sealing._FORMAT)
 
-    monkeypatch.setattr("protocol.producer.seal", at_length)
+    monkeypatch.setattr("protocol.clients.producer.seal", at_length)
     refused(producer_of([0, 1, 2], [0, 0, 1]), [0, 0, 1], "not encoded and padded")
 
 

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 from staging import Tampering, honest, judge, stage
 
-from protocol import messages as m
-from protocol import wire
+from protocol.clients.requester import Requester
 from protocol.errors import PeerFault
-from protocol.requester import Requester
-from protocol.wire import Packet
+from protocol.messaging import messages as m
+from protocol.messaging import wire
+from protocol.messaging.wire import Packet
 
 VALUES, TRUTH = [[0], [1], [2], [3], [4]], [0, 0, 0, 1, 1]
 

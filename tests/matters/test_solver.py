@@ -7,9 +7,9 @@ from staging import corpus_of, honest, random_matter, stage
 from mpc import budget
 from plaintext_ref.critical_points import critical_points, leak
 from plaintext_ref.separability import separable
-from protocol.cone import Cone, Inside
 from protocol.errors import Undecided
-from protocol.solver import certify_labels, certify_leak
+from protocol.solving.certificates import certify_labels, certify_leak
+from protocol.solving.cone import Cone, Inside
 
 
 def assert_holds(certificate, features, positive):

@@ -7,7 +7,7 @@ import pytest
 import torch
 from staging import documented_openings, honest, stage
 
-from mpc.party import Party
+from protocol.trent.interface import Trent
 
 VALUES, TRUTH = [[x, x * x % 5] for x in range(12)], [x > 7 for x in range(12)]
 HIDING, INSEPARABLE = [x > 9 for x in range(12)], [x % 2 for x in range(12)]
@@ -55,8 +55,13 @@ def test_the_court_sees_only_disputed_documents():
 
 
 def test_equal_seeds_give_other_shares_and_another_shuffle(monkeypatch):
-    held, shared = [], Party.shared
-    monkeypatch.setattr(Party, "shared", lambda party, own: held.append(own) or shared(party, own))
+    held, hold = [], Trent.hold_deposit
+
+    def noting(trent, features, *rest):
+        held.extend(features.addends)
+        hold(trent, features, *rest)
+
+    monkeypatch.setattr(Trent, "hold_deposit", noting)
 
     def run():
         for seed in (random.seed, np.random.seed, torch.manual_seed):
@@ -64,8 +69,7 @@ def test_equal_seeds_give_other_shares_and_another_shuffle(monkeypatch):
         held.clear()
         producer = honest(VALUES, TRUTH)
         assert stage(producer, TRUTH).outcome == "verified"
-        deposits = [share for share in held if share.shape == np.shape(VALUES)]
-        return producer.position.tolist(), set(np.ravel(deposits).tolist())
+        return producer.position.tolist(), set(np.ravel(held).tolist())
 
     (order, words), (other_order, other_words) = run(), run()
     assert len(words) == 3 * np.size(VALUES)

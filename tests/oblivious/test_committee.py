@@ -14,7 +14,7 @@ from launch import api
 from mpc import budget
 from mpc.pivoting import search
 from protocol.errors import BadInput
-from protocol.terms import Strict
+from protocol.policies.strict import Strict
 
 QUICK = ["lattice", "close-call", "claim-not-separable", "one-document"]
 CASES = sorted(EXPECTED) if os.environ.get("EVERY_CASE") else QUICK

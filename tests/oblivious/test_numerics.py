@@ -1,18 +1,18 @@
 """The oblivious solver's arithmetic against the reference, on many seeded matters."""
 
 import os
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from known_cases import EXPECTED, load_case
-from one_party import OneParty
 from staging import corpus_of, random_matter
 
+from mpc.engines.clear import ClearParty
+from mpc.keystream import KeyStream
 from plaintext_ref.algorithm1 import critical_points_protocol
 from protocol.errors import Undecided
-from protocol.memory import Transient
-from protocol.oblivious import ObliviousCommittee
-from protocol.progress import silent
+from protocol.trent.oblivious import ObliviousCommittee
 
 
 def general_matter(seed, count=None):
@@ -29,9 +29,11 @@ def general_matter(seed, count=None):
 def obliviously(features, labels, truth):
     """The outcome and the disclosed rows."""
     everything = list(range(len(features)))
-    committee = ObliviousCommittee(OneParty(), None, silent, Transient())
-    committee.hold_deposit(features, features, {"producer": slice(None)})
-    committee.hold_labels(everything, {"producer": labels.astype(np.int64)})
+    party = ClearParty(SimpleNamespace(rank=0, count=1))
+    party.dither = KeyStream(bytes(32))
+    committee, deposit = ObliviousCommittee(party, None), party.constant(features)
+    committee.hold_deposit(deposit, deposit, {"producer": slice(None)})
+    committee.hold_labels(everything, {"producer": party.constant(labels.astype(np.int64))})
     if not (first := committee.positives_and_critical_points()):
         return "not_separable", set(everything)
     if (settled := truth[first.rows].tolist()) == first.claimed:

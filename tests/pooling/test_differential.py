@@ -9,21 +9,20 @@ from staging import documented_openings, play, seats
 from three_parties import reveal, together
 
 from launch.engine import Parties
-from launch.rados.parts import curator_on
+from launch.local.pooling_parts import curator_on
 from launch.rados.recipe import Recipe
 from mpc.keystream import KeyStream
 from mpc.radoboost import radoboost as secure_radoboost
 from plaintext_ref.rados import crafting, mechanisms
 from plaintext_ref.rados.accounting import feature_window
 from plaintext_ref.rados.boosting import radoboost
-from protocol.conversation import serve
+from protocol.messaging.conversation import serve
 from protocol.progress import silent
 from protocol.rados.clients import Owner, Receiver
 from protocol.rados.crafting import fixed_support_rados, uniform_rados
-from protocol.rados.messages import FromCurator
 from protocol.rados.pooling import pool
 from protocol.rados.scaling import GRID, Scaling
-from protocol.rados.terms import RECEIVER, Pooling, Window
+from protocol.rados.terms import RECEIVER, FromCurator, Pooling, Window
 
 ROWS, COUNT, Z = (40, 25), 21, 4.0
 RANDOM = np.random.default_rng(0)

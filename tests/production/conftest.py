@@ -11,24 +11,23 @@ import numpy as np
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from launch.cost import Cost
 from launch.matter.agreement import Agreement, Matter
 from launch.net.identity import new_identity
 from launch.net.roster import Member, Roster
-from launch.output import write_production
 from launch.production.manifest import manifest_of
-from launch.production.writing import json_bytes
-from launch.result import Delivery, Result
-from protocol import record, roles
+from launch.production.writing import json_bytes, write_production
+from launch.result import Cost, Delivery, Result
+from protocol import roles
 from protocol.features.encoding import Column
 from protocol.features.featuriser import digest
 from protocol.features.fitting import text_corpus
 from protocol.features.table import TableFeaturiser
-from protocol.memory import Transient
-from protocol.messages import Decision
-from protocol.privilege import Entry, Logged
+from protocol.messaging import record
+from protocol.messaging.memory import Transient
+from protocol.messaging.messages import Decision
+from protocol.messaging.privilege import Entry, Logged
+from protocol.policies.strict import Strict
 from protocol.sealing import Document, seal
-from protocol.terms import Strict
 
 ROWS = [5, 2, 7]
 DECISIONS = {5: (True, True, True), 2: (False, True, False)}

@@ -8,11 +8,10 @@ from pathlib import Path
 import pytest
 
 from launch import api
-from launch.output import write_production
 from launch.policy import AuditPolicy
 from launch.production.manifest import manifest_of
 from launch.production.verify import examine, verify
-from launch.production.writing import json_bytes
+from launch.production.writing import json_bytes, write_production
 from protocol.errors import BadInput
 
 STORED = Path(__file__).parents[1] / "stored"

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from launch.output import write_production
 from launch.production.verify import verify
+from launch.production.writing import write_production
 from protocol.sealing import Document
 
 MAIL = "originals/DOC0000001.eml"

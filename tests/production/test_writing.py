@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import pytest
 
-from launch.output import checked_prefix, write_production
 from launch.production.index import dat_bytes
 from launch.production.verify import verify
+from launch.production.writing import checked_prefix, write_production
 from protocol.documents.collection import read_records
 from protocol.errors import BadInput
 from protocol.tables.concordance import concordance_rows

@@ -6,8 +6,8 @@ from numpy.testing import assert_array_equal
 from three_parties import reveal, together
 
 from mpc import budget, checks
-from mpc.compare import BATCH
-from mpc.verifier import CheckFailed, Verifier
+from mpc.circuits.compare import BATCH
+from mpc.circuits.verifier import CheckFailed, Verifier
 
 LIMIT, ONE = budget.FEATURE_LIMIT, budget.WEIGHT_ONE
 NOT_SEPARATED = "the hyperplane does not separate the labels"

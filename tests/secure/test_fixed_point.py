@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from three_parties import each, reveal, together
 
-from mpc import fixed_point as fp
-from mpc.compare import less_than_zero
-from mpc.selection import absolute, arg_min, is_negative, select
+from mpc.circuits import fixed_point as fp
+from mpc.circuits.compare import less_than_zero
+from mpc.circuits.selection import absolute, arg_min, is_negative, select
 
 RANDOM = np.random.default_rng(0)
 

@@ -5,10 +5,12 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
-CLIENTS = "protocol.producer, protocol.requester, protocol.trusted, launch.api, launch.cli"
+CLIENTS = (
+    "protocol.producer, protocol.clients.requester, protocol.trent.trusted, launch.api, launch.cli"
+)
 COMPUTATION = """
 from three_parties import reveal, together
-import protocol.committee
+import protocol.trent.committee
 assert together(lambda party, x: reveal(party, party.multiply(x, x)), [3]) == [9]
 """
 

@@ -5,8 +5,8 @@ import torch
 from three_parties import each, reveal
 from torch.overrides import TorchFunctionMode
 
-from mpc.compare import less_than_zero
-from mpc.crypten_adapter import crypten
+from mpc.circuits.compare import less_than_zero
+from mpc.engines.beaver import crypten
 
 PROVIDERS = crypten.mpc.provider
 

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from three_parties import each, reveal, together
 
-from mpc.opening import PARTIES, Opening
+from mpc.party import PARTIES, Opening
 from mpc.shared import Shared, SharedBits
 
 KINDS = pytest.mark.parametrize(("kind", "join"), [(Shared, np.add), (SharedBits, np.bitwise_xor)])

@@ -8,9 +8,10 @@ import pytest
 from numpy.testing import assert_array_equal
 from three_parties import on_peers
 
-from mpc import preprocessing
+from mpc.engines import trio as preprocessing
+from mpc.engines.trio import ThreePartyPreprocessing
 from mpc.keystream import KeyStream
-from mpc.preprocessing import SUM, XOR, ThreePartyPreprocessing
+from mpc.ring import SUM, XOR
 
 TRIPLES = {
     "product": (SUM, np.multiply, (4, 5), (4, 5)),

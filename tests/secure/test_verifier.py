@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from three_parties import each, together
 
-from mpc.compare import BATCH
-from mpc.opening import PARTIES, Opening
-from mpc.verifier import Bound, CheckFailed, Verifier
+from mpc.circuits.compare import BATCH
+from mpc.circuits.verifier import Bound, CheckFailed, Verifier
+from mpc.party import PARTIES, Opening
 
 # An interval of 2^k values is tested from one side, and any other from both.
 INTERVALS = [

@@ -86,8 +86,8 @@ def test_a_workbook_of_numbers_runs_as_its_csv_does(disclose, tmp_path):
 def test_categories_load_with_and_without_labels(tmp_path, capsys):
     (bare := tmp_path / "bare.csv").write_text("sex,x\nM,1\nF,2\nM,3\n")
     (labelled := tmp_path / "labelled.csv").write_text("sex,x,label\nM,1,1\nF,2,0\nM,3,1\n")
-    without = load_source(bare, Source(), silent).rehearsal.producer.corpus()
-    with_ = load_source(labelled, Source("label"), silent).rehearsal.producer.corpus()
+    without = load_source(bare, Source(), silent).inputs.producer.corpus()
+    with_ = load_source(labelled, Source("label"), silent).inputs.producer.corpus()
     assert with_.featuriser.columns == without.featuriser.columns == ("sex=F", "sex=M", "x")
     assert with_.features.tolist() == without.features.tolist()
     assert capsys.readouterr().err.count("each value of 'sex' is a feature") == 2

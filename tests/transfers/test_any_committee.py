@@ -12,8 +12,8 @@ from launch import api
 from launch.engine import Parties
 from launch.rados import api as rados
 from launch.rados.recipe import Recipe
-from mpc.compare import less_than_zero
-from mpc.selection import is_negative
+from mpc.circuits.compare import less_than_zero
+from mpc.circuits.selection import is_negative
 
 RANDOM = np.random.default_rng(0)
 COMMITTEES = pytest.mark.parametrize(

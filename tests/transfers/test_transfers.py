@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from three_parties import on_peers
 
+from mpc.engines.transfers import base, extension
+from mpc.engines.transfers.extension import SECURITY, Chooser, Sender
+from mpc.engines.transfers.pairs import Pairs
 from mpc.keystream import KeyStream, fresh_key
 from mpc.peers import PartyFault
-from mpc.transfers import base, extension
-from mpc.transfers.extension import SECURITY, Chooser, Sender
-from mpc.transfers.pairs import Pairs
 
 MALFORMED = [
     bytes(32),  # of order 4

@@ -2,8 +2,9 @@
 
 import typer
 
-from launch.cli.groups import with_groups
-from launch.cli.rados import making, studying
+from launch.cli.options import with_groups
+from launch.cli.rados import evaluating as studying
+from launch.cli.rados import making
 
 app = typer.Typer(
     help="Learn one linear classifier from several owners' data, through sums of examples.",

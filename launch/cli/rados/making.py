@@ -8,7 +8,7 @@ from typer import Argument, Option
 from launch.cli import options
 from launch.cli.rados.options import Crafting, NewFile, Reading
 from launch.cli.terminal import progress_display, say, say_json, warn
-from launch.local.warm import warm_up
+from launch.local.fork_server import warm_up
 from protocol.errors import BadInput
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ def craft(
     out: NewFile,
     reading: Reading,
     crafting: Crafting,
-    seating: options.Seating,
+    committee: options.CommitteeOptions,
     engine: options.Engine = "mpc",
     deadline: options.Deadline = 60,
     json: options.Json = False,
@@ -35,7 +35,7 @@ def craft(
     with progress_display() as progress:
         owners, recipe = read_owners(data, reading, crafting)
         made = api.craft(
-            owners, recipe, engine=seating.given(engine), deadline=deadline, progress=progress
+            owners, recipe, engine=committee.given(engine), deadline=deadline, progress=progress
         )
     _save(made, {"rados": len(made.rados)}, out, json)
 
@@ -45,7 +45,7 @@ def train(
     out: NewFile,
     reading: Reading,
     crafting: Crafting,
-    seating: options.Seating,
+    committee: options.CommitteeOptions,
     rounds: Annotated[
         int | None, Option(metavar="T", help="By default 100; for noisy-moments, 1,000.")
     ] = None,
@@ -73,7 +73,11 @@ def train(
             arguments = (made := RadoSet.load(data[0]),)
             if made.privacy.epsilon is not None:
                 warn(f"The privacy below is what {data[0]} states; rados cannot be checked for it.")
-        chosen = seating.given(engine or "mpc") if engine or seating != options.Seating() else None
+        chosen = (
+            committee.given(engine or "mpc")
+            if engine or committee != options.CommitteeOptions()
+            else None
+        )
         model = api.train(
             *arguments, rounds=rounds, engine=chosen, deadline=deadline, progress=progress
         )
@@ -89,10 +93,9 @@ def predict(
 ) -> None:
     """Classify a table's rows as 1 or 0. With --label, also give the error."""
     from launch.cli.rados.inputs import read_labels, read_table
-    from launch.files import write_new_file
-    from launch.production.spreadsheet import csv_text
+    from launch.files import csv_text, write_new_file
     from launch.rados.stored import Model
-    from protocol.corpus import checked_names
+    from protocol.features.corpus import checked_names
     from protocol.tables import feature_values
 
     loaded, table = Model.load(model), read_table(data, reading)
@@ -116,7 +119,7 @@ def predict(
 def _save(made: "RadoSet | Model", size: dict[str, int], out: Path, json: bool) -> None:
     import msgspec
 
-    from launch.summary import aligned, committee_line, cost_line
+    from launch.reporting.summary import aligned, committee_line, cost_line
 
     made.save(out)
     counts = {"examples": made.examples, "features": len(made.scaling.columns), **size}

@@ -8,7 +8,7 @@ from launch.experiments.dataset import SYNTHETIC, Dataset
 from launch.experiments.disclosure import hiding_a_fifth, measures, strict
 from launch.experiments.experiment import Axis, Experiment, Panel, Plot, Row, crossed
 from plaintext_ref.audit import rank_until_settled
-from protocol.terms import Audit, default_audit_sample
+from protocol.policies.audit import Audit
 
 
 def grid(data: Dataset, quick: bool) -> list[Row]:
@@ -34,7 +34,7 @@ def trial(data: Dataset, random: np.random.Generator, policy: str) -> Iterator[R
                 features, np.flatnonzero(claimed), np.flatnonzero(truth), sample
             )
             shown[list(frozenset[int]().union(*ranking.shown))] = True
-            sample = default_audit_sample(data.documents)
+            sample = Audit.of({}, data.documents).sample
         shown[order[~shown[order]][:sample]] = True
         yield {"fraction": fraction, **measures(shown, truth)}
 

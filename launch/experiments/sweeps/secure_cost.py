@@ -10,7 +10,7 @@ from launch.experiments.dataset import SYNTHETIC, Dataset
 from launch.experiments.experiment import Axis, Experiment, Panel, Plot, Row, crossed
 from launch.net.roster import Distance
 from protocol.errors import Undecided
-from protocol.terms import Solver
+from protocol.policies.strict import Solver
 
 _LINKS = {
     "no delay": None,

@@ -1,0 +1,174 @@
+"""`disclose party`, `produce`, `request` and `court`. Run one again to resume it."""
+
+import contextlib
+import sys
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from launch.cli import options
+from launch.cli.terminal import progress_display, say, warn
+from protocol.errors import BadInput
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from launch.hosts.host import Host
+    from launch.review.desk import Desk
+    from protocol.features.corpus import Corpus
+
+_MatterFile = Annotated[Path, Argument(metavar="MATTER", help="The agreed matter file.")]
+_Port = Annotated[
+    int, Option(min=0, max=65535, help="Of the review page, on loopback. By default, any.")
+]
+
+
+def party(matter: _MatterFile, home: options.Home = Path()) -> None:
+    """Serve as one party of the committee, on the address that the matter file gives."""
+    from launch.hosts.clients import outcome_line
+    from launch.hosts.host import open_host
+    from launch.hosts.status import verdict
+    from launch.matter.play import play_trent
+
+    with open_host(matter, home, "party", warn) as host, progress_display() as progress:
+        import torch
+
+        import protocol.trent.committee  # noqa: F401
+
+        host.matter.roster.engine.load()  # now, since no heartbeat goes out during an import
+
+        torch.set_num_threads(1)
+        host.attend(play_trent, progress)
+        say(outcome_line(host, str(verdict(host.state))))
+
+
+def produce(
+    matter: _MatterFile,
+    data: options.Data,
+    source: options.Source,
+    privileged: options.Privileged = None,
+    yes: Annotated[
+        bool, Option("--yes", help="Deposit without asking, whatever would be disclosed.")
+    ] = False,
+    home: options.Home = Path(),
+    port: _Port = 0,
+) -> None:
+    """Deposit documents as the producer. By default it uses featuriser.json beside MATTER."""
+    from launch.cli.source import load_source
+    from launch.hosts import clients as people
+    from launch.hosts.host import open_host
+    from protocol.features.featuriser import digest
+
+    with open_host(matter, home, "producer", warn) as host:
+        policy = host.matter.agreement.policy
+        if source.truth or (source.label is None and not policy.labels_on_request):
+            raise BadInput("give your labels with --label COL; a real matter takes no --truth")
+        saved = source.featuriser or matter.with_name("featuriser.json")
+        source, format_1 = replace(source, featuriser=saved), host.matter.format == 1
+        with progress_display() as progress:
+            loaded = load_source(data, source, progress, privileged, format_1)
+        held = loaded.inputs.producer
+        corpus = held.corpus()
+        as_marked = replace(corpus, privileged=loaded.marks)
+        if loaded.marks != loaded.privileged and people.has_deposited(host, as_marked, held.labels):
+            warn(
+                "warning: those copies were deposited unmarked, and CAN BE DISCLOSED if you go on."
+            )
+            corpus = as_marked
+        if digest(corpus.featuriser) != host.matter.agreement.featuriser:
+            raise BadInput(f"{saved}: not the featuriser that the matter file pins")
+        if not (policy.blank_labels or policy.labels_on_request):
+            loaded.inputs.require_labels(loaded.inputs.with_text, "The proof needs them all")
+        if not people.require_same_inputs(host, corpus, held.labels):
+            _preview(host, corpus, held.labels, yes)
+            _confirm_marks(loaded.notices, yes)
+        with (
+            _at_desk(host, port, policy.labels_on_request) as desk,
+            progress_display() as progress,
+        ):
+            people.produce(host, desk, corpus, held.labels, progress)
+
+
+def request(
+    matter: _MatterFile,
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="By default `production`, in the home folder.")
+    ] = None,
+    bates: Annotated[str, Option(metavar="PREFIX", help="Of the Bates numbers.")] = "DOC",
+    home: options.Home = Path(),
+    port: _Port = 0,
+) -> None:
+    """Receive and review documents as the requester."""
+    from launch.hosts import clients as people
+    from launch.hosts.host import open_host
+    from launch.production.bates import checked_prefix
+    from launch.production.writing import prepare_folder
+
+    with open_host(matter, home, "requester", warn) as host:
+        checked_prefix(bates)
+        folder = (out or home / "production").resolve()
+        if host.state.get("out") != bytes(folder):  # else it is ours, perhaps half written
+            prepare_folder(folder)
+            host.state.put("out", bytes(folder))
+        with _at_desk(host, port) as desk, progress_display() as progress:
+            people.request(host, desk, folder, bates, progress)
+
+
+def court(matter: _MatterFile, home: options.Home = Path(), port: _Port = 0) -> None:
+    """Rule on disputed labels and on claims of privilege."""
+    from launch.hosts import clients as people
+    from launch.hosts.host import open_host
+
+    with (
+        open_host(matter, home, "court", warn) as host,
+        _at_desk(host, port) as desk,
+        progress_display() as progress,
+    ):
+        people.judge(host, desk, progress)
+
+
+@contextlib.contextmanager
+def _at_desk(host: "Host", port: int, with_page: bool = True) -> Iterator["Desk"]:
+    from launch.hosts.clients import SUMMARY
+    from launch.reporting.summary import FORMAT_1_RULES
+    from launch.review.desk import Desk
+    from launch.review.server import serving
+
+    desk = Desk(host.state)
+    if host.matter.format == 1 and not host.state.get(SUMMARY):
+        warn(f"warning: {FORMAT_1_RULES}")
+    with contextlib.ExitStack() as page:
+        if with_page and not host.state.get(SUMMARY):
+            warn(f"Review page: {page.enter_context(serving(desk, port))}")
+        yield desk
+    say((host.state.get(SUMMARY) or b"").decode())
+
+
+def _preview(host: "Host", corpus: "Corpus", labels: "np.ndarray", yes: bool) -> None:
+    from launch.reporting.plan import foresee
+
+    with progress_display() as progress:
+        outlook, everything = foresee(corpus, labels, host.matter.agreement.policy, progress)
+    warn(outlook)
+    if everything and not yes:
+        question = "EVERY document would be disclosed. Deposit anyway?"
+        if not sys.stdin.isatty():
+            raise BadInput("every document would be disclosed; nothing was deposited. See --yes")
+        if not typer.confirm(question, err=True):
+            raise BadInput("nothing was deposited")
+
+
+def _confirm_marks(notices: list[tuple[str, str, str]], yes: bool) -> None:
+    from protocol.documents.marks import NEAR_COPY, THREAD
+
+    if count := sum(kind in (NEAR_COPY, THREAD) for _, kind, _ in notices):
+        warn(
+            f"warning: {count:,} documents that are related to privileged ones are NOT marked, and "
+            "can be disclosed. No mark can be added after the deposit."
+        )
+        if not yes and sys.stdin.isatty() and not typer.confirm("Deposit anyway?", err=True):
+            raise BadInput("nothing was deposited")

@@ -1,0 +1,67 @@
+"""Samples that an experiment can repeat. The producer is trusted to locate them in her shuffle.
+
+Only a rehearsal's producer answers these questions.
+"""
+
+import hashlib
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from protocol.errors import PeerFault
+from protocol.messaging.messages import Chosen, Question, Rows
+from protocol.messaging.wire import Packet
+from protocol.policies.proceedings import Proceedings, Sampler, draw_sample, toss_sample
+from protocol.roles import PRODUCER
+
+if TYPE_CHECKING:
+    from protocol.clients.producer import Producer
+
+
+class AskRows(Question, frozen=True):
+    """Where did these positions of her input go?"""
+
+    positions: Rows
+
+    asked_of = PRODUCER
+
+    def answer(self, client: "Producer") -> Packet:
+        return Packet(Chosen(np.flatnonzero(np.isin(client.position, self.positions)).tolist()))
+
+
+class AskDraw(Question, frozen=True):
+    """A sample that depends on her input's order, and not on her shuffle."""
+
+    rows: Rows
+    size: int
+    seed: int
+
+    asked_of = PRODUCER
+
+    def answer(self, client: "Producer") -> Packet:
+        in_order = sorted(self.rows, key=client.position.item)
+        return Packet(Chosen(drawn(seeded_coin(self.seed), in_order, self.size)))
+
+
+QUESTIONS = AskRows, AskDraw
+
+
+def seeded_coin(seed: int) -> bytes:
+    return hashlib.sha256(f"sample {seed}".encode()).digest()
+
+
+def drawn(coin: bytes, items: list[int], size: int) -> list[int]:
+    return [items[at] for at in draw_sample(coin, len(items), size)]
+
+
+def rehearsed_sampler(positions: list[int] | None, seed: int | None) -> Sampler:
+    """These positions, or else the seed's sample, or else the coin's."""
+
+    def ask(matter: Proceedings, rows: Rows, size: int) -> Rows:
+        question = AskRows(positions) if positions else AskDraw(rows, size, seed or 0)
+        sample = sorted(set(matter.trent.clients.ask(PRODUCER, question, Chosen).message.rows))
+        if len(sample) != size or any(row >= matter.offer.documents for row in sample):
+            raise PeerFault(PRODUCER, "did not name the rows of the sample")
+        return sample
+
+    return toss_sample if positions is None and seed is None else ask

@@ -1,0 +1,1 @@
+"""A result or a plan, in words."""

@@ -1,0 +1,162 @@
+"""The producer's private preview of a matter. Nothing here leaves her process."""
+
+import math
+import warnings
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy.optimize import nnls
+
+from mpc import budget
+from mpc.ring import Ring
+from plaintext_ref.audit import top_negatives
+from protocol.errors import Undecided
+from protocol.features.corpus import UNLABELLED, Corpus
+from protocol.features.text import FromText
+from protocol.policies import Terms
+from protocol.policies.audit import Audit
+from protocol.policies.strict import undisputed_disclosure
+from protocol.progress import Progress, silent, tracked
+from protocol.solving.cone import find_axis
+
+STRICT_IS_WORTH = 0.25
+"""The strict policy is recommended while it shows at most this fraction of the negatives."""
+
+_PROBES = 100
+_BYTES_A_CHECK = 180
+_BYTES_A_RANKED_ROW = 7_500
+
+
+@dataclass(frozen=True)
+class Width:
+    """The outlook with only the leading features. Sizes on the wire are estimates."""
+
+    dimensions: int
+    in_the_way: int
+    strict_negatives: int
+    """Estimated from a sample of them, except at the full width."""
+    strict_megabytes: float
+    audit_megabytes: float
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Documents are given by position. It supposes that the requester agrees with her labels."""
+
+    recommended: Literal["strict", "audit"]
+    reason: str
+    separable: bool
+    in_the_way: list[int]
+    """Without these, the labels are separable. There may be a smaller such set."""
+    strict: list[int] | None
+    """None if the strict policy cannot be run."""
+    audit: list[int]
+    """Before the random sample."""
+    audit_sample: int
+    widths: list[Width]
+
+
+def plan(corpus: Corpus, labels: np.ndarray, audit: Audit, progress: Progress = silent) -> Plan:
+    features, positive = corpus.features, labels == 1
+    with_text = corpus.with_text
+    known = with_text[labels[with_text] != UNLABELLED]
+    rule, request = corpus.featuriser, audit.request_features
+    claimed = set(np.flatnonzero(positive).tolist())
+    examples = np.flatnonzero(positive[with_text])
+    depth = audit.places(len(with_text) - len(examples))
+    top = top_negatives(features[with_text], examples, depth, request)
+    audited = sorted(claimed.union(with_text[sorted(top)].tolist()))
+
+    misfits = _in_the_way(features[known], positive[known])
+    strict: list[int] | None = list(range(len(labels)))
+    reason = "No hyperplane separates the labels, so the strict policy would disclose everything."
+    if len(known) < len(with_text) or not len(known):
+        strict, reason = None, "The strict policy needs documents with text, and a label for each."
+    elif not len(misfits):
+        try:
+            strict = undisputed_disclosure(corpus, positive, progress)
+        except Undecided as error:
+            strict, reason = None, f"The strict policy would stop: {error}."
+    negatives = len(labels) - len(claimed)
+    shown = negatives if strict is None else len(strict) - len(claimed)
+    worthwhile = strict is not None and not len(misfits) and shown <= STRICT_IS_WORTH * negatives
+    if strict is not None and not len(misfits):
+        price = "a fair price for" if worthwhile else "too many to be worth"
+        reason = f"The strict policy shows {shown:,} of {negatives:,} others, {price} its proof."
+
+    full, widths = features.shape[1], []
+    narrower = [d for d in (8, 16, 32, 64, 128, 256) if d < full and isinstance(rule, FromText)]
+    for width in tracked(narrower, "Trying fewer dimensions", progress):
+        rows = features[known, :width]
+        blocking = len(_in_the_way(rows, positive[known]))
+        critical = negatives if blocking else _estimate_critical(rows, positive[known])
+        widths.append(_width(width, blocking, critical, len(labels), negatives))
+    widths.append(_width(full, len(misfits), shown, len(labels), negatives))
+    return Plan(
+        "strict" if worthwhile else "audit",
+        reason,
+        not len(misfits),
+        known[misfits].tolist(),
+        strict,
+        audited,
+        min(audit.sample, len(with_text) - len(examples) - len(top)),
+        widths,
+    )
+
+
+def foresee(
+    corpus: Corpus, labels: np.ndarray, terms: Terms, progress: Progress
+) -> tuple[str, bool]:
+    """What a deposit under these terms would disclose, and whether that is everything."""
+    outlook, everything = terms.forecast(corpus, labels, progress)
+    if terms.cap is not None and terms.cap < len(labels):
+        outlook += f" The matter stops before more than {terms.cap:,} are disclosed."
+        everything = False
+    if len(corpus.privileged):
+        outlook += (
+            f" Any of the {len(corpus.privileged):,} marked as privileged goes to the court first. "
+            "Even if it is upheld, its features can be opened to the parties, and in a discovery "
+            "to the requester. The features of a short text can give away its words."
+        )
+    return outlook, everything
+
+
+def _in_the_way(features: Ring, positive: np.ndarray) -> np.ndarray:
+    """The rows that the best hyperplane found gets wrong. None exactly if some gets all right."""
+    from sklearn.linear_model import LogisticRegression
+
+    if len(set(positive)) < 2 or find_axis(budget.rays(features, positive)) is not None:
+        return np.empty(0, np.intp)
+    scaled = (features - features.mean(0)) / np.maximum(features.std(0), 1)
+    kept, best = np.ones(len(features), bool), np.flatnonzero(positive)
+    for _ in range(8):  # outliers drag a fit, so each round drops the worse half of its mistakes
+        with warnings.catch_warnings(action="ignore"):
+            fitted = LogisticRegression(C=1e4, solver="newton-cholesky", max_iter=30)
+            fitted.fit(scaled[kept], positive[kept])
+        margins = np.where(positive, 1, -1) * fitted.decision_function(scaled)
+        best = min(best, np.flatnonzero(margins <= 0), key=lambda rows: len(rows) or math.inf)
+        wrong = [row for row in np.argsort(margins) if kept[row] and margins[row] <= 0]
+        kept[wrong[: (len(wrong) + 1) // 2]] = False
+        if not wrong or len(set(positive[kept])) < 2:
+            break
+    return best
+
+
+def _estimate_critical(features: Ring, positive: np.ndarray) -> int:
+    if not len(features):
+        return 0
+    rays = np.unique(budget.rays(features, positive), axis=0) / budget.FEATURE_LIMIT
+    negatives = np.random.default_rng(0).permutation(np.flatnonzero(rays[:, -1] > 0))
+    outside = [
+        nnls(np.delete(rays, row, 0).T, rays[row], maxiter=100 * rays.shape[1])[1] > 1e-9
+        for row in negatives[: _PROBES if len(rays) > 1 else 0]
+    ]
+    return round(float(np.mean(outside)) * len(negatives)) if outside else len(negatives)
+
+
+def _width(dimensions: int, in_the_way: int, shown: int, documents: int, negatives: int) -> Width:
+    deposit = documents * dimensions * _BYTES_A_CHECK
+    proofs = (negatives - shown) * (1.3 * shown + 2 * dimensions) * _BYTES_A_CHECK
+    audit = 1.4 * deposit + documents * _BYTES_A_RANKED_ROW
+    return Width(dimensions, in_the_way, shown, (deposit + proofs) / 1e6, audit / 1e6)

@@ -1,0 +1,1 @@
+"""Comparisons, selection and real numbers, built from any engine's primitives."""

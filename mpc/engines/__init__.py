@@ -1,0 +1,38 @@
+"""The schemes of secret sharing. Each is an implementation of `Party`, and a line below."""
+
+import pkgutil
+from collections.abc import Container
+from dataclasses import dataclass
+
+from mpc.party import Party
+from mpc.peers import MAX_PARTIES
+from mpc.sharing import ADDITIVE, Sharing
+
+
+@dataclass(frozen=True)
+class Engine:
+    party: str
+    """Its class, by name, since a client needs only the sharing and must never load torch."""
+    counts: Container[int]
+    """How many parties it takes."""
+    colluders: int
+    """The most that may pool what they see."""
+    sharing: Sharing = ADDITIVE
+
+    def load(self) -> type[Party]:
+        return pkgutil.resolve_name(self.party)
+
+
+ENGINES = [
+    Engine("mpc.engines.clear:ClearParty", [1], 0),
+    Engine("mpc.engines.trio:TrioParty", [3], 1),
+    Engine("mpc.engines.transfers.party:TransferParty", range(2, MAX_PARTIES + 1), MAX_PARTIES),
+]
+
+
+def engine_for(count: int, colluders: int | None = None) -> Engine:
+    """The first that will do."""
+    for engine in ENGINES:
+        if count in engine.counts and (colluders or 0) <= engine.colluders:
+            return engine
+    raise ValueError(f"there must be 2 to {MAX_PARTIES} parties")

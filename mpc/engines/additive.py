@@ -1,0 +1,109 @@
+"""What the engines share in which each party holds one addend, and follows the protocol."""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+
+from mpc.engines.beaver import Beaver
+from mpc.party import Party
+from mpc.peers import Peers, Tally, broadcast
+from mpc.ring import SUM, Group, Product, Ring, Shape
+from mpc.shared import Shared, SharedBits
+from mpc.sharing import Share
+
+
+class Preprocessing(Protocol):
+    holders: int
+    """How many parties, counting from the first, hold a secret after `fold`."""
+
+    def zero(self, group: Group, shape: Shape) -> Ring: ...
+
+    def triple(
+        self, group: Group, product: Product, left: Shape, right: Shape
+    ) -> tuple[Ring, Ring, Ring]: ...
+
+    def fold(self, share: Ring, group: Group = SUM) -> Ring: ...
+
+
+class AdditiveParty(Party):
+    def __init__(
+        self, peers: Peers, colluders: int | None = None, tally: Tally | None = None
+    ) -> None:
+        super().__init__(peers, colluders, tally)
+        with self._tally.timing():
+            self._preprocessing = self._prepare()
+        self._beaver = Beaver(self.rank == 0, self._triple, self._sum_of_all)
+
+    def shared(self, share: Ring) -> Shared:
+        """The secret of which this party holds the given share."""
+        return Shared(share, self.rank == 0)
+
+    def total(self, own: Ring) -> Shared:
+        return self.shared(own)
+
+    def zeros(self, shape: Shape) -> Shared:
+        return self.shared(np.zeros(shape, np.int64))
+
+    def receive(self, share: Share, shape: Shape) -> Shared:
+        return self.shared(share.expand(shape))
+
+    def multiply(self, left: Shared, right: Shared) -> Shared:
+        return self.shared(self._beaver.multiply(left.share, right.share))
+
+    def matmul(self, left: Shared, right: Shared) -> Shared:
+        return self.shared(self._beaver.matmul(left.share, right.share))
+
+    def conjoin(self, left: SharedBits, right: SharedBits) -> SharedBits:
+        return SharedBits(self._beaver.conjoin(left.share, right.share), left.leads)
+
+    def addends(
+        self, secret: Shared, arrange: Callable[[Ring], Ring] = np.asarray
+    ) -> list[SharedBits]:
+        """Party i holds all of the i-th."""
+        held = self._preprocessing.fold(secret.share)
+        return [
+            SharedBits(arrange(held) if self.rank == holder else np.zeros_like(held), secret.leads)
+            for holder in range(self._preprocessing.holders)
+        ]
+
+    def truncate(self, secret: Shared, places: int) -> Shared:
+        """The addends are shifted apart, and what they lose by wrapping the ring is put back.
+
+        So unlike CrypTen's truncation this cannot fail. The offset makes x non-negative.
+        """
+        offset = 1 << 62
+        held = self._preprocessing.fold((secret + (offset + (1 << places) - 1)).share)
+        shifted = self.shared((held.view(np.uint64) >> np.uint64(places)).view(np.int64))
+        return shifted + self._correction(held, places) - (offset >> places)
+
+    @abstractmethod
+    def _prepare(self) -> Preprocessing: ...
+
+    @abstractmethod
+    def _correction(self, held: Ring, places: int) -> Shared:
+        """What the shifted addends lack of the truncated sum, which is below 2^63."""
+
+    def _triple(
+        self, group: Group, product: Product, left: Shape, right: Shape
+    ) -> tuple[Ring, Ring, Ring]:
+        with self._tally.timing():
+            return self._preprocessing.triple(group, product, left, right)
+
+    def _sum_of_all(self, group: Group, own: Ring) -> Ring:
+        total, *others = broadcast(self._peers, own.reshape(-1))
+        for share in (own.reshape(-1), *others):
+            group.add(total, share, out=total)
+        return total.reshape(own.shape)
+
+    def _reveal(self, secret: Shared | SharedBits) -> Ring:
+        return self._sum_of_all(secret.group, self._refreshed(secret))
+
+    def _for_client(self, secret: Shared | SharedBits) -> Share:
+        return Share.of(self._refreshed(secret))
+
+    def _refreshed(self, secret: Shared | SharedBits) -> Ring:
+        """Without a fresh zero, the shares could tell how the value came about."""
+        zero = self._preprocessing.zero(secret.group, secret.shape)
+        return np.asarray(secret.group.add(secret.share, zero))

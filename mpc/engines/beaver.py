@@ -1,0 +1,117 @@
+"""CrypTen's shared tensors and Beaver protocols, on an engine's own triples and openings.
+
+This is the only module that touches CrypTen's internals. It never calls `crypten.init`, so
+there is no Gloo group, and none of CrypTen's Mersenne Twisters exists to draw a mask from.
+Tensors are built from shares at scale 1, so CrypTen never encodes or truncates.
+"""
+
+import importlib
+import sys
+from collections.abc import Callable
+from contextvars import ContextVar
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import torch
+
+from mpc.ring import SUM, XOR, Group, Product, Ring, Shape
+
+Triples = Callable[[Group, Product, Shape, Shape], tuple[Ring, Ring, Ring]]
+Reveal = Callable[[Group, Ring], Ring]
+
+
+def import_crypten() -> ModuleType:
+    """CrypTen as released, less its ONNX converter.
+
+    The converter needs a module that torch has dropped, and loading ONNX would add half the
+    time of importing torch. Nothing here converts models, so a stand-in takes its place.
+    """
+    converter = ModuleType("crypten.nn.onnx_converter")
+    vars(converter).update(
+        from_onnx=None, from_pytorch=None, from_tensorflow=None, TF_AND_TF2ONNX=False
+    )
+    sys.modules.setdefault(converter.__name__, converter)
+    return importlib.import_module("crypten")
+
+
+crypten = import_crypten()
+_primitives = crypten.mpc.primitives
+_beaver = _primitives.beaver
+
+# CrypTen looks up its communicator and provider in globals. Ours answer for the calling party,
+# and only during a call.
+_calling: ContextVar["Beaver"] = ContextVar("calling")
+
+
+def _arithmetic(share: Ring) -> Any:
+    return _primitives.ArithmeticSharedTensor.from_shares(torch.from_numpy(share), precision=0)
+
+
+def _binary(share: Ring) -> Any:
+    return _primitives.BinarySharedTensor.from_shares(torch.from_numpy(share), precision=0)
+
+
+def _matmul(left: Ring, right: Ring) -> Ring:
+    return np.asarray(torch.matmul(torch.from_numpy(left), torch.from_numpy(right)))
+
+
+class _Communicator(crypten.communicator.Communicator):  # type: ignore[name-defined]
+    """The part of CrypTen's interface that Beaver's protocols use. The rest refuses."""
+
+    def __init__(self, leads: bool, reveal: Reveal) -> None:
+        self._leads, self._reveal = leads, reveal
+
+    def get_rank(self) -> int:
+        """CrypTen asks only to know who applies public constants."""
+        return 0 if self._leads else 1
+
+    def get_world_size(self) -> int:
+        return 2
+
+    def all_reduce(self, tensors: list[Any], op: Any = None, *, batched: bool) -> list[Any]:
+        group = XOR if op == torch.distributed.ReduceOp.BXOR else SUM
+        total = self._reveal(group, np.concatenate([one.numpy().reshape(-1) for one in tensors]))
+        pieces = torch.from_numpy(total).split([tensor.numel() for tensor in tensors])
+        return [piece.view(tensor.shape) for piece, tensor in zip(pieces, tensors, strict=True)]
+
+
+class _Provider(crypten.mpc.provider.provider.TupleProvider):  # type: ignore[name-defined]
+    def __init__(self, triples: Triples) -> None:
+        super().__init__()
+        self._triples = triples
+
+    def generate_additive_triple(self, size0: Any, size1: Any, op: str, device: Any) -> list[Any]:
+        product = _matmul if op == "matmul" else np.multiply
+        return list(map(_arithmetic, self._triples(SUM, product, tuple(size0), tuple(size1))))
+
+    def generate_binary_triple(self, size0: Any, size1: Any, device: Any) -> list[Any]:
+        return list(map(_binary, self._triples(XOR, np.bitwise_and, tuple(size0), tuple(size1))))
+
+
+class Beaver:
+    """Products of secrets, addend in and addend out. Each reveals its masked factors once."""
+
+    def __init__(self, leads: bool, triples: Triples, reveal: Reveal) -> None:
+        self._communicator = _Communicator(leads, reveal)
+        self._provider = _Provider(triples)
+        # With these two replaced, CrypTen's trusted providers are out of reach.
+        crypten.communicator.get = lambda: _calling.get()._communicator
+        crypten.mpc.get_default_provider = lambda: _calling.get()._provider
+
+    def multiply(self, left: Ring, right: Ring) -> Ring:
+        return self._run(_beaver.mul, _arithmetic(left), _arithmetic(right))
+
+    def matmul(self, left: Ring, right: Ring) -> Ring:
+        return self._run(_beaver.matmul, _arithmetic(left), _arithmetic(right))
+
+    def conjoin(self, left: Ring, right: Ring) -> Ring:
+        return self._run(_beaver.AND, _binary(left), _binary(right))
+
+    def _run(self, protocol: Callable[[Any, Any], Any], left: Any, right: Any) -> Ring:
+        token = _calling.set(self)
+        try:
+            with torch.inference_mode():
+                return protocol(left, right).share.numpy()
+        finally:
+            _calling.reset(token)

@@ -1,0 +1,101 @@
+"""Three parties with no dealer. Private unless two of them collude.
+
+Party i holds two of three keys: its own, which party i - 1 also holds, and that of party i + 1.
+From them it derives parts a_i and a_{i+1} of a random a = a_0 + a_1 + a_2, and likewise of b.
+Each of the nine terms of a·b is then known to some party, so a triple costs no message.
+"""
+
+import numpy as np
+
+from mpc.engines.additive import AdditiveParty
+from mpc.keystream import KeyStream, fresh_key
+from mpc.peers import Peers
+from mpc.ring import SUM, XOR, Group, Product, Ring, Shape
+from mpc.shared import Shared, SharedBits
+
+
+class TrioParty(AdditiveParty):
+    _preprocessing: "ThreePartyPreprocessing"
+
+    def conjoin_addends(self, first: SharedBits, second: SharedBits) -> SharedBits:
+        held = (second if self.rank else first).share
+        product = self._preprocessing.product_of_held(XOR, np.bitwise_and, held)
+        return SharedBits(product, first.leads)
+
+    def to_integers(self, bits: SharedBits) -> Shared:
+        held = self._preprocessing.fold(bits.share, XOR) & 1
+        return self.shared(held) - 2 * self._product_of_held(held)
+
+    def _prepare(self) -> "ThreePartyPreprocessing":
+        return ThreePartyPreprocessing(self._peers)
+
+    def _correction(self, held: Ring, places: int) -> Shared:
+        """Two addends wrap the ring exactly when either has its top bit set."""
+        top = (held < 0).astype(np.int64)
+        return (self._product_of_held(top) - self.shared(top)) * 2 * (1 << (63 - places))
+
+    def _product_of_held(self, held: Ring) -> Shared:
+        """What party 0 holds times what party 1 holds."""
+        return self.shared(self._preprocessing.product_of_held(SUM, np.multiply, held))
+
+
+class ThreePartyPreprocessing:
+    holders = 2
+
+    def __init__(self, peers: Peers) -> None:
+        """Agree on the keys, in one round."""
+        if peers.count != 3:
+            raise ValueError(f"this preprocessing needs 3 parties, not {peers.count}")
+        self._peers = peers
+        previous, following = (peers.rank - 1) % 3, (peers.rank + 1) % 3
+        key = np.frombuffer(fresh_key(), np.int64)
+        heard = peers.exchange({previous: key}, {following: len(key)})
+        self._own = KeyStream(key.tobytes())
+        self._next = KeyStream(heard[following].tobytes())
+
+    def zero(self, group: Group, shape: Shape) -> Ring:
+        """A share of zero. To each party, the other two shares are uniform but for their sum."""
+        share = self._own.draw(shape)
+        return group.subtract(share, self._next.draw(shape), out=share)
+
+    def triple(
+        self, group: Group, product: Product, left: Shape, right: Shape
+    ) -> tuple[Ring, Ring, Ring]:
+        """Shares of random a and b and of product(a, b), for any bilinear product."""
+        a, a_next = self._own.draw(left), self._next.draw(left)
+        b, b_next = self._own.draw(right), self._next.draw(right)
+        c = group.add(product(a, group.add(b, b_next)), product(a_next, b))
+        # a and b are refreshed too. Party i knows a_{i+1}, so under that mask alone it would
+        # read its neighbour's share of the factor.
+        for share in (a, b, c):
+            group.add(share, self.zero(group, share.shape), out=share)
+        return a, b, c
+
+    def fold(self, share: Ring, group: Group = SUM) -> Ring:
+        """Reshare a secret so that parties 0 and 1 hold all of it, in one round."""
+        if self._peers.rank == 0:
+            return group.add(share, self._own.draw(share.shape))
+        if self._peers.rank == 1:
+            heard = self._peers.exchange({}, {2: share.size})[2]
+            return group.add(share, heard.reshape(share.shape))
+        masked = group.subtract(share, self._next.draw(share.shape))
+        self._peers.exchange({1: masked.reshape(-1)}, {})
+        return np.zeros_like(share)
+
+    def product_of_held(self, group: Group, product: Product, held: Ring) -> Ring:
+        """A share of x·y, element by element, where party 0 holds all of x and party 1 of y.
+
+        Du and Atallah's protocol: x·y = x·(y + b) - (x + a)·b + a·b. The two swap x + a and
+        y + b, in one round. Party 2, which hears nothing, shares the key of a with party 0 and
+        that of b with party 1. A product costs 2 words in all, and 12 by Beaver's protocol.
+        """
+        rank, shape = self._peers.rank, held.shape
+        if rank == 2:
+            term = product(self._next.draw(shape), self._own.draw(shape))
+        else:
+            mask, other = (self._next if rank else self._own).draw(shape), 1 - rank
+            masked = group.add(held, mask).reshape(-1)
+            heard = self._peers.exchange({other: masked}, {other: held.size})[other].reshape(shape)
+            term = product(mask, heard) if rank else product(held, heard)
+        combine = group.subtract if rank == 1 else group.add
+        return np.asarray(combine(self.zero(group, shape), term))

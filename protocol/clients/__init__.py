@@ -1,0 +1,1 @@
+"""The producer, the requester and the court. They answer what Trent asks."""

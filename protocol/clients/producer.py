@@ -1,0 +1,127 @@
+"""The producer: she deposits every document, labels them, and proves what may stay withheld."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from mpc.budget import EXTRA_BITS
+from mpc.keystream import KeyStream, fresh_key
+from protocol import roles
+from protocol.errors import BadInput, Undecided
+from protocol.features.corpus import UNLABELLED, Corpus
+from protocol.messaging import messages as m
+from protocol.messaging.conversation import out_of_turn
+from protocol.messaging.memory import Memory, derived_key
+from protocol.messaging.wire import Packet, Received
+from protocol.progress import Progress, silent
+from protocol.sealing import KEY_WORDS, digests, fill_parcel, seal
+from protocol.solving.certificates import Certificate, Rows, certify_labels, certify_leak
+
+
+class Producer:
+    """A *position* is a document's place in her corpus; a *row* is its place in the deposit."""
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        label: Callable[[Rows], np.ndarray],
+        progress: Progress = silent,
+        memory: Memory | None = None,
+        extra_bits: int = EXTRA_BITS,
+    ) -> None:
+        """`label` gives her claim for the documents at some positions: 1, 0 or UNLABELLED.
+
+        With a `memory` her shuffle and keys survive a restart, and the corpus must be the same.
+        """
+        self.closing: m.Closing | None = None
+        self._corpus = corpus
+        self._label = label
+        self._progress = progress
+        self._extra_bits = extra_bits
+        count = len(corpus.features)
+        stream = KeyStream(fresh_key() if memory is None else derived_key(memory, "deposit"))
+        self.position = np.lexsort(stream.draw((2, count)))
+        self._row = np.argsort(self.position)
+        self._keys = stream.draw((count, KEY_WORDS))
+        self._scope = np.empty(0, np.intp)  # positions that the protocol runs on, ascending
+        self._labels = np.empty(0, bool)
+        self._certificate: Certificate | None = None
+
+    @property
+    def labelled(self) -> list[int]:
+        """The positions that she was asked to label."""
+        return list(self._scope.tolist())
+
+    def handle(self, received: Received[m.FromTrent]) -> Packet | None:
+        match received.message:
+            case m.AskOffer():
+                marks = self._corpus.textless, self._corpus.privileged
+                textless, privileged = (sorted(self._row[list(at)].tolist()) for at in marks)
+                about = self._corpus.featuriser, textless, privileged, self._corpus.partly_read
+                return Packet(m.Offer(len(self.position), *about))
+            case m.AskDeposit(start, at_most):
+                return self._deposit(start, at_most)
+            case m.AskLabels(rows):
+                self._scope = np.sort(self.position[rows])
+                if ((given := self._label(self._scope)) == UNLABELLED).any():
+                    raise BadInput("a document that the proof needs has no label")
+                self._labels = given == 1
+                labels = self._labels[self._in_scope(rows)].astype(np.int64)
+                return Packet(m.Labels(), {"labels": labels})
+            case m.AskPositives(rows):
+                given, asked = self._label(self.position[rows]), np.array(rows)
+                kinds = (asked[given == kind].tolist() for kind in (1, UNLABELLED))
+                return Packet(m.Positives(*kinds))
+            case m.AskCritical():
+                return self._claim(certify_labels, self._labels)
+            case m.AskLeak(reviewed, settled):
+                return self._claim(certify_leak, self._in_scope(reviewed), np.array(settled))
+            case m.AskWeights(rows) if self._certificate:
+                return self._weights(self._certificate, rows)
+            case m.AskCopies(groups):
+                return Packet(m.Chosen([min(group, key=self.position.item) for group in groups]))
+            case m.Question(asked_of=roles.PRODUCER) as question:
+                return question.answer(self)
+            case m.Closing() as closing:
+                self.closing = closing
+                return Packet(m.Done())
+        raise out_of_turn(received)
+
+    def _deposit(self, start: int, at_most: int) -> Packet:
+        parcel = fill_parcel(
+            seal(self._corpus.document(position), self._keys[row].tobytes())
+            for row, position in enumerate(self.position[start : start + at_most].tolist(), start)
+        )
+        rows = slice(start, start + len(parcel))
+        secrets = {"features": self._corpus.features[self.position[rows]], "keys": self._keys[rows]}
+        return Packet(m.Deposit(digests(parcel)), secrets, parcel)
+
+    def _claim(self, certify: Callable[..., Certificate | None], *labels: np.ndarray) -> Packet:
+        try:
+            features = self._corpus.features[self._scope]
+            found = certify(features, *labels, self._progress, self._extra_bits)
+        except Undecided:
+            return Packet(m.OverBudget())
+        self._certificate = found
+        if found is None:
+            return Packet(m.Inseparable())
+        # Sorted by row: the solver's order would tell the parties about hers.
+        disclosed, rays = (sorted(self._rows(at).tolist()) for at in (found.disclosed, found.rays))
+        claim = m.Claim(disclosed, rays, found.uncertified)
+        return Packet(claim, {"hyperplane": found.hyperplane})
+
+    def _weights(self, certificate: Certificate, rows: m.Rows) -> Packet:
+        column = np.zeros(len(self._scope), np.intp)
+        column[certificate.rays] = np.argsort(np.argsort(self._rows(certificate.rays)))
+        # Dense, because which rays a row leans on is a secret.
+        dense = np.zeros((len(rows), len(certificate.rays)), np.int64)
+        for line, at in zip(dense, self._in_scope(rows).tolist(), strict=True):
+            rays, weights = certificate.weights[at]
+            line[column[rays]] = (weights << self._extra_bits) + certificate.corrections.get(at, 0)
+        return Packet(m.Weights(), {"weights": dense})
+
+    def _in_scope(self, rows: m.Rows) -> Rows:
+        return np.searchsorted(self._scope, self.position[rows])
+
+    def _rows(self, in_scope: Rows) -> Rows:
+        return self._row[self._scope[in_scope]]

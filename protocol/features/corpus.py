@@ -1,0 +1,132 @@
+"""The producer's documents, ready to deposit."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from mpc.ring import Ring
+from protocol.errors import BadInput
+from protocol.features.encoding import encode, fit_encoding
+from protocol.features.featuriser import Featuriser
+from protocol.features.maps import FeatureMap, fit_feature_map
+from protocol.features.table import TableFeaturiser
+from protocol.limits import MAX_DOCUMENTS, MAX_ID_CHARACTERS, MAX_MAGNITUDE, size_problem
+from protocol.sealing import Document
+
+UNLABELLED = -1
+"""Beside 1 and 0, the label of a document that has not been reviewed."""
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """In the producer's own order."""
+
+    featuriser: Featuriser
+    features: Ring
+    document: Callable[[int], Document]
+    textless: Sequence[int] = ()
+    privileged: Sequence[int] = ()
+    partly_read: int = 0
+
+    @property
+    def with_text(self) -> NDArray[np.intp]:
+        return np.delete(np.arange(len(self.features)), list(self.textless))
+
+
+def table_corpus(
+    values: NDArray[np.float64],
+    ids: Sequence[str],
+    columns: Sequence[str],
+    feature_map: FeatureMap | None = None,
+    agreed: TableFeaturiser | None = None,
+) -> Corpus:
+    """With the agreed featuriser, or else one that is fitted to these values."""
+    if agreed and agreed.columns != tuple(columns):
+        raise BadInput(f"the featuriser is for the columns {', '.join(agreed.columns)}, in order")
+    feature_map = agreed.feature_map if agreed else feature_map
+    mapped = feature_map.apply(values) if feature_map else values
+    featuriser = agreed or TableFeaturiser(tuple(columns), fit_encoding(mapped), feature_map)
+    try:
+        features = encode(mapped, featuriser.encoding)
+    except ValueError as error:
+        raise BadInput(f"the table does not fit the featuriser: {error}") from None
+    return Corpus(
+        featuriser,
+        features,
+        lambda row: Document(ids[row], values[row].astype("<f8", copy=False).tobytes()),
+    )
+
+
+def checked_feature_map(kernel: str, values: NDArray[np.float64]) -> FeatureMap | None:
+    feature_map = fit_feature_map(kernel, values)
+    if feature_map and (problem := size_problem(len(values), feature_map.shape[1])):
+        raise BadInput(f"with the kernel {kernel}, {problem}")
+    return feature_map
+
+
+def checked_values(features: ArrayLike, most_rows: int = MAX_DOCUMENTS) -> NDArray[np.float64]:
+    try:
+        if np.iscomplexobj(features) or np.ma.is_masked(features):
+            raise ValueError("some are complex or masked")
+        values = np.ascontiguousarray(features, np.float64)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise BadInput(f"features must be a rectangular array of real numbers: {error}") from None
+    if values.ndim != 2:
+        raise BadInput(f"features must have a row for each document, not shape {values.shape}")
+    if problem := size_problem(len(values), values.shape[1], most_rows):
+        raise BadInput(problem)
+    if not -MAX_MAGNITUDE <= values.min() <= values.max() <= MAX_MAGNITUDE:
+        row, column = np.argwhere(~(np.abs(values) <= MAX_MAGNITUDE))[0]
+        raise BadInput(
+            f"features[{row}, {column}] is {values[row, column]}; "
+            f"a feature must be a number within ±{MAX_MAGNITUDE:g}"
+        )
+    return values
+
+
+def checked_labels(labels: ArrayLike, count: int, name: str = "labels") -> NDArray[np.bool_]:
+    given = np.asarray(labels)
+    if given.shape != (count,):
+        raise BadInput(f"{name} must have one entry for each of {count} rows, not {given.shape}")
+    if given.dtype.kind not in "biuf" or np.ma.is_masked(labels):
+        raise BadInput(f"{name} must be True/False, 1/0 or +1/-1, with none missing")
+    negative = -1 if (given == -1).any() else 0
+    if len(unknown := np.flatnonzero((given != 1) & (given != negative))):
+        row = unknown[0]
+        raise BadInput(f"{name}[{row}] is {given[row]}; use True/False, 1/0 or +1/-1")
+    return given == 1
+
+
+def checked_partial_labels(
+    labels: Sequence[object], count: int, name: str = "labels"
+) -> NDArray[np.int8]:
+    """1, 0, or UNLABELLED for None. A -1 is refused, since it could mean either of the last two."""
+    meanings = {True: 1, False: 0, None: UNLABELLED}
+    if len(labels) != count:
+        raise BadInput(f"{name} must have one entry for each of {count} documents")
+    try:
+        return np.array([meanings[label] for label in labels], np.int8)  # type: ignore[index]
+    except (KeyError, TypeError) as error:
+        raise BadInput(f"{name} must be 1, 0 or None for not reviewed, unlike {error}") from None
+
+
+def checked_names(names: Sequence[object] | None, count: int, kind: str) -> list[str]:
+    """Ids or column names: distinct, and 1, 2, 3 and so on by default."""
+    texts = [str(name) for name in (range(1, count + 1) if names is None else names)]
+    if len(texts) != count:
+        raise BadInput(f"{count} {kind} are needed, not {len(texts)}")
+    for text in texts:
+        if not 1 <= len(text) <= MAX_ID_CHARACTERS:
+            raise BadInput(f"{kind} have 1 to {MAX_ID_CHARACTERS} characters, unlike {text[:40]!r}")
+    if len(set(texts)) < count:
+        raise BadInput(
+            f"{kind} must be distinct, but {Counter(texts).most_common(1)[0][0]!r} repeats"
+        )
+    try:
+        "".join(texts).encode()
+    except UnicodeError as error:
+        raise BadInput(f"{kind} must be valid Unicode: {error}") from None
+    return texts

@@ -1,0 +1,1 @@
+"""What the roles say to each other, and what they keep of it."""

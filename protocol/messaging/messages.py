@@ -1,0 +1,297 @@
+"""The public part of every message. Trent asks and tells; clients only answer.
+
+A row is a position in the deposit, which the producer has shuffled. Secret arrays and sealed
+documents travel beside a message (see `wire`); its docstring names them.
+"""
+
+from typing import Annotated, Any, ClassVar, Literal
+
+import msgspec
+
+from protocol.features.featuriser import Featuriser
+from protocol.features.table import TableFeaturiser
+from protocol.limits import MAX_DOCUMENTS, size_problem
+from protocol.messaging.record import Record
+
+Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_DOCUMENTS)]
+Rows = list[Count]
+Outcome = Literal[
+    "verified", "corrected", "not_separable", "one_class", "audited", "stopped", "capped"
+]
+
+
+class Message(msgspec.Struct, frozen=True, tag=True, forbid_unknown_fields=True):
+    pass
+
+
+class Done(Message, frozen=True):
+    """The answer that says only that all was in order."""
+
+
+class Final(Message, frozen=True):
+    """The last message to a client."""
+
+
+class Question(Message, frozen=True):
+    """A message that a policy adds. It brings its own answer, so the clients need not know it."""
+
+    asked_of: ClassVar[str]
+    """The role."""
+
+    def answer(self, client: Any) -> Any:
+        """The `Packet` that the client sends back."""
+        raise NotImplementedError
+
+
+# The deposit
+
+
+class AskOffer(Message, frozen=True):
+    pass
+
+
+class Offer(Message, frozen=True):
+    """The producer's opening, which Trent passes on to the requester and the court."""
+
+    documents: Count
+    featuriser: Featuriser
+    textless: Rows = []
+    """The rows with no usable text, for which no classifier can vouch."""
+    privileged: Rows = []
+    """Only the parties are told these."""
+    partly_read: Count = 0
+    """How many other documents have a part, such as a scan, that gave no text."""
+    holdings: list[Count] = []
+    """From Trent, if there are several producers: how many rows each deposited, in order."""
+
+    def __post_init__(self) -> None:
+        if (self.textless or self.privileged) and isinstance(self.featuriser, TableFeaturiser):
+            raise ValueError("a table's row can be neither textless nor privileged")
+        for rows in (self.textless, self.privileged):
+            if rows != sorted({row for row in rows if row < self.documents}):
+                raise ValueError("the rows that it marks must be deposited, and in ascending order")
+        if problem := size_problem(self.documents, self.featuriser.dimensions):
+            raise ValueError(problem)
+
+    @property
+    def with_text(self) -> Rows:
+        return sorted(set(range(self.documents)) - set(self.textless))
+
+
+class AskDeposit(Message, frozen=True):
+    start: Count
+    at_most: Count
+
+
+class Deposit(Message, frozen=True):
+    """The next rows. Secret: `features` and `keys`. Parcel: their sealed documents."""
+
+    digests: bytes
+
+
+class AskLabels(Message, frozen=True):
+    """These rows are the ones that the protocol runs on."""
+
+    rows: Rows
+
+
+class Labels(Message, frozen=True):
+    """Secret: `labels`."""
+
+
+class AskPositives(Message, frozen=True):
+    """Which of these rows does she hand over as responsive?"""
+
+    rows: Rows
+
+
+class Positives(Message, frozen=True):
+    rows: Rows
+    unlabelled: Rows
+    """Those that she has not reviewed, and so makes no claim about."""
+
+
+# The producer's proofs
+
+
+class AskCritical(Message, frozen=True):
+    """Which rows do her labels oblige her to disclose?"""
+
+
+class AskLeak(Message, frozen=True):
+    """Which further rows do these settled labels oblige her to disclose?"""
+
+    reviewed: Rows
+    settled: list[bool]
+
+
+class Claim(Message, frozen=True):
+    """Rows to disclose, and the rays that cover the rest. Secret: `hyperplane`."""
+
+    disclosed: Rows
+    rays: Rows
+    uncertified: Count
+
+
+class Inseparable(Message, frozen=True):
+    """It needs no proof: the loss is the sender's."""
+
+
+class OverBudget(Message, frozen=True):
+    """The labels are separable, but no proof of it fits the ring."""
+
+
+class AskWeights(Message, frozen=True):
+    rows: Rows
+
+
+class Weights(Message, frozen=True):
+    """Secret: `weights`, a row for each row asked and a column for each ray claimed."""
+
+
+class AskCopies(Message, frozen=True):
+    """Each group is one critical point. Which of its identical rows shall stand for it?"""
+
+    groups: list[Rows]
+
+
+class Chosen(Message, frozen=True):
+    rows: Rows
+
+
+# Disclosure and review
+
+
+class Sealed(Message, frozen=True):
+    """Parcel: these rows' sealed documents, as `source` supplied them."""
+
+    rows: Rows
+    digests: bytes
+    source: str
+
+
+class Release(Message, frozen=True):
+    """Secret: `keys` and `features` of these rows."""
+
+    rows: Rows
+
+
+class AskReview(Message, frozen=True):
+    rows: Rows
+
+
+class Review(Message, frozen=True):
+    responsive: list[bool | None]
+    """None leaves a document unreviewed, which only an audit allows."""
+
+
+class AskSealed(Message, frozen=True):
+    """The court needs these documents, and only the requester has kept them."""
+
+    rows: Rows
+
+
+class Forwarded(Message, frozen=True):
+    """Parcel: the first `count` of the sealed documents asked for."""
+
+    count: Count
+
+
+class AskRulings(Message, frozen=True):
+    """The protocol calls for these rows, and the producer claims privilege."""
+
+    rows: Rows
+
+
+class Rulings(Message, frozen=True):
+    """Secret: `log`, an entry for each row."""
+
+    responsive: list[bool]
+    upheld: list[bool]
+
+
+class PrivilegeLog(Message, frozen=True):
+    """Secret: the court's `log`."""
+
+    rows: Rows
+    rulings: Rulings
+
+
+class Features(Message, frozen=True):
+    """Secret: `features` of rows that stay privileged, but that a classifier must be trained on."""
+
+    rows: Rows
+
+
+class Turn(Message, frozen=True):
+    """Whose move it is. It has no answer."""
+
+    role: str
+    task: str
+
+
+class Farewell(Final, frozen=True):
+    """Every client has saved its result. It has no answer."""
+
+
+class Decision(msgspec.Struct, frozen=True, array_like=True):
+    """What each side said of a reviewed row. The court's word is `settled` where it ruled.
+
+    None stands for no label.
+    """
+
+    row: Count
+    producer: bool | None
+    requester: bool | None
+    settled: bool | None
+
+    @property
+    def disputed(self) -> bool:
+        return {self.producer, self.requester} == {True, False}
+
+    @property
+    def unconfirmed(self) -> bool:
+        """Only the requester calls it responsive. That goes to the court as a dispute does."""
+        return self.producer is None and self.requester is True
+
+
+class Closing(Message, frozen=True):
+    """The end of the matter. The court is told the outcome alone."""
+
+    outcome: Outcome
+    disclosed: Rows = []
+    decisions: list[Decision] = []
+    uncertified: Count = 0
+    first_batch: Count = 0
+    """How many of the decisions concern her positives and their critical points."""
+    leaked: Rows = []
+    produced: Rows = []
+    """In discovery, the rows that count as responsive."""
+    audit: dict[str, Any] | None = None
+    """The facts from which the policy works out its bound on recall, if it gives one."""
+    sample: Count = 0
+    """In discovery, its size."""
+    record: Record | None = None
+
+
+FromTrent = (
+    AskOffer
+    | Offer
+    | AskDeposit
+    | AskLabels
+    | AskCritical
+    | AskLeak
+    | AskWeights
+    | AskCopies
+    | AskPositives
+    | Sealed
+    | Release
+    | AskReview
+    | AskSealed
+    | AskRulings
+    | PrivilegeLog
+    | Features
+    | Turn
+    | Closing
+    | Farewell
+)

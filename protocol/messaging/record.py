@@ -1,0 +1,105 @@
+"""The record of a matter: a hash chain of its steps, each signed by every party."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import msgspec
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+
+from protocol.errors import DisclosureError
+from protocol.messaging.memory import Memory
+
+FORMAT = 2
+"""Its verdict holds every fact that a report's headline rests on. That of format 1 does not."""
+SIGNATURE_BYTES = 64
+_DOMAIN = b"minimal-disclosure record 1\0"
+
+
+class Step(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The first is `matter`, and the last `verdict`. Facts are plain JSON values."""
+
+    kind: str
+    facts: dict[str, Any]
+    previous: str
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(_DOMAIN + msgspec.json.encode(self, order="sorted")).hexdigest()
+
+
+class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    format: int
+    steps: list[Step]
+    signatures: list[list[bytes]]
+    """For each party, its Ed25519 signature of each step."""
+
+
+class Recorder:
+    """One party's chain. Each step is kept, with the party's signature, as it is taken."""
+
+    def __init__(self, matter: str, key: Ed25519PrivateKey, memory: Memory) -> None:
+        self.matter = matter
+        self.steps: list[Step] = []
+        self.signatures: list[bytes] = []
+        self._key, self._memory = key, memory
+        self.add("matter", matter=matter)
+
+    def add(self, kind: str, **facts: object) -> None:
+        previous = self.steps[-1].digest if self.steps else ""
+        step = Step(kind, msgspec.json.decode(msgspec.json.encode(facts)), previous)
+        signature = self._key.sign(_signed(step))
+        entry = msgspec.json.encode([step, signature], order="sorted")
+        if self._memory.keep(f"step {len(self.steps):06}", entry) != entry:
+            raise DisclosureError(f"the {kind} differs from the one recorded before a restart")
+        self.steps.append(step)
+        self.signatures.append(signature)
+
+    def signed_by_all(self, gather: Callable[[bytes], list[bytes]], format: int = FORMAT) -> Record:
+        """`gather` gives what each party passes to it."""
+        starts = range(0, SIGNATURE_BYTES * len(self.steps), SIGNATURE_BYTES)
+        signatures = [
+            [signed[start : start + SIGNATURE_BYTES] for start in starts]
+            for signed in gather(b"".join(self.signatures))
+        ]
+        return Record(format, self.steps, signatures)
+
+
+def disclosed_digest(sealed_hashes: Iterable[tuple[int, bytes]]) -> str:
+    """Of each disclosed row with the SHA-256 of its sealed document, in ascending order."""
+    digest = hashlib.sha256()
+    for row, sealed in sealed_hashes:
+        digest.update(row.to_bytes(4, "big") + sealed)
+    return digest.hexdigest()
+
+
+def record_faults(record: Record, matter: str, parties: Sequence[Ed25519PublicKey]) -> list[str]:
+    """What is wrong with a record, for the matter with this digest. Nothing, if it is sound."""
+    steps, faults = record.steps, []
+    if len(steps) < 2 or (steps[0].kind, steps[-1].kind) != ("matter", "verdict"):
+        return ["the record does not run from a matter to a verdict"]
+    if steps[0].facts.get("matter") != matter or steps[-1].facts.get("matter") != matter:
+        faults.append("the record is of another matter file")
+    if [len(signed) for signed in record.signatures] != [len(steps)] * len(parties):
+        return [*faults, "the record does not hold every party's signature of every step"]
+    for at, step in enumerate(steps):
+        signed = zip(parties, record.signatures, strict=True)
+        if bad := [n for n, (key, all_) in enumerate(signed, 1) if not _holds(key, all_[at], step)]:
+            names = ", ".join(f"party {number}" for number in bad)
+            faults.append(f"step {at + 1} ({step.kind}) is not as signed by {names}")
+        elif not faults and step.previous != (steps[at - 1].digest if at else ""):
+            faults.append(f"step {at + 1} ({step.kind}) does not follow the step before it")
+    return faults
+
+
+def _signed(step: Step) -> bytes:
+    return _DOMAIN + step.digest.encode()
+
+
+def _holds(key: Ed25519PublicKey, signature: bytes, step: Step) -> bool:
+    try:
+        key.verify(signature, _signed(step))
+    except InvalidSignature:
+        return False
+    return True

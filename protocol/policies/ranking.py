@@ -1,0 +1,69 @@
+"""Rankers, which pick the documents most like the responsive ones. No guarantee rests on one."""
+
+from typing import Protocol
+
+import numpy as np
+from flint import fmpz_mat
+
+from mpc import budget
+from mpc.ring import Ring
+from protocol.messaging.messages import Rows
+from protocol.trent.interface import Trent
+
+_LARGEST = 1 << 16
+
+
+class Ranker(Protocol):
+    def weigh(
+        self, trent: Trent, rows: Rows, positives: Rows, request: Ring | None
+    ) -> tuple[Ring, int]:
+        """Public weights that score the rows, and how many bits a score's size needs.
+
+        `rows` is the same in every call of a matter. The positives have been disclosed.
+        """
+        ...
+
+
+class LeastSquares:
+    """It opens the moments of the rows, and the features of the positives."""
+
+    moments: Ring | None = None
+
+    def weigh(
+        self, trent: Trent, rows: Rows, positives: Rows, request: Ring | None
+    ) -> tuple[Ring, int]:
+        if self.moments is None:
+            self.moments = trent.open_moments(rows)
+        examples = trent.open_features(positives, "features of responsive rows")
+        weights = ranking_weights(self.moments, examples, request)
+        return weights, score_bits(self.moments, weights)
+
+
+def ranking_weights(moments: Ring, positives: Ring, request: Ring | None) -> Ring:
+    """Class-balanced least squares, solved exactly so that every party gets the same integers.
+
+    `moments` is Σ x̃·x̃ᵀ over the deposit. What the positives leave of it is the negatives'.
+    """
+    negative = (moments - _moments(positives)).astype(object)
+    examples = positives if request is None else np.vstack([positives, request])
+    positive = _moments(examples).astype(object)
+    # The constant coordinate makes the last column a multiple of the sum, and its end a count.
+    p, n = (held[-1, -1] // budget.CONSTANT**2 for held in (positive, negative))
+    normal = n * positive + p * negative + p * n * np.eye(len(moments), dtype=object)
+    target = n * positive[:, -1:] - p * negative[:, -1:]
+    numerators, _ = fmpz_mat(normal.tolist()).solve(fmpz_mat(target.tolist())).numer_denom()
+    weights = [int(entry) for entry in numerators.entries()[:-1]]
+    peak = max(map(abs, weights)) or 1
+    return np.array([(2 * _LARGEST * weight + peak) // (2 * peak) for weight in weights])
+
+
+def score_bits(moments: Ring, weights: Ring) -> int:
+    """Every score is below 2^bits in size, since none is above the root of their squares' sum."""
+    exact = weights.astype(object)
+    squares = int(exact @ moments[:-1, :-1].astype(object) @ exact)
+    return squares.bit_length() // 2 + 1
+
+
+def _moments(rows: Ring) -> Ring:
+    lifted = budget.lift(rows)
+    return np.asarray(np.einsum("ij,ik->jk", lifted, lifted))

@@ -1,0 +1,1 @@
+"""Exact geometry in the clear: what must be disclosed, and the certificates for the rest."""

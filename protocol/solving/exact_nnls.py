@@ -1,0 +1,80 @@
+"""Non-negative least squares in rational arithmetic, for the calls too close for floats."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from flint import fmpq, fmpq_mat, fmpz_mat
+
+from mpc.ring import Ring
+
+
+@dataclass(frozen=True)
+class Projection:
+    """The point of a cone that is nearest to a target."""
+
+    weights: dict[int, Any]
+    """Positive rationals, by generator. These generators are linearly independent."""
+    residual: list[int]
+    """A positive multiple of the target less that point."""
+
+
+def project(generators: Ring, target: Ring, guess: Sequence[int] = ()) -> Projection:
+    """Lawson and Hanson's method. A good guess at the support saves nearly all its steps."""
+    weights = _positive_fit(generators, target, list(guess))
+    matrix = None
+    while any(residual := _residual(generators, target, weights)) and len(generators):
+        if matrix is None:
+            matrix = fmpz_mat(generators.tolist())
+        gains = (matrix * fmpz_mat(len(residual), 1, residual)).entries()
+        best = max(range(len(gains)), key=gains.__getitem__)
+        if gains[best] <= 0:
+            break
+        weights = _descend(generators, target, {**weights, best: fmpq(0)})
+    return Projection(weights, residual)
+
+
+def independent_columns(rows: Ring) -> list[int]:
+    """Columns that determine all the others. Entries are at most 2^16 in size."""
+    echelon, _, rank = fmpz_mat(np.einsum("ij,ik->jk", rows, rows).tolist()).rref()
+    return [next(at for at, entry in enumerate(row) if entry) for row in echelon.tolist()[:rank]]
+
+
+def _descend(generators: Ring, target: Ring, weights: dict[int, Any]) -> dict[int, Any]:
+    """Move towards the unconstrained fit, and drop each weight that reaches zero on the way."""
+    while True:
+        fit = _fit(generators, target, list(weights))
+        steps = [old / (old - fit[at]) for at, old in weights.items() if fit[at] <= 0]
+        if not steps:
+            return fit
+        step = min(steps)
+        moved = {at: old + step * (fit[at] - old) for at, old in weights.items()}
+        weights = {at: weight for at, weight in moved.items() if weight > 0}
+
+
+def _positive_fit(generators: Ring, target: Ring, support: list[int]) -> dict[int, Any]:
+    while True:
+        try:
+            fit = _fit(generators, target, support)
+        except ZeroDivisionError:  # the guess is linearly dependent
+            return {}
+        support = [at for at, weight in fit.items() if weight > 0]
+        if len(support) == len(fit):
+            return fit
+
+
+def _fit(generators: Ring, target: Ring, support: list[int]) -> dict[int, Any]:
+    if not support:
+        return {}
+    basis = fmpz_mat(generators[support].tolist())
+    solution = (basis * basis.transpose()).solve(basis * fmpz_mat(target[:, None].tolist()))
+    return dict(zip(support, solution.entries(), strict=True))
+
+
+def _residual(generators: Ring, target: Ring, weights: dict[int, Any]) -> list[int]:
+    if not weights:
+        return target.tolist()
+    numerators, denominator = fmpq_mat([list(weights.values())]).numer_denom()
+    reached = numerators * fmpz_mat(generators[list(weights)].tolist())
+    return [int(entry) for entry in (fmpz_mat([target.tolist()]) * denominator - reached).entries()]

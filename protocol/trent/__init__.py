@@ -1,0 +1,1 @@
+"""The paper's trusted third party, and the committees that replace him."""

@@ -1,0 +1,172 @@
+"""Trent on shares: one party's side of checking what the clients claim."""
+
+from functools import cached_property
+
+import numpy as np
+
+from mpc import budget, checks
+from mpc.checks import produced
+from mpc.circuits.compare import BATCH
+from mpc.circuits.ranking import among_top, second_moments
+from mpc.circuits.verifier import Bound, CheckFailed, Verifier
+from mpc.ring import Ring, spans
+from mpc.shared import Shared
+from protocol.errors import PeerFault, Undecided
+from protocol.messaging import messages as m
+from protocol.progress import tracked
+from protocol.roles import PRODUCER, REQUESTER
+from protocol.trent.interface import Check, Finding, Trent
+
+
+class Committee(Trent):
+    @cached_property
+    def _verifier(self) -> Verifier:
+        return Verifier(self.party)
+
+    def check_listing(self, producer: str, listed: m.Rows, blank: Ring) -> None:
+        hers, at = self._features[self._owners[producer]], np.array(listed, np.intp)
+        self._verify(producer, *checks.only_these_are_blank(self.party, hers, at, blank))
+
+    def positives_and_critical_points(self) -> Finding | None:
+        if not (answer := self._ask_claim(m.AskCritical(), self._scope)):
+            return None
+        claim, hyperplane = answer
+        _require_among(claim.rays, claim.disclosed, "a row that is not disclosed is used as a ray")
+        named = np.isin(self._scope, claim.disclosed)
+        self._verify(
+            PRODUCER,
+            checks.none_positive(self._labels[~named]),
+            *checks.separates(self.party, hyperplane, self._features[self._scope], self._labels),
+        )
+        labelled = Shared.concatenate(
+            [self._features[claim.disclosed], self._labels[named, None]], axis=1
+        )
+        opened = self.party.open(labelled, "features and labels of rows for review")
+        self._opened.update(zip(claim.disclosed, opened[:, :-1], strict=True))
+        claimed = (opened[:, -1] == 1).tolist()
+        withheld = without(self._scope, claim.disclosed)
+        self._prove_safe(withheld, claim.rays, dict(zip(claim.disclosed, claimed, strict=True)))
+        return Finding(claim.disclosed, claimed, claim.uncertified)
+
+    def leak(self, reviewed: m.Rows, settled: list[bool]) -> Finding | None:
+        unreviewed = without(self._scope, reviewed)
+        if not (answer := self._ask_claim(m.AskLeak(reviewed, settled), unreviewed)):
+            return None
+        claim, hyperplane = answer
+        # Otherwise one more row that she labels falsely would cover all the rest.
+        _require_among(claim.rays, reviewed, "a row that nobody reviewed is used as a ray")
+        labels = self.party.constant(np.array(settled, np.int64))
+        self._verify(
+            PRODUCER, *checks.separates(self.party, hyperplane, self._features[reviewed], labels)
+        )
+        withheld = without(unreviewed, claim.disclosed)
+        self._prove_safe(withheld, claim.rays, dict(zip(reviewed, settled, strict=True)))
+        return Finding(claim.disclosed, [], claim.uncertified)
+
+    def classify(self, his: Shared, rows: m.Rows, settled: list[bool], check: Check) -> m.Rows:
+        labels = self.party.constant(np.array(settled, np.int64))
+        self._verify(REQUESTER, *checks.separates(self.party, his, self._features[rows], labels))
+        accepted = self._require_canonical(his, rows, settled) if check == "canonical" else his
+        verdicts, done, total = [], 0, len(self._features)
+        for batch in produced(self.party, accepted, self._features):
+            verdicts.append(batch)
+            self._progress("Classifying the corpus", done := done + len(batch), total)
+        return list(np.flatnonzero(np.concatenate(verdicts)).tolist())
+
+    def open_moments(self, rows: m.Rows) -> Ring:
+        moments = second_moments(self.party, checks.lift(self.party, self._features[rows]))
+        return self.party.open(moments, "moments of the deposit")
+
+    def top(self, weights: Ring, bits: int, rows: m.Rows, depth: int, asked: m.Rows) -> m.Rows:
+        self._progress("Ranking on shares", 0, 1)
+        top = among_top(self.party, (self._features @ weights)[rows], depth, bits)
+        chosen = self.party.open_bits(top[np.searchsorted(rows, asked)], "which rows rank highest")
+        self._progress("Ranking on shares", 1, 1)
+        return list(np.array(asked)[chosen == 1].tolist())
+
+    def _check_features(self, producer: str, features: Shared) -> None:
+        batches = spans(len(features), BATCH // features.shape[1])
+        for batch in tracked(batches, "Checking the deposit", self._progress):
+            self._verifier.require(checks.features_in_range(features[batch]))
+        self._conclude(producer)
+
+    def _check_labels(self, producer: str, labels: Shared) -> None:
+        self._verify(producer, checks.labels_are_bits(labels))
+
+    def _require_canonical(self, his: Shared, rows: m.Rows, settled: list[bool]) -> Ring:
+        from protocol.solving.max_margin import canonical_svm  # with scipy, which is slow to load
+
+        features = self.open_features(rows, "features of further settled rows")
+        canonical = canonical_svm(features, np.array(settled))
+        assert canonical is not None  # his classifier has just separated these rows
+        self._verify(REQUESTER, checks.equals_canonical(his, canonical))
+        return canonical
+
+    def _ask_claim(self, question: m.Message, allowed: m.Rows) -> tuple[m.Claim, Shared] | None:
+        answer = self.clients.ask(PRODUCER, question, m.Claim | m.Inseparable | m.OverBudget)
+        if isinstance(answer.message, m.Inseparable):
+            return None
+        if isinstance(answer.message, m.OverBudget):
+            if isinstance(question, m.AskLeak):
+                self._test_excuse(question)
+            raise Undecided(
+                "the producer finds the labels separable, but no proof of it that fits 64-bit "
+                "shares; the matter stops, and nothing further is disclosed"
+            )
+        claim: m.Claim = answer.message
+        _require_among(claim.disclosed, allowed, "a row that is not in question is disclosed")
+        if not 1 <= len(claim.rays) <= budget.MAX_RAYS:
+            raise PeerFault(PRODUCER, f"a proof must use 1 to {budget.MAX_RAYS:,} rays")
+        if claim.uncertified > len(claim.disclosed):
+            raise PeerFault(PRODUCER, "more rows are called uncertified than are disclosed")
+        return claim, answer.secret(self.party, "hyperplane", (self._features.shape[1] + 1,))
+
+    def _test_excuse(self, question: m.AskLeak) -> None:
+        """The reviewed rows are open, so a producer who was caught cannot just plead the budget."""
+        from protocol.solving.certificates import (
+            fitting_hyperplane,
+        )  # with scipy, which is slow to load
+
+        settled = dict(zip(question.reviewed, question.settled, strict=True))
+        fitting_hyperplane(self._public_rays(question.reviewed, settled))
+        if len(settled) <= budget.MAX_RAYS:
+            raise PeerFault(PRODUCER, "her labels were overturned, and she declines to go on")
+
+    def _prove_safe(self, withheld: m.Rows, ray_rows: m.Rows, labels: dict[int, bool]) -> None:
+        rays = self._public_rays(ray_rows, labels)
+        batches = spans(len(withheld), checks.cone_batch(rays, self._extra_bits))
+        for batch in tracked(batches, "Checking the withheld rows", self._progress):
+            rows = withheld[batch]
+            answer = self.clients.ask(PRODUCER, m.AskWeights(rows), m.Weights)
+            weights = answer.secret(self.party, "weights", (len(rows), len(rays)))
+            features = self._features[rows]
+            self._verifier.require(
+                *checks.in_cone(self.party, features, weights, rays, None, self._extra_bits)
+            )
+        self._conclude(PRODUCER)
+
+    def _public_rays(self, rows: m.Rows, labels: dict[int, bool]) -> Ring:
+        """Built from what the parties opened, never from the producer's word."""
+        features = np.array([self._opened[row] for row in rows])
+        return budget.rays(features, np.array([labels[row] for row in rows]))
+
+    def _verify(self, client: str, *bounds: Bound) -> None:
+        self._verifier.require(*bounds)
+        self._conclude(client)
+
+    def _conclude(self, client: str) -> None:
+        try:
+            self._verifier.conclude()
+        except CheckFailed as failure:
+            raise PeerFault(client, str(failure)) from None
+
+
+def without(rows: m.Rows, removed: m.Rows) -> m.Rows:
+    return np.setdiff1d(rows, removed, assume_unique=True).tolist()
+
+
+def _require_among(rows: m.Rows, allowed: m.Rows, complaint: str) -> None:
+    if (np.diff(rows) <= 0).any():
+        raise PeerFault(PRODUCER, "rows must be named once each, in ascending order")
+    if not set(rows) <= set(allowed):
+        raise PeerFault(PRODUCER, complaint)

@@ -1,0 +1,124 @@
+"""What the protocol asks of the paper's trusted third party.
+
+`Committee` does it on shares. `TrustedTrent` does it in the clear, with `plaintext_ref`.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from mpc.budget import EXTRA_BITS
+from mpc.party import Opening, Party
+from mpc.ring import Ring
+from mpc.shared import Shared
+from mpc.sharing import Share
+from protocol.messaging.conversation import Clients, Links
+from protocol.messaging.memory import Memory, Transient, derived_key
+from protocol.messaging.messages import Rows
+from protocol.progress import Progress, silent
+
+Check = Literal["canonical", "agreement"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Rows that must be disclosed."""
+
+    rows: Rows
+    claimed: list[bool]
+    """The producer's labels of those rows, where they go to review."""
+    uncertified: int = 0
+
+
+class Trent(ABC):
+    """A client's secret that fails a check raises `PeerFault`."""
+
+    _features: Shared
+    _keys: Shared
+    _owners: dict[str, slice]
+    _scope: Rows
+    _labels: Shared
+
+    def __init__(
+        self,
+        party: Party,
+        links: Links,
+        progress: Progress = silent,
+        memory: Memory | None = None,
+        extra_bits: int = EXTRA_BITS,
+    ) -> None:
+        self.party = party
+        self._memory = Transient() if memory is None else memory
+        self.clients = Clients(links, party.agree, self._memory)
+        self._progress, self._extra_bits = progress, extra_bits
+        self._opened: dict[int, Ring] = {}
+
+    @property
+    def openings(self) -> list[Opening]:
+        return self.party.openings
+
+    def hold_deposit(self, features: Shared, keys: Shared, owners: dict[str, slice]) -> None:
+        """`owners` has each producer's rows."""
+        self._features, self._keys, self._owners = features, keys, owners
+        for producer, rows in owners.items():
+            self._check_features(producer, features[rows])
+
+    def hold_labels(self, rows: Rows, labels: dict[str, Shared]) -> None:
+        """From here on, the protocol concerns these rows alone. `labels` is by producer."""
+        for producer, hers in labels.items():
+            self._check_labels(producer, hers)
+        self._scope, self._labels = rows, Shared.concatenate([*labels.values()])
+
+    def toss(self, what: str) -> bytes:
+        """A key that no client, and no single party, can foresee or choose. One for each name."""
+        return self.party.toss(what, derived_key(self._memory, what))
+
+    def claims(self, rows: Rows) -> list[bool]:
+        """The producer's labels of disclosed rows, which ascend."""
+        labels = self._labels[np.searchsorted(self._scope, rows)]
+        return list((self.party.open(labels, "labels of further rows for review") == 1).tolist())
+
+    def open_features(self, rows: Rows, what: str) -> Ring:
+        """Of rows that are disclosed already."""
+        if unopened := [row for row in rows if row not in self._opened]:
+            opened = self.party.open(self._features[unopened], what)
+            self._opened.update(zip(unopened, opened, strict=True))
+        features = np.array([self._opened[row] for row in rows], np.int64)
+        return features.reshape(len(rows), self._features.shape[1])
+
+    def release(self, rows: Rows, receiver: str, *names: str) -> dict[str, Share]:
+        """The `keys` or `features` of these rows, or both, to send to the receiver."""
+        held = {"keys": self._keys, "features": self._features}
+        return {name: self.party.release(held[name][rows], name, receiver) for name in names}
+
+    @abstractmethod
+    def check_listing(self, producer: str, listed: Rows, blank: Ring) -> None:
+        """Of her rows, as she numbers them, exactly the listed ones equal `blank`."""
+
+    @abstractmethod
+    def positives_and_critical_points(self) -> Finding | None:
+        """None if the producer's labels are not separable."""
+
+    @abstractmethod
+    def leak(self, reviewed: Rows, settled: list[bool]) -> Finding | None:
+        """The unreviewed rows in Leak. None if the settled labels are not separable."""
+
+    @abstractmethod
+    def classify(self, his: Shared, rows: Rows, settled: list[bool], check: Check) -> Rows:
+        """Check the requester's classifier against settled rows, then apply it to the deposit."""
+
+    @abstractmethod
+    def open_moments(self, rows: Rows) -> Ring:
+        """Σ x̃·x̃ᵀ over these rows."""
+
+    @abstractmethod
+    def top(self, weights: Ring, bits: int, rows: Rows, depth: int, asked: Rows) -> Rows:
+        """The asked rows that score above place depth + 1 of `rows`. Scores are below 2^bits."""
+
+    @abstractmethod
+    def _check_features(self, producer: str, features: Shared) -> None: ...
+
+    @abstractmethod
+    def _check_labels(self, producer: str, labels: Shared) -> None: ...

@@ -1,0 +1,117 @@
+"""Trent on shares when no producer can solve: the parties find the certificates themselves.
+
+What they find goes through the same checks as a producer's proof.
+"""
+
+import numpy as np
+
+from mpc import budget, checks
+from mpc.circuits.verifier import Bound, CheckFailed
+from mpc.extreme_rays import PoolOverflow, batch_rows, extreme_rows
+from mpc.pivoting import search
+from mpc.ring import spans
+from mpc.shared import Shared
+from protocol.errors import Undecided
+from protocol.messaging import messages as m
+from protocol.progress import tracked
+from protocol.solving.certificates import fitting_hyperplane, safe_rows
+from protocol.solving.extreme_rays import extreme_rays
+from protocol.trent.committee import Committee, without
+from protocol.trent.interface import Finding
+
+_REVIEWED = "features and labels of rows for review"
+
+
+class ObliviousCommittee(Committee):
+    def positives_and_critical_points(self) -> Finding | None:
+        party, scope = self.party, np.array(self._scope)
+        lifted = checks.lift(party, self._features[scope])
+        rays = party.multiply(lifted, 1 - 2 * self._labels[:, None])
+        if not self._separable(rays):
+            return None
+
+        def advance(seen: int) -> None:
+            self._progress("Finding the critical points on shares", seen, len(scope))
+
+        advance(0)
+        try:
+            found = extreme_rows(party, rays, budget.oblivious_residual(rays.shape[1] - 1), advance)
+        except PoolOverflow as error:
+            raise Undecided(f"{error}; the matter stops, and nothing is disclosed") from None
+        advance(len(scope))
+        numbers = party.open(found, "which rows are rays")
+        positive = party.open(self._labels, "which rows are labelled responsive") == 1
+        labels = dict(zip(self._scope, positive.tolist(), strict=True))
+        ray_rows = scope[numbers[numbers > 0] - 1].tolist()
+        named = sorted({*ray_rows, *scope[positive].tolist()})
+        self.open_features(named, _REVIEWED)
+        rows = sorted(named + self._not_proved_safe(without(self._scope, named), ray_rows, labels))
+
+        claimed = np.array([labels[row] for row in rows])
+        inner = extreme_rays(budget.rays(self.open_features(rows, _REVIEWED), claimed)).combinations
+        return Finding(rows, claimed.tolist(), sum(not claimed[at] for at in inner))
+
+    def leak(self, reviewed: m.Rows, settled: list[bool]) -> Finding | None:
+        """The reviewed rows are open, so only the search for the others' weights is on shares."""
+        rays = budget.rays(self.open_features(reviewed, _REVIEWED), np.array(settled))
+        if fitting_hyperplane(rays) is None:
+            return None
+        ray_rows = [reviewed[at] for at in extreme_rays(rays).extreme]
+        labels = dict(zip(reviewed, settled, strict=True))
+        leaked = self._not_proved_safe(without(self._scope, reviewed), ray_rows, labels)
+        if not leaked:
+            return Finding([], [])
+        lifted = budget.lift(self.open_features(leaked, "features of leaked rows"))
+        later = len(rays) + np.arange(len(leaked))
+        undecided = safe_rows(np.vstack([rays, lifted]), np.arange(len(rays)), later)
+        return Finding(leaked, [], len(undecided))
+
+    def _separable(self, rays: Shared) -> bool:
+        """By Gordan's theorem they are not, exactly when some mean of the rays is zero."""
+        party, step = self.party, "Testing separability on shares"
+        self._progress(step, 0, 1)
+        dimensions = rays.shape[1] - 1
+        up = budget.lift(np.zeros((1, dimensions + 1), np.int64))
+        tolerance = budget.max_residual(dimensions + 1)
+        found = search(party, party.constant(up), checks.lift(party, rays), tolerance)
+        self._progress(step, 1, 1)
+        if party.open(found.reached, "whether the labels are inseparable")[0]:
+            return False
+        hyperplane = -found.direction[0, :-1]
+        self._confirm(
+            "the committee cannot decide whether the labels are separable",
+            *checks.separates(party, hyperplane, self._features[self._scope], self._labels),
+        )
+        return True
+
+    def _not_proved_safe(self, rows: m.Rows, ray_rows: m.Rows, labels: dict[int, bool]) -> m.Rows:
+        """Those for which no weights are found. The weights of the others are checked."""
+        if not ray_rows:
+            raise Undecided("the committee's search has failed; nothing further is disclosed")
+        party, rays = self.party, self._public_rays(ray_rows, labels)
+        extra, unproved = self._extra_bits, []
+        residual = budget.refined_residual if extra else budget.oblivious_residual
+        tolerance = residual(rays.shape[1] - 1)
+        batches = spans(len(rows), batch_rows(*rays.shape))
+        for batch in tracked(batches, "Proving the other rows safe", self._progress):
+            features = self._features[rows[batch]]
+            targets = checks.lift(party, features)
+            found = search(party, targets, party.constant(rays), tolerance, extra_bits=extra)
+            safe = party.open(found.reached, "which rows are proved safe") == 1
+            unproved += np.array(rows[batch])[~safe].tolist()
+            weights = found.dense_weights(party, len(rays))
+            if safe.any():
+                bounds = checks.in_cone(
+                    party, features[safe], weights[safe], rays, tolerance, extra
+                )
+                self._confirm("the committee's own weights fail their check", *bounds)
+        return unproved
+
+    def _confirm(self, trouble: str, *bounds: Bound) -> None:
+        self._verifier.require(*bounds)
+        try:
+            self._verifier.conclude()
+        except CheckFailed:
+            raise Undecided(
+                f"{trouble}; the matter stops, and nothing further is disclosed"
+            ) from None

@@ -1,0 +1,95 @@
+"""Trent as the paper has him: one party who sees everything. The plaintext engine."""
+
+import numpy as np
+
+from mpc.budget import CONSTANT, FEATURE_LIMIT, lift, max_coefficient
+from mpc.engines.clear import ClearParty
+from mpc.ring import Ring
+from mpc.shared import Shared
+from plaintext_ref.critical_points import critical_points, leak
+from plaintext_ref.separability import separable
+from plaintext_ref.svm import Linear, TooThin, canonical_svm
+from protocol.errors import PeerFault, Undecided
+from protocol.messaging import messages as m
+from protocol.roles import PRODUCER, REQUESTER
+from protocol.trent.interface import Check, Finding, Trent
+
+
+class TrustedTrent(Trent):
+    party: ClearParty
+
+    @property
+    def _points(self) -> Ring:
+        return self.party.value(self._features)
+
+    def check_listing(self, producer: str, listed: m.Rows, blank: Ring) -> None:
+        is_blank = (self._points[self._owners[producer]] == blank).all(1)
+        if not is_blank[listed].all():
+            raise PeerFault(producer, "a row that is listed as having no text has some")
+        if is_blank.sum() > len(listed):
+            raise PeerFault(producer, "a row with no text is not listed as such")
+
+    def positives_and_critical_points(self) -> Finding | None:
+        scope, positive = np.array(self._scope), self.party.value(self._labels) == 1
+        points = self._points[scope]
+        if not separable(points[positive], points[~positive]):
+            return None
+        step = "Testing every point in the clear"
+        self._progress(step, 0, 1)
+        critical = critical_points(points, np.flatnonzero(positive).tolist())
+        self._progress(step, 1, 1)
+        groups = [scope[(points == points[at]).all(1)].tolist() for at in sorted(critical)]
+        copies = [group[0] for group in groups]
+        if PRODUCER in self._owners:
+            copies = self.clients.ask(PRODUCER, m.AskCopies(groups), m.Chosen).message.rows
+        if len(copies) != len(groups) or not all(map(list.__contains__, groups, copies)):
+            raise PeerFault(PRODUCER, "a row that she names is no copy of its critical point")
+        named = positive | np.isin(self._scope, copies)
+        return Finding(scope[named].tolist(), positive[named].tolist())
+
+    def leak(self, reviewed: m.Rows, settled: list[bool]) -> Finding | None:
+        points = self._points[self._scope]
+        at, positive = np.searchsorted(self._scope, reviewed), np.array(settled)
+        if not separable(points[at[positive]], points[at[~positive]]):
+            return None
+        step = "Testing what the corrections leak"
+        self._progress(step, 0, 1)
+        leaked = leak(points, at[positive].tolist(), at[~positive].tolist())
+        self._progress(step, 1, 1)
+        return Finding(np.array(self._scope)[sorted(leaked - set(at.tolist()))].tolist(), [])
+
+    def classify(self, his: Shared, rows: m.Rows, settled: list[bool], check: Check) -> m.Rows:
+        classifier = self.party.value(his)
+        *weights, offset = classifier.tolist()
+        if max(map(abs, [*weights, offset])) > max_coefficient(len(weights)):
+            raise PeerFault(REQUESTER, "a coefficient of the hyperplane is out of range")
+        scores = self._points @ classifier[:-1] + offset * CONSTANT
+        positive = np.array(settled)
+        if (np.where(positive, 1, -1) * scores[rows] <= 0).any():
+            raise PeerFault(REQUESTER, "the hyperplane does not separate the labels")
+        if check == "canonical":
+            points = self._points[rows]
+            try:
+                canonical = canonical_svm(points[positive], points[~positive])
+            except TooThin as error:
+                raise Undecided(str(error)) from None
+            if Linear(tuple(weights), offset * CONSTANT) != canonical:
+                raise PeerFault(REQUESTER, "the classifier is not the maximum-margin one")
+        return list(np.flatnonzero(scores >= 0).tolist())
+
+    def open_moments(self, rows: m.Rows) -> Ring:
+        lifted = lift(self._points[rows])
+        return np.asarray(np.einsum("ij,ik->jk", lifted, lifted))
+
+    def top(self, weights: Ring, bits: int, rows: m.Rows, depth: int, asked: m.Rows) -> m.Rows:
+        scores = self._points @ weights
+        return list(np.array(asked)[scores[asked] > np.sort(scores[rows])[-depth - 1]].tolist())
+
+    def _check_features(self, producer: str, features: Shared) -> None:
+        values = self.party.value(features)
+        if values.min() < -FEATURE_LIMIT or values.max() >= FEATURE_LIMIT:
+            raise PeerFault(producer, "a feature is out of range")
+
+    def _check_labels(self, producer: str, labels: Shared) -> None:
+        if not np.isin(self.party.value(labels), (0, 1)).all():
+            raise PeerFault(producer, "a label is neither 0 nor 1")
