@@ -7,10 +7,13 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
 from protocol import tables
 from protocol.errors import BadInput
+from protocol.tables.numbers import DecimalMark
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "'")
 
 
 def read_file(path: Path, limit: int) -> bytes:
@@ -49,28 +52,12 @@ def write_new_file(path: Path, data: bytes) -> None:
 
 
 def load_table(
-    path: Path,
-    header: bool,
-    decimal: Literal[".", ","] | None,
-    expect: Iterable[str | None],
-    *,
-    encoding: str | None = None,
-    fixed: bool = False,
+    path: Path, header: bool, decimal: DecimalMark | None, expect: Iterable[str | None], **more: Any
 ) -> tables.Table:
+    """As `read_table`, whose other options it takes."""
     data = read_file(path, tables.MAX_BYTES)
     named = [name for name in expect if name is not None]
-    return tables.read_table(
-        data,
-        str(path),
-        header=header,
-        expect=named,
-        decimal=decimal,
-        encoding=encoding,
-        fixed=fixed,
-    )
-
-
-_FORMULA_STARTS = ("=", "+", "-", "@", "'")
+    return tables.read_table(data, str(path), header=header, expect=named, decimal=decimal, **more)
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

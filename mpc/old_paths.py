@@ -44,6 +44,7 @@ MOVED = {
     "protocol.tables.bounds": "protocol.tables.features",
     "protocol.tables.classes": "protocol.tables.labelled",
     "launch.assurance": "protocol.policies.audit",
+    "launch.experiments.catalogue": "launch.experiments.sweeps",
     "launch.cost": "launch.result",
     "launch.output": "launch.production.writing",
     "launch.play": "launch.matter.play",
@@ -51,6 +52,15 @@ MOVED = {
     "launch.rados.parts": "launch.local.pooling_parts",
     "launch.receipt": "launch.result",
     "launch.verdict": "launch.reporting.summary",
+    "launch.experiments.manifest": "launch.experiments.folder",
+    "launch.review.routes": "launch.review.server",
+    "launch.review.guards": "launch.review.server",
+    "launch.review.display": "launch.review.desk",
+    "launch.production.bates": "launch.production.files",
+    "launch.production.listings": "launch.production.files",
+    "launch.production.index": "launch.production.files",
+    "launch.production.seals": "launch.production.manifest",
+    "launch.production.contents": "launch.production.verify",
 }
 
 

@@ -31,16 +31,16 @@ def experiment(
     source: options.Source,
 ) -> None:
     """Run a seeded sweep, and write its results as CSV, a plot and a manifest."""
-    from launch.experiments import catalogue
+    from launch.experiments import sweeps
     from launch.reporting.summary import aligned
 
     if name is None:
-        say(aligned({one: catalogue.find(one).summary for one in catalogue.names()}))
+        say(aligned({one: sweeps.find(one).summary for one in sweeps.names()}))
         return
     from launch.cli.source import load_source
     from launch.experiments import folder, runner, sources
 
-    catalogue.find(name)  # refuse a wrong name before a long read
+    sweeps.find(name)  # refuse a wrong name before a long read
     settings = runner.Settings(seed, repeats, quick, jobs, dask)
     if data is None and source != options.Source():
         raise BadInput("--label and the other options for reading describe --data FILE; name it")

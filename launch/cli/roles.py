@@ -105,7 +105,7 @@ def request(
     """Receive and review documents as the requester."""
     from launch.hosts import clients as people
     from launch.hosts.host import open_host
-    from launch.production.bates import checked_prefix
+    from launch.production.files import checked_prefix
     from launch.production.writing import prepare_folder
 
     with open_host(matter, home, "requester", warn) as host:

@@ -2,19 +2,58 @@
 
 import contextlib
 import fcntl
+import hashlib
 import json
 import os
-from collections.abc import Iterator
+import platform
+from collections.abc import Iterator, Sequence
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from launch.experiments.dataset import Dataset
 from launch.experiments.experiment import Row
+from launch.experiments.trials import Trial
 from protocol.errors import BadInput
+
+FORMAT = 1
+_PACKAGES = (
+    *("minimal-disclosure", "crypten", "joblib", "matplotlib", "numpy", "opendp"),
+    *("python-flint", "scikit-learn", "scipy", "torch"),
+)
 
 MANIFEST, JOURNAL, RESULTS, PLOT = "manifest.json", "trials.jsonl", "results.csv", "plot.png"
 _PARTIAL = ".partial"
+
+
+def manifest(
+    name: str,
+    settings: dict[str, object],
+    data: Sequence[Dataset],
+    skipped: list[str],
+    trials: Sequence[Trial],
+) -> dict[str, Any]:
+    """All that a run depends on. It names no path and no machine, so it can be published."""
+    # The journal knows trials by number, so an edited grid must not resume it.
+    grid = json.dumps([vars(trial) for trial in trials]).encode()
+    return {
+        "format": FORMAT,
+        "experiment": name,
+        "settings": settings,
+        "data": {one.name: one.description() for one in data},
+        "skipped": skipped,
+        "trials": {"count": len(trials), "sha256": hashlib.sha256(grid).hexdigest()},
+        "versions": {"python": platform.python_version(), **{p: _version(p) for p in _PACKAGES}},
+    }
+
+
+def _version(package: str) -> str | None:
+    try:
+        return metadata.version(package)
+    except metadata.PackageNotFoundError:
+        return None
 
 
 class _Finished(msgspec.Struct, forbid_unknown_fields=True):

@@ -8,12 +8,11 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from launch.experiments import sources
-from launch.experiments.catalogue import find
 from launch.experiments.dataset import Dataset
 from launch.experiments.experiment import Experiment, Row
-from launch.experiments.folder import PLOT, RESULTS, Folder
-from launch.experiments.manifest import manifest
+from launch.experiments.folder import PLOT, RESULTS, Folder, manifest
 from launch.experiments.plotting import draw
+from launch.experiments.sweeps import find
 from launch.experiments.trials import Trial, finishing
 from launch.files import csv_text
 from protocol.errors import BadInput

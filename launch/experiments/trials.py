@@ -10,9 +10,9 @@ import joblib
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from launch.experiments.catalogue import find
 from launch.experiments.dataset import Dataset
 from launch.experiments.experiment import Row, Value
+from launch.experiments.sweeps import find
 from protocol.errors import BadInput
 
 _CONNECT_SECONDS = 10

@@ -1,8 +1,13 @@
-"""manifest.json: the SHA-256 of every other file, under the requester's signature."""
+"""The hashes that hold a production together: manifest.json and seals.json."""
+
+import hashlib
+from typing import Annotated
 
 import msgspec
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+
+from protocol.sealing import Document, Kind, seal
 
 MANIFEST = "manifest.json"
 MATTER = "matter.toml"
@@ -13,8 +18,15 @@ FORMAT = 1
 # The same key signs TLS handshakes, so nothing signed here may pass for anything else.
 _DOMAIN = b"minimal-disclosure manifest 1\0"
 
+SEALS = "seals.json"
+SEALS_FORMAT = 1
+
+_Hex32 = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{64}\Z")]
+
 
 class Manifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The SHA-256 of every other file, under the requester's signature."""
+
     format: int
     files: dict[str, str]
     signature: bytes | None
@@ -33,3 +45,40 @@ def manifest_of(files: dict[str, str], key: Ed25519PrivateKey | None) -> Manifes
 
 def _signed(files: dict[str, str]) -> bytes:
     return _DOMAIN + msgspec.json.encode(files, order="sorted")
+
+
+class Seal(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """What ties a document to the hash that the producer deposited."""
+
+    row: Annotated[int, msgspec.Meta(ge=0, lt=1 << 32)]
+    id: str
+    kind: Kind
+    key: _Hex32
+    sealed_sha256: _Hex32
+    file: str | None = None
+    content: str | None = None
+    """In hex, for a table's row, which has no file."""
+
+    def __post_init__(self) -> None:
+        if (self.file is None) == (self.content is None):
+            raise ValueError("a seal has either a file or a content")
+        bytes.fromhex(self.content or "")
+
+    def holds(self, content: bytes) -> bool:
+        document = Document(self.id, content, self.kind)
+        return _sealed_hash(document, bytes.fromhex(self.key)) == self.sealed_sha256
+
+
+class Seals(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    format: int
+    seals: list[Seal]
+
+
+def seal_of(row: int, document: Document, key: bytes, file: str | None) -> Seal:
+    content = None if file else document.content.hex()
+    sealed = _sealed_hash(document, key)
+    return Seal(row, document.id, document.kind, key.hex(), sealed, file, content)
+
+
+def _sealed_hash(document: Document, key: bytes) -> str:
+    return hashlib.sha256(seal(document, key)).hexdigest()

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from itertools import zip_longest
 from pathlib import Path
 from typing import TypeVar
 
@@ -70,6 +71,12 @@ class Folder:
             self.fault(name, f"damaged: {str(error)[:200]}")
         return None
 
+    def compare(self, name: str, expected: bytes, source: str) -> None:
+        if (found := self.read(name)) is not None and found != expected:
+            pairs = zip_longest(found.splitlines(keepends=True), expected.splitlines(keepends=True))
+            line = next(at for at, (one, other) in enumerate(pairs, 1) if one != other)
+            self.fault(name, f"differs from {source}, first at line {line}")
+
     def _scan(self, prefix: str) -> list[str]:
         """Notes the files of one folder, and returns its subfolders."""
         subfolders = []
@@ -85,9 +92,8 @@ class Folder:
                         self.files.add(name)
         except OSError as error:
             if not prefix:
-                raise BadInput(
-                    f"{self.path}: cannot be read as a folder: {error.strerror}"
-                ) from None
+                problem = f"cannot be read as a folder: {error.strerror}"
+                raise BadInput(f"{self.path}: {problem}") from None
             self._give_up(prefix, f"cannot be read: {error.strerror}")
         return subfolders
 

@@ -9,12 +9,9 @@ import msgspec
 
 from launch.engine import Parties
 from launch.matter.agreement import Matter
-from launch.production import contents
-from launch.production.files import REPORT_JSON, document_files, report_files
-from launch.production.listings import PRIVILEGE_LOG
-from launch.production.manifest import FEATURISER, MANIFEST, MATTER, RECORD
+from launch.production.files import PRIVILEGE_LOG, REPORT_JSON, document_files, report_files
+from launch.production.manifest import FEATURISER, MANIFEST, MATTER, RECORD, SEALS, Seal
 from launch.production.reading import Folder
-from launch.production.seals import SEALS, Seal
 from launch.production.signed import Grounds, Signed
 from launch.result import Cost, Receipt, Result, make_result
 from protocol.features.featuriser import Featuriser, digest
@@ -83,7 +80,7 @@ def recount(
     for name, data in chain(document_files(result, numbers), report_files(result)):
         expected.add(name)
         if name not in (PRIVILEGE_LOG, FEATURISER, *folder.named):
-            contents.compare(folder, name, data, "what the record and the originals give")
+            folder.compare(name, data, "what the record and the originals give")
     if folder.faults and isinstance(featuriser, FromText):
         featuriser.require_same_extractors()  # other libraries may read the originals otherwise
     for name in sorted(folder.files - expected):

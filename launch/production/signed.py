@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import msgspec
 
-from launch.production.listings import Labels
+from launch.production.files import Labels
 from protocol.messaging.messages import Decision, Outcome
 from protocol.messaging.privilege import Entry, Logged
 from protocol.messaging.record import Record

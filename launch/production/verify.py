@@ -1,22 +1,32 @@
-"""Checks a production against its signed record, offline."""
+"""Checks a production against its signed record, offline.
 
+The checks of its contents rest on the parties' signatures, and so hold against the requester too.
+"""
+
+import hashlib
+from collections import Counter
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import msgspec
 
 from launch.matter.agreement import Matter
-from launch.production import contents, manifest, seals
-from launch.production.manifest import MANIFEST, MATTER, RECORD, Manifest
+from launch.production import files, manifest
+from launch.production.files import DOCUMENTS, NUMBERED, ORIGINALS, PRIVILEGE_LOG, REVIEW
+from launch.production.manifest import FEATURISER, MANIFEST, MATTER, RECORD, SEALS, Seal
 from launch.production.reading import Folder
 from launch.production.recount import recount
-from launch.production.seals import SEALS, Seals
 from launch.production.signed import Signed, Verdict
 from launch.result import Result
 from protocol import roles
 from protocol.errors import BadInput
+from protocol.features import featuriser as featurisers
+from protocol.features.featuriser import Featuriser
+from protocol.features.table import TableFeaturiser
+from protocol.limits import MAX_PARCEL_BYTES
 from protocol.messaging import record
-from protocol.messaging.record import Record
+from protocol.messaging.record import Record, disclosed_digest
+from protocol.sealing import Document
 
 
 @dataclass(frozen=True)
@@ -39,7 +49,7 @@ def examine(path: Path, own: Matter | Path | None = None) -> Findings:
     folder = Folder(Path(path))
     if not folder.files & {MANIFEST, MATTER, RECORD, SEALS}:
         raise BadInput(f"{path}: not a production: it has no {MANIFEST} and no {RECORD}")
-    listed = folder.parsed(MANIFEST, Manifest, manifest.FORMAT)
+    listed = folder.parsed(MANIFEST, manifest.Manifest, manifest.FORMAT)
     if listed and not own and not {MATTER, RECORD, SEALS} & {*folder.files, *listed.files}:
         raise BadInput(f"{path}: there is no record to check; a single party's run makes none")
 
@@ -48,16 +58,16 @@ def examine(path: Path, own: Matter | Path | None = None) -> Findings:
         folder.fault(MATTER, "not the matter file that you gave")
     matter = own or copy
     signed = _checked_record(folder, matter)
-    featuriser = contents.checked_featuriser(folder, matter)
-    if sealed := folder.parsed(SEALS, Seals, seals.FORMAT):
-        documents = contents.checked_documents(folder, sealed.seals, featuriser)
-        contents.check_places(folder, sealed.seals)
-        contents.check_nothing_slipped_in(folder, sealed.seals)
+    featuriser = _checked_featuriser(folder, matter)
+    if sealed := folder.parsed(SEALS, manifest.Seals, manifest.SEALS_FORMAT):
+        documents = _checked_documents(folder, sealed.seals, featuriser)
+        _check_places(folder, sealed.seals)
+        _check_nothing_slipped_in(folder, sealed.seals)
     if sealed and signed:
-        contents.check_disclosed_set(folder, sealed.seals, signed)
-        contents.check_review(folder, sealed.seals, signed)
+        _check_disclosed_set(folder, sealed.seals, signed)
+        _check_review(folder, sealed.seals, signed)
     if signed:
-        contents.check_privilege_log(folder, signed)
+        _check_privilege_log(folder, signed)
     result = None
     if sealed and signed and signed.grounds and featuriser and matter and not folder.faults:
         result = recount(
@@ -83,17 +93,16 @@ def _checked_record(folder: Folder, matter: Matter | None) -> Signed | None:
     if (found := folder.parsed(RECORD, Record, record.FORMAT)) is None:
         return None
     try:
-        for fault in (
-            record.record_faults(found, matter.digest, matter.party_keys) if matter else []
-        ):
-            folder.fault(RECORD, fault)
+        if matter:
+            for fault in record.record_faults(found, matter.digest, matter.party_keys):
+                folder.fault(RECORD, fault)
         return Signed.of(found)
     except (ValueError, msgspec.ValidationError, RecursionError) as error:
         folder.fault(RECORD, f"damaged: {error}")
         return None
 
 
-def _check_manifest(folder: Folder, listed: Manifest, matter: Matter | None) -> None:
+def _check_manifest(folder: Folder, listed: manifest.Manifest, matter: Matter | None) -> None:
     if matter and listed.signature is None:
         if not matter.agreement.rehearsal:
             folder.fault(MANIFEST, "not signed, though a real matter's must be")
@@ -106,3 +115,106 @@ def _check_manifest(folder: Folder, listed: Manifest, matter: Matter | None) -> 
             folder.fault(name, "altered: its SHA-256 is not the manifest's")
     for name in sorted(folder.files - {MANIFEST, *listed.files, *named}):
         folder.fault(name, "added: the manifest does not list it")
+
+
+def _check_disclosed_set(folder: Folder, seals: list[Seal], signed: Signed) -> None:
+    listed = sorted((one.row, bytes.fromhex(one.sealed_sha256)) for one in seals)
+    verdict = signed.verdict
+    if (len(listed), disclosed_digest(listed)) == (verdict.disclosed, verdict.disclosed_digest):
+        return
+    rows = Counter(one.row for one in seals)
+    faults = [
+        *(f"row {row} was disclosed but is left out" for row in sorted(signed.rows - set(rows))),
+        *(f"row {row} was added" for row in rows if row not in signed.rows),
+        *(f"row {row} is listed more than once" for row in rows if rows[row] > 1),
+    ]
+    # One digest covers all the hashes, so it cannot tell which was replaced.
+    for fault in faults or ["its hashes are not the signed ones, so a document was replaced"]:
+        folder.fault(SEALS, fault)
+
+
+def _checked_featuriser(folder: Folder, matter: Matter | None) -> Featuriser | None:
+    if (data := folder.read(FEATURISER, featurisers.MAX_FILE_BYTES)) is None:
+        return None
+    try:
+        featuriser = featurisers.featuriser_from_bytes(data, FEATURISER)
+        digest = featurisers.digest(featuriser)
+    except (BadInput, OverflowError, UnicodeError):
+        folder.fault(FEATURISER, "damaged")
+        return None
+    if matter and matter.agreement.featuriser not in (None, digest):
+        folder.fault(FEATURISER, "not the one that the matter file pins")
+    return featuriser
+
+
+def _checked_documents(
+    folder: Folder, seals: list[Seal], featuriser: Featuriser | None
+) -> dict[int, Document]:
+    """By row, those that could be read."""
+    rows, originals, documents = [], [], {}
+    for one in seals:
+        if one.file is None:
+            rows.append(Document(one.id, bytes.fromhex(one.content or ""), one.kind))
+            documents[one.row] = rows[-1]
+            if not one.holds(rows[-1].content):
+                folder.fault(SEALS, f"row {one.row} ({one.id}) is not as it was deposited")
+        elif (content := folder.read(one.file, MAX_PARCEL_BYTES)) is not None:
+            documents[one.row] = Document(one.id, content, one.kind)
+            if one.holds(content):
+                originals.append((one.id, one.file, hashlib.sha256(content).hexdigest()))
+            else:
+                folder.fault(one.file, f"not the document that was deposited as {one.id}")
+    if isinstance(featuriser, TableFeaturiser):
+        if len(rows) < len(seals):
+            folder.fault(SEALS, "it lists files, but the matter is about a table")
+        try:
+            folder.compare(DOCUMENTS, files.rows_csv(rows, featuriser), "the sealed rows")
+        except ValueError:
+            folder.fault(SEALS, f"its rows do not have the columns of {FEATURISER}")
+    elif featuriser is not None:
+        if rows:
+            folder.fault(SEALS, "it lists documents without their files")
+        elif len(originals) == len(seals):  # else the original is at fault, not its line
+            folder.compare(DOCUMENTS, files.originals_csv(originals), "the sealed documents")
+    return documents
+
+
+def _check_places(folder: Folder, seals: list[Seal]) -> None:
+    """Each original is where people will look for it, under a number of its own."""
+    numbers = Counter(PurePosixPath(one.file).stem for one in seals if one.file)
+    for one in seals:
+        if one.file:
+            path = PurePosixPath(one.file)
+            if not NUMBERED.fullmatch(path.name) or one.file != files.native_path(
+                path.stem, one.kind
+            ):
+                folder.fault(one.file, f"moved: it belongs in {ORIGINALS}/, under its Bates number")
+            elif numbers[path.stem] > 1:
+                folder.fault(one.file, "its Bates number is given to more than one document")
+
+
+def _check_nothing_slipped_in(folder: Folder, seals: list[Seal]) -> None:
+    sealed = {one.file for one in seals}
+    for name in sorted(folder.files):
+        if name.startswith(f"{ORIGINALS}/") and name not in sealed:
+            folder.fault(name, "added: it is not a disclosed document")
+
+
+def _check_review(folder: Folder, seals: list[Seal], signed: Signed) -> None:
+    labels = signed.labels
+    reviews = ((one.id, labels[one.row]) for one in seals if one.row in labels)
+    folder.compare(REVIEW, files.review_csv(reviews), "the signed decisions")
+
+
+def _check_privilege_log(folder: Folder, signed: Signed) -> None:
+    if (log := folder.read(PRIVILEGE_LOG)) is None:
+        return
+    try:
+        logged = files.rulings_in(log)
+        ruled = [(one.row, one.upheld, one.responsive) for one in signed.rulings]
+        if sorted(row for row, upheld, _ in logged if upheld) != sorted(signed.verdict.privileged):
+            folder.fault(PRIVILEGE_LOG, "its upheld claims are not the signed ones")
+        elif (ruled or signed.grounds) and logged != ruled:
+            folder.fault(PRIVILEGE_LOG, "its rulings are not the signed ones")
+    except ValueError:
+        folder.fault(PRIVILEGE_LOG, "damaged")

@@ -3,63 +3,19 @@
 import errno
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
 import msgspec
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from launch.production import seals
-from launch.production.bates import (
-    NUMBERED,
-    ORIGINALS,
-    TEXT,
-    bates_numbers,
-    checked_prefix,
-    native_path,
-)
-from launch.production.manifest import MANIFEST, MATTER, RECORD, manifest_of
+from launch.production import files, manifest
+from launch.production.files import checked_prefix
+from launch.production.manifest import MANIFEST, MATTER, RECORD, SEALS, SEALS_FORMAT, Seals
 from launch.result import Result
 from protocol.errors import BadInput
 from protocol.features.table import TableFeaturiser
-
-
-class Writer:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._hashes: dict[str, str] = {}
-        self._subfolders: list[str] = []
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        (folder / MANIFEST).unlink(missing_ok=True)
-        _flush(folder)
-
-    def subfolder(self, name: str) -> None:
-        path = self._folder / name
-        if path.is_symlink():
-            path.unlink()
-        path.mkdir(exist_ok=True)
-        # An earlier attempt may have had another prefix.
-        for file in list(path.iterdir()):
-            if NUMBERED.fullmatch(file.name):
-                file.unlink()
-        self._subfolders.append(name)
-
-    def write(self, name: str, data: bytes) -> None:
-        _create(self._folder / name, data)
-        self._hashes[name] = hashlib.sha256(data).hexdigest()
-
-    def finish(self, key: Ed25519PrivateKey | None) -> None:
-        # Flushing only now lets the file system write many small files together.
-        for name in [*self._hashes, *self._subfolders, "."]:
-            _flush(self._folder / name)
-        draft = self._folder / f"{MANIFEST}.part"
-        _create(draft, json_bytes(manifest_of(self._hashes, key)))
-        _flush(draft)
-        draft.replace(self._folder / MANIFEST)
-        _flush(self._folder)
-        if os.access(parent := self._folder.resolve().parent, os.R_OK):
-            _flush(parent)
 
 
 def json_bytes(value: msgspec.Struct) -> bytes:
@@ -96,34 +52,63 @@ def write_production(
     result: Result, folder: Path, *, bates: str = "DOC", key: Ed25519PrivateKey | None = None
 ) -> None:
     """`key` is the requester's. Called again, it completes a folder that was left half written."""
-    from launch.production.files import document_files, report_files  # slow to load
-
-    numbers = bates_numbers(checked_prefix(bates), len(result.deliveries))
+    numbers = files.bates_numbers(checked_prefix(bates), len(result.deliveries))
+    is_table = isinstance(result.featuriser, TableFeaturiser)
+    subfolders = [] if is_table else [files.ORIGINALS, files.TEXT]
+    contents = chain(
+        files.document_files(result, numbers),
+        files.report_files(result),
+        _evidence_files(result, numbers, is_table),
+    )
     try:
-        writer = Writer(folder)
-        files: Sequence[str | None] = [None] * len(numbers)
-        if not isinstance(result.featuriser, TableFeaturiser):
-            writer.subfolder(ORIGINALS)
-            writer.subfolder(TEXT)
-            kinds = [one.document.kind for one in result.deliveries]
-            files = list(map(native_path, numbers, kinds))
-        for name, data in chain(document_files(result, numbers), report_files(result)):
-            writer.write(name, data)
-        _write_evidence(writer, result, files)
-        writer.finish(key)
+        _write_folder(folder, subfolders, contents, key)
     except OSError as error:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT)
         cause = "the disk is full" if full else error.strerror
         raise BadInput(f"{folder}: the production is incomplete: {cause}") from None
 
 
-def _write_evidence(writer: Writer, result: Result, files: Sequence[str | None]) -> None:
+def _evidence_files(result: Result, numbers: list[str], is_table: bool) -> Iterator[files.File]:
     if result.record is None or result.matter is None:
         return
-    sealed = [
-        seals.seal_of(one.row, one.document, one.key, file)
-        for one, file in zip(result.deliveries, files, strict=True)
-    ]
-    writer.write(MATTER, result.matter.to_toml())
-    writer.write(RECORD, json_bytes(result.record))
-    writer.write(seals.SEALS, json_bytes(seals.Seals(seals.FORMAT, sealed)))
+    seals = []
+    for bates, one in zip(numbers, result.deliveries, strict=True):
+        file = None if is_table else files.native_path(bates, one.document.kind)
+        seals.append(manifest.seal_of(one.row, one.document, one.key, file))
+    yield MATTER, result.matter.to_toml()
+    yield RECORD, json_bytes(result.record)
+    yield SEALS, json_bytes(Seals(SEALS_FORMAT, seals))
+
+
+def _write_folder(
+    folder: Path, subfolders: list[str], named: Iterable[files.File], key: Ed25519PrivateKey | None
+) -> None:
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    (folder / MANIFEST).unlink(missing_ok=True)
+    _flush(folder)
+    for name in subfolders:
+        _make_subfolder(folder / name)
+    hashes = {}
+    for name, data in named:
+        _create(folder / name, data)
+        hashes[name] = hashlib.sha256(data).hexdigest()
+    # Flushing only now lets the file system write many small files together.
+    for name in [*hashes, *subfolders, "."]:
+        _flush(folder / name)
+    draft = folder / f"{MANIFEST}.part"
+    _create(draft, json_bytes(manifest.manifest_of(hashes, key)))
+    _flush(draft)
+    draft.replace(folder / MANIFEST)
+    _flush(folder)
+    if os.access(parent := folder.resolve().parent, os.R_OK):
+        _flush(parent)
+
+
+def _make_subfolder(path: Path) -> None:
+    if path.is_symlink():
+        path.unlink()
+    path.mkdir(exist_ok=True)
+    # An earlier attempt may have had another prefix.
+    for file in list(path.iterdir()):
+        if files.NUMBERED.fullmatch(file.name):
+            file.unlink()

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import struct
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from typing import Literal, NamedTuple
 import msgspec
 
 from launch.matter.state import State
+from protocol.documents.extraction import Extracted, extract
 from protocol.errors import BadInput
 from protocol.sealing import Document
 
@@ -218,11 +220,8 @@ def _undecided(batch: Batch) -> str:
 
 
 def _answer(responsive: int | None, upheld: int | None, note: str) -> Answer:
-    return Answer(
-        None if responsive is None else bool(responsive),
-        None if upheld is None else bool(upheld),
-        note,
-    )
+    meanings = {None: None, 0: False, 1: True}
+    return Answer(meanings[responsive], meanings[upheld], note)
 
 
 def _check(batch: Batch, number: int, change: Change) -> None:
@@ -232,3 +231,17 @@ def _check(batch: Batch, number: int, change: Change) -> None:
         raise BadInput("this batch has no claims of privilege to rule on")
     if isinstance(change.note, str) and len(change.note) > MAX_NOTE_CHARACTERS:
         raise BadInput(f"a note takes at most {MAX_NOTE_CHARACTERS:,} characters")
+
+
+def displayed(document: Document, columns: Sequence[str]) -> Extracted:
+    """As a reviewer reads it. A row's values stand where headers do. It never raises."""
+    if document.kind != "row":
+        return extract(document)
+    count, rest = divmod(len(document.content), 8)
+    if rest or not count or (columns and count != len(columns)):
+        problem = f"its {len(document.content):,} bytes are not a row of this table"
+        return Extracted("", "", notices=[("unreadable", problem)])
+    names = columns or [f"column {position + 1}" for position in range(count)]
+    values = (repr(one).removesuffix(".0") for one in struct.unpack(f"<{count}d", document.content))
+    cells = dict(zip(names, values, strict=True))
+    return Extracted(", ".join(f"{name} = {value}" for name, value in cells.items()), "", cells)

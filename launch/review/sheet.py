@@ -7,9 +7,8 @@ from collections.abc import Callable, Iterator, Mapping
 
 from msgspec import UNSET, UnsetType
 
-from launch.files import csv_text
-from launch.review.desk import MAX_NOTE_CHARACTERS, Batch, Change, Desk
-from launch.review.display import displayed
+from launch.files import csv_bytes
+from launch.review.desk import MAX_NOTE_CHARACTERS, Batch, Change, Desk, displayed
 from protocol.documents.extracted import well_formed
 from protocol.tables import Table, read_table
 from protocol.tables.column import Column
@@ -21,7 +20,7 @@ _LABELS = {True: "responsive", False: "not responsive", None: ""}
 _RULINGS = {True: "upheld", False: "denied", None: ""}
 _RULING_MEANINGS = {"upheld": True, "uphold": True, "denied": False, "deny": False}
 _EXCERPT_CHARACTERS = 200
-# The apostrophe that `csv_text` adds. Some spreadsheets save it, and others drop it.
+# The apostrophe that `csv_bytes` adds. Some spreadsheets save it, and others drop it.
 _ESCAPE = re.compile(r"^'(?=\s*[=+\-@'])")
 
 
@@ -35,7 +34,7 @@ def export_sheet(desk: Desk, batch: Batch) -> bytes:
             decisions = _LABELS[answer.responsive], _RULINGS[answer.upheld]
             yield [number, _one_line(document.id), excerpt, *decisions, well_formed(answer.note)]
 
-    return csv_text(_HEADER, rows()).encode("utf-8-sig")
+    return csv_bytes(_HEADER, rows())
 
 
 def read_sheet(

@@ -4,7 +4,7 @@ import base64
 
 import pytest
 
-from launch.production.bates import native_path
+from launch.production.files import native_path
 from protocol.documents import version1
 from protocol.documents.collection import is_collection, load_collection
 from protocol.documents.extracted import DocumentKind

@@ -6,7 +6,8 @@ import json
 import numpy as np
 import pytest
 
-from launch.experiments import catalogue, runner, sources
+from launch.experiments import runner, sources
+from launch.experiments import sweeps as catalogue
 from launch.experiments.dataset import synthetic
 from launch.experiments.disclosure import flipped, from_the_boundary, strict
 from plaintext_ref.algorithm1 import critical_points_protocol

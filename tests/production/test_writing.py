@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from launch.production.index import dat_bytes
+from launch.production.files import dat_bytes
 from launch.production.verify import verify
 from launch.production.writing import checked_prefix, write_production
 from protocol.documents.collection import read_records

@@ -2,8 +2,7 @@ import struct
 
 import pytest
 
-from launch.review.desk import Answer, Change
-from launch.review.display import displayed
+from launch.review.desk import Answer, Change, displayed
 from protocol.errors import BadInput
 from protocol.sealing import Document
 

@@ -4,8 +4,7 @@ from urllib.request import urlopen
 
 import pytest
 
-from launch.review.routes import application
-from launch.review.server import serving
+from launch.review.server import application, serving
 from protocol.errors import BadInput
 from protocol.sealing import Document
 
