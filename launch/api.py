@@ -115,7 +115,7 @@ def run_documents(
     """
     from protocol.documents.extraction import extract
     from protocol.documents.marks import cover
-    from protocol.features.fitting import text_corpus
+    from protocol.features.corpus import text_corpus
 
     originals = [
         Document(str(at + 1), one.encode(errors="replace"), "text") if isinstance(one, str) else one

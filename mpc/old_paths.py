@@ -61,6 +61,13 @@ MOVED = {
     "launch.production.index": "launch.production.files",
     "launch.production.seals": "launch.production.manifest",
     "launch.production.contents": "launch.production.verify",
+    "protocol.tables.categories": "protocol.tables.features",
+    "protocol.tables.records": "protocol.tables.layout",
+    "protocol.documents.keys": "protocol.documents.labels",
+    "protocol.features.fitting": "protocol.features.corpus",
+    "protocol.features.maps": "protocol.features.table",
+    "protocol.features.terms": "protocol.features.text",
+    "protocol.features.embedding": "protocol.features.text",
 }
 
 

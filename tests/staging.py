@@ -21,8 +21,7 @@ from protocol.clients.producer import Producer
 from protocol.clients.reader import Reader
 from protocol.clients.requester import Requester
 from protocol.errors import DisclosureError
-from protocol.features.corpus import table_corpus
-from protocol.features.fitting import text_corpus
+from protocol.features.corpus import table_corpus, text_corpus
 from protocol.policies.strict import Strict
 from protocol.sealing import Document
 

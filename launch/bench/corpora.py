@@ -7,8 +7,7 @@ import numpy as np
 
 from protocol.documents.collection import load_collection
 from protocol.documents.labels import read_labels
-from protocol.features.corpus import Corpus
-from protocol.features.fitting import text_corpus
+from protocol.features.corpus import Corpus, text_corpus
 
 
 @dataclass(frozen=True)

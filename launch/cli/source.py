@@ -18,11 +18,10 @@ from protocol.documents.collection import is_collection, load_collection
 from protocol.documents.labels import read_labels
 from protocol.documents.marks import cover
 from protocol.errors import BadInput
-from protocol.features.corpus import UNLABELLED
+from protocol.features.corpus import DIMENSIONS, UNLABELLED, text_corpus
 from protocol.features.featuriser import MAX_FILE_BYTES, Featuriser, featuriser_from_bytes
-from protocol.features.fitting import DIMENSIONS, text_corpus
 from protocol.features.table import TableFeaturiser
-from protocol.features.terms import MIN_DOCUMENTS
+from protocol.features.text import MIN_DOCUMENTS
 from protocol.progress import Progress
 
 _NO_TEXT = "no usable text"

@@ -19,8 +19,7 @@ from protocol import tables
 from protocol.documents.collection import load_collection
 from protocol.documents.labels import read_labels
 from protocol.errors import BadInput
-from protocol.features.corpus import UNLABELLED
-from protocol.features.fitting import text_corpus
+from protocol.features.corpus import UNLABELLED, text_corpus
 
 OWN = "your data"
 """Not the file's name, which would end up in published results."""

@@ -18,8 +18,7 @@ from mpc.party import Opening
 from protocol.clients.reader import Court, Reviewer, Trainer
 from protocol.features.corpus import Corpus, table_corpus
 from protocol.features.featuriser import TextFeaturiser
-from protocol.features.maps import FeatureMap
-from protocol.features.table import TableFeaturiser
+from protocol.features.table import FeatureMap, TableFeaturiser
 from protocol.messaging.conversation import Client
 from protocol.messaging.messages import AskCritical, AskLeak, FromTrent
 from protocol.messaging.privilege import Ruling

@@ -12,7 +12,7 @@ from launch.review.desk import MAX_NOTE_CHARACTERS, Batch, Change, Desk, display
 from protocol.documents.extracted import well_formed
 from protocol.tables import Table, read_table
 from protocol.tables.column import Column
-from protocol.tables.labels import _MEANINGS, label_key
+from protocol.tables.labels import MEANINGS, label_key
 from protocol.tables.messages import quoted
 
 _HEADER = ("number", "id", "subject or excerpt", "label", "privilege", "note")
@@ -52,7 +52,7 @@ def read_sheet(
         notify(guess)
     ids = table.column("id")
     numbers = _numbers(ids, table.find("number"), desk.ids(batch.key))
-    labels = _decisions(table, "label", _MEANINGS, "responsive or not responsive, yes or no")
+    labels = _decisions(table, "label", MEANINGS, "responsive or not responsive, yes or no")
     rulings = _decisions(table, "privilege", _RULING_MEANINGS, "upheld or denied")
     notes = table.find("note")
     if batch.task != "privilege" or table.find("privilege") is None:

@@ -7,9 +7,8 @@ import numpy as np
 from mpc.ring import Ring
 from protocol import roles
 from protocol.errors import PeerFault
-from protocol.features.embedding import EmbeddingFeaturiser
 from protocol.features.featuriser import Featuriser, digest
-from protocol.features.text import FromText
+from protocol.features.text import EmbeddingFeaturiser, FromText
 from protocol.messaging import messages as m
 from protocol.messaging.conversation import out_of_turn
 from protocol.messaging.privilege import Bench, pack_entries

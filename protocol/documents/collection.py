@@ -1,6 +1,8 @@
 """A path as documents, their texts, and notices of whatever could not be read."""
 
 import collections.abc
+import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -9,19 +11,23 @@ from typing import Any
 
 import msgspec
 
-from protocol.documents import archives
+from protocol.documents import archives, limits
 from protocol.documents.extraction import extract, kinds_of
 from protocol.documents.gathering import Gathering, Notice
 from protocol.documents.kinds import HEAD_BYTES, kind_of
 from protocol.documents.mbox import is_mbox
-from protocol.documents.text_paths import column_texts
 from protocol.limits import MAX_DOCUMENT_BYTES, MAX_ID_CHARACTERS
 from protocol.progress import Progress, silent, tracked
 from protocol.sealing import Document
 from protocol.tables import MAX_BYTES, Table, read_table
+from protocol.tables.column import Column
+from protocol.tables.decoding import decoded
 from protocol.tables.messages import TEXT, fault, quoted
 
-__all__ = ["Collection", "Notice", "is_collection", "load_collection"]
+_TEXT_FILE = re.compile(r"(?!\w+://).{1,520}\.te?xt", re.IGNORECASE)
+_ANY_FILE = re.compile(
+    r".{1,520}\.(te?xt|pdf|rtf|(doc|xls|ppt)[xm]?|eml|msg|html?|tiff?|jpe?g|png)", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -116,7 +122,7 @@ def _records(
     table: Table, names: Sequence[str], id: str | None, encoding: str | None
 ) -> tuple[list[Document], list[Notice]]:
     ids = [str(row + 1) for row in range(len(table))] if id is None else table.ids(id)
-    columns, notices = column_texts(table, names, ids, encoding)
+    columns, notices = _column_texts(table, names, ids, encoding)
     documents = []
     for row, cells in enumerate(zip(*columns, strict=True)):
         content = msgspec.json.encode(dict(zip(names, cells, strict=True)))
@@ -137,3 +143,65 @@ def _table_notices(table: Table) -> list[Notice]:
     file = Path(table.name).name
     guesses = [Notice(file, "guessed charset", note) for note in table.guesses]
     return guesses + [Notice(file, "skipped", detail) for detail in details]
+
+
+def _column_texts(
+    table: Table, names: Sequence[str], ids: Sequence[str], encoding: str | None
+) -> tuple[list[list[str]], list[Notice]]:
+    """Each column's cells or, where they name text files as in many load files, those texts."""
+    notices: list[Notice] = []
+    texts, unopened = [], []
+    for column in map(table.checked_column, names):
+        if _mostly(_TEXT_FILE, column):
+            texts.append(_read_files(column, ids, encoding, notices))
+            continue
+        texts.append(list(column))
+        detail = f"column {quoted(column.name)} holds paths, whose files are not opened"
+        if _mostly(_ANY_FILE, column):
+            unopened.append(column)
+            notices.append(Notice(Path(table.name).name, "skipped", detail))
+            continue
+        for id, cell in zip(ids, column, strict=True):
+            if _TEXT_FILE.fullmatch(cell) and re.search(r"[\\/]", cell):
+                notices.append(Notice(id, "skipped", detail))
+    if unopened and len(unopened) == sum(map(any, texts)):
+        problem = "this names files, not text; choose a column of text, or give the files' folder"
+        raise fault(table.name, problem, column=unopened[0].name)
+    return texts, notices
+
+
+def _mostly(pattern: re.Pattern[str], column: Column) -> bool:
+    fits = [bool(pattern.fullmatch(cell)) for cell in column if cell]
+    return 2 * sum(fits) > len(fits)
+
+
+def _read_files(
+    column: Column, ids: Sequence[str], encoding: str | None, notices: list[Notice]
+) -> list[str]:
+    folder = Path(column.file).parent.resolve()
+    texts, total = [""] * len(column), 0
+    for row, cell in enumerate(column):
+        if not cell:
+            continue
+        path = _located(column, row, cell, folder)
+        total += (size := path.stat().st_size)
+        if size > MAX_DOCUMENT_BYTES:
+            raise column.fault(row, f"{path} is past the limit of {MAX_DOCUMENT_BYTES:,} bytes")
+        if total > (most := limits.MAX_TOTAL_BYTES):
+            raise column.fault(row, f"the files are past the limit of {most:,} bytes; split them")
+        text, notes = decoded(path.read_bytes(), str(path), encoding)
+        texts[row] = text.decode()
+        notices += [Notice(ids[row], "guessed charset", note) for note in notes]
+    return texts
+
+
+def _located(column: Column, row: int, cell: str, folder: Path) -> Path:
+    """A load file may come from anyone, and what it names is delivered."""
+    path = Path(os.path.realpath(folder / cell.lstrip("\\").replace("\\", "/")))
+    if not path.is_relative_to(folder):
+        problem = f"leads outside {folder}; keep the text files within the load file's folder"
+        raise column.fault(row, f"{quoted(cell)} {problem}")
+    if not os.path.isfile(path):
+        problem = "copy it there, or empty the cell if the document has no text"
+        raise column.fault(row, f"there is no text file {quoted(cell)} in {folder}; {problem}")
+    return path

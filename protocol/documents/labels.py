@@ -2,20 +2,24 @@
 
 import json
 import re
-from collections.abc import Callable
+import unicodedata
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from protocol.documents.collection import Collection, read_records
-from protocol.documents.keys import positions
 from protocol.documents.version1.mail import header_of
 from protocol.errors import BadInput
+from protocol.sealing import Document
+from protocol.tables import Table
 from protocol.tables import labels as words
 from protocol.tables.column import JOINT, Column, name_key
-from protocol.tables.messages import POSITIVE, TEXT, fault, listed, quoted, setting
+from protocol.tables.messages import ID, POSITIVE, TEXT, fault, listed, quoted, setting
 
 NOT_REVIEWED = -1
 
@@ -33,7 +37,12 @@ def read_labels(
 ) -> NDArray[np.int8]:
     """1, 0 or NOT_REVIEWED for each document. `id` and `encoding` are those of `file`."""
     if file is not None:
-        return _from_file(collection, column, positive, file, id, encoding)
+        table = read_records(file, [column, id or "id"], encoding=encoding)
+        cells = table.column(column)
+        named = positions(table, cells, id, collection)
+        labels = np.full(len(collection.documents), NOT_REVIEWED, np.int8)
+        labels[named] = _verdicts(list(cells), positive, cells.file, cells.name, cells.fault)
+        return labels
     if collection.table is None:
         return _from_mail(collection, column, positive)
     cells = collection.table.column(column)
@@ -41,22 +50,6 @@ def read_labels(
         problem = f"one column cannot hold both text and labels; leave it out of {TEXT}"
         raise fault(collection.name, problem, collection.table.header_line, cells.name)
     return _verdicts(list(cells), positive, cells.file, cells.name, cells.fault)
-
-
-def _from_file(
-    collection: Collection,
-    column: str,
-    positive: str | None,
-    file: Path,
-    id: str | None,
-    encoding: str | None,
-) -> NDArray[np.int8]:
-    table = read_records(file, [column, id or "id"], encoding=encoding)
-    cells = table.column(column)
-    labels = np.full(len(collection.documents), NOT_REVIEWED, np.int8)
-    named = positions(table, cells, id, collection)
-    labels[named] = _verdicts(list(cells), positive, cells.file, cells.name, cells.fault)
-    return labels
 
 
 def _from_mail(collection: Collection, column: str, positive: str | None) -> NDArray[np.int8]:
@@ -105,17 +98,16 @@ def _verdicts(
             problem = f"{POSITIVE} {quoted(positive)} never occurs; choose from {known}"
             raise fault(file, problem, column=column)
     elif first:
-        _refuse_joined(first, positive, blame)
+        if positive is not None:
+            _refuse_joined(first, positive, blame)
         blocks, rows = [JOINT.join(first)], list(first.values())
         spellings = _Spellings(file, column, True, blocks, rows, (), blame=blame)
         verdicts = dict(zip(first, words.read_labels(spellings, positive, None), strict=True))
     return np.array([verdicts.get(cell, NOT_REVIEWED) for cell in cells], np.int8)
 
 
-def _refuse_joined(first: dict[str, int], positive: str | None, blame: _Blame) -> None:
+def _refuse_joined(first: dict[str, int], positive: str, blame: _Blame) -> None:
     """Tags such as "Hot; Responsive" would otherwise be read as a class of their own."""
-    if positive is None:
-        return
     wanted = words.label_key(positive)
     for cell, row in first.items():
         tags = [words.label_key(tag.strip("[]'\" ")) for tag in re.split("[;,|]", cell)]
@@ -131,3 +123,130 @@ def _items(cell: str) -> list[str] | None:
         return [item if isinstance(item, str) else json.dumps(item) for item in json.loads(cell)]
     except (ValueError, RecursionError):
         return None
+
+
+@dataclass(frozen=True)
+class _Keys:
+    """One way to take a column for the names of documents."""
+
+    column: Column
+    found: list[list[int]]
+    """The documents that each row fits."""
+    by_number: bool
+    """Only bare numbers fit, as a serial number or a count does by chance."""
+    title: str
+
+    @cached_property
+    def distinct(self) -> int:
+        return len({fits[0] for fits in self.found if len(fits) == 1})
+
+    @property
+    def is_complete(self) -> bool:
+        return self.distinct == len(self.found)
+
+
+def positions(table: Table, labels: Column, id: str | None, collection: Collection) -> list[int]:
+    """The document that each row names, by the column `id` or else the one that names them."""
+    finder = _Finder(collection.documents, are_files=collection.table is None)
+    stated = table.find(id) if id else None
+    column = stated or table.find("id") or table.column(table.columns[0])
+    keys = usual = finder.keys(column)
+    others = []
+    if not stated:
+        columns = [one for one in map(table.column, table.columns) if one is not labels]
+        others = [*map(finder.keys, columns), *_shared(columns, collection.table)]
+        named = [one for one in others if not one.by_number]
+        keys = max([usual, *named], key=lambda one: one.distinct)
+    if keys.column is labels:
+        problem = f"one column cannot hold both ids and labels; name the ids' column with {ID}"
+        raise fault(table.name, problem, table.header_line, labels.name)
+    named_rows = _one_each(keys, collection.documents)
+
+    # A heading of `id` speaks for its numbers, unless they only count the rows.
+    counts_rows = all(cell == str(row) for row, cell in enumerate(column, 1))
+    is_vouched = column is table.find("id") and not counts_rows
+    for other in others:
+        if other.by_number:
+            is_rival = other.is_complete and keys.by_number and not is_vouched
+        else:  # one name that is missing or repeated must not leave the choice to serial numbers
+            is_rival = other.is_complete or keys.by_number or keys is not usual
+        if is_rival:
+            _require_agreement(keys, other, collection.documents)
+    return named_rows
+
+
+def _shared(columns: list[Column], records: Table | None) -> Iterator[_Keys]:
+    """A column that tells the records apart names them too, though `id` did not choose it."""
+    for column in columns:
+        if records and (theirs := records.find(column.name)):
+            index = _index([cell] for cell in theirs)
+            if len(index) == len(theirs):
+                title = f"the column {quoted(column.name)} of both files"
+                yield _Keys(column, [index.get(key, []) for key in column], False, title)
+
+
+def _one_each(keys: _Keys, documents: list[Document]) -> list[int]:
+    column = keys.column
+    column.require_single_lines()
+    rows: dict[int, int] = {}
+    for row, (key, found) in enumerate(zip(column, keys.found, strict=True)):
+        if not found:
+            like = listed([document.id for document in documents[:2]])
+            raise column.fault(row, f"no document has the id {quoted(key)}; ids are like {like}")
+        if len(found) > 1:
+            ids = listed([documents[position].id for position in found], 3)
+            raise column.fault(row, f"{quoted(key)} fits {ids}; write the id of one")
+        if (first := rows.setdefault(found[0], row)) != row:
+            problem = f"is also labelled on line {column.line(first)}; keep one row"
+            raise column.fault(row, f"the document {quoted(documents[found[0]].id)} {problem}")
+    return list(rows)
+
+
+def _require_agreement(keys: _Keys, other: _Keys, documents: list[Document]) -> None:
+    for row, ((ours,), theirs) in enumerate(zip(keys.found, other.found, strict=True)):
+        if theirs and ours not in theirs:
+            problem = (
+                f"{keys.title} names the document {quoted(documents[ours].id)}, but {other.title} "
+                f"names {quoted(documents[theirs[0]].id)}; choose with {ID} COL, or delete one"
+            )
+            raise fault(keys.column.file, problem, keys.column.line(row))
+
+
+class _Finder:
+    def __init__(self, documents: list[Document], are_files: bool) -> None:
+        self.documents, self.are_files = documents, are_files
+        self.ids = {document.id: position for position, document in enumerate(documents)}
+
+    def keys(self, column: Column) -> _Keys:
+        found = [self.find(key) for key in column]
+        by_number = all(key.isdigit() for key, fits in zip(column, found, strict=True) if fits)
+        return _Keys(column, found, by_number, f"the column {quoted(column.name)}")
+
+    def find(self, key: str) -> list[int]:
+        if key in self.ids:
+            return [self.ids[key]]
+        if not self.are_files:
+            return []
+        return self.names.get(_path(key)) or self.message_ids.get(key.strip("<> "), [])
+
+    @cached_property
+    def names(self) -> dict[str, list[int]]:
+        paths = (_path(document.id) for document in self.documents)
+        return _index({path, path.rpartition("/")[2]} for path in paths)
+
+    @cached_property
+    def message_ids(self) -> dict[str, list[int]]:
+        return _index([header_of(one, "Message-ID").strip("<> ")] for one in self.documents)
+
+
+def _path(id: str) -> str:
+    """Windows and macOS write the same path in their own ways."""
+    return unicodedata.normalize("NFC", id).replace("\\", "/").removeprefix("./")
+
+
+def _index(keys_of_each: Iterable[Iterable[str]]) -> dict[str, list[int]]:
+    index = defaultdict(list)
+    for position, keys in enumerate(keys_of_each):
+        for key in filter(None, keys):
+            index[key].append(position)
+    return index

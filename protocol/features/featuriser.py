@@ -6,9 +6,8 @@ import json
 import msgspec
 
 from protocol.errors import BadInput
-from protocol.features.embedding import EmbeddingFeaturiser
 from protocol.features.table import TableFeaturiser
-from protocol.features.terms import TermFeaturiser, TermFeaturiser2
+from protocol.features.text import EmbeddingFeaturiser, TermFeaturiser, TermFeaturiser2
 
 TextFeaturiser = TermFeaturiser | TermFeaturiser2 | EmbeddingFeaturiser
 Featuriser = TableFeaturiser | TextFeaturiser

@@ -1,6 +1,13 @@
-"""The featuriser of a table of numbers."""
+"""The featuriser of a table of numbers. A kernel is a public map, applied before the encoding.
 
-from collections.abc import Sequence
+The maps use only operations that IEEE 754 fixes, so that a reader on any machine recomputes the
+same integers.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import combinations_with_replacement
 from typing import Annotated, ClassVar
 
 import msgspec
@@ -8,10 +15,117 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mpc.ring import Ring
-from protocol.features.encoding import Column, encode
-from protocol.features.maps import FeatureMap
-from protocol.limits import MAX_ID_CHARACTERS
+from protocol.errors import BadInput
+from protocol.features.encoding import Column, coarse_bounds, encode
+from protocol.limits import MAX_DIMENSIONS, MAX_ID_CHARACTERS
 from protocol.sealing import Document
+
+Floats = NDArray[np.float64]
+
+MAX_DEGREE = 8
+RANDOM_FEATURES = 64
+_COSINE_SERIES = [(-1) ** k / math.factorial(2 * k) for k in reversed(range(14))]
+
+
+class Monomials(msgspec.Struct, frozen=True, tag="poly", forbid_unknown_fields=True):
+    """φ(x)·φ(z) + 1 = (1 + u·v)^degree, where u = (x - centres) / radii, and likewise v.
+
+    That shift changes no polynomial boundary. Without it, the powers of a column far from zero
+    would differ from a line by less than the encoding's step.
+    """
+
+    degree: Annotated[int, msgspec.Meta(ge=1, le=MAX_DEGREE)]
+    centres: tuple[float, ...]
+    radii: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        if len(self.radii) != len(self.centres):
+            raise ValueError("the radii do not match the centres")
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """How many features go in, and how many come out."""
+        inputs = len(self.centres)
+        return inputs, math.comb(inputs + self.degree, self.degree) - 1
+
+    def names(self, columns: Sequence[str]) -> list[str]:
+        return ["*".join(columns[at] for at in term) for term in self._terms()]
+
+    def apply(self, values: Floats) -> Floats:
+        scaled = (values - self.centres) / self.radii
+        mapped = np.empty((len(values), self.shape[1]))
+        for column, term in zip(mapped.T, self._terms(), strict=True):
+            powers = [*Counter(term).values(), self.degree - len(term)]
+            ways = math.factorial(self.degree) // math.prod(map(math.factorial, powers))
+            column[:] = math.prod((scaled[:, at] for at in term), start=math.sqrt(ways))
+        return mapped
+
+    def _terms(self) -> Iterator[tuple[int, ...]]:
+        for size in range(1, self.degree + 1):
+            yield from combinations_with_replacement(range(len(self.centres)), size)
+
+
+class RandomFeatures(msgspec.Struct, frozen=True, tag="rbf", forbid_unknown_fields=True):
+    """φ(x)·φ(z) ≈ exp(-γ‖x - z‖²), by Rahimi and Recht's random Fourier features."""
+
+    frequencies: tuple[tuple[float, ...], ...]
+    """In turns, with a row for each input."""
+    phases: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        if any(len(row) != len(self.phases) for row in self.frequencies):
+            raise ValueError("the frequencies do not match the phases")
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.frequencies), len(self.phases)
+
+    def names(self, columns: Sequence[str]) -> list[str]:
+        return [f"random feature {at + 1}" for at in range(len(self.phases))]
+
+    def apply(self, values: Floats) -> Floats:
+        turns = np.tile(self.phases, (len(values), 1))
+        for column, frequencies in zip(values.T, self.frequencies, strict=True):
+            turns += column[:, None] * frequencies
+        angles = (turns - np.rint(turns)) * (2 * math.pi)
+        # np.cos differs in the last bit between machines.
+        return np.polyval(_COSINE_SERIES, angles * angles) * math.sqrt(2 / len(self.phases))
+
+
+FeatureMap = Monomials | RandomFeatures
+
+
+def fit_feature_map(kernel: str, values: Floats) -> FeatureMap | None:
+    """`kernel` is linear, poly:DEGREE, rbf:GAMMA or rbf:GAMMA:FEATURES."""
+    try:
+        match kernel.split(":"):
+            case ["linear"]:
+                return None
+            case ["poly", degree] if 1 <= int(degree) <= MAX_DEGREE:
+                return _monomials(int(degree), values)
+            case ["rbf", gamma, *count] if 0 < float(gamma) < 1e100 and len(count) <= 1:
+                features = int(count[0]) if count else RANDOM_FEATURES
+                if 1 <= features <= MAX_DIMENSIONS:
+                    return _random_features(float(gamma), values.shape[1], features)
+    except ValueError:
+        pass
+    raise BadInput(
+        f"the kernel is linear, poly:DEGREE (1 to {MAX_DEGREE}), rbf:GAMMA (positive) or "
+        f"rbf:GAMMA:FEATURES (1 to {MAX_DIMENSIONS:,}), not {kernel!r}"
+    )
+
+
+def _monomials(degree: int, values: Floats) -> Monomials:
+    centres, radii = zip(*map(coarse_bounds, values.T), strict=True)
+    return Monomials(degree, centres, radii)
+
+
+def _random_features(gamma: float, inputs: int, count: int) -> RandomFeatures:
+    random = np.random.default_rng(0)  # public, and carried in the featuriser
+    frequencies = random.normal(0, math.sqrt(2 * gamma) / (2 * math.pi), (inputs, count))
+    return RandomFeatures(
+        tuple(map(tuple, frequencies.tolist())), tuple(random.random(count).tolist())
+    )
 
 
 class TableFeaturiser(msgspec.Struct, frozen=True, tag="table", forbid_unknown_fields=True):

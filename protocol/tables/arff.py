@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from protocol.tables import limits
 from protocol.tables.column import Attribute
+from protocol.tables.layout import Record
 from protocol.tables.messages import fault, listed, quoted
-from protocol.tables.records import Record
 
 _START = re.compile(rb"(?:\s++|%[^\r\n]*+)*+@(?:relation|attribute)\s", re.IGNORECASE)
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""

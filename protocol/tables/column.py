@@ -1,7 +1,7 @@
 """One column's cells, packed tightly, with the means to say where each came from."""
 
 import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -58,13 +58,20 @@ class Column:
     def fault(self, row: int, problem: str) -> BadInput:
         return fault(self.file, problem, self.line(row), self.name)
 
+    def refuse(self, is_wrong: Callable[[str], object], problem: str) -> None:
+        """Raise at the first cell that is wrong. The message is that cell, and then `problem`."""
+        for row, cell in enumerate(self):
+            if is_wrong(cell):
+                raise self.fault(row, f"{quoted(cell)} {problem}")
+
+    def holds(self, character: str) -> bool:
+        return any(character in block for block in self.blocks)
+
     def require_single_lines(self) -> None:
         """Two stray quotes make one cell of all the rows between them, and csv cannot tell."""
-        if any("\n" in block for block in self.blocks):
-            for row, cell in enumerate(self):
-                if "\n" in cell:
-                    problem = "spans lines, so it may have swallowed rows; look for a stray quote"
-                    raise self.fault(row, f"{quoted(cell)} {problem}")
+        if self.holds("\n"):
+            problem = "spans lines, so it may have swallowed rows; look for a stray quote"
+            self.refuse(lambda cell: "\n" in cell, problem)
 
     def require_declared_values(self) -> None:
         """Refuse what ARFF marks as missing, or its header does not allow."""

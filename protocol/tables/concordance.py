@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
+from protocol.tables.layout import Record
 from protocol.tables.messages import fault
-from protocol.tables.records import Record
 
 # A thorn closes a cell only before a separator or a line's end, so Icelandic text survives.
 _CELL = re.compile(r"(?:þ([^\x14]*?)þ|(?!þ)([^\x14\n]*)) *(\x14|\n|\Z)")

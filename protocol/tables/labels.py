@@ -19,7 +19,7 @@ _NO = {
     *("non responsive", "nonresponsive", "not responsive", "unresponsive"),
     *("non relevant", "nonrelevant", "not relevant", "irrelevant"),
 }
-_MEANINGS = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
+MEANINGS = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
 _UNDECIDED = {"?", "na", "n/a", "nan", "null", "unknown", "unreviewed", "pending", "tbd", "maybe"}
 _SPREADSHEET_ERROR = re.compile(r"#(n/a|.+[!?])")
 _NUMERAL = re.compile(r"[+-]?\d+([.,]\d*)?(e[+-]?\d{1,3})?")
@@ -69,9 +69,13 @@ def _check_classes(column: Column, found: dict[str, str], positive: str | None) 
     if "" in found:
         raise _refusal(column, found[""], "is blank, which is never read as no; label the row")
     if positive is None:
-        _check_words(column, found)
-    else:
-        _check_other_classes(column, found, positive)
+        return _check_words(column, found)
+    wanted = label_key(positive)
+    for key, value in found.items():
+        if key != wanted and (doubt := _doubt(key, wanted, found)):
+            fix = f"write {quoted(positive)} if the row is responsive"
+            otherwise = "and a clearly different label if it is not"
+            raise _refusal(column, value, f"{doubt}; {fix}, {otherwise}")
 
 
 def _verdicts(column: Column, positive: str | None) -> NDArray[np.bool_]:
@@ -87,7 +91,7 @@ def _refusal(column: Column, value: str, problem: str) -> BadInput:
 
 def _check_words(column: Column, found: dict[str, str]) -> None:
     for key, value in found.items():
-        if key not in _MEANINGS:
+        if key not in MEANINGS:
             raise _refusal(
                 column,
                 value,
@@ -119,18 +123,6 @@ def _check_occurs(
     )
 
 
-def _check_other_classes(column: Column, found: dict[str, str], positive: str) -> None:
-    wanted = label_key(positive)
-    for key, value in found.items():
-        if key != wanted and (doubt := _doubt(key, wanted, found)):
-            raise _refusal(
-                column,
-                value,
-                f"{doubt}; write {quoted(positive)} if the row is responsive, "
-                "and a clearly different label if it is not",
-            )
-
-
 def _doubt(key: str, wanted: str, keys: Collection[str]) -> str | None:
     """Why `key` may not be a class of its own beside `wanted`."""
     if key in _UNDECIDED or _SPREADSHEET_ERROR.fullmatch(key):
@@ -139,7 +131,7 @@ def _doubt(key: str, wanted: str, keys: Collection[str]) -> str | None:
         return None
     if len(key) == len(wanted) == 1 and (key + wanted).isalpha():
         return None  # classes named by letters may well include T, Y, F and N
-    if wanted in _MEANINGS and _MEANINGS.get(key) == _MEANINGS[wanted]:
+    if wanted in MEANINGS and MEANINGS.get(key) == MEANINGS[wanted]:
         return f"means the same as the {POSITIVE} value"
     if len(keys) <= 2 or key in _NO:
         return None

@@ -50,7 +50,7 @@ def is_number(cell: str) -> bool:
 
 def find_convention(columns: Sequence[Column], separator: str) -> Convention:
     """Take the decimal mark from the first cell that has one reading only, such as 0,5."""
-    marked = [c for c in columns if any("." in block or "," in block for block in c.blocks)]
+    marked = [c for c in columns if c.holds(".") or c.holds(",")]
     for column in marked:
         if cell := next(filterfalse(_NO_EVIDENCE.fullmatch, column), None):
             row = next(row for row, other in enumerate(column) if other == cell)
@@ -60,7 +60,7 @@ def find_convention(columns: Sequence[Column], separator: str) -> Convention:
             raise column.fault(row, _not_a_number(cell))
     for column in marked:
         # Locales that write 1.234 for a thousand do not separate cells by commas.
-        if separator == "," and not any("," in block for block in column.blocks):
+        if separator == "," and not column.holds(","):
             continue
         row, cell = next(pair for pair in enumerate(column) if _TWO_READINGS.fullmatch(pair[1]))
         raise column.fault(
@@ -74,11 +74,10 @@ def find_convention(columns: Sequence[Column], separator: str) -> Convention:
 
 def default_convention(columns: Sequence[Column]) -> Convention:
     """A point, whatever the cells hold. A comma is refused, lest 1,234 be read as a thousand."""
+    problem = f"has a comma, and in this table the mark is never guessed; pass {COMMA} or {POINT}"
     for column in columns:
-        for row, cell in enumerate(column if any("," in block for block in column.blocks) else ()):
-            if "," in cell:
-                problem = "has a comma, and in this table the mark is never guessed"
-                raise column.fault(row, f"{quoted(cell)} {problem}; pass {COMMA} or {POINT}")
+        if column.holds(","):
+            column.refuse(lambda cell: "," in cell, problem)
     return Convention(".", "default")
 
 
@@ -106,22 +105,18 @@ def _plain_numbers(block: str, mark: DecimalMark) -> NDArray[np.float64] | None:
 
 
 def _number(column: Column, row: int, cell: str, convention: Convention) -> float:
-    number = parse_number(cell, convention.mark)
+    mark, source = convention
+    number = parse_number(cell, mark)
     if number is None and is_number(cell):
-        problem = (
-            f"{quoted(cell)} does not fit the decimal {_MARK_NAMES[convention.mark]} set by "
-            f"{convention.source}; write all numbers one way"
-        )
-    elif number is None:
-        problem = _not_a_number(cell.strip())
-    elif abs(number) > limits.MAX_MAGNITUDE:
-        problem = (
-            f"{quoted(cell)} is past the limit of ±{limits.MAX_MAGNITUDE:g}; "
-            f"shift or rescale the column, or name it with {ID} if it identifies the rows"
-        )
-    else:
-        return number
-    raise column.fault(row, problem)
+        problem = f"does not fit the decimal {_MARK_NAMES[mark]} set by {source}"
+        raise column.fault(row, f"{quoted(cell)} {problem}; write all numbers one way")
+    if number is None:
+        raise column.fault(row, _not_a_number(cell.strip()))
+    if abs(number) > limits.MAX_MAGNITUDE:
+        problem = f"{quoted(cell)} is past the limit of ±{limits.MAX_MAGNITUDE:g}"
+        fix = f"shift or rescale the column, or name it with {ID} if it identifies the rows"
+        raise column.fault(row, f"{problem}; {fix}")
+    return number
 
 
 def _not_a_number(cell: str) -> str:

@@ -13,9 +13,9 @@ from protocol.tables.column import JOINT, Column
 from protocol.tables.concordance import concordance_rows, is_concordance
 from protocol.tables.decoding import decoded
 from protocol.tables.json_lines import is_json_lines, json_columns
-from protocol.tables.messages import COMMA, Message, fault, listed, quoted
+from protocol.tables.layout import Record
+from protocol.tables.messages import COMMA, Message, fault, listed
 from protocol.tables.numbers import DecimalMark
-from protocol.tables.records import Record, long_cells, records
 from protocol.tables.table import Table
 from protocol.tables.workbook import is_workbook, sheet_rows
 
@@ -45,9 +45,10 @@ def read_table(
     read as it would be alone. The defaults are then UTF-8 and a decimal point, the header is the
     first row with all of `expect`, and each row keeps to one line.
     """
+    guesses: tuple[str, ...] = ()
     if is_workbook(data):
         sheet, others = sheet_rows(data, name, () if fixed else expect, decimal or ".")
-        table = _table(iter(sheet), name, header, expect, None, decimal, fixed)
+        table = _table(iter(sheet), name, header, expect, None, fixed)
         table.unread_sheets = others
     else:
         data, guesses = decoded(data, name, encoding, fixed)
@@ -55,39 +56,27 @@ def read_table(
             columns = json_columns(data, name, text, decimal or ".")
             if fixed:  # the first row would otherwise set their order
                 columns.sort(key=lambda column: column.name)
-            table = Table(name, columns, decimal=decimal)
+            table = Table(name, columns)
         elif is_concordance(data):
-            rows = concordance_rows(data, name)
-            table = _table(rows, name, header, expect, "\x14", decimal, fixed)
+            table = _table(concordance_rows(data, name), name, header, expect, "\x14", fixed)
         elif is_arff(data):
-            table = _read_arff(data, name, header, expect)
+            # A stated decimal mark is for other files: ARFF has a point everywhere.
+            table, decimal = _read_arff(data, name, header, expect), None
         else:
             data = data.removeprefix(codecs.BOM_UTF8)  # some exporters write the mark twice
-            table = _read_delimited(data, name, header, expect, decimal, fixed)
-        table.guesses += guesses
-    table.fixed = fixed
+            with layout.long_cells():
+                if fixed:
+                    separator = layout.fixed_separator(data, name, header, expect)
+                else:
+                    separator = layout.find_separator(data, name, expect if header else ())
+                rows = layout.records(data, name, separator)
+                table = _table(rows, name, header, expect, separator, fixed)
+            if fixed and decimal is None and separator != ",":
+                guess = f"numbers are read with a decimal point; if not, pass {COMMA}"
+                guesses = Message(f"{name}: {guess}"), *guesses
+    table.guesses, table.decimal, table.fixed = guesses, decimal, fixed
     for column in table.columns if fixed else ():
         table.column(column).require_single_lines()
-    return table
-
-
-@long_cells()
-def _read_delimited(
-    text: bytes,
-    name: str,
-    header: bool,
-    expect: Collection[str],
-    decimal: DecimalMark | None,
-    fixed: bool,
-) -> Table:
-    if fixed:
-        separator = layout.fixed_separator(text, name, header, expect)
-    else:
-        separator = layout.find_separator(text, name, expect if header else ())
-    table = _table(records(text, name, separator), name, header, expect, separator, decimal, fixed)
-    if fixed and decimal is None and separator != ",":
-        guess = f"numbers are read with a decimal point; if not, pass {COMMA}"
-        table.guesses = (Message(f"{name}: {guess}"),)
     return table
 
 
@@ -98,7 +87,6 @@ def _read_arff(text: bytes, file: str, header: bool, expect: Collection[str]) ->
     headings = _headings(top, file) if header else [str(n + 1) for n in range(len(attributes))]
     plain = _columns(file, headings, *_pack(_even_rows(rows, top, file), file))
     columns = [replace(one, attribute=its) for one, its in zip(plain, attributes, strict=True)]
-    # A stated decimal mark is for other files: ARFF has a point everywhere.
     return Table(file, columns, separator=",", header_line=top.line if header else None)
 
 
@@ -108,7 +96,6 @@ def _table(
     header: bool,
     expect: Collection[str],
     separator: str | None,
-    decimal: DecimalMark | None,
     fixed: bool,
 ) -> Table:
     sample = list(layout.first_rows(rows))
@@ -125,14 +112,8 @@ def _table(
     columns = _columns(name, headings, blocks, row_lines)
     if separator in (None, "\x14"):  # a break in a cell of a sheet or load file starts no line
         columns = [replace(column, to_the_left=()) for column in columns]
-    return Table(
-        name,
-        columns,
-        separator=separator,
-        decimal=decimal,
-        header_line=top.line if header else None,
-        has_title=start > 1,
-    )
+    header_line = top.line if header else None
+    return Table(name, columns, separator=separator, header_line=header_line, has_title=start > 1)
 
 
 def _check_width(top: Record, file: str, expect: Collection[str]) -> None:
@@ -223,12 +204,11 @@ def _columns(
         if not heading and _is_empty(cells):
             continue
         name = heading or f"column{position}"
+        column = Column(file, name, bool(heading), cells, row_lines, tuple(columns))
         if not heading and (name in headings or position > len(headings)):
-            stray = Column(file, name, False, cells, row_lines, tuple(columns))
-            row, value = next((row, value) for row, value in enumerate(stray) if value)
             problem = "has no column name above it; add one, or look for a stray separator"
-            raise stray.fault(row, f"{quoted(value)} {problem}")
-        columns.append(Column(file, name, bool(heading), cells, row_lines, tuple(columns)))
+            column.refuse(bool, problem)
+        columns.append(column)
     return columns
 
 

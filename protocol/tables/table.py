@@ -47,7 +47,7 @@ class Table:
         self.fixed = False  # whether each cell is read without regard to any other
         self._columns = {column.name: column for column in columns}
         self._separator = separator
-        self._decimal = decimal
+        self.decimal = decimal
 
     def __len__(self) -> int:
         return len(self._columns[self.columns[0]])
@@ -94,8 +94,8 @@ class Table:
     def matrix(self, names: Sequence[str]) -> NDArray[np.float64]:
         """Several columns as numbers. They share one decimal mark, which any of them may show."""
         columns = [self.checked_column(name) for name in names]
-        if self._decimal:
-            convention = Convention(self._decimal, setting("decimal"))
+        if self.decimal:
+            convention = Convention(self.decimal, setting("decimal"))
         elif self.fixed or self._separator is None:
             convention = default_convention(columns)
         else:

@@ -7,9 +7,9 @@ from collections.abc import Collection
 
 from protocol.errors import BadInput
 from protocol.tables import limits
-from protocol.tables.column import name_key, well_formed
+from protocol.tables.column import well_formed
+from protocol.tables.layout import Record, names_found
 from protocol.tables.messages import fault
-from protocol.tables.records import Record
 
 
 def is_workbook(data: bytes) -> bool:
@@ -31,12 +31,8 @@ def sheet_rows(
         raise fault(file, "this is no XLSX workbook, or a damaged one; save it again") from None
     if not sheets:
         raise fault(file, "the workbook is empty; export the table again")
-    wanted = set(map(name_key, expect))
-
-    def names_found(title: str) -> int:
-        return max(len(wanted & set(map(name_key, row.cells))) for row in sheets[title][:100])
-
-    rows = sheets.pop(max(sheets, key=names_found))
+    found = {name: max(names_found(row, expect) for row in sheets[name][:100]) for name in sheets}
+    rows = sheets.pop(max(found, key=found.__getitem__))
     width = max(len(row.cells) for row in rows)
     _check_size(width * len(rows), file)
     for row in rows:

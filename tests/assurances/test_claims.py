@@ -17,7 +17,7 @@ from launch.reporting.summary import summary, title, verdict
 from mpc import budget
 from protocol.documents import copies
 from protocol.documents.extraction import extract
-from protocol.features.fitting import text_corpus
+from protocol.features.corpus import text_corpus
 from protocol.policies.audit import Audit
 from protocol.policies.discovery import Discovery
 from protocol.policies.strict import Strict

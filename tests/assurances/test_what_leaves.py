@@ -16,8 +16,7 @@ from mpc import budget
 from protocol.clients.reader import Court
 from protocol.clients.requester import Requester
 from protocol.errors import BadInput
-from protocol.features.corpus import UNLABELLED
-from protocol.features.fitting import text_corpus
+from protocol.features.corpus import UNLABELLED, text_corpus
 from protocol.messaging.privilege import Ruling
 from protocol.policies.audit import Audit
 from protocol.policies.discovery import Discovery

@@ -8,9 +8,9 @@ import pytest
 from launch import api
 from protocol.documents.collection import load_collection
 from protocol.errors import BadInput
+from protocol.features.corpus import text_corpus
 from protocol.features.featuriser import digest, featuriser_from_bytes, featuriser_to_bytes
-from protocol.features.fitting import text_corpus
-from protocol.features.terms import terms_of
+from protocol.features.text import terms_of
 from protocol.sealing import Document
 
 ROOT = Path(__file__).parents[2]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from protocol.features.maps import fit_feature_map
+from protocol.features.table import fit_feature_map
 from protocol.policies.proceedings import draw_sample
 
 VALUES = np.random.default_rng(0).normal(size=(30, 3))

@@ -10,8 +10,8 @@ from protocol.documents.collection import is_collection, load_collection
 from protocol.documents.extracted import DocumentKind
 from protocol.documents.extraction import EXTRACTORS, extract, extractor_versions
 from protocol.errors import BadInput
+from protocol.features.corpus import text_corpus
 from protocol.features.featuriser import featuriser_from_bytes, featuriser_to_bytes
-from protocol.features.fitting import text_corpus
 from protocol.sealing import Document, seal, unseal
 
 

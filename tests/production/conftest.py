@@ -18,9 +18,9 @@ from launch.production.manifest import manifest_of
 from launch.production.writing import json_bytes, write_production
 from launch.result import Cost, Delivery, Result
 from protocol import roles
+from protocol.features.corpus import text_corpus
 from protocol.features.encoding import Column
 from protocol.features.featuriser import digest
-from protocol.features.fitting import text_corpus
 from protocol.features.table import TableFeaturiser
 from protocol.messaging import record
 from protocol.messaging.memory import Transient
