@@ -1,10 +1,14 @@
 """The manual's Python examples run, and its links and references to code lead somewhere."""
 
 import ast
+import csv
+import pkgutil
 import re
 from pathlib import Path
 
 import pytest
+
+from launch.experiments import sweeps
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page: page.read_text() for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
@@ -19,6 +23,22 @@ EXAMPLES = {
 def test_examples_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec("\n".join(EXAMPLES[name]), {})
+
+
+def test_the_example_of_an_experiment_becomes_a_command(disclose, tmp_path, monkeypatch):
+    (tmp_path / "class_balance.py").write_text(EXAMPLES["experiments.md"][-1])
+    monkeypatch.setattr(sweeps, "__path__", [*sweeps.__path__, str(tmp_path)])
+    out = tmp_path / "out"
+    assert disclose("experiment", "class-balance", "--quick", "--out", out).status == 0
+    [row] = csv.DictReader((out / "results.csv").read_text().splitlines())
+    assert (row["percent"], row["outcome"]) == ("10", "verified")
+    assert int(row["negatives_shown"]) > 0
+    assert (out / "plot.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_readme_leads_to_every_page():
+    listed = re.findall(r"^\|.*\]\((docs/\w+\.md)\)", PAGES[ROOT / "README.md"], re.MULTILINE)
+    assert sorted(ROOT / one for one in listed) == list(PAGES)[1:]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -47,7 +67,7 @@ def defined(scope, prefix=""):
 
 
 def broken_references(text):
-    """Each `path::name` that is not defined, and each `path` into the code that is not there."""
+    """Each `path::name` that is not defined, and each path or dotted name that is not there."""
     for path, name in re.findall(r"`([^`\s]+)::([^`\s]+)`", text):
         file = ROOT / path
         if not file.is_file() or name not in defined(ast.parse(file.read_bytes())):
@@ -55,6 +75,11 @@ def broken_references(text):
     for path in re.findall(r"`((?:launch|mpc|plaintext_ref|protocol|tests)/[\w./-]+)`", text):
         if not (ROOT / path).exists():
             yield path
+    for name in re.findall(r"`((?:launch|mpc|plaintext_ref|protocol)(?:\.\w+)+)[`(]", text):
+        try:
+            pkgutil.resolve_name(name)
+        except AttributeError:
+            yield name
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -64,7 +89,13 @@ def test_references_to_code_exist(page):
 
 @pytest.mark.parametrize(
     "reference",
-    ["mpc/absent.py", "mpc/absent.py::Party", "mpc/party.py::open", "mpc/party.py::Shared"],
+    [
+        "mpc/absent.py",
+        "mpc/absent.py::Party",
+        "mpc/party.py::open",
+        "mpc/party.py::Shared",
+        "mpc.party.open",
+    ],
 )
 def test_a_broken_reference_is_noticed(reference):
     assert list(broken_references(f"`mpc/party.py::Party.open`, `{reference}`")) == [reference]
