@@ -21,10 +21,7 @@ def separable(positives: PointsLike, negatives: PointsLike) -> bool:
 
 def certify(positives: PointsLike, negatives: PointsLike) -> Certificate:
     """A hyperplane between the classes or an overlap of their hulls, checked before it returns."""
-    return _certify(as_points(positives), as_points(negatives))
-
-
-def _certify(positives: Points, negatives: Points) -> Certificate:
+    positives, negatives = as_points(positives), as_points(negatives)
     points = [*positives, *negatives]
     require_one_dimension(points)
     if not positives or not negatives:

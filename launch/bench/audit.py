@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from launch.bench.corpora import COLLECTIONS, Published, write_synthetic_stories
+from launch.bench.corpora import COLLECTIONS, PublicCollection, write_synthetic_stories
 from launch.bench.figure import Figure, example_data, timed
 from launch.local.inputs import MatterInputs
 from launch.local.rehearsal import assign, play
@@ -45,10 +45,8 @@ def hidden_documents_found(quick: bool) -> Iterator[Figure]:
         for name, published, path in _available(quick, Path(folder), list(COLLECTIONS)):
             corpus, truth = published.load(path)
             outcomes = [ranking_outcome(corpus.features, truth, seed) for seed in range(5)]
-            (found, shown), worst = (
-                np.mean(outcomes, 0),
-                ranking_outcome(corpus.features, truth, None),
-            )
+            found, shown = np.mean(outcomes, 0)
+            worst = ranking_outcome(corpus.features, truth, None)
             yield Figure(
                 f"Hidden documents found, {name}",
                 found,
@@ -97,7 +95,7 @@ def audit_against_reading(quick: bool) -> Iterator[Figure]:
 
 def _available(
     quick: bool, folder: Path, names: list[str]
-) -> Iterator[tuple[str, Published, Path]]:
+) -> Iterator[tuple[str, PublicCollection, Path]]:
     paths = {name: example_data(COLLECTIONS[name].file) for name in names if not quick}
     yield from ((name, COLLECTIONS[name], path) for name, path in paths.items() if path)
     if not any(paths.values()):
@@ -105,7 +103,7 @@ def _available(
         yield "synthetic stories", write_synthetic_stories(path, 200 if quick else 9_805), path
 
 
-def _measure(published: Published, path: Path) -> _Measured:
+def _measure(published: PublicCollection, path: Path) -> _Measured:
     reading, (corpus, truth) = timed(lambda: published.load(path))
     inputs = MatterInputs.of_corpus(corpus, hide_a_fifth(corpus.features, truth, 0), truth)
     simulation = assign(inputs, Audit.of({}, len(truth)), "mpc", 120)

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from launch.bench.certified import planted_plane
+from launch.bench.corpora import TABLES
 from launch.bench.figure import Figure, example_data, timed
 from launch.rados import api
 from launch.rados.recipe import Recipe
@@ -51,14 +52,10 @@ def radoboost_against_adaboost(quick: bool) -> Iterator[Figure]:
     from sklearn.ensemble import AdaBoostClassifier
     from sklearn.model_selection import train_test_split
 
-    from launch.files import load_table
     from plaintext_ref.rados.estimator import RadoBoostClassifier
-    from protocol.tables import class_labels, feature_names, feature_values
 
-    if path := example_data("tabular/magic04.data.gz"):
-        name, table = "MAGIC", load_table(path, False, None, ())
-        values = feature_values(table, feature_names([table], ["11"]))
-        labels = class_labels(table, "11", "g")
+    if path := example_data(TABLES["MAGIC"].file):
+        name, (values, labels) = "MAGIC", TABLES["MAGIC"].load(path)
     else:
         name, (values, _) = "synthetic data of MAGIC's size", planted_plane(19_020, 10)
         labels = values[:, :5].sum(1) + np.random.default_rng(1).normal(0, 2, len(values)) > 0

@@ -22,7 +22,7 @@ def spu_comparisons(
         if importlib.util.find_spec("spu") is None:
             return None
         python = sys.executable
-    # -I keeps the script's folder off the path: its collections.py would hide the standard one.
+    # -I keeps the script's folder off the path, where its modules could hide SPU's.
     command = [python, "-I", str(SCRIPT), protocol, str(count)]
     try:
         run = subprocess.run(command, capture_output=True, text=True, errors="replace")

@@ -1,7 +1,7 @@
 """Time SecretFlow SPU's comparisons: `python -I spu_script.py PROTOCOL COUNT`.
 
 SPU pins old versions of numpy and jax, so this runs in an environment of its own and imports
-nothing of the project. Without -I, the neighbouring collections.py hides the standard module.
+nothing of the project.
 """
 
 import argparse

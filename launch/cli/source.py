@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from launch.cli.options import Source
 from launch.cli.terminal import warn, with_flags
-from launch.files import csv_text, load_table, read_file, require_new, write_new_file
+from launch.files import csv_bytes, load_table, read_file, require_new, write_new_file
 from launch.local.inputs import MatterInputs
 from protocol import tables
 from protocol.documents.collection import is_collection, load_collection
@@ -26,6 +26,7 @@ from protocol.progress import Progress
 
 _NO_TEXT = "no usable text"
 _LISTED = 5
+_NOTICE_FIELDS = "id", "kind", "detail"
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,7 @@ class Loaded:
     """The privileged ones that she marked herself. The others are their copies."""
 
     def notices_json(self) -> dict[str, object]:
-        keys = "id", "kind", "detail"
-        listed = [dict(zip(keys, notice, strict=True)) for notice in self.notices]
+        listed = [dict(zip(_NOTICE_FIELDS, notice, strict=True)) for notice in self.notices]
         return {"notices": listed} if listed else {}
 
 
@@ -68,8 +68,7 @@ def load_source(
         more = "; --notices FILE lists them all" if len(ids) > _LISTED else ""
         warn(f"note: {kind} ({count:,}): {', '.join(ids[:_LISTED])}{more}")
     if source.notices:
-        listing = csv_text(["id", "kind", "detail"], loaded.notices)
-        write_new_file(source.notices, listing.encode("utf-8-sig"))
+        write_new_file(source.notices, csv_bytes(_NOTICE_FIELDS, loaded.notices))
     return loaded
 
 
@@ -83,11 +82,9 @@ def load_sources(
         raise BadInput("several producers take no --notices, and a kernel only in a --featuriser")
     each = [load_source(path, source, progress, privileged).inputs for path in paths]
     names = [path.stem for path in paths]
-    return Loaded(
-        MatterInputs.of_producers(
-            each, names if len(set(names)) == len(paths) else [*map(str, paths)]
-        )
-    )
+    if len(set(names)) < len(paths):
+        names = [str(path) for path in paths]
+    return Loaded(MatterInputs.of_producers(each, names))
 
 
 def load_featuriser(path: Path) -> Featuriser:
@@ -102,7 +99,8 @@ def _load_table(data: Path, source: Source, progress: Progress) -> Loaded:
     table = load_table(
         data, not source.no_header, source.decimal, expect=named, encoding=source.encoding
     )
-    rows = _rows_of(table, source)
+    options = {"positive": source.positive, "id": source.id_column, "truth": source.truth}
+    rows = tables.labelled_rows(table, label=source.label, categories=True, **options)
     progress("Reading the table", 1, 1)
     for note in rows.notes:
         warn("note:", note)
@@ -115,11 +113,6 @@ def _load_table(data: Path, source: Source, progress: Progress) -> Loaded:
         blank = np.full(len(rows.ids), UNLABELLED, np.int8)
         inputs = MatterInputs(replace(inputs.producer, labels=blank), blank)
     return Loaded(inputs)
-
-
-def _rows_of(table: tables.Table, source: Source) -> tables.LabelledRows:
-    options = {"positive": source.positive, "id": source.id_column, "truth": source.truth}
-    return tables.labelled_rows(table, label=source.label, categories=True, **options)
 
 
 def _load_documents(
@@ -177,9 +170,7 @@ def _load_documents(
     rare = f"none of its words is in {MIN_DOCUMENTS} documents"
     for name in (ids[at] for at in corpus.textless):
         notices.append((name, _NO_TEXT, unread[name].detail if name in unread else rare))
-    marked = []
-    if privileged:
-        marked = np.flatnonzero(read(privileged) == 1).tolist()
+    marked = np.flatnonzero(read(privileged) == 1).tolist() if privileged else []
     covered = cover(collection.documents, marked)
     inputs = MatterInputs.of_corpus(
         dataclasses.replace(corpus, privileged=covered.marked), labels, truth

@@ -1,7 +1,6 @@
 """Where the data sets come from: built in, public, or the user's own."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -9,39 +8,19 @@ from sklearn import datasets
 from sklearn.decomposition import PCA
 
 import launch
-from launch.bench.corpora import COLLECTIONS
+from launch.bench.corpora import COLLECTIONS, TABLES, PublicCollection
 from launch.bench.figure import example_data
 from launch.experiments.dataset import SYNTHETIC, Dataset, synthetic
-from launch.files import load_table
 from launch.local.inputs import MatterInputs
 from launch.local.parts import ProducerPart
-from protocol import tables
-from protocol.documents.collection import load_collection
-from protocol.documents.labels import read_labels
 from protocol.errors import BadInput
-from protocol.features.corpus import UNLABELLED, text_corpus
+from protocol.features.corpus import UNLABELLED
 
 OWN = "your data"
 """Not the file's name, which would end up in published results."""
 FEWEST_OF_A_CLASS = 10
 
 _Rows = tuple[np.ndarray, np.ndarray]
-
-
-@dataclass(frozen=True)
-class _PublicTable:
-    """The label is its last column."""
-
-    file: str
-    header: bool
-    positive: str | None = None
-    positive_from: float | None = None
-
-    def load(self, path: Path) -> _Rows:
-        table = load_table(path, self.header, None, ())
-        *_, label = table.columns
-        values = tables.feature_values(table, tables.feature_names([table], [label]))
-        return values, tables.class_labels(table, label, self.positive, self.positive_from)
 
 
 def _bundled(loader: Callable[..., _Rows], positive: int) -> _Rows:
@@ -51,9 +30,9 @@ def _bundled(loader: Callable[..., _Rows], positive: int) -> _Rows:
 
 def _mailbox() -> _Rows:
     folder = Path(launch.__file__).parent / "mailbox"
-    mail = load_collection(folder / "mailbox.mbox")
-    truth = read_labels(mail, "truth", file=folder / "labels.csv")
-    return text_corpus(mail.documents, mail.texts).features, truth == 1
+    mail = PublicCollection("mailbox.mbox", (), "truth", labels_file=folder / "labels.csv")
+    corpus, truth = mail.load(folder / mail.file)
+    return corpus.features, truth
 
 
 def _digits() -> _Rows:
@@ -67,12 +46,6 @@ _BUILT_IN: dict[str, Callable[[], _Rows]] = {
     "digits": _digits,
     "mailbox": _mailbox,
 }
-_TABLES = {
-    "Abalone": _PublicTable("tabular/abalone.csv", False, positive_from=10),
-    "White wine": _PublicTable("tabular/winequality-white.csv", True, positive_from=6),
-    "MAGIC": _PublicTable("tabular/magic04.data.gz", False, "g"),
-    "EEG": _PublicTable("tabular/eeg_eye_state.arff.gz", True, "1"),
-}
 
 
 def named(name: str, seed: int, quick: bool) -> Dataset | None:
@@ -82,9 +55,9 @@ def named(name: str, seed: int, quick: bool) -> Dataset | None:
         return synthetic(documents, dimensions, np.random.default_rng(seed))
     if name in _BUILT_IN:
         return Dataset.of(name, *_BUILT_IN[name]())
-    if name in _TABLES:
-        path = example_data(_TABLES[name].file)
-        return Dataset.of(name, *_TABLES[name].load(path)) if path else None
+    if name in TABLES:
+        path = example_data(TABLES[name].file)
+        return Dataset.of(name, *TABLES[name].load(path)) if path else None
     if not (path := example_data(COLLECTIONS[name].file)):
         return None
     corpus, truth = COLLECTIONS[name].load(path)

@@ -78,7 +78,8 @@ def train(
         return msgspec.structs.replace(train(made, rounds=rounds), cost=made.cost)
     parts, terms, scaling, privacy = _owners_parts(source, recipe, rounds)
     result, cost = _pool(parts, terms, engine or "mpc", deadline, progress)
-    return _model(_theta(result), rounds, privacy, scaling, sum(terms.rows), cost)
+    theta, privacy, examples = _theta(result), _of_a_model(privacy), sum(terms.rows)
+    return Model(theta, rounds, privacy=privacy, scaling=scaling, examples=examples, cost=cost)
 
 
 def checked_rounds(rounds: int) -> int:
@@ -92,13 +93,14 @@ def _train_on_rados(
 ) -> Model:
     rados, cost = np.array(made.rados), None
     if engine == "plaintext":
-        theta = radoboost(rados, rounds).theta
+        theta = radoboost(rados, rounds).theta.tolist()
     else:
         terms = Pooling((made.examples,), rados.shape[1], len(rados), rounds=rounds)
         holder = HolderPart(np.rint(rados * GRID).astype(np.int64))
         result, cost = _pool([holder], terms, engine, deadline, progress)
         theta = _theta(result)
-    return _model(theta, rounds, made.privacy, made.scaling, made.examples, cost)
+    privacy, scaling, examples = _of_a_model(made.privacy), made.scaling, made.examples
+    return Model(theta, rounds, privacy=privacy, scaling=scaling, examples=examples, cost=cost)
 
 
 def _owners_parts(
@@ -134,22 +136,13 @@ def _pool(
     return simulation.result(RECEIVER, np.ndarray), cost
 
 
-def _theta(result: Ring) -> np.ndarray:
+def _theta(result: Ring) -> list[float]:
     digits, exponents = result
-    return np.ldexp(digits.astype(float), exponents) * GRID
+    return (np.ldexp(digits.astype(float), exponents) * GRID).tolist()
 
 
-def _model(
-    theta: np.ndarray,
-    rounds: int,
-    privacy: Privacy,
-    scaling: Scaling,
-    examples: int,
-    cost: Cost | None,
-) -> Model:
-    if privacy.mechanism == "feature-wise":
-        reason = "not private: the feature-wise guarantee covers one column, and a model uses all"
-        privacy = Privacy("feature-wise", None, None, reason)
-    return Model(
-        theta.tolist(), rounds, privacy=privacy, scaling=scaling, examples=examples, cost=cost
-    )
+def _of_a_model(privacy: Privacy) -> Privacy:
+    if privacy.mechanism != "feature-wise":
+        return privacy
+    reason = "not private: the feature-wise guarantee covers one column, and a model uses all"
+    return Privacy("feature-wise", None, None, reason)

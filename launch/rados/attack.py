@@ -1,6 +1,7 @@
 """Showing an owner what her rados would give away to someone who learned their masks."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
@@ -45,7 +46,7 @@ def attack(
     if (cells := terms.count * len(values)) > MAX_MASK_CELLS:
         raise BadInput(f"rados times examples is {cells:,}; the attack takes {MAX_MASK_CELLS:,}")
     edges = scaling.edges(values, classes)
-    masks, rados = _crafted(edges, terms, recipe, np.random.default_rng(abs(seed)))
+    masks, rados = craft_in_the_clear(edges, terms, np.random.default_rng(abs(seed)))
     missed = np.linalg.norm(reconstruct(masks, rados) - edges) / (np.linalg.norm(edges) or 1)
 
     signs = {}
@@ -65,15 +66,11 @@ def _with_signs(scaling: Scaling, values: np.ndarray) -> Scaling:
     return replace(scaling, centres=tuple(centres.tolist()), scales=tuple(scales.tolist()))
 
 
-def _crafted(
-    edges: Ring, terms: Pooling, recipe: Recipe, random: np.random.Generator
+def craft_in_the_clear(
+    edges: Ring, terms: Pooling, random: np.random.Generator
 ) -> tuple[np.ndarray, Ring]:
-    def draw() -> np.ndarray:
-        if terms.support is None:
-            return crafting.uniform_masks(terms.count, len(edges), random)
-        support = max(1, round(terms.support * len(edges)))
-        return crafting.fixed_support_masks(terms.count, len(edges), support, random)
-
+    """The masks and their rados, by the reference mechanisms. Noisy moments have no masks."""
+    draw = partial(crafting.draw_masks, terms.count, len(edges), terms.support, random)
     if window := terms.window:
         positive, kept = edges[:, window.column] > 0, list[np.ndarray]()
         while len(kept) < terms.count:
@@ -82,8 +79,8 @@ def _crafted(
         masks = np.array(kept[: terms.count])
     else:
         masks = draw()
-    if recipe.mechanism == "noisy-examples":
+    if terms.mechanism == "noisy-examples":
         return masks, mechanisms.noisy_examples(edges, masks, terms.multiplier)
-    if recipe.mechanism == "noisy-rados":
+    if terms.mechanism == "noisy-rados":
         return masks, mechanisms.noisy_rados(edges, masks, terms.multiplier)
     return masks, crafting.rados(edges, masks)

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 from scipy.optimize import nnls
 
+from launch.reporting.summary import aligned, some
 from mpc import budget
 from mpc.ring import Ring
 from plaintext_ref.audit import top_negatives
@@ -103,6 +104,30 @@ def plan(corpus: Corpus, labels: np.ndarray, audit: Audit, progress: Progress = 
         min(audit.sample, len(with_text) - len(examples) - len(top)),
         widths,
     )
+
+
+def summary(found: Plan, ids: list[str], claimed: int) -> str:
+    misfits = some([ids[at] for at in found.in_the_way], 8)
+    lines = {
+        "Documents": f"{len(ids):,}, of which you call {claimed:,} responsive",
+        "Separable": "yes"
+        if found.separable
+        else f"no; {len(found.in_the_way):,} labels stand in the way: {misfits}. Check them, but "
+        "do not drop or change a true label: that would void the proof.",
+        "Strict": "cannot be run"
+        if found.strict is None
+        else f"discloses {len(found.strict) - claimed:,} others",
+        "Audit": f"discloses {len(found.audit) - claimed:,} others by ranking, and "
+        f"{found.audit_sample:,} at random",
+        "Recommended": f"--policy {found.recommended}. {found.reason}",
+    }
+    table = ["Dimensions  In the way  Strict shows  Strict MB  Audit MB"] + [
+        f"{one.dimensions:>10,}{one.in_the_way:>12,}{one.strict_negatives:>14,}"
+        f"{one.strict_megabytes:>11,.0f}{one.audit_megabytes:>10,.0f}"
+        for one in found.widths
+    ]
+    note = "Sizes are estimates. All of this supposes that no label is overturned."
+    return "\n".join([aligned(lines), "", *table, "", note, "--out FILE lists every document."])
 
 
 def foresee(

@@ -88,9 +88,8 @@ class Desk:
             return []
         key = _key(task, documents)
         if not self._is_submitted(key):
-            self._store(
-                Batch(key, task, request, tuple(columns), may_abstain, len(documents)), documents
-            )
+            batch = Batch(key, task, request, tuple(columns), may_abstain, len(documents))
+            self._store(batch, documents)
         while not self._is_submitted(key):
             waiting()
             time.sleep(_POLL_SECONDS)

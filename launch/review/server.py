@@ -74,7 +74,7 @@ def serving(desk: Desk, port: int = 0) -> Iterator[str]:
 
 def application(desk: Desk, token: str, port: int) -> Flask:
     app = Flask(__name__, static_folder=None)
-    _guard(app, token, port)
+    guard(app, token, port)
     routes = Blueprint("review", __name__, url_prefix=f"/{token}")
 
     @routes.get("/")
@@ -149,7 +149,7 @@ def _json(**fields: object) -> Response:
     return Response(msgspec.json.encode(fields), mimetype="application/json")
 
 
-def _guard(app: Flask, token: str, port: int) -> None:
+def guard(app: Flask, token: str, port: int) -> None:
     """Who may reach the page, and what a browser may do with it.
 
     The token leads the path. A cookie would also go to every other port of this host.

@@ -39,6 +39,15 @@ def fixed_support_masks(
     return masks
 
 
+def draw_masks(
+    count: int, rows: int, part: float | None, random: np.random.Generator
+) -> np.ndarray:
+    """Each keeps this part of the examples or, with None, is uniform."""
+    if part is None:
+        return uniform_masks(count, rows, random)
+    return fixed_support_masks(count, rows, max(1, round(part * rows)), random)
+
+
 def rados(edges: ArrayLike, masks: ArrayLike) -> np.ndarray:
     """One row for each mask. Exact for integers."""
     table = checks.as_numbers("edges", edges)

@@ -92,12 +92,8 @@ class RadoBoostClassifier(ClassifierMixin, BaseEstimator):
         count = self.rados or min(_DEFAULT_RADOS, rows // 2)
         batch = max(1, _MASK_BYTES // rows)  # all the masks at once can dwarf the data
         sizes = (min(batch, count - done) for done in range(0, count, batch))
-        return np.vstack([crafting.rados(edges, self._masks(n, rows, random)) for n in sizes])
-
-    def _masks(self, count: int, rows: int, random: np.random.Generator) -> np.ndarray:
-        if self.support is None:
-            return crafting.uniform_masks(count, rows, random)
-        return crafting.fixed_support_masks(count, rows, max(1, round(self.support * rows)), random)
+        masks = (crafting.draw_masks(size, rows, self.support, random) for size in sizes)
+        return np.vstack([crafting.rados(edges, some) for some in masks])
 
     def _generator(self) -> np.random.Generator:
         if isinstance(self.random_state, np.random.RandomState):

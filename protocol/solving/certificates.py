@@ -78,7 +78,7 @@ def safe_rows(
     safe = {}
     for row in tracked(candidates.tolist(), "Finding what the corrections leak", progress):
         if isinstance(place := cone.locate(rays[row]), Inside):
-            safe[row] = Inside(generators[place.support], place.weights)
+            safe[row] = place.among(generators)
     return safe
 
 
@@ -143,4 +143,4 @@ def _lightest(rays: Ring, row: int, extreme: Rows) -> Inside | None:
     if guess is None:
         return None
     place = Cone(rays[extreme]).locate_exactly(rays[row], np.flatnonzero(guess > 0))
-    return Inside(extreme[place.support], place.weights) if isinstance(place, Inside) else None
+    return place.among(extreme) if isinstance(place, Inside) else None

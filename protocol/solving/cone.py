@@ -22,6 +22,10 @@ class Inside:
     support: NDArray[np.intp]
     weights: Floats
 
+    def among(self, rows: NDArray[np.intp]) -> "Inside":
+        """The same combination, with each generator named by its entry in `rows`."""
+        return Inside(rows[self.support], self.weights)
+
 
 @dataclass(frozen=True)
 class Outside:

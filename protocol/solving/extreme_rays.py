@@ -36,11 +36,11 @@ def extreme_rays(rays: Ring, progress: Progress = silent) -> Frame:
     by_row = {int(distinct[at]): Inside(distinct[[at]], np.ones(1)) for at in extreme}
     for at, row in enumerate(distinct.tolist()):
         if at in combinations and kept.issuperset(combinations[at].support.tolist()):
-            by_row[row] = _renamed(combinations[at], distinct)
+            by_row[row] = combinations[at].among(distinct)
         elif at not in kept:
             again = cone.locate(rays[row])
             assert isinstance(again, Inside), "pruning leaves the cone as it was"
-            by_row[row] = _renamed(again, distinct[extreme])
+            by_row[row] = again.among(distinct[extreme])
     rows = sorted(distinct[extreme].tolist())
     others = np.setdiff1d(np.arange(len(rays)), rows).tolist()
     return Frame(rows, {row: by_row[first_copy[row]] for row in others})
@@ -81,7 +81,7 @@ def _search(
         while not is_found[row]:
             place = cone.locate(rays[row])
             if isinstance(place, Inside):
-                combinations[row] = _renamed(place, found)
+                combinations[row] = place.among(found)
                 break
             reach = np.where(is_found[row:], -np.inf, section[row:] @ place.direction)
             furthest = int(reach.argmax())
@@ -101,7 +101,3 @@ def _prune(rays: Ring, found: dict[int, Floats], progress: Progress) -> list[int
         if not isinstance(Cone(rays[others]).locate(rays[row], found[row]), Outside):
             kept = others
     return kept.tolist()
-
-
-def _renamed(combination: Inside, rows: NDArray[np.intp]) -> Inside:
-    return Inside(rows[combination.support], combination.weights)

@@ -1,14 +1,14 @@
 """What each privacy mechanism costs in accuracy."""
 
 from collections.abc import Iterator
-from functools import partial
 
 import numpy as np
 
 from launch.experiments.dataset import SYNTHETIC, Dataset
 from launch.experiments.experiment import Axis, Experiment, Panel, Plot, Row, crossed
+from launch.rados.attack import craft_in_the_clear
 from launch.rados.recipe import Recipe
-from plaintext_ref.rados import crafting, mechanisms
+from plaintext_ref.rados import mechanisms
 from plaintext_ref.rados.boosting import radoboost
 from protocol.errors import BadInput
 from protocol.rados.terms import Mechanism, Pooling
@@ -48,7 +48,7 @@ def trial(
     except BadInput as error:  # the feature-wise window is empty for few rows and a small ε
         yield {"refused": str(error)}
         return
-    rados = _rados(scaling.edges(values[training], data.truth[training]), terms, epsilon, random)
+    rados = _rados(scaling.edges(values[training], data.truth[training]), terms, random)
     predicted = scaling.rows(values[test]) @ radoboost(rados, rounds).theta > 0
     yield {
         "error_percent": 100 * np.mean(predicted != data.truth[test]),
@@ -57,24 +57,12 @@ def trial(
     }
 
 
-def _rados(
-    edges: np.ndarray, terms: Pooling, epsilon: float | None, random: np.random.Generator
-) -> np.ndarray:
+def _rados(edges: np.ndarray, terms: Pooling, random: np.random.Generator) -> np.ndarray:
     """By the reference mechanisms: starting every role's process would take most of the time."""
-    draw, z = partial(crafting.uniform_masks, terms.count, len(edges), random), terms.multiplier
-    if terms.mechanism == "noisy-moments":
-        moments = mechanisms.noisy_moments(edges, z)
-        return mechanisms.synthetic_rados(moments, len(edges), z, terms.count, random)
-    if terms.mechanism == "noisy-rados":
-        return mechanisms.noisy_rados(edges, draw(), z)
-    if terms.mechanism == "noisy-examples":
-        return mechanisms.noisy_examples(edges, draw(), z)
-    if terms.window and epsilon:
-        kept: list[np.ndarray] = []
-        while len(kept) < terms.count:
-            kept.extend(mechanisms.feature_wise(edges, draw(), terms.window.column, epsilon))
-        return np.array(kept[: terms.count])
-    return crafting.rados(edges, draw())
+    if terms.mechanism != "noisy-moments":
+        return craft_in_the_clear(edges, terms, random)[1]
+    moments = mechanisms.noisy_moments(edges, terms.multiplier)
+    return mechanisms.synthetic_rados(moments, len(edges), terms.multiplier, terms.count, random)
 
 
 EXPERIMENT = Experiment(
