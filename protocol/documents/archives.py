@@ -67,6 +67,9 @@ def members(data: bytes, spend: Spend) -> Iterator[Member]:
 def _zip_members(data: bytes, spend: Spend) -> Iterator[Member]:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         for entry in archive.infolist():
+            # With a damaged length, zipfile takes the entries that follow for a part of this one.
+            if b"PK\x01\x02" in entry.comment + entry.extra:
+                raise zipfile.BadZipFile
             name = entry.filename.replace("\\", "/")
             if name.endswith("/") and not entry.file_size:
                 continue

@@ -3,6 +3,7 @@ import gzip
 import json
 import os
 import random
+from collections import Counter
 from contextlib import suppress
 
 import openpyxl
@@ -85,15 +86,27 @@ def test_a_mailbox_that_is_none_is_reported(save):
     assert ("1", "From line") in notices(load_collection(save("a.mbox", "Subject: a\n\nrye")))
 
 
-def test_damaged_archives_load_or_are_refused(make, save):
+def test_a_damaged_length_in_a_zips_directory_hides_no_member(make, save):
+    content = bytearray(make.zip({"a.txt": b"rye", "b.txt": b"oats"}))
+    content[content.index(b"PK\x01\x02") + 33] = 1  # the first entry's comment gains 256 bytes
+    with pytest.raises(BadInput, match="damaged"):
+        load_collection(save("a.zip", content))
+
+
+def test_damaged_archives_lose_nothing_in_silence(make, save):
     files, chance = {"a.txt": b"rye", "é.eml": make.mail()}, random.Random(0)
     samples = {"a.zip": make.zip(files), "a.tar.xz": make.tar(files.items(), "w:xz")}
+    loaded = Counter()
     for name, sample in list(samples.items()) * 400:
         content = bytearray(sample)
         content[chance.randrange(len(content))] = chance.randrange(256)
         with suppress(BadInput):
             is_collection(path := save(name, content))
-            load_collection(path)
+            found = load_collection(path)
+            loaded[name] += 1
+            if found.documents[0].content != content and not found.notices:
+                assert {one.content for one in found.documents} == set(files.values())
+    assert all(0 < loaded[name] < 400 for name in samples)
 
 
 def test_archive_limits(make, save, monkeypatch):
