@@ -2,7 +2,7 @@ PYTHON ?= python3
 PIP_FLAGS ?=
 BIN := .venv/bin
 
-.PHONY: demo test lint install
+.PHONY: demo test lint install extras
 
 demo: install
 	$(BIN)/disclose demo
@@ -16,6 +16,9 @@ lint: install
 	$(BIN)/mypy
 
 install: .venv/installed
+
+extras: install
+	$(BIN)/pip install --quiet $(PIP_FLAGS) --editable ".[dev,baselines,embeddings]"
 
 .venv/installed: pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -1,28 +1,41 @@
 import os
 import sys
-from collections import Counter
 from dataclasses import dataclass
 
 import pytest
 from known_cases import FOLDER
 
 from launch.cli import main
-from launch.engine import Parties
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "may_skip: its skip is no failure, even with NO_SKIPS=1")
 
 
 def pytest_collection_modifyitems(config, items):
-    """Leave out the long tests, and three in four differential cases with oblivious transfer."""
-    if os.environ.get("EVERY_CASE"):
-        return
-    seen, kept, dropped = Counter(), [], []
-    for item in items:
-        engine = getattr(item, "callspec", None) and item.callspec.params.get("engine")
-        key = item.path, item.originalname, engine
-        seen[key] += isinstance(engine, Parties)
-        dear = item.get_closest_marker("long") or (seen[key] and seen[key] % 4 != 1)
-        (dropped if dear else kept).append(item)
-    config.hook.pytest_deselected(items=dropped)
-    items[:] = kept
+    if not os.environ.get("EVERY_CASE"):
+        config.hook.pytest_deselected(
+            items=[one for one in items if one.get_closest_marker("long")]
+        )
+        items[:] = [one for one in items if not one.get_closest_marker("long")]
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport(item):
+    return _without_skip((yield), item)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return _without_skip((yield), collector)
+
+
+def _without_skip(report, node):
+    """NO_SKIPS=1 says that every program, extra and data set should be there."""
+    skipped = report.skipped and not hasattr(report, "wasxfail")
+    if skipped and os.environ.get("NO_SKIPS") and not node.get_closest_marker("may_skip"):
+        report.outcome, report.longrepr = "failed", f"NO_SKIPS is set. {report.longrepr[2]}"
+    return report
 
 
 @dataclass(frozen=True)

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-FOLDER = Path(os.environ.get("DISCLOSE_DATA") or Path(__file__).parents[2] / "shared" / "data")
-
 
 def real(name):
-    if not (path := FOLDER / name).exists():
-        pytest.skip(f"the data set {name} is absent")
+    if not (folder := os.environ.get("DISCLOSE_DATA")):
+        pytest.skip("set DISCLOSE_DATA to the folder of the public data sets")
+    if not (path := Path(folder, name)).exists():
+        pytest.skip(f"the data set {name} is not in {folder}")
     return path

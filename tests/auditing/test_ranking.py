@@ -2,19 +2,17 @@
 
 import numpy as np
 import pytest
+from engines import on_every_engine
 from staging import Tampering, corpus_of, documented_openings, honest, random_matter, stage
 from three_parties import reveal, together
 
 from launch import api
-from launch.engine import Parties
 from launch.policy import AuditPolicy
 from mpc.circuits.ranking import among_top
 from plaintext_ref.audit import least_squares, rank_until_settled
 from protocol.messaging import messages as m
 from protocol.messaging.wire import Packet
 from protocol.policies.audit import Audit
-
-ENGINES = pytest.mark.parametrize("engine", ["mpc", "plaintext", Parties(2)], ids=str)
 
 
 def noisy_matter(seed, count=120):
@@ -43,8 +41,8 @@ def test_the_weights_are_those_of_class_balanced_least_squares():
     assert np.abs(found - expected / np.abs(expected).max() * max(map(abs, found))).max() < 0.51
 
 
-@ENGINES
-@pytest.mark.parametrize("seed", range(12))
+# Ties at the cut, a wrong label of hers, no positive to rank by, and inseparable labels.
+@on_every_engine("seed", range(12), quick=[0, 7, 4, 9])
 def test_matters_equal_the_reference(seed, engine):
     values, labels, truth = random_matter(seed) if seed < 9 else noisy_matter(seed)
     terms = Audit(sample=0, depth=[0.1, 0.3, 1][seed % 3] if seed < 9 else 0.1)

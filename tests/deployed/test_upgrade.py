@@ -13,6 +13,7 @@ from organisations import ROLES, Organisations, is_responsive
 
 from launch.local.fork_server import ForkServer
 
+pytestmark = pytest.mark.may_skip  # no install can give a copy its history
 RELEASED = "fd79a04"
 ROOT = Path(__file__).parents[2]
 POLICIES = {

@@ -2,18 +2,16 @@
 
 import numpy as np
 import pytest
+from engines import on_every_engine
 from sklearn.datasets import load_breast_cancer, make_circles
 from staging import corpus_of, honest, random_matter, stage
 
 from launch import api
-from launch.engine import Parties
 from plaintext_ref.discovery import multi_party_discovery
 from plaintext_ref.svm import canonical_svm
 from protocol.errors import BadInput
 from protocol.policies.discovery import Discovery
 from protocol.solving import max_margin
-
-ENGINES = pytest.mark.parametrize("engine", ["mpc", "plaintext", Parties(2)], ids=str)
 
 
 def rings():
@@ -35,8 +33,8 @@ def test_the_two_exact_solvers_agree(seed):
         assert found.tolist() == [*expected.weights, expected.offset // 2**16]
 
 
-@ENGINES
-@pytest.mark.parametrize("seed", range(20))
+# Verified and corrected under each of the two checks, and a sample of one class.
+@on_every_engine("seed", range(20), quick=[0, 1, 4, 7, 3])
 def test_random_matters_equal_the_reference(seed, engine):
     values, labels, truth = random_matter(seed)
     sample = list(range(0, len(values), 2))
@@ -65,8 +63,8 @@ def test_breast_cancer_with_its_thin_margin(engine, sample, lies):
         assert getattr(joint, name) == getattr(alone, name)
 
 
-@ENGINES
-@pytest.mark.parametrize("kernel", ["poly:2", "rbf:1:12"])
+# A kernel is applied before anything is shared, so the narrower one serves.
+@on_every_engine("kernel", ["poly:2", "rbf:1:12"], quick=["poly:2"])
 def test_a_disc_inside_a_ring_with_a_kernel(engine, kernel):
     values, inside = rings()
     matter = {"sample": 80, "seed": 0, "truth": inside, "kernel": kernel}

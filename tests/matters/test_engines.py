@@ -1,19 +1,24 @@
 """Both engines against the exact cases and against the paper's Algorithm 1."""
 
 import numpy as np
-import pytest
+from engines import on_every_engine
 from known_cases import EXPECTED, load_case
 from staging import corpus_of, honest, random_matter, stage
 
 from launch import api
-from launch.engine import Parties
 from plaintext_ref.algorithm1 import critical_points_protocol
 
-ENGINES = pytest.mark.parametrize("engine", ["mpc", "plaintext", Parties(2)], ids=str)
+QUICK = [
+    "lattice",  # rows on the very faces of the cone
+    "close-call",  # the thinnest margin
+    "nothing-responsive",  # an empty class
+    "one-document",  # nothing is withheld, so the checks get empty arrays
+    "claim-not-separable",  # everything is forfeited
+    "producer-hides-all",  # a correction, with rows still withheld after it
+]
 
 
-@ENGINES
-@pytest.mark.parametrize("name", EXPECTED)
+@on_every_engine("name", EXPECTED, quick=QUICK)
 def test_exact_cases_in_separate_processes(name, engine):
     case = load_case(name)
     result = api.run(case.features, case.labels, truth=case.truth, ids=case.ids, engine=engine)
@@ -21,8 +26,8 @@ def test_exact_cases_in_separate_processes(name, engine):
     assert result.uncertified == result.unneeded == 0
 
 
-@ENGINES
-@pytest.mark.parametrize("seed", range(25))
+# The truth; labels that hide some, claim too many or claim none; and two inseparable lies.
+@on_every_engine("seed", range(25), quick=[0, 22, 17, 4, 3, 18])
 def test_random_matters_equal_the_reference(seed, engine):
     values, labels, truth = random_matter(seed)
     expected = critical_points_protocol(
