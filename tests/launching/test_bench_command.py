@@ -1,10 +1,28 @@
+import importlib.util
 import json
+import math
 
 import pytest
 
 from launch.bench.catalogue import BENCHMARKS
 
 SLOW_TO_START = ("audit", "classify", "oblivious", "rounds", "secure-boosting", "startup")
+FIGURES = {
+    "comparisons": 3,
+    "solver": 1,
+    "committee": 3,
+    "rounds": 1,
+    "startup": 1,
+    "classify": 2,
+    "discovery": 2,
+    "audit": 3,
+    "audit-recall": 1,
+    "oblivious": 3,
+    "two-parties": 2,
+    "crafting": 2,
+    "radoboost": 1,
+    "secure-boosting": 1,
+}
 
 
 @pytest.mark.parametrize(
@@ -15,8 +33,14 @@ def test_each_benchmark_gives_figures(disclose, name):
     ended = disclose("bench", name, "--quick", "--json")
     assert ended.status == 0
     figures = json.loads(ended.out)["figures"]
-    assert {figure["benchmark"] for figure in figures} == {name}
-    assert all(figure["value"] is None or figure["value"] > 0 for figure in figures)
+    assert [figure["benchmark"] for figure in figures] == [name] * FIGURES[name]
+    absent = [one for one in ("SPU", "MPyC") if not importlib.util.find_spec(one.lower())]
+    missing = [figure["name"] for figure in figures if figure["value"] is None]
+    assert [one for one in missing if one.split()[-1] not in absent] == []
+    values = [figure["value"] for figure in figures if figure["name"] not in missing]
+    assert {0 < value < math.inf for value in values} == {True}
+    if any(one.endswith("MPyC") for one in missing):  # no extra has SPU, so it may be absent
+        pytest.skip("the rest passed, but MPyC's figure needs the baselines extra")
 
 
 def test_an_unknown_benchmark_is_refused_with_the_choices(disclose):

@@ -1,12 +1,26 @@
+import re
+
 ALL_ARRIVED = "212 of 212 responsive ones arrived"
 
 
-def test_the_honest_matter_is_verified_and_the_hiding_one_corrected(disclose):
+def test_the_three_matters(disclose):
     ended = disclose("demo")
     assert ended.status == 0
-    honest, hiding = " ".join(ended.out.split()).split("A producer who hides")
+    honest, hiding, mailbox = re.split(
+        "A producer who hides|An audit of", " ".join(ended.out.split())
+    )
     assert "Outcome verified." in honest
     assert "Disclosed 259 of 569: 212 responsive, 47 not responsive" in honest
     assert ALL_ARRIVED in honest
+
     assert "Outcome corrected." in hiding
+    assert "Disputed 20; 20 overturned" in hiding
     assert ALL_ARRIVED in hiding
+
+    # The ranking finds all four, so nothing here depends on which sample the coin draws.
+    assert "Outcome audited. Found responsive: 20," in mailbox
+    assert "Possibly missed: at most 7, with 95% confidence" in mailbox
+    assert "11 more, of which 4 were responsive" in mailbox
+    assert "Disclosed 57 of 120: 20 responsive, 37 not responsive" in mailbox
+    assert "Disputed 4; 4 overturned" in mailbox
+    assert "20 of 20 responsive ones arrived" in mailbox

@@ -3,8 +3,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
+from launch.rados.api import train
 from launch.rados.stored import Model, RadoSet
+from protocol.rados.scaling import GRID
 
 STORED = Path(__file__).parents[1] / "stored"
 PRIVATE = ("--mechanism", "noisy-rados", "--epsilon", 10)
@@ -30,14 +33,48 @@ def rados(disclose, tmp_path, monkeypatch):
 
 def test_craft_train_and_predict(rados):
     assert rados("craft", "a.csv", "b.csv", "--label", "y", "--out", "r.json").status == 0
-    assert "not private" in rados("train", "r.json", "--out", "default.json").out
-    assert Model.load("default.json").rounds == 100
-    # The masks are fresh, and on so easy a table a late iterate now and then strays.
-    assert rados("train", "r.json", "--rounds", 10, "--out", "m.json").status == 0
+    mean = np.mean(RadoSet.load("r.json").rados, axis=0)
+    assert mean[0] > 3 * np.abs(mean[1:]).max()  # only x tells the classes apart
+    assert "not private" in rados("train", "r.json", "--out", "m.json").out
+    assert Model.load("m.json").rounds == 100
     report = json.loads(rados("predict", "m.json", "a.csv", "--label", "y", "--json").out)
-    assert len(report["predictions"]) == 100
-    assert report["error_percent"] < 5
+    wrong = np.array(report["predictions"]) != examples("a.csv")[1]
+    assert report["error_percent"] == pytest.approx(100 * wrong.mean())
     assert rados("predict", "m.json", "a.csv").out.split()[1] == f"1,{report['predictions'][0]}"
+
+
+def examples(*names):
+    rows = [line.split(",") for name in names for line in Path(name).read_text().split()[1:]]
+    features = [[float(x), int(smokes), hue == "blue", hue == "red"] for x, smokes, hue, _ in rows]
+    return np.array(features), np.array([row[-1] == "1" for row in rows])
+
+
+@pytest.fixture
+def default_errors(rados):
+    """Of default training, on 100 sets of rados. The command's own masks take no seed."""
+    rados("craft", "a.csv", "b.csv", "--label", "y", "--engine", "plaintext", "--out", "r.json")
+    made = RadoSet.load("r.json")
+    edges = made.scaling.edges(*examples("a.csv", "b.csv")) / GRID
+    features, labels = examples("a.csv")
+    errors = []
+    for seed in range(100):
+        masks = np.random.default_rng(seed).integers(2, size=(len(made.rados), len(edges)))
+        model = train(replace(made, rados=(masks @ edges).tolist()))
+        errors.append((model.predict(features) != labels).mean())
+    return errors
+
+
+def test_default_training_usually_learns_an_easy_table(default_errors):
+    assert np.quantile(default_errors, 0.9) < 0.05
+
+
+@pytest.mark.xfail(
+    strict=True,
+    raises=AssertionError,
+    reason="training keeps the last iterate, which strays for about one set of masks in twenty",
+)
+def test_default_training_always_learns_an_easy_table(default_errors):
+    assert max(default_errors) < 0.05
 
 
 def test_a_private_model_carries_its_statement_and_nothing_of_the_data(rados):

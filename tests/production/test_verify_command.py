@@ -1,19 +1,5 @@
 import json
 
-import pytest
-import typer
-
-import launch.cli
-from launch.cli.verify import verify
-
-
-@pytest.fixture(autouse=True)
-def mounted(monkeypatch):
-    app = typer.Typer()
-    app.callback()(lambda: None)
-    app.command()(verify)
-    monkeypatch.setattr(launch.cli, "app", app)
-
 
 def test_a_sound_production_shows_its_verdict(disclose, made, tmp_path):
     (own := tmp_path / "own.toml").write_bytes(b"# ours\n" + made.result.matter.to_toml())

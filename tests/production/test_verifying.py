@@ -1,4 +1,3 @@
-import json
 import os
 import random
 from dataclasses import replace
@@ -49,7 +48,7 @@ def test_each_altered_or_missing_file_is_named_alone(produce, kind):
 
 
 @pytest.mark.parametrize("kind", ["mail", "table"])
-def test_random_damage_is_survived(produce, kind):
+def test_random_damage_is_found(produce, kind):
     made, chance = produce(kind), random.Random(1)
     for name in ("matter.toml", "record.json", "seals.json", "featuriser.json", "manifest.json"):
         path = made.folder / name
@@ -58,8 +57,9 @@ def test_random_damage_is_survived(produce, kind):
         flipped = [data[:at] + bytes([data[at] ^ 1 << at % 8]) + data[at + 1 :] for at in places]
         for damaged in [b"", b"null", b"[" * 100_000, data[: len(data) // 2], *flipped]:
             path.write_bytes(damaged)
-            assert verify(made.folder) or json.loads(damaged).keys()
+            assert verify(made.folder), (name, damaged)
         path.write_bytes(data)
+    assert verify(made.folder) == []
 
 
 def test_an_added_file_is_named(made):

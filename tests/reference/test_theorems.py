@@ -5,6 +5,7 @@ from itertools import combinations
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.optimize import linprog
 
 from plaintext_ref.algorithm1 import critical_points_protocol
 from plaintext_ref.critical_points import critical_points, leak
@@ -49,13 +50,32 @@ def test_every_critical_point_is_needed(matter):
         assert row in leak(points, positives, critical - {row})
 
 
-@examples(40)
+def is_linear(points, positives):
+    """By HiGHS, which shares nothing with the reference and is reliable on so small a grid."""
+    signs = np.where(np.isin(np.arange(len(points)), list(positives)), 1, -1)
+    signed = signs[:, None] * np.column_stack([points, np.ones(len(points))])
+    found = linprog(np.zeros(signed.shape[1]), -signed, -np.ones(len(points)), bounds=(None, None))
+    assert found.status in (0, 2)  # solved, or infeasible
+    return found.status == 0
+
+
+@examples(60)
 @given(matters())
-def test_theorem_6_the_truth_discloses_the_positives_and_their_critical_points(matter):
+def test_theorem_6_the_truth_discloses_only_what_any_correct_protocol_must(matter):
+    """A negative must be shown if the truth might as well have been that it alone is hidden.
+
+    Nothing else tells those two worlds apart. One copy of each such point is enough.
+    """
     points, truth = matter
     result = critical_points_protocol(points, truth, truth)
     assert result.outcome == "verified"
-    assert result.disclosed == truth | critical_points(points, truth)
+    assert result.disclosed >= truth
+    needed = [
+        point
+        for point in {tuple(x) for row, x in enumerate(points) if row not in truth}
+        if is_linear(points, truth | set(np.flatnonzero((points == point).all(1))))
+    ]
+    assert sorted(tuple(points[row]) for row in result.disclosed - truth) == sorted(needed)
 
 
 @examples(60)

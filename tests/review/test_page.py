@@ -67,7 +67,7 @@ def test_hostile_mail_is_reviewed_by_keyboard_and_stays_inert(desk, ask, page, t
         expect(page.get_by_text("Your batch was submitted")).to_be_visible()
         assert page.evaluate("window.ran") is None
     assert ask("dispute", documents) == [Answer(True, None, "run"), Answer(False), Answer(True)]
-    assert all(one.startswith(url) for one in requests)
+    assert {one.startswith(url) for one in requests} == {True}
     assert visits == errors == []
 
 
