@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from protocol.documents import archives, limits
 from protocol.documents.extracted import Kinds
+from protocol.documents.extraction import kinds_of
 from protocol.documents.kinds import kind_of, suffix
 from protocol.documents.mbox import is_mbox, split_mbox
 from protocol.errors import BadInput
@@ -31,11 +32,11 @@ class Notice(NamedTuple):
 class Gathering:
     """The documents under one path. A place is a file's names from there down."""
 
-    def __init__(self, path: Path, skip: Collection[Path], kinds: Kinds) -> None:
+    def __init__(self, path: Path, skip: Collection[Path], kinds: Kinds | None = None) -> None:
         self.documents: list[Document] = []
         self.folders: list[str] = []
         self.notices: list[Notice] = []
-        self._path, self._kinds = path, kinds
+        self._path, self._kinds = path, kinds or kinds_of()
         self._top = path.resolve().name
         self._skip = {one.resolve() for one in skip}
         self._ids: set[str] = set()

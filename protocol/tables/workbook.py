@@ -17,7 +17,7 @@ def is_workbook(data: bytes) -> bool:
 
 
 def sheet_rows(
-    data: bytes, file: str, expect: Collection[str], mark: str
+    data: bytes, file: str, expect: Collection[str], mark: str = "."
 ) -> tuple[list[Record], list[str]]:
     """The first sheet that has the most of the expected names, and the titles of the others.
 

@@ -183,9 +183,13 @@ def header_of(document: Document, name: str) -> str:
     """Without reading the body. Only a message has any."""
     if document.kind != "message":
         return ""
-    end = _END_OF_HEADERS.search(document.content)
-    head = document.content[: end.end() if end else None].removeprefix(codecs.BOM_UTF8)
-    return _header(BytesHeaderParser().parsebytes(head), name, Reading({}))
+    return _header(_headers_of(document.content), name, Reading({}))
+
+
+def _headers_of(data: bytes) -> Message:
+    end = _END_OF_HEADERS.search(data)
+    head = data[: end.end() if end else None].removeprefix(codecs.BOM_UTF8)
+    return BytesHeaderParser().parsebytes(head)
 
 
 def _header(message: Message, name: str, reading: Reading) -> str:
