@@ -15,87 +15,59 @@ from pkgutil import resolve_name
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-_SAME_NAME = {
+# By old and new package: the modules that moved, as `old=new` if the name changed too.
+_MODULES = {
+    ("launch", "launch"): "cost=result receipt=result output=production.writing play=matter.play",
+    ("launch", "launch.local"): "discovery=rehearsed_discovery rehearsal=inputs",
+    ("launch", "launch.reporting"): "plan report summary verdict=summary",
+    ("launch", "protocol.policies"): "assurance=audit",
+    ("launch.bench", "launch.bench"): "discovery=classifying two_parties=comparisons",
+    ("launch.cli", "launch.cli"): "attending=roles groups=options rados.studying=rados.evaluating",
+    ("launch.experiments", "launch.experiments"): "catalogue=sweeps manifest=folder",
+    ("launch.local", "launch.local"): "casting=rehearsal nursery=fork_server warm=fork_server",
+    ("launch.matter", "launch.hosts"): "keys status members=keys office=host people=clients",
+    ("launch.net", "launch.net"): "door=acceptor",
+    ("launch.production", "launch"): "spreadsheet=files",
+    ("launch.production", "launch.production"): (
+        "bates=files contents=verify index=files listings=files seals=manifest"
+    ),
+    ("launch.rados", "launch.local"): "parts=pooling_parts",
+    ("launch.review", "launch.review"): "display=desk guards=server routes=server",
+    ("mpc", "mpc"): "classify=checks metering=peers opening=party spans=ring",
     ("mpc", "mpc.circuits"): "bitslice compare fixed_point ranking selection verifier",
+    ("mpc", "mpc.engines"): "crypten_adapter=beaver crypten_import=beaver transfers",
     ("mpc.transfers", "mpc.engines.transfers"): "base extension pairs preprocessing",
+    ("protocol", "protocol.clients"): "producer reader requester court=reader",
+    ("protocol", "protocol.features"): "corpus",
     ("protocol", "protocol.messaging"): "conversation memory privilege record wire",
-    ("protocol", "protocol.solving"): "cone exact_nnls extreme_rays max_margin",
+    ("protocol", "protocol.policies"): (
+        "audit deposit discovery proceedings strict least_squares=ranking oblivious_cost=strict"
+    ),
+    ("protocol", "protocol.solving"): "cone exact_nnls extreme_rays max_margin solver=certificates",
     ("protocol", "protocol.trent"): "committee oblivious trusted",
-    ("protocol", "protocol.clients"): "producer reader requester",
-    ("protocol", "protocol.policies"): "audit deposit discovery proceedings strict",
-    ("protocol.documents", "protocol.documents.version1"): "charsets docx html mail pdf",
+    ("protocol.documents", "protocol.documents"): "files=extracted keys=labels records=collection",
+    ("protocol.documents", "protocol.documents.version1"): (
+        "charsets docx html mail pdf headers=mail"
+    ),
     ("protocol.documents", "protocol.tables"): "concordance json_lines workbook",
-    ("launch", "launch.reporting"): "plan report summary",
-    ("launch.matter", "launch.hosts"): "keys status",
+    ("protocol.features", "protocol.features"): (
+        "embedding=text fitting=corpus maps=table terms=text"
+    ),
+    ("protocol.rados", "protocol.rados"): "messages=terms",
+    ("protocol.tables", "protocol.tables"): (
+        "attribute=column bounds=features categories=features classes=labelled records=layout"
+    ),
 }
 MOVED = {
-    f"{old}.{name}": f"{new}.{name}"
-    for (old, new), names in _SAME_NAME.items()
+    f"{old}.{name.split('=')[0]}": f"{new}.{name.split('=')[-1]}"
+    for (old, new), names in _MODULES.items()
     for name in names.split()
-} | {
-    "mpc.classify": "mpc.checks",
-    "mpc.metering": "mpc.peers",
-    "mpc.opening": "mpc.party",
+} | {  # those that were split
     "mpc.preprocessing": "mpc.engines.trio mpc.engines.additive",
-    "mpc.spans": "mpc.ring",
-    "mpc.transfers": "mpc.engines.transfers",
-    "protocol.corpus": "protocol.features.corpus",
-    "protocol.court": "protocol.clients.reader",
-    "protocol.least_squares": "protocol.policies.ranking",
     "protocol.messages": "protocol.messaging.messages protocol.policies.audit "
     "protocol.policies.discovery launch.local.samples",
-    "protocol.rados.messages": "protocol.rados.terms",
     "protocol.sampling": "protocol.policies.proceedings launch.local.samples",
-    "protocol.solver": "protocol.solving.certificates",
     "protocol.terms": "protocol.policies protocol.policies.strict protocol.policies.discovery",
-    "protocol.documents.files": "protocol.documents.extracted",
-    "protocol.documents.headers": "protocol.documents.version1.mail",
-    "protocol.tables.attribute": "protocol.tables.column",
-    "protocol.documents.records": "protocol.documents.collection",
-    "protocol.tables.bounds": "protocol.tables.features",
-    "protocol.tables.classes": "protocol.tables.labelled",
-    "launch.assurance": "protocol.policies.audit",
-    "launch.experiments.catalogue": "launch.experiments.sweeps",
-    "launch.cost": "launch.result",
-    "launch.output": "launch.production.writing",
-    "launch.play": "launch.matter.play",
-    "launch.production.spreadsheet": "launch.files",
-    "launch.rados.parts": "launch.local.pooling_parts",
-    "launch.receipt": "launch.result",
-    "launch.verdict": "launch.reporting.summary",
-    "launch.experiments.manifest": "launch.experiments.folder",
-    "launch.review.routes": "launch.review.server",
-    "launch.review.guards": "launch.review.server",
-    "launch.review.display": "launch.review.desk",
-    "launch.production.bates": "launch.production.files",
-    "launch.production.listings": "launch.production.files",
-    "launch.production.index": "launch.production.files",
-    "launch.production.seals": "launch.production.manifest",
-    "launch.production.contents": "launch.production.verify",
-    "protocol.tables.categories": "protocol.tables.features",
-    "protocol.tables.records": "protocol.tables.layout",
-    "protocol.documents.keys": "protocol.documents.labels",
-    "protocol.features.fitting": "protocol.features.corpus",
-    "protocol.features.maps": "protocol.features.table",
-    "protocol.features.terms": "protocol.features.text",
-    "protocol.features.embedding": "protocol.features.text",
-    "launch.bench.discovery": "launch.bench.classifying",
-    "launch.bench.two_parties": "launch.bench.comparisons",
-    "launch.cli.attending": "launch.cli.roles",
-    "launch.cli.groups": "launch.cli.options",
-    "launch.cli.rados.studying": "launch.cli.rados.evaluating",
-    "launch.discovery": "launch.local.rehearsed_discovery",
-    "launch.rehearsal": "launch.local.inputs",
-    "launch.local.casting": "launch.local.rehearsal",
-    "launch.local.nursery": "launch.local.fork_server",
-    "launch.local.warm": "launch.local.fork_server",
-    "launch.matter.members": "launch.hosts.keys",
-    "launch.matter.office": "launch.hosts.host",
-    "launch.matter.people": "launch.hosts.clients",
-    "launch.net.door": "launch.net.acceptor",
-    "mpc.crypten_adapter": "mpc.engines.beaver",
-    "mpc.crypten_import": "mpc.engines.beaver",
-    "protocol.oblivious_cost": "protocol.policies.strict",
 }
 
 
