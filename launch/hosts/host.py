@@ -23,6 +23,8 @@ from protocol.roles import is_client
 
 _RETRY_SECONDS = 0.3
 
+_Play = Callable[[Network, RoleSetup], object]
+
 
 @dataclass(frozen=True)
 class Host:
@@ -32,7 +34,7 @@ class Host:
     state: State
     tell: Callable[[str], None]
 
-    def attend(self, play: Callable[[Network, RoleSetup], object], progress: Progress) -> None:
+    def attend(self, play: _Play, progress: Progress) -> None:
         """Play the matter to its end, from the start again whenever a connection is lost."""
         if stopped := self.state.get(status.STOPPED):
             raise DisclosureError(f"this matter was stopped: {stopped.decode()}")
@@ -43,10 +45,7 @@ class Host:
             self._reconnecting(play, progress, listener)
 
     def _reconnecting(
-        self,
-        play: Callable[[Network, RoleSetup], object],
-        progress: Progress,
-        listener: socket.socket | None,
+        self, play: _Play, progress: Progress, listener: socket.socket | None
     ) -> None:
         leave_at = taken_since = math.inf
         self.tell(f"You are {self.role}. Waiting for the others to connect.")
@@ -84,11 +83,7 @@ class Host:
         time.sleep(_RETRY_SECONDS)
 
     def _play_once(
-        self,
-        play: Callable[[Network, RoleSetup], object],
-        progress: Progress,
-        listener: socket.socket | None,
-        wait: float,
+        self, play: _Play, progress: Progress, listener: socket.socket | None, wait: float
     ) -> None:
         def on_turn(turn: Turn) -> None:
             self.state.put(status.MOVE, f"{turn.role}, to {turn.task}".encode())
@@ -107,20 +102,16 @@ class Host:
             play(network, setup)
             self.state.keep(status.FINISHED, b"yes")
 
-    @contextlib.contextmanager
-    def _listening(self) -> Iterator[socket.socket | None]:
+    def _listening(self) -> contextlib.AbstractContextManager[socket.socket | None]:
         address = next(one.address for one in self.matter.roles if one.role == self.role)
         if not address:
-            yield None
-            return
+            return contextlib.nullcontext()
         try:
             family, *_, exact = socket.getaddrinfo(*address, type=socket.SOCK_STREAM)[0]
-            listener = socket.create_server(exact[:2], family=family)
+            return socket.create_server(exact[:2], family=family)
         except OSError as error:
             where = f"{address[0]} port {address[1]}"
             raise BadInput(f"cannot listen on {where}: {error.strerror}") from None
-        with listener:
-            yield listener
 
 
 @contextlib.contextmanager
