@@ -58,11 +58,11 @@ class Column:
     def fault(self, row: int, problem: str) -> BadInput:
         return fault(self.file, problem, self.line(row), self.name)
 
-    def refuse(self, is_wrong: Callable[[str], object], problem: str) -> None:
-        """Raise at the first cell that is wrong. The message is that cell, and then `problem`."""
+    def refuse(self, is_wrong: Callable[[str], object], problem: str, lead: str = "") -> None:
+        """Raise at the first cell that is wrong, with `lead`, that cell and then `problem`."""
         for row, cell in enumerate(self):
             if is_wrong(cell):
-                raise self.fault(row, f"{quoted(cell)} {problem}")
+                raise self.fault(row, f"{lead}{quoted(cell)} {problem}")
 
     def holds(self, character: str) -> bool:
         return any(character in block for block in self.blocks)

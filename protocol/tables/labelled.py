@@ -112,9 +112,7 @@ def class_labels(
         problem = f"{POSITIVE_FROM} must be a finite number, not {positive_from}"
         raise fault(table.name, problem, column=column)
     cells = table.checked_column(column)
-    words = {cell for cell in set(cells) if not is_number(cell)}
-    for row, cell in enumerate(cells if words else ()):
-        if cell in words:
-            problem = f"is not a finite number, which {POSITIVE_FROM} needs"
-            raise cells.fault(row, f"the label {quoted(cell)} {problem}")
+    if words := {cell for cell in set(cells) if not is_number(cell)}:
+        problem = f"is not a finite number, which {POSITIVE_FROM} needs"
+        cells.refuse(words.__contains__, problem, "the label ")
     return table.numbers(column) >= positive_from
