@@ -1,6 +1,7 @@
 """The demo's matters: on scikit-learn's Wisconsin breast-cancer records, and on a mailbox."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -8,9 +9,11 @@ import numpy as np
 from sklearn.datasets import load_breast_cancer
 
 from launch import api
+from launch.engine import Parties
 from launch.policy import AuditPolicy
 from launch.result import Result
 from mpc.budget import rays
+from protocol.errors import DisclosureError, PeerFault
 from protocol.features.encoding import encode, fit_encoding
 from protocol.progress import Progress
 from protocol.solving.cone import find_axis
@@ -83,3 +86,18 @@ MATTERS: dict[str, tuple[str, Play]] = {
         _mailbox,
     ),
 }
+
+
+CHEATING = "The first matter again, but party 2 cheats: it flips one bit of one message."
+
+
+def cheating_party(engine: api.Engine, progress: Progress) -> str:
+    """How that ends."""
+    committee = Parties() if engine == "mpc" else engine
+    if not isinstance(committee, Parties) or committee.security != "active":
+        return "Not run: only three parties with active security would catch it."
+    try:
+        _breast_cancer(0, replace(committee, deviate=(2, 10)), progress)
+    except PeerFault as fault:
+        return f"Caught, and the matter stopped: {fault}."
+    raise DisclosureError("party 2 cheated, and was not caught")

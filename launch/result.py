@@ -1,12 +1,14 @@
 """What a matter came to, and what it cost."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import msgspec
 
+from launch.engine import Parties
 from launch.matter.agreement import Matter, extra_bits
 from mpc.budget import slack
+from mpc.engines import Security
 from mpc.party import Opening
 from mpc.peers import Tally
 from protocol.features.featuriser import Featuriser
@@ -72,6 +74,20 @@ class Cost:
     """Its part of the above: one party's seconds and rounds, and the payload of all."""
     requesters_own: bool = False
     """In a real matter he can count only what he sent, since he last connected."""
+    security: Security | None = None
+    """None if there was no committee."""
+    messages: list[int] | None = None
+    """On one machine: how many each party sent to the other parties after the set-up."""
+
+    def among(self, committee: Parties | None) -> "Cost":
+        if committee is None:
+            return replace(self, parties=1, colluders=0, security=None)
+        return replace(
+            self,
+            parties=committee.count,
+            colluders=committee.colluders,
+            security=committee.security,
+        )
 
     def as_json(self) -> dict[str, object]:
         if not (before := self.preprocessing):
@@ -191,6 +207,7 @@ class Result:
             "format": FORMAT,
             "outcome": self.outcome,
             "headline": vars(self.headline),
+            "security": self.cost.security,
             "documents": self.documents,
             **{name: getattr(self, name) for name in names},
             "rounded_columns": self.rounded_columns,

@@ -1,7 +1,7 @@
 """How the certified tests spend the ring's 64 bits. Producer and parties both read this.
 
-Every product that a check forms stays within ±2^62, so an integer relation that holds modulo
-2^64 holds over the integers.
+Every product that a check forms is shown to stay within the ring, so an integer relation that
+holds modulo 2^64 holds over the integers.
 """
 
 import numpy as np
@@ -17,8 +17,8 @@ CONSTANT = FEATURE_LIMIT
 WEIGHT_ONE = 1 << 30
 """The integer that stands for a weight of 1."""
 
-EXTRA_BITS = 15
-"""Further fractional bits of a weight. They shrink the tolerance by as many halvings."""
+EXTRA_BITS = 8
+"""Further fractional bits of a weight: as many as `checks.in_cone` can keep from wrapping."""
 
 MAX_WEIGHT = (WEIGHT_ONE << 16) - 1
 """Bounds each weight and each row's sum of weights."""

@@ -17,8 +17,8 @@ from mpc.party import Party
 from mpc.ring import Ring, spans
 from mpc.shared import Shared
 
-_UNWRAPPED = 1 << 40
-"""Dropping the extra bits moves a residual by at most 2^32. A wrap would move it by 2^49."""
+_SUMMED = 256
+"""So many weights with their extra bits can be added without wrapping the ring."""
 
 
 def features_in_range(features: Shared) -> Bound:
@@ -56,35 +56,52 @@ def in_cone(
     rays: Ring,
     tolerance: int | None = None,
     extra_bits: int = 0,
+    secret_rays: Shared | None = None,
 ) -> list[Bound]:
     """Each row is within τ, in every coordinate, of a non-negative combination of the rays.
 
-    For separable rays, that is the test that the row is not in Leak. With `extra_bits` the
-    residual can wrap the ring. The same sum without those bits cannot, and shows that it has not.
+    For separable rays, that is the test that the row is not in Leak. The last weights are those of
+    any `secret_rays`. With `extra_bits` the residual can wrap the ring. The same sum with the rays
+    shifted down by as many bits cannot, and shows that it has not.
     """
-    if len(rays) > budget.MAX_RAYS:
-        raise ValueError(f"{len(rays)} rays could wrap a sum of weights")
+    if weights.shape[1] > budget.MAX_RAYS:
+        raise ValueError(f"{weights.shape[1]} rays could wrap a sum of weights")
+
+    def combined(shift: int) -> Shared:
+        total = weights[:, : len(rays)] @ (rays >> shift)
+        if secret_rays is None:
+            return total
+        shifted = party.truncate(secret_rays, shift) if shift else secret_rays
+        return total + party.matmul(weights[:, len(rays) :], shifted)
+
     tolerance = tolerance or budget.max_residual(features.shape[1])
-    rows, mismatch = lift(party, features), "a withheld row does not match its weights"
-    largest = ((budget.MAX_WEIGHT + 1) << extra_bits) - 1
-    leading = party.truncate(weights, extra_bits) if extra_bits else weights
-    residuals = weights @ rays - rows * (budget.WEIGHT_ONE << extra_bits)
+    rows = lift(party, features) * budget.WEIGHT_ONE
+    most = ((budget.MAX_WEIGHT + 1) << extra_bits) - 1
+    too_heavy, mismatch = (
+        "a row's weights add up to too much",
+        "a withheld row does not match its weights",
+    )
     bounds = [
-        Bound(weights, 0, largest, "a weight is negative or too large"),
-        Bound(leading.sum(1), 0, budget.MAX_WEIGHT, "a row's weights add up to too much"),
-        Bound(residuals, -tolerance, tolerance, mismatch),
+        # With the extra bits, a range as wide as the last one below takes one comparison, not two.
+        Bound(
+            weights, 0, 2 * most + 1 if extra_bits else most, "a weight is negative or too large"
+        ),
+        Bound(weights.sum(1), 0, most, too_heavy),
+        Bound(combined(0) - rows * (1 << extra_bits), -tolerance, tolerance, mismatch),
     ]
     if extra_bits:
-        rough = leading @ rays - rows * budget.WEIGHT_ONE
-        bounds.append(Bound(rough, -_UNWRAPPED, _UNWRAPPED, mismatch))
+        if len(groups := spans(weights.shape[1], _SUMMED)) > 1:
+            sums = Shared.stack([weights[:, at].sum(1) for at in groups])
+            bounds.insert(2, Bound(sums, 0, 2 * most + 1, too_heavy))
+        bounds.append(Bound(combined(extra_bits) - rows, -most - 1, most, mismatch))
     return bounds
 
 
-def cone_batch(rays: Ring, extra_bits: int = 0) -> int:
+def cone_batch(rays: Ring | Shared, extra_bits: int = 0) -> int:
     """How many rows `in_cone` can take, for its bounds to fill one batch of comparisons."""
     count, width = rays.shape
     if extra_bits:
-        return max(1, (BATCH - 4 * LANES) // (count + 2 + 4 * width))
+        return max(1, (BATCH - 5 * LANES) // (count + count // _SUMMED + 3 + 3 * width))
     return max(1, (BATCH - 3 * LANES) // (count + 1 + 2 * width))
 
 

@@ -9,7 +9,6 @@ from typing import Any, Self
 
 import numpy as np
 
-from mpc.keystream import fresh_key
 from mpc.peers import Peers, Tally, broadcast
 from mpc.ring import Ring, Shape
 from mpc.shared import Shared, SharedBits
@@ -28,6 +27,9 @@ class Opening:
 
 class Party(ABC):
     """All parties make the same calls in the same order."""
+
+    dear_ands = False
+    """Whether large circuits should spend rounds to save ANDs. It needs three `addends`."""
 
     def __new__(cls, peers: Any = None, colluders: int | None = None, *_: Any, **__: Any) -> Self:
         """`Party(peers)` is a party of the engine that suits that many."""
@@ -58,8 +60,8 @@ class Party(ABC):
         """A client's secret, from what she sent here. Raises ValueError if that is no share."""
 
     @abstractmethod
-    def total(self, own: Ring) -> Shared:
-        """The sum of what each party gives here."""
+    def noise(self, scale: float, shape: Shape, draw: Callable[[float, Shape], Ring]) -> Shared:
+        """A discrete Gaussian of which a coalition lacks at least this scale. `draw` makes one."""
 
     @abstractmethod
     def multiply(self, left: Shared, right: Shared) -> Shared:
@@ -103,32 +105,43 @@ class Party(ABC):
     def open_bits(self, bits: SharedBits, what: str) -> np.ndarray:
         """As `open`, for the lowest bit of each word. They travel 64 to a word."""
         self.openings.append(Opening(what, PARTIES, bits.shape))
-        words = self._reveal(bits.map(_packed))
-        return np.unpackbits(words.view(np.uint8), count=bits.size).reshape(bits.shape)
+        return self._reveal_bits(bits)
 
     def release(self, secret: Shared | SharedBits, what: str, receiver: str) -> Share:
         """What to send to a client, so that the secret is revealed to that client alone."""
         self.openings.append(Opening(what, receiver, secret.shape))
         return self._for_client(secret)
 
-    def toss(self, what: str, contribution: bytes | None = None) -> bytes:
+    def toss(
+        self, what: str, contribution: bytes | None = None, keep: Callable[[bytes], bytes] = bytes
+    ) -> bytes:
         """A key that all parties learn now, and that only all together could foresee or choose.
 
-        The same contributions give the same key.
+        The same contributions give the same key. `keep` gives the first bytes that it ever got.
         """
-        own = np.frombuffer(contribution or fresh_key(), np.int64)
-        return self.open(self.total(own), what).tobytes()
+        return self.open(self._coin(contribution, keep), what).tobytes()
 
-    def gather(self, public: bytes) -> list[bytes]:
+    def announce(self, public: bytes) -> list[bytes]:
         """Each party's bytes, by rank. All give the same number of them, a multiple of 8."""
         heard = [
             words.tobytes() for words in broadcast(self._peers, np.frombuffer(public, np.int64))
         ]
         return [*heard[: self.rank], public, *heard[self.rank :]]
 
+    def gather(self, public: bytes) -> list[bytes]:
+        """As `announce`, and every party is sure to have the same list."""
+        return self.announce(public)
+
     def agree(self, public: bytes) -> bool:
         """Whether every party holds the same bytes."""
-        return len(set(self.gather(hashlib.sha256(public).digest()))) == 1
+        return len(set(self.announce(hashlib.sha256(public).digest()))) == 1
+
+    def _reveal_bits(self, bits: SharedBits) -> np.ndarray:
+        words = self._reveal(bits.map(_packed))
+        return np.unpackbits(words.view(np.uint8), count=bits.size).reshape(bits.shape)
+
+    @abstractmethod
+    def _coin(self, contribution: bytes | None, keep: Callable[[bytes], bytes]) -> Shared: ...
 
     @abstractmethod
     def _reveal(self, secret: Shared | SharedBits) -> Ring: ...

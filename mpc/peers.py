@@ -1,7 +1,7 @@
 """What a party needs from the network, and counting what it sends there."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Protocol
@@ -18,6 +18,14 @@ class PartyFault(Exception):
     def __init__(self, rank: int, reason: str) -> None:
         super().__init__(reason)
         self.rank = rank
+
+
+class Contradiction(Exception):
+    """One of these parties has deviated. Where there are two, nothing shows which."""
+
+    def __init__(self, ranks: Iterable[int], about: str) -> None:
+        super().__init__(about)
+        self.ranks, self.about = sorted(ranks), about
 
 
 class Peers(Protocol):
@@ -55,13 +63,20 @@ class Tally:
 
 
 class MeteredPeers:
-    def __init__(self, peers: Peers, tally: Tally) -> None:
+    def __init__(self, peers: Peers, tally: Tally, always: bool = True) -> None:
         self.rank, self.count = peers.rank, peers.count
-        self._peers, self._tally = peers, tally
+        self._peers, self._tally, self._counts = peers, tally, always
+
+    @contextmanager
+    def counting(self) -> Iterator[None]:
+        before, self._counts = self._counts, True
+        yield
+        self._counts = before
 
     def exchange(
         self, outgoing: Mapping[int, Ring], incoming: Mapping[int, int]
     ) -> dict[int, Ring]:
-        self._tally.rounds += 1
-        self._tally.bytes += sum(words.nbytes for words in outgoing.values())
+        if self._counts:
+            self._tally.rounds += 1
+            self._tally.bytes += sum(words.nbytes for words in outgoing.values())
         return self._peers.exchange(outgoing, incoming)

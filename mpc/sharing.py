@@ -57,6 +57,8 @@ class Sharing:
 
     split: Callable[[Ring, int, bytes | None], list[Share]]
     join: Callable[[Sequence[Share], Shape], Ring]
+    digests: Callable[[Share], bytes] | None = None
+    """If parties may deviate: the part of a share that binds all shares. The client signs it."""
 
 
 ADDITIVE = Sharing(split, join)

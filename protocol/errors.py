@@ -14,13 +14,18 @@ class BadInput(DisclosureError, ValueError):
 class PeerFault(DisclosureError):
     """Another role failed a check, sent something illegal, died or stalled."""
 
-    def __init__(self, role: str, reason: str, witness: str | None = None) -> None:
-        """`witness` is the role that saw it, if that was not ours."""
+    def __init__(
+        self, role: str, reason: str, witness: str | None = None, hearsay: bool = False
+    ) -> None:
+        """`witness` is the role that saw it, if that was not ours. A client's word is hearsay.
+
+        Where nothing shows which of some parties it was, `role` names them with "or" between.
+        """
         source = f" (reported by {witness})" if witness not in (None, role) else ""
-        if witness and is_client(witness) and witness != role:
+        if witness and (hearsay or is_client(witness)) and witness != role:
             source = f" (so says {witness}, who stopped the matter; this is not verified)"
         super().__init__(f"{role} is at fault: {reason}{source}")
-        self.witness = witness
+        self.witness, self.hearsay = witness, hearsay
         self.role = role
         self.reason = reason
 

@@ -4,6 +4,7 @@ import re
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -22,23 +23,29 @@ from protocol.clients.reader import Reader
 from protocol.clients.requester import Requester
 from protocol.errors import DisclosureError
 from protocol.features.corpus import table_corpus, text_corpus
+from protocol.messaging.memory import Transient
 from protocol.policies.strict import Strict
 from protocol.sealing import Document
 
 
-def play(parts, parties, colluders=None):
-    """Run `parts[role](network)` for every role. Gives each one's result or DisclosureError."""
+def play(parts, parties, colluders=None, security="passive", crooked=None):
+    """Run `parts[role](network)` for every role. Gives each one's result or DisclosureError.
+
+    `crooked[role](network)` tampers with that role's network first.
+    """
     identities = {role: new_identity(role) for role in parts}
     listeners = {party: socket.create_server(("127.0.0.1", 0)) for party in parties}
     addresses = {party: listener.getsockname() for party, listener in listeners.items()}
     roster = Roster(
         tuple(Member(role, identities[role].certificate, addresses.get(role)) for role in parts),
         colluders=colluders,
+        security=security,
     )
 
     def act(role):
         try:
             with Network(role, identities[role], roster, listeners.get(role)) as network:
+                (crooked or {}).get(role, id)(network)
                 return parts[role](network)
         except DisclosureError as error:
             return error
@@ -108,11 +115,11 @@ class Staged:
 
 
 def seats(engine):
-    """The parties' names, and how many may collude."""
+    """The parties' names, how many may collude, and the security."""
     if engine == "plaintext":
-        return (roles.TRUSTED,), None
+        return (roles.TRUSTED,), None, "passive"
     committee = Parties() if engine == "mpc" else engine
-    return roles.committee(committee.count), committee.colluders
+    return roles.committee(committee.count), committee.colluders, committee.security
 
 
 def stage(
@@ -125,8 +132,10 @@ def stage(
     court=None,
     sample=None,
     ranker=None,
+    crooked=None,
+    same_coins=False,
 ):
-    parties, colluders = seats(engine)
+    parties, colluders, security = seats(engine)
     requester, court = requester or Requester(judge(truth)), court or Reader(judge(truth))
     agreement = Agreement.rehearsed(terms or Strict(), None)
 
@@ -136,17 +145,19 @@ def stage(
         play_client(network, RoleSetup(agreement), requester)
         return Matter.of(agreement, network.roster)
 
+    def sit(party, network):
+        memory = Transient(seed=party.encode()) if same_coins else Transient()
+        return play_trent(network, RoleSetup(agreement, memory=memory), sampler, ranker)
+
     parts = {
         roles.PRODUCER: lambda network: play_client(
             wrap(network), RoleSetup(agreement), producer, questions=QUESTIONS
         ),
         roles.REQUESTER: request,
         roles.COURT: lambda network: play_client(network, RoleSetup(agreement), court),
-        **dict.fromkeys(
-            parties, lambda network: play_trent(network, RoleSetup(agreement), sampler, ranker)
-        ),
+        **{party: partial(sit, party) for party in parties},
     }
-    endings = play(parts, parties, colluders)
+    endings = play(parts, parties, colluders, security, crooked)
     return Staged(requester, court, [endings[party] for party in parties], endings)
 
 

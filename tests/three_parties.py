@@ -6,11 +6,11 @@ from queue import SimpleQueue
 import numpy as np
 
 from launch.engine import Parties
-from mpc.party import PARTIES, Party
-from mpc.sharing import split
+from mpc.engines import engine_for
+from mpc.party import PARTIES
 
 RANKS = range(3)
-DEFAULT = Parties()
+DEFAULT, PASSIVE = Parties(), Parties(security="passive")
 _STALL_SECONDS = 60
 
 
@@ -75,13 +75,12 @@ def each(work, *secrets, parties=None):
     """The three results of `work(party, *shared)`, on fresh shares of the int64 arrays."""
     parties = parties or DEFAULT
     arrays = [np.asarray(secret, np.int64) for secret in secrets]
-    dealt = [
-        [share.expand(array.shape) for share in split(array, parties.count)] for array in arrays
-    ]
+    engine = engine_for(parties.count, parties.colluders, parties.security)
+    dealt = [(engine.sharing.split(array, parties.count, None), array.shape) for array in arrays]
 
     def play(peers):
-        party = Party(peers, parties.colluders)
-        return work(party, *(party.shared(shares[peers.rank]) for shares in dealt))
+        party = engine.load()(peers, parties.colluders)
+        return work(party, *(party.receive(shares[peers.rank], shape) for shares, shape in dealt))
 
     return on_peers(play, parties.count)
 

@@ -17,6 +17,7 @@ from launch.local.parts import ProducerWork
 from launch.local.rehearsal import assign, play
 from launch.net.roster import Distance
 from mpc import budget
+from mpc.engines import Security
 from protocol.features.encoding import encode, fit_encoding
 from protocol.policies.strict import Strict
 from protocol.progress import silent
@@ -71,20 +72,32 @@ class _Measured:
     party_memory: int
 
     @property
+    def whole(self) -> float:
+        return self.solve + self.committee
+
+    @property
     def per_weight(self) -> float:
         return self.committee / self.weights
 
 
 def committee_against_solver(quick: bool) -> Iterator[Figure]:
     few, many, repeats = (100, 200, 1) if quick else (10_000, 100_000, 3)
-    runs = sorted((_matter(few) for _ in range(repeats)), key=lambda run: run.committee / run.solve)
-    small, large = runs[repeats // 2], _matter(many)
+    pairs = [(_matter(few, "active"), _matter(few, "passive")) for _ in range(repeats)]
+    small, passive = sorted(pairs, key=lambda pair: pair[0].whole / pair[1].whole)[repeats // 2]
+    large = _matter(many, "active")
     yield Figure(
-        "Committee's part",
-        small.committee / small.solve,
+        "An active matter",
+        small.whole / passive.whole,
+        "times a passive one",
+        f"{few:,} x 16, whole: {small.whole:.2f} s against {passive.whole:.2f} s",
+        at_most=2.5,
+    )
+    yield Figure(
+        "A passive committee's part",
+        passive.committee / passive.solve,
         "times the producer's solve",
         f"{few:,} x 16, {small.weights:,} weights: "
-        f"{small.committee:.2f} s against {small.solve:.2f} s",
+        f"{passive.committee:.2f} s against {passive.solve:.2f} s",
         at_most=1.5,
     )
     yield Figure(
@@ -100,9 +113,10 @@ def committee_against_solver(quick: bool) -> Iterator[Figure]:
     )
 
 
-def _matter(count: int) -> _Measured:
+def _matter(count: int, security: Security) -> _Measured:
     inputs = MatterInputs.of_table(*planted_plane(count, 16))
-    result = play(inputs, simulation := assign(inputs, Strict(), "mpc", 120), silent)
+    simulation = assign(inputs, Strict(), Parties(security=security), 120)
+    result = play(inputs, simulation, silent)
     outcome, cost = result.outcome, result.cost
     require(outcome == "verified", f"an honest matter ended {outcome}")
     work: ProducerWork = simulation.result(PRODUCER, ProducerWork)
@@ -122,7 +136,7 @@ def rounds_of_a_matter(quick: bool) -> Iterator[Figure]:
         "rounds",
         f"{count:,} x 10, {near.bytes / 1e6:,.0f} MB: {near.seconds:.1f} s on loopback, and "
         f"{distant.seconds:.1f} s over simulated links of 40 ms and 100 Mbit/s",
-        at_most=99,
+        at_most=199,
     )
 
 

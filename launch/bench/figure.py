@@ -10,6 +10,7 @@ from typing import TypeVar
 T = TypeVar("T")
 
 INSTALLING_MPYC = "pip install '.[baselines]' in a clone"
+INSTALLING_MP_SPDZ = "set DISCLOSE_MP_SPDZ to the folder of a built copy"
 INSTALLING_SPU = "set DISCLOSE_SPU_PYTHON to a Python that has spu"
 
 

@@ -13,7 +13,9 @@ from launch.bench.figure import require, timed
 from launch.local import role_process
 from launch.local.parts import RoleContext
 from mpc.budget import CONSTANT, lift
+from mpc.party import Party
 from mpc.ring import Ring
+from mpc.shared import Shared
 
 
 class OurSigns(msgspec.Struct, tag=True):
@@ -24,12 +26,12 @@ class OurSigns(msgspec.Struct, tag=True):
     def play(self, context: RoleContext) -> list[float]:
         from mpc.circuits.compare import less_than_zero
 
-        ready = None if self.with_set_up else context.network.party()
-        values, share = _shared_numbers((self.count,), 1 << 40, context)
+        values, _ = _shared_numbers((self.count,), 1 << 40, context)
+        secret = _received(ready := context.network.party(), values, context)
 
         def signs() -> Ring:
-            party = ready or context.network.party()
-            return party.open_bits(less_than_zero(party, party.total(share)), "signs")
+            party = context.network.party() if self.with_set_up else ready
+            return party.open_bits(less_than_zero(party, secret), "signs")
 
         return _repeated(signs, values < 0, self.repeats)
 
@@ -54,11 +56,12 @@ class OurClasses(msgspec.Struct, tag=True):
         from mpc.checks import produced
 
         party = context.network.party()
-        rows, row_shares = _shared_numbers(self.shape, CONSTANT, context)
-        h, h_share = _shared_numbers((self.shape[1] + 1,), 1 << 40, context)
-        classifier = party.total(h_share) if self.secret_classifier else h
+        rows, _ = _shared_numbers(self.shape, CONSTANT, context)
+        h, _ = _shared_numbers((self.shape[1] + 1,), 1 << 40, context)
+        features = _received(party, rows, context)
+        classifier = _received(party, h, context) if self.secret_classifier else h
         return _repeated(
-            lambda: np.concatenate(list(produced(party, classifier, party.total(row_shares)))),
+            lambda: np.concatenate(list(produced(party, classifier, features))),
             lift(rows) @ h >= 0,
             self.repeats,
         )
@@ -95,6 +98,11 @@ def _shared_numbers(shape: tuple[int, ...], limit: int, context: RoleContext) ->
     values = random.integers(-limit, limit, shape)
     masks = random.integers(-(1 << 63), 1 << 63, (context.network.count - 1, *shape))
     return values, [*masks, values - masks.sum(0)][context.network.rank]
+
+
+def _received(party: Party, values: Ring, context: RoleContext) -> Shared:
+    shares = context.network.sharing.split(values, party.count, bytes(32))
+    return party.receive(shares[party.rank], values.shape)
 
 
 def _stock_tensors(context: RoleContext, rendezvous: str, *shares: Ring) -> list[Any]:

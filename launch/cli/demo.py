@@ -12,18 +12,19 @@ from launch.local.fork_server import warm_up
 def demo(
     committee: options.CommitteeOptions,
     only: Annotated[
-        Literal["honest", "hiding", "mailbox"] | None, Option(help="Run just one of the matters.")
+        Literal["honest", "hiding", "mailbox", "cheating"] | None,
+        Option(help="Run just one of the matters."),
     ] = None,
     engine: options.Engine = "mpc",
 ) -> None:
-    """Run three matters: two on breast-cancer records, and an audit of a fictional mailbox."""
+    """Run matters on breast-cancer records and on a fictional mailbox, and catch a party out."""
     warm_up(chosen := committee.given(engine))
-    from launch.demo import MATTERS
+    from launch.demo import CHEATING, MATTERS, cheating_party
     from launch.reporting.summary import summary
 
     trent = f"{committee.parties} CrypTen parties" if engine == "mpc" else "one trusted party"
     say(f"A producer, a requester, a court and {trent} each run in a process of their own.")
-    for name in [only] if only else MATTERS:
+    for name in [name for name in MATTERS if only in (name, None)]:
         story, play = MATTERS[name]
         say(f"\n{story}\n")
         with progress_display() as progress:
@@ -31,3 +32,8 @@ def demo(
         say(summary(result))
         arrived = len(responsive.intersection(result.disclosed))
         say(f"\nAgainst the true labels: {arrived} of {len(responsive)} responsive ones arrived.")
+    if only in ("cheating", None):
+        say(f"\n{CHEATING}\n")
+        with progress_display() as progress:
+            ending = cheating_party(chosen, progress)
+        say(ending)

@@ -1,6 +1,7 @@
 """Options that several subcommands take."""
 
 import inspect
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
 from functools import wraps
@@ -39,7 +40,13 @@ Engine = Annotated[
 ]
 Preprocessing = Annotated[
     Literal["auto", "ot"],
-    Option(help="With ot, three parties use oblivious transfer too, and two may collude."),
+    Option(
+        help="With ot, three parties use oblivious transfer too: two may collude, but none deviate."
+    ),
+]
+Security = Annotated[
+    Literal["active", "passive"] | None,
+    Option(help="Catch a party that deviates, or trust all. By default active, for three parties."),
 ]
 Deadline = Annotated[
     float, Option(metavar="SECONDS", help="How long a process may be silent before the rest stop.")
@@ -130,11 +137,21 @@ class CommitteeOptions:
 
     parties: Annotated[int, Option(metavar="N", help="How many, from 2 to 5.")] = 3
     preprocessing: Preprocessing = "auto"
+    security: Security = None
+    deviate: Annotated[
+        str | None, Option(metavar="PARTY:N", help="An experiment: it flips a bit in message N.")
+    ] = None
 
     def given(self, engine: Literal["mpc", "plaintext"]) -> engines.Engine:
-        committee = engines.Parties(self.parties, self.preprocessing)
-        if engine == "plaintext" and committee != engines.Parties():
-            raise BadInput("--parties and --preprocessing are for --engine mpc")
+        if self.deviate is not None and not re.fullmatch("[0-9]{1,9}:[0-9]{1,9}", self.deviate):
+            raise BadInput(f"--deviate takes PARTY:N, such as 2:40, not {self.deviate!r}")
+        party, _, number = (self.deviate or "").partition(":")
+        deviate = (int(party), int(number)) if party else None
+        committee = engines.Parties(self.parties, self.preprocessing, None, self.security, deviate)
+        if engine == "plaintext" and (self.security or committee != engines.Parties()):
+            raise BadInput(
+                "--parties, --preprocessing, --security and --deviate are for --engine mpc"
+            )
         return committee if engine == "mpc" else engine
 
 

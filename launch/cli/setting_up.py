@@ -57,6 +57,7 @@ def matter(
     check: options.Check = "canonical",
     cap: options.Cap = None,
     preprocessing: options.Preprocessing = "auto",
+    security: options.Security = None,
     deadline: options.Deadline = 60,
     out: Annotated[Path, Option(metavar="FILE", help="A new file.")] = Path("matter.toml"),
 ) -> None:
@@ -66,8 +67,11 @@ def matter(
     from launch.cli.source import load_featuriser
     from launch.files import write_new_file
     from launch.hosts.keys import client_member, party_member
-    from launch.matter.agreement import FORMAT, Agreement, Matter
+    from launch.matter.agreement import Agreement, Matter
+    from launch.net.roster import Roster
     from launch.policy import terms_named
+    from launch.reporting.summary import committee_line
+    from launch.result import Cost
     from protocol import roles
     from protocol.features.featuriser import digest
 
@@ -90,12 +94,15 @@ def matter(
         *map(party_member, roles.committee(len(party)), party),
     )
     agreement = Agreement(secrets.token_hex(16), chosen, request, digest(rule))
-    agreed = Matter(
-        FORMAT, float(deadline), agreement, members, Parties(len(party), preprocessing).colluders
+    committee = Parties(len(party), preprocessing, security=security)
+    roster = Roster(
+        members, deadline, colluders=committee.colluders, security=committee.security or "passive"
     )
+    agreed = Matter.of(agreement, roster)
     agreed.require_sound()
     agreed.require_real()
     write_new_file(out, agreed.to_toml())
+    say(f"{committee_line(Cost(0, 0, 0).among(committee))}.")
     say(f"Wrote {out}. Each side should read it, and compare this digest:\n{agreed.digest}")
 
 

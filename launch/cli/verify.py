@@ -52,6 +52,8 @@ def verify(
                 "headline": found.result and vars(found.result.headline),
                 "audit": found.result and found.result.audit and vars(found.result.audit),
                 "not_checked": found.verdict and (_HIS_WORD if found.result else _FORMAT_1),
+                "security": found.matter
+                and (found.matter.committee and found.matter.roster.security),
                 "rehearsal": rehearsal,
                 "own_matter": matter is not None,
             }
@@ -69,7 +71,8 @@ def verify(
 
 
 def _summary(found: "Findings") -> str:
-    from launch.reporting.summary import aligned, title, verdict
+    from launch.reporting.summary import aligned, committee_line, title, verdict
+    from launch.result import Cost
 
     signed, result = found.verdict, found.result
     assert signed
@@ -81,6 +84,7 @@ def _summary(found: "Findings") -> str:
         lines = {"Outcome": found.matter.agreement.policy.title(signed.outcome)}
     lines["Disclosed"] = f"{signed.disclosed:,} of {signed.documents:,} documents"
     lines.setdefault("Privileged", f"{len(signed.privileged):,} withheld by the court's ruling")
+    lines["Committee"] = committee_line(Cost(0, 0, 0).among(found.matter.committee))
     lines |= {"Matter": signed.matter, "Deposit": signed.deposit}
     lines["Not checked"] = _HIS_WORD if result else _FORMAT_1
     return f"The production is sound. This follows from what every party signed:\n{aligned(lines)}"

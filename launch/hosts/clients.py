@@ -8,7 +8,6 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from launch.engine import Parties
 from launch.hosts import status
 from launch.hosts.host import Host
 from launch.matter.agreement import extra_bits
@@ -84,9 +83,8 @@ def request(host: Host, desk: Desk, out: Path, bates: str, progress: Progress) -
 
         def conclude(closing: Closing) -> None:
             if not status.verdict(host.state):
-                colluders = host.matter.colluders or Parties(network.count).colluders
                 spent = time.monotonic() - started, network.rounds, network.bytes_sent
-                cost = Cost(*spent, network.count, colluders, requesters_own=True)
+                cost = Cost(*spent, requesters_own=True).among(host.matter.committee)
                 result = make_result(receipt_of(requester, host.matter), {}, cost, [])
                 write_production(result, out, bates=bates, key=host.identity.key)
                 host.state.put(SUMMARY, f"{summary(result)}\nThe production is in {out}".encode())

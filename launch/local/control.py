@@ -45,6 +45,7 @@ class Training(msgspec.Struct, tag=True):
 class Finished(msgspec.Struct, tag=True):
     rounds: int
     bytes_sent: int
+    messages: int
     preprocessing: Tally
     result: msgspec.Raw
 
@@ -54,16 +55,17 @@ class Failed(msgspec.Struct, tag=True):
     text: str
     culprit: str = ""
     witness: str | None = None
+    hearsay: bool = False
 
     @classmethod
     def of(cls, error: DisclosureError) -> "Failed":
         if isinstance(error, PeerFault):
-            return cls(PeerFault.__name__, error.reason, error.role, error.witness)
+            return cls(PeerFault.__name__, error.reason, error.role, error.witness, error.hearsay)
         return cls(type(error).__name__, str(error))
 
     def error(self) -> DisclosureError:
         if self.kind == PeerFault.__name__:
-            return PeerFault(self.culprit, self.text, self.witness)
+            return PeerFault(self.culprit, self.text, self.witness, self.hearsay)
         kinds = {kind.__name__: kind for kind in (BadInput, Undecided)}
         return kinds.get(self.kind, DisclosureError)(self.text)
 

@@ -105,7 +105,7 @@ def client_fork_server() -> ForkServer:
 
 
 def party_fork_server() -> ForkServer:
-    return shared_fork_server(_ENTRY, "protocol.trent.committee", "mpc.engines.trio")
+    return shared_fork_server(_ENTRY, "protocol.trent.committee", "mpc.engines.active.party")
 
 
 def warm_up(engine: object) -> None:

@@ -25,9 +25,7 @@ def curator_on(network: Network) -> Curator:
 
 
 def _serve(client: Client, network: Network) -> None:
-    serve(
-        client, network, network.roster.parties, FromCurator, sharing=network.roster.engine.sharing
-    )
+    serve(client, network, network.roster.parties, FromCurator)
 
 
 class CuratorPart(msgspec.Struct, tag=True):

@@ -68,6 +68,7 @@ def _play(
     return control.Finished(
         network.rounds,
         network.bytes_sent,
+        network.messages,
         network.preprocessing,
         msgspec.Raw(control.encode(result)),
     )

@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection, wait
 from typing import Any
 
+import msgspec
+
 from launch.engine import Parties
 from launch.local import control
 from launch.local.fork_server import ForkServer
@@ -46,8 +48,7 @@ class Simulation:
         self.peak_memory: dict[str, int] = {}
         self._parts, self.parties, self._deadline = parts, parties, deadline
         self._agreement = agreement
-        self._colluders = committee.colluders if committee else 0
-        self._distance = committee.distance if committee else None
+        self._committee = committee
         self._children: dict[str, _Child] = {}
         self._finished: dict[str, control.Finished] = {}
 
@@ -71,24 +72,31 @@ class Simulation:
                     tidy.callback(child.line.close)
                     tidy.callback(self._end, role)
         if self.failures:
-            raise next(iter(self.failures.values()))
+            # What a role saw for itself says more than what it was told.
+            raise min(self.failures.values(), key=lambda error: getattr(error, "hearsay", False))
         reports = self._finished.values()
         rounds = max(report.rounds for report in reports)
         first = self._finished[self.parties[0]].preprocessing
         before = replace(first, bytes=sum(report.preprocessing.bytes for report in reports))
         sent = sum(report.bytes_sent for report in reports)
-        return Cost(seconds, rounds, sent, len(self.parties), self._colluders, before)
+        messages = [self._finished[party].messages for party in self.parties]
+        return Cost(seconds, rounds, sent, preprocessing=before, messages=messages).among(
+            self._committee
+        )
 
     def _start(self) -> None:
         for role, (fork_server, _) in self._parts.items():
             self._children[role] = _Child(fork_server, *fork_server.fork(self._deadline))
             self._send(role, control.Assignment(role, role in self.parties, self._agreement))
-        roster = Roster(
-            tuple(map(self._introduction, self._parts)),
-            self._deadline,
-            colluders=self._colluders or None,
-            distance=self._distance,
-        )
+        roster = Roster(tuple(map(self._introduction, self._parts)), self._deadline)
+        if chosen := self._committee:
+            roster = msgspec.structs.replace(
+                roster,
+                colluders=chosen.colluders,
+                distance=chosen.distance,
+                security=chosen.security,
+                deviation=chosen.deviate,
+            )
         for role, (_, part) in self._parts.items():
             self._send(role, part)
         for role in self._parts:

@@ -4,13 +4,12 @@ import datetime
 import hashlib
 import secrets
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 import msgspec
-from cryptography import x509
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
-from launch.engine import Parties
+from launch.engine import Parties, Preprocessing
 from launch.files import read_file
 from launch.net.roster import Member, Roster
 from mpc.budget import EXTRA_BITS
@@ -54,10 +53,15 @@ class Matter(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     roles: tuple[Member, ...]
     colluders: int | None = None
     """How many parties may pool what they see and still learn nothing."""
+    security: Literal["active"] | None = None
+    """Without it, as in every file of format 1, the matter is passive."""
 
     @classmethod
     def of(cls, agreement: Agreement, roster: Roster, format: int = FORMAT) -> Self:
-        return cls(format, float(roster.deadline), agreement, roster.members, roster.colluders)
+        security: Literal["active"] | None = "active" if roster.security == "active" else None
+        return cls(
+            format, float(roster.deadline), agreement, roster.members, roster.colluders, security
+        )
 
     @classmethod
     def load(cls, path: Path) -> Self:
@@ -90,13 +94,25 @@ class Matter(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def roster(self) -> Roster:
         # People review for days, so a role that is alive is waited for.
-        return Roster(self.roles, self.deadline, _YEARS, self.digest, self.colluders)
+        return Roster(
+            self.roles,
+            self.deadline,
+            _YEARS,
+            self.digest,
+            self.colluders,
+            security=self.security or "passive",
+        )
 
     def public_key(self, role: str) -> Ed25519PublicKey:
-        member = next(member for member in self.roles if member.role == role)
-        if not isinstance(key := _certificate(member).public_key(), Ed25519PublicKey):
-            raise BadInput(f"the certificate of {role} does not hold an Ed25519 key")
-        return key
+        return next(member for member in self.roles if member.role == role).public_key
+
+    @property
+    def committee(self) -> Parties | None:
+        """None for the one party of the plaintext engine."""
+        if (count := len(self.roster.parties)) == 1:
+            return None
+        preprocessing: Preprocessing = "ot" if (self.colluders or 1) > 1 else "auto"
+        return Parties(count, preprocessing, security=self.roster.security)
 
     @property
     def party_keys(self) -> list[Ed25519PublicKey]:
@@ -113,6 +129,14 @@ class Matter(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         addresses = [member.address for member in self.roles if member.address]
         if len(set(addresses)) < len(addresses) or not all(0 < at < 65536 for _, at in addresses):
             raise BadInput("each party needs an address of its own, with a port from 1 to 65535")
+        if self.security == "active" and (self.format, len(parties), self.colluders) != (
+            FORMAT,
+            3,
+            1,
+        ):
+            raise BadInput(
+                "active security needs three parties of which none collude, and format 2"
+            )
         if not 1 <= self.deadline <= 86_400:
             raise BadInput(f"the deadline is 1 to 86,400 seconds, not {self.deadline}")
 
@@ -126,7 +150,7 @@ class Matter(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             raise BadInput(f"{count} parties cannot be set to tolerate {self.colluders} colluders")
         now = datetime.datetime.now(datetime.UTC)
         for member in self.roles:
-            certificate = _certificate(member)
+            certificate = member.parsed
             if now > (end := certificate.not_valid_after_utc):
                 raise BadInput(f"the certificate of {member.role} expired on {end:%Y-%m-%d}")
             if now < certificate.not_valid_before_utc:
@@ -138,13 +162,6 @@ class Matter(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 def extra_bits(format: int) -> int:
     """Of the weights in a proof, in a matter of this format."""
     return EXTRA_BITS if format > 1 else 0
-
-
-def _certificate(member: Member) -> x509.Certificate:
-    try:
-        return x509.load_pem_x509_certificate(member.certificate.encode())
-    except ValueError:
-        raise BadInput(f"the certificate of {member.role} is not a PEM certificate") from None
 
 
 def _without_none(value: object) -> dict[str, object]:

@@ -46,8 +46,11 @@ def play_trent(
     trent = kind(network.party(), network, setup.progress, setup.memory, extra_bits(setup.format))
     digest = Matter.of(agreed, network.roster, setup.format).digest
     recorder = Recorder(digest, network.identity.key, setup.memory)
+    security = network.roster.security if network.count > 1 else None
     parts = ranker or LeastSquares(), sampler
-    rules = Rules(policy, agreed.producers, agreed.featuriser, policy.cap, setup.format, *parts)
+    rules = Rules(
+        policy, agreed.producers, agreed.featuriser, policy.cap, security, setup.format, *parts
+    )
     matter = Proceedings(trent, recorder, rules, setup.progress, setup.on_turn)
     matter.take_deposit(policy.size_problem)
     policy.play(matter)
@@ -77,18 +80,12 @@ def play_client(
                     return None
                 case Closing(record=record) if record:
                     if faults := record_faults(record, matter.digest, matter.party_keys):
-                        raise PeerFault(received.sender, faults[0])
+                        named = [one for one in network.roster.parties if one in faults[0]]
+                        raise PeerFault(" or ".join(named) or received.sender, faults[0])
             answer = client.handle(received)
             if isinstance(message, Closing):
                 conclude(message)
             return answer
 
     asked = reduce(operator.or_, [*setup.agreement.policy.questions, *questions], FromTrent)
-    serve(
-        Checking(),
-        network,
-        network.roster.parties,
-        asked,
-        setup.memory,
-        network.roster.engine.sharing,
-    )
+    serve(Checking(), network, network.roster.parties, asked, setup.memory)

@@ -1,5 +1,6 @@
 """Telling the other roles why a matter ends, so that all name the same cause."""
 
+from collections.abc import Mapping
 from typing import Literal
 
 import msgspec
@@ -33,21 +34,50 @@ def abort_notice(error: BaseException, role: str) -> bytes:
 def read_abort(
     data: memoryview, sender: str, roles: list[str], parties: list[str]
 ) -> DisclosureError:
-    """Parties follow the protocol and are believed. A client's word is marked as its own."""
+    """As if parties were believed. A client's word is marked as its own."""
     if not (notice := _decode(data)):
         return PeerFault(sender, "stopped, and its reason cannot be read")
     reason = "".join(c if c.isprintable() else "?" for c in notice.reason[:_MAX_REASON])
     if notice.culprit is None and sender in parties:
         return Undecided(reason)
     # Of the clients, only a reader of documents can know anything against another client.
-    if notice.culprit not in (
-        roles if sender in (*parties, REQUESTER, COURT) else [*parties, sender]
-    ):
+    known = roles if sender in (*parties, REQUESTER, COURT) else [*parties, sender]
+    if not notice.culprit or not set(notice.culprit.split(" or ")) <= set(known):
         return (PeerFault if notice.kind == "fault" else LinkLost)(sender, f"stopped: {reason}")
     witness = notice.witness if sender in parties and notice.witness in roles else sender
     # Only a party's refusal may send another role home.
     kind = LinkLost if notice.kind == "refused" and sender not in parties else _KINDS[notice.kind]
     return kind(notice.culprit, reason, witness)
+
+
+def corroborated(said: Mapping[str, DisclosureError], parties: list[str]) -> DisclosureError | None:
+    """Where a party may deviate: the failure to act on now, given what each party has said.
+
+    It takes two to accuse a client, and they must both have seen it or both quote the same role.
+    An accusation among parties can never be corroborated, so it is taken at once as hearsay.
+    """
+    for sender, failure in said.items():
+        culprits, _, quoted = _claim(failure, sender)
+        if culprits and not quoted and set(culprits.split(" or ")) <= set(parties):
+            return as_hearsay(failure, sender)
+    claims = [_claim(failure, sender) for sender, failure in said.items()]
+    for claim, failure in zip(claims, said.values(), strict=True):
+        if claims.count(claim) > 1:
+            return as_hearsay(failure, claim[2]) if claim[2] else failure
+    return None
+
+
+def as_hearsay(failure: DisclosureError, witness: str) -> PeerFault:
+    if not isinstance(failure, PeerFault):
+        return PeerFault(witness, f"stopped: {failure}")
+    return PeerFault(failure.role, failure.reason, witness, hearsay=True)
+
+
+def _claim(failure: DisclosureError, sender: str) -> tuple[str | None, str, str | None]:
+    """Who is accused, of what, and by whom if the sender only quotes that."""
+    if not isinstance(failure, PeerFault):
+        return None, str(failure), None
+    return failure.role, failure.reason, None if failure.witness == sender else failure.witness
 
 
 def is_hearsay(data: memoryview, sender: str, parties: list[str]) -> bool:

@@ -4,6 +4,7 @@ The role's own thread does the I/O whenever it sends or waits. While it computes
 thread keeps up the heartbeats, so silence always means a stall and never mere hard work.
 """
 
+import contextlib
 import math
 import select
 import socket
@@ -17,7 +18,7 @@ from typing import Self
 
 import numpy as np
 
-from launch.net.abort import abort_notice, is_hearsay, read_abort
+from launch.net.abort import abort_notice, as_hearsay, corroborated, is_hearsay, read_abort
 from launch.net.acceptor import Acceptor, guard
 from launch.net.channel import Channel, linger
 from launch.net.connect import connect, refusal, role_taken
@@ -25,9 +26,11 @@ from launch.net.frames import Frame, FrameError, Kind
 from launch.net.identity import Identity
 from launch.net.roster import Roster
 from mpc.party import Party
-from mpc.peers import PartyFault, Tally
+from mpc.peers import Contradiction, PartyFault, Tally
 from mpc.ring import Ring
+from mpc.sharing import Sharing
 from protocol.errors import DisclosureError, LinkLost, PeerFault, Refused
+from protocol.messaging.record import holds
 from protocol.messaging.wire import Bytes
 
 _INBOX_FRAMES = 4
@@ -67,6 +70,10 @@ class Network:
         """`wait` is as for `connect`."""
         self.identity, self.roster = identity, roster
         self.rounds = 0
+        self.messages = 0
+        """How many this party has sent to other parties since the set-up."""
+        self._set_up = False
+        self._accusations: dict[str, DisclosureError] = {}
         self.preprocessing = Tally()
         self.count = len(roster.parties)
         self.rank = roster.parties.index(role) if role in roster.parties else -1
@@ -102,6 +109,17 @@ class Network:
     def bytes_sent(self) -> int:
         return sum(link.channel.bytes_sent for link in self._links.values())
 
+    @property
+    def sharing(self) -> Sharing:
+        return self.roster.engine.sharing
+
+    def sign(self, data: bytes) -> bytes:
+        return self.identity.key.sign(data)
+
+    def is_signed_by(self, role: str, data: bytes, signature: bytes) -> bool:
+        member = next(member for member in self.roster.members if member.role == role)
+        return holds(member.public_key, signature, data)
+
     def send(self, role: str, data: Bytes) -> None:
         self._transfer(Kind.MESSAGE, {role: memoryview(data)}, [])
 
@@ -111,13 +129,17 @@ class Network:
     def exchange(
         self, outgoing: Mapping[int, Ring], incoming: Mapping[int, int]
     ) -> dict[int, Ring]:
-        payloads = {
-            self._parties[rank]: np.ascontiguousarray(words).view(np.uint8).data
-            for rank, words in outgoing.items()
-        }
+        payloads = {}
+        for rank, words in outgoing.items():
+            data = np.ascontiguousarray(words).view(np.uint8)
+            self.messages += self._set_up and len(data) > 0
+            if self.roster.deviation == (self.rank + 1, self.messages) and len(data):
+                data = data.copy()
+                data[len(data) // 16 * 8] ^= 1
+            payloads[self._parties[rank]] = data.data
         heard = self._transfer(Kind.SHARES, payloads, [self._parties[rank] for rank in incoming])
-        for (rank, words), payload in zip(incoming.items(), heard, strict=True):
-            if len(payload) != 8 * words:
+        for (rank, count), payload in zip(incoming.items(), heard, strict=True):
+            if len(payload) != 8 * count:
                 raise PeerFault(self._parties[rank], "sent shares of the wrong size")
         return {
             rank: np.frombuffer(data, np.int64) for rank, data in zip(incoming, heard, strict=True)
@@ -126,9 +148,11 @@ class Network:
     def party(self) -> Party:
         """The computation among this role and the other parties."""
         try:
-            return self.roster.engine.load()(self, self._roster.colluders, self.preprocessing)
+            party = self.roster.engine.load()(self, self._roster.colluders, self.preprocessing)
         except PartyFault as fault:
             raise PeerFault(self._parties[fault.rank], str(fault)) from None
+        self._set_up = True
+        return party
 
     def check(self) -> None:
         """Raise if a peer has failed. Long computations call this now and then."""
@@ -139,6 +163,10 @@ class Network:
         return self
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, Contradiction):
+            fault = self._blame(error)
+            self.__exit__(type(fault), fault, None)
+            raise fault from None
         self._closing.set()
         for thread in self._threads:
             thread.join()
@@ -153,6 +181,22 @@ class Network:
         linger(channels, self._roster.deadline)
         for link in self._links.values():
             link.channel.socket.close()
+
+    def _blame(self, found: Contradiction) -> DisclosureError:
+        if self.roster.deviation and self.roster.deviation[0] == self.rank + 1:
+            # A cheater would not report what came of its own cheating. The others will.
+            with contextlib.suppress(DisclosureError), self._lock:
+                self._wait(lambda: self._parties[: self.rank] or self._parties[1:])
+            if self._failure:
+                return self._failure
+        suspects = " or ".join(self._parties[rank] for rank in found.ranks)
+        if len(found.ranks) == 1:
+            return PeerFault(suspects, f"it deviated, and gave a false account of {found.about}")
+        return PeerFault(
+            suspects,
+            f"they contradict each other about {found.about}, so one has deviated, and the record "
+            "cannot tell which",
+        )
 
     def _compare_subjects(self) -> None:
         subject, peers = self._roster.subject.encode(), list(self._links)
@@ -249,7 +293,8 @@ class Network:
         """Take a client's word once no party's can still be on its way."""
         if not (messengers := [link for link in self._links.values() if link.hearsay]):
             return
-        if any(one.channel.amid_frame or not one.wants_input for one in self._party_links()):
+        open_links = (link for link in self._party_links() if not link.channel.ended)
+        if any(one.channel.amid_frame or not one.wants_input for one in open_links):
             self._backlog_at = now
         first = min(messengers, key=lambda link: link.hearsay_at)
         quiet = now - max(first.hearsay_at, self._backlog_at)
@@ -287,7 +332,13 @@ class Network:
     def _hear_abort(self, peer: str, notice: memoryview) -> None:
         link, roles = self._links[peer], [member.role for member in self._roster.members]
         failure = read_abort(notice, peer, roles, self._parties)
-        if is_hearsay(notice, peer, self._parties) and not link.hearsay:
+        doubted = self.roster.security == "active" and peer in self._parties
+        if doubted and not isinstance(failure, LinkLost | Refused):
+            self._accusations.setdefault(peer, failure)
+            self._failure = self._failure or corroborated(self._accusations, self._parties)
+            if not link.hearsay:
+                link.hearsay, link.hearsay_at = as_hearsay(failure, peer), time.monotonic()
+        elif is_hearsay(notice, peer, self._parties) and not link.hearsay:
             # It can overtake the first-hand word, and would then be blamed on the messenger.
             link.hearsay, link.hearsay_at = failure, time.monotonic()
         else:

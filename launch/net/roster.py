@@ -3,8 +3,10 @@
 import ssl
 
 import msgspec
+from cryptography import x509
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
-from mpc.engines import Engine, engine_for
+from mpc.engines import Engine, Security, engine_for
 from protocol.errors import BadInput
 
 
@@ -17,6 +19,19 @@ class Member(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def der(self) -> bytes:
         return ssl.PEM_cert_to_DER_cert(self.certificate)
+
+    @property
+    def parsed(self) -> x509.Certificate:
+        try:
+            return x509.load_pem_x509_certificate(self.certificate.encode())
+        except ValueError:
+            raise BadInput(f"the certificate of {self.role} is not a PEM certificate") from None
+
+    @property
+    def public_key(self) -> Ed25519PublicKey:
+        if not isinstance(key := self.parsed.public_key(), Ed25519PublicKey):
+            raise BadInput(f"the certificate of {self.role} does not hold an Ed25519 key")
+        return key
 
 
 class Distance(msgspec.Struct, frozen=True):
@@ -42,10 +57,13 @@ class Roster(msgspec.Struct, frozen=True):
     colluders: int | None = None
     """How many parties may collude. By default one of three, and otherwise all but one."""
     distance: Distance | None = None
+    security: Security = "passive"
+    deviation: tuple[int, int] | None = None
+    """For an experiment: this party, from 1, flips a bit in its message with this number."""
 
     @property
     def engine(self) -> Engine:
-        return engine_for(len(self.parties), self.colluders)
+        return engine_for(len(self.parties), self.colluders, self.security)
 
     @property
     def tick(self) -> float:

@@ -1,13 +1,11 @@
 """Working the result out again from the signed record, and holding the reports to it."""
 
-from dataclasses import replace
 from itertools import chain
 from pathlib import PurePosixPath
 from typing import Any
 
 import msgspec
 
-from launch.engine import Parties
 from launch.matter.agreement import Matter
 from launch.production.files import PRIVILEGE_LOG, REPORT_JSON, document_files, report_files
 from launch.production.manifest import FEATURISER, MANIFEST, MATTER, RECORD, SEALS, Seal
@@ -70,7 +68,7 @@ def recount(
         partly_read=grounds.partly_read,
     )
     order = {one.id: at for at, one in enumerate(seals)}
-    result = make_result(receipt, order, _with_committee(his.cost, matter), [])
+    result = make_result(receipt, order, his.cost.among(matter.committee), [])
 
     _compare_figures(
         folder, report, msgspec.json.decode(msgspec.json.encode(result.requesters_json()))
@@ -86,12 +84,6 @@ def recount(
     for name in sorted(folder.files - expected):
         folder.fault(name, "added: a production has no such file")
     return result
-
-
-def _with_committee(cost: Cost, matter: Matter) -> Cost:
-    count = len(matter.roster.parties)
-    colluders = matter.colluders or (Parties(count).colluders if count > 1 else 0)
-    return replace(cost, parties=count, colluders=colluders)
 
 
 def _compare_figures(

@@ -140,9 +140,7 @@ def foresee(
         everything = False
     if len(corpus.privileged):
         outlook += (
-            f" Any of the {len(corpus.privileged):,} marked as privileged goes to the court first. "
-            "Even if it is upheld, its features can be opened to the parties, and in a discovery "
-            "to the requester. The features of a short text can give away its words."
+            f" Any of the {len(corpus.privileged):,} marked as privileged goes to the court first."
         )
     return outlook, everything
 

@@ -11,7 +11,8 @@ from protocol.policies.policy import count_of_documents
 FORMAT_1_RULES = (
     "The matter file is of format 1, so the matter keeps the rules of that format: the list of "
     "documents with no usable text is the producer's word, those documents can be ranked, and "
-    "where only the requester says yes, that steers the ranking with no ruling. A new matter "
+    "where only the requester says yes, that steers the ranking with no ruling. A privileged "
+    "document's features, which can give away its words, are opened to the parties. A new matter "
     "file has none of these gaps."
 )
 
@@ -55,11 +56,12 @@ def verdict(result: Result) -> dict[str, str]:
 
 
 def assumptions(result: Result) -> list[str]:
+    honest = "At least two of the parties" if result.cost.security == "active" else "The parties"
     common = [
         "The producer put in every document, unaltered, and nothing else.",
         "The requester recognised the responsive documents that he was shown, and the court "
         "ruled correctly.",
-        "The parties ran the software unmodified. It has had no independent security audit.",
+        f"{honest} ran the software unmodified. It has had no independent security audit.",
     ]
     if not result.matter or result.matter.agreement.rehearsal:
         common.append("This was a rehearsal: labels in a file answered for requester and court.")
@@ -122,7 +124,12 @@ def committee_line(cost: Cost) -> str:
     if cost.parties == 1:
         return "none: one party saw everything"
     who = "any one learns" if cost.colluders == 1 else f"any {cost.colluders} together learn"
-    return f"{cost.parties} parties, of which {who} nothing more than is opened"
+    security = (
+        "Active security: one that deviates is caught, except with probability 2^-40"
+        if cost.security == "active"
+        else "Passive security: against curiosity only, so each must run the code unmodified"
+    )
+    return f"{cost.parties} parties, of which {who} nothing more than is opened. {security}"
 
 
 def _spent(cost: Cost | Tally) -> str:

@@ -1,6 +1,6 @@
 """Comparisons on shares, as bit-sliced circuits. They are exact and open nothing.
 
-Rounds are those of three parties with their fast preprocessing.
+Rounds are those of three passive parties.
 """
 
 from collections.abc import Callable
@@ -11,17 +11,20 @@ from mpc.shared import Shared, SharedBits
 
 BATCH = 1 << 19
 """Values that pass through the circuit together. Each further batch repeats its rounds."""
+_RIPPLED_FROM = BATCH * 7 // 8
 
 
 def less_than_zero(party: Party, values: Shared, bits: int = 64) -> SharedBits:
     """1 where a value is negative and 0 elsewhere, for values in [-2^(bits-1), 2^(bits-1)).
 
-    Takes 2 + ⌈log2(bits - 1)⌉ rounds a batch: 8 for the whole ring.
+    Takes 1 + ⌈log2(bits)⌉ rounds a batch, as a tree: 7 for the whole ring.
     """
 
     def sign(lanes: Shared) -> SharedBits:
-        generate, propagate = _half_add(party, lanes, bits)
-        return propagate[-1] ^ _carry_out(party, generate, propagate[:-1])
+        if party.dear_ands and lanes.size >= _RIPPLED_FROM:
+            return _rippled(party, lanes, bits)[-1]
+        first, second, _ = _two_addends(party, lanes, bits)
+        return first[-1] ^ second[-1] ^ carry_out(party, first[:-1], second[:-1])
 
     plane = _in_batches(sign, values.map(into_lanes))
     return plane.map(lambda share: out_of_lanes(share, values.size).reshape(values.shape))
@@ -30,16 +33,18 @@ def less_than_zero(party: Party, values: Shared, bits: int = 64) -> SharedBits:
 def excess_bits(party: Party, lanes: Shared, bits: int) -> SharedBits:
     """Planes that are all zero in a column exactly when its 64 values lie in [0, 2^bits).
 
-    For any values, and 1 <= bits <= 63. Takes 2 + ⌈log2(bits)⌉ rounds a batch.
+    For any values, and 1 <= bits <= 63. Takes 2 + ⌈log2(bits + 1)⌉ rounds a batch, as a tree.
     """
 
     def excess(lanes: Shared) -> SharedBits:
-        generate, propagate = _half_add(party, lanes, LANES)
-        carry = _carry_out(party, generate[:bits], propagate[:bits])
-        # Where a bit of the sum is zero, the carry out of it is generate ^ propagate. So up to
-        # the lowest excess bit, which is all that must show, the carries need no tree.
-        carries = SharedBits.concatenate([carry[None], generate[bits:] ^ propagate[bits:-1]])
-        return propagate[bits:] ^ carries
+        if party.dear_ands and lanes.size >= _RIPPLED_FROM and bits > LANES // 2:
+            return SharedBits.stack(_rippled(party, lanes, LANES)[bits:])
+        first, second, conjoin = _two_addends(party, lanes, LANES)
+        carry, differ = carry_out(party, first[:bits], second[:bits]), (first ^ second)[bits:]
+        # Where a bit of the sum is zero, the carry out of it is the OR of the addends' bits. So
+        # up to the lowest excess bit, which is all that must show, the carries need no tree.
+        either = conjoin(first[bits:-1], second[bits:-1]) ^ differ[:-1]
+        return differ ^ SharedBits.concatenate([carry[None], either])
 
     return _in_batches(excess, lanes)
 
@@ -58,24 +63,51 @@ def _in_batches(circuit: Callable[[Shared], SharedBits], lanes: Shared) -> Share
     return SharedBits.concatenate([circuit(lanes[:, at : at + step]) for at in starts], axis=-1)
 
 
-def _half_add(party: Party, lanes: Shared, bits: int) -> tuple[SharedBits, SharedBits]:
-    """For two addends of each value: where a carry starts (bits - 1 planes) and passes (bits)."""
+def _rippled(party: Party, lanes: Shared, bits: int) -> list[SharedBits]:
+    """The low planes of a sum of three addends, with a round and two ANDs for each.
+
+    That is a third fewer ANDs than the tree takes. Where they are dear, a full batch gains about as
+    much by it as the rounds cost, even on links of 40 ms and 100 Mbit/s.
+    """
+    first, second, third = party.addends(lanes, transpose)
+    carries, planes = first[:2] & 0, []
+    for at in range(bits):
+        differ = first[at] ^ second[at]
+        saved = differ ^ third[at]
+        planes.append(saved ^ carries[0] ^ carries[1])
+        if at < bits - 1:  # each carry is a majority of three bits
+            ones = SharedBits.stack([first[at], saved])
+            twos = SharedBits.stack([differ, saved ^ carries[0]])
+            carries = ones ^ party.conjoin(twos, ones ^ SharedBits.stack([third[at], carries[1]]))
+    return planes
+
+
+def _two_addends(
+    party: Party, lanes: Shared, bits: int
+) -> tuple[SharedBits, SharedBits, Callable[[SharedBits, SharedBits], SharedBits]]:
+    """The low planes of two words that add up to each value, and the cheapest AND for them."""
     first, second, *others = (addend[:bits] for addend in party.addends(lanes, transpose))
-    if not others:
-        return party.conjoin_addends(first[:-1], second[:-1]), first ^ second
     for third in others:  # a carry-save adder makes two addends of three, in one round
-        majority = first[:-1] ^ party.conjoin((first ^ second)[:-1], (first ^ third)[:-1])
-        first, second = first ^ second ^ third, SharedBits.concatenate([first[:1] & 0, majority])
-    return party.conjoin(first[:-1], second[:-1]), first ^ second
+        differ = first ^ second
+        majority = first[:-1] ^ party.conjoin(differ[:-1], first[:-1] ^ third[:-1])
+        first, second = differ ^ third, SharedBits.concatenate([first[:1] & 0, majority])
+    return first, second, party.conjoin if others else party.conjoin_addends
 
 
-def _carry_out(party: Party, generate: SharedBits, propagate: SharedBits) -> SharedBits:
-    """The carry out of the top plane, by joining neighbouring spans of bits in a tree."""
-    spans = SharedBits.stack([generate, propagate])
+def carry_out(party: Party, first: SharedBits, second: SharedBits) -> SharedBits:
+    """The carry out of the top plane of a sum, by joining neighbouring spans of bits in a tree.
+
+    A span either passes a carry on, or gives one of its own. A single bit that passes none gives
+    that of either addend, so the leaves take no AND. A leaf of zeros stands for no carry in.
+    """
+    none = first[:1] & 0
+    gives, passes = (SharedBits.concatenate([none, one]) for one in (first, first ^ second))
+    spans = SharedBits.stack([gives, passes])
     while (count := spans.shape[1]) > 1:
         paired = count - count % 2
         low, high = spans[:, 0:paired:2], spans[:, 1:paired:2]
-        passed = party.conjoin(high[1:], low)
-        joined = SharedBits.stack([high[0] ^ passed[0], passed[1]])
-        spans = SharedBits.concatenate([joined, spans[:, paired:]], axis=1)
+        low[0] = low[0] ^ high[0]
+        joined = party.conjoin(high[1:], low)
+        joined[0] = joined[0] ^ high[0]
+        spans = SharedBits.concatenate([joined, spans[:, paired:]], axis=1) if count % 2 else joined
     return spans[0, 0]

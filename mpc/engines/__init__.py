@@ -3,10 +3,15 @@
 import pkgutil
 from collections.abc import Container
 from dataclasses import dataclass
+from typing import Literal
 
+from mpc.engines.active.sharing import REPLICATED
 from mpc.party import Party
 from mpc.peers import MAX_PARTIES
 from mpc.sharing import ADDITIVE, Sharing
+
+Security = Literal["active", "passive"]
+"""Whether a party that deviates is caught, or all must follow the protocol."""
 
 
 @dataclass(frozen=True)
@@ -18,6 +23,7 @@ class Engine:
     colluders: int
     """The most that may pool what they see."""
     sharing: Sharing = ADDITIVE
+    security: Security = "passive"
 
     def load(self) -> type[Party]:
         return pkgutil.resolve_name(self.party)
@@ -26,13 +32,18 @@ class Engine:
 ENGINES = [
     Engine("mpc.engines.clear:ClearParty", [1], 0),
     Engine("mpc.engines.trio:TrioParty", [3], 1),
+    Engine("mpc.engines.active.party:ActiveParty", [3], 1, REPLICATED, "active"),
     Engine("mpc.engines.transfers.party:TransferParty", range(2, MAX_PARTIES + 1), MAX_PARTIES),
 ]
 
 
-def engine_for(count: int, colluders: int | None = None) -> Engine:
+def engine_for(count: int, colluders: int | None = None, security: Security = "passive") -> Engine:
     """The first that will do."""
     for engine in ENGINES:
-        if count in engine.counts and (colluders or 0) <= engine.colluders:
+        if (
+            count in engine.counts
+            and (colluders or 0) <= engine.colluders
+            and security == engine.security
+        ):
             return engine
-    raise ValueError(f"there must be 2 to {MAX_PARTIES} parties")
+    raise ValueError(f"there must be 2 to {MAX_PARTIES} parties, and 3 for active security")

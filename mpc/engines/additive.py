@@ -1,5 +1,6 @@
 """What the engines share in which each party holds one addend, and follows the protocol."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Callable
 from typing import Protocol
@@ -7,6 +8,7 @@ from typing import Protocol
 import numpy as np
 
 from mpc.engines.beaver import Beaver
+from mpc.keystream import fresh_key
 from mpc.party import Party
 from mpc.peers import Peers, Tally, broadcast
 from mpc.ring import SUM, Group, Product, Ring, Shape
@@ -34,14 +36,15 @@ class AdditiveParty(Party):
         super().__init__(peers, colluders, tally)
         with self._tally.timing():
             self._preprocessing = self._prepare()
-        self._beaver = Beaver(self.rank == 0, self._triple, self._sum_of_all)
+        self._beaver = Beaver(self.rank == 0, self._triple, self._open_factors)
 
     def shared(self, share: Ring) -> Shared:
         """The secret of which this party holds the given share."""
         return Shared(share, self.rank == 0)
 
-    def total(self, own: Ring) -> Shared:
-        return self.shared(own)
+    def noise(self, scale: float, shape: Shape, draw: Callable[[float, Shape], Ring]) -> Shared:
+        """The parts of the parties outside any coalition are enough by themselves."""
+        return self.shared(draw(scale / math.sqrt(self.count - self.colluders), shape))
 
     def zeros(self, shape: Shape) -> Shared:
         return self.shared(np.zeros(shape, np.int64))
@@ -90,6 +93,14 @@ class AdditiveParty(Party):
     ) -> tuple[Ring, Ring, Ring]:
         with self._tally.timing():
             return self._preprocessing.triple(group, product, left, right)
+
+    def _open_factors(self, group: Group, masked: list[Ring]) -> list[Ring]:
+        total = self._sum_of_all(group, np.concatenate([one.reshape(-1) for one in masked]))
+        opened = np.split(total, [masked[0].size])
+        return [value.reshape(one.shape) for value, one in zip(opened, masked, strict=True)]
+
+    def _coin(self, contribution: bytes | None, keep: Callable[[bytes], bytes]) -> Shared:
+        return self.shared(np.frombuffer(contribution or fresh_key(), np.int64))
 
     def _sum_of_all(self, group: Group, own: Ring) -> Ring:
         total, *others = broadcast(self._peers, own.reshape(-1))

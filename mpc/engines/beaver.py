@@ -18,7 +18,7 @@ import torch
 from mpc.ring import SUM, XOR, Group, Product, Ring, Shape
 
 Triples = Callable[[Group, Product, Shape, Shape], tuple[Ring, Ring, Ring]]
-Reveal = Callable[[Group, Ring], Ring]
+Reveal = Callable[[Group, list[Ring]], list[Ring]]
 
 
 def import_crypten() -> ModuleType:
@@ -52,7 +52,7 @@ def _binary(share: Ring) -> Any:
     return _primitives.BinarySharedTensor.from_shares(torch.from_numpy(share), precision=0)
 
 
-def _matmul(left: Ring, right: Ring) -> Ring:
+def matmul(left: Ring, right: Ring) -> Ring:
     return np.asarray(torch.matmul(torch.from_numpy(left), torch.from_numpy(right)))
 
 
@@ -71,9 +71,7 @@ class _Communicator(crypten.communicator.Communicator):  # type: ignore[name-def
 
     def all_reduce(self, tensors: list[Any], op: Any = None, *, batched: bool) -> list[Any]:
         group = XOR if op == torch.distributed.ReduceOp.BXOR else SUM
-        total = self._reveal(group, np.concatenate([one.numpy().reshape(-1) for one in tensors]))
-        pieces = torch.from_numpy(total).split([tensor.numel() for tensor in tensors])
-        return [piece.view(tensor.shape) for piece, tensor in zip(pieces, tensors, strict=True)]
+        return list(map(torch.from_numpy, self._reveal(group, [one.numpy() for one in tensors])))
 
 
 class _Provider(crypten.mpc.provider.provider.TupleProvider):  # type: ignore[name-defined]
@@ -82,7 +80,7 @@ class _Provider(crypten.mpc.provider.provider.TupleProvider):  # type: ignore[na
         self._triples = triples
 
     def generate_additive_triple(self, size0: Any, size1: Any, op: str, device: Any) -> list[Any]:
-        product = _matmul if op == "matmul" else np.multiply
+        product = matmul if op == "matmul" else np.multiply
         return list(map(_arithmetic, self._triples(SUM, product, tuple(size0), tuple(size1))))
 
     def generate_binary_triple(self, size0: Any, size1: Any, device: Any) -> list[Any]:
@@ -90,7 +88,7 @@ class _Provider(crypten.mpc.provider.provider.TupleProvider):  # type: ignore[na
 
 
 class Beaver:
-    """Products of secrets, addend in and addend out. Each reveals its masked factors once."""
+    """Products of secrets, addends in and addends out. Each reveals its masked factors once."""
 
     def __init__(self, leads: bool, triples: Triples, reveal: Reveal) -> None:
         self._communicator = _Communicator(leads, reveal)

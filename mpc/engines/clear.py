@@ -19,13 +19,13 @@ class ClearParty(Party):
         return KeyStream(fresh_key())
 
     def zeros(self, shape: Shape) -> Shared:
-        return self.total(np.zeros(shape, np.int64))
+        return Shared(np.zeros(shape, np.int64), True)
 
     def receive(self, share: Share, shape: Shape) -> Shared:
-        return self.total(share.expand(shape))
+        return Shared(share.expand(shape), True)
 
-    def total(self, own: Ring) -> Shared:
-        return Shared(own, True)
+    def noise(self, scale: float, shape: Shape, draw: Callable[[float, Shape], Ring]) -> Shared:
+        return Shared(draw(scale, shape), True)
 
     def value(self, secret: Shared | SharedBits) -> Ring:
         """He has it anyway, so this is no opening."""
@@ -48,14 +48,17 @@ class ClearParty(Party):
         return [first := SharedBits(arrange(secret.share), True), first & 0]
 
     def to_integers(self, bits: SharedBits) -> Shared:
-        return self.total(bits.share & 1)
+        return Shared(bits.share & 1, True)
 
     def truncate(self, secret: Shared, places: int) -> Shared:
         dither = self.dither.draw(secret.shape) & ((1 << places) - 1)
-        return self.total((secret.share + dither) >> places)
+        return Shared((secret.share + dither) >> places, True)
 
-    def gather(self, public: bytes) -> list[bytes]:
+    def announce(self, public: bytes) -> list[bytes]:
         return [public]
+
+    def _coin(self, contribution: bytes | None, keep: Callable[[bytes], bytes]) -> Shared:
+        return Shared(np.frombuffer(contribution or fresh_key(), np.int64), True)
 
     def _for_client(self, secret: Shared | SharedBits) -> Share:
         return Share.of(secret.share)

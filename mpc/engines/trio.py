@@ -17,6 +17,11 @@ from mpc.shared import Shared, SharedBits
 class TrioParty(AdditiveParty):
     _preprocessing: "ThreePartyPreprocessing"
 
+    def conjoin(self, left: SharedBits, right: SharedBits) -> SharedBits:
+        """Half the bytes of Beaver's protocol, and comparisons are nearly all ANDs."""
+        factors = left.share, right.share
+        return SharedBits(self._preprocessing.product(XOR, np.bitwise_and, *factors), left.leads)
+
     def conjoin_addends(self, first: SharedBits, second: SharedBits) -> SharedBits:
         held = (second if self.rank else first).share
         product = self._preprocessing.product_of_held(XOR, np.bitwise_and, held)
@@ -70,6 +75,18 @@ class ThreePartyPreprocessing:
         for share in (a, b, c):
             group.add(share, self.zero(group, share.shape), out=share)
         return a, b, c
+
+    def product(self, group: Group, product: Product, left: Ring, right: Ring) -> Ring:
+        """Each party passes its freshly masked shares back, and then knows three of nine terms."""
+        own = self.zero(group, (left.size + right.size,))
+        a, b = own[: left.size].reshape(left.shape), own[left.size :].reshape(right.shape)
+        group.add(a, left, out=a)
+        group.add(b, right, out=b)
+        previous, following = (self._peers.rank - 1) % 3, (self._peers.rank + 1) % 3
+        heard = self._peers.exchange({previous: own}, {following: own.size})[following]
+        a_next, b_next = heard[: left.size].reshape(a.shape), heard[left.size :].reshape(b.shape)
+        term = product(a_next, b)
+        return np.asarray(group.add(term, product(a, group.add(b, b_next, out=b_next))))
 
     def fold(self, share: Ring, group: Group = SUM) -> Ring:
         """Reshare a secret so that parties 0 and 1 hold all of it, in one round."""

@@ -24,6 +24,8 @@ Trainer = Callable[[Ring, np.ndarray], Ring | None]
 
 
 class Reader:
+    role = roles.COURT
+
     def __init__(self, reviewer: Reviewer, agreed: str | None = None) -> None:
         """`agreed` is the digest of the only featuriser to accept."""
         self._agreed = agreed
@@ -32,6 +34,8 @@ class Reader:
         self.documents: dict[int, Document] = {}
         self.features: dict[int, Ring] = {}
         self.keys: dict[int, bytes] = {}
+        self.classifier: Ring | None = None
+        self.trainer: Trainer = _canonical
         self._reviewer = reviewer
         self._sealed: dict[int, bytes] = {}
 
@@ -41,9 +45,9 @@ class Reader:
                 self._accept(offer.featuriser)
                 self.offer = offer
                 return None
-            case m.Sealed(rows, expected, source):
+            case m.Sealed(rows, expected):
                 if digests(received.parcel) != expected:
-                    raise PeerFault(source, "a sealed document differs from its deposited hash")
+                    raise PeerFault(received.sender, "it passed on an altered sealed document")
                 self._sealed.update(zip(rows, received.parcel, strict=True))
                 return Packet(m.Done())
             case m.Release(rows) if rows and self.offer and self._sealed.keys() >= set(rows):
@@ -52,6 +56,12 @@ class Reader:
             case m.AskReview(rows) if self.documents.keys() >= set(rows):
                 labels = self._reviewer([self.documents[row] for row in rows])
                 return Packet(m.Review([None if one is None else bool(one) for one in labels]))
+            case m.Features(rows) if self.offer:
+                shape = len(rows), self.offer.featuriser.dimensions
+                self.features.update(zip(rows, received.array("features", shape), strict=True))
+                return Packet(m.Done())
+            case m.Question() as question if question.asked_of == self.role:
+                return question.answer(self)
             case m.Closing() as closing:
                 self.closing = closing
                 return Packet(m.Done())
@@ -86,6 +96,12 @@ class Reader:
         self.features.update(zip(rows, features, strict=True))
 
 
+def _canonical(features: Ring, labels: np.ndarray) -> Ring | None:
+    from protocol.solving.max_margin import canonical_svm  # with scipy, which is slow to load
+
+    return canonical_svm(features, labels)
+
+
 def _first_mismatch(
     offer: m.Offer, rows: m.Rows, documents: Sequence[Document], deposited: Ring
 ) -> tuple[int, str] | None:
@@ -118,8 +134,6 @@ class Court(Reader):
 
     def handle(self, received: Received[m.FromTrent]) -> Packet | None:
         match received.message:
-            case m.Question(asked_of=roles.COURT) as question:
-                return question.answer(self)
             case m.AskRulings(rows) if self.documents.keys() >= set(rows):
                 documents = [self.documents[row] for row in rows]
                 rulings = self._bench(documents)

@@ -3,14 +3,12 @@
 import numpy as np
 
 from mpc import budget
-from mpc.ring import Ring
-from protocol import roles
 from protocol.clients.reader import Reader, Reviewer, Trainer
 from protocol.errors import PeerFault
 from protocol.messaging import messages as m
 from protocol.messaging.privilege import ENTRY_WORDS, Logged, unpack_entries
 from protocol.messaging.wire import Packet, Received
-from protocol.roles import COURT
+from protocol.roles import COURT, REQUESTER
 from protocol.sealing import fill_parcel
 from protocol.solving.certificates import safe_rows
 from protocol.solving.extreme_rays import extreme_rays
@@ -18,6 +16,8 @@ from protocol.solving.max_margin import canonical_svm
 
 
 class Requester(Reader):
+    role = REQUESTER
+
     def __init__(
         self,
         reviewer: Reviewer,
@@ -27,7 +27,6 @@ class Requester(Reader):
         super().__init__(reviewer, agreed)
         self.unneeded = 0
         """How many documents came that the protocol did not call for."""
-        self.classifier: Ring | None = None
         self.privilege_log: list[Logged] = []
         self.trainer = trainer
 
@@ -36,18 +35,12 @@ class Requester(Reader):
             case m.AskSealed(rows) if self._sealed.keys() >= set(rows):
                 parcel = fill_parcel(self._sealed[row] for row in rows)
                 return Packet(m.Forwarded(len(parcel)), parcel=parcel)
-            case m.Question(asked_of=roles.REQUESTER) as question:
-                return question.answer(self)
             case m.PrivilegeLog(rows, rulings):
                 try:
                     entries = unpack_entries(received.array("log", (len(rows), ENTRY_WORDS)))
                 except ValueError:
                     raise PeerFault(COURT, "its privilege log cannot be read") from None
                 self.privilege_log += map(Logged, rows, rulings.responsive, rulings.upheld, entries)
-                return Packet(m.Done())
-            case m.Features(rows) if self.offer:
-                shape = len(rows), self.offer.featuriser.dimensions
-                self.features.update(zip(rows, received.array("features", shape), strict=True))
                 return Packet(m.Done())
             case m.Closing() as closing:
                 self.unneeded = self._count_unneeded(closing)

@@ -4,26 +4,39 @@ Trent is one process or several parties. Either way a client sees a single Trent
 party the same public message, and takes a message only once every party has sent it alike.
 """
 
+import hashlib
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Protocol, TypeVar, overload
 
-from mpc.sharing import ADDITIVE, Sharing
+from mpc.keystream import fresh_key
+from mpc.party import Party
+from mpc.peers import Contradiction
+from mpc.sharing import Sharing
 from protocol.errors import PeerFault, Refused
 from protocol.messaging.memory import Memory, Transient
 from protocol.messaging.messages import Done, Final, FromTrent, Message
-from protocol.messaging.wire import Bytes, Packet, Received, pack, unpack
+from protocol.messaging.wire import Bytes, Packet, Received, content_digest, pack, unpack
 
 M = TypeVar("M", bound=Message)
+
+_TWO_FACED = "told the parties different things"
 
 
 class Links(Protocol):
     """Private, authenticated, ordered links to the other roles."""
 
+    @property
+    def sharing(self) -> Sharing: ...
+
     def send(self, role: str, data: Bytes) -> None: ...
 
     def receive(self, role: str) -> Bytes: ...
+
+    def sign(self, data: bytes) -> bytes: ...
+
+    def is_signed_by(self, role: str, data: bytes, signature: bytes) -> bool: ...
 
 
 class Client(Protocol):
@@ -33,20 +46,21 @@ class Client(Protocol):
 
 
 class Clients:
-    """Trent's end. `agree` tells whether all parties hold the same bytes."""
+    """Trent's end."""
 
-    def __init__(
-        self, links: Links, agree: Callable[[bytes], bool], memory: Memory | None = None
-    ) -> None:
+    def __init__(self, links: Links, party: Party, memory: Memory | None = None) -> None:
         self._memory = Transient() if memory is None else memory
-        self._links = links
-        self._agree = agree
+        self._links, self._party = links, party
         self._steps = Counter[str]()
+        # Signatures cover it, so that a party cannot frame a client with one from before a restart.
+        self._nonce = b""
+        if links.sharing.digests:
+            self._nonce = hashlib.sha256(b"".join(party.gather(fresh_key()))).digest()
 
     def tell(self, role: str, packet: Packet | Message) -> None:
         self._steps[role] += 1
         packet = packet if isinstance(packet, Packet) else Packet(packet)
-        self._links.send(role, pack(packet, self._steps[role])[0])
+        self._links.send(role, pack(packet, self._steps[role], vouch=lambda _: self._nonce)[0])
 
     @overload
     def ask(self, role: str, packet: Packet | Message, answer: type[M]) -> Received[M]: ...
@@ -68,9 +82,26 @@ class Clients:
         if self._memory.keep(f"answer {step} of {role}", commitment) != commitment:
             raise Refused(role, "it changed an answer that it gave before a restart")
         # This round also proves that every party holds its share before any coin is tossed.
-        if not self._agree(received.public):
-            raise PeerFault(role, "told the parties different things")
+        if self._nonce:
+            self._compare_signed(role, step, received)
+        elif not self._party.agree(received.public):
+            raise PeerFault(role, _TWO_FACED)
         return received
+
+    def _compare_signed(self, role: str, step: int, received: Received[Any]) -> None:
+        """A party that says it heard something else must show the client's signature of that."""
+
+        def signed(digest: bytes, signature: bytes) -> bool:
+            return self._links.is_signed_by(role, _signed(self._nonce, step, digest), signature)
+
+        own = content_digest(received.public, received.shares, self._links.sharing)
+        if not signed(own, received.voucher):
+            raise PeerFault(role, "did not sign an answer")
+        for rank, said in enumerate(self._party.announce(own + received.voucher)):
+            if (digest := said[: len(own)]) != own:
+                if signed(digest, said[len(own) :]):
+                    raise PeerFault(role, _TWO_FACED)
+                raise Contradiction([rank], f"what {role} said")
 
 
 def serve(
@@ -79,31 +110,38 @@ def serve(
     parties: Sequence[str],
     asked: Any = FromTrent,
     memory: Memory | None = None,
-    sharing: Sharing = ADDITIVE,
 ) -> None:
     """A client's end: answer messages of the `asked` kinds, until the final one."""
+
+    def vouch(digest: bytes) -> bytes:
+        return received.voucher and links.sign(_signed(received.voucher, step, digest))
+
     step = 0
     while True:
         step += 1
-        received = _merged(
-            [unpack(links.receive(one), one, step, asked) for one in parties], sharing
-        )
+        parts = [unpack(links.receive(one), one, step, asked) for one in parties]
+        received = replace(_merged(parts), sharing=links.sharing)
         if answer := client.handle(received):
-            for party, data in zip(
-                parties, pack(answer, step, len(parties), memory, sharing), strict=True
-            ):
+            sent = pack(answer, step, len(parties), memory, links.sharing, vouch)
+            for party, data in zip(parties, sent, strict=True):
                 links.send(party, data)
         if isinstance(received.message, Final):
             return
 
 
-def _merged(parts: Sequence[Received[M]], sharing: Sharing) -> Received[M]:
-    first = parts[0]
-    for part in parts[1:]:
-        if part.public != first.public or part.shares.keys() != first.shares.keys():
-            raise PeerFault(part.sender, f"its message differs from that of {first.sender}")
-    shares = {name: [part.shares[name][0] for part in parts] for name in first.shares}
-    return replace(first, shares=shares, sharing=sharing)
+def _signed(nonce: bytes, step: int, digest: bytes) -> bytes:
+    """The same key signs TLS handshakes, so nothing signed here may pass for anything else."""
+    return b"minimal-disclosure answer 1\0" + nonce + step.to_bytes(8) + digest
+
+
+def _merged(parts: Sequence[Received[M]]) -> Received[M]:
+    said = [(part.public, part.voucher, sorted(part.shares)) for part in parts]
+    odd = min(range(len(parts)), key=lambda at: (said.count(said[at]), -at))
+    if said.count(said[odd]) < len(parts):
+        other = next(part for part, one in zip(parts, said, strict=True) if one != said[odd])
+        raise PeerFault(parts[odd].sender, f"its message differs from that of {other.sender}")
+    shares = {name: [part.shares[name][0] for part in parts] for name in parts[0].shares}
+    return replace(parts[0], shares=shares)
 
 
 def out_of_turn(received: Received[Any]) -> PeerFault:

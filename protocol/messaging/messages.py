@@ -218,7 +218,7 @@ class PrivilegeLog(Message, frozen=True):
 
 
 class Features(Message, frozen=True):
-    """Secret: `features` of rows that stay privileged, but that a classifier must be trained on."""
+    """Secret: `features` of rows that a classifier must be trained on."""
 
     rows: Rows
 

@@ -85,7 +85,9 @@ def record_faults(record: Record, matter: str, parties: Sequence[Ed25519PublicKe
         return [*faults, "the record does not hold every party's signature of every step"]
     for at, step in enumerate(steps):
         signed = zip(parties, record.signatures, strict=True)
-        if bad := [n for n, (key, all_) in enumerate(signed, 1) if not _holds(key, all_[at], step)]:
+        if bad := [
+            n for n, (key, all_) in enumerate(signed, 1) if not holds(key, all_[at], _signed(step))
+        ]:
             names = ", ".join(f"party {number}" for number in bad)
             faults.append(f"step {at + 1} ({step.kind}) is not as signed by {names}")
         elif not faults and step.previous != (steps[at - 1].digest if at else ""):
@@ -97,9 +99,9 @@ def _signed(step: Step) -> bytes:
     return _DOMAIN + step.digest.encode()
 
 
-def _holds(key: Ed25519PublicKey, signature: bytes, step: Step) -> bool:
+def holds(key: Ed25519PublicKey, signature: bytes, data: bytes) -> bool:
     try:
-        key.verify(signature, _signed(step))
+        key.verify(signature, data)
     except InvalidSignature:
         return False
     return True

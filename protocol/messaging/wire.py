@@ -46,6 +46,8 @@ class Received(Generic[M]):
     shares: Mapping[str, Sequence[Share]]
     parcel: Sequence[bytes]
     sharing: Sharing = ADDITIVE
+    voucher: bytes = b""
+    """Where parties may deviate: a party's nonce for the run, or a client's signature."""
 
     @property
     def commitment(self) -> bytes:
@@ -76,11 +78,12 @@ class _Versioned(msgspec.Struct):
     version: int
 
 
-class _Envelope(_Versioned, forbid_unknown_fields=True):
+class _Envelope(_Versioned, forbid_unknown_fields=True, omit_defaults=True):
     step: int
     public: memoryview
     shares: Annotated[dict[str, Share], msgspec.Meta(max_length=8)]
     parcel: list[Annotated[bytes, msgspec.Meta(min_length=64)]]
+    voucher: Annotated[bytes, msgspec.Meta(max_length=64)] = b""
 
 
 def pack(
@@ -89,10 +92,12 @@ def pack(
     receivers: int = 1,
     memory: Memory | None = None,
     sharing: Sharing = ADDITIVE,
+    vouch: Callable[[bytes], bytes] = lambda digest: b"",
 ) -> list[bytes]:
     """An envelope for each receiver, with its own shares. Only the first carries the parcel.
 
-    With a memory, a restarted sender sends a binding secret as the very same shares.
+    `vouch` is given the `content_digest`. With a memory, a restarted sender sends a binding secret
+    as the very same shares.
     """
     public = memoryview(msgspec.msgpack.encode(packet.message))
     shares = {
@@ -101,6 +106,7 @@ def pack(
         else sharing.split(secret, receivers, _share_key(memory, step, name, secret))
         for name, secret in packet.secrets.items()
     }
+    voucher = vouch(content_digest(bytes(public), shares, sharing))
     return [
         msgspec.msgpack.encode(
             _Envelope(
@@ -109,10 +115,17 @@ def pack(
                 public,
                 {name: parts[rank] for name, parts in shares.items()},
                 list(packet.parcel) if rank == 0 else [],
+                voucher,
             )
         )
         for rank in range(receivers)
     ]
+
+
+def content_digest(public: bytes, shares: Mapping[str, Sequence[Share]], sharing: Sharing) -> bytes:
+    """Of all that each party must have been sent alike."""
+    bound = {name: sharing.digests(one[0]) for name, one in shares.items() if sharing.digests}
+    return hashlib.sha256(msgspec.msgpack.encode([public, bound], order="sorted")).digest()
 
 
 def _share_key(memory: Memory | None, step: int, name: str, secret: Ring) -> bytes | None:
@@ -140,4 +153,6 @@ def unpack(data: Bytes, sender: str, step: int, expected: Any) -> Received[Any]:
         quoted = ascii(str(error)[:200])  # it may repeat the sender's own text
         raise PeerFault(sender, f"sent a malformed or unexpected message: {quoted}") from None
     shares = {name: [share] for name, share in envelope.shares.items()}
-    return Received(sender, message, bytes(envelope.public), shares, envelope.parcel)
+    return Received(
+        sender, message, bytes(envelope.public), shares, envelope.parcel, voucher=envelope.voucher
+    )

@@ -112,7 +112,7 @@ class Audit(Policy, frozen=True, tag="audit"):
         # A label of hers that nobody reviews stays as she gave it.
         settled = zip(handed, review(handed), strict=True)
         positives = [row for row, label in settled if label is not False and row in readable]
-        while (positives or request is not None) and not capped:
+        while (matter.trent.unguarded(positives) or request is not None) and not capped:
             batch = top(depth)
             if matter.room < len(batch) + min(self.sample, len(unshown()) - len(batch)):
                 places = matter.room - self.sample
@@ -133,7 +133,7 @@ class Audit(Policy, frozen=True, tag="audit"):
             return matter.close("audited", audit=AuditRecord(depth, batches, *facts))
         except PeerFault as fault:
             reason = f"{fault.reason}, after the audit's sample was drawn"
-            raise type(fault)(fault.role, reason, fault.witness) from None
+            raise type(fault)(fault.role, reason, fault.witness, fault.hearsay) from None
 
     def forecast(self, corpus: Corpus, labels: np.ndarray, progress: Progress) -> tuple[str, bool]:
         others = int((labels[corpus.with_text] != 1).sum())

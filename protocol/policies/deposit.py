@@ -13,14 +13,20 @@ from protocol.errors import PeerFault
 from protocol.features.featuriser import digest
 from protocol.messaging import messages as m
 from protocol.messaging.conversation import Clients
-from protocol.messaging.wire import Packet
+from protocol.messaging.wire import Packet, Received
 from protocol.progress import Progress
 from protocol.roles import COURT, REQUESTER
-from protocol.sealing import DIGEST_BYTES, KEY_WORDS
+from protocol.sealing import DIGEST_BYTES, KEY_WORDS, digests
 
 SizeProblem = Callable[[int, int], str | None]
 
 _WORDS_A_MESSAGE = 1 << 19
+
+
+def check_parcel(party: Party, answer: Received[m.Message], hashes: bytes) -> None:
+    """Only the first party relays parcels, so it answers for one that reaches a reader altered."""
+    if party.rank == 0 and digests(answer.parcel) != hashes:
+        raise PeerFault(answer.sender, "a sealed document differs from its deposited hash")
 
 
 class Deposit:
@@ -82,6 +88,7 @@ class Deposit:
                 features[rows] = answer.secret(party, "features", (count, features.shape[1]))
                 keys[rows] = answer.secret(party, "keys", (count, KEY_WORDS))
                 self.hashes[rows] = np.frombuffer(hashes, np.uint8).reshape(count, -1)
+                check_parcel(party, answer, hashes)
                 # Every party waits for the receipt, or a reader who stops reading would get the
                 # sender blamed for the silence.
                 sealed = m.Sealed(list(range(rows.start, rows.stop)), hashes, producer)

@@ -1,9 +1,10 @@
 """Multi-party discovery: Algorithm 3 of Dong, Hartline and Vijayaraghavan."""
 
-from typing import TYPE_CHECKING, get_args
+from typing import get_args
 
 import numpy as np
 
+from protocol.clients.reader import Reader
 from protocol.errors import BadInput, CapReached, PeerFault, Undecided
 from protocol.features.corpus import Corpus
 from protocol.messaging import messages as m
@@ -12,11 +13,8 @@ from protocol.policies.policy import CAPPED, Account, Policy
 from protocol.policies.proceedings import Proceedings
 from protocol.policies.strict import critical_points_protocol
 from protocol.progress import Progress
-from protocol.roles import PRODUCER, REQUESTER
+from protocol.roles import COURT, PRODUCER, REQUESTER
 from protocol.trent.interface import Check
-
-if TYPE_CHECKING:
-    from protocol.clients.requester import Requester
 
 _CLASSIFIED = ("verified", "corrected")
 _UNSEARCHED = "THE REST OF THE CORPUS WAS NOT SEARCHED."
@@ -42,7 +40,7 @@ class AskClassifier(m.Question, frozen=True):
 
     asked_of = REQUESTER
 
-    def answer(self, client: "Requester") -> Packet:
+    def answer(self, client: Reader) -> Packet:
         features = np.array([client.features[row] for row in self.rows])
         try:
             client.classifier = client.trainer(features, np.array(self.settled))
@@ -53,6 +51,10 @@ class AskClassifier(m.Question, frozen=True):
         return Packet(Classifier(), {"classifier": client.classifier})
 
 
+class AskCourtsClassifier(AskClassifier, frozen=True):
+    asked_of = COURT
+
+
 class Discovery(Policy, frozen=True, tag="discover"):
     """The protocol on a sample, and the requester's classifier on the rest."""
 
@@ -60,7 +62,7 @@ class Discovery(Policy, frozen=True, tag="discover"):
     check: Check = "canonical"
     """What the classifier must be: the canonical SVM, or any that agrees with the labels."""
 
-    questions = (AskClassifier,)
+    questions = (AskClassifier, AskCourtsClassifier)
     labels_on_request = True
 
     def __post_init__(self) -> None:
@@ -94,7 +96,9 @@ class Discovery(Policy, frozen=True, tag="discover"):
             return "one_class", positives
         if (produced := self._classify(matter, list(labels), list(labels.values()))) is None:
             if outcome == "verified" and self.check == "canonical":
-                raise PeerFault(REQUESTER, "calls labels inseparable that were proved separable")
+                raise PeerFault(
+                    _trainer(matter), "calls labels inseparable that were proved separable"
+                )
             return "not_separable", positives
         # Rows with no text all score alike, so their side of the classifier means nothing.
         produced = sorted(set(produced).intersection([*matter.readable, *positives]))
@@ -103,17 +107,24 @@ class Discovery(Policy, frozen=True, tag="discover"):
         return "corrected" if changed else "verified", produced
 
     def _classify(self, matter: Proceedings, rows: m.Rows, settled: list[bool]) -> m.Rows | None:
-        matter.lend_features([row for row in rows if row in matter.upheld])
+        question: AskClassifier
+        trainer, check = _trainer(matter), self.check
+        if trainer == COURT:
+            matter.lend_features(rows, COURT)
+            question, check = AskCourtsClassifier(rows, settled), "agreement"
+        else:
+            matter.lend_features([row for row in rows if row in matter.upheld], REQUESTER)
+            question = AskClassifier(rows, settled)
         answer = matter.trent.clients.ask(
-            REQUESTER, AskClassifier(rows, settled), Classifier | m.Inseparable | m.OverBudget
+            trainer, question, Classifier | m.Inseparable | m.OverBudget
         )
         if isinstance(answer.message, m.Inseparable):
             return None
         if isinstance(answer.message, m.OverBudget):
-            raise Undecided("the requester finds the sample's margin too thin for 64-bit scores")
+            raise Undecided(f"the {trainer} finds the sample's margin too thin for 64-bit scores")
         width = matter.offer.featuriser.dimensions + 1
-        his = answer.secret(matter.trent.party, "classifier", (width,))
-        return matter.trent.classify(his, rows, settled, self.check)
+        classifier = answer.secret(matter.trent.party, "classifier", (width,))
+        return matter.trent.classify(classifier, rows, settled, check, trainer)
 
     def forecast(self, corpus: Corpus, labels: np.ndarray, progress: Progress) -> tuple[str, bool]:
         outlook = f"Up to {self.sample:,} sampled documents will be disclosed, and all that the "
@@ -140,6 +151,14 @@ class SingleParty(Policy, frozen=True):
     def paragraphs(self, account: Account) -> dict[str, str]:
         stories = _STORIES | {"verified": "One party labelled the sample and trained on it."}
         return _paragraphs(account, stories[account.outcome], {})
+
+
+def _trainer(matter: Proceedings) -> str:
+    """A classifier shows the rows that it rests on, so one with a privileged row stays secret.
+
+    The court, which has read that document, then trains the canonical one.
+    """
+    return COURT if matter.upheld and not matter.format_1 else REQUESTER
 
 
 def _paragraphs(account: Account, story: str, verified: dict[str, str]) -> dict[str, str]:

@@ -16,7 +16,7 @@ from protocol.messaging.conversation import M
 from protocol.messaging.privilege import ENTRY_WORDS
 from protocol.messaging.record import FORMAT, Recorder, disclosed_digest
 from protocol.messaging.wire import Packet, Received
-from protocol.policies.deposit import Deposit, SizeProblem
+from protocol.policies.deposit import Deposit, SizeProblem, check_parcel
 from protocol.policies.ranking import Ranker
 from protocol.progress import Progress, tracked
 from protocol.roles import COURT, PRODUCER, REQUESTER
@@ -41,6 +41,7 @@ class Rules:
     featuriser: str | None
     """The digest of the agreed one, if there is one."""
     cap: int | None
+    security: str | None
     format: int
     """A restart must repeat a matter's steps exactly, so format 1 keeps its own rules."""
     ranker: Ranker
@@ -81,6 +82,7 @@ class Proceedings:
         features, keys = self._deposit.receive(self.trent.party, self._progress)
         self.recorder.add("deposit", documents=self.offer.documents, deposit=self._deposit.digest)
         self.trent.hold_deposit(features, keys, self._deposit.owners)
+        self.trent.guarded = set() if self.format_1 else set(self.offer.privileged)
         if isinstance(rule := self.offer.featuriser, FromText) and not self.format_1:
             for producer, listed in self._deposit.listed.items():
                 self.trent.check_listing(producer, listed, rule.blank)
@@ -137,11 +139,11 @@ class Proceedings:
             self.recorder.add("disclosure", rows=released)
             self._release(released, REQUESTER)
 
-    def lend_features(self, rows: m.Rows) -> None:
-        """Open to the requester the features of these rows, and not their keys."""
-        if rows:
-            features = self.trent.release(rows, REQUESTER, "features")
-            self._clients.ask(REQUESTER, Packet(m.Features(rows), features), m.Done)
+    def lend_features(self, rows: m.Rows, reader: str) -> None:
+        """Open to him the features of these rows, and not their keys."""
+        for batch in spans(len(rows), self._deposit.rows_a_message):
+            features = self.trent.release(rows[batch], reader, "features")
+            self._clients.ask(reader, Packet(m.Features(rows[batch]), features), m.Done)
 
     def settle(
         self, rows: m.Rows, claimed: Sequence[bool | None], may_abstain: bool = False
@@ -181,6 +183,7 @@ class Proceedings:
         produced = [row for row in produced if row not in self.upheld]
         grounds = {
             "policy": self.rules.terms,
+            "security": self.rules.security,
             "featuriser": digest(self.offer.featuriser),
             "textless_rows": self.offer.textless,
             "partly_read": self.offer.partly_read,
@@ -281,6 +284,7 @@ class Proceedings:
         )
         ruled = zip(rows, rulings.responsive, rulings.upheld, strict=True)
         self.upheld.update((row, responsive) for row, responsive, upheld in ruled if upheld)
+        self.trent.guarded -= set(rows) - self.upheld.keys()
 
     def _show_court(self, rows: m.Rows) -> None:
         waiting = rows
@@ -292,6 +296,7 @@ class Proceedings:
             sealed = m.Sealed(
                 waiting[:count], self._deposit.hashes[waiting[:count]].tobytes(), REQUESTER
             )
+            check_parcel(self.trent.party, answer, sealed.digests)
             self._clients.ask(COURT, Packet(sealed, parcel=answer.parcel), m.Done)
             waiting = waiting[count:]
         self._release(rows, COURT)

@@ -25,7 +25,7 @@ class Ranker(Protocol):
 
 
 class LeastSquares:
-    """It opens the moments of the rows, and the features of the positives."""
+    """It opens the moments of the rows and the features of the positives, but none guarded."""
 
     moments: Ring | None = None
 
@@ -33,10 +33,15 @@ class LeastSquares:
         self, trent: Trent, rows: Rows, positives: Rows, request: Ring | None
     ) -> tuple[Ring, int]:
         if self.moments is None:
-            self.moments = trent.open_moments(rows)
-        examples = trent.open_features(positives, "features of responsive rows")
-        weights = ranking_weights(self.moments, examples, request)
-        return weights, score_bits(self.moments, weights)
+            self._counted = set(trent.unguarded(rows))
+            self.moments = trent.open_moments(sorted(self._counted))
+        examples = trent.open_features(trent.unguarded(positives), "features of responsive rows")
+        # A row whose claim of privilege was denied later is an example, but is not in the moments.
+        late = examples[[row not in self._counted for row in trent.unguarded(positives)]]
+        weights = ranking_weights(self.moments + _moments(late), examples, request)
+        if len(self._counted) == len(rows):
+            return weights, score_bits(self.moments, weights)
+        return weights, (int(np.abs(weights).sum()) * budget.FEATURE_LIMIT).bit_length()
 
 
 def ranking_weights(moments: Ring, positives: Ring, request: Ring | None) -> Ring:
@@ -49,6 +54,7 @@ def ranking_weights(moments: Ring, positives: Ring, request: Ring | None) -> Rin
     positive = _moments(examples).astype(object)
     # The constant coordinate makes the last column a multiple of the sum, and its end a count.
     p, n = (held[-1, -1] // budget.CONSTANT**2 for held in (positive, negative))
+    n = max(n, 1)  # every negative may be guarded
     normal = n * positive + p * negative + p * n * np.eye(len(moments), dtype=object)
     target = n * positive[:, -1:] - p * negative[:, -1:]
     numerators, _ = fmpz_mat(normal.tolist()).solve(fmpz_mat(target.tolist())).numer_denom()

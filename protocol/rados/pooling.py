@@ -32,9 +32,7 @@ class Curator(ABC):
     """The committee, or one trusted party."""
 
     def __init__(self, party: Party, links: Links) -> None:
-        self.party, self.clients = party, Clients(links, party.agree)
-        # The noise of the parties outside any coalition is enough by itself.
-        self.noise_share = 1 / (party.count - party.colluders)
+        self.party, self.clients = party, Clients(links, party)
 
     @property
     def openings(self) -> list[Opening]:
@@ -65,9 +63,9 @@ def result_shape(terms: Pooling) -> Shape:
 def pool(curator: Curator, terms: Pooling, noise: Noise, progress: Progress) -> None:
     def noise_part(sensitivity: float, shape: Shape) -> Shared:
         progress("Drawing noise", 0, 1)
-        drawn = noise(sensitivity * terms.multiplier * math.sqrt(curator.noise_share), shape)
+        drawn = curator.party.noise(sensitivity * terms.multiplier, shape, noise)
         progress("Drawing noise", 1, 1)
-        return curator.party.total(drawn)
+        return drawn
 
     if terms.mechanism == "noisy-moments":
         result = curator.release(_noisy_moments(curator, terms, noise_part), "noisy moments")

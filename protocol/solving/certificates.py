@@ -121,8 +121,7 @@ def _certificate(
 
 def _fixed_point(rays: Ring, row: int, combination: Inside, extra_bits: int) -> Ring | None:
     """The rounded weights, if they pass what the committee will check."""
-    # The committee drops the extra bits at random, which can raise each weight by one.
-    room = budget.MAX_WEIGHT - 2 * len(combination.support) * bool(extra_bits)
+    room = budget.MAX_WEIGHT - len(combination.support) * bool(extra_bits)  # for rounding
     if np.rint(combination.weights * budget.WEIGHT_ONE).sum() > room:
         return None
     one, used = budget.WEIGHT_ONE << extra_bits, rays[combination.support]

@@ -1,6 +1,7 @@
 """Trent on shares: one party's side of checking what the clients claim."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,15 @@ from protocol.messaging import messages as m
 from protocol.progress import tracked
 from protocol.roles import PRODUCER, REQUESTER
 from protocol.trent.interface import Check, Finding, Trent
+
+REVIEWED = "features and labels of rows for review"
+
+
+class Rays(NamedTuple):
+    all: Shared
+    public: Ring
+    """Those that are not guarded, in the clear."""
+    guarded: np.ndarray
 
 
 class Committee(Trent):
@@ -38,12 +48,8 @@ class Committee(Trent):
             checks.none_positive(self._labels[~named]),
             *checks.separates(self.party, hyperplane, self._features[self._scope], self._labels),
         )
-        labelled = Shared.concatenate(
-            [self._features[claim.disclosed], self._labels[named, None]], axis=1
-        )
-        opened = self.party.open(labelled, "features and labels of rows for review")
-        self._opened.update(zip(claim.disclosed, opened[:, :-1], strict=True))
-        claimed = (opened[:, -1] == 1).tolist()
+        self.open_features(self.unguarded(claim.disclosed), REVIEWED)
+        claimed = (self.party.open(self._labels[named], REVIEWED) == 1).tolist()
         withheld = without(self._scope, claim.disclosed)
         self._prove_safe(withheld, claim.rays, dict(zip(claim.disclosed, claimed, strict=True)))
         return Finding(claim.disclosed, claimed, claim.uncertified)
@@ -63,9 +69,11 @@ class Committee(Trent):
         self._prove_safe(withheld, claim.rays, dict(zip(reviewed, settled, strict=True)))
         return Finding(claim.disclosed, [], claim.uncertified)
 
-    def classify(self, his: Shared, rows: m.Rows, settled: list[bool], check: Check) -> m.Rows:
+    def classify(
+        self, his: Shared, rows: m.Rows, settled: list[bool], check: Check, trainer: str
+    ) -> m.Rows:
         labels = self.party.constant(np.array(settled, np.int64))
-        self._verify(REQUESTER, *checks.separates(self.party, his, self._features[rows], labels))
+        self._verify(trainer, *checks.separates(self.party, his, self._features[rows], labels))
         accepted = self._require_canonical(his, rows, settled) if check == "canonical" else his
         verdicts, done, total = [], 0, len(self._features)
         for batch in produced(self.party, accepted, self._features):
@@ -107,7 +115,7 @@ class Committee(Trent):
         if isinstance(answer.message, m.Inseparable):
             return None
         if isinstance(answer.message, m.OverBudget):
-            if isinstance(question, m.AskLeak):
+            if isinstance(question, m.AskLeak) and self.guarded.isdisjoint(question.reviewed):
                 self._test_excuse(question)
             raise Undecided(
                 "the producer finds the labels separable, but no proof of it that fits 64-bit "
@@ -123,32 +131,42 @@ class Committee(Trent):
 
     def _test_excuse(self, question: m.AskLeak) -> None:
         """The reviewed rows are open, so a producer who was caught cannot just plead the budget."""
-        from protocol.solving.certificates import (
-            fitting_hyperplane,
-        )  # with scipy, which is slow to load
+        from protocol.solving import certificates  # with scipy, which is slow to load
 
         settled = dict(zip(question.reviewed, question.settled, strict=True))
-        fitting_hyperplane(self._public_rays(question.reviewed, settled))
+        certificates.fitting_hyperplane(self._rays(question.reviewed, settled).public)
         if len(settled) <= budget.MAX_RAYS:
             raise PeerFault(PRODUCER, "her labels were overturned, and she declines to go on")
 
     def _prove_safe(self, withheld: m.Rows, ray_rows: m.Rows, labels: dict[int, bool]) -> None:
-        rays = self._public_rays(ray_rows, labels)
-        batches = spans(len(withheld), checks.cone_batch(rays, self._extra_bits))
+        rays = self._rays(ray_rows, labels)
+        batches = spans(len(withheld), checks.cone_batch(rays.all, self._extra_bits))
         for batch in tracked(batches, "Checking the withheld rows", self._progress):
             rows = withheld[batch]
             answer = self.clients.ask(PRODUCER, m.AskWeights(rows), m.Weights)
-            weights = answer.secret(self.party, "weights", (len(rows), len(rays)))
-            features = self._features[rows]
-            self._verifier.require(
-                *checks.in_cone(self.party, features, weights, rays, None, self._extra_bits)
-            )
+            weights = answer.secret(self.party, "weights", (len(rows), len(ray_rows)))
+            self._verifier.require(*self._in_cone(self._features[rows], weights, rays))
         self._conclude(PRODUCER)
 
-    def _public_rays(self, rows: m.Rows, labels: dict[int, bool]) -> Ring:
-        """Built from what the parties opened, never from the producer's word."""
-        features = np.array([self._opened[row] for row in rows])
-        return budget.rays(features, np.array([labels[row] for row in rows]))
+    def _rays(self, rows: m.Rows, labels: dict[int, bool]) -> Rays:
+        """Built from the deposit, never from the producer's word."""
+        signs = np.array([-1 if labels[row] else 1 for row in rows])[:, None]
+        guarded = np.array([row in self.guarded for row in rows])
+        public = budget.lift(self.open_features(self.unguarded(rows), REVIEWED)) * signs[~guarded]
+        return Rays(checks.lift(self.party, self._features[rows]) * signs, public, guarded)
+
+    def _in_cone(
+        self, features: Shared, weights: Shared, rays: Rays, tolerance: int | None = None
+    ) -> list[Bound]:
+        secret = None
+        if rays.guarded.any():
+            weights, secret = (
+                weights[:, np.argsort(rays.guarded, kind="stable")],
+                rays.all[rays.guarded],
+            )
+        return checks.in_cone(
+            self.party, features, weights, rays.public, tolerance, self._extra_bits, secret
+        )
 
     def _verify(self, client: str, *bounds: Bound) -> None:
         self._verifier.require(*bounds)

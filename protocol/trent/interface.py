@@ -5,6 +5,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -51,9 +52,11 @@ class Trent(ABC):
     ) -> None:
         self.party = party
         self._memory = Transient() if memory is None else memory
-        self.clients = Clients(links, party.agree, self._memory)
+        self.clients = Clients(links, party, self._memory)
         self._progress, self._extra_bits = progress, extra_bits
         self._opened: dict[int, Ring] = {}
+        self.guarded: set[int] = set()
+        """Rows that may be privileged. Their features are opened to no party."""
 
     @property
     def openings(self) -> list[Opening]:
@@ -73,7 +76,8 @@ class Trent(ABC):
 
     def toss(self, what: str) -> bytes:
         """A key that no client, and no single party, can foresee or choose. One for each name."""
-        return self.party.toss(what, derived_key(self._memory, what))
+        keep = partial(self._memory.keep, f"a neighbour's part of the {what}")
+        return self.party.toss(what, derived_key(self._memory, what), keep)
 
     def claims(self, rows: Rows) -> list[bool]:
         """The producer's labels of disclosed rows, which ascend."""
@@ -82,11 +86,15 @@ class Trent(ABC):
 
     def open_features(self, rows: Rows, what: str) -> Ring:
         """Of rows that are disclosed already."""
+        assert self.guarded.isdisjoint(rows)
         if unopened := [row for row in rows if row not in self._opened]:
             opened = self.party.open(self._features[unopened], what)
             self._opened.update(zip(unopened, opened, strict=True))
         features = np.array([self._opened[row] for row in rows], np.int64)
         return features.reshape(len(rows), self._features.shape[1])
+
+    def unguarded(self, rows: Rows) -> Rows:
+        return [row for row in rows if row not in self.guarded]
 
     def release(self, rows: Rows, receiver: str, *names: str) -> dict[str, Share]:
         """The `keys` or `features` of these rows, or both, to send to the receiver."""
@@ -106,8 +114,10 @@ class Trent(ABC):
         """The unreviewed rows in Leak. None if the settled labels are not separable."""
 
     @abstractmethod
-    def classify(self, his: Shared, rows: Rows, settled: list[bool], check: Check) -> Rows:
-        """Check the requester's classifier against settled rows, then apply it to the deposit."""
+    def classify(
+        self, his: Shared, rows: Rows, settled: list[bool], check: Check, trainer: str
+    ) -> Rows:
+        """Check that role's classifier against settled rows, then apply it to the deposit."""
 
     @abstractmethod
     def open_moments(self, rows: Rows) -> Ring:

@@ -19,15 +19,13 @@ from protocol.solving.extreme_rays import extreme_rays
 from protocol.trent.committee import Committee, without
 from protocol.trent.interface import Finding
 
-_REVIEWED = "features and labels of rows for review"
-
 
 class ObliviousCommittee(Committee):
     def positives_and_critical_points(self) -> Finding | None:
         party, scope = self.party, np.array(self._scope)
         lifted = checks.lift(party, self._features[scope])
         rays = party.multiply(lifted, 1 - 2 * self._labels[:, None])
-        if not self._separable(rays):
+        if not self._separable(rays, self._scope, self._labels):
             return None
 
         def advance(seen: int) -> None:
@@ -44,29 +42,37 @@ class ObliviousCommittee(Committee):
         labels = dict(zip(self._scope, positive.tolist(), strict=True))
         ray_rows = scope[numbers[numbers > 0] - 1].tolist()
         named = sorted({*ray_rows, *scope[positive].tolist()})
-        self.open_features(named, _REVIEWED)
         rows = sorted(named + self._not_proved_safe(without(self._scope, named), ray_rows, labels))
 
-        claimed = np.array([labels[row] for row in rows])
-        inner = extreme_rays(budget.rays(self.open_features(rows, _REVIEWED), claimed)).combinations
-        return Finding(rows, claimed.tolist(), sum(not claimed[at] for at in inner))
+        shown = self.unguarded(rows)
+        inner = extreme_rays(self._rays(rows, labels).public).combinations if shown else {}
+        return Finding(
+            rows, [labels[row] for row in rows], sum(not labels[shown[at]] for at in inner)
+        )
 
     def leak(self, reviewed: m.Rows, settled: list[bool]) -> Finding | None:
-        """The reviewed rows are open, so only the search for the others' weights is on shares."""
-        rays = budget.rays(self.open_features(reviewed, _REVIEWED), np.array(settled))
-        if fitting_hyperplane(rays) is None:
+        """Rows that are open are solved in the clear. A guarded one may always be a ray."""
+        labels, shown = dict(zip(reviewed, settled, strict=True)), self.unguarded(reviewed)
+        rays = self._rays(reviewed, labels)
+        if rays.guarded.any():
+            separable = self._separable(
+                rays.all, reviewed, self.party.constant(np.array(settled, np.int64))
+            )
+        else:
+            separable = fitting_hyperplane(rays.public) is not None
+        if not separable:
             return None
-        ray_rows = [reviewed[at] for at in extreme_rays(rays).extreme]
-        labels = dict(zip(reviewed, settled, strict=True))
+        extreme = [shown[at] for at in extreme_rays(rays.public).extreme] if shown else []
+        ray_rows = sorted([*extreme, *self.guarded.intersection(reviewed)])
         leaked = self._not_proved_safe(without(self._scope, reviewed), ray_rows, labels)
-        if not leaked:
-            return Finding([], [])
-        lifted = budget.lift(self.open_features(leaked, "features of leaked rows"))
-        later = len(rays) + np.arange(len(leaked))
-        undecided = safe_rows(np.vstack([rays, lifted]), np.arange(len(rays)), later)
+        if not shown or not (opened := self.unguarded(leaked)):
+            return Finding(leaked, [])
+        lifted = budget.lift(self.open_features(opened, "features of leaked rows"))
+        later = len(shown) + np.arange(len(opened))
+        undecided = safe_rows(np.vstack([rays.public, lifted]), np.arange(len(shown)), later)
         return Finding(leaked, [], len(undecided))
 
-    def _separable(self, rays: Shared) -> bool:
+    def _separable(self, rays: Shared, rows: m.Rows, labels: Shared) -> bool:
         """By Gordan's theorem they are not, exactly when some mean of the rays is zero."""
         party, step = self.party, "Testing separability on shares"
         self._progress(step, 0, 1)
@@ -80,7 +86,7 @@ class ObliviousCommittee(Committee):
         hyperplane = -found.direction[0, :-1]
         self._confirm(
             "the committee cannot decide whether the labels are separable",
-            *checks.separates(party, hyperplane, self._features[self._scope], self._labels),
+            *checks.separates(party, hyperplane, self._features[rows], labels),
         )
         return True
 
@@ -88,22 +94,20 @@ class ObliviousCommittee(Committee):
         """Those for which no weights are found. The weights of the others are checked."""
         if not ray_rows:
             raise Undecided("the committee's search has failed; nothing further is disclosed")
-        party, rays = self.party, self._public_rays(ray_rows, labels)
+        party, rays = self.party, self._rays(ray_rows, labels)
         extra, unproved = self._extra_bits, []
         residual = budget.refined_residual if extra else budget.oblivious_residual
-        tolerance = residual(rays.shape[1] - 1)
-        batches = spans(len(rows), batch_rows(*rays.shape))
+        tolerance = residual(self._features.shape[1])
+        batches = spans(len(rows), batch_rows(*rays.all.shape))
         for batch in tracked(batches, "Proving the other rows safe", self._progress):
             features = self._features[rows[batch]]
             targets = checks.lift(party, features)
-            found = search(party, targets, party.constant(rays), tolerance, extra_bits=extra)
+            found = search(party, targets, rays.all, tolerance, extra_bits=extra)
             safe = party.open(found.reached, "which rows are proved safe") == 1
             unproved += np.array(rows[batch])[~safe].tolist()
-            weights = found.dense_weights(party, len(rays))
+            weights = found.dense_weights(party, len(ray_rows))
             if safe.any():
-                bounds = checks.in_cone(
-                    party, features[safe], weights[safe], rays, tolerance, extra
-                )
+                bounds = self._in_cone(features[safe], weights[safe], rays, tolerance)
                 self._confirm("the committee's own weights fail their check", *bounds)
         return unproved
 

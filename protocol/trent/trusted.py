@@ -11,7 +11,7 @@ from plaintext_ref.separability import separable
 from plaintext_ref.svm import Linear, TooThin, canonical_svm
 from protocol.errors import PeerFault, Undecided
 from protocol.messaging import messages as m
-from protocol.roles import PRODUCER, REQUESTER
+from protocol.roles import PRODUCER
 from protocol.trent.interface import Check, Finding, Trent
 
 
@@ -58,15 +58,17 @@ class TrustedTrent(Trent):
         self._progress(step, 1, 1)
         return Finding(np.array(self._scope)[sorted(leaked - set(at.tolist()))].tolist(), [])
 
-    def classify(self, his: Shared, rows: m.Rows, settled: list[bool], check: Check) -> m.Rows:
+    def classify(
+        self, his: Shared, rows: m.Rows, settled: list[bool], check: Check, trainer: str
+    ) -> m.Rows:
         classifier = self.party.value(his)
         *weights, offset = classifier.tolist()
         if max(map(abs, [*weights, offset])) > max_coefficient(len(weights)):
-            raise PeerFault(REQUESTER, "a coefficient of the hyperplane is out of range")
+            raise PeerFault(trainer, "a coefficient of the hyperplane is out of range")
         scores = self._points @ classifier[:-1] + offset * CONSTANT
         positive = np.array(settled)
         if (np.where(positive, 1, -1) * scores[rows] <= 0).any():
-            raise PeerFault(REQUESTER, "the hyperplane does not separate the labels")
+            raise PeerFault(trainer, "the hyperplane does not separate the labels")
         if check == "canonical":
             points = self._points[rows]
             try:
@@ -74,7 +76,7 @@ class TrustedTrent(Trent):
             except TooThin as error:
                 raise Undecided(str(error)) from None
             if Linear(tuple(weights), offset * CONSTANT) != canonical:
-                raise PeerFault(REQUESTER, "the classifier is not the maximum-margin one")
+                raise PeerFault(trainer, "the classifier is not the maximum-margin one")
         return list(np.flatnonzero(scores >= 0).tolist())
 
     def open_moments(self, rows: m.Rows) -> Ring:

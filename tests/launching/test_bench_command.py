@@ -1,6 +1,7 @@
 import importlib.util
 import json
 import math
+import os
 
 import pytest
 
@@ -8,9 +9,9 @@ from launch.bench.catalogue import BENCHMARKS
 
 SLOW_TO_START = ("audit", "classify", "oblivious", "rounds", "secure-boosting", "startup")
 FIGURES = {
-    "comparisons": 3,
+    "comparisons": 9,
     "solver": 1,
-    "committee": 3,
+    "committee": 4,
     "rounds": 1,
     "startup": 1,
     "classify": 2,
@@ -35,6 +36,7 @@ def test_each_benchmark_gives_figures(disclose, name):
     figures = json.loads(ended.out)["figures"]
     assert [figure["benchmark"] for figure in figures] == [name] * FIGURES[name]
     absent = [one for one in ("SPU", "MPyC") if not importlib.util.find_spec(one.lower())]
+    absent += ["MP-SPDZ"] * ("DISCLOSE_MP_SPDZ" not in os.environ)
     missing = [figure["name"] for figure in figures if figure["value"] is None]
     assert [one for one in missing if one.split()[-1] not in absent] == []
     values = [figure["value"] for figure in figures if figure["name"] not in missing]

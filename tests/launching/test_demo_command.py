@@ -3,11 +3,11 @@ import re
 ALL_ARRIVED = "212 of 212 responsive ones arrived"
 
 
-def test_the_three_matters(disclose):
+def test_the_four_matters(disclose):
     ended = disclose("demo")
     assert ended.status == 0
-    honest, hiding, mailbox = re.split(
-        "A producer who hides|An audit of", " ".join(ended.out.split())
+    honest, hiding, mailbox, cheating = re.split(
+        "A producer who hides|An audit of|The first matter again", " ".join(ended.out.split())
     )
     assert "Outcome verified." in honest
     assert "Disclosed 259 of 569: 212 responsive, 47 not responsive" in honest
@@ -24,3 +24,5 @@ def test_the_three_matters(disclose):
     assert "Disclosed 57 of 120: 20 responsive, 37 not responsive" in mailbox
     assert "Disputed 4; 4 overturned" in mailbox
     assert "20 of 20 responsive ones arrived" in mailbox
+
+    assert re.search(r"Caught, and the matter stopped: (party \d or )?party 2.* at fault", cheating)

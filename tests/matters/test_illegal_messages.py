@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 import pytest
 from staging import Tampering, honest, judge, stage
+from three_parties import DEFAULT, PASSIVE
 
 from protocol.clients.requester import Requester
 from protocol.errors import PeerFault
@@ -43,20 +44,16 @@ def test_an_illegal_answer_names_the_producer(question, alter, reason):
     assert not matter.disclosed
 
 
-def test_a_producer_who_tells_the_parties_different_things():
-    class TwoFaced:
-        def __init__(self, links):
-            self.links, self.receive, self.roster = links, links.receive, links.roster
+@pytest.mark.parametrize("engine", [DEFAULT, PASSIVE], ids=["active", "passive"])
+def test_a_producer_who_tells_the_parties_different_things(engine, monkeypatch):
+    def pack(packet, *more, **named):
+        sent = wire.pack(packet, *more, **named)
+        if isinstance(packet.message, m.Offer) and sent[1:]:
+            sent[1] = wire.pack(claim(documents=4)(packet), *more)[1]
+        return sent
 
-        def send(self, party, data):
-            other = data.replace(b"\xa9documents\x05", b"\xa9documents\x04")
-            self.links.send(party, other if party == "party 2" else data)
-
-    matter = stage(
-        honest(VALUES, TRUTH),
-        TRUTH,
-        wrap=TwoFaced,
-    )
+    monkeypatch.setattr("protocol.messaging.conversation.pack", pack)
+    matter = stage(honest(VALUES, TRUTH), TRUTH, engine)
     matter.assert_refused("producer", "told the parties different things")
 
 

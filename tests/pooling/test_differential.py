@@ -2,15 +2,18 @@
 
 import math
 from itertools import count
+from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pytest
 from staging import documented_openings, play, seats
-from three_parties import reveal, together
+from three_parties import PASSIVE, reveal, together
 
 from launch.engine import Parties
 from launch.local.pooling_parts import curator_on
 from launch.rados.recipe import Recipe
+from mpc.engines.active.noise import discrete_gaussian
 from mpc.keystream import KeyStream
 from mpc.radoboost import radoboost as secure_radoboost
 from plaintext_ref.rados import crafting, mechanisms
@@ -29,7 +32,7 @@ RANDOM = np.random.default_rng(0)
 EDGES = [RANDOM.integers(-GRID // 2, GRID // 2, (rows, 3)) for rows in ROWS]
 ENGINES = pytest.mark.parametrize(
     "engine",
-    ["mpc", "plaintext", Parties(2), pytest.param(Parties(4), marks=pytest.mark.long)],
+    ["mpc", PASSIVE, "plaintext", Parties(2), pytest.param(Parties(4), marks=pytest.mark.long)],
     ids=str,
 )
 
@@ -75,7 +78,7 @@ def replayed(sources, join, variance):
 
 def pooled(engine, edges=EDGES, **options):
     terms = Pooling(ROWS, 3, COUNT, **options)
-    parties, colluders = seats(engine)
+    parties, colluders, security = seats(engine)
     noises = {role: RecordedNoise(at) for at, role in enumerate([*terms.owners, *parties])}
     receiver = Receiver(terms)
     clients = {RECEIVER: receiver} | {
@@ -91,8 +94,17 @@ def pooled(engine, edges=EDGES, **options):
         role: lambda network, client=client: serve(client, network, parties, FromCurator)
         for role, client in clients.items()
     } | {role: lambda network, role=role: curate(network, role) for role in parties}
-    ending = play(parts, parties, colluders)[parties[0]]
-    by_parties = replayed([noises[role] for role in parties], sum, 0.5 if engine == "mpc" else 1)
+    by_key = {}
+
+    def drawn_by_a_pair(key, scale, shape):
+        return by_key.setdefault(key, (scale, discrete_gaussian(key, scale, shape)))[1]
+
+    with mock.patch("mpc.engines.active.party.discrete_gaussian", drawn_by_a_pair):
+        ending = play(parts, parties, colluders, security)[parties[0]]
+    sources = [noises[role] for role in parties]
+    if security == "active":  # each noise has three keys, and begins with a round
+        sources = [SimpleNamespace(draws=[*by_key.values()][at::3]) for at in range(3)]
+    by_parties = replayed(sources, sum, 0.5 if engine == PASSIVE else 1)
     by_owners = replayed([noises[role] for role in terms.owners], np.vstack, 1)
     return getattr(receiver, "result", None), by_parties, by_owners, ending
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from three_parties import reveal, together
+from three_parties import DEFAULT, PASSIVE, reveal, together
 
 from mpc.circuits.bitslice import LANES
 from mpc.circuits.compare import BATCH, any_bit, excess_bits, less_than_zero
@@ -19,8 +19,11 @@ def edges(bits):
     return np.array([value for value in POWERS if -(2 ** (bits - 1)) <= value < 2 ** (bits - 1)])
 
 
-def signs(values, bits=64):
-    return together(lambda party, x: reveal(party, less_than_zero(party, x, bits)), values)
+def signs(values, bits=64, parties=DEFAULT):
+    def work(party, x):
+        return reveal(party, less_than_zero(party, x, bits))
+
+    return together(work, values, parties=parties)
 
 
 def columns_in_excess(lanes, bits):
@@ -28,9 +31,10 @@ def columns_in_excess(lanes, bits):
 
 
 @pytest.mark.parametrize("bits", [2, 3, 4, 17, 18, 32, 33, 34, 63, 64])
-def test_the_sign_is_exact_up_to_both_ends_of_the_range(bits):
+@pytest.mark.parametrize("parties", [DEFAULT, PASSIVE], ids=["active", "passive"])
+def test_the_sign_is_exact_up_to_both_ends_of_the_range(bits, parties):
     values = np.tile(edges(bits), (8, 1))  # each copy has other shares, and so other carries
-    assert_array_equal(signs(values, bits), values < 0)
+    assert_array_equal(signs(values, bits, parties), values < 0)
 
 
 @pytest.mark.parametrize("shape", [(), (0,), (1,), (65,), (2, 3, 5)])
@@ -45,13 +49,13 @@ def test_signs_keep_their_order_across_batches(words):
 
 
 @pytest.mark.parametrize("bits", [2, 3, 4, 17, 18, 33, 34, 64])
-def test_a_sign_takes_two_rounds_and_a_tree(rounds, bits):
+def test_a_sign_takes_one_round_and_a_tree(rounds, bits):
     taken = rounds(lambda party, x: less_than_zero(party, x, bits), 100)
-    assert taken == 2 + math.ceil(math.log2(bits - 1))
+    assert taken == 1 + math.ceil(math.log2(bits))
 
 
-@pytest.mark.parametrize(("count", "expected"), [(BATCH, 8), (BATCH + 1, 16)])
-def test_each_batch_of_signs_takes_eight_rounds(rounds, count, expected):
+@pytest.mark.parametrize(("count", "expected"), [(BATCH, 7), (BATCH + 1, 14)])
+def test_each_batch_of_signs_takes_seven_rounds(rounds, count, expected):
     assert rounds(less_than_zero, count) == expected
 
 
@@ -63,20 +67,20 @@ def test_one_value_out_of_range_marks_its_column_and_no_other(rng, bits):
     assert_array_equal(columns_in_excess(lanes, bits), values >> bits != 0)
 
 
-def test_excess_shows_on_both_sides_of_a_batch_boundary(rng):
-    boundary = BATCH // LANES
-    lanes = rng.integers(0, 2**17, (LANES, boundary + 2))
-    lanes[-1, boundary - 1], lanes[0, boundary] = -1, 2**17
-    assert np.flatnonzero(columns_in_excess(lanes, 17)).tolist() == [boundary - 1, boundary]
+def test_excess_shows_in_a_full_batch_and_past_it(rng):
+    values, boundary = edges(64), BATCH // LANES
+    lanes = rng.integers(0, 2**46, (LANES, boundary + len(values)))
+    lanes[0, -2 * len(values) :] = np.tile(values, 2)
+    assert_array_equal(columns_in_excess(lanes, 46), lanes[0] >> 46 != 0)
 
 
 @pytest.mark.parametrize("bits", [1, 2, 3, 16, 17, 32, 33, 63])
 def test_excess_takes_two_rounds_and_a_tree(rounds, bits):
     taken = rounds(lambda party, x: excess_bits(party, x, bits), (LANES, 2))
-    assert taken == 2 + math.ceil(math.log2(bits))
+    assert taken == 2 + math.ceil(math.log2(bits + 1))
 
 
-@pytest.mark.parametrize(("columns", "expected"), [(BATCH // LANES, 3), (BATCH // LANES + 1, 6)])
+@pytest.mark.parametrize(("columns", "expected"), [(BATCH // LANES, 4), (BATCH // LANES + 1, 8)])
 def test_each_batch_of_excess_repeats_the_rounds(rounds, columns, expected):
     assert rounds(lambda party, x: excess_bits(party, x, 2), (LANES, columns)) == expected
 
@@ -89,7 +93,7 @@ def test_any_bit_finds_a_single_bit_in_every_place(words):
     def work(party):
         return reveal(party, any_bit(party, SharedBits(shares[party.rank], party.rank == 0)))
 
-    assert_array_equal(together(work), values != 0)
+    assert_array_equal(together(work, parties=PASSIVE), values != 0)
 
 
 def test_any_bit_takes_six_rounds(rounds):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from three_parties import each, reveal, together
+from three_parties import PASSIVE, each, reveal, together
 
 from mpc.party import PARTIES, Opening
 from mpc.shared import Shared, SharedBits
@@ -54,13 +54,17 @@ def test_conjoin_is_bitwise_and(words):
         left, right = (SharedBits(shares[party.rank], party.rank == 0) for shares in (a, b))
         return reveal(party, party.conjoin(left, right))
 
-    assert_array_equal(together(work), np.bitwise_xor.reduce(a) & np.bitwise_xor.reduce(b))
+    assert_array_equal(
+        together(work, parties=PASSIVE), np.bitwise_xor.reduce(a) & np.bitwise_xor.reduce(b)
+    )
 
 
 @KINDS
 def test_every_party_learns_a_value_opened_to_the_parties(words, kind, join):
     shares = words(3, 2, 4)
-    results = each(lambda party: reveal(party, kind(shares[party.rank], party.rank == 0)))
+    results = each(
+        lambda party: reveal(party, kind(shares[party.rank], party.rank == 0)), parties=PASSIVE
+    )
     assert_array_equal(results, [join.reduce(shares)] * 3)
 
 
@@ -72,7 +76,7 @@ def test_a_client_gets_fresh_shares_at_every_opening(words, kind, join):
         secret = kind(shares[party.rank], party.rank == 0)
         return [party.open(secret, "rows", "requester") for _ in range(2)]
 
-    first, second = np.swapaxes(each(work), 0, 1)
+    first, second = np.swapaxes(each(work, parties=PASSIVE), 0, 1)
     assert_array_equal([join.reduce(first), join.reduce(second)], [join.reduce(shares)] * 2)
     assert len(np.unique([shares, first, second])) == 3 * shares.size
 
@@ -83,7 +87,7 @@ def test_the_parties_hear_nothing_of_an_opening_to_a_client(rounds):
 
 def test_every_opening_is_logged_in_order(words):
     def work(party, x):
-        party.open(x, "rows", "requester")
+        party.release(x, "rows", "requester")
         party.open(x[0], "a row", PARTIES)
         return party.openings
 

@@ -130,6 +130,7 @@ def _save(made: "RadoSet | Model", size: dict[str, int], out: Path, json: bool) 
                     "format": 1,
                     **counts,
                     "privacy": made.privacy,
+                    "security": made.cost and made.cost.security,
                     "cost": made.cost and made.cost.as_json(),
                 }
             )

@@ -1,0 +1,100 @@
+"""A party's dealings with the other two: common randomness, and openings that are checked."""
+
+import hashlib
+import hmac
+
+import numpy as np
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
+from mpc.keystream import KeyStream, fresh_key
+from mpc.peers import Contradiction, Peers
+from mpc.ring import XOR, Group, Ring, Shape
+
+_TAG_WORDS = 2
+_SHORT_WORDS = 256
+
+
+class Neighbours:
+    """Party i shares key i with the previous party, and key i + 1 with the following one."""
+
+    def __init__(self, peers: Peers) -> None:
+        """Agree on fresh keys, in one round."""
+        self._peers = peers
+        self._previous, self._following = (peers.rank - 1) % 3, (peers.rank + 1) % 3
+        self.leads = peers.rank == 0, self._following == 0
+        """Public constants go into addend 0."""
+        self.others = self._previous, self._following
+        keys = self.pass_back(np.frombuffer(fresh_key(), np.int64))
+        self._streams = [KeyStream(key.tobytes()) for key in keys]
+        tag_keys = [AESGCM(key.tobytes()) for key in self.random((4,))]
+        self._tag_keys = dict(zip(self.others, tag_keys, strict=True))
+        self._checks = 0
+
+    def random(self, shape: Shape) -> Ring:
+        """Both addends of a uniform secret. It takes no message."""
+        words = int(np.prod(shape))
+        buffer = np.empty(2 * words + 2, np.int64)
+        for at, stream in enumerate(self._streams):
+            stream.fill(buffer[at * words :], words)
+        return buffer[: 2 * words].reshape(2, *shape)
+
+    def pass_back(self, own: Ring) -> tuple[Ring, Ring]:
+        """Give an addend its second holder, in one round. Returns this party's two."""
+        heard = self._peers.exchange({self._previous: own.reshape(-1)}, {self._following: own.size})
+        return own, heard[self._following].reshape(own.shape)
+
+    def reshare(self, group: Group, term: Ring) -> tuple[Ring, Ring]:
+        """The sum of each party's term, which is overwritten. A cheater can add an error to it."""
+        mine, theirs = self.random(term.shape)
+        group.subtract(group.add(term, mine, out=term), theirs, out=term)
+        return self.pass_back(term)
+
+    def reveal(self, group: Group, first: Ring, second: Ring) -> Ring:
+        """The missing addend comes from one holder, and its tag from the other, in one round.
+
+        They are compared before anything is done with the value. Were that put off, the honest
+        parties' later messages would differ by a multiple of a mask, and give the mask away.
+        """
+        self._checks += 1
+        heard = self._peers.exchange(
+            {self._following: first.reshape(-1), self._previous: self._tag(self._previous, second)},
+            {self._previous: first.size, self._following: _TAG_WORDS},
+        )
+        value = heard[self._previous].reshape(first.shape)
+        if not self._vouches(self._following, heard, value):
+            raise Contradiction(self.others, "an opened value")
+        group.add(value, first, out=value)
+        return np.asarray(group.add(value, second, out=value))
+
+    def require_zero(self, group: Group, first: Ring, second: Ring) -> None:
+        """Each party hears from both others, so an honest one always notices by itself."""
+        self._checks += 1
+        tags = {
+            self._following: self._tag(self._following, first),
+            self._previous: self._tag(self._previous, second),
+        }
+        heard = self._peers.exchange(tags, dict.fromkeys(self.others, _TAG_WORDS))
+        missing = np.asarray(group.add(first, second))
+        group.subtract(0, missing, out=missing)
+        if not all(self._vouches(other, heard, missing) for other in self.others):
+            raise Contradiction(self.others, "a batch of triples")
+
+    def coin(self) -> KeyStream:
+        """Nobody can bias it. A cheater learns it only from a party that has got this far."""
+        return KeyStream(self.reveal(XOR, *self.random((4,))).tobytes())
+
+    def _vouches(self, sender: int, heard: dict[int, Ring], words: Ring) -> bool:
+        expected = self._tag(sender, words, sender)
+        return hmac.compare_digest(expected.tobytes(), heard[sender].tobytes())
+
+    def _tag(self, peer: int, words: Ring, sender: int | None = None) -> Ring:
+        """GMAC, under the key of this party and that peer, which the third lacks.
+
+        To a holder of the key a GMAC is linear in its input, and a tag can come a round before its
+        value is due. So a short value, such as a coin, is hashed first.
+        """
+        data: bytes | memoryview = np.ascontiguousarray(words).reshape(-1).view(np.uint8).data
+        if words.size <= _SHORT_WORDS:
+            data = hashlib.sha256(data).digest()
+        nonce = 3 * self._checks + (self._peers.rank if sender is None else sender)
+        return np.frombuffer(self._tag_keys[peer].encrypt(nonce.to_bytes(12), b"", data), np.int64)

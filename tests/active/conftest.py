@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture(autouse=True)
+def brief_wait_for_a_second_witness(monkeypatch):
+    monkeypatch.setattr("launch.net.network._HEARSAY_SECONDS", 0.3)

@@ -1,0 +1,186 @@
+"""Cheats that no single flip finds. Each works on the passive engine, and is caught here."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+from cheats import LINE, MATTERS, TRUTH, assert_harmless, with_party
+from staging import Tampering, honest, stage
+from three_parties import DEFAULT, PASSIVE, RANKS, each, on_peers, reveal
+
+from mpc.engines.active.party import ActiveParty
+from mpc.keystream import fresh_key
+from mpc.peers import Contradiction
+from mpc.ring import SUM, XOR
+from mpc.shared import SharedBits
+from protocol.errors import PeerFault
+from protocol.messaging import messages as m
+from protocol.messaging.memory import Transient
+from protocol.messaging.wire import Packet
+from protocol.roles import REQUESTER, committee
+
+CHEATERS = pytest.mark.parametrize("cheater", committee(3))
+TOP = -(1 << 63)
+
+
+def spoil_products(party, group, error):
+    """Its term of every product is wrong, and it stands by that from then on."""
+    if isinstance(party, ActiveParty):
+        reshare = party._neighbours.reshare
+        party._neighbours.reshare = lambda used, term: reshare(
+            used, used.add(term, error(term.shape)) if used is group else term
+        )
+        return
+    made = party._preprocessing
+    triple, product = made.triple, made.product
+
+    def wrong_triple(*arguments):
+        a, b, c = triple(*arguments)
+        return a, b, c + error(c.shape)
+
+    made.triple = wrong_triple
+    made.product = lambda *arguments: (c := product(*arguments)) ^ error(c.shape)
+
+
+def everywhere(word):
+    return lambda shape: np.full(shape, word)
+
+
+def in_one_entry(word):
+    return lambda shape: np.eye(1, np.prod(shape), 1, np.int64).reshape(shape) * word
+
+
+def bits(secret):
+    return SharedBits(secret.addends, secret.leads) & 0 ^ 5
+
+
+PRODUCTS = {
+    "products, all off by one": (SUM, everywhere(1), lambda party, x: party.multiply(x, x)),
+    "products, all off by 2^63": (SUM, everywhere(TOP), lambda party, x: party.multiply(x, x)),
+    "one product": (SUM, in_one_entry(TOP), lambda party, x: party.multiply(x, x)),
+    "ANDs, all flipped": (XOR, everywhere(-1), lambda party, x: party.conjoin(bits(x), bits(x))),
+    "one AND": (XOR, in_one_entry(1), lambda party, x: party.conjoin(bits(x), bits(x))),
+    "a matrix, all off": (SUM, everywhere(1), lambda party, x: party.matmul(x, x)),
+    "one entry of a matrix": (SUM, in_one_entry(TOP), lambda party, x: party.matmul(x, x)),
+}
+
+
+@pytest.mark.parametrize("rank", RANKS)
+@pytest.mark.parametrize("name", PRODUCTS)
+def test_wrong_triples(name, rank):
+    group, error, compute = PRODUCTS[name]
+    values = np.arange(900).reshape(30, 30)
+
+    def work(party, x, cheat=True):
+        if cheat and party.rank == rank:
+            spoil_products(party, group, error)
+        try:
+            return reveal(party, compute(party, x))
+        except Contradiction as found:
+            return found
+
+    right = each(lambda party, x: work(party, x, False), values)[0]
+    assert (each(work, values, parties=PASSIVE)[rank - 1] != right).any()
+    for at, found in enumerate(each(work, values)):
+        assert (found.about, found.ranks) == ("a batch of triples", sorted({*RANKS} - {at}))
+
+
+def shifting(method, what, change):
+    """The party alters its own addends of that opening, which moves the value if it is believed."""
+
+    def alter(party):
+        honestly = getattr(party, method)
+
+        def opened(secret, name, *more):
+            if name == what:
+                shift = change(secret.shape)
+                secret = type(secret)(tuple(one ^ shift for one in secret.addends), secret.leads)
+            return honestly(secret, name, *more)
+
+        setattr(party, method, opened)
+
+    return with_party(alter)
+
+
+@CHEATERS
+def test_a_party_that_helps_a_forged_proof(cheater):
+    """She shows only the first row, and gives no weights at all for the rest."""
+
+    def run(engine):
+        producer, asked = honest(LINE, TRUTH & False), []
+        first = [int(np.argmin(producer.position))]
+
+        def claim(_, answer):
+            return Packet(m.Claim(first, first, 0), answer.secrets)
+
+        def weigh(received):
+            if isinstance(received.message, m.AskWeights):
+                asked.append(rows := len(received.message.rows))
+                return Packet(m.Weights(), {"weights": np.zeros((rows, 1), np.int64)})
+            return handle(received)
+
+        def clear_the_mismatch(shape):
+            return (np.arange(shape[0]) == shape[0] - 1) * len(asked)
+
+        forger = Tampering(producer, m.AskCritical, claim)
+        handle, forger.handle = forger.handle, weigh
+        crooked = {cheater: shifting("open", "verdicts", clear_the_mismatch)}
+        return stage(forger, TRUTH, engine, crooked=crooked)
+
+    assert ((fooled := run(PASSIVE)).outcome, fooled.disclosed) == ("verified", {0})
+    caught = run(DEFAULT)
+    assert not caught.requester.closing
+    assert cheater in caught.endings[REQUESTER].role
+
+
+@CHEATERS
+def test_a_party_that_has_undisclosed_keys_released(cheater):
+    crooked = {cheater: shifting("open_bits", "which rows are produced", everywhere(1))}
+    expected = MATTERS["discovery"]({})
+    assert MATTERS["discovery"](crooked, PASSIVE).shown - expected.shown
+    assert_harmless(ended := MATTERS["discovery"](crooked), expected, cheater)
+    assert ended.stopped
+
+
+@CHEATERS
+def test_a_party_that_asks_a_client_for_more_than_the_others_do(cheater):
+    def tamper(network):
+        send = network.send
+        network.send = lambda role, data: send(role, data.replace(b"AskReview", b"AskSealed"))
+
+    ended = MATTERS["strict"]({cheater: tamper})
+    assert (ended.result, ended.endings[REQUESTER].role) == (None, cheater)
+
+
+@CHEATERS
+def test_a_party_cannot_frame_the_producer(cheater):
+    def accuse(network):
+        def receive(role):
+            raise PeerFault("producer", "a weight is negative or too large")
+
+        network.receive = receive
+
+    for role, ending in MATTERS["strict"]({cheater: accuse}).endings.items():
+        assert role == cheater or f"so says {cheater}" in str(ending)
+
+
+@pytest.mark.parametrize("rank", RANKS)
+def test_a_party_that_has_seen_a_coin_cannot_come_back_with_another(rank):
+    parts, memories = [fresh_key() for _ in RANKS], [Transient() for _ in RANKS]
+
+    def toss(peers):
+        keep = partial(memories[peers.rank].keep, "part")
+        return ActiveParty(peers).toss("a sample", parts[peers.rank], keep)
+
+    assert on_peers(toss) == on_peers(toss)
+    parts[rank] = fresh_key()
+    with pytest.raises(Contradiction) as caught:
+        on_peers(toss)
+    assert caught.value.ranks == [rank]
+
+
+def test_masks_are_fresh_after_a_restart():
+    def first_triple(peers):
+        return ActiveParty(peers)._triple(SUM, np.multiply, (2, 4), (2, 4))[0]
+
+    assert not np.isin(on_peers(first_triple), on_peers(first_triple)).any()

@@ -1,0 +1,58 @@
+"""One party alters one message. Set SWEEP=1 for every message, and not a seeded few."""
+
+import os
+import random
+from collections import Counter
+from functools import cache
+
+import pytest
+from cheats import MATTERS, WAYS, Tap, assert_harmless
+from three_parties import PASSIVE
+
+from protocol.roles import committee
+
+WHOLE = bool(os.environ.get("SWEEP"))
+EVERY_WAY = ("strict", "discovery")
+"""The others have thousands of messages, so each message gets one of the ways, in turn."""
+
+
+@cache
+def undisturbed(kind):
+    taps = {party: Tap() for party in committee(3)}
+    ended = MATTERS[kind](taps)
+    assert ended.result and not ended.stopped
+    return ended, {party: tap.sent for party, tap in taps.items()}
+
+
+@pytest.mark.timeout(0 if WHOLE else 300)
+@pytest.mark.parametrize("cheater", committee(3))
+@pytest.mark.parametrize("kind", MATTERS)
+def test_an_altered_message_stops_the_matter_or_changes_nothing(kind, cheater):
+    honest, sent = undisturbed(kind)
+    plans = [
+        (number, way)
+        for number in range(1, sent[cheater] + 1)
+        for at, way in enumerate(WAYS)
+        if kind in EVERY_WAY or (number + number // 4 + int(cheater[-1])) % len(WAYS) == at
+    ]
+    if not WHOLE:
+        plans = random.Random(kind + cheater).sample(plans, 8 if kind in EVERY_WAY else 2)
+    counts = Counter()
+    for number, way in plans:
+        ended = MATTERS[kind]({cheater: (tap := Tap(number, way))})
+        try:
+            assert_harmless(ended, honest, cheater)
+            assert ended.stopped or kind != "rados" or tap.to_client or not tap.altered
+        except AssertionError as error:
+            error.add_note(f"message {number}, {way}")
+            raise
+        counts["stopped" if ended.stopped else "honest" if tap.altered else "unaltered"] += 1
+    assert counts["stopped"]
+    print(f"\n{kind}, {cheater}: {sent[cheater]} messages, {dict(counts)}")
+
+
+def test_the_same_sweep_topples_the_passive_engine():
+    honest = MATTERS["strict"]({"party 2": (counted := Tap())}, PASSIVE)
+    with pytest.raises(AssertionError):
+        for number in random.Random(0).sample(range(counted.sent), counted.sent):
+            assert_harmless(MATTERS["strict"]({"party 2": Tap(number)}, PASSIVE), honest, "party 2")
