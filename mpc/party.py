@@ -30,6 +30,8 @@ class Party(ABC):
 
     dear_ands = False
     """Whether large circuits should spend rounds to save ANDs. It needs three `addends`."""
+    play = 1
+    """How often this computation has been begun, counting restarts. All parties must agree."""
 
     def __new__(cls, peers: Any = None, colluders: int | None = None, *_: Any, **__: Any) -> Self:
         """`Party(peers)` is a party of the engine that suits that many."""

@@ -128,7 +128,7 @@ def assert_harmless(ended, honest, cheater):
         if role != cheater and isinstance(ending, DisclosureError):
             assert isinstance(ending, PeerFault), (role, ending)
             if cheater not in ending.role.split(" or "):
-                assert ending.witness == cheater and "not verified" in str(ending), (role, ending)
+                assert cheater in str(ending).partition("so says")[2], (role, ending)
 
 
 def with_party(alter):

@@ -8,7 +8,7 @@ ENGINES = ["mpc", "plaintext", Parties(security="passive"), Parties(2)]
 
 
 def on_every_engine(name, cases, *, quick):
-    """Gives a test `name` and `engine`. On other committees than the default, all but `quick` are long."""
+    """Gives a test `name` and `engine`. On a `Parties`, all but `quick` are long."""
     assert set(quick) <= set(cases)
     pairs = [
         pytest.param(

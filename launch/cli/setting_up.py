@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from launch.cli import options
-from launch.cli.terminal import say, say_json
+from launch.cli.terminal import say, say_json, warn
 from launch.engine import Parties
 from protocol.errors import BadInput
 
@@ -102,6 +102,8 @@ def matter(
     agreed.require_sound()
     agreed.require_real()
     write_new_file(out, agreed.to_toml())
+    if chosen.caution:
+        warn(chosen.caution)
     say(f"{committee_line(Cost(0, 0, 0).among(committee))}.")
     say(f"Wrote {out}. Each side should read it, and compare this digest:\n{agreed.digest}")
 

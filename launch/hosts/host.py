@@ -62,7 +62,8 @@ class Host:
                 refused = isinstance(loss, Refused) and loss.role == self.role
                 if refused or now - taken_since > self.matter.deadline:
                     raise BadInput(f"refused as {self.role}: {loss.reason}") from None
-                hearsay = loss.witness not in (None, loss.role) and is_client(str(loss.witness))
+                doubted = loss.hearsay or is_client(str(loss.witness))
+                hearsay = doubted and loss.witness not in (None, loss.role)
                 self._interrupted(
                     f"{loss.role}: {loss.reason}{f' (so says {loss.witness})' * hearsay}"
                 )
@@ -71,7 +72,7 @@ class Host:
                     raise
                 self._interrupted(str(error))
             except (PeerFault, Undecided) as fault:
-                self.state.keep(status.STOPPED, str(fault).encode())
+                status.note_stop(self.state, str(fault))
                 raise
         self.tell(
             "The verdict is saved. If another role lacks it, all must run their commands again."

@@ -20,8 +20,7 @@ def verdict(state: State) -> str | None:
 
 def note_interruption(state: State, cause: str) -> bool:
     """Whether it is news. A party's note says whether the sample had been drawn."""
-    drawn = any(step["kind"] == "sample" for step in _steps(state))
-    entry = f"{'after the sample was drawn, ' * drawn}{cause}"
+    entry = _timed(state, cause)
     if any(
         last.decode().endswith(f"UTC, {entry}") for last in _values(state, "interruption %")[-1:]
     ):
@@ -29,6 +28,17 @@ def note_interruption(state: State, cause: str) -> bool:
     now = datetime.datetime.now(datetime.UTC)
     state.put(f"interruption {now.isoformat()}", f"{now:%Y-%m-%d %H:%M:%S} UTC, {entry}".encode())
     return True
+
+
+def note_stop(state: State, cause: str) -> None:
+    state.keep(STOPPED, _timed(state, cause).encode())
+
+
+def _timed(state: State, cause: str) -> str:
+    """A party that deviates can see a coin before the others record its sample."""
+    tossed = _values(state, "%part of the coin for the sample%")
+    drawn = bool(tossed) or any(step["kind"] == "sample" for step in _steps(state))
+    return f"{'after the sample was drawn, ' * drawn}{cause}"
 
 
 def describe(state: State) -> dict[str, Any]:

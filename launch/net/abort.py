@@ -8,6 +8,7 @@ import msgspec
 from protocol.errors import DisclosureError, LinkLost, PeerFault, Refused, Undecided
 from protocol.roles import COURT, REQUESTER
 
+_QUOTED_BY = ", as quoted by "
 _MAX_REASON = 500
 _KINDS = {"fault": PeerFault, "lost": LinkLost, "refused": Refused}
 
@@ -21,7 +22,9 @@ class _Abort(msgspec.Struct):
 
 def abort_notice(error: BaseException, role: str) -> bytes:
     if isinstance(error, PeerFault):
-        notice = _Abort(error.role, error.reason[:_MAX_REASON], error.witness or role)
+        source, _, quoter = (error.witness or role).partition(_QUOTED_BY)
+        witness = quoter if source == role and quoter else source  # we never said it
+        notice = _Abort(error.role, error.reason[:_MAX_REASON], witness)
         if isinstance(error, LinkLost | Refused):
             notice.kind = "lost" if isinstance(error, LinkLost) else "refused"
     elif isinstance(error, Undecided):
@@ -56,28 +59,32 @@ def corroborated(said: Mapping[str, DisclosureError], parties: list[str]) -> Dis
     It takes two to accuse a client, and they must both have seen it or both quote the same role.
     An accusation among parties can never be corroborated, so it is taken at once as hearsay.
     """
-    for sender, failure in said.items():
-        culprits, _, quoted = _claim(failure, sender)
-        if culprits and not quoted and set(culprits.split(" or ")) <= set(parties):
-            return as_hearsay(failure, sender)
-    claims = [_claim(failure, sender) for sender, failure in said.items()]
-    for claim, failure in zip(claims, said.values(), strict=True):
-        if claims.count(claim) > 1:
-            return as_hearsay(failure, claim[2]) if claim[2] else failure
+    claims = {sender: _claim(failure, sender) for sender, failure in said.items()}
+    for sender, (kind, culprits, _, quoted) in claims.items():
+        if kind is PeerFault and not quoted and set(culprits.split(" or ")) <= set(parties):
+            return as_hearsay(said[sender], sender)
+    for sender, claim in claims.items():
+        if [*claims.values()].count(claim) > 1:
+            return as_hearsay(said[sender], claim[3]) if claim[3] else said[sender]
     return None
 
 
-def as_hearsay(failure: DisclosureError, witness: str) -> PeerFault:
+def as_hearsay(failure: DisclosureError, sender: str) -> DisclosureError:
+    """On one role's word. That cannot send another role home, so a refusal becomes a pause."""
     if not isinstance(failure, PeerFault):
-        return PeerFault(witness, f"stopped: {failure}")
-    return PeerFault(failure.role, failure.reason, witness, hearsay=True)
+        return Undecided(f"{failure} (so says {sender}; this is not verified)")
+    quoted = _claim(failure, sender)[3]
+    witness = f"{quoted}{_QUOTED_BY}{sender}" if quoted else sender
+    kind = LinkLost if isinstance(failure, LinkLost | Refused) else PeerFault
+    return kind(failure.role, failure.reason, witness, hearsay=True)
 
 
-def _claim(failure: DisclosureError, sender: str) -> tuple[str | None, str, str | None]:
-    """Who is accused, of what, and by whom if the sender only quotes that."""
+def _claim(failure: DisclosureError, sender: str) -> tuple[type, str, str, str | None]:
+    """Its kind, who is accused, of what, and by whom if the sender only quotes that."""
     if not isinstance(failure, PeerFault):
-        return None, str(failure), None
-    return failure.role, failure.reason, None if failure.witness == sender else failure.witness
+        return type(failure), "", str(failure), None
+    quoted = None if failure.witness == sender else failure.witness
+    return type(failure), failure.role, failure.reason, quoted
 
 
 def is_hearsay(data: memoryview, sender: str, parties: list[str]) -> bool:

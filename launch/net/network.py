@@ -333,7 +333,9 @@ class Network:
         link, roles = self._links[peer], [member.role for member in self._roster.members]
         failure = read_abort(notice, peer, roles, self._parties)
         doubted = self.roster.security == "active" and peer in self._parties
-        if doubted and not isinstance(failure, LinkLost | Refused):
+        if doubted and isinstance(failure, LinkLost):
+            self._fail(as_hearsay(failure, peer))
+        elif doubted:
             self._accusations.setdefault(peer, failure)
             self._failure = self._failure or corroborated(self._accusations, self._parties)
             if not link.hearsay:

@@ -25,8 +25,8 @@ STRICT_IS_WORTH = 0.25
 """The strict policy is recommended while it shows at most this fraction of the negatives."""
 
 _PROBES = 100
-_BYTES_A_CHECK = 180
-_BYTES_A_RANKED_ROW = 7_500
+_BYTES_A_CHECK = 600
+_BYTES_A_RANKED_ROW = 55_000
 
 
 @dataclass(frozen=True)

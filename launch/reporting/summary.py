@@ -48,6 +48,11 @@ def verdict(result: Result) -> dict[str, str]:
             f"{result.headline.withheld_as_privileged:,} of those documents responsive. They are "
             "withheld and logged."
         )
+    if upheld and "Verified" in lines and getattr(result, "classifier", []) is None:
+        lines["Privileged"] += (
+            " One is in the sample, so the court trained the classifier. It was checked against "
+            "the settled labels; that it has the widest margin is the court's word."
+        )
     if result.policy.seed is not None:
         lines["Seeded"] = "A seed chose the sample, so the bound holds only in an experiment."
     if account.format_1:

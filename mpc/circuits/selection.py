@@ -1,6 +1,6 @@
 """Choosing between secrets without showing the choice. All of it is exact.
 
-Rounds are those of three parties, for one batch of comparisons.
+Rounds are those of three passive parties, for one batch of comparisons.
 """
 
 import numpy as np

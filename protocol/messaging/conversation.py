@@ -8,6 +8,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import count
 from typing import Any, Protocol, TypeVar, overload
 
 from mpc.keystream import fresh_key
@@ -55,7 +56,11 @@ class Clients:
         # Signatures cover it, so that a party cannot frame a client with one from before a restart.
         self._nonce = b""
         if links.sharing.digests:
-            self._nonce = hashlib.sha256(b"".join(party.gather(fresh_key()))).digest()
+            own = fresh_key()
+            play = next(n for n in count(1) if self._memory.keep(f"play {n}", own) == own)
+            heard = party.gather(own + play.to_bytes(8))
+            self._nonce = hashlib.sha256(b"".join(heard)).digest()
+            party.play = max(int.from_bytes(one[-4:]) for one in heard)
 
     def tell(self, role: str, packet: Packet | Message) -> None:
         self._steps[role] += 1

@@ -53,6 +53,10 @@ class Audit(Policy, frozen=True, tag="audit"):
     """That text's row. It is agreed, so that no side can steer the ranking."""
 
     blank_labels = True
+    caution = (
+        "An audit opens sums to every party that can give away an unusual withheld document's "
+        "features. A party that the requester runs can tell him."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()

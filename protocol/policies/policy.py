@@ -98,6 +98,8 @@ class Policy(
     """Whether either side may leave a document without a label."""
     labels_on_request: ClassVar[bool] = False
     """Whether the producer labels only what she is asked about, after the deposit."""
+    caution: ClassVar[str] = ""
+    """What the sides should know before they agree to it."""
 
     def __post_init__(self) -> None:
         if self.cap is not None and not 1 <= self.cap <= MAX_DOCUMENTS:

@@ -82,6 +82,7 @@ class Proceedings:
         features, keys = self._deposit.receive(self.trent.party, self._progress)
         self.recorder.add("deposit", documents=self.offer.documents, deposit=self._deposit.digest)
         self.trent.hold_deposit(features, keys, self._deposit.owners)
+        self.trent.room = rules.cap
         self.trent.guarded = set() if self.format_1 else set(self.offer.privileged)
         if isinstance(rule := self.offer.featuriser, FromText) and not self.format_1:
             for producer, listed in self._deposit.listed.items():
@@ -138,6 +139,7 @@ class Proceedings:
         if released := [row for row in new if row not in self.upheld]:
             self.recorder.add("disclosure", rows=released)
             self._release(released, REQUESTER)
+        self.trent.room = self.rules.cap and self.room
 
     def lend_features(self, rows: m.Rows, reader: str) -> None:
         """Open to him the features of these rows, and not their keys."""

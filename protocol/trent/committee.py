@@ -48,8 +48,8 @@ class Committee(Trent):
             checks.none_positive(self._labels[~named]),
             *checks.separates(self.party, hyperplane, self._features[self._scope], self._labels),
         )
-        self.open_features(self.unguarded(claim.disclosed), REVIEWED)
-        claimed = (self.party.open(self._labels[named], REVIEWED) == 1).tolist()
+        self.require_room(claim.disclosed)
+        claimed = self._open_for_review(claim.disclosed, self._labels[named])
         withheld = without(self._scope, claim.disclosed)
         self._prove_safe(withheld, claim.rays, dict(zip(claim.disclosed, claimed, strict=True)))
         return Finding(claim.disclosed, claimed, claim.uncertified)
@@ -100,6 +100,14 @@ class Committee(Trent):
 
     def _check_labels(self, producer: str, labels: Shared) -> None:
         self._verify(producer, checks.labels_are_bits(labels))
+
+    def _open_for_review(self, rows: m.Rows, labels: Shared) -> list[bool]:
+        """Gives the labels. The features of a guarded row are zeroed first."""
+        shown = np.array([row not in self.guarded for row in rows], bool)
+        both = Shared.concatenate([self._features[rows] * shown[:, None], labels[:, None]], axis=1)
+        opened = self.party.open(both, REVIEWED)
+        self._opened.update(zip(self.unguarded(rows), opened[shown, :-1], strict=True))
+        return list((opened[:, -1] == 1).tolist())
 
     def _require_canonical(self, his: Shared, rows: m.Rows, settled: list[bool]) -> Ring:
         from protocol.solving.max_margin import canonical_svm  # with scipy, which is slow to load

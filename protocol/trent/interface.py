@@ -15,6 +15,7 @@ from mpc.party import Opening, Party
 from mpc.ring import Ring
 from mpc.shared import Shared
 from mpc.sharing import Share
+from protocol.errors import CapReached
 from protocol.messaging.conversation import Clients, Links
 from protocol.messaging.memory import Memory, Transient, derived_key
 from protocol.messaging.messages import Rows
@@ -57,6 +58,8 @@ class Trent(ABC):
         self._opened: dict[int, Ring] = {}
         self.guarded: set[int] = set()
         """Rows that may be privileged. Their features are opened to no party."""
+        self.room: int | None = None
+        """Under a cap: how many more rows can be disclosed, and so opened."""
 
     @property
     def openings(self) -> list[Opening]:
@@ -86,12 +89,17 @@ class Trent(ABC):
 
     def open_features(self, rows: Rows, what: str) -> Ring:
         """Of rows that are disclosed already."""
-        assert self.guarded.isdisjoint(rows)
+        if not self.guarded.isdisjoint(rows):
+            raise ValueError("a guarded row is never opened")
         if unopened := [row for row in rows if row not in self._opened]:
             opened = self.party.open(self._features[unopened], what)
             self._opened.update(zip(unopened, opened, strict=True))
         features = np.array([self._opened[row] for row in rows], np.int64)
         return features.reshape(len(rows), self._features.shape[1])
+
+    def require_room(self, rows: Rows) -> None:
+        if self.room is not None and len(rows) > self.room:
+            raise CapReached
 
     def unguarded(self, rows: Rows) -> Rows:
         return [row for row in rows if row not in self.guarded]

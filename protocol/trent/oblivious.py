@@ -42,7 +42,12 @@ class ObliviousCommittee(Committee):
         labels = dict(zip(self._scope, positive.tolist(), strict=True))
         ray_rows = scope[numbers[numbers > 0] - 1].tolist()
         named = sorted({*ray_rows, *scope[positive].tolist()})
+        marked = self.guarded
+        if self.room is not None:  # the cap may yet keep the rays back
+            self.guarded = marked.union(ray_rows)
         rows = sorted(named + self._not_proved_safe(without(self._scope, named), ray_rows, labels))
+        self.guarded = marked
+        self.require_room(rows)
 
         shown = self.unguarded(rows)
         inner = extreme_rays(self._rays(rows, labels).public).combinations if shown else {}
@@ -65,6 +70,7 @@ class ObliviousCommittee(Committee):
         extreme = [shown[at] for at in extreme_rays(rays.public).extreme] if shown else []
         ray_rows = sorted([*extreme, *self.guarded.intersection(reviewed)])
         leaked = self._not_proved_safe(without(self._scope, reviewed), ray_rows, labels)
+        self.require_room(leaked)
         if not shown or not (opened := self.unguarded(leaked)):
             return Finding(leaked, [])
         lifted = budget.lift(self.open_features(opened, "features of leaked rows"))

@@ -4,19 +4,23 @@ from functools import partial
 
 import numpy as np
 import pytest
-from cheats import LINE, MATTERS, TRUTH, assert_harmless, with_party
+from cheats import LINE, MATTERS, TRUTH, assert_harmless, pooling, with_party
 from staging import Tampering, honest, stage
 from three_parties import DEFAULT, PASSIVE, RANKS, each, on_peers, reveal
 
+from launch.net.abort import abort_notice
+from launch.net.frames import Frame, Kind
 from mpc.engines.active.party import ActiveParty
 from mpc.keystream import fresh_key
 from mpc.peers import Contradiction
 from mpc.ring import SUM, XOR
 from mpc.shared import SharedBits
-from protocol.errors import PeerFault
+from protocol.errors import LinkLost, PeerFault, Refused
 from protocol.messaging import messages as m
 from protocol.messaging.memory import Transient
 from protocol.messaging.wire import Packet
+from protocol.policies.strict import Strict
+from protocol.rados.terms import RECEIVER
 from protocol.roles import REQUESTER, committee
 
 CHEATERS = pytest.mark.parametrize("cheater", committee(3))
@@ -164,6 +168,34 @@ def test_a_party_cannot_frame_the_producer(cheater):
         assert role == cheater or f"so says {cheater}" in str(ending)
 
 
+@pytest.mark.parametrize("victim", ["party 1", "producer"])
+@pytest.mark.parametrize("kind", ["fault", "lost", "refused"])
+@pytest.mark.parametrize("witness", ["party 3", "party 1", "producer"])
+def test_a_notice_to_one_party_alone_frames_nobody(witness, kind, victim):
+    error = {"fault": PeerFault, "lost": LinkLost, "refused": Refused}[kind](
+        victim, "lies", witness
+    )
+
+    def whisper(network):
+        def receive(role):
+            notice = Frame(Kind.ABORT, 0, memoryview(abort_notice(error, "party 3")))
+            network._links["party 1"].channel.queue(notice)
+            network._transfer(Kind.MESSAGE, {}, ["party 2"])
+
+        network.receive = receive
+
+    for role, ending in MATTERS["strict"]({"party 3": whisper}).endings.items():
+        assert role == "party 3" or "not verified" in str(ending), (role, ending)
+        assert not isinstance(ending, Refused)
+
+
+@pytest.mark.parametrize("solver", ["certified", "oblivious"])
+def test_what_a_cap_keeps_back_is_opened_to_no_party(solver):
+    matter = stage(honest(LINE, TRUTH), TRUTH, terms=Strict(solver, cap=4))
+    assert (matter.outcome, matter.disclosed) == ("capped", set())
+    assert [one for one in matter.trents[0].openings if "features" in one.what] == []
+
+
 @pytest.mark.parametrize("rank", RANKS)
 def test_a_party_that_has_seen_a_coin_cannot_come_back_with_another(rank):
     parts, memories = [fresh_key() for _ in RANKS], [Transient() for _ in RANKS]
@@ -184,3 +216,15 @@ def test_masks_are_fresh_after_a_restart():
         return ActiveParty(peers)._triple(SUM, np.multiply, (2, 4), (2, 4))[0]
 
     assert not np.isin(on_peers(first_triple), on_peers(first_triple)).any()
+
+
+@CHEATERS
+def test_a_party_that_leaves_out_its_noise(cheater):
+    def quieten(party):
+        noise = party.noise
+        party.noise = lambda *arguments: noise(*arguments) * 0
+
+    crafting = pooling(mechanism="noisy-rados", multiplier=1.0)
+    ended = crafting({cheater: with_party(quieten)})
+    assert not ended.result
+    assert cheater in ended.endings[RECEIVER].role

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,9 +12,12 @@ from three_parties import RANKS, each, on_peers
 from mpc.engines.active import sharing, triples
 from mpc.engines.active.neighbours import Neighbours
 from mpc.engines.active.noise import discrete_gaussian
+from mpc.engines.active.party import ActiveParty
 from mpc.peers import Contradiction
 from mpc.ring import SUM, XOR
 from mpc.sharing import Share
+from protocol.messaging.conversation import Clients
+from protocol.messaging.memory import Transient
 
 
 @pytest.mark.parametrize(
@@ -31,9 +35,28 @@ def test_errors_match_one_rotation_at_most_if_the_places_are_prime(places):
     assert (matches == 1) == (places != 6)
 
 
-def test_the_best_cheat_survives_as_often_as_the_formula_says(monkeypatch):
+def test_all_the_restarts_together_stay_within_the_risk():
+    assert sum(2.0 ** (40 - triples.bits_for(play)) for play in range(1, 1 << 16)) < 1
+
+
+def test_a_restart_tightens_the_checks_whatever_one_party_remembers():
+    memories = [Transient() for _ in RANKS]
+
+    def begin(peers):
+        Clients(
+            SimpleNamespace(sharing=sharing.REPLICATED),
+            party := ActiveParty(peers),
+            memories[peers.rank],
+        )
+        return party.play
+
+    assert [on_peers(begin) for _ in range(2)] == [[1] * 3, [2] * 3]
+    memories[0].clear()
+    assert on_peers(begin) == [3] * 3
+
+
+def test_the_best_cheat_survives_as_often_as_the_formula_says():
     """With 5 places and 2 rows, one error in each row is missed once in five times."""
-    monkeypatch.setattr(triples, "SECURITY_BITS", 2)
 
     def work(peers):
         neighbours, survived = Neighbours(peers), 0
@@ -42,7 +65,7 @@ def test_the_best_cheat_survives_as_often_as_the_formula_says(monkeypatch):
             neighbours.reshare = lambda group, term: reshare(group, term + np.eye(1, 5, 2, int))
         for _ in range(500):
             try:
-                survived += bool(triples.verified_triples(neighbours, SUM, 4))
+                survived += bool(triples.verified_triples(neighbours, 2, SUM, 4))
             except Contradiction:
                 continue
         return survived
@@ -54,7 +77,7 @@ def test_the_best_cheat_survives_as_often_as_the_formula_says(monkeypatch):
 @pytest.mark.parametrize(("group", "product"), [(SUM, np.multiply), (XOR, np.bitwise_and)])
 def test_triples_are_right_and_each_addend_has_two_holders(group, product, count):
     held = np.array(
-        on_peers(lambda peers: triples.verified_triples(Neighbours(peers), group, count))
+        on_peers(lambda peers: triples.verified_triples(Neighbours(peers), 40, group, count))
     )
     assert (held[:, :, 1] == np.roll(held[:, :, 0], -1, 0)).all()
     a, b, c = group.add.reduce(held[:, :, 0])

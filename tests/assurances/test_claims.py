@@ -171,10 +171,10 @@ def test_a_responsive_row_just_outside_the_cone_is_disclosed(disclose, tmp_path,
 def test_the_guarantee_gives_the_slack_in_each_columns_units():
     values = [[at / 100, 1000.0 * (at % 3)] for at in range(20)]
     result = api.run(values, np.arange(20) > 15, columns=["metres", "grams"])
-    steps = 2 * budget.max_residual(2) / 2**45
+    steps = 2 * budget.max_residual(2) / 2**38
     ranges = {name: size / steps * 2**17 for name, size in result.tolerance.items()}
     assert ranges == pytest.approx({"metres": 0.2, "grams": 2048}, rel=0.03)
     assert verdict(result)["Proved"].startswith(
-        "If the true labels are separable with a margin (2e-10 in grams, 2e-14 in metres), and "
+        "If the true labels are separable with a margin (3e-08 in grams, 3e-12 in metres), and "
         "the producer deposited every document with its true features"
     )

@@ -11,7 +11,7 @@ def fork_server():
     """Forks each command, so that the slow imports are paid for once."""
     slow = (
         "protocol.trent.committee",
-        "mpc.engines.trio",
+        "mpc.engines.active.party",
         "launch.hosts.clients",
         "launch.cli.source",
         "launch.reporting.plan",

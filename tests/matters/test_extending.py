@@ -84,5 +84,8 @@ def test_an_engine_is_one_module_and_one_line(extended, tmp_path):
     disclose = extended(
         "mpc/engines/loud.py", LOUD_ENGINE, "mpc/engines/__init__.py", "ENGINES = [", registered
     )
-    assert json.loads(disclose(*CASE, "--json"))["disclosed"] == load_case("lattice").disclosed
+    assert (
+        json.loads(disclose(*CASE, "--json", "--security", "passive"))["disclosed"]
+        == load_case("lattice").disclosed
+    )
     assert (tmp_path / "multiplied").exists()

@@ -6,6 +6,7 @@ from real_data import real
 
 from launch.cli.rados.inputs import read_owners
 from launch.cli.rados.options import Crafting, Reading
+from launch.engine import Parties
 from launch.rados import api
 from launch.rados.evaluation import evaluate
 from launch.rados.recipe import Recipe
@@ -28,12 +29,16 @@ def test_the_published_error(name):
 
 
 @pytest.mark.parametrize(
-    "name", ["abalone.csv", pytest.param("magic04.data.gz", marks=pytest.mark.long)]
+    ("name", "engine"),
+    [
+        ("abalone.csv", Parties(security="passive")),
+        pytest.param("magic04.data.gz", "mpc", marks=pytest.mark.long),
+    ],
 )
-def test_a_hundred_secure_rounds_predict_as_plaintext_does(name):
+def test_a_hundred_secure_rounds_predict_as_plaintext_does(name, engine):
     values, labels = load(name)
     made = api.craft([(values[half::2], labels[half::2]) for half in (0, 1)])
-    secure, plain = (api.train(made, rounds=100, engine=how) for how in ("mpc", "plaintext"))
+    secure, plain = (api.train(made, rounds=100, engine=how) for how in (engine, "plaintext"))
     assert np.mean(secure.predict(values) == plain.predict(values)) >= 0.995
     assert secure.cost.rounds < 100 * 150
 

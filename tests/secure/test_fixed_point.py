@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from three_parties import each, reveal, together
+from three_parties import PASSIVE, each, reveal, together
 
 from mpc.circuits import fixed_point as fp
 from mpc.circuits.compare import less_than_zero
@@ -86,9 +86,9 @@ def test_selection_and_size_at_the_ends_of_the_ring():
         (lambda party, x: fp.reciprocal(party, x, 0.5, 1), 30),
         (lambda party, x: fp.reciprocal(party, x, 0.19, 1.01), 36),
         (fp.half_log_odds, 68),
-        (lambda party, x: fp.magnitude(party, x, 62), 21),
-        (is_negative, 10),
-        (arg_min, 11 + 5),
+        (lambda party, x: fp.magnitude(party, x, 62), 19),
+        (is_negative, 9),
+        (arg_min, 10 + 5),
     ],
 )
 def test_the_stated_rounds(work, rounds):
@@ -97,7 +97,7 @@ def test_the_stated_rounds(work, rounds):
         work(party, x)
         return len(party._peers.heard) - before
 
-    assert max(each(count, np.full(20, fp.ONE // 2))) == rounds
+    assert max(each(count, np.full(20, fp.ONE // 2), parties=PASSIVE)) == rounds
 
 
 @pytest.mark.parametrize("shape", [(0,), (1,), (3, 21), (64,), (1000,)])
@@ -105,3 +105,18 @@ def test_bits_open_packed(shape):
     values = RANDOM.integers(-9, 9, shape)
     found = together(lambda party, x: party.open_bits(less_than_zero(party, x), "signs"), values)
     assert np.array_equal(found, values < 0)
+
+
+@pytest.mark.parametrize("places", [1, 8, 30, 61])
+def test_a_few_values_are_truncated_to_an_unbiased_neighbour(places):
+    step = 1 << places
+    values = np.array([step - (1 << 62), (1 << 62) - step, 0, step, -step, step // 2, -1])
+
+    def work(party, x):
+        assert reveal(party, party.truncate(x[3], places)) == 1
+        return np.array([reveal(party, party.truncate(x, places)) for _ in range(100)])
+
+    raised = together(work, values) - (values >> places)
+    assert not raised[:, :5].any()
+    assert set(raised[:, 5:].flat) == {0, 1}
+    assert 20 < raised[:, 5].sum() < 80

@@ -1,5 +1,6 @@
 """CrypTen supplies Beaver's protocols, but none of the randomness and no trusted party."""
 
+import numpy as np
 import pytest
 import torch
 from three_parties import each, reveal
@@ -13,7 +14,9 @@ PROVIDERS = crypten.mpc.provider
 
 def compute(party, x):
     """Uses all three kinds of triple."""
-    return reveal(party, less_than_zero(party, party.matmul(party.multiply(x, x), x[0]))).tolist()
+    wide = x[np.arange(30) % 2][:, np.arange(30) % 2]  # a small product would be element-wise
+    scores = party.matmul(party.multiply(wide, wide), wide[0][:, None] * np.ones(30, int))
+    return reveal(party, less_than_zero(party, scores[:2, 0])).tolist()
 
 
 def assert_computes(work=compute):

@@ -16,6 +16,7 @@ from mpc.engines.active.triples import (
     SECURITY_BITS,
     Pool,
     Triple,
+    bits_for,
     verified_matrix_triple,
     verified_triples,
 )
@@ -27,6 +28,8 @@ from mpc.ring import SUM, XOR, Group, Product, Ring, Shape
 from mpc.shared import Shared, SharedBits
 from mpc.sharing import Share
 
+_FEW = 8
+"""So many values are truncated with more bytes, and far fewer rounds."""
 _WORDS_A_PRODUCT = 12
 """What a party sends for one element-wise product, its triple included."""
 _WORDS_FOR_ROUNDS = 1 << 15
@@ -109,6 +112,8 @@ class ActiveParty(Party):
         Their sum is below 2^63, so their top two bits tell how often they wrap the ring. The carry
         from the low bits of the last two is exact. Leaving out that of the first does the rounding.
         """
+        if secret.size <= _FEW:
+            return self._truncate_few(secret, places)
         offset, dither = 1 << 62, self._dither.draw(secret.shape)
         moves = [dither, -dither, 0 * dither, dither][self.rank :]
         moved = secret + (offset + (1 << places) - 1)
@@ -159,6 +164,16 @@ class ActiveParty(Party):
         pairs = [(held[0], zeros), (zeros, held[1]), (zeros, zeros)]
         return [pairs[(addend - self.rank) % 3] for addend in range(3)]
 
+    def _truncate_few(self, secret: Shared, places: int) -> Shared:
+        """In one round, under a uniform mask whose bits are shared one by one."""
+        drawn = self._bits.take(64 * secret.size)[1].reshape(2, *secret.shape, 64)
+        bits, powers, offset = Shared(tuple(drawn), self._leads), 1 << np.arange(64), 1 << 62
+        masked = self._reveal(secret + offset + bits @ powers)
+        # What is masked is below 2^63, so it wraps the ring exactly if it clears the top bit.
+        wrapped = bits[..., 63] * (masked >= 0) * 2 * (1 << (63 - places))
+        shifted = np.asarray(masked.astype(np.uint64) >> np.uint64(places)).astype(np.int64)
+        return shifted - bits[..., places:] @ powers[: 64 - places] + wrapped - (offset >> places)
+
     def _random_bits(self, count: int) -> tuple[Ring, Ring]:
         """Each as XOR shares, and as an integer."""
         bits = self._neighbours.random((count,)) & 1
@@ -186,7 +201,7 @@ class ActiveParty(Party):
 
     def _prepared(self, make: Callable[..., Triple], *arguments: object) -> Triple:
         with self._tally.timing(), self._meter.counting():
-            return make(self._neighbours, *arguments)
+            return make(self._neighbours, bits_for(self.play), *arguments)
 
     def _open_factors(self, group: Group, masked: list[Ring]) -> list[Ring]:
         first, second = (np.concatenate([one[at].reshape(-1) for one in masked]) for at in (0, 1))

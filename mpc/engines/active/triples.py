@@ -32,22 +32,30 @@ _LEAST_BATCH = 1 << 11
 _MOST_BATCH = 1 << 18
 
 
-def rows_needed(places: int) -> int:
-    """The least B for which a cheat survives with probability at most 2^-SECURITY_BITS."""
+def bits_for(play: int) -> int:
+    """A cheater who sees a check coming can drop the link, and try again after a restart.
+
+    So the n-th play of a matter allows it only 1 / n(n + 1) of the risk. Those add up to 1.
+    """
+    return SECURITY_BITS + (play * (play + 1) - 1).bit_length()
+
+
+def rows_needed(places: int, bits: int = SECURITY_BITS) -> int:
+    """The least B for which a cheat survives with probability at most 2^-bits."""
     rows = 2
-    while places ** (rows - 1) < 1 << SECURITY_BITS:
+    while places ** (rows - 1) < 1 << bits:
         rows += 1
     return rows
 
 
-def verified_triples(neighbours: Neighbours, group: Group, count: int) -> Triple:
+def verified_triples(neighbours: Neighbours, bits: int, group: Group, count: int) -> Triple:
     """In four rounds. A place is a word of a product, or a byte of ANDs, which makes M larger."""
     product, unit = (np.bitwise_and, np.uint8) if group is XOR else (np.multiply, np.int64)
     per_word = 8 // np.dtype(unit).itemsize
     places = (count + 1) * per_word
     while not fmpz(places).is_prime():
         places += 1
-    rows, words = rows_needed(places), -(-places // per_word)
+    rows, words = rows_needed(places, bits), -(-places // per_word)
 
     a, b = neighbours.random((rows, words)), neighbours.random((rows, words))
     c = neighbours.reshare(group, _cross_terms(group, product, a, b))
@@ -84,7 +92,7 @@ def verified_triples(neighbours: Neighbours, group: Group, count: int) -> Triple
     return a[:, 0, usable], b[:, 0, usable], np.stack([addend[0, usable] for addend in c])
 
 
-def verified_matrix_triple(neighbours: Neighbours, left: Shape, right: Shape) -> Triple:
+def verified_matrix_triple(neighbours: Neighbours, bits: int, left: Shape, right: Shape) -> Triple:
     """C = A·B, for stacks of matrices, in four rounds.
 
     It is checked against C′ = A·B′ by a public R: with D = B·R - B′, C·R - C′ - A·D must be zero.
@@ -92,12 +100,12 @@ def verified_matrix_triple(neighbours: Neighbours, left: Shape, right: Shape) ->
     """
     columns = right[-1]
     if left[-2] > columns:  # the transpose sends less
-        flipped = verified_matrix_triple(neighbours, _flipped(right), _flipped(left))
+        flipped = verified_matrix_triple(neighbours, bits, _flipped(right), _flipped(left))
         b, a, c = (part.swapaxes(-1, -2) for part in flipped)
         return a, b, c
-    a, b = neighbours.random(left), neighbours.random((*right[:-1], columns + SECURITY_BITS))
+    a, b = neighbours.random(left), neighbours.random((*right[:-1], columns + bits))
     c = np.stack(neighbours.reshare(SUM, _cross_terms(SUM, matmul, a, b)))
-    mixer = neighbours.coin().draw((columns, SECURITY_BITS))
+    mixer = neighbours.coin().draw((columns, bits))
     gap = neighbours.reveal(SUM, *(matmul(b[..., :columns], mixer) - b[..., columns:]))
     errors = matmul(c[..., :columns], mixer) - c[..., columns:] - matmul(a, gap)
     neighbours.require_zero(SUM, *errors)
