@@ -15,12 +15,18 @@ from protocol.errors import DisclosureError
 
 PARTIES = {"passive": ["replicated-ring-party.x"], "active": ["ps-rep-ring-party.x", "-B", "3"]}
 
+# Its quickest form: a loop over vectors of this size, with the signs opened as bits.
+_VECTOR = 1 << 16
 _PROGRAM = """
-values = sint(regint.inc({count}, -{half}))
+from Compiler.comparison import LtzRingRaw
+signs = regint.Array({count})
 start_timer(1)
-signs = (values < 0).reveal()
+@for_range({count} // {vector})
+def _(at):
+    values = sint(regint.inc({vector}, at * {vector} - {count} // 2))
+    signs.assign(LtzRingRaw(values, 64).reveal().to_regint_by_bit(), at * {vector})
 stop_timer(1)
-print_ln("negative: %s", sint(signs).sum().reveal())
+print_ln("negative: %s", sint(signs[:]).sum().reveal())
 """
 
 
@@ -47,7 +53,9 @@ def mp_spdz_comparisons(security: Security, count: int) -> tuple[float, float] |
                 raise DisclosureError(f"MP-SPDZ failed: {ended.stderr[-2000:].strip()}")
             return ended.stdout + ended.stderr
 
-        Path(folder, "signs.mpc").write_text(_PROGRAM.format(count=count, half=count // 2))
+        Path(folder, "signs.mpc").write_text(
+            _PROGRAM.format(count=count, vector=min(count, _VECTOR))
+        )
         run(sys.executable, copy / "compile.py", "-R", 64, "-Z", 3, "signs.mpc")
         run(copy / "Scripts/setup-ssl.sh", 3)
         Path(folder, "hosts").write_text(

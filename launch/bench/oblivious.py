@@ -7,6 +7,7 @@ import numpy as np
 
 from launch.bench.certified import planted_plane
 from launch.bench.figure import INSTALLING_MPYC, Figure, require, skipped
+from launch.engine import Parties
 from launch.local.inputs import MatterInputs
 from launch.local.rehearsal import assign, play
 from launch.result import Result
@@ -54,7 +55,7 @@ def solver_against_mpyc(quick: bool) -> Iterator[Figure]:
 
 def _matter(count: int, dimensions: int) -> tuple[Result, int]:
     inputs = MatterInputs.of_table(*planted_plane(count, dimensions))
-    simulation = assign(inputs, Strict("oblivious"), "mpc", 120)
+    simulation = assign(inputs, Strict("oblivious"), Parties(security="passive"), 120)  # as MPyC is
     result = play(inputs, simulation, silent)
     require(result.outcome == "verified", f"an honest matter ended {result.outcome}")
     return result, max(simulation.peak_memory[party] for party in simulation.parties)

@@ -65,7 +65,8 @@ def run(
             rounds, size = oblivious_estimate(*inputs.shape)
             warn(
                 f"Expect roughly {rounds:,} rounds and {size / 1e6:,.0f} MB among three "
-                "parties, and more with many rays. Oblivious transfer sends about 30 times as "
+                "passive parties, and more with many rays. Active security takes more "
+                "rounds, and about ten times the bytes. Oblivious transfer sends about 30 times as "
                 "much for each pair of parties."
             )
         result = rehearse(inputs, terms, engine, playing.deadline, progress)

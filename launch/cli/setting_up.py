@@ -70,8 +70,7 @@ def matter(
     from launch.matter.agreement import Agreement, Matter
     from launch.net.roster import Roster
     from launch.policy import terms_named
-    from launch.reporting.summary import committee_line
-    from launch.result import Cost
+    from launch.reporting.summary import security_line
     from protocol import roles
     from protocol.features.featuriser import digest
 
@@ -104,7 +103,7 @@ def matter(
     write_new_file(out, agreed.to_toml())
     if chosen.caution:
         warn(chosen.caution)
-    say(f"{committee_line(Cost(0, 0, 0).among(committee))}.")
+    say(security_line(committee.security))
     say(f"Wrote {out}. Each side should read it, and compare this digest:\n{agreed.digest}")
 
 

@@ -71,8 +71,7 @@ def verify(
 
 
 def _summary(found: "Findings") -> str:
-    from launch.reporting.summary import aligned, committee_line, title, verdict
-    from launch.result import Cost
+    from launch.reporting.summary import aligned, security_line, title, verdict
 
     signed, result = found.verdict, found.result
     assert signed
@@ -84,7 +83,8 @@ def _summary(found: "Findings") -> str:
         lines = {"Outcome": found.matter.agreement.policy.title(signed.outcome)}
     lines["Disclosed"] = f"{signed.disclosed:,} of {signed.documents:,} documents"
     lines.setdefault("Privileged", f"{len(signed.privileged):,} withheld by the court's ruling")
-    lines["Committee"] = committee_line(Cost(0, 0, 0).among(found.matter.committee))
+    if found.matter.committee:
+        lines["Security"] = security_line(found.matter.roster.security)
     lines |= {"Matter": signed.matter, "Deposit": signed.deposit}
     lines["Not checked"] = _HIS_WORD if result else _FORMAT_1
     return f"The production is sound. This follows from what every party signed:\n{aligned(lines)}"

@@ -55,6 +55,8 @@ def verdict(result: Result) -> dict[str, str]:
         )
     if result.policy.seed is not None:
         lines["Seeded"] = "A seed chose the sample, so the bound holds only in an experiment."
+    if result.cost.security:
+        lines["Security"] = security_line(result.cost.security)
     if account.format_1:
         lines["Format 1"] = FORMAT_1_RULES
     return lines
@@ -120,7 +122,7 @@ def cost_line(cost: Cost) -> str:
     if cost.requesters_own:
         return f"{_spent(cost)} sent by the requester, since he last connected"
     line = f"{_spent(cost)} on the wire"
-    if cost.preprocessing and cost.preprocessing.bytes:
+    if cost.security == "passive" and cost.preprocessing and cost.preprocessing.bytes:
         line += f", of which preprocessing took {_spent(cost.preprocessing)}"
     return line
 
@@ -129,12 +131,13 @@ def committee_line(cost: Cost) -> str:
     if cost.parties == 1:
         return "none: one party saw everything"
     who = "any one learns" if cost.colluders == 1 else f"any {cost.colluders} together learn"
-    security = (
-        "Active security: one that deviates is caught, except with probability 2^-40"
-        if cost.security == "active"
-        else "Passive security: against curiosity only, so each must run the code unmodified"
-    )
-    return f"{cost.parties} parties, of which {who} nothing more than is opened. {security}"
+    return f"{cost.parties} parties, of which {who} nothing more than is opened"
+
+
+def security_line(security: str | None) -> str:
+    if security == "active":
+        return "Active security: a party that deviates is caught, except with probability 2^-40."
+    return "Passive security: against curiosity only. Each party must run the code unmodified."
 
 
 def _spent(cost: Cost | Tally) -> str:

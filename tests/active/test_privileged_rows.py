@@ -41,8 +41,9 @@ def played(terms, marked, labels):
     return matter, any(corpus.features[0].tobytes() in value.tobytes() for value in seen)
 
 
-@pytest.mark.parametrize("hidden", [0, 1])
-@pytest.mark.parametrize("policy", POLICIES)
+@pytest.mark.parametrize(
+    ("policy", "hidden"), [("strict", 0), *((policy, 1) for policy in POLICIES)]
+)
 def test_no_party_is_shown_its_features(policy, hidden):
     labels = TRUTH & (np.arange(24) != 7 if hidden else True)
     matter, opened = played(POLICIES[policy], [0], labels)

@@ -8,7 +8,7 @@ import pytest
 from known_cases import EXPECTED, load_case
 from sklearn.datasets import load_iris
 from staging import documented_openings, honest, stage
-from three_parties import each
+from three_parties import PASSIVE, each
 
 from launch import api
 from mpc import budget
@@ -16,14 +16,26 @@ from mpc.pivoting import search
 from protocol.errors import BadInput
 from protocol.policies.strict import Strict
 
-QUICK = ["lattice", "close-call", "claim-not-separable", "one-document"]
-CASES = sorted(EXPECTED) if os.environ.get("EVERY_CASE") else QUICK
+QUICK = [
+    ("lattice", PASSIVE),
+    ("close-call", "mpc"),
+    ("claim-not-separable", "mpc"),
+    ("one-document", PASSIVE),
+]
+EVERY = [(name, engine) for name in EXPECTED for engine in ("mpc", PASSIVE)]
 
 
-@pytest.mark.parametrize("name", CASES)
-def test_exact_cases(name):
+@pytest.mark.parametrize(("name", "engine"), EVERY if os.environ.get("EVERY_CASE") else QUICK)
+def test_exact_cases(name, engine):
     case = load_case(name)
-    result = api.run(case.features, case.labels, truth=case.truth, ids=case.ids, solver="oblivious")
+    result = api.run(
+        case.features,
+        case.labels,
+        truth=case.truth,
+        ids=case.ids,
+        solver="oblivious",
+        engine=engine,
+    )
 
     def points(ids):
         return sorted(case.features[case.ids.index(one)].tolist() for one in ids)
@@ -40,7 +52,7 @@ def test_iris_split_three_ways_gives_what_one_producer_would(disclose, tmp_path)
     files = {"all": rows, "a": rows[0::3], "b": rows[1::3], "c": rows[2::3]}
     for name, lines in files.items():
         (tmp_path / name).write_text("id,w,x,y,z,label\n" + "".join(lines))
-    options = "--id", "id", "--label", "label", "--json"
+    options = "--id", "id", "--label", "label", "--json", "--security", "passive"
     alone = json.loads(disclose("run", tmp_path / "all", *options).out)
     ended = disclose("run", *(tmp_path / name for name in "abc"), *options)
     assert "Expect roughly" in ended.err
@@ -57,7 +69,7 @@ def test_a_point_that_two_producers_hold_is_disclosed_once(engine):
     assert (result.outcome, result.disclosed) == ("verified", ["1:2", "1:3"])
 
 
-@pytest.mark.parametrize("engine", ["mpc", "plaintext"])
+@pytest.mark.parametrize("engine", [PASSIVE, "plaintext"])
 def test_one_producers_wild_labels_expose_nobody_unless_all_agreed(engine):
     producers = [line([1, 5, 9], [0, 0, 1]), line([3], [1])]
     stopped = api.run_producers(producers, engine=engine)
@@ -68,7 +80,9 @@ def test_one_producers_wild_labels_expose_nobody_unless_all_agreed(engine):
 
 def test_the_log_names_what_the_docs_name():
     values, truth = [[x] for x in range(200)], [x > 150 for x in range(200)]
-    matter = stage(honest(values, [x > 160 for x in range(200)]), truth, terms=Strict("oblivious"))
+    matter = stage(
+        honest(values, [x > 160 for x in range(200)]), truth, PASSIVE, terms=Strict("oblivious")
+    )
     assert (matter.outcome, matter.disclosed) == ("corrected", set(range(200)))
     documented = documented_openings("Every strict matter", "The oblivious solver")
     assert {one.what for one in matter.trents[0].openings} == documented

@@ -10,6 +10,7 @@ from staging import corpus_of, random_matter
 
 from mpc.engines.clear import ClearParty
 from mpc.keystream import KeyStream
+from mpc.sharing import ADDITIVE
 from plaintext_ref.algorithm1 import critical_points_protocol
 from protocol.errors import Undecided
 from protocol.trent.oblivious import ObliviousCommittee
@@ -31,7 +32,8 @@ def obliviously(features, labels, truth):
     everything = list(range(len(features)))
     party = ClearParty(SimpleNamespace(rank=0, count=1))
     party.dither = KeyStream(bytes(32))
-    committee, deposit = ObliviousCommittee(party, None), party.constant(features)
+    committee = ObliviousCommittee(party, SimpleNamespace(sharing=ADDITIVE))
+    deposit = party.constant(features)
     committee.hold_deposit(deposit, deposit, {"producer": slice(None)})
     committee.hold_labels(everything, {"producer": party.constant(labels.astype(np.int64))})
     if not (first := committee.positives_and_critical_points()):
