@@ -50,7 +50,8 @@ def run(
         ids: a distinct name for each document. By default "1", "2", "3" and so on.
         columns: a distinct name for each feature.
         kernel: "linear", "poly:DEGREE", "rbf:GAMMA" or "rbf:GAMMA:FEATURES".
-        policy: "strict", "audit", or an `AuditPolicy` with other than the defaults.
+        policy: "strict", "recall" or "audit"; or a `RecallPolicy` or an `AuditPolicy` with other
+            than the defaults. Under the recall policy a label may be None, for not reviewed.
         solver: "oblivious" has the parties solve a strict matter on shares.
         engine: "mpc" for three parties on shares, "plaintext" for one trusted party, or
             `launch.engine.Parties(count)` for 2 to 5.
@@ -62,9 +63,10 @@ def run(
         PeerFault: a role failed a check, died or stalled; `role` names it.
         Undecided: the labels are separable by too thin a margin to prove.
     """
-    inputs = MatterInputs.of_table(features, labels, truth, ids, columns, kernel)
     if solver != "certified" and policy != "strict":
         raise BadInput("a solver can be chosen only for the strict policy")
+    blanks = policy_terms(policy, 1).reviews_blanks
+    inputs = MatterInputs.of_table(features, labels, truth, ids, columns, kernel, None, blanks)
     terms = Strict(solver) if policy == "strict" else policy_terms(policy, len(inputs.truth))
     return rehearse(inputs, terms, engine, deadline, progress)
 
@@ -98,7 +100,7 @@ def run_documents(
     truth: Sequence[object] | None = None,
     privileged: Sequence[object] | None = None,
     policy: Policy = "audit",
-    dimensions: int = 64,
+    dimensions: int | None = None,
     model: str | None = None,
     engine: Engine = "mpc",
     deadline: float = 60,
@@ -110,12 +112,12 @@ def run_documents(
         labels: 1 or True, 0 or False, and None for a document that has not been reviewed.
         privileged: true for each document that she marks. The court upholds every mark, and a
             mark covers the copies too. Those, and related documents, each get a warning.
-        dimensions: how many features a document gets, at most.
+        dimensions: how many features a document gets, at most: 64, or 256 for the recall policy.
         model: a sentence-transformers model, by name or folder, in place of hashed TF-IDF.
     """
     from protocol.documents.extraction import extract
     from protocol.documents.marks import cover
-    from protocol.features.corpus import text_corpus
+    from protocol.features.corpus import fitting_dimensions, text_corpus
 
     originals = [
         Document(str(at + 1), one.encode(errors="replace"), "text") if isinstance(one, str) else one
@@ -124,6 +126,9 @@ def run_documents(
     checked_names([one.id for one in originals], len(originals), "ids")
     claimed = checked_partial_labels(labels, len(originals))
     true = claimed if truth is None else checked_partial_labels(truth, len(originals), "truth")
+    terms = policy_terms(policy, len(originals))
+    if dimensions is None:
+        dimensions = fitting_dimensions(terms.dimensions, len(originals))
     read = list(map(extract, originals))
     notices = [(at, kind) for at, one in enumerate(read) for kind, _ in one.notices]
     corpus = text_corpus(originals, [one.text for one in read], dimensions, model, None, notices)
@@ -134,7 +139,7 @@ def run_documents(
         for id_, kind, detail in covered.notices:
             warnings.warn(f"document {id_!r} is {kind}; {detail}", stacklevel=2)
     inputs = MatterInputs.of_corpus(corpus, claimed, true)
-    return rehearse(inputs, policy_terms(policy, len(originals)), engine, deadline, progress)
+    return rehearse(inputs, terms, engine, deadline, progress)
 
 
 def discover(

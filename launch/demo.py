@@ -10,7 +10,7 @@ from sklearn.datasets import load_breast_cancer
 
 from launch import api
 from launch.engine import Parties
-from launch.policy import AuditPolicy
+from launch.policy import RecallPolicy
 from launch.result import Result
 from mpc.budget import rays
 from protocol.errors import DisclosureError, PeerFault
@@ -64,7 +64,7 @@ def _mailbox(engine: api.Engine, progress: Progress) -> tuple[Result, set[str]]:
         mail.documents,
         labels,
         truth=truth,
-        policy=AuditPolicy(sample=30, request=(folder / "request.txt").read_text()),
+        policy=RecallPolicy(request=(folder / "request.txt").read_text()),
         engine=engine,
         progress=progress,
     )
@@ -82,7 +82,7 @@ MATTERS: dict[str, tuple[str, Play]] = {
     ),
     "mailbox": (
         "An audit of a synthetic, model-labelled mailbox. The request is for mail about cracked\n"
-        "brake levers, and the producer hides four such messages.",
+        "brake levers, and the producer hides four such messages. The sides agree on 80% recall.",
         _mailbox,
     ),
 }

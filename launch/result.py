@@ -15,7 +15,7 @@ from protocol.features.featuriser import Featuriser
 from protocol.messaging.messages import Closing, Decision, Outcome
 from protocol.messaging.privilege import Logged
 from protocol.messaging.record import Record
-from protocol.policies.audit import Assurance
+from protocol.policies.bounding import Assurance
 from protocol.policies.discovery import SingleParty
 from protocol.policies.policy import Account, Evidence, Headline, Policy
 from protocol.sealing import Document
@@ -109,6 +109,8 @@ class Delivery:
     row: int
     key: bytes = field(repr=False)
     """Sealing the document under it again gives the ciphertext whose hash was deposited."""
+    set_aside: bool = False
+    """Whether it was shown only for checking, and stays out of the production."""
 
 
 @dataclass(frozen=True)
@@ -143,6 +145,10 @@ class Result:
     matter: Matter | None = field(repr=False)
     record: Record | None = field(repr=False)
     """None, like the matter, when a single party did everything."""
+
+    @property
+    def production(self) -> list[Delivery]:
+        return [one for one in self.deliveries if not one.set_aside]
 
     @property
     def rounded_columns(self) -> dict[str, float]:
@@ -241,9 +247,10 @@ def make_result(
 ) -> Result:
     """`order` is each id's place in the input, which only the producer knows. Else ids sort."""
     decisions = {decision.row: decision for decision in receipt.closing.decisions}
+    aside = receipt.matter.agreement.policy.set_aside(receipt.closing) if receipt.matter else ()
     deliveries = sorted(
         (
-            Delivery(document, decisions.get(row), row, receipt.keys.get(row, b""))
+            Delivery(document, decisions.get(row), row, receipt.keys.get(row, b""), row in aside)
             for row, document in receipt.received.items()
         ),
         key=lambda one: (order.get(one.document.id, 0), one.document.id, one.row),
@@ -259,15 +266,15 @@ def make_result(
         documents=receipt.documents,
         disclosed=[delivery.document.id for delivery in deliveries],
         disputed=[
-            id_ for id_, said in reviewed if said.disputed or (said.unconfirmed and not lenient)
+            id_
+            for id_, said in reviewed
+            if said.disputed or said.overturned or (said.unconfirmed and not lenient)
         ],
-        overturned=[
-            id_ for id_, said in reviewed if said.disputed and said.producer != said.settled
-        ],
+        overturned=[id_ for id_, said in reviewed if said.overturned],
         uncertified=receipt.closing.uncertified,
         unneeded=receipt.unneeded,
         textless=len(textless),
-        textless_withheld=len(textless - receipt.received.keys() - upheld),
+        textless_withheld=len(textless - receipt.received.keys() - upheld - decisions.keys()),
         partly_read=receipt.partly_read,
         audit=receipt.matter.agreement.policy.assess(evidence) if receipt.matter else None,
         featuriser=receipt.featuriser,

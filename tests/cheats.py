@@ -12,6 +12,7 @@ from protocol.messaging.conversation import serve
 from protocol.messaging.memory import Transient
 from protocol.policies.audit import Audit
 from protocol.policies.discovery import Discovery
+from protocol.policies.recall import Recall
 from protocol.policies.strict import Strict
 from protocol.progress import silent
 from protocol.rados.clients import Owner, Receiver
@@ -19,8 +20,8 @@ from protocol.rados.pooling import pool
 from protocol.rados.terms import RECEIVER, FromCurator, Pooling
 
 LINE = [[at] for at in range(12)]
-TRUTH, HIDING = np.arange(12) >= 8, np.arange(12) >= 9
-TEXTS = [f"{'fire smoke alarm' if hot else 'lunch soup'} n{at % 3}" for at, hot in enumerate(TRUTH)]
+TRUTH, HIDING = np.arange(12) >= 6, np.arange(12) >= 7
+TEXTS = [f"{'fire smoke alarm' if hot else 'lunch soup'} n{at}" for at, hot in enumerate(TRUTH)]
 
 
 @dataclass
@@ -71,8 +72,9 @@ MATTERS = {
     "strict": matter(corpus_of(LINE), Strict()),
     "discovery": matter(corpus_of(LINE), Discovery(sample=8)),
     "audit": matter(corpus_of_texts(TEXTS), Audit(sample=2, depth=0.2)),
-    "oblivious": matter(corpus_of(LINE), Strict(solver="oblivious")),
+    "recall": matter(corpus_of_texts(TEXTS), Recall(0.5)),
     "rados": pooling(mechanism="noisy-rados", multiplier=1.0, rounds=1),
+    "oblivious": matter(corpus_of(LINE), Strict(solver="oblivious")),
 }
 
 WAYS = ("bit", "top bit", "replay", "silence")

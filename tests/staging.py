@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from launch.engine import Parties
-from launch.local.samples import QUESTIONS, rehearsed_sampler
+from launch.local.samples import QUESTIONS, rehearsed_lottery, rehearsed_sampler
 from launch.matter.agreement import Agreement, Matter
 from launch.matter.play import RoleSetup, play_client, play_trent
 from launch.net.identity import new_identity
@@ -140,6 +140,7 @@ def stage(
     agreement = Agreement.rehearsed(terms or Strict(), None)
 
     sampler = rehearsed_sampler(sample, agreement.policy.seed)
+    lottery = rehearsed_lottery(agreement.policy.seed)
 
     def request(network):
         play_client(network, RoleSetup(agreement), requester)
@@ -147,7 +148,7 @@ def stage(
 
     def sit(party, network):
         memory = Transient(seed=party.encode()) if same_coins else Transient()
-        return play_trent(network, RoleSetup(agreement, memory=memory), sampler, ranker)
+        return play_trent(network, RoleSetup(agreement, memory=memory), sampler, ranker, lottery)
 
     parts = {
         roles.PRODUCER: lambda network: play_client(

@@ -1,8 +1,9 @@
 """The audit policy: what it finds, and what it costs."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,10 +14,15 @@ from launch.local.inputs import MatterInputs
 from launch.local.rehearsal import assign, play
 from mpc.ring import Ring
 from plaintext_ref.audit import least_squares, rank_until_settled
+from protocol.features.corpus import DIMENSIONS, Corpus
+from protocol.policies import Terms
 from protocol.policies.audit import Audit
 from protocol.progress import silent
 
-FOUND_AT_LEAST = dict(zip(COLLECTIONS, (95, 95, 95, 70, 65), strict=True))
+Matter = Callable[[Corpus, np.ndarray], tuple[np.ndarray, Terms]]
+"""From the documents and their true labels to the producer's labels and the terms."""
+
+FOUND_AT_LEAST = dict(zip(COLLECTIONS, (95, 95, 95, 70, 65), strict=False))
 
 
 def hide_a_fifth(features: Ring, truth: np.ndarray, seed: int | None) -> np.ndarray:
@@ -42,7 +48,7 @@ def ranking_outcome(features: Ring, truth: np.ndarray, seed: int | None) -> tupl
 
 def hidden_documents_found(quick: bool) -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as folder:
-        for name, published, path in _available(quick, Path(folder), list(COLLECTIONS)):
+        for name, published, path in available(quick, Path(folder), list(FOUND_AT_LEAST)):
             corpus, truth = published.load(path)
             outcomes = [ranking_outcome(corpus.features, truth, seed) for seed in range(5)]
             found, shown = np.mean(outcomes, 0)
@@ -67,20 +73,31 @@ class _Measured:
 
 
 def audit_against_reading(quick: bool) -> Iterator[Figure]:
+    return against_reading(quick, _audit, "Secure audit", 5)
+
+
+def _audit(corpus: Corpus, truth: np.ndarray) -> tuple[np.ndarray, Terms]:
+    return hide_a_fifth(corpus.features, truth, 0), Audit.of({}, len(truth))
+
+
+def against_reading(
+    quick: bool, matter: Matter, title: str, at_most: float, dimensions: int = DIMENSIONS
+) -> Iterator[Figure]:
+    measure = partial(_measure, matter, dimensions)
     with tempfile.TemporaryDirectory() as folder:
-        name, published, path = next(_available(quick, Path(folder), ["Reuters grain"]))
-        published.load(path)  # so that imports are not counted as reading
-        real = _measure(published, path)
+        name, published, path = next(available(quick, Path(folder), ["Reuters grain"]))
+        published.load(path, 8)  # so that imports are not counted as reading
+        real = measure(published, path)
         sizes = (60, 120) if quick else (9_805, 98_050)
         paths = [Path(folder, f"{size}.csv") for size in sizes]
-        small, large = map(_measure, map(write_synthetic_stories, paths, sizes), paths)
+        small, large = map(measure, map(write_synthetic_stories, paths, sizes), paths)
     yield Figure(
-        "Secure audit",
+        title,
         real.audit / real.reading,
         "times reading and featurising",
         f"{name}, {real.documents:,} documents, {real.rankings} rankings: {real.audit:.1f} s "
         f"against {real.reading:.1f} s",
-        at_most=5,
+        at_most=at_most,
     )
     unit = f"times that of {small.documents:,} synthetic documents"
     times = " against ".join(
@@ -93,7 +110,7 @@ def audit_against_reading(quick: bool) -> Iterator[Figure]:
     yield Figure("Memory", large.memory / small.memory, unit, memory, at_most=12)
 
 
-def _available(
+def available(
     quick: bool, folder: Path, names: list[str]
 ) -> Iterator[tuple[str, PublicCollection, Path]]:
     paths = {name: example_data(COLLECTIONS[name].file) for name in names if not quick}
@@ -103,10 +120,10 @@ def _available(
         yield "synthetic stories", write_synthetic_stories(path, 200 if quick else 9_805), path
 
 
-def _measure(published: PublicCollection, path: Path) -> _Measured:
-    reading, (corpus, truth) = timed(lambda: published.load(path))
-    inputs = MatterInputs.of_corpus(corpus, hide_a_fifth(corpus.features, truth, 0), truth)
-    simulation = assign(inputs, Audit.of({}, len(truth)), "mpc", 120)
+def _measure(matter: Matter, dimensions: int, published: PublicCollection, path: Path) -> _Measured:
+    reading, (corpus, truth) = timed(lambda: published.load(path, dimensions))
+    labels, terms = matter(corpus, truth)
+    simulation = assign(inputs := MatterInputs.of_corpus(corpus, labels, truth), terms, "mpc", 120)
     result = play(inputs, simulation, silent)
     assert result.audit
     memory = sum(simulation.peak_memory.values())

@@ -9,7 +9,7 @@ from launch.files import load_table
 from protocol import tables
 from protocol.documents.collection import load_collection
 from protocol.documents.labels import read_labels
-from protocol.features.corpus import Corpus, text_corpus
+from protocol.features.corpus import DIMENSIONS, Corpus, text_corpus
 
 
 @dataclass(frozen=True)
@@ -20,10 +20,10 @@ class PublicCollection:
     positive: str | None = None
     labels_file: Path | None = None
 
-    def load(self, path: Path) -> tuple[Corpus, np.ndarray]:
+    def load(self, path: Path, dimensions: int = DIMENSIONS) -> tuple[Corpus, np.ndarray]:
         collection = load_collection(path, text=self.text)
         labels = read_labels(collection, self.label, self.positive, self.labels_file)
-        return text_corpus(collection.documents, collection.texts), labels == 1
+        return text_corpus(collection.documents, collection.texts, dimensions), labels == 1
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,7 @@ COLLECTIONS = {
     "Spam": PublicCollection("documents/spamassassin-eml.tar.xz", (), "folder", "spam-1"),
     "Bannach-Brown": PublicCollection("documents/bannach-brown-2019.csv.gz", *_ABSTRACTS),
     "Nagtegaal": PublicCollection("documents/nagtegaal-2019.csv.gz", *_ABSTRACTS),
+    "Enron bids": PublicCollection("documents/enron-energy-bids.csv.gz", ("text",), "responsive"),
 }
 
 

@@ -75,6 +75,17 @@ Privileged = Annotated[
 Cap = Annotated[
     int | None, Option(metavar="N", help="Stop before the requester is shown more documents.")
 ]
+Recall = Annotated[
+    float | None, Option(metavar="R", help="The recall to prove, as a fraction. By default, 0.8.")
+]
+Confidence = Annotated[float, Option(metavar="C", help="Of the bound on recall.")]
+InCamera = Annotated[
+    bool, Option("--in-camera", help="Recall: the court checks, and passes on what is responsive.")
+]
+Depth = Annotated[
+    float | None,
+    Option(metavar="FRACTION", help="Audit: how much of the ranking is shown. By default, 0.05."),
+]
 Check = Annotated[
     Literal["canonical", "agreement"],
     Option(help="Admit only the maximum-margin classifier, or any that fits the labels."),
@@ -101,7 +112,7 @@ class Source:
     decimal: Decimal = None
     kernel: Kernel = "linear"
     dimensions: Annotated[
-        int | None, Option(metavar="N", help="How many features a text gets. By default, 64.")
+        int | None, Option(metavar="N", help="A text's features: 256 for recall, otherwise 64.")
     ] = None
     model: Annotated[
         str | None, Option(metavar="NAME", help="A sentence-transformers model, or its folder.")
@@ -119,16 +130,32 @@ class Source:
 
 @dataclass(frozen=True)
 class Auditing:
+    """The terms of the policies that bound recall."""
+
     request: Annotated[
-        str | None, Option(metavar="TEXT", help="Audit: the request, as a first positive.")
+        str | None, Option(metavar="TEXT", help="The request, as a first positive.")
     ] = None
-    depth: Annotated[
-        float, Option(metavar="FRACTION", help="Audit: how much of the ranking is shown.")
-    ] = 0.05
+    depth: Depth = None
     sample: Annotated[
         int | None, Option(metavar="N", help="Audit: the final sample. By default 10%, up to 400.")
     ] = None
-    confidence: Annotated[float, Option(help="Audit: of the bound on recall.")] = 0.95
+    confidence: Confidence = 0.95
+    recall: Recall = None
+    in_camera: InCamera = False
+
+    @property
+    def given(self) -> dict[str, object]:
+        return {
+            name: value for name, value in vars(self).items() if value != getattr(Auditing, name)
+        }
+
+    def policy(self, of_documents: bool, of_a_table: str) -> str:
+        """The one to use if none is named."""
+        if self.recall is not None or self.in_camera:
+            return "recall"
+        if not of_documents:
+            return of_a_table
+        return "recall" if self.depth is None and self.sample is None else "audit"
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from launch.cli import options
-from launch.cli.terminal import progress_display, say, say_json
+from launch.cli.terminal import progress_display, say, say_json, warn
 
 
 def plan(
@@ -20,27 +20,42 @@ def plan(
         Path | None, Option(metavar="FILE", help="A new file for the featuriser, to agree on.")
     ] = None,
     privileged: options.Privileged = None,
+    policy: Annotated[
+        str | None, Option(metavar="NAME", help="The one to fit and save the featuriser for.")
+    ] = None,
     json: options.Json = False,
 ) -> None:
     """Preview what each policy would disclose. It is the producer's alone: nothing is shared."""
-    from launch.cli.source import load_source
+    from launch.cli.source import holds_documents, load_source
     from launch.files import csv_bytes, require_new, write_new_file
+    from launch.policy import policy_named
+    from launch.reporting import forecast
     from launch.reporting import plan as planning
     from protocol.features.featuriser import featuriser_to_bytes
     from protocol.policies.audit import Audit
+    from protocol.policies.recall import Recall
 
     for path in filter(None, (out, save_featuriser)):
         require_new(path)
+    name = policy or auditing.policy(holds_documents(data, source), "strict")
+    chosen, recall = policy_named(name), Recall.of(vars(auditing))
     with progress_display() as progress:
-        loaded = load_source(data, source, progress, privileged)
+        loaded = load_source(data, source, progress, privileged, policy=chosen)
         producer = loaded.inputs.producer
         corpus, ids = producer.corpus(), producer.ids
-        terms = loaded.inputs.checked(Audit.of(vars(auditing), len(ids)))
-        found = planning.plan(corpus, producer.labels, terms, progress)
+        recall = loaded.inputs.checked(recall)
+        outlooks = forecast.forecast(corpus, producer.labels, recall, progress)
+        narrow, terms = corpus, loaded.inputs.checked(Audit.of(vars(auditing), len(ids)))
+        if loaded.featurised and corpus.featuriser.dimensions > Audit.dimensions:
+            narrow = loaded.featurised(Audit.dimensions)  # as the other policies would have it
+            terms = terms.with_request(terms.request or "", narrow.featuriser)
+        found = planning.plan(narrow, producer.labels, terms, progress)
     fates = {name: getattr(found, name) for name in ("in_the_way", "strict", "audit")}
     fates["no_text"] = list(corpus.textless)
     if save_featuriser:
         write_new_file(save_featuriser, featuriser_to_bytes(corpus.featuriser))
+        if narrow.featuriser != corpus.featuriser:
+            warn(f"note: {save_featuriser} is for the recall policy; --policy NAME fits another")
     if out:
         sets = [None if rows is None else set(rows) for rows in fates.values()]
         rows = (
@@ -52,6 +67,9 @@ def plan(
         named = {name: rows and [ids[at] for at in rows] for name, rows in fates.items()}
         widths = [vars(width) for width in found.widths]
         report = {"format": 1, "documents": len(ids), **vars(found), **named, "widths": widths}
+        report["recall"] = [vars(one) for one in outlooks]
         say_json(report | loaded.notices_json())
     else:
-        say(planning.summary(found, ids, int((producer.labels == 1).sum())))
+        words = forecast.in_words(outlooks, recall, producer.labels)
+        claimed = int((producer.labels == 1).sum())
+        say(planning.summary(found, ids, claimed, words, forecast.table(outlooks)))

@@ -61,6 +61,7 @@ def produce(
     from launch.cli.source import load_source
     from launch.hosts import clients as people
     from launch.hosts.host import open_host
+    from protocol.features.corpus import UNLABELLED
     from protocol.features.featuriser import digest
 
     with open_host(matter, home, "producer", warn) as host:
@@ -70,7 +71,7 @@ def produce(
         saved = source.featuriser or matter.with_name("featuriser.json")
         source, format_1 = replace(source, featuriser=saved), host.matter.format == 1
         with progress_display() as progress:
-            loaded = load_source(data, source, progress, privileged, format_1)
+            loaded = load_source(data, source, progress, privileged, format_1, policy)
         held = loaded.inputs.producer
         corpus = held.corpus()
         as_marked = replace(corpus, privileged=loaded.marks)
@@ -86,8 +87,9 @@ def produce(
         if not people.require_same_inputs(host, corpus, held.labels):
             _preview(host, corpus, held.labels, yes)
             _confirm_marks(loaded.notices, yes)
+        has_blanks = policy.reviews_blanks and UNLABELLED in held.labels
         with (
-            _at_desk(host, port, policy.labels_on_request) as desk,
+            _at_desk(host, port, policy.labels_on_request or has_blanks) as desk,
             progress_display() as progress,
         ):
             people.produce(host, desk, corpus, held.labels, progress)

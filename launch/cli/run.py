@@ -23,7 +23,7 @@ def run(
         str | None,
         Option(
             metavar="NAME",
-            help="By default strict for a table of numbers, and audit for documents.",
+            help="strict, recall or audit. By default recall for documents, and else strict.",
         ),
     ] = None,
     seed: options.Seed = None,
@@ -46,19 +46,18 @@ def run(
     from launch.reporting.summary import summary
     from protocol.policies.strict import oblivious_estimate
 
-    name = policy or ("audit" if holds_documents(data[0], source) and not solver else "strict")
-    usual = vars(options.Auditing())
-    given = {key: value for key, value in vars(auditing).items() if value != usual[key]}
+    name = policy or auditing.policy(holds_documents(data[0], source) and not solver, "strict")
+    given = auditing.given
     given |= {"solver": solver, "forfeit_all": forfeit_all or None, "cap": cap}
     options.require_terms(name, given)
     given |= {"solver": solver or ("oblivious" if data[1:] else None), "seed": seed}
-    terms_named(name, given)  # refuses a bad option before the files are read
+    kind = terms_named(name, given)  # refuses a bad option before the files are read
     if source.label is None:
         raise BadInput("name the column with the producer's labels: --label COL")
     if playing.out:
         prepare_folder(playing.out)
     with progress_display() as progress:
-        loaded = load_sources(data, source, progress, privileged)
+        loaded = load_sources(data, source, progress, privileged, kind)
         inputs = loaded.inputs
         terms = inputs.checked(terms_named(name, given, len(inputs.truth)))
         if terms.oblivious and playing.engine == "mpc":

@@ -46,12 +46,20 @@ def matter(
     featuriser: Annotated[
         Path | None, Option(metavar="FILE", help="From `disclose plan --save-featuriser`.")
     ] = None,
-    policy: Annotated[str, Option(metavar="NAME", help="strict, audit or discover.")] = "audit",
+    policy: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="recall, audit, strict or discover. By default recall for documents.",
+        ),
+    ] = None,
     sample: Annotated[
         int | None, Option(metavar="N", help="Of an audit (by default 400), or of a discovery.")
     ] = None,
-    depth: Annotated[float, Option(help="Audit: how much of the ranking is shown.")] = 0.05,
-    confidence: Annotated[float, Option(help="Audit: of the bound on recall.")] = 0.95,
+    depth: options.Depth = None,
+    confidence: options.Confidence = 0.95,
+    recall: options.Recall = None,
+    in_camera: options.InCamera = False,
     solver: options.Solver = None,
     forfeit_all: options.ForfeitAll = False,
     check: options.Check = "canonical",
@@ -73,11 +81,17 @@ def matter(
     from launch.reporting.summary import security_line
     from protocol import roles
     from protocol.features.featuriser import digest
+    from protocol.features.text import FromText
 
     if not (producer and requester and court and party and request.strip() and featuriser):
         raise BadInput("give --producer, --requester, --court, --party, --request and --featuriser")
     rule = load_featuriser(featuriser)
     given: dict[str, object] = {"solver": solver, "forfeit_all": forfeit_all or None}
+    given |= {"recall": recall, "in_camera": in_camera or None}
+    auditing = options.Auditing(None, depth, sample, confidence, recall, in_camera)
+    policy = policy or auditing.policy(isinstance(rule, FromText), "audit")
+    if policy == "recall":
+        given |= {"depth": depth, "sample": sample}
     options.require_terms(policy, given)
     given |= {"sample": sample, "depth": depth, "confidence": confidence, "check": check}
     given |= {
@@ -121,7 +135,8 @@ def status(home: options.Home = Path(), json: options.Json = False) -> None:
     if json:
         say_json(found)
         return
-    lines = {name.title(): found[name] for name in ("role", "matter", "outcome", "stopped", "move")}
+    names = "role", "matter", "outcome", "stopped", "move", "standing"
+    lines = {name.title(): found[name] for name in names}
     say(aligned({name: str(text) for name, text in lines.items() if text}))
     for entry in found["interruptions"][-5:]:
         say(f"Interrupted {entry}")

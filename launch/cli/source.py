@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -18,10 +19,11 @@ from protocol.documents.collection import is_collection, load_collection
 from protocol.documents.labels import read_labels
 from protocol.documents.marks import cover
 from protocol.errors import BadInput
-from protocol.features.corpus import DIMENSIONS, UNLABELLED, text_corpus
+from protocol.features.corpus import UNLABELLED, Corpus, fitting_dimensions, text_corpus
 from protocol.features.featuriser import MAX_FILE_BYTES, Featuriser, featuriser_from_bytes
 from protocol.features.table import TableFeaturiser
 from protocol.features.text import MIN_DOCUMENTS
+from protocol.policies.policy import Policy
 from protocol.progress import Progress
 
 _NO_TEXT = "no usable text"
@@ -37,6 +39,8 @@ class Loaded:
     privileged: list[int] = field(default_factory=list)
     marks: list[int] = field(default_factory=list)
     """The privileged ones that she marked herself. The others are their copies."""
+    featurised: Callable[[int], Corpus] | None = None
+    """The same documents, with another default for their number of features."""
 
     def notices_json(self) -> dict[str, object]:
         listed = [dict(zip(_NOTICE_FIELDS, notice, strict=True)) for notice in self.notices]
@@ -53,16 +57,17 @@ def load_source(
     progress: Progress,
     privileged: str | None = None,
     format_1: bool = False,
+    policy: Policy | type[Policy] = Policy,
 ) -> Loaded:
-    """`format_1` is for a matter file of that format."""
+    """`format_1` is for a matter file of that format. A `policy` sets the defaults."""
     if source.notices:
         require_new(source.notices)
     if holds_documents(data, source):
-        loaded = _load_documents(data, source, progress, privileged, format_1)
+        loaded = _load_documents(data, source, progress, privileged, format_1, policy.dimensions)
     elif privileged:
         raise BadInput("a table's row cannot be privileged: its features are its content")
     else:
-        loaded = _load_table(data, source, progress)
+        loaded = _load_table(data, source, progress, policy.reviews_blanks)
     for kind, count in Counter(kind for _, kind, _ in loaded.notices).items():
         ids = list(dict.fromkeys(id_ for id_, its, _ in loaded.notices if its == kind))
         more = "; --notices FILE lists them all" if len(ids) > _LISTED else ""
@@ -73,11 +78,15 @@ def load_source(
 
 
 def load_sources(
-    paths: list[Path], source: Source, progress: Progress, privileged: str | None = None
+    paths: list[Path],
+    source: Source,
+    progress: Progress,
+    privileged: str | None = None,
+    policy: Policy | type[Policy] = Policy,
 ) -> Loaded:
     """One path for each producer."""
     if len(paths) == 1:
-        return load_source(paths[0], source, progress, privileged)
+        return load_source(paths[0], source, progress, privileged, policy=policy)
     if source.kernel != "linear" or source.notices:
         raise BadInput("several producers take no --notices, and a kernel only in a --featuriser")
     each = [load_source(path, source, progress, privileged).inputs for path in paths]
@@ -91,7 +100,7 @@ def load_featuriser(path: Path) -> Featuriser:
     return featuriser_from_bytes(read_file(path, MAX_FILE_BYTES), str(path))
 
 
-def _load_table(data: Path, source: Source, progress: Progress) -> Loaded:
+def _load_table(data: Path, source: Source, progress: Progress, blanks: bool) -> Loaded:
     if source.labels or source.model or source.dimensions is not None:
         raise BadInput("--labels, --model and --dimensions are for documents; is --text missing?")
     progress("Reading the table", 0, 1)
@@ -100,7 +109,9 @@ def _load_table(data: Path, source: Source, progress: Progress) -> Loaded:
         data, not source.no_header, source.decimal, expect=named, encoding=source.encoding
     )
     options = {"positive": source.positive, "id": source.id_column, "truth": source.truth}
-    rows = tables.labelled_rows(table, label=source.label, categories=True, **options)
+    rows = tables.labelled_rows(
+        table, label=source.label, categories=True, blanks=blanks, **options
+    )
     progress("Reading the table", 1, 1)
     for note in rows.notes:
         warn("note:", note)
@@ -108,7 +119,7 @@ def _load_table(data: Path, source: Source, progress: Progress) -> Loaded:
     if not isinstance(given, TableFeaturiser | None) or (given and source.kernel != "linear"):
         raise BadInput(f"{source.featuriser}: it must be a table's featuriser, with no --kernel")
     parts = rows.features, rows.labels, rows.truth, rows.ids, rows.columns
-    inputs = MatterInputs.of_table(*parts, source.kernel, given)
+    inputs = MatterInputs.of_table(*parts, source.kernel, given, blanks)
     if source.label is None:
         blank = np.full(len(rows.ids), UNLABELLED, np.int8)
         inputs = MatterInputs(replace(inputs.producer, labels=blank), blank)
@@ -116,7 +127,12 @@ def _load_table(data: Path, source: Source, progress: Progress) -> Loaded:
 
 
 def _load_documents(
-    data: Path, source: Source, progress: Progress, privileged: str | None, format_1: bool
+    data: Path,
+    source: Source,
+    progress: Progress,
+    privileged: str | None,
+    format_1: bool,
+    usual: int,
 ) -> Loaded:
     given = load_featuriser(source.featuriser) if source.featuriser else None
     if source.kernel != "linear" or isinstance(given, TableFeaturiser):
@@ -147,23 +163,22 @@ def _load_documents(
         else np.full(len(collection.documents), UNLABELLED, np.int8)
         for column in (source.label, source.truth or source.label)
     )
-    progress("Featurising", 0, 1)
-    dimensions = DIMENSIONS if source.dimensions is None else source.dimensions
     unread = {one.id: one for one in collection.notices if one.kind in ("no text", "no body")}
     ids = [document.id for document in collection.documents]
     order = {name: at for at, name in enumerate(ids)}
     kinds = [(order[one.id], one.kind) for one in collection.notices if one.id in order]
-    corpus = text_corpus(
-        collection.documents,
-        collection.texts,
-        dimensions,
-        source.model,
-        given,
-        kinds,
-        format_1,
-        extractor,
-    )
-    progress("Featurising", 1, 1)
+
+    def featurised(usual: int) -> Corpus:
+        progress("Featurising", 0, 1)
+        width = (
+            fitting_dimensions(usual, len(ids)) if source.dimensions is None else source.dimensions
+        )
+        how = source.model, given, kinds, format_1, extractor
+        corpus = text_corpus(collection.documents, collection.texts, width, *how)
+        progress("Featurising", 1, 1)
+        return corpus
+
+    corpus = featurised(usual)
     notices = [
         (n.id, n.kind, with_flags(n.detail)) for n in collection.notices if n != unread.get(n.id)
     ]
@@ -175,4 +190,4 @@ def _load_documents(
     inputs = MatterInputs.of_corpus(
         dataclasses.replace(corpus, privileged=covered.marked), labels, truth
     )
-    return Loaded(inputs, notices + covered.notices, covered.marked, marked)
+    return Loaded(inputs, notices + covered.notices, covered.marked, marked, featurised)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import product
 
 from launch.experiments.dataset import Dataset
+from protocol.features.corpus import DIMENSIONS
 
 Value = str | int | float | None
 Row = dict[str, Value]
@@ -53,6 +54,8 @@ class Experiment:
     repeats: int = 5
     timed: bool = False
     """Trials then run one at a time, so that none slows another."""
+    dimensions: int = DIMENSIONS
+    """How many features a public collection's documents get."""
 
 
 def crossed(**choices: Iterable[Value]) -> list[Row]:

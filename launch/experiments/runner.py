@@ -96,7 +96,7 @@ def _load(
     names = experiment.data[:1] if settings.quick else experiment.data
     with threadpool_limits(1):  # so that a text's features do not follow the number of cores
         found = {
-            name: sources.named(name, settings.seed, settings.quick)
+            name: sources.named(name, settings.seed, settings.quick, experiment.dimensions)
             for name in tracked(names, "Loading the data", progress)
         }
     return {name: one for name, one in found.items() if one}, [n for n in names if not found[n]]

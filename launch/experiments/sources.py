@@ -14,7 +14,7 @@ from launch.experiments.dataset import SYNTHETIC, Dataset, synthetic
 from launch.local.inputs import MatterInputs
 from launch.local.parts import ProducerPart
 from protocol.errors import BadInput
-from protocol.features.corpus import UNLABELLED
+from protocol.features.corpus import DIMENSIONS, UNLABELLED
 
 OWN = "your data"
 """Not the file's name, which would end up in published results."""
@@ -48,11 +48,11 @@ _BUILT_IN: dict[str, Callable[[], _Rows]] = {
 }
 
 
-def named(name: str, seed: int, quick: bool) -> Dataset | None:
+def named(name: str, seed: int, quick: bool, dimensions: int = DIMENSIONS) -> Dataset | None:
     """None for a public set that is not in the folder that DISCLOSE_DATA names."""
     if name == SYNTHETIC:
-        documents, dimensions = (120, 3) if quick else (1000, 5)
-        return synthetic(documents, dimensions, np.random.default_rng(seed))
+        documents, width = (120, 3) if quick else (1000, 5)
+        return synthetic(documents, width, np.random.default_rng(seed))
     if name in _BUILT_IN:
         return Dataset.of(name, *_BUILT_IN[name]())
     if name in TABLES:
@@ -60,7 +60,7 @@ def named(name: str, seed: int, quick: bool) -> Dataset | None:
         return Dataset.of(name, *TABLES[name].load(path)) if path else None
     if not (path := example_data(COLLECTIONS[name].file)):
         return None
-    corpus, truth = COLLECTIONS[name].load(path)
+    corpus, truth = COLLECTIONS[name].load(path, dimensions)
     return Dataset(name, corpus.features.astype(float), corpus.features, truth)
 
 

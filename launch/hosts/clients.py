@@ -69,6 +69,10 @@ def produce(host: Host, desk: Desk, corpus: Corpus, labels: np.ndarray, progress
 
         host.state.keep(_INPUTS, inputs)
         producer = Producer(corpus, label, setup.progress, setup.memory, extra_bits(setup.format))
+        producer.reviewer = lambda documents: [
+            answer.responsive
+            for answer in _ask(host, desk, network, "label", documents, corpus.featuriser)
+        ]
         play_client(network, setup, producer, conclude)
 
     host.attend(play, progress)
@@ -111,6 +115,7 @@ def judge(host: Host, desk: Desk, progress: Progress) -> None:
             ],
             setup.agreement.featuriser,
         )
+        court.examiner = lambda documents: [one.responsive for one in ask("examine", documents)]
         play_client(network, setup, court, lambda closing: _conclude(host, closing, ""))
 
     host.attend(play, progress)
@@ -125,11 +130,13 @@ def _ask(
     featuriser: Featuriser,
 ) -> list[Answer]:
     agreement, announced = host.matter.agreement, False
+    standing = (host.state.get(status.STANDING) or b"").decode()
 
     def waiting() -> None:
         nonlocal announced
         if not announced:
-            host.tell(f"Your move: {len(documents):,} documents wait on the review page.")
+            move = f"Your move: {len(documents):,} documents wait on the review page."
+            host.tell(f"{move} {standing}".strip())
             announced = True
         network.check()
 
@@ -138,7 +145,8 @@ def _ask(
         documents,
         request=agreement.request,
         columns=featuriser.columns if isinstance(featuriser, TableFeaturiser) else (),
-        may_abstain=task == "review" and agreement.policy.blank_labels,
+        may_abstain=task not in ("dispute", "privilege") and agreement.policy.blank_labels,
+        standing=standing,
         waiting=waiting,
     )
 

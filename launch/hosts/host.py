@@ -88,6 +88,8 @@ class Host:
     ) -> None:
         def on_turn(turn: Turn) -> None:
             self.state.put(status.MOVE, f"{turn.role}, to {turn.task}".encode())
+            if turn.standing:
+                self.state.put(status.STANDING, turn.standing.encode())
 
         def checked(step: str, done: int, total: int) -> None:
             network.check()

@@ -7,6 +7,7 @@ from typing import Any
 from launch.matter.state import State
 
 ROLE, MATTER, BEGUN, MOVE = "role", "matter", "begun", "move"
+STANDING = "standing"
 VERDICT, FINISHED, STOPPED = "verdict", "finished", "stopped"
 
 
@@ -57,6 +58,7 @@ def describe(state: State) -> dict[str, Any]:
         "outcome": outcome,
         "stopped": stopped,
         "move": None if outcome or stopped else move,
+        "standing": None if outcome or stopped else text(STANDING),
         "steps": [step["kind"] for step in _steps(state)],
         "interruptions": [value.decode() for value in _values(state, "interruption %")],
     }

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from msgspec.structs import replace
@@ -17,6 +17,7 @@ from protocol.features.corpus import (
     checked_feature_map,
     checked_labels,
     checked_names,
+    checked_partial_labels,
     checked_values,
 )
 from protocol.features.table import TableFeaturiser
@@ -43,10 +44,17 @@ class MatterInputs:
         columns: Sequence[object] | None = None,
         kernel: str = "linear",
         featuriser: TableFeaturiser | None = None,
+        blanks: bool = False,
     ) -> Self:
+        """With `blanks`, a label may be None."""
         values = checked_values(features)
         count, dimensions = values.shape
-        claimed = checked_labels(labels, count)
+
+        def checked(given: Any, name: str) -> np.ndarray:
+            partial = blanks and np.asarray(given).dtype == object
+            return (checked_partial_labels if partial else checked_labels)(given, count, name)
+
+        claimed = checked(labels, "labels")
         producer = ProducerPart(
             values,
             checked_names(ids, count, "ids"),
@@ -57,7 +65,7 @@ class MatterInputs:
         )
         if featuriser:
             producer.corpus()  # refuses, before anything starts, values that do not fit it
-        return cls(producer, claimed if truth is None else checked_labels(truth, count, "truth"))
+        return cls(producer, claimed if truth is None else checked(truth, "truth"))
 
     @classmethod
     def of_corpus(cls, corpus: Corpus, labels: np.ndarray, truth: np.ndarray) -> Self:
@@ -140,7 +148,7 @@ class MatterInputs:
         if terms.oblivious and (problem := terms.size_problem(*self.shape)):
             raise BadInput(problem)
         if not terms.blank_labels:
-            self.require_labels(self.with_text, "Label them, or use the audit policy")
+            self.require_labels(self.with_text, "Label them, or use the recall policy")
         return terms
 
     def producers(self) -> list[ProducerPart | DocumentsPart]:

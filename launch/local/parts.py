@@ -9,7 +9,7 @@ from functools import cached_property
 import msgspec
 import numpy as np
 
-from launch.local.samples import QUESTIONS, rehearsed_sampler
+from launch.local.samples import QUESTIONS, rehearsed_lottery, rehearsed_sampler
 from launch.matter.agreement import Agreement, Matter
 from launch.matter.play import RoleSetup, play_client, play_trent
 from launch.net.network import Network
@@ -54,8 +54,9 @@ class TrentPart(msgspec.Struct, tag=True):
     """Positions in the producer's input, in place of the coin."""
 
     def play(self, context: RoleContext) -> list[Opening]:
-        sampler = rehearsed_sampler(self.sample, context.setup.agreement.policy.seed)
-        return play_trent(context.network, context.setup, sampler).openings
+        seed = context.setup.agreement.policy.seed
+        sampler, lottery = rehearsed_sampler(self.sample, seed), rehearsed_lottery(seed)
+        return play_trent(context.network, context.setup, sampler, None, lottery).openings
 
 
 class _Producing(msgspec.Struct, tag=True, kw_only=True):
@@ -68,6 +69,7 @@ class _Producing(msgspec.Struct, tag=True, kw_only=True):
         from protocol.clients.producer import Producer  # with scipy, which a party has no use for
 
         producer = Producer(self.corpus(), self.labels.take, context.progress)
+        producer.reviewer = context.reviewer
         metered = _Metered(producer)
         play_client(context.network, context.setup, metered, questions=QUESTIONS)
         solving = metered.seconds[AskCritical] + metered.seconds[AskLeak]

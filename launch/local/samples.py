@@ -8,10 +8,19 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from mpc.keystream import KeyStream
+from mpc.ring import Ring
 from protocol.errors import PeerFault
 from protocol.messaging.messages import Chosen, Question, Rows
 from protocol.messaging.wire import Packet
-from protocol.policies.proceedings import Proceedings, Sampler, draw_sample, toss_sample
+from protocol.policies.proceedings import (
+    Lottery,
+    Proceedings,
+    Sampler,
+    draw_sample,
+    toss_lots,
+    toss_sample,
+)
 from protocol.roles import PRODUCER
 
 if TYPE_CHECKING:
@@ -43,11 +52,36 @@ class AskDraw(Question, frozen=True):
         return Packet(Chosen(drawn(seeded_coin(self.seed), in_order, self.size)))
 
 
-QUESTIONS = AskRows, AskDraw
+class AskPositions(Question, frozen=True):
+    """Where in her input is each row from?"""
+
+    asked_of = PRODUCER
+
+    def answer(self, client: "Producer") -> Packet:
+        return Packet(Chosen(client.position.tolist()))
+
+
+QUESTIONS = AskRows, AskDraw, AskPositions
 
 
 def seeded_coin(seed: int) -> bytes:
     return hashlib.sha256(f"sample {seed}".encode()).digest()
+
+
+def seeded_lots(seed: int, number: int, documents: int) -> Ring:
+    """By position in her input."""
+    coin = hashlib.sha256(f"lots {seed} {number}".encode()).digest()
+    return KeyStream(coin).draw((documents,))
+
+
+def rehearsed_lottery(seed: int | None) -> Lottery:
+    def ask(matter: Proceedings, number: int) -> Ring:
+        positions = matter.trent.clients.ask(PRODUCER, AskPositions(), Chosen).message.rows
+        if sorted(positions) != list(range(matter.offer.documents)):
+            raise PeerFault(PRODUCER, "did not name the position of each row")
+        return seeded_lots(seed or 0, number, len(positions))[positions]
+
+    return toss_lots if seed is None else ask
 
 
 def drawn(coin: bytes, items: list[int], size: int) -> list[int]:

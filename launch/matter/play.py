@@ -13,8 +13,15 @@ from protocol.messaging.memory import Memory, Transient
 from protocol.messaging.messages import Closing, Farewell, FromTrent, Question, Turn
 from protocol.messaging.record import Recorder, record_faults
 from protocol.messaging.wire import Packet, Received
-from protocol.policies.proceedings import Proceedings, Rules, Sampler, toss_sample
-from protocol.policies.ranking import LeastSquares, Ranker
+from protocol.policies.proceedings import (
+    Lottery,
+    Proceedings,
+    Rules,
+    Sampler,
+    toss_lots,
+    toss_sample,
+)
+from protocol.policies.ranking import Ranker
 from protocol.progress import Progress, silent
 from protocol.trent.interface import Trent
 
@@ -32,7 +39,11 @@ class RoleSetup:
 
 
 def play_trent(
-    network: Network, setup: RoleSetup, sampler: Sampler = toss_sample, ranker: Ranker | None = None
+    network: Network,
+    setup: RoleSetup,
+    sampler: Sampler = toss_sample,
+    ranker: Ranker | None = None,
+    lottery: Lottery = toss_lots,
 ) -> Trent:
     """A lone party is the trusted one of the plaintext engine."""
     agreed, policy = setup.agreement, setup.agreement.policy
@@ -47,12 +58,12 @@ def play_trent(
     digest = Matter.of(agreed, network.roster, setup.format).digest
     recorder = Recorder(digest, network.identity.key, setup.memory)
     security = network.roster.security if network.count > 1 else None
-    parts = ranker or LeastSquares(), sampler
+    parts = ranker, sampler, lottery
     rules = Rules(
         policy, agreed.producers, agreed.featuriser, policy.cap, security, setup.format, *parts
     )
     matter = Proceedings(trent, recorder, rules, setup.progress, setup.on_turn)
-    matter.take_deposit(policy.size_problem)
+    matter.take_deposit(policy.size_problem, policy.needs_range)
     policy.play(matter)
     return trent
 

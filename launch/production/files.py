@@ -79,11 +79,11 @@ def text_path(bates: str) -> str:
 def document_files(result: Result, numbers: Sequence[str]) -> Iterator[File]:
     """`numbers` are the Bates numbers, which a table does not use."""
     if isinstance(result.featuriser, TableFeaturiser):
-        rows = [one.document for one in result.deliveries]
+        rows = [one.document for one in result.production]
         yield DOCUMENTS, rows_csv(rows, result.featuriser)
         return
     originals, lines = [], []
-    for bates, one in zip(numbers, result.deliveries, strict=True):
+    for bates, one in zip(numbers, result.production, strict=True):
         document, found = one.document, extract(one.document, result.featuriser.extractor)
         file = native_path(bates, document.kind)
         yield file, document.content
@@ -101,7 +101,7 @@ def report_files(result: Result) -> Iterator[File]:
 
     reviews = (
         (one.document.id, (said.producer, said.requester, said.settled))
-        for one in result.deliveries
+        for one in result.production
         if (said := one.decision)
     )
     yield REVIEW, review_csv(reviews)

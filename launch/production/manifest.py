@@ -19,9 +19,10 @@ FORMAT = 1
 _DOMAIN = b"minimal-disclosure manifest 1\0"
 
 SEALS = "seals.json"
-SEALS_FORMAT = 1
+SEALS_FORMAT = 2
+"""It adds `set_aside`. Without that, a file is written in format 1."""
 
-_Hex32 = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{64}\Z")]
+Hex32 = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{64}\Z")]
 
 
 class Manifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -53,8 +54,8 @@ class Seal(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
     row: Annotated[int, msgspec.Meta(ge=0, lt=1 << 32)]
     id: str
     kind: Kind
-    key: _Hex32
-    sealed_sha256: _Hex32
+    key: Hex32
+    sealed_sha256: Hex32
     file: str | None = None
     content: str | None = None
     """In hex, for a table's row, which has no file."""
@@ -69,9 +70,19 @@ class Seal(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
         return _sealed_hash(document, bytes.fromhex(self.key)) == self.sealed_sha256
 
 
-class Seals(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class SetAside(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A document that was shown and is not produced. Its id is the requester's word."""
+
+    row: int
+    id: str
+    place: Annotated[int, msgspec.Meta(ge=0, lt=1 << 32)]
+    """Among all that were shown."""
+
+
+class Seals(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     format: int
     seals: list[Seal]
+    set_aside: list[SetAside] = []
 
 
 def seal_of(row: int, document: Document, key: bytes, file: str | None) -> Seal:

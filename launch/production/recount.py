@@ -8,7 +8,7 @@ import msgspec
 
 from launch.matter.agreement import Matter
 from launch.production.files import PRIVILEGE_LOG, REPORT_JSON, document_files, report_files
-from launch.production.manifest import FEATURISER, MANIFEST, MATTER, RECORD, SEALS, Seal
+from launch.production.manifest import FEATURISER, MANIFEST, MATTER, RECORD, SEALS, Seals
 from launch.production.reading import Folder
 from launch.production.signed import Grounds, Signed
 from launch.result import Cost, Receipt, Result, make_result
@@ -28,7 +28,7 @@ class _HisWord(msgspec.Struct):
 
 def recount(
     folder: Folder,
-    seals: list[Seal],
+    sealed: Seals,
     documents: dict[int, Document],
     featuriser: Featuriser,
     matter: Matter,
@@ -46,6 +46,10 @@ def recount(
         if REPORT_JSON not in folder.named:
             folder.fault(REPORT_JSON, "damaged")
         return None
+    seals, shown = sealed.seals, [one.id for one in sealed.seals]
+    for one in sealed.set_aside:
+        shown.insert(one.place, one.id)
+    documents = documents | {one.row: Document(one.id, b"") for one in sealed.set_aside}
     closing = Closing(
         grounds.outcome,
         sorted(documents),
@@ -67,7 +71,7 @@ def recount(
         matter=matter,
         partly_read=grounds.partly_read,
     )
-    order = {one.id: at for at, one in enumerate(seals)}
+    order = {id_: at for at, id_ in enumerate(shown)}
     result = make_result(receipt, order, his.cost.among(matter.committee), [])
 
     _compare_figures(

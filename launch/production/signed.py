@@ -6,13 +6,14 @@ from typing import Any, Self
 import msgspec
 
 from launch.production.files import Labels
-from protocol.messaging.messages import Decision, Outcome
+from launch.production.manifest import Hex32
+from protocol.messaging.messages import Count, Decision, Outcome
 from protocol.messaging.privilege import Entry, Logged
 from protocol.messaging.record import Record
 from protocol.policies import Terms
 
 
-class Verdict(msgspec.Struct, frozen=True):
+class Verdict(msgspec.Struct, frozen=True, omit_defaults=True):
     matter: str
     deposit: str
     documents: int
@@ -20,6 +21,8 @@ class Verdict(msgspec.Struct, frozen=True):
     disclosed: int
     disclosed_digest: str
     privileged: list[int]
+    set_aside: list[tuple[Count, Hex32]] = []
+    """Each row that stays out of the production, with the hash of its sealed document."""
 
 
 class Grounds(msgspec.Struct, frozen=True):
@@ -54,7 +57,7 @@ class _Privilege(msgspec.Struct):
 class Signed:
     verdict: Verdict
     rows: set[int]
-    """Those that were disclosed to the requester."""
+    """Those that belong in the production."""
     decisions: list[Decision]
     rulings: list[Logged]
     """Without the court's entries, which the parties never see."""
@@ -80,7 +83,8 @@ class Signed:
         verdict = msgspec.convert(facts, Verdict)
         # The signed facts decide this, since anyone can change the file's format number.
         grounds = msgspec.convert(facts, Grounds) if "policy" in facts else None
-        return cls(verdict, rows.difference(verdict.privileged), decisions, rulings, grounds)
+        rows = rows.difference(verdict.privileged, dict(verdict.set_aside))
+        return cls(verdict, rows, decisions, rulings, grounds)
 
     @property
     def labels(self) -> dict[int, Labels]:

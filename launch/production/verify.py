@@ -65,14 +65,14 @@ def examine(path: Path, own: Matter | Path | None = None) -> Findings:
         _check_nothing_slipped_in(folder, sealed.seals)
     if sealed and signed:
         _check_disclosed_set(folder, sealed.seals, signed)
+        if sorted(one.row for one in sealed.set_aside) != [*dict(signed.verdict.set_aside)]:
+            folder.fault(SEALS, "the rows that it sets aside are not the signed ones")
         _check_review(folder, sealed.seals, signed)
     if signed:
         _check_privilege_log(folder, signed)
     result = None
     if sealed and signed and signed.grounds and featuriser and matter and not folder.faults:
-        result = recount(
-            folder, sealed.seals, documents, featuriser, matter, signed, signed.grounds
-        )
+        result = recount(folder, sealed, documents, featuriser, matter, signed, signed.grounds)
     if listed:
         _check_manifest(folder, listed, matter)
     if folder.faults or not signed:
@@ -118,8 +118,9 @@ def _check_manifest(folder: Folder, listed: manifest.Manifest, matter: Matter | 
 
 
 def _check_disclosed_set(folder: Folder, seals: list[Seal], signed: Signed) -> None:
-    listed = sorted((one.row, bytes.fromhex(one.sealed_sha256)) for one in seals)
     verdict = signed.verdict
+    hashes = [*((one.row, one.sealed_sha256) for one in seals), *verdict.set_aside]
+    listed = sorted((row, bytes.fromhex(sealed)) for row, sealed in hashes)
     if (len(listed), disclosed_digest(listed)) == (verdict.disclosed, verdict.disclosed_digest):
         return
     rows = Counter(one.row for one in seals)

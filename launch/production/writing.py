@@ -52,7 +52,7 @@ def write_production(
     result: Result, folder: Path, *, bates: str = "DOC", key: Ed25519PrivateKey | None = None
 ) -> None:
     """`key` is the requester's. Called again, it completes a folder that was left half written."""
-    numbers = files.bates_numbers(checked_prefix(bates), len(result.deliveries))
+    numbers = files.bates_numbers(checked_prefix(bates), len(result.production))
     is_table = isinstance(result.featuriser, TableFeaturiser)
     subfolders = [] if is_table else [files.ORIGINALS, files.TEXT]
     contents = chain(
@@ -72,12 +72,17 @@ def _evidence_files(result: Result, numbers: list[str], is_table: bool) -> Itera
     if result.record is None or result.matter is None:
         return
     seals = []
-    for bates, one in zip(numbers, result.deliveries, strict=True):
+    for bates, one in zip(numbers, result.production, strict=True):
         file = None if is_table else files.native_path(bates, one.document.kind)
         seals.append(manifest.seal_of(one.row, one.document, one.key, file))
     yield MATTER, result.matter.to_toml()
     yield RECORD, json_bytes(result.record)
-    yield SEALS, json_bytes(Seals(SEALS_FORMAT, seals))
+    aside = [
+        manifest.SetAside(one.row, one.document.id, place)
+        for place, one in enumerate(result.deliveries)
+        if one.set_aside
+    ]
+    yield SEALS, json_bytes(Seals(SEALS_FORMAT if aside else 1, seals, aside))
 
 
 def _write_folder(

@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -45,7 +46,7 @@ class Width:
 class Plan:
     """Documents are given by position. It supposes that the requester agrees with her labels."""
 
-    recommended: Literal["strict", "audit"]
+    recommended: Literal["strict", "audit", "recall"]
     reason: str
     separable: bool
     in_the_way: list[int]
@@ -95,7 +96,7 @@ def plan(corpus: Corpus, labels: np.ndarray, audit: Audit, progress: Progress = 
         widths.append(_width(width, blocking, critical, len(labels), negatives))
     widths.append(_width(full, len(misfits), shown, len(labels), negatives))
     return Plan(
-        "strict" if worthwhile else "audit",
+        "strict" if worthwhile else "recall" if isinstance(rule, FromText) else "audit",
         reason,
         not len(misfits),
         known[misfits].tolist(),
@@ -106,10 +107,14 @@ def plan(corpus: Corpus, labels: np.ndarray, audit: Audit, progress: Progress = 
     )
 
 
-def summary(found: Plan, ids: list[str], claimed: int) -> str:
+def summary(
+    found: Plan, ids: list[str], claimed: int, recall: str = "", outlooks: Sequence[str] = ()
+) -> str:
+    """`recall` and `outlooks` are that policy's forecast, in words and as the lines of a table."""
     misfits = some([ids[at] for at in found.in_the_way], 8)
     lines = {
         "Documents": f"{len(ids):,}, of which you call {claimed:,} responsive",
+        **({"Recall": recall} if recall else {}),
         "Separable": "yes"
         if found.separable
         else f"no; {len(found.in_the_way):,} labels stand in the way: {misfits}. Check them, but "
@@ -126,8 +131,19 @@ def summary(found: Plan, ids: list[str], claimed: int) -> str:
         f"{one.strict_megabytes:>11,.0f}{one.audit_megabytes:>10,.0f}"
         for one in found.widths
     ]
-    note = "Sizes are estimates. All of this supposes that no label is overturned."
-    return "\n".join([aligned(lines), "", *table, "", note, "--out FILE lists every document."])
+    note = "Sizes are estimates. Strict and audit suppose that no label is overturned."
+    return "\n".join(
+        [
+            aligned(lines),
+            "",
+            *outlooks,
+            *[""] * bool(outlooks),
+            *table,
+            "",
+            note,
+            "--out FILE lists every document.",
+        ]
+    )
 
 
 def foresee(

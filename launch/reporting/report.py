@@ -19,10 +19,10 @@ def html_report(result: Result) -> str:
     ruled = set(result.disputed)
     disputes = [
         (one.document.id, _excerpt(one.document), (said.producer, said.requester, said.settled))
-        for one in result.deliveries
+        for one in result.production
         if (said := one.decision)
         and one.document.id in ruled
-        and (said.disputed or said.unconfirmed)
+        and (said.disputed or said.unconfirmed or said.overturned)
     ]
     template = files("launch.reporting").joinpath("report.html").read_text(encoding="utf-8")
     return (

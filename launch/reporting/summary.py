@@ -36,7 +36,7 @@ def verdict(result: Result) -> dict[str, str]:
             f"The producer says that {result.partly_read:,} documents have a part, such as a "
             f"scan, that gave no text. {covered} those parts: a person must read them."
         )
-    if result.textless:
+    if result.textless and not result.policy.samples_textless:
         lines["No text"] = (
             f"The producer lists {count_of_documents(result.textless)} as having no usable text, "
             f"and {result.textless_withheld:,} of those are withheld unseen. No proof covers them: "

@@ -15,12 +15,13 @@ from protocol.documents.extraction import Extracted, extract
 from protocol.errors import BadInput
 from protocol.sealing import Document
 
-Task = Literal["label", "review", "dispute", "privilege"]
+Task = Literal["label", "review", "dispute", "examine", "privilege"]
 
 MAX_NOTE_CHARACTERS = 10_000
 
 _POLL_SECONDS = 0.2
 _LAST_ASKED = "review: last batch asked"
+_STANDING = "review: standing"
 # Answers are apart from documents, since SQLite rewrites a whole row to change one cell.
 _TABLES = (
     """review_batches (key TEXT PRIMARY KEY, task TEXT, request TEXT, columns TEXT,
@@ -81,6 +82,7 @@ class Desk:
         request: str,
         columns: Sequence[str] = (),
         may_abstain: bool = False,
+        standing: str = "",
         waiting: Callable[[], None],
     ) -> list[Answer]:
         """Block until a person submits this batch, unless one did before a restart."""
@@ -89,11 +91,17 @@ class Desk:
         key = _key(task, documents)
         if not self._is_submitted(key):
             batch = Batch(key, task, request, tuple(columns), may_abstain, len(documents))
+            self._state.put(_STANDING, standing.encode())
             self._store(batch, documents)
         while not self._is_submitted(key):
             waiting()
             time.sleep(_POLL_SECONDS)
         return self.answers(key)
+
+    @property
+    def standing(self) -> str:
+        """Where the matter stood when the open batch came."""
+        return (self._state.get(_STANDING) or b"").decode()
 
     def pending(self) -> Pending | None:
         batch = self.open_batch()

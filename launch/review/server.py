@@ -139,6 +139,7 @@ def _status(desk: Desk, key: str | None, number: int) -> Response:
     showing = batch.key == key and 1 <= number <= batch.total
     return _json(
         batch=batch,
+        standing=desk.standing,
         decided=desk.decided(batch),
         undecided=desk.next_undecided(batch, number if showing else 0),
         answer=desk.answer(batch.key, number) if showing else None,

@@ -62,7 +62,7 @@ class Magnitude:
 
 
 def magnitude(party: Party, values: Shared, bits: int) -> Magnitude:
-    """For |x| < 2^bits, with bits <= 62. Exact. Takes at most 21 rounds."""
+    """For |x| < 2^bits, with bits <= 62. Exact. Takes at most 19 rounds."""
     powers = 1 << np.arange(bits)
     sizes = absolute(party, values, bits + 1)
     reaches = 1 - is_negative(party, sizes[..., None] - powers, bits + 1)

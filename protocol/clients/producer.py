@@ -7,6 +7,7 @@ import numpy as np
 from mpc.budget import EXTRA_BITS
 from mpc.keystream import KeyStream, fresh_key
 from protocol import roles
+from protocol.clients.reader import Reviewer
 from protocol.errors import BadInput, Undecided
 from protocol.features.corpus import UNLABELLED, Corpus
 from protocol.messaging import messages as m
@@ -14,7 +15,7 @@ from protocol.messaging.conversation import out_of_turn
 from protocol.messaging.memory import Memory, derived_key
 from protocol.messaging.wire import Packet, Received
 from protocol.progress import Progress, silent
-from protocol.sealing import KEY_WORDS, digests, fill_parcel, seal
+from protocol.sealing import KEY_WORDS, Document, digests, fill_parcel, seal
 from protocol.solving.certificates import Certificate, Rows, certify_labels, certify_leak
 
 
@@ -34,7 +35,10 @@ class Producer:
         With a `memory` her shuffle and keys survive a restart, and the corpus must be the same.
         """
         self.closing: m.Closing | None = None
+        self.reviewer: Reviewer = lambda documents: [None] * len(documents)
+        """Who labels, as the matter goes on, documents that she left blank."""
         self._corpus = corpus
+        self._fingerprints: dict[int, bytes] = {}
         self._label = label
         self._progress = progress
         self._extra_bits = extra_bits
@@ -51,6 +55,20 @@ class Producer:
     def labelled(self) -> list[int]:
         """The positions that she was asked to label."""
         return list(self._scope.tolist())
+
+    @property
+    def readable_features(self) -> np.ndarray:
+        return self._corpus.features[self._corpus.with_text]
+
+    def documents(self, rows: m.Rows) -> list[Document]:
+        return [self._corpus.document(at) for at in self.position[rows].tolist()]
+
+    def count_distinct(self, rows: m.Rows) -> int:
+        from protocol.documents.copies import fingerprint_of  # with the readers of every format
+
+        new = [row for row in rows if row not in self._fingerprints]
+        self._fingerprints.update(zip(new, map(fingerprint_of, self.documents(new)), strict=True))
+        return len({self._fingerprints[row] for row in rows})
 
     def handle(self, received: Received[m.FromTrent]) -> Packet | None:
         match received.message:

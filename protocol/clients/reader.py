@@ -36,7 +36,8 @@ class Reader:
         self.keys: dict[int, bytes] = {}
         self.classifier: Ring | None = None
         self.trainer: Trainer = _canonical
-        self._reviewer = reviewer
+        self.examiner = self._reviewer = reviewer
+        """For the court: who labels documents that neither side has put in dispute."""
         self._sealed: dict[int, bytes] = {}
 
     def handle(self, received: Received[m.FromTrent]) -> Packet | None:
@@ -54,8 +55,9 @@ class Reader:
                 self._open(self.offer, rows, received)
                 return Packet(m.Done())
             case m.AskReview(rows) if self.documents.keys() >= set(rows):
-                labels = self._reviewer([self.documents[row] for row in rows])
-                return Packet(m.Review([None if one is None else bool(one) for one in labels]))
+                return reviewed(self._reviewer, [self.documents[row] for row in rows])
+            case m.AskExamination(rows) if self.documents.keys() >= set(rows):
+                return reviewed(self.examiner, [self.documents[row] for row in rows])
             case m.Features(rows) if self.offer:
                 shape = len(rows), self.offer.featuriser.dimensions
                 self.features.update(zip(rows, received.array("features", shape), strict=True))
@@ -94,6 +96,10 @@ class Reader:
         self.documents.update(zip(rows, documents, strict=True))
         self.keys.update(zip(rows, map(np.ndarray.tobytes, keys), strict=True))
         self.features.update(zip(rows, features, strict=True))
+
+
+def reviewed(reviewer: Reviewer, documents: Sequence[Document]) -> Packet:
+    return Packet(m.Review([None if one is None else bool(one) for one in reviewer(documents)]))
 
 
 def _canonical(features: Ring, labels: np.ndarray) -> Ring | None:

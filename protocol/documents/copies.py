@@ -35,6 +35,14 @@ def fingerprint(document: Document, found: Extracted) -> bytes:
     return hashlib.sha256(msgspec.msgpack.encode(said)).digest()
 
 
+def fingerprint_of(document: Document) -> bytes:
+    return fingerprint(document, _read(document))
+
+
+def _read(document: Document) -> Extracted:
+    return Extracted("", "") if document.kind == "row" else extract(document)
+
+
 def phrases(text: str) -> Phrases:
     """A hash of each distinct pair of neighbouring words. They compare within one process only."""
     words = terms_of(_as_seen(text[:_COMPARED_CHARACTERS]))
@@ -51,7 +59,7 @@ def count_copies(
     """
     total, distinct = 0, dict[bytes, Phrases]()
     for document in documents:
-        found = Extracted("", "") if document.kind == "row" else extract(document)
+        found = _read(document)
         if (key := fingerprint(document, found)) not in distinct:
             its = phrases(" ".join([found.body, *(one.text for one in found.attachments)]))
             whole = row_of(document) if document.kind == "row" else b""

@@ -14,7 +14,7 @@ from protocol.features.encoding import encode, fit_encoding
 from protocol.features.featuriser import Featuriser, TextFeaturiser
 from protocol.features.table import FeatureMap, TableFeaturiser, fit_feature_map
 from protocol.features.text import NO_BODY, fit_embedding, fit_terms
-from protocol.limits import MAX_DOCUMENTS, MAX_ID_CHARACTERS, MAX_MAGNITUDE, size_problem
+from protocol.limits import MAX_CELLS, MAX_DOCUMENTS, MAX_ID_CHARACTERS, MAX_MAGNITUDE, size_problem
 from protocol.sealing import Document
 
 UNLABELLED = -1
@@ -134,6 +134,11 @@ def checked_names(names: Sequence[object] | None, count: int, kind: str) -> list
     except UnicodeError as error:
         raise BadInput(f"{kind} must be valid Unicode: {error}") from None
     return texts
+
+
+def fitting_dimensions(usual: int, documents: int) -> int:
+    """A default gives way, rather than have a large collection refused."""
+    return max(1, min(usual, MAX_CELLS // max(documents, 1)))
 
 
 def text_corpus(

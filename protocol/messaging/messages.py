@@ -182,7 +182,13 @@ class AskReview(Message, frozen=True):
 
 class Review(Message, frozen=True):
     responsive: list[bool | None]
-    """None leaves a document unreviewed, which only an audit allows."""
+    """None leaves a document unreviewed, which only some policies allow."""
+
+
+class AskExamination(Message, frozen=True):
+    """As `AskReview`, for the court, where there is no dispute. It may leave one undecided."""
+
+    rows: Rows
 
 
 class AskSealed(Message, frozen=True):
@@ -223,11 +229,13 @@ class Features(Message, frozen=True):
     rows: Rows
 
 
-class Turn(Message, frozen=True):
+class Turn(Message, frozen=True, omit_defaults=True):
     """Whose move it is. It has no answer."""
 
     role: str
     task: str
+    standing: str = ""
+    """For the two sides: what is proved so far, and how much review is left."""
 
 
 class Farewell(Final, frozen=True):
@@ -248,6 +256,10 @@ class Decision(msgspec.Struct, frozen=True, array_like=True):
     @property
     def disputed(self) -> bool:
         return {self.producer, self.requester} == {True, False}
+
+    @property
+    def overturned(self) -> bool:
+        return {self.producer, self.settled} == {True, False}
 
     @property
     def unconfirmed(self) -> bool:
@@ -287,6 +299,7 @@ FromTrent = (
     | Sealed
     | Release
     | AskReview
+    | AskExamination
     | AskSealed
     | AskRulings
     | PrivilegeLog

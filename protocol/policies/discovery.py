@@ -23,7 +23,8 @@ _STORIES = {
     "corrected": "The court overturned some of the producer's labels, and the classifier was "
     "trained on the settled ones.",
     "not_separable": f"No classifier was found for the sample's labels. {_UNSEARCHED} "
-    "Try a kernel.",
+    "No hyperplane is needed to prove an agreed recall: label a few responsive documents, leave "
+    "the rest blank, and use `disclose run --policy recall`. Or try a kernel.",
     "one_class": f"By its reviewed documents the sample holds one class only, so no classifier can "
     f"be trained. {_UNSEARCHED} Try a larger sample.",
     "capped": f"{CAPPED} NOTHING OUTSIDE THE SAMPLE WAS PRODUCED.",

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from protocol.errors import BadInput
-from protocol.features.corpus import Corpus
+from protocol.features.corpus import DIMENSIONS, Corpus
 from protocol.features.featuriser import Featuriser
 from protocol.limits import MAX_DOCUMENTS
 from protocol.messaging.messages import Closing, Outcome, Question
@@ -98,6 +98,14 @@ class Policy(
     """Whether either side may leave a document without a label."""
     labels_on_request: ClassVar[bool] = False
     """Whether the producer labels only what she is asked about, after the deposit."""
+    reviews_blanks: ClassVar[bool] = False
+    """Whether she labels, as the matter goes on, those of her blanks that it calls for."""
+    samples_textless: ClassVar[bool] = False
+    """Whether its bound covers the documents with no text, which the court then examines."""
+    needs_range: ClassVar[bool] = True
+    """Whether anything but the cost rests on the withheld rows' features being in range."""
+    dimensions: ClassVar[int] = DIMENSIONS
+    """How many features a text gets by default."""
     caution: ClassVar[str] = ""
     """What the sides should know before they agree to it."""
 
@@ -147,6 +155,10 @@ class Policy(
     def assess(self, evidence: Evidence) -> Any:
         """A dataclass with the bound on recall, if the policy gives one."""
         return None
+
+    def set_aside(self, closing: Closing) -> set[int]:
+        """The disclosed rows that stay out of the production."""
+        return set()
 
     def headline(self, account: Account) -> Headline:
         found = account.delivered + account.privileged

@@ -1,13 +1,13 @@
 """The steps that every matter is made of, as Trent takes them in either engine."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 import msgspec
 import numpy as np
 
 from mpc.keystream import KeyStream
-from mpc.ring import spans
+from mpc.ring import Ring, spans
 from protocol.errors import CapReached, PeerFault
 from protocol.features.featuriser import digest
 from protocol.features.text import FromText
@@ -31,6 +31,15 @@ def toss_sample(matter: "Proceedings", rows: m.Rows, size: int) -> m.Rows:
     return [rows[at] for at in draw_sample(coin, len(rows), size)]
 
 
+Lottery = Callable[["Proceedings", int], Ring]
+"""The n-th lot of every row. The first orders rankings, and each other draws a batch."""
+
+
+def toss_lots(matter: "Proceedings", number: int) -> Ring:
+    coin = matter.trent.toss("coin for the sample" if number else "coin for the ranking", number)
+    return KeyStream(coin).draw((matter.offer.documents,))
+
+
 @dataclass(frozen=True)
 class Rules:
     """What the roles agreed on, and the parts that a policy is given."""
@@ -44,8 +53,10 @@ class Rules:
     security: str | None
     format: int
     """A restart must repeat a matter's steps exactly, so format 1 keeps its own rules."""
-    ranker: Ranker
+    ranker: Ranker | None
+    """In place of the policy's own."""
     sampler: Sampler
+    lottery: Lottery = toss_lots
 
 
 class Proceedings:
@@ -70,18 +81,20 @@ class Proceedings:
         self.uncertified = 0
         self.first_batch = 0
         self.leaked: m.Rows = []
+        self.standing = ""
+        """It goes to the two sides with each turn."""
         self._clients = trent.clients
         self._everyone = (*rules.producers, REQUESTER, COURT)
         self._progress, self._on_turn = progress, on_turn
 
-    def take_deposit(self, size_problem: SizeProblem) -> None:
+    def take_deposit(self, size_problem: SizeProblem, in_range: bool = True) -> None:
         """`size_problem` says why a corpus is too large for what is to be done with it."""
         rules = self.rules
         self._deposit = Deposit(self._clients, rules.producers, rules.featuriser, size_problem)
         self.offer = self._deposit.offer
         features, keys = self._deposit.receive(self.trent.party, self._progress)
         self.recorder.add("deposit", documents=self.offer.documents, deposit=self._deposit.digest)
-        self.trent.hold_deposit(features, keys, self._deposit.owners)
+        self.trent.hold_deposit(features, keys, self._deposit.owners, in_range)
         self.trent.room = rules.cap
         self.trent.guarded = set() if self.format_1 else set(self.offer.privileged)
         if isinstance(rule := self.offer.featuriser, FromText) and not self.format_1:
@@ -148,11 +161,16 @@ class Proceedings:
             self._clients.ask(reader, Packet(m.Features(rows[batch]), features), m.Done)
 
     def settle(
-        self, rows: m.Rows, claimed: Sequence[bool | None], may_abstain: bool = False
+        self,
+        rows: m.Rows,
+        claimed: Sequence[bool | None],
+        may_abstain: bool = False,
+        refer: bool = False,
     ) -> list[bool | None]:
         """The requester labels the rows, and the court rules where he and the producer differ.
 
-        It also rules where he alone says yes, or he could steer a ranking to every document.
+        It also rules where he alone says yes, or he could steer a ranking to every document. With
+        `refer` it labels what he leaves undecided, where that too would bring him more.
         """
         if not rows:
             return []
@@ -168,11 +186,32 @@ class Proceedings:
         if disputed:
             self._show_court(disputed)
             rulings.update(zip(disputed, self._review(disputed, COURT, False), strict=True))
+        if refer:
+            rulings.update(self._examine([row for row in held if labels[row] is None]))
         settled = [rulings.get(row, his) for row, his in zip(rows, found, strict=True)]
-        decisions = list(map(m.Decision, rows, claimed, found, settled))
-        self.recorder.add("review", decisions=decisions)
-        self.decisions += decisions
-        return settled
+        return self._decide(list(map(m.Decision, rows, claimed, found, settled)))
+
+    def settle_in_camera(self, rows: m.Rows, claimed: Sequence[bool | None]) -> list[bool | None]:
+        """The court labels the rows, and only the responsive ones are disclosed."""
+        if not rows:
+            return []
+        labels = self._examine(rows)
+        self.disclose([row for row in rows if labels[row]])
+        settled = [self.upheld.get(row, labels[row]) for row in rows]
+        return self._decide(list(map(m.Decision, rows, claimed, [None] * len(rows), settled)))
+
+    def review(
+        self, role: str, rows: m.Rows, question: m.Message, may_abstain: bool = True
+    ) -> list[bool | None]:
+        """A person's label for each row."""
+        if not rows:
+            return []
+        answer = self._await(role, f"review {len(rows):,} documents", question, m.Review)
+        if len(labels := answer.message.responsive) != len(rows):
+            raise PeerFault(role, f"gave {len(labels)} labels for {len(rows)} documents")
+        if None in labels and not may_abstain:
+            raise PeerFault(role, "left a document without a label")
+        return labels
 
     def close(
         self,
@@ -180,7 +219,9 @@ class Proceedings:
         produced: Sequence[int] = (),
         audit: msgspec.Struct | None = None,
         sample: int = 0,
+        set_aside: Collection[int] = (),
     ) -> m.Closing:
+        """Rows that are `set_aside` stay out of the production, so their hashes are recorded."""
         rows = sorted(self.disclosed - self.upheld.keys())
         produced = [row for row in produced if row not in self.upheld]
         grounds = {
@@ -193,6 +234,9 @@ class Proceedings:
             "sample": sample,
             "produced": produced,
         }
+        if set_aside:
+            hashes = self._deposit.hashes
+            grounds["set_aside"] = [(row, hashes[row].tobytes().hex()) for row in sorted(set_aside)]
         self.recorder.add(
             "verdict",
             matter=self.recorder.matter,
@@ -241,17 +285,17 @@ class Proceedings:
             self._clients.ask(reader, Packet(m.Release(rows[batch]), released), m.Done)
 
     def _review(self, rows: m.Rows, reader: str, may_abstain: bool) -> list[bool | None]:
-        if not rows:
-            return []
-        task = f"review {len(rows):,} documents"
-        labels: list[bool | None] = self._await(
-            reader, task, m.AskReview(rows), m.Review
-        ).message.responsive
-        if len(labels) != len(rows):
-            raise PeerFault(reader, f"gave {len(labels)} labels for {len(rows)} documents")
-        if None in labels and not may_abstain:
-            raise PeerFault(reader, "left a document without a label")
-        return labels
+        return self.review(reader, rows, m.AskReview(rows), may_abstain)
+
+    def _examine(self, rows: m.Rows) -> dict[int, bool | None]:
+        if rows:
+            self._show_court(rows)
+        return dict(zip(rows, self.review(COURT, rows, m.AskExamination(rows)), strict=True))
+
+    def _decide(self, decisions: list[m.Decision]) -> list[bool | None]:
+        self.recorder.add("review", decisions=decisions)
+        self.decisions += decisions
+        return [one.settled for one in decisions]
 
     def _await(self, role: str, task: str, question: m.Message, answer: type[M]) -> Received[M]:
         """Ask what a person may take days to answer."""
@@ -267,7 +311,10 @@ class Proceedings:
             may_know = client in (PRODUCER, REQUESTER) or (
                 client == COURT and (self.format_1 or turn.role == COURT)
             )
-            self._clients.tell(client, turn if may_know else m.Turn(turn.role, "act"))
+            standing = self.standing if client in (PRODUCER, REQUESTER) else ""
+            self._clients.tell(
+                client, m.Turn(turn.role, turn.task if may_know else "act", standing)
+            )
 
     def _rule_on_privilege(self, rows: m.Rows) -> None:
         self._show_court(rows)

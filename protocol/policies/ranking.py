@@ -44,6 +44,28 @@ class LeastSquares:
         return weights, (int(np.abs(weights).sum()) * budget.FEATURE_LIMIT).bit_length()
 
 
+class AgainstStatistics:
+    """It sets the positives against the producer's word on each column, and opens only them."""
+
+    def __init__(self, means: list[int], variances: list[int]) -> None:
+        self._means = np.array(means)
+        # The last term outweighs the rounding of the covariance, so the system has a solution.
+        self._ridge = np.diag(4 * np.array(variances) + len(variances))
+
+    def weigh(
+        self, trent: Trent, rows: Rows, positives: Rows, request: Ring | None
+    ) -> tuple[Ring, int]:
+        examples = trent.open_features(trent.unguarded(positives), "features of responsive rows")
+        examples = examples if request is None else np.vstack([examples, request])
+        count, total = len(examples), examples.sum(0).astype(object)
+        squares = np.einsum("ij,ik->jk", examples, examples).astype(object)
+        covariance = (count * squares - np.outer(total, total)) // count**2
+        weights = _solved(
+            covariance + self._ridge, (total // count - self._means)[:, None], 1 << 10
+        )
+        return weights, (int(np.abs(weights).sum()) * budget.FEATURE_LIMIT).bit_length()
+
+
 def ranking_weights(moments: Ring, positives: Ring, request: Ring | None) -> Ring:
     """Class-balanced least squares, solved exactly so that every party gets the same integers.
 
@@ -57,10 +79,17 @@ def ranking_weights(moments: Ring, positives: Ring, request: Ring | None) -> Rin
     n = max(n, 1)  # every negative may be guarded
     normal = n * positive + p * negative + p * n * np.eye(len(moments), dtype=object)
     target = n * positive[:, -1:] - p * negative[:, -1:]
-    numerators, _ = fmpz_mat(normal.tolist()).solve(fmpz_mat(target.tolist())).numer_denom()
-    weights = [int(entry) for entry in numerators.entries()[:-1]]
+    return _solved(normal, target, _LARGEST, slice(-1))
+
+
+def _solved(
+    system: np.ndarray, column: np.ndarray, largest: int, kept: slice = slice(None)
+) -> Ring:
+    """The exact solution, scaled and rounded."""
+    numerators, _ = fmpz_mat(system.tolist()).solve(fmpz_mat(column.tolist())).numer_denom()
+    weights = [int(entry) for entry in numerators.entries()[kept]]
     peak = max(map(abs, weights)) or 1
-    return np.array([(2 * _LARGEST * weight + peak) // (2 * peak) for weight in weights])
+    return np.array([(2 * largest * weight + peak) // (2 * peak) for weight in weights])
 
 
 def score_bits(moments: Ring, weights: Ring) -> int:

@@ -164,7 +164,7 @@ def undisputed_disclosure(corpus: Corpus, positive: np.ndarray, progress: Progre
 
 
 def oblivious_estimate(documents: int, dimensions: int) -> tuple[int, int]:
-    """Rounds and bytes among three passive parties, for about five rays a dimension and no correction."""
+    """Rounds and bytes of three passive parties, with five rays a dimension and no correction."""
     width = dimensions + 1
     steps, rays = 2.5 * width, 5 * width
     passes = 3 + (documents > 160) + max(0, math.ceil(math.log(documents / 160, 3)))

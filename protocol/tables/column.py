@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from protocol.errors import BadInput
@@ -54,6 +54,12 @@ class Column:
         """The physical line of a cell, which quoted line breaks to its left push down."""
         breaks = sum(column._raw_cell(row).count("\n") for column in self.to_the_left)
         return self.row_lines[row] + breaks
+
+    def only(self, rows: Sequence[int]) -> "Column":
+        """Some of its cells, which keep their lines."""
+        cells, lines = list(self), [self.row_lines[row] for row in rows]
+        kept = [JOINT.join(cells[row] for row in rows)]
+        return replace(self, blocks=kept, row_lines=lines, to_the_left=())
 
     def fault(self, row: int, problem: str) -> BadInput:
         return fault(self.file, problem, self.line(row), self.name)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from protocol.tables import limits
 from protocol.tables.features import feature_names, feature_values
-from protocol.tables.labels import assumed_negative
+from protocol.tables.labels import assumed_negative, read_labels
 from protocol.tables.messages import POSITIVE, POSITIVE_FROM, fault, listed, quoted, setting
 from protocol.tables.numbers import is_number
 from protocol.tables.table import Table
@@ -20,8 +20,8 @@ class LabelledRows:
     ids: list[str]
     columns: list[str]
     features: NDArray[np.float64]
-    labels: NDArray[np.bool_]
-    truth: NDArray[np.bool_]
+    labels: np.ndarray
+    truth: np.ndarray
     notes: tuple[str, ...] = ()  # choices made in reading that the user should be shown
 
 
@@ -33,11 +33,13 @@ def labelled_rows(
     id: str | None = None,
     truth: str | None = None,
     categories: bool = False,
+    blanks: bool = False,
 ) -> LabelledRows:
     """Read every column that is not named as a feature.
 
     By default the ids are the row numbers from 1, and the truth is the labels. With no `label`,
     no row is responsive. With `categories`, a column of words gives a 1/0 feature for each.
+    With `blanks`, labels that have a blank are objects, and a blank is None.
     """
     truth = None if label is None else table.column(label if truth is None else truth).name
     label = None if label is None else table.column(label).name
@@ -48,12 +50,21 @@ def labelled_rows(
     columns = _feature_columns(table, named)
 
     ids = [str(row + 1) for row in range(len(table))] if id is None else table.ids(id)
-    labels = np.zeros(len(table), bool)
-    if label is not None:
-        labels = table.labels(label, positive, beside=truth)
-    true = (
-        table.labels(truth, positive, beside=label) if truth and truth != label else labels.copy()
-    )
+
+    def read(name: str, beside: str | None) -> np.ndarray:
+        column = table.checked_column(name)
+        if not blanks or len(filled := [row for row, cell in enumerate(column) if cell]) == len(
+            table
+        ):
+            return table.labels(name, positive, beside=beside)
+        found = np.full(len(table), None)
+        if filled:
+            other = table.column(beside) if beside else None
+            found[filled] = read_labels(column.only(filled), positive, other).tolist()
+        return found
+
+    labels = np.zeros(len(table), bool) if label is None else read(label, truth)
+    true = read(truth, label) if truth and truth != label else labels.copy()
     notes = list(_notes(table, [name for name in (label, truth) if name], positive))
     if categories and (worded := _worded_columns(table, columns)):
         columns = feature_names([table], named)

@@ -46,7 +46,7 @@ def classes(column: Column) -> dict[str, str]:
 def assumed_negative(column: Column, positive: str) -> list[str]:
     """The labels that are read as "no" without saying so."""
     wanted = label_key(positive)
-    return [value for key, value in classes(column).items() if key != wanted and key not in _NO]
+    return [value for key, value in classes(column).items() if key not in (wanted, "", *_NO)]
 
 
 def read_labels(column: Column, positive: str | None, beside: Column | None) -> NDArray[np.bool_]:

@@ -8,7 +8,7 @@ import numpy as np
 from mpc import budget, checks
 from mpc.checks import produced
 from mpc.circuits.compare import BATCH
-from mpc.circuits.ranking import among_top, second_moments
+from mpc.circuits.ranking import among_top, second_moments, top_of_prefixes
 from mpc.circuits.verifier import Bound, CheckFailed, Verifier
 from mpc.ring import Ring, spans
 from mpc.shared import Shared
@@ -91,6 +91,18 @@ class Committee(Trent):
         chosen = self.party.open_bits(top[np.searchsorted(rows, asked)], "which rows rank highest")
         self._progress("Ranking on shares", 1, 1)
         return list(np.array(asked)[chosen == 1].tolist())
+
+    def top_of_prefixes(
+        self, weights: Ring, bits: int, ignored: int, rows: m.Rows, sizes: list[int], depth: int
+    ) -> m.Rows:
+        self._progress("Ranking on shares", 0, 1)
+        scores = (self._features @ weights)[rows]
+        top = top_of_prefixes(self.party, scores, sizes, depth, bits, ignored)
+        chosen = self.party.open_bits(top, "which rows rank highest")
+        self._progress("Ranking on shares", 1, 1)
+        if not depth <= chosen.sum() <= depth * len(sizes):
+            raise PeerFault(PRODUCER, "a feature is out of range")
+        return sorted(np.array(rows)[chosen == 1].tolist())
 
     def _check_features(self, producer: str, features: Shared) -> None:
         batches = spans(len(features), BATCH // features.shape[1])

@@ -65,10 +65,12 @@ class Trent(ABC):
     def openings(self) -> list[Opening]:
         return self.party.openings
 
-    def hold_deposit(self, features: Shared, keys: Shared, owners: dict[str, slice]) -> None:
-        """`owners` has each producer's rows."""
+    def hold_deposit(
+        self, features: Shared, keys: Shared, owners: dict[str, slice], in_range: bool = True
+    ) -> None:
+        """`owners` has each producer's rows. Any proof needs the features to be `in_range`."""
         self._features, self._keys, self._owners = features, keys, owners
-        for producer, rows in owners.items():
+        for producer, rows in owners.items() if in_range else ():
             self._check_features(producer, features[rows])
 
     def hold_labels(self, rows: Rows, labels: dict[str, Shared]) -> None:
@@ -77,10 +79,11 @@ class Trent(ABC):
             self._check_labels(producer, hers)
         self._scope, self._labels = rows, Shared.concatenate([*labels.values()])
 
-    def toss(self, what: str) -> bytes:
+    def toss(self, what: str, number: int = 0) -> bytes:
         """A key that no client, and no single party, can foresee or choose. One for each name."""
-        keep = partial(self._memory.keep, f"a neighbour's part of the {what}")
-        return self.party.toss(what, derived_key(self._memory, what), keep)
+        name = f"{what} {number}" if number else what
+        keep = partial(self._memory.keep, f"a neighbour's part of the {name}")
+        return self.party.toss(what, derived_key(self._memory, name), keep)
 
     def claims(self, rows: Rows) -> list[bool]:
         """The producer's labels of disclosed rows, which ascend."""
@@ -134,6 +137,15 @@ class Trent(ABC):
     @abstractmethod
     def top(self, weights: Ring, bits: int, rows: Rows, depth: int, asked: Rows) -> Rows:
         """The asked rows that score above place depth + 1 of `rows`. Scores are below 2^bits."""
+
+    @abstractmethod
+    def top_of_prefixes(
+        self, weights: Ring, bits: int, ignored: int, rows: Rows, sizes: list[int], depth: int
+    ) -> Rows:
+        """The `depth` best of the first n rows, for each n in `sizes`, as one ascending list.
+
+        Scores are below 2^bits. Their lowest `ignored` bits do not count, and the earlier row wins.
+        """
 
     @abstractmethod
     def _check_features(self, producer: str, features: Shared) -> None: ...

@@ -87,6 +87,13 @@ class TrustedTrent(Trent):
         scores = self._points @ weights
         return list(np.array(asked)[scores[asked] > np.sort(scores[rows])[-depth - 1]].tolist())
 
+    def top_of_prefixes(
+        self, weights: Ring, bits: int, ignored: int, rows: m.Rows, sizes: list[int], depth: int
+    ) -> m.Rows:
+        scores = (self._points @ weights)[rows] >> ignored
+        best = (np.argsort(-scores[:size], kind="stable")[:depth] for size in sizes)
+        return sorted({rows[at] for places in best for at in places})
+
     def _check_features(self, producer: str, features: Shared) -> None:
         values = self.party.value(features)
         if values.min() < -FEATURE_LIMIT or values.max() >= FEATURE_LIMIT:

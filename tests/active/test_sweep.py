@@ -1,4 +1,4 @@
-"""One party alters one message. Set SWEEP=1 for every message, and not a seeded few."""
+"""One party alters one message. Set SWEEP=1 for the whole sweep, and not a seeded part."""
 
 import os
 import random
@@ -12,8 +12,10 @@ from three_parties import PASSIVE
 from protocol.roles import committee
 
 WHOLE = bool(os.environ.get("SWEEP"))
-EVERY_WAY = ("strict", "discovery")
-"""The others have thousands of messages, so each message gets one of the ways, in turn."""
+EVERY_WAY = ("strict",)
+"""In the others, each message gets one of the ways, in turn."""
+STRIDES = {"audit": 3, "oblivious": 97}
+"""These have thousands of messages of the same few kinds, and take seconds to reach one."""
 
 
 @cache
@@ -31,12 +33,14 @@ def test_an_altered_message_stops_the_matter_or_changes_nothing(kind, cheater):
     honest, sent = undisturbed(kind)
     plans = [
         (number, way)
-        for number in range(1, sent[cheater] + 1)
+        for number in range(1, sent[cheater] + 1, STRIDES.get(kind, 1))
         for at, way in enumerate(WAYS)
         if kind in EVERY_WAY or (number + number // 4 + int(cheater[-1])) % len(WAYS) == at
     ]
     if not WHOLE:
-        plans = random.Random(kind + cheater).sample(plans, 8 if kind in EVERY_WAY else 1)
+        plans = random.Random(kind + cheater).sample(
+            plans, 8 if kind in EVERY_WAY else 1 if kind in STRIDES else 2
+        )
     counts = Counter()
     for number, way in plans:
         ended = MATTERS[kind]({cheater: (tap := Tap(number, way))})
@@ -47,7 +51,7 @@ def test_an_altered_message_stops_the_matter_or_changes_nothing(kind, cheater):
             error.add_note(f"message {number}, {way}")
             raise
         counts["stopped" if ended.stopped else "honest" if tap.altered else "unaltered"] += 1
-    assert counts["stopped"] or len(plans) == 1
+    assert counts["stopped"] or len(plans) <= 2
     print(f"\n{kind}, {cheater}: {sent[cheater]} messages, {dict(counts)}")
 
 

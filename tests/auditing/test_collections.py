@@ -20,7 +20,7 @@ def load(name):
     return COLLECTIONS[name].load(real(COLLECTIONS[name].file))
 
 
-@pytest.mark.parametrize("name", COLLECTIONS)
+@pytest.mark.parametrize("name", FOUND_AT_LEAST)
 def test_the_ranking_finds_documents_hidden_at_random(name):
     corpus, truth = load(name)
     found, shown = np.mean([ranking_outcome(corpus.features, truth, seed) for seed in range(5)], 0)

@@ -12,6 +12,7 @@ from launch.matter.state import State
 EVERYWHERE = bool(os.environ.get("KILL_EVERYWHERE"))
 POLICIES = {
     "audit": ("--policy", "audit", "--sample", 4, "--depth", 0.2),
+    "recall": (),
     "strict": ("--policy", "strict"),
     "discover": ("--policy", "discover", "--sample", 24),
 }

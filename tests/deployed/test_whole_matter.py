@@ -17,6 +17,8 @@ POLICIES = {
     "strict": ("--policy", "strict"),
     "audit": ("--policy", "audit", "--sample", 4, "--depth", 0.2),
     "discover": ("--policy", "discover", "--sample", 31),
+    "recall": (),
+    "in camera": ("--recall", 0.7, "--in-camera"),
 }
 
 
@@ -25,13 +27,18 @@ def test_each_policy_ends_in_a_production_that_verifies(organisations, disclose,
     everyone = organisations().agree(disclose, *POLICIES[policy])
     if policy == "discover":  # she labels the sample at her desk
         del everyone.produce[3:5]
+    if policy == "in camera":  # and here she labels her blanks there
+        labels = everyone.root / "producer/labels.csv"
+        labels.write_text(re.sub(r"(0[5-9].eml),.", r"\1,", labels.read_text()))
     for role in ROLES if policy == "audit" else reversed(ROLES):
         everyone.start(role)
     report = everyone.finish()
     assert set(filter(is_responsive, report["disclosed"])) == FIRE - {"01.eml"}
     assert report["privileged"] == 1
     assert "MB sent by the requester" in everyone.log("requester")
-    assert len(report["disclosed"]) < 31 or policy == "discover"
+    assert len(report["disclosed"]) < 31 or policy in ("discover", "recall")
+    assert policy != "in camera" or len(report["disclosed"]) == 7
+    assert policy != "recall" or "of the agreed 80%" in everyone.log("requester")
     assert policy != "strict" or report["outcome"] == "corrected"
 
     production = everyone.root / "requester/production"

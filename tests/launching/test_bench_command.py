@@ -7,7 +7,7 @@ import pytest
 
 from launch.bench.catalogue import BENCHMARKS
 
-SLOW_TO_START = ("audit", "classify", "oblivious", "rounds", "secure-boosting", "startup")
+SLOW_TO_START = ("audit", "classify", "oblivious", "recall", "rounds", "secure-boosting", "startup")
 FIGURES = {
     "comparisons": 9,
     "solver": 1,
@@ -18,6 +18,8 @@ FIGURES = {
     "discovery": 2,
     "audit": 3,
     "audit-recall": 1,
+    "recall": 3,
+    "recall-shown": 3,
     "oblivious": 3,
     "two-parties": 2,
     "crafting": 2,

@@ -17,11 +17,8 @@ def test_the_four_matters(disclose):
     assert "Disputed 20; 20 overturned" in hiding
     assert ALL_ARRIVED in hiding
 
-    # The ranking finds all four, so nothing here depends on which sample the coin draws.
     assert "Outcome audited. Found responsive: 20," in mailbox
-    assert "Possibly missed: at most 7, with 95% confidence" in mailbox
-    assert "11 more, of which 4 were responsive" in mailbox
-    assert "Disclosed 57 of 120: 20 responsive, 37 not responsive" in mailbox
+    assert "The agreed recall of 80% is proved." in mailbox
     assert "Disputed 4; 4 overturned" in mailbox
     assert "20 of 20 responsive ones arrived" in mailbox
 

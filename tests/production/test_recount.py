@@ -138,7 +138,8 @@ def test_a_record_of_format_1_verifies_and_says_what_it_cannot_show(disclose):
     assert "holds at least" not in ended.out
 
 
-def test_format_2_always_verifies():
-    found = examine(STORED / "production-2", STORED / "production-2/matter.toml")
+@pytest.mark.parametrize("name", ["production-2", "production-2-recall"])
+def test_format_2_always_verifies(name):
+    found = examine(STORED / name, STORED / name / "matter.toml")
     assert (found.faults, found.matter.format) == ([], 2)
     assert found.result.headline.withheld_as_privileged == 1

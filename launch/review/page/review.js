@@ -3,6 +3,10 @@
 const TASKS = {
   label: ["Label the sample", "These are your own documents. Does the request cover this one?"],
   review: ["Review the disclosed documents", "Does the request cover this document?"],
+  examine: [
+    "Examine for the sides",
+    "Your label settles it. If you cannot read it, give none: it then counts against the proof.",
+  ],
   dispute: ["Decide the disputes", "The two sides do not give the same label. Yours settles it."],
   privilege: ["Rule on claims of privilege", "Give this document both a label and a ruling."],
 };
@@ -83,6 +87,7 @@ function draw() {
   const privilege = batch.task === "privilege";
   [$("task").textContent, $("guidance").textContent] = TASKS[batch.task];
   if (batch.may_abstain) $("guidance").append(" You may leave it undecided.");
+  $("standing").textContent = status.standing;
   // Setting the same text again would drop the reader's selection at every poll.
   if ($("request").textContent !== batch.request) $("request").textContent = batch.request;
   $("position").textContent = `Document ${count(number)} of ${count(batch.total)}`;

@@ -1,0 +1,213 @@
+"""The recall policy: its terms, the bound that its record gives, and its outcome in words."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+
+from plaintext_ref.recall_bound import Ledger, may_be_missed
+from protocol.errors import BadInput
+from protocol.features.corpus import UNLABELLED, Corpus
+from protocol.messaging import messages as m
+from protocol.policies.bounding import (
+    Assurance,
+    Bounding,
+    copies_among,
+    outcome_line,
+    percent,
+    recall_of,
+    remarks,
+)
+from protocol.policies.policy import Account, Evidence
+from protocol.policies.proceedings import Proceedings
+from protocol.policies.pursuit import AskDistinct, AskHerReview, AskStatistics, Pursuit, Stage
+from protocol.progress import Progress
+
+DEAR = 0.25
+"""A proof is called dear if it takes a look at more than this share of the other documents."""
+
+_STEPS = {
+    "claimed": "the producer's own picks",
+    "learn": "her review of the ranking",
+    "probe": "the probe",
+    "chase": "the chase",
+    "sample": "the random sample",
+}
+
+
+class RecallRecord(msgspec.Struct, frozen=True):
+    """With the decisions, all that the bound follows from."""
+
+    documents: m.Count
+    stages: list[Stage]
+    unlabelled: m.Count
+    capped: bool
+
+
+@dataclass(frozen=True)
+class RecallAssurance(Assurance):
+    target: float = 0
+    reached: bool = False
+    in_camera: bool = False
+    unjudged: int = 0
+    """Examined documents that even the court left undecided."""
+    set_aside: int = 0
+    """Shown only for checking, and settled as not responsive. The production leaves them out."""
+    steps: list[dict[str, Any]] = field(default_factory=list)
+
+
+class Recall(Bounding, frozen=True, tag="recall"):
+    recall: float = 0.8
+    confidence: float = 0.95
+    in_camera: bool = False
+    """Whether the court examines what is called for only as a check."""
+    request: str | None = None
+    rehearsal_seed: int | None = None
+    request_features: list[int] | None = None
+
+    questions = (AskStatistics, AskHerReview, AskDistinct)
+    reviews_blanks = True
+    samples_textless = True
+    needs_range = False
+    dimensions = 256
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 0 < self.recall <= 1:
+            raise BadInput(f"the recall is a fraction above 0 and up to 1, not {self.recall}")
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any], documents: int | None = None) -> Self:
+        return super().of({**options, "rehearsal_seed": options.get("seed")})
+
+    def play(self, matter: Proceedings) -> m.Closing:
+        terms = self.recall, self.confidence, self.in_camera, self.request_row(matter)
+        capped = (pursuit := Pursuit(matter, *terms)).run()
+        record = RecallRecord(matter.offer.documents, pursuit.stages, pursuit.unlabelled, capped)
+        aside = _only_checked(record, matter.decisions) & matter.disclosed - matter.upheld.keys()
+        return matter.close("audited", audit=record, set_aside=aside)
+
+    def set_aside(self, closing: m.Closing) -> set[int]:
+        record = msgspec.convert(closing.audit, RecallRecord)
+        return _only_checked(record, closing.decisions).intersection(closing.disclosed)
+
+    def forecast(self, corpus: Corpus, labels: np.ndarray, progress: Progress) -> tuple[str, bool]:
+        claimed = int((labels == 1).sum())
+        others = len(labels) - claimed
+        allowed = may_be_missed(claimed, 0, self.recall)
+        drawn = Ledger(others, self.confidence).draws_to_prove(allowed)
+        reader = "the court" if self.in_camera else "the requester"
+        outlook = (
+            f"If nothing was missed, your {claimed:,} responsive documents will be disclosed, and "
+            f"{reader} will check a short probe and about {drawn:,} of the {others:,} others."
+        )
+        if (labels == UNLABELLED).any():
+            outlook += " You will be asked to label blank ones, and each one found lowers that."
+        elif drawn > DEAR * others:
+            outlook += " THE PROOF IS DEAR, because so few are responsive."
+        return outlook, others == 0 or (drawn == others and not self.in_camera)
+
+    def assess(self, evidence: Evidence) -> RecallAssurance:
+        record = msgspec.convert(evidence.closing.audit, RecallRecord)
+        settled = {one.row: one.settled for one in evidence.closing.decisions}
+        ledger, steps = Ledger(record.documents, self.confidence), list[dict[str, Any]]()
+        for stage in record.stages:
+            stage.enter(ledger, labels := [settled[row] for row in stage.rows])
+            steps.append(
+                {
+                    "step": stage.kind,
+                    "examined": len(labels),
+                    "shown": sum(row in evidence.received for row in stage.rows),
+                    "found": labels.count(True),
+                    "labelled_by_producer": stage.her_review,
+                }
+            )
+        kept_back = [label for row, label in settled.items() if row not in evidence.received]
+        held = [row for row, label in settled.items() if label and row in evidence.received]
+        copies, near_copies = copies_among(evidence, held)
+        delivered, missed = len(held) - copies, ledger.missed_at_most() + kept_back.count(None)
+        withheld = missed + kept_back.count(True)
+        ranked = [step for step in steps if step["step"] in ("probe", "chase")]
+        draws = ledger.draws
+        return RecallAssurance(
+            recall_at_least=recall_of(delivered, withheld),
+            confidence=self.confidence,
+            withheld_at_most=withheld,
+            responsive=delivered,
+            depth=0,
+            rankings=len(ranked),
+            ranked=sum(step["examined"] for step in ranked),
+            found_by_ranking=sum(step["found"] for step in ranked),
+            population=draws[0].unexamined if draws else ledger.unexamined,
+            sample=len(draws),
+            sample_hits=sum(draw.hit for draw in draws),
+            unlabelled=record.unlabelled,
+            privileged=kept_back.count(True),
+            missed_at_most=missed,
+            copies=copies,
+            near_copies=near_copies,
+            recall_without_near_copies=recall_of(delivered - near_copies, withheld),
+            capped=record.capped,
+            target=self.recall,
+            reached=withheld <= may_be_missed(delivered, 0, self.recall),
+            in_camera=self.in_camera,
+            unjudged=[*settled.values()].count(None),
+            set_aside=len(self.set_aside(evidence.closing)),
+            steps=steps,
+        )
+
+    def paragraphs(self, account: Account) -> dict[str, str]:
+        audit: RecallAssurance = account.bound
+        goal = f"agreed recall of {percent(audit.target)}"
+        lines = {
+            "Outcome": outcome_line(audit),
+            "Target": f"The {goal} is proved."
+            if audit.reached
+            else f"THE {goal.upper()} IS NOT PROVED: {_why_not(audit)}.",
+            "Proved": "That bound, whatever the producer's labels. It comes from "
+            f"{audit.sample:,} random draws among the {audit.population:,} documents that were "
+            f"left, of which {audit.sample_hits:,} were responsive or could not be judged.",
+            "Steps": f"{_steps_line(audit.steps)}. Only the sample proves anything.",
+        }
+        if audit.in_camera:
+            lines["In camera"] = "The court did the checking, and passed on what was responsive."
+        if audit.set_aside:
+            lines["Set aside"] = (
+                f"{audit.set_aside:,} documents were shown only for checking, and are not "
+                "responsive. The production leaves them out, and the record has their hashes."
+            )
+        if account.textless_withheld:
+            lines["No text"] = (
+                f"{account.textless_withheld:,} documents that the producer lists as having no "
+                "usable text are withheld unseen. No ranking can find those, so only the random "
+                "sample covers them. The court examined any that it drew."
+            )
+        return lines | remarks(audit)
+
+
+def _only_checked(record: RecallRecord, decisions: list[m.Decision]) -> set[int]:
+    checks = (stage for stage in record.stages if stage.kind not in ("claimed", "learn"))
+    cleared = {one.row for one in decisions if one.settled is False}
+    return cleared.intersection(row for stage in checks for row in stage.rows)
+
+
+def _why_not(audit: RecallAssurance) -> str:
+    reasons = {
+        "the cap stopped the matter": audit.capped,
+        f"{audit.unjudged:,} examined documents were left undecided": audit.unjudged,
+        f"{audit.privileged:,} responsive ones are privileged": audit.privileged,
+    }
+    given = [reason for reason, holds in reasons.items() if holds]
+    return ", and ".join(given) or "the matter stopped on a false count of copies by the producer"
+
+
+def _steps_line(steps: list[dict[str, Any]]) -> str:
+    parts = []
+    for kind, words in _STEPS.items():
+        if its := [step for step in steps if step["step"] == kind]:
+            counted = "labelled_by_producer" if kind == "learn" else "examined"
+            found, of = (sum(step[name] for step in its) for name in ("found", counted))
+            parts.append(f"{found:,} of {of:,} in {words}")
+    return f"Responsive: {'; '.join(parts)}"

@@ -1,0 +1,239 @@
+"""The committee against the reference on the same coins, and against roles that cheat."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from engines import on_every_engine
+from staging import Tampering, corpus_of, corpus_of_texts, documented_openings, producing, stage
+from three_parties import DEFAULT, PASSIVE, reveal, together
+
+from launch.local.samples import seeded_lots
+from launch.reporting.summary import verdict
+from mpc.circuits.ranking import top_of_prefixes
+from plaintext_ref.recall import Run
+from protocol.clients.reader import Court
+from protocol.clients.requester import Requester
+from protocol.documents.copies import fingerprint_of
+from protocol.messaging import messages as m
+from protocol.messaging.privilege import Ruling
+from protocol.messaging.wire import Packet
+from protocol.policies import pursuit
+from protocol.policies.recall import Recall
+
+COUNT = 150
+TRUTH = np.arange(COUNT) < 36
+RANDOM = np.random.default_rng(0)
+TEXTS = [
+    " ".join(f"w{word}" for word in RANDOM.integers(0, 24, 9) + 9 * hot) + f" n{at}"
+    for at, hot in enumerate(TRUTH)
+]
+TEXTS[1], TEXTS[30], TEXTS[140:] = TEXTS[0], "", [""] * 10
+CORPUS = replace(corpus_of_texts(TEXTS), privileged=[2, 33])
+LABELS = {
+    "honest": TRUTH.astype(int),
+    "hiding": (np.arange(COUNT) < 22).astype(int),
+    "claims nothing": np.zeros(COUNT, int),
+    "claims too much": (np.arange(COUNT) < 50).astype(int),
+    "labels a few": np.where(np.arange(COUNT) < 5, 1, -1),
+}
+
+
+def by_truth(truth):
+    return lambda documents: [truth[int(one.id)] for one in documents]
+
+
+def played(labels, engine="plaintext", truth=TRUTH, corpus=CORPUS, wrap=None, **options):
+    truth = list(truth.tolist() if isinstance(truth, np.ndarray) else truth)
+    requester, crooked = options.pop("requester", None), options.pop("crooked", None)
+    (producer := producing(corpus, labels)).reviewer = by_truth(truth)
+    court = Court(
+        by_truth(truth), lambda held: [Ruling(one, True) for one in by_truth(truth)(held)]
+    )
+    return stage(
+        wrap(producer) if wrap else producer,
+        truth,
+        engine,
+        requester or Requester(by_truth(truth)),
+        terms=Recall(**{"rehearsal_seed": 1} | options),
+        court=court,
+        crooked=crooked,
+    )
+
+
+def reference(labels, corpus=CORPUS, seed=1):
+    return Run(
+        corpus.features,
+        [None if label < 0 else bool(label) for label in labels],
+        TRUTH.tolist(),
+        lambda number: seeded_lots(seed, number, COUNT),
+        textless=corpus.textless,
+        privileged=corpus.privileged,
+        identities=[fingerprint_of(corpus.document(at)) for at in range(COUNT)],
+    )
+
+
+@on_every_engine("name", LABELS, quick=["honest"])
+def test_matters_equal_the_reference(name, engine):
+    expected, matter = reference(LABELS[name]), played(LABELS[name], engine)
+    audit = matter.result.audit
+    steps = [(one["step"], one["examined"], one["found"]) for one in audit.steps]
+    assert steps == [(one.kind, len(one.examined), one.found) for one in expected.steps]
+    blank = {row for row in CORPUS.textless if not TRUTH[row]}
+    assert matter.disclosed == expected.settled.keys() - {2, 33} - blank
+    assert (audit.recall_at_least, audit.reached) == (expected.recall_at_least, True)
+    assert audit.recall_at_least >= audit.target == 0.8
+    assert sum(one["labelled_by_producer"] for one in audit.steps) == len(expected.reviewed)
+
+
+def test_a_table_with_ties_equals_the_reference():
+    corpus = corpus_of(np.column_stack([TRUTH + np.arange(COUNT) % 2, np.arange(COUNT) % 25]))
+    matter = played(LABELS["hiding"], "mpc", corpus=corpus)
+    assert matter.disclosed == reference(LABELS["hiding"], corpus).settled.keys()
+
+
+@pytest.mark.parametrize("parties", [DEFAULT, PASSIVE], ids=["active", "passive"])
+@pytest.mark.parametrize(("bits", "ignored"), [(3, 0), (12, 9), (40, 21)])
+def test_the_top_of_each_prefix_is_exact(bits, ignored, parties):
+    scores, sizes = RANDOM.integers(1 - 2**bits, 2**bits, 70), [70, 35, 17, 8, 4]
+    scores[[5, 60]] = 2**bits - 1, 1 - 2**bits
+    found = together(
+        lambda party, x: reveal(party, top_of_prefixes(party, x, sizes, 4, bits, ignored)),
+        scores,
+        parties=parties,
+    )
+    best = [np.argsort(-(scores[:size] >> ignored), kind="stable")[:4] for size in sizes]
+    assert np.flatnonzero(found).tolist() == np.unique(best).tolist()
+
+
+def test_it_opens_what_the_docs_name_and_no_moments():
+    matter = played(LABELS["hiding"], "mpc", rehearsal_seed=None)
+    opened = {one.what for one in matter.trents[0].openings}
+    assert opened == documented_openings("The recall policy", "Privilege")
+    rows = [one.shape[0] for one in matter.trents[0].openings if "responsive rows" in one.what]
+    assert sum(rows) <= len(matter.disclosed & set(range(36)))
+
+
+def test_each_batch_has_a_coin_of_its_own():
+    def drawn():
+        steps = played(LABELS["claims nothing"], rehearsal_seed=None).requester.closing.record.steps
+        return [step.facts["rows"] for step in steps if step.kind == "sample"]
+
+    assert drawn() != drawn()
+    trent = played(LABELS["honest"], "mpc").trents[0]
+    trent.party.toss = lambda what, contribution, keep: contribution
+    assert trent.toss("coin", 1) == trent.toss("coin", 1) != trent.toss("coin", 2)
+
+
+@pytest.mark.parametrize("says", [True, None])
+def test_a_requester_gains_nothing_by_his_labels(says):
+    greedy = Requester(lambda documents: [says] * len(documents))
+    honest = played(LABELS["hiding"])
+    assert played(LABELS["hiding"], requester=greedy).disclosed == honest.disclosed
+
+
+def test_in_camera_the_requester_sees_only_what_is_responsive():
+    matter, openly = played(LABELS["hiding"], in_camera=True), played(LABELS["hiding"])
+    assert matter.disclosed == {row for row in openly.disclosed if TRUTH[row]} != openly.disclosed
+    assert matter.result.audit.recall_at_least == openly.result.audit.recall_at_least
+    assert set(matter.result.overturned) == set(openly.result.overturned) != set()
+
+
+def test_she_reviews_each_blank_document_before_it_leaves():
+    asked, seen = set(), []
+
+    def watched(producer):
+        review = producer.reviewer
+        producer.reviewer = lambda held: asked.update(int(one.id) for one in held) or review(held)
+        return producer
+
+    def read(documents):
+        seen.append({int(one.id) for one in documents} - asked - set(range(5)))
+        return by_truth(TRUTH)(documents)
+
+    matter = played(LABELS["labels a few"], wrap=watched, requester=Requester(read))
+    assert not any(seen)
+    assert asked - matter.disclosed - {*CORPUS.textless, *CORPUS.privileged}
+
+
+def test_a_producer_who_rejects_her_blanks_falsely_is_chased():
+    def rejecting(producer):
+        producer.reviewer = lambda documents: [False] * len(documents)
+        return producer
+
+    result = played(LABELS["labels a few"], wrap=rejecting).result
+    assert result.audit.reached
+    assert len(result.overturned) > 20
+
+
+def test_a_false_count_of_copies_proves_nothing():
+    padded = corpus_of_texts([TEXTS[0]] * 30 + TEXTS[30:])
+
+    def padding(producer):
+        return Tampering(
+            producer, pursuit.AskDistinct, lambda asked, _: Packet(pursuit.Distinct(COUNT))
+        )
+
+    result = played(LABELS["honest"], corpus=padded, wrap=padding).result
+    assert (result.audit.copies, result.audit.reached) == (29, False)
+    assert "NOT PROVED: the matter stopped on a false count" in verdict(result)["Target"]
+    assert played(LABELS["honest"], corpus=padded).result.audit.reached
+
+
+@pytest.mark.parametrize(
+    ("means", "variances", "reason"),
+    [
+        ([], [], "statistics of each column"),
+        ([0] * 4, [-1] * 4, "malformed"),
+        ([1 << 60] * 4, [0] * 4, "malformed"),
+        ([65535, -65535, 0, 9], [0] * 4, None),
+    ],
+)
+def test_false_statistics_are_refused_or_change_only_the_cost(means, variances, reason):
+    def lying(producer):
+        said = Packet(pursuit.Statistics(means, variances))
+        return Tampering(producer, pursuit.AskStatistics, lambda *_: said)
+
+    matter = played(LABELS["hiding"], wrap=lying)
+    if reason:
+        matter.assert_refused("producer", reason)
+    else:
+        assert matter.result.audit.reached
+
+
+def test_documents_that_nobody_can_judge_stop_it_and_count_against_it():
+    matter = played(LABELS["honest"], truth=[True] * 36 + [None] * 114)
+    audit = matter.result.audit
+    assert (audit.reached, audit.sample_hits) == (False, audit.sample)
+    assert len(matter.disclosed) < 100
+    assert "were left undecided" in verdict(matter.result)["Target"]
+
+
+@pytest.mark.parametrize("cap", [10, 40, 60])
+def test_at_the_cap_it_stops_with_the_bound_that_it_has(cap):
+    matter = played(LABELS["hiding"], cap=cap, recall=0.95)
+    audit = matter.result.audit
+    assert len(matter.disclosed) <= cap
+    assert (audit.capped, audit.reached) == (True, False)
+    assert 0 < audit.recall_at_least <= audit.responsive / 35
+
+
+def test_privilege_that_rules_the_target_out_does_not_expose_the_rest():
+    matter = played(LABELS["honest"], corpus=replace(CORPUS, privileged=list(range(2, 14))))
+    assert len(matter.disclosed) < 90
+    assert "12 responsive ones are privileged" in verdict(matter.result)["Target"]
+
+
+def test_the_two_sides_are_told_where_things_stand():
+    turns = []
+
+    def listen(network):
+        receive = network.receive
+        network.receive = lambda role: turns.append(data := bytes(receive(role))) or data
+
+    played(LABELS["honest"], crooked={"requester": listen})
+    assert any(b"is proved, of the agreed 80%" in one for one in turns)
+    turns.clear()
+    played(LABELS["honest"], crooked={"court": listen})
+    assert any(m.Turn.__name__.encode() in one for one in turns)
+    assert not any(b"is proved" in one for one in turns)
