@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from plaintext_ref.recall import Run
 from protocol.documents.copies import fingerprint_of
@@ -70,7 +71,8 @@ def forecast(
     cases = [(one, missed) for one in sorted({*TARGETS, terms.recall}) for missed in (0.0, 0.1)]
     outlooks = []
     for case in tracked(cases, "Simulating the recall policy", progress):
-        runs = [simulated(*case, seed) for seed in range(_SEEDS)]
+        with threadpool_limits(1):  # threads only slow such small systems
+            runs = [simulated(*case, seed) for seed in range(_SEEDS)]
         hers, his, court, shown, batches, checked = map(round, np.mean(runs, 0).tolist())
         dear = checked > DEAR * truth.count(False)
         outlooks.append(Outlook(*case, hers, his, court, shown, batches, dear))

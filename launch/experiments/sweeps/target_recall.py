@@ -86,5 +86,6 @@ EXPERIMENT = Experiment(
         ],
         facet="data",
     ),
+    repeats=3,
     dimensions=Recall.dimensions,
 )
