@@ -24,6 +24,7 @@ from protocol.policies.discovery import Discovery
 from protocol.policies.strict import Solver, Strict
 from protocol.progress import Progress, silent
 from protocol.sealing import Document
+from protocol.shelf import Shelf, entries_of
 from protocol.trent.interface import Check
 
 
@@ -115,26 +116,32 @@ def run_documents(
         dimensions: how many features a document gets, at most: 64, or 256 for the recall policy.
         model: a sentence-transformers model, by name or folder, in place of hashed TF-IDF.
     """
-    from protocol.documents.extraction import extract
+    from protocol.documents.collection import read_documents
     from protocol.documents.marks import cover
     from protocol.features.corpus import fitting_dimensions, text_corpus
 
-    originals = [
-        Document(str(at + 1), one.encode(errors="replace"), "text") if isinstance(one, str) else one
-        for at, one in enumerate(documents)
-    ]
-    checked_names([one.id for one in originals], len(originals), "ids")
+    originals: Sequence[Document] = (
+        documents
+        if isinstance(documents, Shelf)
+        else [
+            Document(str(at + 1), one.encode(errors="replace"), "text")
+            if isinstance(one, str)
+            else one
+            for at, one in enumerate(documents)
+        ]
+    )
+    ids = checked_names([one.id for one in entries_of(originals)], len(originals), "ids")
     claimed = checked_partial_labels(labels, len(originals))
     true = claimed if truth is None else checked_partial_labels(truth, len(originals), "truth")
     terms = policy_terms(policy, len(originals))
     if dimensions is None:
         dimensions = fitting_dimensions(terms.dimensions, len(originals))
-    read = list(map(extract, originals))
-    notices = [(at, kind) for at, one in enumerate(read) for kind, _ in one.notices]
-    corpus = text_corpus(originals, [one.text for one in read], dimensions, model, None, notices)
+    read, order = read_documents(originals, progress), {name: at for at, name in enumerate(ids)}
+    notices = [(order[one.id], one.kind) for one in read.notices]
+    corpus = text_corpus(read.documents, read.texts, dimensions, model, None, notices)
     if privileged is not None:
         marks = checked_partial_labels(privileged, len(originals), "privileged") == 1
-        covered = cover(originals, marks.nonzero()[0].tolist())
+        covered = cover(read.documents, marks.nonzero()[0].tolist(), read.readings)
         corpus = replace(corpus, privileged=covered.marked)
         for id_, kind, detail in covered.notices:
             warnings.warn(f"document {id_!r} is {kind}; {detail}", stacklevel=2)

@@ -11,6 +11,7 @@ from mpc.budget import slack
 from mpc.engines import Security
 from mpc.party import Opening
 from mpc.peers import Tally
+from protocol.documents.scope import LeftOut, Scope
 from protocol.features.featuriser import Featuriser
 from protocol.messaging.messages import Closing, Decision, Outcome
 from protocol.messaging.privilege import Logged
@@ -18,7 +19,7 @@ from protocol.messaging.record import Record
 from protocol.policies.bounding import Assurance
 from protocol.policies.discovery import SingleParty
 from protocol.policies.policy import Account, Evidence, Headline, Policy
-from protocol.sealing import Document
+from protocol.shelf import ByRow, Entry, Spool
 
 if TYPE_CHECKING:
     from protocol.clients.requester import Requester
@@ -30,7 +31,7 @@ class Receipt(msgspec.Struct):
     documents: int
     featuriser: Featuriser
     closing: Closing
-    received: dict[int, Document]
+    received: dict[int, Entry]
     unneeded: int
     classifier: list[int] | None = None
     textless: list[int] = []
@@ -48,7 +49,7 @@ def receipt_of(requester: "Requester", matter: Matter) -> Receipt:
         offer.documents,
         offer.featuriser,
         closing,
-        requester.documents,
+        requester.documents.entries,
         requester.unneeded,
         None if requester.classifier is None else requester.classifier.tolist(),
         offer.textless,
@@ -103,7 +104,8 @@ FORMAT = 1
 class Delivery:
     """A document that the requester opened."""
 
-    document: Document
+    document: Entry
+    """In a large matter it is on disk, and its `content` is read when it is asked for."""
     decision: Decision | None
     """None if the protocol disclosed it without review."""
     row: int
@@ -111,6 +113,8 @@ class Delivery:
     """Sealing the document under it again gives the ciphertext whose hash was deposited."""
     set_aside: bool = False
     """Whether it was shown only for checking, and stays out of the production."""
+    spool: Spool | None = field(default=None, repr=False, compare=False)
+    """It keeps that file."""
 
 
 @dataclass(frozen=True)
@@ -145,6 +149,12 @@ class Result:
     matter: Matter | None = field(repr=False)
     record: Record | None = field(repr=False)
     """None, like the matter, when a single party did everything."""
+    left_out: LeftOut | None = field(default=None, kw_only=True)
+    """How many documents the agreed scope kept out of the deposit. That is the producer's word."""
+
+    @property
+    def scope(self) -> Scope | None:
+        return self.matter.agreement.scope if self.matter else None
 
     @property
     def production(self) -> list[Delivery]:
@@ -221,6 +231,7 @@ class Result:
             "privileged": sum(line.upheld for line in self.privilege_log),
             "audit": self.audit and vars(self.audit),
             "cost": self.cost.as_json(),
+            **({"left_out": msgspec.to_builtins(self.left_out)} if self.left_out else {}),
         }
 
 
@@ -243,14 +254,20 @@ class DiscoveryResult(Result):
 
 
 def make_result(
-    receipt: Receipt, order: dict[str, int], cost: Cost, openings: list[Opening]
+    receipt: Receipt,
+    order: dict[str, int],
+    cost: Cost,
+    openings: list[Opening],
+    spool: Spool | None = None,
 ) -> Result:
     """`order` is each id's place in the input, which only the producer knows. Else ids sort."""
     decisions = {decision.row: decision for decision in receipt.closing.decisions}
     aside = receipt.matter.agreement.policy.set_aside(receipt.closing) if receipt.matter else ()
     deliveries = sorted(
         (
-            Delivery(document, decisions.get(row), row, receipt.keys.get(row, b""), row in aside)
+            Delivery(
+                document, decisions.get(row), row, receipt.keys.get(row, b""), row in aside, spool
+            )
             for row, document in receipt.received.items()
         ),
         key=lambda one: (order.get(one.document.id, 0), one.document.id, one.row),
@@ -259,7 +276,13 @@ def make_result(
     textless = set(receipt.textless)
     upheld = {line.row for line in receipt.privilege_log if line.upheld}
     lenient = bool(receipt.matter and receipt.matter.format == 1)
-    held = receipt.closing, receipt.received, receipt.featuriser, textless, receipt.privilege_log
+    held = (
+        receipt.closing,
+        ByRow(receipt.received),
+        receipt.featuriser,
+        textless,
+        receipt.privilege_log,
+    )
     evidence = Evidence(*held, lenient)
     result = Result(
         outcome=receipt.closing.outcome,
@@ -284,6 +307,7 @@ def make_result(
         privilege_log=receipt.privilege_log,
         matter=receipt.matter,
         record=receipt.closing.record,
+        left_out=receipt.closing.left_out,
     )
     if not receipt.closing.sample:
         return result

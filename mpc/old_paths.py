@@ -100,7 +100,9 @@ def _table_of_rows(
 
 def _positions(keys: object, documents: list, *, are_files: bool) -> list[int]:
     labels = resolve_name("protocol.documents.labels")
-    return labels._one_each(labels._Finder(documents, are_files).keys(keys), documents)
+    table = None if are_files else True
+    held = SimpleNamespace(documents=documents, table=table, identities=(), readings=())
+    return labels._one_each(labels._Finder(held).keys(keys), documents)
 
 
 def _without_charset(kind: str, data: bytes, reading: object) -> str:

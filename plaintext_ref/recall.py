@@ -102,7 +102,8 @@ class Run:
         """Blank documents that she was asked to label."""
         self.settled: dict[int, Label] = {}
         self._readable = np.delete(np.arange(len(self.points)), list(self.textless))
-        self._statistics = self.statistics or statistics_of(self.points[self._readable])
+        unmarked = np.setdiff1d(self._readable, list(self.privileged)).astype(int)
+        self._statistics = self.statistics or statistics_of(self.points[unmarked])
         self._order = self._readable[np.argsort(self.lots(0)[self._readable], kind="stable")]
         self._scored_with = 0
 

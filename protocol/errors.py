@@ -11,6 +11,10 @@ class BadInput(DisclosureError, ValueError):
     """The user's own file, array or option cannot be used."""
 
 
+class NotSetUp(BadInput):
+    """This machine lacks something. No file and no peer is at fault."""
+
+
 class PeerFault(DisclosureError):
     """Another role failed a check, sent something illegal, died or stalled."""
 

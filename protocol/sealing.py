@@ -25,12 +25,35 @@ Kind = Annotated[str, msgspec.Meta(pattern=r"\A[a-z0-9]{1,16}\Z")]
 `protocol.documents.extraction` registers the kinds with text. Any other is read as `other` is.
 """
 
+OVERSIZED = "oversized"
+"""The kind of a note that stands for a document too large to seal. Nobody can judge it."""
+
+
+class About(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
+    """What the producer says of a document. It is sealed with it, and is her word."""
+
+    custodians: tuple[str, ...] = ()
+    folder: str = ""
+    duplicates: tuple[str, ...] = ()
+    """The ids of the copies that it stands for."""
+    ocr: tuple[tuple[str, str], ...] = ()
+    """The SHA-256 of each scanned file in it, and its text. Other machines read other words."""
+    failed: tuple[str, ...] = ()
+    """The SHA-256 of each file in it on which her parser crashed, hung or swelled."""
+
 
 class Document(msgspec.Struct, frozen=True, array_like=True, gc=False):
     id: Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_ID_CHARACTERS)]
     content: bytes
     """The original bytes."""
     kind: Kind = "row"
+    about: About | None = None
+
+
+def encoded(document: Document) -> bytes:
+    """Three fields, which is format 1; or with `about` four, which is format 2."""
+    fields = document.id, document.content, document.kind, document.about
+    return msgspec.msgpack.encode(fields if document.about else fields[:3])
 
 
 _decoder = msgspec.msgpack.Decoder(Document)
@@ -56,7 +79,7 @@ def unseal(sealed: bytes, key: bytes) -> Document:
 
 
 def _padded(document: Document) -> bytes:
-    plain = msgspec.msgpack.encode(document) + _END
+    plain = encoded(document) + _END
     return plain.ljust(max(_SHORTEST, 1 << (len(plain) - 1).bit_length()), b"\0")
 
 

@@ -8,6 +8,14 @@ from known_cases import FOLDER
 from launch.cli import main
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """Extracted text stays out of the user's cache. Downloaded models are still found there."""
+    usual = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    os.environ.setdefault("HF_HOME", os.path.join(usual, "huggingface"))
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
 def pytest_configure(config):
     config.addinivalue_line("markers", "may_skip: its skip is no failure, even with NO_SKIPS=1")
 

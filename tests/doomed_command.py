@@ -10,6 +10,7 @@ from pathlib import Path
 from launch.cli import main as disclose
 from launch.matter.state import State
 from launch.net.network import Network
+from protocol.documents import extraction
 
 
 def main(line):
@@ -19,6 +20,9 @@ def main(line):
     for stream in (1, 2):
         os.dup2(log, stream)
     steps = count(1)
+    if isinstance(arguments[-1], dict):
+        other, usual = arguments.pop(), extraction._installed
+        extraction._installed = lambda name: other.get(name) or usual(name)
 
     def mortal(method):
         """A step ends after each message to or from a client, and each write to the state."""

@@ -67,12 +67,14 @@ class Organisations:
             shutil.copy(self.root / "matter.toml", self.root / role)
         return self
 
-    def start(self, folder, dies_at=None):
-        """A folder's name begins with its role's."""
+    def start(self, folder, dies_at=None, installed=None):
+        """A folder's name begins with its role's. `installed` gives libraries other versions."""
         verbs = {"produ": "produce", "reque": "request", "court": "court", "party": "party"}
         arguments = [verbs[folder[:5]], "matter.toml", *self.produce * folder.startswith("produ")]
         self.ended.pop(folder, None)
         self.running[folder] = self._fork_server.fork(PATIENCE_SECONDS)
+        if installed:
+            arguments.append(installed)
         self.running[folder][1].send_bytes(
             json.dumps([str(self.root / folder), arguments, dies_at]).encode()
         )

@@ -144,11 +144,12 @@ def test_old_functions_for_matters_take_their_old_arguments():
 
 
 def test_of_the_protocol_only_the_trusted_engine_imports_the_reference():
-    """And the audit, for its bound, which is public arithmetic with no twin on shares."""
-    audit = "protocol/policies/audit.py"
-    assert importers("protocol", {"plaintext_ref"}) == TRUSTED_ENGINE | {audit}
-    theirs = {name for name in imports_under("protocol")[audit] if "plaintext_ref" in name}
-    assert theirs == {"plaintext_ref.audit.withheld_at_most"}
+    """And the policies, for their bounds and sizes: public arithmetic with no twin on shares."""
+    policies = {f"protocol/policies/{name}.py" for name in ("audit", "pursuit", "recall")}
+    assert importers("protocol", {"plaintext_ref"}) == TRUSTED_ENGINE | policies
+    theirs = {name for one in policies for name in imports_under("protocol")[one]}
+    modules = {name.split(".")[1] for name in theirs if name.startswith("plaintext_ref")}
+    assert modules == {"audit", "recall", "recall_bound"}
 
 
 def test_the_reference_does_not_reach_the_protocol_through_the_trusted_engine():

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
-from launch.bench import audit, certified, comparisons, oblivious, rados, recall
+from launch.bench import audit, certified, collection, comparisons, oblivious, rados, recall
 from launch.bench import classifying as discovery
 from launch.bench import comparisons as two_parties
 from launch.bench.figure import Figure
@@ -19,6 +19,7 @@ BENCHMARKS: dict[str, Callable[[bool], Iterable[Figure]]] = {
     "audit-recall": audit.hidden_documents_found,
     "recall": recall.recall_against_reading,
     "recall-shown": recall.shown_to_prove_recall,
+    "collection": collection.mailbox_to_production,
     "oblivious": oblivious.solver_against_mpyc,
     "two-parties": two_parties.against_cheetah,
     "crafting": rados.crafting_against_product,

@@ -1,5 +1,6 @@
 """Public data sets of labelled documents and rows, and a stand-in for when they are absent."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -60,13 +61,17 @@ COLLECTIONS = {
 }
 
 
-def write_synthetic_stories(path: Path, count: int) -> PublicCollection:
+def synthetic_stories(count: int) -> Iterator[tuple[str, bool]]:
     """Random words with Zipf's law, in twenty topics of which one is responsive."""
     random = np.random.default_rng(0)
+    for topic in random.integers(20, size=count):
+        words = random.zipf(1.3, 130) % 20_000
+        words[:30] = words[:30] % 200 + 1000 * (topic + 1)
+        yield " ".join(f"w{word}" for word in words), topic == 0
+
+
+def write_synthetic_stories(path: Path, count: int) -> PublicCollection:
     with path.open("w") as file:
         file.write("text,label\n")
-        for topic in random.integers(20, size=count):
-            words = random.zipf(1.3, 130) % 20_000
-            words[:30] = words[:30] % 200 + 1000 * (topic + 1)
-            file.write(f"{' '.join(f'w{word}' for word in words)},{int(topic == 0)}\n")
+        file.writelines(f"{story},{int(label)}\n" for story, label in synthetic_stories(count))
     return PublicCollection(path.name, ("text",), "label")

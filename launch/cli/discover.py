@@ -11,10 +11,11 @@ from protocol.errors import BadInput
 
 
 def discover(
-    data: options.Data,
+    data: options.Sources,
     sample: Annotated[int, Option(metavar="N", help="How many documents the producer labels.")],
     source: options.Source,
     playing: options.Playing,
+    scoping: options.Scoping,
     seed: options.Seed = None,
     check: options.Check = "canonical",
     single_party: Annotated[
@@ -27,8 +28,10 @@ def discover(
 
     In a table without --text, every column that no option names is a feature.
     """
-    if single_party and (privileged or cap is not None):
-        raise BadInput("--single-party has no court and no requester, so no --privileged or --cap")
+    if single_party and (privileged or cap is not None or scoping.scope):
+        raise BadInput(
+            "--single-party has no court or requester, so no --privileged or --cap, and no scope"
+        )
     if not single_party:
         warm_up(playing.engine)
     from launch.cli.ending import announce
@@ -41,7 +44,7 @@ def discover(
     if playing.out:
         prepare_folder(playing.out)
     with progress_display() as progress:
-        loaded = load_source(data, source, progress, privileged)
+        loaded = load_source(data, source, progress, privileged, scope=scoping.scope)
         inputs = loaded.inputs
         size, positions = discovery.checked_sample(sample, seed, inputs)
         if single_party:

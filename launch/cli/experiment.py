@@ -21,9 +21,6 @@ def experiment(
     jobs: Annotated[
         int | None, Option(metavar="N", help="Trials at once on this machine. By default 1.")
     ] = None,
-    dask: Annotated[
-        str | None, Option(metavar="ADDRESS", help="A Dask scheduler. Its workers see the data.")
-    ] = None,
     quick: Annotated[bool, Option("--quick", help="A tiny sweep, to try it out.")] = False,
     data: Annotated[
         Path | None, Option(metavar="FILE", help="Your own data, in place of the built-in sets.")
@@ -41,8 +38,8 @@ def experiment(
     from launch.experiments import folder, runner, sources
 
     sweeps.find(name)  # refuse a wrong name before a long read
-    settings = runner.Settings(seed, repeats, quick, jobs, dask)
-    if data is None and source != options.Source():
+    settings = runner.Settings(seed, repeats, quick, jobs, source.dask)
+    if data is None and source != options.Source(dask=source.dask):
         raise BadInput("--label and the other options for reading describe --data FILE; name it")
     out, own = out or Path("results", name), None
     with progress_display() as progress:

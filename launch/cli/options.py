@@ -4,18 +4,29 @@ import inspect
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
+from datetime import date
 from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
 from launch import engine as engines
 from protocol.errors import BadInput
 
+if TYPE_CHECKING:
+    from protocol.documents.scope import Scope
+
 Data = Annotated[
     Path,
     Argument(help="A table, a mailbox, or a folder or archive of documents.", show_default=False),
+]
+Sources = Annotated[
+    list[Path],
+    Argument(
+        help="A table, mailbox, folder or archive. Or several, each as CUSTODIAN=PATH.",
+        show_default=False,
+    ),
 ]
 Positive = Annotated[
     str | None,
@@ -126,6 +137,51 @@ class Source:
     encoding: Annotated[
         str | None, Option(metavar="NAME", help="Of tables that are not UTF-8, such as cp1251.")
     ] = None
+    ignore: Annotated[
+        list[str] | None, Option(metavar="COL", help="A column that is no feature. Repeatable.")
+    ] = None
+    cache: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Where extracted text is kept. By default, your cache folder."),
+    ] = None
+    no_cache: Annotated[bool, Option("--no-cache", help="Keep no extracted text.")] = False
+    dask: Annotated[
+        str | None, Option(metavar="ADDRESS", help="A Dask scheduler. Its workers see the data.")
+    ] = None
+
+
+@dataclass(frozen=True)
+class Scoping:
+    """Which documents the matter is about."""
+
+    dates: Annotated[
+        list[str] | None,
+        Option(metavar="FIRST..LAST", help="Scope: mail of these days, as YYYY-MM-DD. Repeatable."),
+    ] = None
+    custodian: Annotated[
+        list[str] | None, Option(metavar="NAME", help="Scope: this custodian's. Repeatable.")
+    ] = None
+    term: Annotated[
+        list[str] | None,
+        Option(metavar="WORDS", help="Scope: with this phrase. * is any ending. Repeatable."),
+    ] = None
+
+    @property
+    def scope(self) -> "Scope | None":
+        from protocol.documents.scope import Scope
+
+        dates = tuple(map(_days, self.dates or ()))
+        return Scope(dates, tuple(self.custodian or ()), tuple(self.term or ())) or None
+
+
+def _days(text: str) -> tuple[date, date]:
+    try:
+        first, last = text.split("..")
+        return date.fromisoformat(first or "0001-01-01"), date.fromisoformat(last or "9999-12-31")
+    except ValueError:
+        raise BadInput(
+            f"--dates takes a range such as 2001-01-01..2001-06-30, not {text!r}"
+        ) from None
 
 
 @dataclass(frozen=True)

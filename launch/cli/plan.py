@@ -10,9 +10,10 @@ from launch.cli.terminal import progress_display, say, say_json, warn
 
 
 def plan(
-    data: options.Data,
+    data: options.Sources,
     source: options.Source,
     auditing: options.Auditing,
+    scoping: options.Scoping,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="A new CSV file with each document's fate.")
     ] = None,
@@ -29,7 +30,7 @@ def plan(
     from launch.cli.source import holds_documents, load_source
     from launch.files import csv_bytes, require_new, write_new_file
     from launch.policy import policy_named
-    from launch.reporting import forecast
+    from launch.reporting import forecast, inventory
     from launch.reporting import plan as planning
     from protocol.features.featuriser import featuriser_to_bytes
     from protocol.policies.audit import Audit
@@ -37,12 +38,12 @@ def plan(
 
     for path in filter(None, (out, save_featuriser)):
         require_new(path)
-    name = policy or auditing.policy(holds_documents(data, source), "strict")
+    name = policy or auditing.policy(holds_documents(data[0], source), "strict")
     chosen, recall = policy_named(name), Recall.of(vars(auditing))
     with progress_display() as progress:
-        loaded = load_source(data, source, progress, privileged, policy=chosen)
+        loaded = load_source(data, source, progress, privileged, policy=chosen, scope=scoping.scope)
         producer = loaded.inputs.producer
-        corpus, ids = producer.corpus(), producer.ids
+        corpus, ids = loaded.inputs.corpus(), producer.ids
         recall = loaded.inputs.checked(recall)
         outlooks = forecast.forecast(corpus, producer.labels, recall, progress)
         narrow, terms = corpus, loaded.inputs.checked(Audit.of(vars(auditing), len(ids)))
@@ -63,13 +64,17 @@ def plan(
             for at, name in enumerate(ids)
         )
         write_new_file(out, csv_bytes(["id", *fates], rows))
+    stock = inventory.take(loaded.intake, loaded.notices) if loaded.intake else None
     if json:
         named = {name: rows and [ids[at] for at in rows] for name, rows in fates.items()}
         widths = [vars(width) for width in found.widths]
         report = {"format": 1, "documents": len(ids), **vars(found), **named, "widths": widths}
         report["recall"] = [vars(one) for one in outlooks]
+        report |= {"read": stock.as_json()} if stock else {}
         say_json(report | loaded.notices_json())
     else:
+        if stock:
+            say(f"{stock}\n")
         words = forecast.in_words(outlooks, recall, producer.labels)
         claimed = int((producer.labels == 1).sum())
         say(planning.summary(found, ids, claimed, words, forecast.table(outlooks)))

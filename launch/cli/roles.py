@@ -48,7 +48,7 @@ def party(matter: _MatterFile, home: options.Home = Path()) -> None:
 
 def produce(
     matter: _MatterFile,
-    data: options.Data,
+    data: options.Sources,
     source: options.Source,
     privileged: options.Privileged = None,
     yes: Annotated[
@@ -65,15 +65,15 @@ def produce(
     from protocol.features.featuriser import digest
 
     with open_host(matter, home, "producer", warn) as host:
-        policy = host.matter.agreement.policy
+        policy, scope = host.matter.agreement.policy, host.matter.agreement.scope
         if source.truth or (source.label is None and not policy.labels_on_request):
             raise BadInput("give your labels with --label COL; a real matter takes no --truth")
         saved = source.featuriser or matter.with_name("featuriser.json")
         source, format_1 = replace(source, featuriser=saved), host.matter.format == 1
         with progress_display() as progress:
-            loaded = load_source(data, source, progress, privileged, format_1, policy)
+            loaded = load_source(data, source, progress, privileged, format_1, policy, scope)
         held = loaded.inputs.producer
-        corpus = held.corpus()
+        corpus = loaded.inputs.corpus()
         as_marked = replace(corpus, privileged=loaded.marks)
         if loaded.marks != loaded.privileged and people.has_deposited(host, as_marked, held.labels):
             warn(
@@ -85,6 +85,7 @@ def produce(
         if not (policy.blank_labels or policy.labels_on_request):
             loaded.inputs.require_labels(loaded.inputs.with_text, "The proof needs them all")
         if not people.require_same_inputs(host, corpus, held.labels):
+            _confirm_reading(loaded.notices, yes)
             _preview(host, corpus, held.labels, yes)
             _confirm_marks(loaded.notices, yes)
         has_blanks = policy.reviews_blanks and UNLABELLED in held.labels
@@ -162,6 +163,21 @@ def _preview(host: "Host", corpus: "Corpus", labels: "np.ndarray", yes: bool) ->
             raise BadInput("every document would be disclosed; nothing was deposited. See --yes")
         if not typer.confirm(question, err=True):
             raise BadInput("nothing was deposited")
+
+
+def _confirm_reading(notices: list[tuple[str, str, str]], yes: bool) -> None:
+    """Each can be mended now, and not after the deposit."""
+    from protocol.documents.intake import CONFLICT
+    from protocol.documents.version2.files import NEEDS_TESSERACT
+
+    for kind, problem in (
+        (CONFLICT, "have duplicates with another label"),
+        (NEEDS_TESSERACT, "have scans that Tesseract would read"),
+    ):
+        if not yes and (count := len({id_ for id_, its, _ in notices if its == kind})):
+            question = f"{count:,} documents {problem}"
+            if not (sys.stdin.isatty() and typer.confirm(f"{question}. Deposit anyway?", err=True)):
+                raise BadInput(f"{question}; nothing was deposited. Mend that, or see --yes")
 
 
 def _confirm_marks(notices: list[tuple[str, str, str]], yes: bool) -> None:

@@ -14,11 +14,15 @@ from protocol.errors import BadInput
 def run(
     data: Annotated[
         list[Path],
-        Argument(help="A table, mailbox, folder or archive. Or a table for each producer."),
+        Argument(
+            help="A table, mailbox, folder or archive. Or several, each as CUSTODIAN=PATH. Or a "
+            "table of numbers for each producer."
+        ),
     ],
     source: options.Source,
     auditing: options.Auditing,
     playing: options.Playing,
+    scoping: options.Scoping,
     policy: Annotated[
         str | None,
         Option(
@@ -46,18 +50,20 @@ def run(
     from launch.reporting.summary import summary
     from protocol.policies.strict import oblivious_estimate
 
-    name = policy or auditing.policy(holds_documents(data[0], source) and not solver, "strict")
+    of_documents, scope = any(holds_documents(path, source) for path in data), scoping.scope
+    name = policy or auditing.policy(of_documents and not solver, "strict")
     given = auditing.given
     given |= {"solver": solver, "forfeit_all": forfeit_all or None, "cap": cap}
     options.require_terms(name, given)
-    given |= {"solver": solver or ("oblivious" if data[1:] else None), "seed": seed}
+    several = data[1:] and not of_documents
+    given |= {"solver": solver or ("oblivious" if several else None), "seed": seed}
     kind = terms_named(name, given)  # refuses a bad option before the files are read
     if source.label is None:
         raise BadInput("name the column with the producer's labels: --label COL")
     if playing.out:
         prepare_folder(playing.out)
     with progress_display() as progress:
-        loaded = load_sources(data, source, progress, privileged, kind)
+        loaded = load_sources(data, source, progress, privileged, kind, scope)
         inputs = loaded.inputs
         terms = inputs.checked(terms_named(name, given, len(inputs.truth)))
         if terms.oblivious and playing.engine == "mpc":

@@ -32,8 +32,10 @@ def keygen(
 
 
 @matter_app.callback(invoke_without_command=True)
+@options.with_groups
 def matter(
     context: typer.Context,
+    scoping: options.Scoping,
     producer: Annotated[
         list[Path] | None, Option(metavar="CERT", help="Once for each producer.")
     ] = None,
@@ -106,7 +108,9 @@ def matter(
         *map(client_member, (roles.REQUESTER, roles.COURT), (requester, court)),
         *map(party_member, roles.committee(len(party)), party),
     )
-    agreement = Agreement(secrets.token_hex(16), chosen, request, digest(rule))
+    agreement = Agreement(secrets.token_hex(16), chosen, request, digest(rule), scope=scoping.scope)
+    if agreement.scope and not isinstance(rule, FromText):
+        raise BadInput("a scope is for documents, and the featuriser is a table's")
     committee = Parties(len(party), preprocessing, security=security)
     roster = Roster(
         members, deadline, colluders=committee.colluders, security=committee.security or "passive"

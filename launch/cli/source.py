@@ -2,31 +2,31 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
 
+from launch.cli.documents import Documents, custodian_and_path
 from launch.cli.options import Source
-from launch.cli.terminal import warn, with_flags
+from launch.cli.terminal import warn
 from launch.files import csv_bytes, load_table, read_file, require_new, write_new_file
 from launch.local.inputs import MatterInputs
 from protocol import tables
-from protocol.documents.collection import is_collection, load_collection
-from protocol.documents.labels import read_labels
+from protocol.documents.collection import is_collection
+from protocol.documents.intake import CONFLICT, Intake
 from protocol.documents.marks import cover
+from protocol.documents.scope import Scope
+from protocol.documents.version2.files import NEEDS_TESSERACT
 from protocol.errors import BadInput
-from protocol.features.corpus import UNLABELLED, Corpus, fitting_dimensions, text_corpus
+from protocol.features.corpus import UNLABELLED, Corpus
 from protocol.features.featuriser import MAX_FILE_BYTES, Featuriser, featuriser_from_bytes
 from protocol.features.table import TableFeaturiser
-from protocol.features.text import MIN_DOCUMENTS
 from protocol.policies.policy import Policy
 from protocol.progress import Progress
 
-_NO_TEXT = "no usable text"
 _LISTED = 5
 _NOTICE_FIELDS = "id", "kind", "detail"
 
@@ -41,6 +41,7 @@ class Loaded:
     """The privileged ones that she marked herself. The others are their copies."""
     featurised: Callable[[int], Corpus] | None = None
     """The same documents, with another default for their number of features."""
+    intake: Intake | None = None
 
     def notices_json(self) -> dict[str, object]:
         listed = [dict(zip(_NOTICE_FIELDS, notice, strict=True)) for notice in self.notices]
@@ -48,30 +49,31 @@ class Loaded:
 
 
 def holds_documents(data: Path, source: Source) -> bool:
-    return bool(source.text) or is_collection(data)
+    return bool(source.text) or is_collection(custodian_and_path(data)[1])
 
 
 def load_source(
-    data: Path,
+    data: Path | Sequence[Path],
     source: Source,
     progress: Progress,
     privileged: str | None = None,
     format_1: bool = False,
     policy: Policy | type[Policy] = Policy,
+    scope: Scope | None = None,
 ) -> Loaded:
-    """`format_1` is for a matter file of that format. A `policy` sets the defaults."""
+    """One producer's. `format_1` is for a matter file of that format. A `policy` sets defaults."""
+    paths = [data] if isinstance(data, Path) else data
     if source.notices:
         require_new(source.notices)
-    if holds_documents(data, source):
-        loaded = _load_documents(data, source, progress, privileged, format_1, policy.dimensions)
+    if any(holds_documents(path, source) for path in paths):
+        loaded = _load_documents(paths, source, progress, privileged, format_1, policy, scope)
     elif privileged:
         raise BadInput("a table's row cannot be privileged: its features are its content")
+    elif scope or paths[1:]:
+        raise BadInput("a scope, and several sources, are for documents; is --text missing?")
     else:
-        loaded = _load_table(data, source, progress, policy.reviews_blanks)
-    for kind, count in Counter(kind for _, kind, _ in loaded.notices).items():
-        ids = list(dict.fromkeys(id_ for id_, its, _ in loaded.notices if its == kind))
-        more = "; --notices FILE lists them all" if len(ids) > _LISTED else ""
-        warn(f"note: {kind} ({count:,}): {', '.join(ids[:_LISTED])}{more}")
+        loaded = _load_table(paths[0], source, progress, policy.reviews_blanks)
+    _tell(loaded.notices)
     if source.notices:
         write_new_file(source.notices, csv_bytes(_NOTICE_FIELDS, loaded.notices))
     return loaded
@@ -83,10 +85,11 @@ def load_sources(
     progress: Progress,
     privileged: str | None = None,
     policy: Policy | type[Policy] = Policy,
+    scope: Scope | None = None,
 ) -> Loaded:
-    """One path for each producer."""
-    if len(paths) == 1:
-        return load_source(paths[0], source, progress, privileged, policy=policy)
+    """Documents are one producer's. Of tables of numbers, each is another producer's."""
+    if not paths[1:] or scope or any(holds_documents(path, source) for path in paths):
+        return load_source(paths, source, progress, privileged, policy=policy, scope=scope)
     if source.kernel != "linear" or source.notices:
         raise BadInput("several producers take no --notices, and a kernel only in a --featuriser")
     each = [load_source(path, source, progress, privileged).inputs for path in paths]
@@ -94,6 +97,15 @@ def load_sources(
     if len(set(names)) < len(paths):
         names = [str(path) for path in paths]
     return Loaded(MatterInputs.of_producers(each, names))
+
+
+def _tell(notices: list[tuple[str, str, str]]) -> None:
+    for kind, count in Counter(kind for _, kind, _ in notices).items():
+        its = {id_: detail for id_, of, detail in notices if of == kind}
+        more = "; --notices FILE lists them all" if len(its) > _LISTED else ""
+        warn(f"note: {kind} ({count:,}): {', '.join([*its][:_LISTED])}{more}")
+        for detail in [*its.values()][: {CONFLICT: _LISTED, NEEDS_TESSERACT: 1}.get(kind, 0)]:
+            warn(f"      {detail}")
 
 
 def load_featuriser(path: Path) -> Featuriser:
@@ -110,7 +122,12 @@ def _load_table(data: Path, source: Source, progress: Progress, blanks: bool) ->
     )
     options = {"positive": source.positive, "id": source.id_column, "truth": source.truth}
     rows = tables.labelled_rows(
-        table, label=source.label, categories=True, blanks=blanks, **options
+        table,
+        label=source.label,
+        categories=True,
+        blanks=blanks,
+        exclude=source.ignore or (),
+        **options,
     )
     progress("Reading the table", 1, 1)
     for note in rows.notes:
@@ -127,67 +144,30 @@ def _load_table(data: Path, source: Source, progress: Progress, blanks: bool) ->
 
 
 def _load_documents(
-    data: Path,
+    paths: Sequence[Path],
     source: Source,
     progress: Progress,
     privileged: str | None,
     format_1: bool,
-    usual: int,
+    policy: Policy | type[Policy],
+    scope: Scope | None,
 ) -> Loaded:
     given = load_featuriser(source.featuriser) if source.featuriser else None
-    if source.kernel != "linear" or isinstance(given, TableFeaturiser):
-        raise BadInput("a kernel, or a table's featuriser, is for a table of numbers")
+    if source.kernel != "linear" or source.ignore or isinstance(given, TableFeaturiser):
+        raise BadInput("a kernel, --ignore or a table's featuriser is for a table of numbers")
     if given and (source.model or source.dimensions):
         raise BadInput("a saved featuriser fixes the model and the dimensions")
     if source.labels and not (source.label or privileged):
         raise BadInput(f"name the column of {source.labels} with the labels: --label COL")
     if source.encoding and not (source.text or source.labels):
         raise BadInput("--encoding is for tables; mail and files are delivered byte for byte")
-    extractor = given.extractor if given else 1 if format_1 else None
-    collection = load_collection(
-        data,
-        text=source.text or (),
-        id=source.id_column,
-        header=not source.no_header,
-        skip=[path for path in (source.labels, source.featuriser) if path],
-        progress=progress,
-        encoding=source.encoding,
-        extractor=extractor,
-    )
-    read = partial(
-        read_labels, collection, file=source.labels, id=source.id_column, encoding=source.encoding
-    )
-    labels, truth = (
-        read(column, source.positive)
-        if column
-        else np.full(len(collection.documents), UNLABELLED, np.int8)
-        for column in (source.label, source.truth or source.label)
-    )
-    unread = {one.id: one for one in collection.notices if one.kind in ("no text", "no body")}
-    ids = [document.id for document in collection.documents]
-    order = {name: at for at, name in enumerate(ids)}
-    kinds = [(order[one.id], one.kind) for one in collection.notices if one.id in order]
-
-    def featurised(usual: int) -> Corpus:
-        progress("Featurising", 0, 1)
-        width = (
-            fitting_dimensions(usual, len(ids)) if source.dimensions is None else source.dimensions
-        )
-        how = source.model, given, kinds, format_1, extractor
-        corpus = text_corpus(collection.documents, collection.texts, width, *how)
-        progress("Featurising", 1, 1)
-        return corpus
-
-    corpus = featurised(usual)
-    notices = [
-        (n.id, n.kind, with_flags(n.detail)) for n in collection.notices if n != unread.get(n.id)
-    ]
-    rare = f"none of its words is in {MIN_DOCUMENTS} documents"
-    for name in (ids[at] for at in corpus.textless):
-        notices.append((name, _NO_TEXT, unread[name].detail if name in unread else rare))
-    marked = np.flatnonzero(read(privileged) == 1).tolist() if privileged else []
-    covered = cover(collection.documents, marked)
-    inputs = MatterInputs.of_corpus(
-        dataclasses.replace(corpus, privileged=covered.marked), labels, truth
-    )
-    return Loaded(inputs, notices + covered.notices, covered.marked, marked, featurised)
+    read = Documents.read(paths, source, given, format_1, scope, progress)
+    labels, conflicts = read.column(source.label, source.positive)
+    truth = read.column(source.truth, source.positive)[0] if source.truth else labels
+    marked = np.flatnonzero(read.column(privileged)[0] == 1).tolist()
+    corpus = read.featurised(policy.dimensions)
+    covered = cover(corpus.documents, marked, corpus.readings)
+    corpus = dataclasses.replace(corpus, privileged=covered.marked)
+    notices = [*conflicts, *read.notices(corpus), *covered.notices]
+    inputs = MatterInputs.of_corpus(corpus, labels, truth, scope)
+    return Loaded(inputs, notices, covered.marked, marked, read.featurised, read.intake)

@@ -1,6 +1,7 @@
 """Printing. Users' text is shown as text, never obeyed as markup or as a terminal escape."""
 
 import contextlib
+import datetime
 import json
 import sys
 import time
@@ -48,7 +49,7 @@ def progress_display() -> Iterator[Progress]:
     import rich.progress
     from rich.console import Console
 
-    columns = (*rich.progress.Progress.get_default_columns()[:3], rich.progress.TimeElapsedColumn())
+    columns = (*rich.progress.Progress.get_default_columns(), rich.progress.TextColumn("left"))
     console = Console(stderr=True)
     with rich.progress.Progress(*columns, console=console, transient=True) as bars:
         tasks: dict[str, rich.progress.TaskID] = {}
@@ -67,12 +68,19 @@ class _Lines:
     def __init__(self) -> None:
         self._step = ""
         self._printed_at = 0.0
+        self._began = 0.0, 0
 
     def __call__(self, step: str, done: int, total: int) -> None:
-        overdue = time.monotonic() - self._printed_at > _QUIET_SECONDS
-        if done < total and (step != self._step or overdue):
-            warn(f"{step}: {done / total:.0%}" if done else f"{step}...")
-            self._step, self._printed_at = step, time.monotonic()
+        now = time.monotonic()
+        if step != self._step or done < self._began[1] or not done:
+            self._began = now, done
+        if done < total and (step != self._step or now - self._printed_at > _QUIET_SECONDS):
+            line = f"{step}: {done / total:.0%}" if done else f"{step}..."
+            if gained := done - self._began[1]:
+                left = (now - self._began[0]) * (total - done) / gained
+                line += f", {datetime.timedelta(seconds=round(left))} left"
+            warn(line)
+            self._step, self._printed_at = step, now
 
 
 def _inert(text: str) -> str:

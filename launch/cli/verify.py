@@ -13,8 +13,9 @@ if TYPE_CHECKING:
     from launch.production.verify import Findings
 
 _HIS_WORD = (
-    "The cost, the count of unneeded documents, the classifier and the privilege log's names, "
-    "dates and notes are not in the record. They are the requester's word."
+    "The cost, the count of unneeded documents, the classifier, the ids of documents that were set "
+    "aside, and the privilege log's names, dates and notes are not in the record. They are the "
+    "requester's word."
 )
 _FORMAT_1 = (
     "The record is of format 1, which lacks the policy and the list of documents with no text. So "

@@ -1,8 +1,7 @@
 """Running trials here, in other processes or on a Dask cluster."""
 
-import contextlib
 import warnings
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Generator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,9 +12,7 @@ from threadpoolctl import threadpool_limits
 from launch.experiments.dataset import Dataset
 from launch.experiments.experiment import Row, Value
 from launch.experiments.sweeps import find
-from protocol.errors import BadInput
-
-_CONNECT_SECONDS = 10
+from protocol.spreading import cluster
 
 
 @dataclass(frozen=True)
@@ -38,7 +35,7 @@ def finishing(
         joblib.delayed(_perform)(number, name, vars(data[one.data]), one.point, seed, one.repeat)
         for number, one in trials.items()
     )
-    with _cluster(dask) if dask else contextlib.nullcontext():
+    with cluster(dask):
         # No batches and no memory maps: one would delay saving, the other stores pickles.
         parallel = joblib.Parallel(
             jobs or (-1 if dask else 1),
@@ -72,23 +69,3 @@ def _plain(value: Any) -> Value:
     if isinstance(plain, float):
         return float(f"{plain:.10g}") if np.isfinite(plain) else None
     return int(plain) if isinstance(plain, bool) else plain
-
-
-@contextlib.contextmanager
-def _cluster(address: str) -> Iterator[None]:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise BadInput(
-            "--dask needs the cluster extra: pip install '.[cluster]' in a clone"
-        ) from None
-    try:
-        client = Client(address, timeout=_CONNECT_SECONDS)
-    except (OSError, ValueError, TypeError) as error:
-        raise BadInput(f"no Dask scheduler answers at {address}: {error}") from None
-    with client:
-        # With a single thread, joblib would quietly run every trial here instead.
-        if sum(client.nthreads().values()) < 2:
-            raise BadInput(f"the Dask cluster at {address} needs two workers or more")
-        with joblib.parallel_config(backend="dask"):
-            yield

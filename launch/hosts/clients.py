@@ -20,6 +20,7 @@ from launch.review.desk import Answer, Desk
 from protocol.clients.producer import Producer
 from protocol.clients.reader import Court
 from protocol.clients.requester import Requester
+from protocol.documents.readings import Lazy
 from protocol.errors import BadInput
 from protocol.features.corpus import UNLABELLED, Corpus
 from protocol.features.featuriser import Featuriser
@@ -27,7 +28,8 @@ from protocol.features.table import TableFeaturiser
 from protocol.messaging.messages import Closing
 from protocol.messaging.privilege import Ruling
 from protocol.progress import Progress
-from protocol.sealing import Document
+from protocol.sealing import Document, encoded
+from protocol.shelf import Spool
 
 SUMMARY = "summary"
 _INPUTS = "inputs"
@@ -56,7 +58,7 @@ def produce(host: Host, desk: Desk, corpus: Corpus, labels: np.ndarray, progress
             given = labels[positions].astype(np.int8)
             blank = np.flatnonzero(given == UNLABELLED)
             if len(blank) and not setup.agreement.policy.blank_labels:
-                documents = [corpus.document(at) for at in positions[blank].tolist()]
+                documents = Lazy(len(blank), lambda at: corpus.document(int(positions[blank[at]])))
                 answers = _ask(host, desk, network, "label", documents, corpus.featuriser)
                 given[blank] = [answer.responsive for answer in answers]
             return given
@@ -95,7 +97,9 @@ def request(host: Host, desk: Desk, out: Path, bates: str, progress: Progress) -
                 host.state.keep(status.VERDICT, closing.outcome.encode())
 
         started, agreement = time.monotonic(), setup.agreement
-        requester = Requester(review, agreed=agreement.featuriser)
+        requester = Requester(
+            review, agreed=agreement.featuriser, spool=Spool(host.state.path.parent)
+        )
         play_client(network, setup, requester, conclude)
 
     host.attend(play, progress)
@@ -114,6 +118,7 @@ def judge(host: Host, desk: Desk, progress: Progress) -> None:
                 for answer in ask("privilege", documents)
             ],
             setup.agreement.featuriser,
+            Spool(host.state.path.parent),
         )
         court.examiner = lambda documents: [one.responsive for one in ask("examine", documents)]
         play_client(network, setup, court, lambda closing: _conclude(host, closing, ""))
@@ -166,5 +171,5 @@ def _inputs_digest(corpus: Corpus, labels: np.ndarray) -> bytes:
     digest = hashlib.sha256(msgspec.msgpack.encode([corpus.textless, corpus.privileged]))
     digest.update(corpus.features.tobytes() + labels.astype(np.int8).tobytes())
     for at in range(len(labels)):
-        digest.update(msgspec.msgpack.encode(corpus.document(at)))
+        digest.update(encoded(corpus.document(at)))
     return digest.digest()

@@ -10,7 +10,7 @@ import numpy as np
 from launch.matter.agreement import Agreement
 from launch.net.roster import Member
 from mpc.peers import Tally
-from protocol.errors import BadInput, DisclosureError, PeerFault, Undecided
+from protocol.errors import BadInput, DisclosureError, NotSetUp, PeerFault, Undecided
 
 
 class Assignment(msgspec.Struct, tag=True):
@@ -66,7 +66,7 @@ class Failed(msgspec.Struct, tag=True):
     def error(self) -> DisclosureError:
         if self.kind == PeerFault.__name__:
             return PeerFault(self.culprit, self.text, self.witness, self.hearsay)
-        kinds = {kind.__name__: kind for kind in (BadInput, Undecided)}
+        kinds = {kind.__name__: kind for kind in (BadInput, NotSetUp, Undecided)}
         return kinds.get(self.kind, DisclosureError)(self.text)
 
 

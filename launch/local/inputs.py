@@ -1,7 +1,7 @@
 """A matter's checked inputs: what the producers hold, and for a rehearsal the true labels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
 from launch.local.parts import DocumentsPart, ProducerPart
+from protocol.documents.scope import Scope
 from protocol.errors import BadInput
 from protocol.features.corpus import (
     UNLABELLED,
@@ -22,6 +23,8 @@ from protocol.features.corpus import (
 )
 from protocol.features.table import TableFeaturiser
 from protocol.policies.policy import Policy
+from protocol.sealing import OVERSIZED
+from protocol.shelf import entries_of
 
 T = TypeVar("T", bound=Policy)
 
@@ -33,6 +36,9 @@ class MatterInputs:
     """1, 0 or UNLABELLED."""
     holdings: Sequence[int] = ()
     """If several producers hold the rows: how many each has, in order."""
+    scope: Scope | None = None
+    held: Corpus | None = field(default=None, repr=False, compare=False)
+    """The corpus of documents that the part was made from, which keeps their files open."""
 
     @classmethod
     def of_table(
@@ -68,19 +74,27 @@ class MatterInputs:
         return cls(producer, claimed if truth is None else checked(truth, "truth"))
 
     @classmethod
-    def of_corpus(cls, corpus: Corpus, labels: np.ndarray, truth: np.ndarray) -> Self:
+    def of_corpus(
+        cls, corpus: Corpus, labels: np.ndarray, truth: np.ndarray, scope: Scope | None = None
+    ) -> Self:
         assert not isinstance(corpus.featuriser, TableFeaturiser)
-        documents = [corpus.document(at) for at in range(len(labels))]
+        entries = entries_of(corpus.documents or list(map(corpus.document, range(len(labels)))))
+        # She cannot hand an oversized document over, so she makes no claim about it.
+        oversized = [one.kind == OVERSIZED for one in entries]
         part = DocumentsPart(
-            documents,
+            entries,
             corpus.featuriser,
             corpus.features,
             list(corpus.textless),
             corpus.partly_read,
             list(corpus.privileged),
-            labels=labels,
+            corpus.left_out,
+            labels=np.where(oversized, np.int8(UNLABELLED), labels) if any(oversized) else labels,
         )
-        return cls(part, truth)
+        return cls(part, truth, (), scope, corpus)
+
+    def corpus(self) -> Corpus:
+        return self.held or self.producer.corpus()
 
     @classmethod
     def of_producers(cls, each: Sequence[Self], names: Sequence[str]) -> Self:

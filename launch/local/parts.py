@@ -16,6 +16,7 @@ from launch.net.network import Network
 from launch.result import Receipt, receipt_of
 from mpc.party import Opening
 from protocol.clients.reader import Court, Reviewer, Trainer
+from protocol.documents.scope import LeftOut
 from protocol.features.corpus import Corpus, table_corpus
 from protocol.features.featuriser import TextFeaturiser
 from protocol.features.table import FeatureMap, TableFeaturiser
@@ -25,6 +26,7 @@ from protocol.messaging.privilege import Ruling
 from protocol.messaging.wire import Packet, Received
 from protocol.progress import Progress
 from protocol.sealing import Document
+from protocol.shelf import Entry, Spool, shelved
 
 
 @dataclass(frozen=True)
@@ -92,12 +94,13 @@ class ProducerPart(_Producing):
 class DocumentsPart(_Producing, dict=True):
     """A producer who holds documents, and has featurised them."""
 
-    documents: list[Document]
+    documents: list[Entry]
     featuriser: TextFeaturiser
     features: np.ndarray
     textless: list[int]
     partly_read: int
     privileged: list[int] = []
+    left_out: LeftOut = LeftOut()
 
     @cached_property
     def ids(self) -> list[str]:
@@ -107,15 +110,19 @@ class DocumentsPart(_Producing, dict=True):
         return Corpus(
             self.featuriser,
             self.features,
-            self.documents.__getitem__,
+            (documents := shelved(self.documents)).__getitem__,
             self.textless,
             self.privileged,
             self.partly_read,
+            documents,
+            self.left_out,
         )
 
 
 class RequesterPart(msgspec.Struct, tag=True):
     own_learner: bool = False
+    spool: str | None = None
+    """The launcher's, which outlasts this process."""
 
     def play(self, context: RoleContext) -> Receipt:
         from protocol.clients.requester import Requester
@@ -123,7 +130,9 @@ class RequesterPart(msgspec.Struct, tag=True):
 
         agreement = context.setup.agreement
         trainer = context.trainer if self.own_learner else canonical_svm
-        requester = Requester(context.reviewer, trainer, agreement.featuriser)
+        requester = Requester(
+            context.reviewer, trainer, agreement.featuriser, Spool(borrowed=self.spool)
+        )
         play_client(context.network, context.setup, requester)
         return receipt_of(requester, Matter.of(agreement, context.network.roster))
 

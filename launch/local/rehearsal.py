@@ -18,6 +18,7 @@ from protocol.features.corpus import UNLABELLED
 from protocol.features.featuriser import digest
 from protocol.policies import Terms
 from protocol.progress import Progress
+from protocol.shelf import Spool
 
 
 def rehearse(
@@ -39,11 +40,13 @@ def assign(
     agreed = digest(producers[0].featuriser) if producers[0].featuriser else None
     clients: dict[str, Part] = {
         **dict(zip(roles.producers(len(producers)), producers, strict=True)),
-        roles.REQUESTER: RequesterPart(own_learner),
+        roles.REQUESTER: RequesterPart(own_learner, (spool := Spool()).path),
         roles.COURT: CourtPart(),
     }
-    agreement = Agreement.rehearsed(terms, agreed)
-    return assign_parts(clients, TrentPart(sample), engine, deadline, agreement)
+    agreement = Agreement.rehearsed(terms, agreed, inputs.scope)
+    simulation = assign_parts(clients, TrentPart(sample), engine, deadline, agreement)
+    simulation.spool = spool
+    return simulation
 
 
 def play(
@@ -55,7 +58,8 @@ def play(
 
     cost = simulation.run(judge, progress, trainer)
     openings = simulation.result(simulation.parties[0], list[Opening])
-    result = make_result(simulation.result(roles.REQUESTER, Receipt), inputs.order, cost, openings)
+    receipt = simulation.result(roles.REQUESTER, Receipt)
+    result = make_result(receipt, inputs.order, cost, openings, simulation.spool)
     if isinstance(result, DiscoveryResult):
         labelled = simulation.result(roles.PRODUCER, ProducerWork).labelled
         return replace(result, sample=[inputs.producer.ids[at] for at in labelled])

@@ -24,6 +24,7 @@ from protocol.errors import BadInput, Undecided
 from protocol.messaging.messages import Closing
 from protocol.policies.discovery import Discovery
 from protocol.progress import Progress
+from protocol.shelf import ByRow
 
 Learner = Callable[[Ring, np.ndarray], tuple[ArrayLike, float] | None]
 
@@ -90,18 +91,20 @@ def single_party_discovery(
         raise BadInput(str(error)) from None
     progress(step, 1, 1)
     produced = found.produced.intersection([*inputs.with_text, *sample])
-    received, h = {at: corpus.document(at) for at in produced}, found.classifier
+    received, h = ByRow(), found.classifier
+    received.update((at, corpus.document(at)) for at in produced)
     receipt = Receipt(
         len(ids),
         corpus.featuriser,
         Closing(found.outcome, produced=list(received), sample=len(sample)),
-        received,
+        received.entries,
         0,
         [*map(int, h.weights), h.offset // CONSTANT] if isinstance(h, Linear) else None,
         list(corpus.textless),
         partly_read=corpus.partly_read,
     )
-    result = make_result(receipt, inputs.order, Cost(time.perf_counter() - started, 0, 0), [])
+    cost = Cost(time.perf_counter() - started, 0, 0)
+    result = make_result(receipt, inputs.order, cost, [], received.spool)
     assert isinstance(result, DiscoveryResult)
     return replace(result, sample=[ids[at] for at in sample])
 

@@ -19,6 +19,7 @@ from launch.result import Cost
 from protocol.clients.reader import Trainer
 from protocol.errors import DisclosureError, PeerFault
 from protocol.progress import Progress
+from protocol.shelf import Spool
 
 _GRACE_SECONDS = 5
 
@@ -46,6 +47,8 @@ class Simulation:
         self.failures: dict[str, DisclosureError] = {}
         """What each role that did not finish gave as the cause, earliest first."""
         self.peak_memory: dict[str, int] = {}
+        self.spool: Spool | None = None
+        """Where the requester's process leaves his documents."""
         self._parts, self.parties, self._deadline = parts, parties, deadline
         self._agreement = agreement
         self._committee = committee

@@ -14,6 +14,7 @@ from launch.files import read_file
 from launch.net.roster import Member, Roster
 from mpc.budget import EXTRA_BITS
 from protocol import roles
+from protocol.documents.scope import Scope
 from protocol.errors import BadInput
 from protocol.policies import Terms
 
@@ -34,15 +35,16 @@ class Agreement(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_de
     """Its digest."""
     rehearsal: bool = False
     """One machine played every role."""
+    scope: Scope | None = None
 
     @property
     def producers(self) -> tuple[str, ...]:
         return roles.producers(self.policy.producer_count)
 
     @classmethod
-    def rehearsed(cls, terms: Terms, featuriser: str | None) -> Self:
+    def rehearsed(cls, terms: Terms, featuriser: str | None, scope: Scope | None = None) -> Self:
         request = getattr(terms, "request", None) or ""
-        return cls(secrets.token_hex(16), terms, request, featuriser, rehearsal=True)
+        return cls(secrets.token_hex(16), terms, request, featuriser, True, scope or None)
 
 
 class Matter(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -137,6 +139,8 @@ class Matter(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             raise BadInput(
                 "active security needs three parties of which none collude, and format 2"
             )
+        if self.agreement.scope and self.format == 1:
+            raise BadInput("a scope needs format 2")
         if not 1 <= self.deadline <= 86_400:
             raise BadInput(f"the deadline is 1 to 86,400 seconds, not {self.deadline}")
 

@@ -58,7 +58,7 @@ def play_trent(
     digest = Matter.of(agreed, network.roster, setup.format).digest
     recorder = Recorder(digest, network.identity.key, setup.memory)
     security = network.roster.security if network.count > 1 else None
-    parts = ranker, sampler, lottery
+    parts = ranker, sampler, lottery, bool(agreed.scope)
     rules = Rules(
         policy, agreed.producers, agreed.featuriser, policy.cap, security, setup.format, *parts
     )

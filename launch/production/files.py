@@ -15,12 +15,13 @@ from launch.files import csv_bytes
 from launch.production.manifest import FEATURISER
 from launch.result import Result
 from protocol.documents.extracted import Extracted
-from protocol.documents.extraction import extract, file_suffix
+from protocol.documents.extraction import extract_deposited, file_suffix
 from protocol.errors import BadInput
 from protocol.features.featuriser import featuriser_to_bytes
 from protocol.features.table import TableFeaturiser
 from protocol.messaging.privilege import Logged
-from protocol.sealing import Document, Kind
+from protocol.sealing import About, Document, Kind
+from protocol.shelf import Entry, loaded
 
 ORIGINALS = "originals"
 TEXT = "text"
@@ -50,6 +51,7 @@ FIELDS = (
     *("FROM", "TO", "CC", "BCC", "DATE", "SUBJECT", "MESSAGEID"),
     *("ATTACHNAMES", "ATTACHCOUNT", "NATIVEPATH", "TEXTPATH", "MD5", "SHA256", "RESPONSIVE"),
 )
+_FAMILY_FIELDS = "CUSTODIANS", "FOLDER", "DUPLICATES", "ATTACHKINDS", "ATTACHSHA256"
 
 _LINE_END = re.compile(r"\r\n|[\r\n\x85\u2028\u2029]")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f]")
@@ -82,18 +84,20 @@ def document_files(result: Result, numbers: Sequence[str]) -> Iterator[File]:
         rows = [one.document for one in result.production]
         yield DOCUMENTS, rows_csv(rows, result.featuriser)
         return
-    originals, lines = [], []
+    originals, lines, extractor = [], [], result.featuriser.extractor
+    fields = FIELDS if extractor == 1 else (*FIELDS, *_FAMILY_FIELDS)
     for bates, one in zip(numbers, result.production, strict=True):
-        document, found = one.document, extract(one.document, result.featuriser.extractor)
+        found = extract_deposited(document := loaded(one.document), extractor)
         file = native_path(bates, document.kind)
         yield file, document.content
         yield text_path(bates), found.text.encode()
         originals.append((document.id, file, hashlib.sha256(document.content).hexdigest()))
         settled = one.decision.settled if one.decision else None
-        lines.append(index_line(bates, document, found, settled))
+        line = index_line(bates, document, found, settled) + _family_cells(document, found)
+        lines.append(line[: len(fields)])
     yield DOCUMENTS, originals_csv(originals)
-    yield INDEX_CSV, csv_bytes(FIELDS, lines)
-    yield INDEX_DAT, dat_bytes(lines)
+    yield INDEX_CSV, csv_bytes(fields, lines)
+    yield INDEX_DAT, dat_bytes(lines, fields)
 
 
 def report_files(result: Result) -> Iterator[File]:
@@ -111,7 +115,7 @@ def report_files(result: Result) -> Iterator[File]:
     yield REPORT_JSON, json.dumps(result.requesters_json(), indent=1).encode() + b"\n"
 
 
-def rows_csv(documents: Sequence[Document], featuriser: TableFeaturiser) -> bytes:
+def rows_csv(documents: Sequence[Entry], featuriser: TableFeaturiser) -> bytes:
     id_heading = "id"
     while id_heading in map(str.casefold, featuriser.columns):
         id_heading = f"document {id_heading}"
@@ -174,8 +178,16 @@ def index_line(bates: str, document: Document, found: Extracted, settled: bool |
     ]
 
 
-def dat_bytes(lines: Iterable[Sequence[str]]) -> bytes:
-    text = "".join("\x14".join(map(_dat_cell, line)) + "\r\n" for line in chain([FIELDS], lines))
+def _family_cells(document: Document, found: Extracted) -> list[str]:
+    about, attached = document.about or About(), [one for one in found.family if one.depth == 1]
+    lists = about.custodians, [about.folder], about.duplicates
+    return [
+        *map("; ".join, (*lists, [one.kind for one in attached], [one.sha256 for one in attached]))
+    ]
+
+
+def dat_bytes(lines: Iterable[Sequence[str]], fields: Sequence[str] = FIELDS) -> bytes:
+    text = "".join("\x14".join(map(_dat_cell, line)) + "\r\n" for line in chain([fields], lines))
     return text.encode("utf-8-sig")
 
 

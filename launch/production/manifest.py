@@ -7,7 +7,7 @@ import msgspec
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
-from protocol.sealing import Document, Kind, seal
+from protocol.sealing import About, Document, Kind, seal
 
 MANIFEST = "manifest.json"
 MATTER = "matter.toml"
@@ -20,7 +20,7 @@ _DOMAIN = b"minimal-disclosure manifest 1\0"
 
 SEALS = "seals.json"
 SEALS_FORMAT = 2
-"""It adds `set_aside`. Without that, a file is written in format 1."""
+"""It adds `set_aside` and `about`. Without those, a file is written in format 1."""
 
 Hex32 = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{64}\Z")]
 
@@ -59,6 +59,7 @@ class Seal(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
     file: str | None = None
     content: str | None = None
     """In hex, for a table's row, which has no file."""
+    about: About | None = None
 
     def __post_init__(self) -> None:
         if (self.file is None) == (self.content is None):
@@ -66,8 +67,10 @@ class Seal(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
         bytes.fromhex(self.content or "")
 
     def holds(self, content: bytes) -> bool:
-        document = Document(self.id, content, self.kind)
-        return _sealed_hash(document, bytes.fromhex(self.key)) == self.sealed_sha256
+        return _sealed_hash(self.document(content), bytes.fromhex(self.key)) == self.sealed_sha256
+
+    def document(self, content: bytes) -> Document:
+        return Document(self.id, content, self.kind, self.about)
 
 
 class SetAside(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -88,7 +91,7 @@ class Seals(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
 def seal_of(row: int, document: Document, key: bytes, file: str | None) -> Seal:
     content = None if file else document.content.hex()
     sealed = _sealed_hash(document, key)
-    return Seal(row, document.id, document.kind, key.hex(), sealed, file, content)
+    return Seal(row, document.id, document.kind, key.hex(), sealed, file, content, document.about)
 
 
 def _sealed_hash(document: Document, key: bytes) -> str:

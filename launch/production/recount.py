@@ -16,6 +16,7 @@ from protocol.features.featuriser import Featuriser, digest
 from protocol.features.text import FromText
 from protocol.messaging.messages import Closing
 from protocol.sealing import Document
+from protocol.shelf import Entry
 
 
 class _HisWord(msgspec.Struct):
@@ -29,7 +30,7 @@ class _HisWord(msgspec.Struct):
 def recount(
     folder: Folder,
     sealed: Seals,
-    documents: dict[int, Document],
+    documents: dict[int, Entry],
     featuriser: Featuriser,
     matter: Matter,
     signed: Signed,
@@ -58,6 +59,7 @@ def recount(
         produced=grounds.produced,
         audit=grounds.audit,
         sample=grounds.sample,
+        left_out=grounds.left_out,
     )
     receipt = Receipt(
         signed.verdict.documents,
@@ -84,7 +86,9 @@ def recount(
         if name not in (PRIVILEGE_LOG, FEATURISER, *folder.named):
             folder.compare(name, data, "what the record and the originals give")
     if folder.faults and isinstance(featuriser, FromText):
-        featuriser.require_same_extractors()  # other libraries may read the originals otherwise
+        featuriser.require_same_extractors(
+            exactly=True
+        )  # other libraries may read the originals otherwise
     for name in sorted(folder.files - expected):
         folder.fault(name, "added: a production has no such file")
     return result

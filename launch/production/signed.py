@@ -7,6 +7,7 @@ import msgspec
 
 from launch.production.files import Labels
 from launch.production.manifest import Hex32
+from protocol.documents.scope import LeftOut
 from protocol.messaging.messages import Count, Decision, Outcome
 from protocol.messaging.privilege import Entry, Logged
 from protocol.messaging.record import Record
@@ -37,6 +38,7 @@ class Grounds(msgspec.Struct, frozen=True):
     audit: dict[str, Any] | None
     sample: int
     produced: list[int]
+    left_out: LeftOut | None = None
 
 
 class _Disclosure(msgspec.Struct):

@@ -26,7 +26,7 @@ from protocol.features.table import TableFeaturiser
 from protocol.limits import MAX_PARCEL_BYTES
 from protocol.messaging import record
 from protocol.messaging.record import Record, disclosed_digest
-from protocol.sealing import Document
+from protocol.shelf import Entry, Spool
 
 
 @dataclass(frozen=True)
@@ -150,17 +150,17 @@ def _checked_featuriser(folder: Folder, matter: Matter | None) -> Featuriser | N
 
 def _checked_documents(
     folder: Folder, seals: list[Seal], featuriser: Featuriser | None
-) -> dict[int, Document]:
-    """By row, those that could be read."""
-    rows, originals, documents = [], [], {}
+) -> dict[int, Entry]:
+    """By row, those that could be read. Large ones are left in their files."""
+    rows, originals, documents, spool = [], [], dict[int, Entry](), Spool()
     for one in seals:
         if one.file is None:
-            rows.append(Document(one.id, bytes.fromhex(one.content or ""), one.kind))
+            rows.append(one.document(bytes.fromhex(one.content or "")))
             documents[one.row] = rows[-1]
             if not one.holds(rows[-1].content):
                 folder.fault(SEALS, f"row {one.row} ({one.id}) is not as it was deposited")
         elif (content := folder.read(one.file, MAX_PARCEL_BYTES)) is not None:
-            documents[one.row] = Document(one.id, content, one.kind)
+            documents[one.row] = spool.keep(one.document(content), (str(folder.path / one.file), 0))
             if one.holds(content):
                 originals.append((one.id, one.file, hashlib.sha256(content).hexdigest()))
             else:

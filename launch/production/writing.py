@@ -16,6 +16,7 @@ from launch.production.manifest import MANIFEST, MATTER, RECORD, SEALS, SEALS_FO
 from launch.result import Result
 from protocol.errors import BadInput
 from protocol.features.table import TableFeaturiser
+from protocol.shelf import loaded
 
 
 def json_bytes(value: msgspec.Struct) -> bytes:
@@ -74,7 +75,7 @@ def _evidence_files(result: Result, numbers: list[str], is_table: bool) -> Itera
     seals = []
     for bates, one in zip(numbers, result.production, strict=True):
         file = None if is_table else files.native_path(bates, one.document.kind)
-        seals.append(manifest.seal_of(one.row, one.document, one.key, file))
+        seals.append(manifest.seal_of(one.row, loaded(one.document), one.key, file))
     yield MATTER, result.matter.to_toml()
     yield RECORD, json_bytes(result.record)
     aside = [
@@ -82,7 +83,12 @@ def _evidence_files(result: Result, numbers: list[str], is_table: bool) -> Itera
         for place, one in enumerate(result.deliveries)
         if one.set_aside
     ]
-    yield SEALS, json_bytes(Seals(SEALS_FORMAT if aside else 1, seals, aside))
+    yield (
+        SEALS,
+        json_bytes(
+            Seals(SEALS_FORMAT if aside or any(one.about for one in seals) else 1, seals, aside)
+        ),
+    )
 
 
 def _write_folder(

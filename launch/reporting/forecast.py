@@ -7,7 +7,6 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from plaintext_ref.recall import Run
-from protocol.documents.copies import fingerprint_of
 from protocol.features.corpus import UNLABELLED, Corpus
 from protocol.policies.recall import DEAR, Recall
 from protocol.progress import Progress, silent, tracked
@@ -37,9 +36,7 @@ def forecast(
 ) -> list[Outlook]:
     """Her positives stand for the truth. To miss a tenth, she loses a tenth of them."""
     truth, positives = (labels == 1).tolist(), np.flatnonzero(labels == 1)
-    identities = [
-        fingerprint_of(corpus.document(at)) if yes else at for at, yes in enumerate(truth)
-    ]
+    identities = [corpus.fingerprint(at) if yes else at for at, yes in enumerate(truth)]
     textless, privileged = set(corpus.textless), set(corpus.privileged)
 
     def simulated(target: float, missed: float, seed: int) -> list[int]:
@@ -80,8 +77,8 @@ def forecast(
 
 
 def table(outlooks: list[Outlook]) -> list[str]:
-    head = "Recall  If you            You review  Requester  Court  Others shown  Batches"
-    return [head] + [
+    head = "Recall  If you                   You  Requester  Court  Others shown  Batches"
+    return [f"{'Documents that each reviews':>54}", head] + [
         f"{f'{100 * one.target:g}%':>6}  {'missed a tenth' if one.missed else 'are right':<16}"
         f"{one.producer_reviews:>12,}{one.requester_reviews:>11,}{one.court_reviews:>7,}"
         f"{one.non_responsive_shown:>14,}{one.batches:>9,}"

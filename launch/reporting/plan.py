@@ -123,7 +123,7 @@ def summary(
         if found.strict is None
         else f"discloses {len(found.strict) - claimed:,} others",
         "Audit": f"discloses {len(found.audit) - claimed:,} others by ranking, and "
-        f"{found.audit_sample:,} at random",
+        f"{found.audit_sample:,} at random. It aims at no recall, and may prove little.",
         "Recommended": f"--policy {found.recommended}. {found.reason}",
     }
     table = ["Dimensions  In the way  Strict shows  Strict MB  Audit MB"] + [
@@ -131,7 +131,10 @@ def summary(
         f"{one.strict_megabytes:>11,.0f}{one.audit_megabytes:>10,.0f}"
         for one in found.widths
     ]
-    note = "Sizes are estimates. Strict and audit suppose that no label is overturned."
+    note = (
+        '"In the way" counts labels that no hyperplane fits. Sizes are estimates.\n'
+        "Strict and audit suppose that no label is overturned."
+    )
     return "\n".join(
         [
             aligned(lines),

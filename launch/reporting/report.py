@@ -6,8 +6,9 @@ from jinja2 import Environment
 
 from launch.reporting.summary import assumptions, counts, tally, title, verdict
 from launch.result import Result
-from protocol.documents.extraction import extract
+from protocol.documents.extraction import extract_deposited
 from protocol.sealing import Document
+from protocol.shelf import loaded
 
 _EXCERPT_CHARACTERS = 160
 _COLOURS = {"responsive": "#b2182b", "not responsive": "#2166ac", "not reviewed": "#92c5de"}
@@ -18,7 +19,11 @@ def html_report(result: Result) -> str:
     bars.append(("Withheld", result.documents - len(result.disclosed), "#999"))
     ruled = set(result.disputed)
     disputes = [
-        (one.document.id, _excerpt(one.document), (said.producer, said.requester, said.settled))
+        (
+            one.document.id,
+            _excerpt(loaded(one.document), result.featuriser.extractor),
+            (said.producer, said.requester, said.settled),
+        )
         for one in result.production
         if (said := one.decision)
         and one.document.id in ruled
@@ -40,10 +45,10 @@ def html_report(result: Result) -> str:
     )
 
 
-def _excerpt(document: Document) -> str:
+def _excerpt(document: Document, extractor: int | None) -> str:
     if document.kind == "row":
         return "a row of numbers"
-    found = extract(document)
+    found = extract_deposited(document, extractor)
     subject = f"{found.headers['Subject']}: " if found.headers.get("Subject") else ""
     text = " ".join((subject + (found.body or found.text)[:2000]).split())
     return text[:_EXCERPT_CHARACTERS] + "…" * (len(text) > _EXCERPT_CHARACTERS)

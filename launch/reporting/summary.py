@@ -30,6 +30,11 @@ def verdict(result: Result) -> dict[str, str]:
         f"Found responsive: {found.found:,}, of which {found.delivered:,} delivered and "
         f"{found.withheld_as_privileged:,} withheld as privileged.{more} {lines['Outcome']}"
     )
+    if result.left_out:
+        lines["Scope"] = (
+            f"Agreed: {result.scope}. The producer says that this left out {result.left_out}. "
+            "Those documents were never deposited, and no guarantee covers them."
+        )
     if result.partly_read:
         covered = "Only the random sample covers" if result.audit else "No proof covers"
         lines["Partly read"] = (

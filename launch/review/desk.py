@@ -12,8 +12,9 @@ import msgspec
 
 from launch.matter.state import State
 from protocol.documents.extraction import Extracted, extract
+from protocol.documents.version2 import ocr
 from protocol.errors import BadInput
-from protocol.sealing import Document
+from protocol.sealing import About, Document, encoded
 
 Task = Literal["label", "review", "dispute", "examine", "privilege"]
 
@@ -28,6 +29,7 @@ _TABLES = (
         may_abstain INTEGER, total INTEGER, submitted INTEGER DEFAULT 0)""",
     """review_documents (batch TEXT, number INTEGER, id TEXT, kind TEXT, content BLOB,
         PRIMARY KEY (batch, number))""",
+    """review_abouts (batch TEXT, number INTEGER, about BLOB, PRIMARY KEY (batch, number))""",
     """review_answers (batch TEXT, number INTEGER, responsive INTEGER, upheld INTEGER,
         note TEXT DEFAULT '', PRIMARY KEY (batch, number)) WITHOUT ROWID""",
 )
@@ -145,7 +147,9 @@ class Desk:
         return [row[0] for row in self._state.execute(sql, [key])]
 
     def document(self, key: str, number: int) -> Document:
-        return Document(*self._row("id, content, kind FROM review_documents", key, number))
+        both = "review_documents LEFT JOIN review_abouts USING (batch, number)"
+        id_, content, kind, about = self._row(f"id, content, kind, about FROM {both}", key, number)
+        return Document(id_, content, kind, about and msgspec.msgpack.decode(about, type=About))
 
     def answer(self, key: str, number: int) -> Answer:
         return _answer(*self._row("responsive, upheld, note FROM review_answers", key, number))
@@ -177,7 +181,8 @@ class Desk:
                 )
             self._state.execute("UPDATE review_batches SET submitted = 1 WHERE key = ?", [key])
             # Only the answers are asked for again.
-            self._state.execute("DELETE FROM review_documents WHERE batch = ?", [key])
+            for table in ("review_documents", "review_abouts"):
+                self._state.execute(f"DELETE FROM {table} WHERE batch = ?", [key])
 
     def _store(self, batch: Batch, documents: Sequence[Document]) -> None:
         execute, key = self._state.execute, batch.key
@@ -192,6 +197,9 @@ class Desk:
                         "INSERT INTO review_documents VALUES (?, ?, ?, ?, ?)",
                         [key, number, one.id, one.kind, one.content],
                     )
+                    if one.about:
+                        about = msgspec.msgpack.encode(one.about)
+                        execute("INSERT INTO review_abouts VALUES (?, ?, ?)", [key, number, about])
                     execute(
                         "INSERT INTO review_answers (batch, number) VALUES (?, ?)", [key, number]
                     )
@@ -216,7 +224,7 @@ class Desk:
 def _key(task: Task, documents: Sequence[Document]) -> str:
     digest = hashlib.sha256(msgspec.msgpack.encode(task))
     for document in documents:
-        digest.update(msgspec.msgpack.encode(document))
+        digest.update(encoded(document))
     return digest.hexdigest()
 
 
@@ -243,7 +251,8 @@ def _check(batch: Batch, number: int, change: Change) -> None:
 def displayed(document: Document, columns: Sequence[str]) -> Extracted:
     """As a reviewer reads it. A row's values stand where headers do. It never raises."""
     if document.kind != "row":
-        return extract(document)
+        # With Tesseract here, a reviewer need not take the producer's word for what a scan says.
+        return extract(msgspec.structs.replace(document, about=None) if ocr.version() else document)
     count, rest = divmod(len(document.content), 8)
     if rest or not count or (columns and count != len(columns)):
         problem = f"its {len(document.content):,} bytes are not a row of this table"

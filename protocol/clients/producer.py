@@ -1,6 +1,6 @@
 """The producer: she deposits every document, labels them, and proves what may stay withheld."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from mpc.budget import EXTRA_BITS
 from mpc.keystream import KeyStream, fresh_key
 from protocol import roles
 from protocol.clients.reader import Reviewer
+from protocol.documents.readings import Lazy
 from protocol.errors import BadInput, Undecided
 from protocol.features.corpus import UNLABELLED, Corpus
 from protocol.messaging import messages as m
@@ -58,16 +59,15 @@ class Producer:
 
     @property
     def readable_features(self) -> np.ndarray:
-        return self._corpus.features[self._corpus.with_text]
+        """Of the documents that have text and are not marked as privileged."""
+        return self._corpus.features[np.setdiff1d(self._corpus.with_text, self._corpus.privileged)]
 
-    def documents(self, rows: m.Rows) -> list[Document]:
-        return [self._corpus.document(at) for at in self.position[rows].tolist()]
+    def documents(self, rows: m.Rows) -> Sequence[Document]:
+        return Lazy(len(rows), lambda at: self._corpus.document(int(self.position[rows[at]])))
 
     def count_distinct(self, rows: m.Rows) -> int:
-        from protocol.documents.copies import fingerprint_of  # with the readers of every format
-
-        new = [row for row in rows if row not in self._fingerprints]
-        self._fingerprints.update(zip(new, map(fingerprint_of, self.documents(new)), strict=True))
+        for row in set(rows).difference(self._fingerprints):
+            self._fingerprints[row] = self._corpus.fingerprint(int(self.position[row]))
         return len({self._fingerprints[row] for row in rows})
 
     def handle(self, received: Received[m.FromTrent]) -> Packet | None:
@@ -77,6 +77,8 @@ class Producer:
                 textless, privileged = (sorted(self._row[list(at)].tolist()) for at in marks)
                 about = self._corpus.featuriser, textless, privileged, self._corpus.partly_read
                 return Packet(m.Offer(len(self.position), *about))
+            case m.AskLeftOut():
+                return Packet(m.OutOfScope(self._corpus.left_out))
             case m.AskDeposit(start, at_most):
                 return self._deposit(start, at_most)
             case m.AskLabels(rows):

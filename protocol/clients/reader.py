@@ -6,15 +6,17 @@ import numpy as np
 
 from mpc.ring import Ring
 from protocol import roles
-from protocol.errors import PeerFault
+from protocol.errors import BadInput, PeerFault
 from protocol.features.featuriser import Featuriser, digest
 from protocol.features.text import EmbeddingFeaturiser, FromText
+from protocol.limits import PARCEL_BYTES
 from protocol.messaging import messages as m
 from protocol.messaging.conversation import out_of_turn
 from protocol.messaging.privilege import Bench, pack_entries
 from protocol.messaging.wire import Packet, Received
 from protocol.roles import PRODUCER, producers
-from protocol.sealing import KEY_WORDS, Document, digests, unseal
+from protocol.sealing import KEY_WORDS, OVERSIZED, Document, digests, unseal
+from protocol.shelf import ByRow, Spool, entries_of, size_of
 
 Reviewer = Callable[[Sequence[Document]], Sequence[bool | None]]
 """A person's judgement: whether each document is responsive, or None for no label."""
@@ -26,19 +28,21 @@ Trainer = Callable[[Ring, np.ndarray], Ring | None]
 class Reader:
     role = roles.COURT
 
-    def __init__(self, reviewer: Reviewer, agreed: str | None = None) -> None:
-        """`agreed` is the digest of the only featuriser to accept."""
+    def __init__(
+        self, reviewer: Reviewer, agreed: str | None = None, spool: Spool | None = None
+    ) -> None:
+        """`agreed` is the digest of the only featuriser to accept. `spool` takes the documents."""
         self._agreed = agreed
         self.offer: m.Offer | None = None
         self.closing: m.Closing | None = None
-        self.documents: dict[int, Document] = {}
+        self.documents = ByRow(spool=spool)
         self.features: dict[int, Ring] = {}
         self.keys: dict[int, bytes] = {}
         self.classifier: Ring | None = None
         self.trainer: Trainer = _canonical
         self.examiner = self._reviewer = reviewer
         """For the court: who labels documents that neither side has put in dispute."""
-        self._sealed: dict[int, bytes] = {}
+        self._sealed = ByRow(spool=self.documents.spool)
 
     def handle(self, received: Received[m.FromTrent]) -> Packet | None:
         match received.message:
@@ -46,18 +50,21 @@ class Reader:
                 self._accept(offer.featuriser)
                 self.offer = offer
                 return None
+            case m.AskReady() if self.offer:
+                return Packet(m.Done())
             case m.Sealed(rows, expected):
                 if digests(received.parcel) != expected:
                     raise PeerFault(received.sender, "it passed on an altered sealed document")
-                self._sealed.update(zip(rows, received.parcel, strict=True))
+                sealed = (Document("sealed", one) for one in received.parcel)
+                self._sealed.update(zip(rows, sealed, strict=True))
                 return Packet(m.Done())
             case m.Release(rows) if rows and self.offer and self._sealed.keys() >= set(rows):
                 self._open(self.offer, rows, received)
                 return Packet(m.Done())
             case m.AskReview(rows) if self.documents.keys() >= set(rows):
-                return reviewed(self._reviewer, [self.documents[row] for row in rows])
+                return reviewed(self._reviewer, self.documents.at(rows))
             case m.AskExamination(rows) if self.documents.keys() >= set(rows):
-                return reviewed(self.examiner, [self.documents[row] for row in rows])
+                return reviewed(self._examine, self.documents.at(rows))
             case m.Features(rows) if self.offer:
                 shape = len(rows), self.offer.featuriser.dimensions
                 self.features.update(zip(rows, received.array("features", shape), strict=True))
@@ -77,25 +84,37 @@ class Reader:
         if isinstance(featuriser, FromText):
             featuriser.require_same_extractors()
 
+    def _examine(self, documents: Sequence[Document]) -> list[bool | None]:
+        """Nobody has seen an oversized document, so it stays in the bound whatever is said."""
+        said = zip(self.examiner(documents), entries_of(documents), strict=True)
+        return [None if one.kind == OVERSIZED else label for label, one in said]
+
     def _open(self, offer: m.Offer, rows: m.Rows, received: Received[m.FromTrent]) -> None:
         keys = received.array("keys", (len(rows), KEY_WORDS))
         features = received.array("features", (len(rows), offer.featuriser.dimensions))
+        self.keys.update(zip(rows, map(np.ndarray.tobytes, keys), strict=True))
+        sizes = np.cumsum([size_of(self._sealed.entries[row]) for row in rows]) // PARCEL_BYTES
+        for part in np.split(np.arange(len(rows)), np.flatnonzero(np.diff(sizes)) + 1):
+            self._check(offer, [rows[at] for at in part], features[part])
+        self.features.update(zip(rows, features, strict=True))
+
+    def _check(self, offer: m.Offer, rows: m.Rows, features: Ring) -> None:
         documents, culprit = [], rows[0]
         try:
-            for culprit, key in zip(rows, keys, strict=True):
-                documents.append(unseal(self._sealed[culprit], key.tobytes()))
+            for culprit in rows:
+                documents.append(unseal(self._sealed[culprit].content, self.keys[culprit]))
             if mismatch := _first_mismatch(offer, rows, documents, features):
+                if isinstance(offer.featuriser, FromText):
+                    offer.featuriser.require_same_extractors(exactly=True)
                 culprit, what = mismatch
                 # Not its id: everyone hears this, and the document may be privileged.
-                python = getattr(offer.featuriser, "extractors", {}).get("python")
-                hint = f" (she reads documents with Python {python})" if python else ""
-                raise ValueError(f"row {culprit} {what}{hint}")
+                raise ValueError(f"row {culprit} {what}")
+        except BadInput:  # this machine's own trouble
+            raise
         except ValueError as error:
             reason = f"a sealed document does not match its row: {error}"
             raise PeerFault(_owner(offer, culprit), reason) from None
         self.documents.update(zip(rows, documents, strict=True))
-        self.keys.update(zip(rows, map(np.ndarray.tobytes, keys), strict=True))
-        self.features.update(zip(rows, features, strict=True))
 
 
 def reviewed(reviewer: Reviewer, documents: Sequence[Document]) -> Packet:
@@ -134,14 +153,20 @@ def _owner(offer: m.Offer, row: int) -> str:
 
 
 class Court(Reader):
-    def __init__(self, reviewer: Reviewer, bench: Bench, agreed: str | None = None) -> None:
-        super().__init__(reviewer, agreed)
+    def __init__(
+        self,
+        reviewer: Reviewer,
+        bench: Bench,
+        agreed: str | None = None,
+        spool: Spool | None = None,
+    ) -> None:
+        super().__init__(reviewer, agreed, spool)
         self._bench = bench
 
     def handle(self, received: Received[m.FromTrent]) -> Packet | None:
         match received.message:
             case m.AskRulings(rows) if self.documents.keys() >= set(rows):
-                documents = [self.documents[row] for row in rows]
+                documents = self.documents.at(rows)
                 rulings = self._bench(documents)
                 answer = m.Rulings(
                     [one.responsive for one in rulings], [one.upheld for one in rulings]

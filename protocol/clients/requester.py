@@ -10,6 +10,7 @@ from protocol.messaging.privilege import ENTRY_WORDS, Logged, unpack_entries
 from protocol.messaging.wire import Packet, Received
 from protocol.roles import COURT, REQUESTER
 from protocol.sealing import fill_parcel
+from protocol.shelf import Spool
 from protocol.solving.certificates import safe_rows
 from protocol.solving.extreme_rays import extreme_rays
 from protocol.solving.max_margin import canonical_svm
@@ -23,8 +24,9 @@ class Requester(Reader):
         reviewer: Reviewer,
         trainer: Trainer = canonical_svm,
         agreed: str | None = None,
+        spool: Spool | None = None,
     ) -> None:
-        super().__init__(reviewer, agreed)
+        super().__init__(reviewer, agreed, spool)
         self.unneeded = 0
         """How many documents came that the protocol did not call for."""
         self.privilege_log: list[Logged] = []
@@ -33,7 +35,7 @@ class Requester(Reader):
     def handle(self, received: Received[m.FromTrent]) -> Packet | None:
         match received.message:
             case m.AskSealed(rows) if self._sealed.keys() >= set(rows):
-                parcel = fill_parcel(self._sealed[row] for row in rows)
+                parcel = fill_parcel(self._sealed[row].content for row in rows)
                 return Packet(m.Forwarded(len(parcel)), parcel=parcel)
             case m.PrivilegeLog(rows, rulings):
                 try:

@@ -1,4 +1,4 @@
-"""The members of zip and tar archives, read in memory so that no name ever becomes a path."""
+"""The members of zip and tar archives. No name of theirs ever becomes a path."""
 
 import bz2
 import gzip
@@ -10,7 +10,8 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from contextlib import suppress
+from typing import IO, Any, NamedTuple
 
 from protocol.documents.kinds import suffix
 
@@ -24,6 +25,7 @@ _COMPRESSIONS: dict[bytes, Callable[..., Any]] = {
     rb"\xfd7zXZ\0": lzma.open,
 }
 _LINK = "it is a link or a special file"
+DAMAGED = "it is damaged"
 
 Spend = Callable[[int], None]
 """Called with a number of bytes before they are kept. It raises at the limit."""
@@ -59,44 +61,76 @@ def is_archive(name: str, data: bytes) -> bool:
     return data[257:263] in (b"ustar\0", b"ustar ") or suffix(name) in ("tar", "tgz", "zip")
 
 
+def is_litter(name: str) -> bool:
+    """What macOS and Windows leave in folders."""
+    *folders, last = name.split("/")
+    return "__MACOSX" in (*folders, last) or last in (".DS_Store", "Thumbs.db", "desktop.ini")
+
+
 def members(data: bytes, spend: Spend) -> Iterator[Member]:
-    is_zip = data.startswith(b"PK") and data[257:262] != b"ustar"
-    return _zip_members(data, spend) if is_zip else _tar_members(data, spend)
+    for name, stream in opened(io.BytesIO(data), lambda size: None):
+        try:
+            yield (
+                Member(name, skipped=stream)
+                if isinstance(stream, str)
+                else Member(name, drain(stream, spend))
+            )
+        except DAMAGE:
+            yield Member(name, skipped=DAMAGED)
 
 
-def _zip_members(data: bytes, spend: Spend) -> Iterator[Member]:
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+def opened(
+    file: IO[bytes], foresee: Spend, as_declared: bool = False
+) -> Iterator[tuple[str, IO[bytes] | str]]:
+    """Each member's name, and its stream or why it has none. A zip's size is foreseen.
+
+    `as_declared` takes a zip at its word about the encoding of its names.
+    """
+    head = file.read(262)
+    file.seek(0)
+    is_zip = head.startswith(b"PK") and head[257:] != b"ustar"
+    return _zip_members(file, foresee, as_declared) if is_zip else _tar_members(file)
+
+
+def _zip_members(
+    file: IO[bytes], foresee: Spend, as_declared: bool
+) -> Iterator[tuple[str, IO[bytes] | str]]:
+    with zipfile.ZipFile(file) as archive:
+        foresee(sum(entry.file_size for entry in archive.infolist()))
         for entry in archive.infolist():
             # With a damaged length, zipfile takes the entries that follow for a part of this one.
             if b"PK\x01\x02" in entry.comment + entry.extra:
                 raise zipfile.BadZipFile
             name = entry.filename.replace("\\", "/")
-            if name.endswith("/") and not entry.file_size:
-                continue
-            if stat.S_ISLNK(entry.external_attr >> 16):
-                yield Member(name, skipped=_LINK)
-            elif entry.flag_bits & 1:
-                yield Member(name, skipped="it needs a password")
-            elif entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                # zipfile inflates the other methods whole, so the size limit could not hold.
-                yield Member(name, skipped="it is packed by a rare method; zip it with Deflate")
-            elif entry.header_offset < 0:
-                yield Member(name, skipped="it is damaged")
-            else:
-                try:
-                    yield Member(name, drain(archive.open(entry), spend))
-                except DAMAGE:
-                    yield Member(name, skipped="it is damaged")
+            if not (
+                as_declared or entry.flag_bits & 0x800
+            ):  # macOS writes UTF-8 and does not say so
+                with suppress(UnicodeError):
+                    name = name.encode("cp437").decode()
+            if not name.endswith("/") or entry.file_size:
+                yield name, _zip_stream(archive, entry)
 
 
-def _tar_members(data: bytes, spend: Spend) -> Iterator[Member]:
-    with tarfile.open(fileobj=io.BytesIO(data), mode="r:", encoding="utf-8") as archive:
+def _zip_stream(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes] | str:
+    if stat.S_ISLNK(entry.external_attr >> 16):
+        return _LINK
+    if entry.flag_bits & 1:
+        return "it needs a password"
+    if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        # zipfile inflates the other methods whole, so the size limit could not hold.
+        return "it is packed by a rare method; zip it with Deflate"
+    with suppress(*DAMAGE):
+        if entry.header_offset >= 0:
+            return archive.open(entry)
+    return DAMAGED
+
+
+def _tar_members(file: IO[bytes]) -> Iterator[tuple[str, IO[bytes] | str]]:
+    with tarfile.open(fileobj=file, mode="r:", encoding="utf-8") as archive:
         for entry in archive:
-            if entry.isfile():
-                yield Member(entry.name, drain(archive.extractfile(entry), spend))
-            elif not entry.isdir():
-                yield Member(entry.name, skipped=_LINK)
+            if not entry.isdir():
+                yield entry.name, (entry.isfile() and archive.extractfile(entry)) or _LINK
         # tarfile takes a damaged or missing header for the end.
-        rest = len(data) - archive.offset
-        if rest <= 0 or data.count(0, archive.offset) < rest:
+        file.seek(archive.offset)
+        if not (rest := file.read(1 << 24)) or rest.count(0) < len(rest):
             raise tarfile.ReadError

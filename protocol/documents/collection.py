@@ -1,46 +1,49 @@
 """A path as documents, their texts, and notices of whatever could not be read."""
 
 import collections.abc
-import os
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import msgspec
+from msgspec import structs
 
-from protocol.documents import archives, limits
+from protocol.documents import archives, pst
 from protocol.documents.extraction import extract, kinds_of
 from protocol.documents.gathering import Gathering, Notice
-from protocol.documents.kinds import HEAD_BYTES, kind_of
+from protocol.documents.kinds import HEAD_BYTES, kind_of, suffix
+from protocol.documents.load_files import Records
 from protocol.documents.mbox import is_mbox
-from protocol.limits import MAX_DOCUMENT_BYTES, MAX_ID_CHARACTERS
-from protocol.progress import Progress, silent, tracked
-from protocol.sealing import Document
+from protocol.documents.readings import Kept, Lazy, read_all
+from protocol.progress import Progress, silent
+from protocol.sealing import About, Document
+from protocol.shelf import Shelf, changed, entries_of, shelved, spools_of
 from protocol.tables import MAX_BYTES, Table, read_table
-from protocol.tables.column import Column
-from protocol.tables.decoding import decoded
 from protocol.tables.messages import TEXT, fault, quoted
 
-_TEXT_FILE = re.compile(r"(?!\w+://).{1,520}\.te?xt", re.IGNORECASE)
-_ANY_FILE = re.compile(
-    r".{1,520}\.(te?xt|pdf|rtf|(doc|xls|ppt)[xm]?|eml|msg|html?|tiff?|jpe?g|png)", re.IGNORECASE
-)
+_TABLES = ("text", "other", "unnamed", "xlsx", "xlsm", "xls", "gz")
+"""A file of these kinds, named by itself, is taken for a table."""
 
 
 @dataclass(frozen=True)
 class Collection:
+    """Where it is large, its documents and texts are read from disk one at a time."""
+
     name: str
-    documents: list[Document] = field(repr=False)
-    texts: list[str] = field(repr=False)
+    documents: Sequence[Document] = field(repr=False)
+    texts: Sequence[str] = field(repr=False)
     notices: list[Notice] = field(repr=False)
     folders: list[str] = field(default_factory=list, repr=False)
     """For files and mail: the name of each document's own folder."""
     table: Table | None = field(default=None, repr=False)
     """For records: all their columns, of which only `text_columns` are in the documents."""
     text_columns: tuple[str, ...] = ()
+    readings: Sequence[Kept] = field(default=(), repr=False, compare=False)
+    identities: list[bytes] = field(default_factory=list, repr=False)
+    """For files and mail: equal for duplicates."""
+    families: list[str] = field(default_factory=list, repr=False)
+    """For a load file: equal for the records of one family."""
 
 
 def is_collection(path: Path) -> bool:
@@ -55,7 +58,8 @@ def is_collection(path: Path) -> bool:
             with opener(path) as stream:
                 head = stream.read(HEAD_BYTES)
     name = archives.plain_name(path.name)
-    is_document = kind_of(name, head, kinds_of()) not in ("text", "other")
+    is_document = kind_of(name, head, kinds_of()) not in _TABLES
+    is_document |= head.startswith(pst.SIGNATURE) or suffix(name) == "ris"
     return is_document or archives.is_archive(name, head) or is_mbox(name, head)
 
 
@@ -69,45 +73,91 @@ def load_collection(
     skip: collections.abc.Collection[Path] = (),
     encoding: str | None = None,
     extractor: int | None = None,
+    cache: Path | None = None,
 ) -> Collection:
     """With `text`, each record of a table is a document. `id` and `header` are for tables only.
 
     `skip` holds files within a folder that are no documents, such as its labels.
     `encoding` is that of a table and of the text files that it names.
     `extractor` is the version of extraction that a saved featuriser pins; by default the newest.
+    `cache` is a folder in which to keep the extracted text for another time.
     """
-    table: Table | None = None
-    folders: list[str] = []
-    if text:
-        if is_collection(path):
+    kinds, is_ris = kinds_of(extractor), suffix(archives.plain_name(path.name)) == "ris"
+    table, names, folders, families = None, tuple[str, ...](), list[str](), list[str]()
+    found: Records | Gathering
+    if text or (is_ris and extractor != 1):
+        if is_collection(path) and not is_ris:
             raise fault(str(path), f"this is no table, so it has no columns; leave out {TEXT}")
         expect = [*text, *([id] if id else [])]
         table = read_records(path, expect, text=text, header=header, encoding=encoding)
-        names = tuple(dict.fromkeys(table.column(name).name for name in text))
+        names = tuple(
+            dict.fromkeys(table.column(name).name for name in text or ("title", "abstract"))
+        )
         with _opening(path):
-            documents, notices = _records(table, names, id, encoding)
-        notices += _table_notices(table)
+            found = Records(table, names, id, encoding, None if extractor == 1 else kinds)
+        families, custodians = found.families, found.custodians
     else:
         with _opening(path):
-            found = Gathering(path, skip, kinds_of(extractor))
-        documents, notices, folders, names = found.documents, found.notices, found.folders, ()
-    if not documents:
+            found = Gathering(path, skip, kinds, progress)
+        folders, custodians = found.folders, []
+    entries, notices = found.entries, found.notices
+    if not entries:
         why = f" ({quoted(notices[0].id)}: {notices[0].detail})" if notices else ""
         raise fault(str(path), f"there are no documents in it{why}")
 
-    texts = []
-    for document in tracked(documents, "reading documents", progress):
-        extracted = extract(document, extractor)
-        texts.append(extracted.text)
-        notices += [Notice(document.id, *notice) for notice in extracted.notices]
-    return Collection(str(path), documents, texts, notices, folders, table, names)
+    if extractor != 1:
+        for at, entry in enumerate(entries):
+            folder = folders[at] if folders and "/" in entry.id else ""
+            if (held := custodians[at] if custodians else ()) or folder:
+                entries[at] = changed(entry, entry.id, About(held, folder))
+    read = read_documents(shelved(entries, [found.spool]), progress, extractor, cache)
+    return replace(
+        read,
+        name=str(path),
+        notices=notices + read.notices,
+        folders=[folder.rpartition("/")[2] for folder in folders],
+        table=table,
+        text_columns=names,
+        identities=[] if table else read.identities,
+        families=families,
+    )
+
+
+def read_documents(
+    documents: Sequence[Document],
+    progress: Progress = silent,
+    extractor: int | None = None,
+    cache: Path | None = None,
+) -> Collection:
+    """Each document gets, in its `about`, what another machine might read otherwise."""
+    readings, entries = read_all(documents, extractor, cache, progress), list(entries_of(documents))
+    texts, identities, notices, is_large = [], [], [], isinstance(documents, Shelf)
+    for at, entry in enumerate(entries):
+        if entry.kind == "fields":
+            read = extract(documents[at], extractor)
+        else:
+            read = (one := readings[at]).found
+            identities.append(one.identity)
+        texts += [read.text] * (not is_large)
+        notices += [Notice(entry.id, *notice) for notice in read.notices]
+        if read.ocr or read.failed:
+            said = {"ocr": tuple(read.ocr.items()), "failed": tuple(read.failed)}
+            entries[at] = changed(entry, entry.id, structs.replace(entry.about or About(), **said))
+    return Collection(
+        "the documents",
+        shelved(entries, spools_of(documents)),
+        Lazy(len(entries), lambda at: readings[at].found.text) if is_large else texts,
+        notices,
+        readings=readings,
+        identities=identities,
+    )
 
 
 def read_records(path: Path, expect: Sequence[str], **options: Any) -> Table:
     """As `read_table`, whose options it takes."""
     with _opening(path), path.open("rb") as stream:
         data = stream.read(MAX_BYTES + 1)
-    return read_table(data, str(path), expect=expect, **options)
+    return read_table(data, str(path), expect=expect, prose=True, **options)
 
 
 @contextmanager
@@ -116,92 +166,3 @@ def _opening(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         raise fault(str(error.filename or path), f"cannot be read: {error.strerror}") from None
-
-
-def _records(
-    table: Table, names: Sequence[str], id: str | None, encoding: str | None
-) -> tuple[list[Document], list[Notice]]:
-    ids = [str(row + 1) for row in range(len(table))] if id is None else table.ids(id)
-    columns, notices = _column_texts(table, names, ids, encoding)
-    documents = []
-    for row, cells in enumerate(zip(*columns, strict=True)):
-        content = msgspec.json.encode(dict(zip(names, cells, strict=True)))
-        if id is not None and len(ids[row]) > MAX_ID_CHARACTERS:
-            problem = f"the id is past the limit of {MAX_ID_CHARACTERS:,} characters"
-            raise table.column(id).fault(row, problem)
-        if len(content) > MAX_DOCUMENT_BYTES:
-            problem = f"the text is past the limit of {MAX_DOCUMENT_BYTES:,} bytes"
-            raise table.column(names[0]).fault(row, problem)
-        documents.append(Document(ids[row], content, "fields"))
-    return documents, notices
-
-
-def _table_notices(table: Table) -> list[Notice]:
-    details = [f"the sheet {quoted(title)} is not read" for title in table.unread_sheets]
-    if table.has_title:
-        details.append(f"the text above the header on line {table.header_line} is not read")
-    file = Path(table.name).name
-    guesses = [Notice(file, "guessed charset", note) for note in table.guesses]
-    return guesses + [Notice(file, "skipped", detail) for detail in details]
-
-
-def _column_texts(
-    table: Table, names: Sequence[str], ids: Sequence[str], encoding: str | None
-) -> tuple[list[list[str]], list[Notice]]:
-    """Each column's cells or, where they name text files as in many load files, those texts."""
-    notices: list[Notice] = []
-    texts, unopened = [], []
-    for column in map(table.checked_column, names):
-        if _mostly(_TEXT_FILE, column):
-            texts.append(_read_files(column, ids, encoding, notices))
-            continue
-        texts.append(list(column))
-        detail = f"column {quoted(column.name)} holds paths, whose files are not opened"
-        if _mostly(_ANY_FILE, column):
-            unopened.append(column)
-            notices.append(Notice(Path(table.name).name, "skipped", detail))
-            continue
-        for id, cell in zip(ids, column, strict=True):
-            if _TEXT_FILE.fullmatch(cell) and re.search(r"[\\/]", cell):
-                notices.append(Notice(id, "skipped", detail))
-    if unopened and len(unopened) == sum(map(any, texts)):
-        problem = "this names files, not text; choose a column of text, or give the files' folder"
-        raise fault(table.name, problem, column=unopened[0].name)
-    return texts, notices
-
-
-def _mostly(pattern: re.Pattern[str], column: Column) -> bool:
-    fits = [bool(pattern.fullmatch(cell)) for cell in column if cell]
-    return 2 * sum(fits) > len(fits)
-
-
-def _read_files(
-    column: Column, ids: Sequence[str], encoding: str | None, notices: list[Notice]
-) -> list[str]:
-    folder = Path(column.file).parent.resolve()
-    texts, total = [""] * len(column), 0
-    for row, cell in enumerate(column):
-        if not cell:
-            continue
-        path = _located(column, row, cell, folder)
-        total += (size := path.stat().st_size)
-        if size > MAX_DOCUMENT_BYTES:
-            raise column.fault(row, f"{path} is past the limit of {MAX_DOCUMENT_BYTES:,} bytes")
-        if total > (most := limits.MAX_TOTAL_BYTES):
-            raise column.fault(row, f"the files are past the limit of {most:,} bytes; split them")
-        text, notes = decoded(path.read_bytes(), str(path), encoding)
-        texts[row] = text.decode()
-        notices += [Notice(ids[row], "guessed charset", note) for note in notes]
-    return texts
-
-
-def _located(column: Column, row: int, cell: str, folder: Path) -> Path:
-    """A load file may come from anyone, and what it names is delivered."""
-    path = Path(os.path.realpath(folder / cell.lstrip("\\").replace("\\", "/")))
-    if not path.is_relative_to(folder):
-        problem = f"leads outside {folder}; keep the text files within the load file's folder"
-        raise column.fault(row, f"{quoted(cell)} {problem}")
-    if not os.path.isfile(path):
-        problem = "copy it there, or empty the cell if the document has no text"
-        raise column.fault(row, f"there is no text file {quoted(cell)} in {folder}; {problem}")
-    return path

@@ -1,17 +1,15 @@
 """Which documents are the same, and which are nearly so."""
 
-import hashlib
 import math
-import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from protocol.documents.extraction import Extracted, extract
+from protocol.documents.extracted import Extracted, as_seen, fingerprint
+from protocol.documents.extraction import extract_deposited
 from protocol.documents.terms import terms_of
 from protocol.sealing import Document
 
@@ -23,34 +21,24 @@ _COMPARED_CHARACTERS = 100_000
 Phrases = NDArray[np.int64]
 
 
-def fingerprint(document: Document, found: Extracted) -> bytes:
-    """Equal for copies. Those of a message differ in routing, line ends and transfer encoding.
-
-    So a message is its sender, subject, body and attachments, and a file is its text.
-    """
-    texts = [found.headers.get("From", ""), found.headers.get("Subject", ""), found.body]
-    texts += [attachment.text for attachment in found.attachments]
-    files = [one.content for one in found.enclosed if one.kind in ("pdf", "docx", "other")]
-    said = [list(map(_as_seen, texts)), files] if found.text else document.content
-    return hashlib.sha256(msgspec.msgpack.encode(said)).digest()
+def fingerprint_of(document: Document, extractor: int | None = None) -> bytes:
+    return fingerprint(document, _read(document, extractor))
 
 
-def fingerprint_of(document: Document) -> bytes:
-    return fingerprint(document, _read(document))
-
-
-def _read(document: Document) -> Extracted:
-    return Extracted("", "") if document.kind == "row" else extract(document)
+def _read(document: Document, extractor: int | None) -> Extracted:
+    return Extracted("", "") if document.kind == "row" else extract_deposited(document, extractor)
 
 
 def phrases(text: str) -> Phrases:
     """A hash of each distinct pair of neighbouring words. They compare within one process only."""
-    words = terms_of(_as_seen(text[:_COMPARED_CHARACTERS]))
+    words = terms_of(as_seen(text[:_COMPARED_CHARACTERS]))
     return np.unique(np.fromiter(map(hash, pairwise(["", *words])), np.int64))
 
 
 def count_copies(
-    documents: Iterable[Document], row_of: Callable[[Document], bytes] = lambda one: one.content
+    documents: Iterable[Document],
+    row_of: Callable[[Document], bytes] = lambda one: one.content,
+    extractor: int | None = None,
 ) -> tuple[int, int]:
     """How many equal an earlier document, and how many of the others are near copies.
 
@@ -59,7 +47,7 @@ def count_copies(
     """
     total, distinct = 0, dict[bytes, Phrases]()
     for document in documents:
-        found = _read(document)
+        found = _read(document, extractor)
         if (key := fingerprint(document, found)) not in distinct:
             its = phrases(" ".join([found.body, *(one.text for one in found.attachments)]))
             whole = row_of(document) if document.kind == "row" else b""
@@ -68,12 +56,6 @@ def count_copies(
     # Sorted, so that the groups do not depend on the order of the deposit.
     texts = [distinct[key] for key in sorted(distinct)]
     return total - len(distinct), len(texts) - _count_groups(texts)
-
-
-def _as_seen(text: str) -> str:
-    """Without what a reader cannot see: the kind of white space, and characters of no width."""
-    unseen = {ord(c): None for c in set(text) if unicodedata.category(c) == "Cf"}
-    return " ".join(unicodedata.normalize("NFKC", text.translate(unseen)).split())
 
 
 def _count_groups(texts: Sequence[Phrases]) -> int:

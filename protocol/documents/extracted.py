@@ -1,11 +1,15 @@
 """What is taken from one document, and what its readers share while they work."""
 
+import hashlib
+import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import msgspec
+
 from protocol.documents import limits
-from protocol.sealing import Document, Kind
+from protocol.sealing import About, Document, Kind
 from protocol.tables.column import well_formed
 
 
@@ -14,6 +18,18 @@ class Attachment(NamedTuple):
     media_type: str
     size: int
     text: str
+
+
+class Member(NamedTuple):
+    """One of a document's family: an attachment, or a file within one."""
+
+    name: str
+    kind: Kind
+    size: int
+    sha256: str
+    depth: int
+    """1 for the document's own attachments."""
+    fingerprint: bytes
 
 
 @dataclass(frozen=True)
@@ -28,6 +44,11 @@ class Extracted:
     """Each is a kind and a detail."""
     enclosed: list[Document] = field(default_factory=list, repr=False)
     """Every attachment, at any depth, as a document of its own."""
+    family: list[Member] = field(default_factory=list)
+    """From version 2 on: the same, by name, kind and hash."""
+    ocr: dict[str, str] = field(default_factory=dict)
+    failed: list[str] = field(default_factory=list)
+    """These two are as in `About`."""
 
 
 class DocumentKind(NamedTuple):
@@ -46,6 +67,8 @@ class DocumentKind(NamedTuple):
     media_types: tuple[str, ...] = ()
     libraries: tuple[str, ...] = ()
     """The installed packages whose version can change its text."""
+    hints: tuple[bytes, ...] = ()
+    """First bytes that show it, if its name does not."""
 
 
 Kinds = Mapping[Kind, DocumentKind]
@@ -54,8 +77,13 @@ Kinds = Mapping[Kind, DocumentKind]
 class Reading:
     """One document's notices and allowances, which all its attachments draw on."""
 
-    def __init__(self, kinds: Kinds) -> None:
-        self.kinds = kinds
+    def __init__(self, kinds: Kinds | None = None, about: About | None = None) -> None:
+        """With `about`, nothing is read that another machine could read otherwise."""
+        self.kinds, self.about = kinds or {}, about
+        self.depth = 0
+        self.family: list[Member] = []
+        self.ocr: dict[str, str] = {}
+        self.failed: list[str] = []
         self.notices: list[tuple[str, str]] = []
         self.enclosed: list[Document] = []
         self.parts = limits.MAX_MIME_PARTS
@@ -95,3 +123,29 @@ def file_text(kind: Kind, data: bytes, reading: Reading, charset: str | None = N
 
 def paragraphs(*texts: str) -> str:
     return "\n\n".join(filter(None, texts))
+
+
+READ_IN_FULL = ("guessed charset", "From line", "renamed", "read by OCR")
+"""The kinds of notice after which no part of a document is unread."""
+MAIL = ("message", "emlx", "msg", "tnef", "smime")
+_WORDS_ONLY = ("text", "html", *MAIL)
+
+
+def fingerprint(document: Document, found: Extracted) -> bytes:
+    """Equal for copies. Those of a message differ in routing, line ends and transfer encoding.
+
+    So a message is its sender, subject, body and attachments, and a file is its text.
+    """
+    texts = [found.headers.get("From", ""), found.headers.get("Subject", ""), found.body]
+    texts += [attachment.text for attachment in found.attachments]
+    files = [one.content for one in found.enclosed if one.kind not in _WORDS_ONLY]
+    said = [list(map(as_seen, texts)), files] if found.text else document.content
+    return hashlib.sha256(msgspec.msgpack.encode(said)).digest()
+
+
+def as_seen(text: str) -> str:
+    """Without what a reader cannot see: the kind of white space, and characters of no width."""
+    if not text.isascii():
+        unseen = {ord(c): None for c in set(text) if unicodedata.category(c) == "Cf"}
+        text = unicodedata.normalize("NFKC", text.translate(unseen))
+    return " ".join(text.split())

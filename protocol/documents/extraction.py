@@ -2,22 +2,24 @@
 
 import platform
 from dataclasses import replace
-from importlib.metadata import version
+from functools import cache
+from importlib.metadata import PackageNotFoundError, version
 
-from protocol.documents import version1
+from protocol.documents import version1, version2
 from protocol.documents.extracted import Attachment, Extracted, Kinds, Reading, file_text
-from protocol.errors import BadInput
+from protocol.errors import BadInput, NotSetUp
 from protocol.limits import MAX_DOCUMENT_BYTES
-from protocol.sealing import Document, Kind
+from protocol.sealing import About, Document, Kind
 
 __all__ = ["Attachment", "Extracted", "extract", "extractor_versions"]
 
 EXTRACTORS: dict[int, Kinds] = {
     1: version1.KINDS,
+    2: version2.KINDS,
 }
 """The kinds that each version reads. A featuriser pins one, so a released version never changes.
 
-To add a kind, add a version: `2: {**version1.KINDS, "rtf": rtf.KIND},`.
+To add a kind, add a version: `3: {**version2.KINDS, "epub": epub.KIND},`.
 """
 
 
@@ -29,21 +31,39 @@ def kinds_of(extractor: int | None = None) -> Kinds:
 
 
 def extract(document: Document, extractor: int | None = None) -> Extracted:
-    """Depends on the version, kind and content only. The bytes are untrusted, so none raise."""
-    reading = Reading(kinds_of(extractor))
+    """The bytes are untrusted, so none raise. Only a machine that is not set up does.
+
+    With `document.about`, it depends on the version and the document alone. Without, it runs OCR.
+    """
+    reading = Reading(kinds_of(extractor), document.about)
     found = Extracted("", "")
     if len(document.content) > MAX_DOCUMENT_BYTES:
         reading.note("limit", f"it is larger than {MAX_DOCUMENT_BYTES:,} bytes")
     else:
         try:
             found = _read(document, reading)
+        except NotSetUp:
+            raise
         except Exception:
             reading.note("unreadable", f"the content is not of the kind {document.kind!r}")
     if not found.text:
         reading.note("no text", "the document has no text that can be read")
     elif not found.body and not any(attachment.text for attachment in found.attachments):
         reading.note("no body", "only the headers have text that can be read")
-    return replace(found, notices=list(dict.fromkeys(reading.notices)), enclosed=reading.enclosed)
+    gathered = {name: getattr(reading, name) for name in ("enclosed", "family", "ocr", "failed")}
+    return replace(found, notices=list(dict.fromkeys(reading.notices)), **gathered)
+
+
+def extract_deposited(document: Document, extractor: int | None = None) -> Extracted:
+    """The same on every machine, or else NotSetUp: no OCR is run, and hers is taken."""
+    said = document.about or About()
+    found = extract(Document(document.id, document.content, document.kind, said), extractor)
+    if not set(found.failed) <= set(said.failed):
+        raise NotSetUp(
+            "a parser failed here on a file that the producer read; raise DISCLOSE_PARSER_SECONDS "
+            "or DISCLOSE_PARSER_MEGABYTES, and run this again"
+        )
+    return found
 
 
 def extractor_versions(extractor: int | None = None) -> dict[str, str]:
@@ -63,12 +83,16 @@ def file_suffix(kind: Kind) -> str:
     return known.suffix if known else ".bin"
 
 
+@cache
 def _installed(library: str) -> str:
     if library == "libxml2":
         from lxml import etree
 
         return ".".join(map(str, etree.LIBXML_VERSION))
-    return platform.python_version() if library == "python" else version(library)
+    try:
+        return platform.python_version() if library == "python" else version(library)
+    except PackageNotFoundError:
+        raise NotSetUp(f"{library} is not installed; install this package again") from None
 
 
 def _read(document: Document, reading: Reading) -> Extracted:

@@ -4,19 +4,24 @@ import hashlib
 import io
 import os
 import re
+import shutil
+import sys
+import tempfile
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
-from protocol.documents import archives, limits
+from protocol.documents import archives, limits, pst
 from protocol.documents.extracted import Kinds
 from protocol.documents.extraction import kinds_of
-from protocol.documents.kinds import kind_of, suffix
-from protocol.documents.mbox import is_mbox, split_mbox
-from protocol.errors import BadInput
+from protocol.documents.kinds import HEAD_BYTES, kind_of, suffix
+from protocol.documents.mbox import cuts, is_mbox
+from protocol.errors import BadInput, NotSetUp
 from protocol.limits import MAX_DOCUMENT_BYTES, MAX_ID_CHARACTERS
-from protocol.sealing import Document, Kind
+from protocol.progress import Progress, silent
+from protocol.sealing import OVERSIZED, Document, Kind
+from protocol.shelf import Entry, Spool, shelved
 from protocol.tables.messages import fault, quoted
 
 _MAILDIR = ("cur", "new", "tmp")
@@ -32,26 +37,43 @@ class Notice(NamedTuple):
 class Gathering:
     """The documents under one path. A place is a file's names from there down."""
 
-    def __init__(self, path: Path, skip: Collection[Path], kinds: Kinds | None = None) -> None:
-        self.documents: list[Document] = []
+    def __init__(
+        self,
+        path: Path,
+        skip: Collection[Path],
+        kinds: Kinds | None = None,
+        progress: Progress = silent,
+    ) -> None:
+        self.entries: list[Entry] = []
         self.folders: list[str] = []
+        """The path of each one's folder."""
         self.notices: list[Notice] = []
-        self._path, self._kinds = path, kinds or kinds_of()
+        self.spool = Spool()
+        self._path, self._kinds, self._progress = path, kinds or kinds_of(), progress
+        # A matter that began under version 1 must find the documents that it deposited.
+        self._is_first = self._kinds is kinds_of(1)
         self._top = path.resolve().name
-        self._skip = {one.resolve() for one in skip}
         self._ids: set[str] = set()
         self._repeats: Counter[str] = Counter()
-        self._bytes = self._members = 0
-        if path.is_dir():
-            self._folder(path)
-        else:
-            self._file([], self._read(path), 0)
+        self._bytes = self._members = self._done = 0
+        files = self._listed({one.resolve() for one in skip}) if path.is_dir() else [(path, [])]
+        self._size = sum(file.stat().st_size for file, _ in files)
+        self._foresee(self._size)
+        for file, place in files:
+            self._tell(self._done)
+            self._open(file, place)
+            self._done += file.stat().st_size
+        self._tell(self._size)
 
-    def _folder(self, root: Path) -> None:
-        pending: list[tuple[Path, list[str]]] = [(root.resolve(), [])]
+    @property
+    def documents(self) -> Sequence[Document]:
+        return shelved(self.entries, [self.spool])
+
+    def _listed(self, skip: set[Path]) -> list[tuple[Path, list[str]]]:
+        files, pending = [], [(self._path.resolve(), list[str]())]
         while pending:
             path, place = pending.pop()
-            if path in self._skip:
+            if path in skip or self._is_litter(place):
                 continue
             self._count()
             if path.is_symlink() or not (path.is_file() or path.is_dir()):
@@ -60,78 +82,136 @@ class Gathering:
                 names = sorted(os.listdir(path), reverse=True)
                 pending += [(path / name, [*place, name]) for name in names]
             else:
-                self._file(place, self._read(path), 0)
+                files.append((path, place))
+        return files
 
-    def _read(self, path: Path) -> bytes:
-        return archives.drain(path.open("rb"), self._spend)
+    def _open(self, path: Path, place: list[str]) -> None:
+        with path.open("rb") as file:
+            if file.seekable():
+                return self._file(place, file, 0, str(path.absolute()))
+            with self._copied(file) as copy:
+                self._file(place, copy, 0)
 
-    def _file(self, place: list[str], original: bytes, nesting: int) -> None:
-        name, data = place[-1] if place else self._path.name, original
-        if opener := archives.decompressor(data):
-            self._bytes -= len(data)  # what it holds counts in its stead
-            try:
-                data = archives.drain(opener(io.BytesIO(data)), self._spend)
-            except archives.DAMAGE:
-                return self._damaged(place, original)
-            name = archives.plain_name(name)
+    def _file(self, place: list[str], original: IO[bytes], nesting: int, path: str = "") -> None:
+        """`path` is the file's, if it has one that lasts."""
+        name = place[-1] if place else self._path.name
+        if not (opener := archives.decompressor(_head(original))):
+            return self._plain(place, name, original, original, nesting, path)
+        try:
+            file = self._copied(opener(original))
+        except archives.DAMAGE:
+            return self._damaged(place, original)
+        with file:
+            self._plain(place, archives.plain_name(name), file, original, nesting, "")
 
-        if archives.is_archive(name, data):
-            return self._archive(place, data, original, nesting)
-        kind = kind_of(name, data, self._kinds)
+    def _plain(
+        self,
+        place: list[str],
+        name: str,
+        file: IO[bytes],
+        original: IO[bytes],
+        nesting: int,
+        path: str,
+    ) -> None:
+        if archives.is_archive(name, head := _head(file)):
+            return self._archive(place, file, original, nesting)
+        if head.startswith(pst.SIGNATURE) and not self._is_first:
+            return self._pst(place, file, path)
+        kind = kind_of(name, head, self._kinds)
         if _in_maildir(place) and (kind == "message" or re.match(r"\d+\.\w+\.", name)):
-            self._add(place, data, "message", place[:-2])
-        elif is_mbox(name, data):
-            self._mbox(place, data, name)
+            self._add(place, file, "message", place[:-2], path)
+        elif is_mbox(name, head):
+            self._mbox(place, file, name, path)
         else:
-            self._add(place, original if kind == "other" else data, kind, place[:-1])
+            self._add(place, original if kind == "other" else file, kind, place[:-1], path)
 
-    def _archive(self, place: list[str], data: bytes, original: bytes, nesting: int) -> None:
+    def _archive(
+        self, place: list[str], file: IO[bytes], original: IO[bytes], nesting: int
+    ) -> None:
         if nesting >= limits.MAX_NESTING:
             id = self._add(place, original, "other", place[:-1])
             detail = f"archives nested past {limits.MAX_NESTING} levels are not opened"
             return self.notices.append(Notice(id, "limit", detail))
-        self._bytes -= len(data)
         try:
-            for member in archives.members(data, self._spend):
+            for name, stream in archives.opened(file, self._foresee, self._is_first):
                 self._count()
-                names = [name for name in member.name.split("/") if name not in ("", ".")]
-                inner = [*place, *(names or ["unnamed"])]
-                if member.skipped:
-                    self._note(inner, "skipped", member.skipped)
-                else:
-                    self._file(inner, member.content, nesting + 1)
+                names = [name for name in name.split("/") if name not in ("", ".")]
+                self._member([*place, *(names or ["unnamed"])], stream, nesting + 1)
         except archives.DAMAGE:
             self._damaged(place, original)
 
-    def _damaged(self, place: list[str], original: bytes) -> None:
+    def _member(self, place: list[str], stream: IO[bytes] | str, nesting: int) -> None:
+        if self._is_litter(place):
+            return None
+        if isinstance(stream, str):
+            return self._note(place, "skipped", stream)
+        try:
+            copy = self._copied(stream)
+        except archives.DAMAGE:
+            return self._note(place, "skipped", archives.DAMAGED)
+        with copy:
+            self._file(place, copy, nesting)
+
+    def _damaged(self, place: list[str], original: IO[bytes]) -> None:
         if not place:
             raise fault(str(self._path), f"{_DAMAGED}; copy the file again") from None
-        self._spend(len(original))
         id = self._add(place, original, "other", place[:-1])
         self.notices.append(Notice(id, "unreadable", _DAMAGED))
 
-    def _mbox(self, place: list[str], data: bytes, name: str) -> None:
-        if not data:
+    def _mbox(self, place: list[str], file: IO[bytes], name: str, path: str) -> None:
+        if not _head(file):
             self._note(place, "skipped", "the mailbox is empty")
         folder = place[:-1] or [re.sub(r"\.(mbox|mbx)$", "", name, flags=re.IGNORECASE)]
-        for number, piece in enumerate(split_mbox(data), 1):
+        for number, (start, end, doubts) in enumerate(cuts(file), 1):
             self._count()
+            if path and number % 1000 == 0:
+                self._tell(self._done + end)
             inner = [*place[:-1], f"{place[-1]}#{number}"] if place else [str(number)]
-            id = self._add(inner, piece.content, "message", folder)
-            self.notices += [Notice(id, "From line", doubt) for doubt in piece.doubts]
+            id = self._add(inner, file, "message", folder, path, (start, end))
+            self.notices += [Notice(id, "From line", doubt) for doubt in doubts]
 
-    def _add(self, place: list[str], content: bytes, kind: Kind, folder: list[str]) -> str:
+    def _pst(self, place: list[str], file: IO[bytes], path: str) -> None:
+        with tempfile.TemporaryDirectory() as scratch:
+            (out := Path(scratch, "items")).mkdir()
+            if not path:
+                with open(path := f"{scratch}/copy.pst", "wb") as copy:
+                    shutil.copyfileobj(file, copy)
+            try:
+                left_out = pst.unpack(path, self._id(place), out)
+            except ValueError:
+                return self._damaged(place, file)
+            for detail in left_out:
+                self._note(place, "skipped", detail)
+            for item in pst.items(out):
+                self._count()
+                inner = [*place, *item.relative_to(out).parts]
+                kind = "message" if item.suffix == ".eml" else "text"
+                self._add(inner, io.BytesIO(pst.repeatable(item.read_bytes())), kind, inner[:-1])
+
+    def _add(
+        self,
+        place: list[str],
+        file: IO[bytes],
+        kind: Kind,
+        folder: list[str],
+        path: str = "",
+        span: tuple[int, int] | None = None,
+    ) -> str:
         id = wanted = self._id(place)
         while id in self._ids:
             self._repeats[wanted] += 1
             id = f"{wanted}~{self._repeats[wanted] + 1}"
         if id != wanted:
             self.notices.append(Notice(id, "renamed", f"another document is {quoted(wanted)}"))
-        if len(content) > MAX_DOCUMENT_BYTES:
-            raise self._too_much(f"{quoted(id)} is past the limit of {MAX_DOCUMENT_BYTES:,} bytes")
+        start, end = span or (0, file.seek(0, io.SEEK_END))
+        file.seek(start)
+        if end - start > MAX_DOCUMENT_BYTES:
+            document, origin = placeholder(id, end - start, kind, file.read(HEAD_BYTES)), None
+        else:
+            document, origin = Document(id, file.read(end - start), kind), (path, start)
         self._ids.add(id)
-        self.documents.append(Document(id, content, kind))
-        self.folders.append(_printable(folder[-1] if folder else self._top))
+        self.entries.append(self.spool.keep(document, origin if path else None))
+        self.folders.append(sys.intern(_printable("/".join(folder) or self._top)))
         return id
 
     def _id(self, place: list[str]) -> str:
@@ -143,10 +223,31 @@ class Gathering:
     def _note(self, place: list[str], kind: str, detail: str) -> None:
         self.notices.append(Notice(self._id(place), kind, detail))
 
-    def _spend(self, size: int) -> None:
-        self._bytes += size
-        if self._bytes > limits.MAX_TOTAL_BYTES:
-            raise self._too_much(f"it unpacks past the limit of {limits.MAX_TOTAL_BYTES:,} bytes")
+    def _tell(self, done: int) -> None:
+        self._progress("Finding the documents", done, self._size)
+
+    def _is_litter(self, place: list[str]) -> bool:
+        return not self._is_first and archives.is_litter("/".join(place))
+
+    def _copied(self, stream: IO[bytes]) -> IO[bytes]:
+        """To a file in which one can seek, which is in memory while it is small."""
+        copy = tempfile.SpooledTemporaryFile(32 << 20)  # noqa: SIM115
+        while piece := stream.read(1 << 20):
+            self._foresee(len(piece))
+            self._bytes += len(piece)
+            try:
+                copy.write(piece)
+            except OSError as error:  # no fault of the archive's
+                raise NotSetUp(
+                    f"cannot unpack into {tempfile.gettempdir()}: {error.strerror}"
+                ) from None
+        copy.seek(0)
+        return copy
+
+    def _foresee(self, size: int) -> None:
+        most = min(limits.MAX_TOTAL_BYTES, (1 << 30) + limits.MAX_EXPANSION * self._size)
+        if self._bytes + size > most:
+            raise self._too_much(f"it is, or unpacks, past the limit of {most:,} bytes")
 
     def _count(self) -> None:
         self._members += 1
@@ -155,6 +256,20 @@ class Gathering:
 
     def _too_much(self, problem: str) -> BadInput:
         return fault(str(self._path), f"{problem}; split it")
+
+
+def placeholder(id: str, size: int, kind: Kind, head: bytes) -> Document:
+    """It stands in the deposit for what is too large to seal. A message keeps its headers."""
+    headers = re.split(rb"\r?\n\r?\n", head)[0] + b"\n\n" if kind == "message" else b""
+    note = f"This {kind} has {size:,} bytes, past the limit of {MAX_DOCUMENT_BYTES:,}.\n"
+    return Document(id, headers + note.encode(), OVERSIZED)
+
+
+def _head(file: IO[bytes]) -> bytes:
+    file.seek(0)
+    head = file.read(HEAD_BYTES)
+    file.seek(0)
+    return head
 
 
 def _in_maildir(place: list[str]) -> bool:

@@ -38,4 +38,8 @@ def kind_of(name: str, data: bytes, kinds: Kinds) -> Kind:
         return "message"
     if named:
         return named
+    if hinted := next(
+        (kind for kind, known in kinds.items() if data.startswith(known.hints)), None
+    ):
+        return hinted
     return "other" if ending or b"\0" in data[:HEAD_BYTES] else "text"

@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from protocol.documents.collection import Collection, read_records
 from protocol.documents.version1.mail import header_of
 from protocol.errors import BadInput
-from protocol.sealing import Document
+from protocol.sealing import OVERSIZED, Document
+from protocol.shelf import Entry, entries_of
 from protocol.tables import Table
 from protocol.tables import labels as words
 from protocol.tables.column import JOINT, Column, name_key
@@ -41,7 +42,15 @@ def read_labels(
         cells = table.column(column)
         named = positions(table, cells, id, collection)
         labels = np.full(len(collection.documents), NOT_REVIEWED, np.int8)
-        labels[named] = _verdicts(list(cells), positive, cells.file, cells.name, cells.fault)
+        verdicts = _verdicts(list(cells), positive, cells.file, cells.name, cells.fault)
+        rows: dict[int, int] = {}
+        for row, at in enumerate(named):
+            if verdicts[first := rows.setdefault(at, row)] != verdicts[row]:
+                problem = f"has another label on line {cells.line(first)}; keep one row"
+                raise cells.fault(
+                    row, f"the document {quoted(collection.documents[at].id)} {problem}"
+                )
+        labels[named] = verdicts
         return labels
     if collection.table is None:
         return _from_mail(collection, column, positive)
@@ -58,11 +67,17 @@ def _from_mail(collection: Collection, column: str, positive: str | None) -> NDA
 
     if name_key(column) == "folder":
         return _verdicts(collection.folders, positive, collection.name, column, blame)
-    cells = [header_of(document, column) for document in collection.documents]
+    cells = [_header(document, column) for document in collection.documents]
     if not any(cells):
         problem = f"name a header or 'folder', or give the labels in a file with {setting('file')}"
         raise fault(collection.name, f"no message has the header {quoted(column)}; {problem}")
     return _verdicts(cells, positive, collection.name, column, blame)
+
+
+def _header(document: Document, name: str) -> str:
+    """What stands for an oversized message has that message's headers."""
+    kind = "message" if document.kind == OVERSIZED else document.kind
+    return header_of(Document(document.id, document.content, kind), name)
 
 
 @dataclass(frozen=True)
@@ -147,20 +162,23 @@ class _Keys:
 
 def positions(table: Table, labels: Column, id: str | None, collection: Collection) -> list[int]:
     """The document that each row names, by the column `id` or else the one that names them."""
-    finder = _Finder(collection.documents, are_files=collection.table is None)
+    finder, documents = _Finder(collection), entries_of(collection.documents)
     stated = table.find(id) if id else None
-    column = stated or table.find("id") or table.column(table.columns[0])
+    columns = list(map(table.column, table.columns))
+    if len(columns) > 2:  # a column of numbers with no heading is an exported index
+        columns = [one for one in columns if one.has_heading or not all(map(str.isdigit, one))]
+    column = stated or table.find("id") or columns[0]
     keys = usual = finder.keys(column)
     others = []
     if not stated:
-        columns = [one for one in map(table.column, table.columns) if one is not labels]
+        columns = [one for one in columns if one is not labels]
         others = [*map(finder.keys, columns), *_shared(columns, collection.table)]
         named = [one for one in others if not one.by_number]
         keys = max([usual, *named], key=lambda one: one.distinct)
     if keys.column is labels:
         problem = f"one column cannot hold both ids and labels; name the ids' column with {ID}"
         raise fault(table.name, problem, table.header_line, labels.name)
-    named_rows = _one_each(keys, collection.documents)
+    named_rows = _one_each(keys, documents)
 
     # A heading of `id` speaks for its numbers, unless they only count the rows.
     counts_rows = all(cell == str(row) for row, cell in enumerate(column, 1))
@@ -171,7 +189,7 @@ def positions(table: Table, labels: Column, id: str | None, collection: Collecti
         else:  # one name that is missing or repeated must not leave the choice to serial numbers
             is_rival = other.is_complete or keys.by_number or keys is not usual
         if is_rival:
-            _require_agreement(keys, other, collection.documents)
+            _require_agreement(keys, other, documents)
     return named_rows
 
 
@@ -185,10 +203,9 @@ def _shared(columns: list[Column], records: Table | None) -> Iterator[_Keys]:
                 yield _Keys(column, [index.get(key, []) for key in column], False, title)
 
 
-def _one_each(keys: _Keys, documents: list[Document]) -> list[int]:
+def _one_each(keys: _Keys, documents: list[Entry]) -> list[int]:
     column = keys.column
     column.require_single_lines()
-    rows: dict[int, int] = {}
     for row, (key, found) in enumerate(zip(column, keys.found, strict=True)):
         if not found:
             like = listed([document.id for document in documents[:2]])
@@ -196,13 +213,10 @@ def _one_each(keys: _Keys, documents: list[Document]) -> list[int]:
         if len(found) > 1:
             ids = listed([documents[position].id for position in found], 3)
             raise column.fault(row, f"{quoted(key)} fits {ids}; write the id of one")
-        if (first := rows.setdefault(found[0], row)) != row:
-            problem = f"is also labelled on line {column.line(first)}; keep one row"
-            raise column.fault(row, f"the document {quoted(documents[found[0]].id)} {problem}")
-    return list(rows)
+    return [found[0] for found in keys.found]
 
 
-def _require_agreement(keys: _Keys, other: _Keys, documents: list[Document]) -> None:
+def _require_agreement(keys: _Keys, other: _Keys, documents: list[Entry]) -> None:
     for row, ((ours,), theirs) in enumerate(zip(keys.found, other.found, strict=True)):
         if theirs and ours not in theirs:
             problem = (
@@ -213,21 +227,27 @@ def _require_agreement(keys: _Keys, other: _Keys, documents: list[Document]) -> 
 
 
 class _Finder:
-    def __init__(self, documents: list[Document], are_files: bool) -> None:
-        self.documents, self.are_files = documents, are_files
-        self.ids = {document.id: position for position, document in enumerate(documents)}
+    def __init__(self, collection: Collection) -> None:
+        self.collection, self.documents = collection, entries_of(collection.documents)
+        self.ids = {document.id: position for position, document in enumerate(self.documents)}
 
     def keys(self, column: Column) -> _Keys:
         found = [self.find(key) for key in column]
-        by_number = all(key.isdigit() for key, fits in zip(column, found, strict=True) if fits)
+        by_number = all(
+            _whole(key).isdigit() for key, fits in zip(column, found, strict=True) if fits
+        )
         return _Keys(column, found, by_number, f"the column {quoted(column.name)}")
 
     def find(self, key: str) -> list[int]:
-        if key in self.ids:
-            return [self.ids[key]]
-        if not self.are_files:
+        for spelling in (key, _whole(key), f"{key}.0"):
+            if spelling in self.ids:
+                return [self.ids[spelling]]
+        if self.collection.table:
             return []
-        return self.names.get(_path(key)) or self.message_ids.get(key.strip("<> "), [])
+        found = self.names.get(_path(key)) or self.message_ids.get(key.strip("<> "), [])
+        identities = self.collection.identities
+        # Duplicates become one document, so a name that fits them all is in no doubt.
+        return found[:1] if identities and len({identities[at] for at in found}) == 1 else found
 
     @cached_property
     def names(self) -> dict[str, list[int]]:
@@ -236,7 +256,17 @@ class _Finder:
 
     @cached_property
     def message_ids(self) -> dict[str, list[int]]:
-        return _index([header_of(one, "Message-ID").strip("<> ")] for one in self.documents)
+        def message_id(at: int) -> str:
+            if self.collection.readings and self.documents[at].kind != OVERSIZED:
+                return self.collection.readings[at].found.headers.get("Message-ID", "")
+            return _header(self.collection.documents[at], "Message-ID")
+
+        return _index([message_id(at).strip("<> ")] for at in range(len(self.documents)))
+
+
+def _whole(key: str) -> str:
+    """pandas writes 1 as 1.0 in a column that has a gap."""
+    return re.sub(r"^(\d+)\.0+$", r"\1", key)
 
 
 def _path(id: str) -> str:

@@ -1,4 +1,6 @@
-"""The most that is read. Each is a count and none a time, so that all machines stop alike."""
+"""The most that is read. Counts make all machines stop alike."""
+
+import os
 
 # One document, with all its attachments. Past these, it gets a notice.
 MAX_TEXT_CHARACTERS = 10_000_000
@@ -10,7 +12,12 @@ MAX_PDF_PAGES = 2_000
 MAX_PDF_OPERATIONS = 2_000_000
 MAX_UNPACKED_BYTES = 64 << 20  # DOCX parts, PDF page contents and attached messages
 
-# A collection. Past the first two, it is refused.
-MAX_TOTAL_BYTES = 2 << 30
-MAX_MEMBERS = 2_000_000
+# One file's parser, in its own process. These differ between machines: see `About.failed`.
+PARSER_SECONDS = int(os.environ.get("DISCLOSE_PARSER_SECONDS", 120))
+PARSER_BYTES = int(os.environ.get("DISCLOSE_PARSER_MEGABYTES", 1536)) << 20
+
+# A collection. Past the first three, it is refused.
+MAX_TOTAL_BYTES = 1 << 40
+MAX_MEMBERS = 10_000_000
+MAX_EXPANSION = 1_000  # of all that is unpacked past the first gigabyte
 MAX_NESTING = 4  # archives within archives, the outermost included

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from email.parser import BytesHeaderParser
 from typing import NamedTuple
 
-from protocol.documents.copies import NEAR, fingerprint, phrases
-from protocol.documents.extraction import Extracted, extract
+from protocol.documents.copies import NEAR, phrases
+from protocol.documents.extracted import MAIL, Extracted
+from protocol.documents.readings import Kept, Lazy, kept
 from protocol.sealing import Document
 
 COPY = "marked as privileged too, as a copy"
@@ -27,22 +28,26 @@ class Cover(NamedTuple):
     """The id, kind and detail of each document that was added, or that she should consider."""
 
 
-def cover(documents: Sequence[Document], marks: Sequence[int]) -> Cover:
+def cover(
+    documents: Sequence[Document], marks: Sequence[int], readings: Sequence[Kept] = ()
+) -> Cover:
+    """`readings` saves extracting them again."""
     if not len(marks):
         return Cover([], [])
-    originals = {at: extract(documents[at]) for at in marks}
-    copied = {fingerprint(documents[at], found): at for at, found in originals.items()}
-    attached = {key: at for at, found in originals.items() for key in _enclosed(found)}
-    passages = _Passages(originals)
+    readings = readings or Lazy(len(documents), lambda at: kept(documents[at]))
+    originals = {at: readings[at] for at in marks}
+    copied = {one.fingerprints[0]: at for at, one in originals.items()}
+    attached = {key: at for at, one in originals.items() for key in one.fingerprints[1:]}
+    passages = _Passages({at: one.found for at, one in originals.items()})
 
     related: dict[int, tuple[str, int]] = {}
     threads = []
     for at, document in enumerate(documents):
-        found = originals.get(at) or extract(document)
+        reading = originals.get(at) or readings[at]
+        found, held = reading.found, reading.fingerprints
         threads.append(_thread_names(document, found))
         if at in originals:
             continue
-        held = [fingerprint(document, found), *_enclosed(found)]
         if sources := [copied[key] for key in held if key in copied]:
             related[at] = COPY, sources[0]
         elif sources := [attached[key] for key in held if key in attached] or passages.met(found):
@@ -86,16 +91,12 @@ def _passages(found: Extracted) -> list[list[int]]:
     return [phrases(text).tolist() for text in texts]
 
 
-def _enclosed(found: Extracted) -> list[bytes]:
-    return [fingerprint(one, extract(one)) for one in found.enclosed]
-
-
 def _thread_names(document: Document, found: Extracted) -> set[str]:
     """The message ids that it has or answers, and its subject without "Re:" and the like."""
-    if document.kind != "message":
+    if document.kind not in MAIL:
         return set()
-    headers = BytesHeaderParser().parsebytes(document.content)
-    ids = " ".join(str(headers[name]) for name in ("Message-ID", "In-Reply-To", "References"))
+    headers = BytesHeaderParser().parsebytes(document.content[: 1 << 17])
+    ids = f"{found.headers.get('Message-ID')} {headers['In-Reply-To']} {headers['References']}"
     subject = _REPLY.sub("", found.headers.get("Subject", "")).strip().casefold()
     return {*re.findall(r"<[^<>\s]+>", ids), subject} - {""}
 

@@ -1,15 +1,19 @@
 """Cutting an mbox into messages. The mailbox module would cut at every "From " in a body."""
 
 import codecs
+import io
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from protocol.documents.kinds import HEAD_BYTES, starts_as_mail, suffix
 
 _FROM = re.compile(rb"^From [^\n]*\n?", re.MULTILINE)
+_LATER_FROM = re.compile(rb"\nFrom ")
 _DATED = re.compile(rb"From .{0,300}\b[A-Z][a-z]{2},? +\d{1,4},? +\d\d?:\d\d.{0,40}\s*")
 _HEADER = re.compile(rb"[!-9;-~]{1,200}:")
+
+BLOCK_BYTES = 8 << 20
 
 
 class Piece(NamedTuple):
@@ -27,31 +31,47 @@ def is_mbox(name: str, data: bytes) -> bool:
 
 
 def split_mbox(original: bytes) -> Iterator[Piece]:
-    """Each keeps its envelope line and any ">From ", so that together they are the file."""
-    data = _with_line_feeds(original)
-    start, line, counted = 0, 1, 0
+    for start, end, doubts in cuts(io.BytesIO(original)):
+        yield Piece(original[start:end], doubts)
+
+
+def cuts(file: IO[bytes]) -> Iterator[tuple[int, int, list[str]]]:
+    """Where each message starts and ends, and any doubts. The caller may move in the file.
+
+    Each keeps its envelope line and any ">From ", so that together they are the file.
+    """
+    size = file.seek(0, io.SEEK_END)
+    start, line = 0, 1
     doubts: list[str] = []
-    lead = len(data[:HEAD_BYTES]) - len(data[:HEAD_BYTES].lstrip(codecs.BOM_UTF8 + b"\r\n"))
-    if not data.startswith(b"From ", lead):
-        doubts.append('the mailbox does not begin with "From ", so it may be damaged or no mbox')
-    for found in _FROM.finditer(data):
-        if (at := found.start()) <= lead:
-            continue
-        line, counted = line + data.count(b"\n", counted, at), at
-        if not _is_envelope(found):
-            doubts.append(f'line {line} begins with "From ", and was kept in the body')
-            continue
-        yield Piece(original[start:at], doubts)
-        start, doubts = at, []
-        if not data.endswith((b"\n\n", b"\n\r\n"), 0, at):
-            doubts.append(f"line {line} starts this message, though no blank line is above it")
-    if data:
-        yield Piece(original[start:], doubts)
+    for block in range(0, size, BLOCK_BYTES):
+        base = file.seek(max(block - 3, 0))
+        data = _with_line_feeds(file.read(block - base + BLOCK_BYTES + 2 * HEAD_BYTES))
+        counted, stop = block - base, block - base + BLOCK_BYTES
+        if not block:
+            lead = len(data) - len(data.lstrip(codecs.BOM_UTF8 + b"\r\n"))
+            if not data.startswith(b"From ", lead):
+                doubts.append(
+                    'the mailbox does not begin with "From ", so it may be damaged or no mbox'
+                )
+        for found in _LATER_FROM.finditer(data, max(counted - 1, 0), stop + 4):
+            if base + (at := found.start() + 1) <= lead:
+                continue
+            line, counted = line + data.count(b"\n", counted, at), at
+            if not _is_envelope(_FROM.match(data, at) or found):
+                doubts.append(f'line {line} begins with "From ", and was kept in the body')
+                continue
+            yield start, base + at, doubts
+            start, doubts = base + at, []
+            if not data.endswith((b"\n\n", b"\n\r\n"), 0, at):
+                doubts.append(f"line {line} starts this message, though no blank line is above it")
+        line += data.count(b"\n", counted, stop)
+    if size:
+        yield start, size, doubts
 
 
 def _with_line_feeds(data: bytes) -> bytes:
     """Old Mac programs end lines with a carriage return. Positions stay as they are."""
-    return re.sub(rb"\r(?!\n)", b"\n", data)
+    return re.sub(rb"\r(?!\n)", b"\n", data) if b"\r" in data else data
 
 
 def _is_envelope(line: re.Match[bytes]) -> bool:

@@ -8,20 +8,25 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mpc.ring import Ring
+from protocol.documents.copies import fingerprint_of
+from protocol.documents.extracted import READ_IN_FULL
 from protocol.documents.extraction import extractor_versions
+from protocol.documents.readings import Kept
+from protocol.documents.scope import LeftOut
 from protocol.errors import BadInput
 from protocol.features.encoding import encode, fit_encoding
 from protocol.features.featuriser import Featuriser, TextFeaturiser
 from protocol.features.table import FeatureMap, TableFeaturiser, fit_feature_map
 from protocol.features.text import NO_BODY, fit_embedding, fit_terms
-from protocol.limits import MAX_CELLS, MAX_DOCUMENTS, MAX_ID_CHARACTERS, MAX_MAGNITUDE, size_problem
+from protocol.limits import MAX_DOCUMENTS, MAX_ID_CHARACTERS, MAX_MAGNITUDE, size_problem
+from protocol.progress import Progress, silent
 from protocol.sealing import Document
 
 UNLABELLED = -1
 """Beside 1 and 0, the label of a document that has not been reviewed."""
 
 DIMENSIONS = 64
-_READ_IN_FULL = ("guessed charset", "From line", "renamed")
+_USUAL_CELLS = 1 << 24
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,17 @@ class Corpus:
     textless: Sequence[int] = ()
     privileged: Sequence[int] = ()
     partly_read: int = 0
+    documents: Sequence[Document] = ()
+    """Unless they are a table's rows."""
+    left_out: LeftOut = LeftOut()  # noqa: RUF009
+    readings: Sequence[Kept] = ()
+    """If she has them, they save extracting a document again."""
+
+    def fingerprint(self, position: int) -> bytes:
+        """Equal for copies."""
+        if self.readings:
+            return self.readings[position].fingerprints[0]
+        return fingerprint_of(self.document(position), self.featuriser.extractor)
 
     @property
     def with_text(self) -> NDArray[np.intp]:
@@ -137,8 +153,8 @@ def checked_names(names: Sequence[object] | None, count: int, kind: str) -> list
 
 
 def fitting_dimensions(usual: int, documents: int) -> int:
-    """A default gives way, rather than have a large collection refused."""
-    return max(1, min(usual, MAX_CELLS // max(documents, 1)))
+    """A default gives way in a large collection, since every party holds every feature."""
+    return min(usual, max(DIMENSIONS, _USUAL_CELLS // max(documents, 1)))
 
 
 def text_corpus(
@@ -150,6 +166,7 @@ def text_corpus(
     notices: Iterable[tuple[int, str]] = (),
     format_1: bool = False,
     extractor: int | None = None,
+    progress: Progress = silent,
 ) -> Corpus:
     """With the given featuriser, or else one that is fitted to these texts.
 
@@ -164,18 +181,24 @@ def text_corpus(
     versions = extractor_versions(extractor)
     if featuriser:
         featuriser.require_same_extractors()
-        projected = featuriser.project(texts)
+        projected = featuriser.project(texts, progress)
     elif model:
         featuriser, projected = fit_embedding(texts, dimensions, versions, model)
     else:
-        featuriser, projected = fit_terms(texts, dimensions, versions)
+        featuriser, projected = fit_terms(texts, dimensions, versions, progress)
     noticed = list(notices)
     features = featuriser.encoded(projected)
     blank = ~projected.any(1) if format_1 else (features == featuriser.blank).all(1)
     textless = {at for at, kind in noticed if kind == NO_BODY}.union(np.flatnonzero(blank).tolist())
     if not format_1:
         features[list(textless)] = featuriser.blank
-    partly_read = {at for at, kind in noticed if kind not in _READ_IN_FULL} - textless
+    partly_read = {at for at, kind in noticed if kind not in READ_IN_FULL} - textless
     return Corpus(
-        featuriser, features, documents.__getitem__, sorted(textless), (), len(partly_read)
+        featuriser,
+        features,
+        documents.__getitem__,
+        sorted(textless),
+        (),
+        len(partly_read),
+        documents,
     )

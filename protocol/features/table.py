@@ -136,6 +136,7 @@ class TableFeaturiser(msgspec.Struct, frozen=True, tag="table", forbid_unknown_f
     feature_map: FeatureMap | None = None
 
     tolerance: ClassVar[int] = 0
+    extractor: ClassVar[None] = None
 
     def __post_init__(self) -> None:
         shape = self.feature_map.shape if self.feature_map else (len(self.columns),) * 2

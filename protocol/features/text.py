@@ -5,7 +5,7 @@ import re
 import sys
 import zlib
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 from typing import Any, ClassVar
 
@@ -15,14 +15,18 @@ from numpy.typing import NDArray
 
 from mpc.budget import FEATURE_LIMIT
 from mpc.ring import Ring
-from protocol.documents.extraction import extract, extractor_versions, libraries
+from protocol.documents.extraction import extract_deposited, extractor_versions, libraries
+from protocol.documents.readings import Lazy
 from protocol.documents.terms import folded, terms_of
-from protocol.errors import BadInput
+from protocol.errors import BadInput, NotSetUp
 from protocol.features.encoding import Column, encode, fit_encoding
+from protocol.progress import Progress, silent
 from protocol.sealing import Document
+from protocol.spreading import spread
 from protocol.tables.messages import Message, setting
 
 Floats = NDArray[np.float64]
+Terms = Callable[[str], list[str]]
 
 NO_BODY = "no body"
 """The kind of notice that a message gets when only its headers have text."""
@@ -32,6 +36,10 @@ MIN_DOCUMENTS = 5
 
 _BUCKETS = 1 << 20
 _MAX_CELLS = 1 << 23
+_FITTED_ON = 20_000
+"""Of more texts than this, an even sample gives the terms and the axes."""
+_BATCH_CHARACTERS = 1 << 21
+_WORTH_SPREADING = 10_000
 _MAX_COUNT = 255
 _UNIT = 64
 _FORMAT_1_TERM = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]{2,}")
@@ -79,7 +87,7 @@ class FromText(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """None: the integers are the features of a text, not a rounded copy of them."""
         return {}
 
-    def project(self, texts: Sequence[str]) -> Floats:
+    def project(self, texts: Sequence[str], progress: Progress = silent) -> Floats:
         """A row for each text. It is all zeros for a text with nothing usable."""
         raise NotImplementedError
 
@@ -101,20 +109,26 @@ class FromText(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def read(self, documents: Sequence[Document]) -> tuple[Ring, NDArray[np.bool_]]:
         """Each one's row, and whether it is a message with text in its headers only."""
-        extracted = (extract(document, self.extractor) for document in documents)
-        found = [(one.text, NO_BODY in dict(one.notices)) for one in extracted]
+        read = (extract_deposited(document, self.extractor) for document in documents)
+        found = [(one.text, NO_BODY in dict(one.notices)) for one in read]
         rows = self.encoded(self.project([text for text, _ in found]))
         return rows, np.array([bodiless for _, bodiless in found], bool)
 
-    def require_same_extractors(self) -> None:
+    def require_same_extractors(self, exactly: bool = False) -> None:
         """Other text would give other features, and an honest producer would get the blame.
 
-        Python's own version seldom matters, so it is only named if features differ.
+        Python's last number seldom matters, and under version 1 none was agreed. So those are
+        compared only `exactly`, once features have differed.
         """
-        ours = extractor_versions(self.extractor)
-        ours["python"] = self.extractors.get("python", "")
+        ours, theirs = extractor_versions(self.extractor), self.extractors.get("python", "")
+        same_series = ours["python"].split(".")[:2] == theirs.split(".")[:2]
+        if not exactly and (same_series or self.extractor == 1):
+            ours["python"] = theirs
         if wanted := [f"{k}=={v}" for k, v in self.extractors.items() if ours.get(k) != v]:
-            raise BadInput(f"the featuriser reads documents with {', '.join(wanted)}; install that")
+            raise NotSetUp(
+                f"the featuriser reads documents with {', '.join(wanted)}; install that, and run "
+                "the command again"
+            )
 
 
 def principal_axes(rows: object, dimensions: int) -> Floats:
@@ -152,28 +166,34 @@ class TermFeaturiser(FromText, frozen=True, tag="terms"):
         if count and not 0 <= buckets.min() <= buckets.max() < _BUCKETS:
             raise ValueError("a term's hash is out of range")
 
-    def terms(self, text: str) -> list[str]:
+    @staticmethod
+    def terms(text: str) -> list[str]:
         return _FORMAT_1_TERM.findall(folded(text))
 
-    def project(self, texts: Sequence[str]) -> Floats:
-        counts = _count_terms(map(self.terms, texts))[:, np.frombuffer(self.buckets, "<i4")]
+    def project(self, texts: Sequence[str], progress: Progress = silent) -> Floats:
         axes = np.frombuffer(self.axes, "<i2").reshape(-1, self.dimensions)
-        return _project(*_weigh(counts, np.frombuffer(self.rarities, "<i2")), axes)
+        kept = np.frombuffer(self.buckets, "<i4"), np.frombuffer(self.rarities, "<i2"), axes
+        return _project_all(type(self).terms, texts, *kept, progress)
 
 
 class TermFeaturiser2(TermFeaturiser, frozen=True, tag="terms-2"):
     """Of format 2. The tag is in the digest, so both sides cut a text into the same terms."""
 
-    def terms(self, text: str) -> list[str]:
+    @staticmethod
+    def terms(text: str) -> list[str]:
         return terms_of(text)
 
 
 def fit_terms(
-    texts: Sequence[str], dimensions: int, extractors: dict[str, str]
+    texts: Sequence[str], dimensions: int, extractors: dict[str, str], progress: Progress = silent
 ) -> tuple[TermFeaturiser, Floats]:
     """The featuriser, which has seen no label, and the texts as it projects them."""
-    counts = _count_terms(map(terms_of, texts))
-    distinct = sorted({text: at for at, text in enumerate(texts)}.values())
+    from scipy.sparse import vstack
+
+    step = -(-len(texts) // _FITTED_ON)
+    sample = texts if step == 1 else Lazy(-(-len(texts) // step), lambda at: texts[at * step])
+    counts = vstack([*_counted(terms_of, sample, "Fitting the features", progress)], "csr")
+    distinct = sorted({hash(text): at for at, text in enumerate(sample)}.values())
     frequencies = np.bincount(counts[distinct].indices, minlength=_BUCKETS)
     commonest = np.argsort(-frequencies, kind="stable")[: _MAX_CELLS // dimensions]
     buckets = np.sort(commonest[frequencies[commonest] >= MIN_DOCUMENTS])
@@ -184,17 +204,54 @@ def fit_terms(
         width = usable_dimensions(dimensions, len(distinct), len(buckets))
         found = principal_axes(weights.multiply(1 / lengths).tocsr().astype(np.float32), width)
         axes = np.rint(found * (2**15 - 1) / np.abs(found).max(0)).astype(np.int16)
-    projected = _project(weights, lengths, axes)
+    if step == 1:
+        projected = _project(weights, lengths, axes)
+    else:
+        projected = _project_all(
+            terms_of, texts, buckets, rarities.astype(np.int16), axes, progress
+        )
     stored = buckets.astype("<i4"), rarities.astype("<i2"), axes.astype("<i2")
     encoding = fit_encoding(projected, lossless=False)
     return TermFeaturiser2(encoding, extractors, *(part.tobytes() for part in stored)), projected
 
 
-def _count_terms(terms_of_each: Iterable[list[str]]) -> Any:
+def _project_all(
+    terms: Terms,
+    texts: Sequence[str],
+    buckets: np.ndarray,
+    rarities: np.ndarray,
+    axes: np.ndarray,
+    progress: Progress,
+) -> Floats:
+    projected, done, wide = np.empty((len(texts), axes.shape[1])), 0, axes.astype(np.int64)
+    for counts in _counted(terms, texts, "Featurising", progress):
+        rows = slice(done, done := done + counts.shape[0])
+        projected[rows] = _project(*_weigh(counts[:, buckets], rarities), wide)
+    return projected
+
+
+def _counted(terms: Terms, texts: Sequence[str], step: str, progress: Progress) -> Iterator[Any]:
+    """A sparse matrix for each batch of texts."""
+
+    def batches() -> Iterator[tuple[Terms, list[str]]]:
+        batch, size = [], 0
+        for at, text in enumerate(texts, 1):
+            batch.append(text)
+            if (size := size + len(text)) >= _BATCH_CHARACTERS or at == len(texts):
+                yield terms, batch
+                batch, size = [], 0
+
+    done = 0
+    for counts in spread(_count_terms, batches(), len(texts) >= _WORTH_SPREADING):
+        progress(step, done := done + counts.shape[0], len(texts))
+        yield counts
+
+
+def _count_terms(terms_of_one: Terms, texts: list[str]) -> Any:
     from scipy.sparse import csr_matrix
 
     hashes, ends = array("I"), [0]
-    for terms in terms_of_each:
+    for terms in map(terms_of_one, texts):
         hashes.extend(map(zlib.crc32, map(str.encode, terms)))
         ends.append(len(hashes))
     buckets = np.array(hashes, np.int64) % _BUCKETS
@@ -212,7 +269,7 @@ def _weigh(counts: Any, rarities: np.ndarray) -> tuple[Any, Floats]:
 
 
 def _project(weights: Any, lengths: Floats, axes: np.ndarray) -> Floats:
-    return np.asarray(weights @ axes.astype(np.int64) / lengths)
+    return np.asarray(weights @ axes.astype(np.int64, copy=False) / lengths)
 
 
 class EmbeddingFeaturiser(FromText, frozen=True, tag="embedding"):
@@ -226,7 +283,7 @@ class EmbeddingFeaturiser(FromText, frozen=True, tag="embedding"):
     # A network's floats differ between machines. This is a thousandth of the range.
     tolerance: ClassVar[int] = 128
 
-    def project(self, texts: Sequence[str]) -> Floats:
+    def project(self, texts: Sequence[str], progress: Progress = silent) -> Floats:
         axes = np.frombuffer(self.axes, "<f4").reshape(-1, self.dimensions)
         return _embed(self.model, texts) @ axes
 

@@ -8,6 +8,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 import msgspec
 
+from protocol.documents.scope import LeftOut
 from protocol.features.featuriser import Featuriser
 from protocol.features.table import TableFeaturiser
 from protocol.limits import MAX_DOCUMENTS, size_problem
@@ -76,6 +77,18 @@ class Offer(Message, frozen=True):
     @property
     def with_text(self) -> Rows:
         return sorted(set(range(self.documents)) - set(self.textless))
+
+
+class AskReady(Message, frozen=True):
+    """Can this reader check the offered documents? No share moves until both say so."""
+
+
+class AskLeftOut(Message, frozen=True):
+    """How many documents did the agreed scope leave out?"""
+
+
+class OutOfScope(Message, frozen=True):
+    counts: LeftOut
 
 
 class AskDeposit(Message, frozen=True):
@@ -284,11 +297,15 @@ class Closing(Message, frozen=True):
     sample: Count = 0
     """In discovery, its size."""
     record: Record | None = None
+    left_out: LeftOut | None = None
+    """By the producer's count, if a scope was agreed."""
 
 
 FromTrent = (
     AskOffer
     | Offer
+    | AskReady
+    | AskLeftOut
     | AskDeposit
     | AskLabels
     | AskCritical

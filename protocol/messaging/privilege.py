@@ -41,11 +41,11 @@ class Logged(msgspec.Struct, frozen=True):
 
 def pack_entries(documents: Sequence[Document], rulings: Sequence[Ruling]) -> Ring:
     """As words of one length, so that they reach the requester as shares."""
-    from protocol.documents.extraction import extract
+    from protocol.documents.extraction import extract_deposited
 
     packed = b""
     for document, ruling in zip(documents, rulings, strict=True):
-        headers = extract(document).headers if document.kind == "message" else {}
+        headers = {} if document.kind == "row" else extract_deposited(document).headers
         fields = [*(headers.get(name, "") for name in ("Date", "From", "To", "Cc")), ruling.note]
         entry = Entry(*(one.encode()[:_FIELD_BYTES].decode(errors="ignore") for one in fields))
         packed += (msgspec.msgpack.encode(entry) + b"\x80").ljust(8 * ENTRY_WORDS, b"\0")

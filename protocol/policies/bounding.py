@@ -116,8 +116,8 @@ def copies_among(evidence: Evidence, rows: Iterable[int]) -> tuple[int, int]:
     """How many of these received rows are copies, and how many others near copies."""
     from protocol.documents.copies import count_copies  # with the readers of every format
 
-    held = (evidence.received[row] for row in rows)
-    return count_copies(held, lambda one: evidence.featuriser.features([one]).tobytes())
+    held, rule = (evidence.received[row] for row in rows), evidence.featuriser
+    return count_copies(held, lambda one: rule.features([one]).tobytes(), rule.extractor)
 
 
 def outcome_line(audit: Assurance, counting: str = "") -> str:
@@ -133,7 +133,7 @@ def remarks(audit: Assurance) -> dict[str, str]:
 
     lines = {}
     if audit.capped:
-        lines["Capped"] = "The agreed cap kept back documents that the audit called for."
+        lines["Capped"] = "The agreed cap kept back documents that the policy called for."
     if audit.copies:
         lines["Copies"] = (
             f"{audit.copies:,} more responsive documents came that equal another. They count once."

@@ -4,11 +4,12 @@ import hashlib
 from collections.abc import Callable, Sequence
 
 import numpy as np
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from mpc.party import Party
 from mpc.shared import Shared
 from protocol import limits
+from protocol.documents.scope import LeftOut
 from protocol.errors import PeerFault
 from protocol.features.featuriser import digest
 from protocol.messaging import messages as m
@@ -65,10 +66,19 @@ class Deposit:
     def digest(self) -> str:
         return hashlib.sha256(self.hashes.tobytes()).hexdigest()
 
-    def receive(self, party: Party, progress: Progress) -> tuple[Shared, Shared]:
-        """The features and keys. The sealed documents go to the requester."""
+    def announce(self, wait: bool) -> None:
+        """With `wait`, until both readers have found that they read documents as she does."""
         for reader in (REQUESTER, COURT):
             self._clients.tell(reader, replace(self.offer, privileged=[]))
+            if wait:
+                self._clients.ask(reader, m.AskReady(), m.Done)
+
+    def left_out(self) -> LeftOut:
+        said = (self._clients.ask(one, m.AskLeftOut(), m.OutOfScope) for one in self.owners)
+        return LeftOut(*map(sum, zip(*(astuple(one.message.counts) for one in said), strict=True)))
+
+    def receive(self, party: Party, progress: Progress) -> tuple[Shared, Shared]:
+        """The features and keys. The sealed documents go to the requester."""
         total = self.offer.documents
         features = party.zeros((total, self.offer.featuriser.dimensions))
         keys = party.zeros((total, KEY_WORDS))

@@ -41,7 +41,7 @@ class Evidence:
     """What the requester holds at the end, from which a policy may bound the recall."""
 
     closing: Closing
-    received: dict[int, Document]
+    received: Mapping[int, Document]
     featuriser: Featuriser
     textless: set[int]
     privilege_log: list[Logged]

@@ -57,6 +57,7 @@ class Rules:
     """In place of the policy's own."""
     sampler: Sampler
     lottery: Lottery = toss_lots
+    has_scope: bool = False
 
 
 class Proceedings:
@@ -92,6 +93,8 @@ class Proceedings:
         rules = self.rules
         self._deposit = Deposit(self._clients, rules.producers, rules.featuriser, size_problem)
         self.offer = self._deposit.offer
+        self._deposit.announce(wait=not self.format_1)
+        self._left_out = self._deposit.left_out() if rules.has_scope else None
         features, keys = self._deposit.receive(self.trent.party, self._progress)
         self.recorder.add("deposit", documents=self.offer.documents, deposit=self._deposit.digest)
         self.trent.hold_deposit(features, keys, self._deposit.owners, in_range)
@@ -192,11 +195,11 @@ class Proceedings:
         return self._decide(list(map(m.Decision, rows, claimed, found, settled)))
 
     def settle_in_camera(self, rows: m.Rows, claimed: Sequence[bool | None]) -> list[bool | None]:
-        """The court labels the rows, and only the responsive ones are disclosed."""
+        """The court labels the rows, and only responsive ones are disclosed, up to the cap."""
         if not rows:
             return []
         labels = self._examine(rows)
-        self.disclose([row for row in rows if labels[row]])
+        self.disclose([row for row in rows if labels[row]][: self.room])
         settled = [self.upheld.get(row, labels[row]) for row in rows]
         return self._decide(list(map(m.Decision, rows, claimed, [None] * len(rows), settled)))
 
@@ -234,6 +237,8 @@ class Proceedings:
             "sample": sample,
             "produced": produced,
         }
+        if self._left_out:
+            grounds["left_out"] = self._left_out
         if set_aside:
             hashes = self._deposit.hashes
             grounds["set_aside"] = [(row, hashes[row].tobytes().hex()) for row in sorted(set_aside)]
@@ -263,6 +268,7 @@ class Proceedings:
             msgspec.to_builtins(audit),
             sample,
             self.recorder.signed_by_all(self.trent.party.gather, 1 if self.format_1 else FORMAT),
+            self._left_out,
         )
         endings = dict.fromkeys(self._everyone, m.Closing(outcome)) | {REQUESTER: closing}
         if PRODUCER in endings:

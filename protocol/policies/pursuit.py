@@ -90,13 +90,15 @@ class Pursuit:
         self._request = request
         self._ledger = Ledger(matter.offer.documents, confidence)
         self._settled: dict[int, Label] = {}
-        self._delivered = self._withheld = 0
+        self.delivered = 0
+        """Distinct responsive documents, by her count."""
+        self._withheld = 0
         self._textless = set(matter.offer.textless)
         self._scoring: tuple[m.Rows, Ring, int] | None = None
 
         claim = matter.ask_positives(list(range(matter.offer.documents)))
         self.unlabelled = len(claim.unlabelled)
-        self._claimed, self._blank = claim.rows, set(claim.unlabelled)
+        self.claimed, self._blank = claim.rows, set(claim.unlabelled)
         self._hers: dict[int, Label] = dict.fromkeys(claim.unlabelled)
         self._hers.update(dict.fromkeys(claim.rows, True))
         self._ranker = matter.rules.ranker or self._usual_ranker()
@@ -105,20 +107,22 @@ class Pursuit:
     def run(self) -> bool:
         """Gives whether the cap kept anything back."""
         matter = self._matter
-        self._examine("claimed", handed := self._claimed[: matter.room])
+        self._examine("claimed", handed := self.claimed[: matter.room])
         self._learn()
         self._probe()
         with sample_drawn():
             while self._needed and matter.room and not self._ledger.is_hopeless(self._allowed):
-                size = min(self._needed, LARGEST_BATCH, matter.room)
+                size = min(
+                    self._needed, LARGEST_BATCH, LARGEST_BATCH if self._in_camera else matter.room
+                )
                 rows = self._unexamined(self._by_lot(self._ledger.batches + 1))[:size]
                 matter.recorder.add("sample", rows=rows)
                 self._follow(self._examine("sample", rows))
-        return len(handed) < len(self._claimed) or bool(self._needed and not matter.room)
+        return len(handed) < len(self.claimed) or bool(self._needed and not matter.room)
 
     @property
     def _allowed(self) -> int:
-        return may_be_missed(self._delivered, self._withheld, self._target)
+        return may_be_missed(self.delivered, self._withheld, self._target)
 
     @property
     def _needed(self) -> int:
@@ -158,7 +162,9 @@ class Pursuit:
 
     def _has_room(self, count: int) -> bool:
         """Under a cap, the sample comes before any ranking."""
-        return self._matter.rules.cap is None or self._matter.room >= count + self._needed
+        if self._in_camera or self._matter.rules.cap is None:
+            return self._matter.room > 0
+        return self._matter.room >= count + self._needed
 
     def _examine(self, kind: Kind, rows: m.Rows, her_review: int = 0) -> m.Rows:
         """Gives those that were found. A row with no text goes to the court, and not to him."""
@@ -179,7 +185,7 @@ class Pursuit:
         if True in labels:
             held = [row for row in open_rows if self._settled[row] and row in received]
             answer = matter.trent.clients.ask(PRODUCER, AskDistinct(held), Distinct)
-            self._delivered = min(answer.message.count, len(held))
+            self.delivered = min(answer.message.count, len(held))
         return [row for row in rows if self._settled[row]]
 
     def _her_review(self, rows: m.Rows) -> int:
@@ -196,12 +202,12 @@ class Pursuit:
         if kind == "claimed":
             self._matter.standing = "Nothing is proved yet. These are the producer's own picks."
             return
-        proved = recall_of(self._delivered, self._withheld + self._ledger.missed_at_most())
+        proved = recall_of(self.delivered, self._withheld + self._ledger.missed_at_most())
         left = max(self._needed - count * (kind == "sample"), 0)
         self._matter.standing = (
             f"So far a recall of {percent(proved)} is proved, of the agreed "
-            f"{percent(self._target)}. If nothing more turns up, about {left:,} documents are "
-            "left to check after this batch."
+            f"{percent(self._target)}, by the producer's count of copies. If nothing more turns "
+            f"up, about {left:,} documents are left to check after this batch."
         )
 
     def _best(self, rows: m.Rows, sizes: list[int], depth: int) -> m.Rows:

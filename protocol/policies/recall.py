@@ -20,7 +20,7 @@ from protocol.policies.bounding import (
     recall_of,
     remarks,
 )
-from protocol.policies.policy import Account, Evidence
+from protocol.policies.policy import Account, Evidence, count_of_documents
 from protocol.policies.proceedings import Proceedings
 from protocol.policies.pursuit import AskDistinct, AskHerReview, AskStatistics, Pursuit, Stage
 from protocol.progress import Progress
@@ -44,6 +44,10 @@ class RecallRecord(msgspec.Struct, frozen=True):
     stages: list[Stage]
     unlabelled: m.Count
     capped: bool
+    claimed: m.Count = 0
+    """How many she called responsive at the start."""
+    distinct: m.Count = 0
+    """Of the delivered, by her count."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,10 @@ class RecallAssurance(Assurance):
     """Examined documents that even the court left undecided."""
     set_aside: int = 0
     """Shown only for checking, and settled as not responsive. The production leaves them out."""
+    known_and_capped: int = 0
+    """Called responsive by the producer or the court, and kept back by the cap."""
+    miscounted: bool = False
+    """Whether she counted fewer copies than there are, which stops a matter early."""
     steps: list[dict[str, Any]] = field(default_factory=list)
 
 
@@ -85,7 +93,8 @@ class Recall(Bounding, frozen=True, tag="recall"):
     def play(self, matter: Proceedings) -> m.Closing:
         terms = self.recall, self.confidence, self.in_camera, self.request_row(matter)
         capped = (pursuit := Pursuit(matter, *terms)).run()
-        record = RecallRecord(matter.offer.documents, pursuit.stages, pursuit.unlabelled, capped)
+        said = pursuit.unlabelled, capped, len(pursuit.claimed), pursuit.delivered
+        record = RecallRecord(matter.offer.documents, pursuit.stages, *said)
         aside = _only_checked(record, matter.decisions) & matter.disclosed - matter.upheld.keys()
         return matter.close("audited", audit=record, set_aside=aside)
 
@@ -127,8 +136,10 @@ class Recall(Bounding, frozen=True, tag="recall"):
         kept_back = [label for row, label in settled.items() if row not in evidence.received]
         held = [row for row, label in settled.items() if label and row in evidence.received]
         copies, near_copies = copies_among(evidence, held)
-        delivered, missed = len(held) - copies, ledger.missed_at_most() + kept_back.count(None)
-        withheld = missed + kept_back.count(True)
+        privileged = sum(line.upheld and line.responsive for line in evidence.privilege_log)
+        past_the_cap = kept_back.count(True) - privileged
+        missed = ledger.missed_at_most() + kept_back.count(None) + past_the_cap
+        delivered, withheld = len(held) - copies, missed + privileged
         ranked = [step for step in steps if step["step"] in ("probe", "chase")]
         draws = ledger.draws
         return RecallAssurance(
@@ -144,17 +155,19 @@ class Recall(Bounding, frozen=True, tag="recall"):
             sample=len(draws),
             sample_hits=sum(draw.hit for draw in draws),
             unlabelled=record.unlabelled,
-            privileged=kept_back.count(True),
+            privileged=privileged,
             missed_at_most=missed,
             copies=copies,
             near_copies=near_copies,
             recall_without_near_copies=recall_of(delivered - near_copies, withheld),
-            capped=record.capped,
+            capped=record.capped or past_the_cap > 0,
             target=self.recall,
             reached=withheld <= may_be_missed(delivered, 0, self.recall),
             in_camera=self.in_camera,
             unjudged=[*settled.values()].count(None),
             set_aside=len(self.set_aside(evidence.closing)),
+            known_and_capped=record.claimed - len(record.stages[0].rows) + past_the_cap,
+            miscounted=record.distinct > delivered,
             steps=steps,
         )
 
@@ -163,10 +176,10 @@ class Recall(Bounding, frozen=True, tag="recall"):
         goal = f"agreed recall of {percent(audit.target)}"
         lines = {
             "Outcome": outcome_line(audit),
-            "Target": f"The {goal} is proved."
+            "Target": f"The {goal} is proved{_but_for_near_copies(audit)}."
             if audit.reached
             else f"THE {goal.upper()} IS NOT PROVED: {_why_not(audit)}.",
-            "Proved": "That bound, whatever the producer's labels. It comes from "
+            "Basis": "That bound holds whatever the producer's labels. It comes from "
             f"{audit.sample:,} random draws among the {audit.population:,} documents that were "
             f"left, of which {audit.sample_hits:,} were responsive or could not be judged.",
             "Steps": f"{_steps_line(audit.steps)}. Only the sample proves anything.",
@@ -193,14 +206,23 @@ def _only_checked(record: RecallRecord, decisions: list[m.Decision]) -> set[int]
     return cleared.intersection(row for stage in checks for row in stage.rows)
 
 
+def _but_for_near_copies(audit: RecallAssurance) -> str:
+    apart = (
+        f", counting near copies apart; without them, {percent(audit.recall_without_near_copies)}"
+    )
+    return apart * (audit.recall_without_near_copies < audit.target)
+
+
 def _why_not(audit: RecallAssurance) -> str:
+    known = f", with {audit.known_and_capped:,} known as responsive still withheld"
     reasons = {
-        "the cap stopped the matter": audit.capped,
-        f"{audit.unjudged:,} examined documents were left undecided": audit.unjudged,
-        f"{audit.privileged:,} responsive ones are privileged": audit.privileged,
+        "the matter stopped on a false count of copies by the producer": audit.miscounted,
+        f"the cap stopped the matter{known * bool(audit.known_and_capped)}": audit.capped,
+        f"even the court left {count_of_documents(audit.unjudged)} undecided": audit.unjudged,
+        f"privilege keeps back {audit.privileged:,} of the responsive": audit.privileged
+        > may_be_missed(audit.responsive, 0, audit.target),
     }
-    given = [reason for reason, holds in reasons.items() if holds]
-    return ", and ".join(given) or "the matter stopped on a false count of copies by the producer"
+    return ", and ".join(reason for reason, holds in reasons.items() if holds)
 
 
 def _steps_line(steps: list[dict[str, Any]]) -> str:

@@ -28,12 +28,17 @@ _NOT_WESTERN = re.compile(
 
 
 def decoded(
-    data: bytes, file: str, encoding: str | None = None, fixed: bool = False
+    data: bytes, file: str, encoding: str | None = None, fixed: bool = False, prose: bool = False
 ) -> tuple[bytes, tuple[str, ...]]:
     """Valid UTF-8 with no byte-order mark and no NUL, and a note if the encoding was guessed.
 
-    With `fixed`, nothing is guessed.
+    With `fixed`, nothing is guessed. With `prose`, a few stray NULs are dropped.
     """
+    if prose:
+        data = _decompress(data, file) if data.startswith(_GZIP) else data
+        is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        if not is_wide and data.count(0) <= 2 + len(data) // 100:
+            data = data.replace(b"\0", b"")
     if fixed:
         return _decode(data, file, "utf-8" if encoding is None else encoding)
     if _OLD_LOAD_FILE.match(data):

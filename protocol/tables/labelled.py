@@ -1,7 +1,7 @@
 """A table as the arrays of a matter: ids, features, the producer's labels and the truth."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,6 +34,7 @@ def labelled_rows(
     truth: str | None = None,
     categories: bool = False,
     blanks: bool = False,
+    exclude: Sequence[str] = (),
 ) -> LabelledRows:
     """Read every column that is not named as a feature.
 
@@ -47,6 +48,7 @@ def labelled_rows(
     if id is not None and id in (label, truth):
         raise fault(table.name, "one column cannot hold both ids and labels", table.header_line, id)
     named = [name for name in (label, truth, id) if name is not None]
+    named += [table.column(name).name for name in exclude]
     columns = _feature_columns(table, named)
 
     ids = [str(row + 1) for row in range(len(table))] if id is None else table.ids(id)

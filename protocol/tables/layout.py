@@ -43,7 +43,7 @@ def declared_separator(text: bytes) -> str | None:
     return declaration[1].decode() if declaration else None
 
 
-def records(text: bytes, file: str, separator: str) -> Iterator[Record]:
+def records(text: bytes, file: str, separator: str, quoted: bool = True) -> Iterator[Record]:
     """Yield every row that is not blank, with the physical line on which it starts."""
     stream = io.TextIOWrapper(io.BytesIO(text), encoding="utf-8", newline=None)
     first_line = 1
@@ -65,7 +65,13 @@ def records(text: bytes, file: str, separator: str) -> Iterator[Record]:
             yield piece
 
     # Without `strict`, an unclosed quote would swallow the rest of the file in silence.
-    reader = csv.reader(bounded_lines(), delimiter=separator, skipinitialspace=True, strict=True)
+    reader = csv.reader(
+        bounded_lines(),
+        delimiter=separator,
+        skipinitialspace=True,
+        strict=True,
+        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+    )
     try:
         for cells in reader:
             if any(map(str.strip, cells)):
@@ -77,6 +83,18 @@ def records(text: bytes, file: str, separator: str) -> Iterator[Record]:
         problem = "a quote in this row is not closed at the end of its cell"
         fix = 'close it, and write a quote inside a cell as ""'
         raise fault(file, f"{problem}; {fix}", line) from None
+
+
+def has_bare_quotes(text: bytes, file: str, separator: str) -> bool:
+    """Whether it is a TSV with no quoting: each line is a whole row, unless quotes count."""
+    if separator != "\t" or b'"' not in text:
+        return False
+    lines = [line.count(b"\t") for line in text.splitlines() if line.strip()]
+    if len(set(lines)) > 1:
+        return False
+    with suppress(BadInput):
+        return sum(1 for _ in records(text, file, separator)) != len(lines)
+    return True
 
 
 def first_rows(rows: Iterator[Record]) -> Iterator[Record]:
@@ -106,6 +124,8 @@ def find_separator(text: bytes, file: str, expect: Collection[str]) -> str:
     # Ties go against the comma: "1,5;2,5" splits evenly on it too.
     merits = {separator: merit(separator) for separator in "\t;,"}
     best = max(merits, key=merits.__getitem__)
+    if merit("|")[:2] > merits[best][:2]:
+        return "|"
     return best if any(merits[best]) else ","
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from protocol.tables import limits
 from protocol.tables.column import JOINT, Column
-from protocol.tables.messages import COMMA, ID, POINT, quoted
+from protocol.tables.messages import COMMA, ID, POINT, quoted, setting
 
 DecimalMark = Literal[".", ","]
 
@@ -124,5 +124,5 @@ def _not_a_number(cell: str) -> str:
         return "the cell is empty; every feature needs a number"
     return (
         f"{quoted(cell)} is not a finite number; write one like -12.5, or, if this column is "
-        f"not a feature, remove it or name it with {ID}"
+        f"not a feature, leave it out with {setting('exclude')} or name it with {ID}"
     )

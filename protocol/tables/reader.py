@@ -16,6 +16,7 @@ from protocol.tables.json_lines import is_json_lines, json_columns
 from protocol.tables.layout import Record
 from protocol.tables.messages import COMMA, Message, fault, listed
 from protocol.tables.numbers import DecimalMark
+from protocol.tables.ris import is_ris, ris_as_json_lines
 from protocol.tables.table import Table
 from protocol.tables.workbook import is_workbook, sheet_rows
 
@@ -32,6 +33,7 @@ def read_table(
     encoding: str | None = None,
     fixed: bool = False,
     text: Collection[str] = (),
+    prose: bool = False,
 ) -> Table:
     """Parse delimited text, XLSX, JSON Lines, a load file or ARFF, which messages will call `name`.
 
@@ -40,6 +42,7 @@ def read_table(
     `decimal` states the decimal mark; by default the numbers themselves must show it.
     `encoding` states the encoding; by default it is UTF-8 or, with a note, Windows-1252.
     `text` names the columns in which a JSON list is lines of text.
+    `prose` is for documents and their labels, where a stray NUL changes no value.
 
     With `fixed`, which differential privacy needs, nothing is guessed from the rows, so each is
     read as it would be alone. The defaults are then UTF-8 and a decimal point, the header is the
@@ -51,7 +54,9 @@ def read_table(
         table = _table(iter(sheet), name, header, expect, None, fixed)
         table.unread_sheets = others
     else:
-        data, guesses = decoded(data, name, encoding, fixed)
+        data, guesses = decoded(data, name, encoding, fixed, prose)
+        if is_ris(name):
+            data = ris_as_json_lines(data, name)
         if is_json_lines(data, name):
             columns = json_columns(data, name, text, decimal or ".")
             if fixed:  # the first row would otherwise set their order
@@ -69,7 +74,8 @@ def read_table(
                     separator = layout.fixed_separator(data, name, header, expect)
                 else:
                     separator = layout.find_separator(data, name, expect if header else ())
-                rows = layout.records(data, name, separator)
+                quoted = fixed or not layout.has_bare_quotes(data, name, separator)
+                rows = layout.records(data, name, separator, quoted)
                 table = _table(rows, name, header, expect, separator, fixed)
             if fixed and decimal is None and separator != ",":
                 guess = f"numbers are read with a decimal point; if not, pass {COMMA}"

@@ -152,3 +152,17 @@ def test_a_certificate_that_the_other_side_does_not_pin(organisations, disclose,
     everyone.until(lambda: everyone.ended)
     assert everyone.ended == {"court": 2}
     assert message in everyone.log("court")
+
+
+def test_another_text_library_is_met_before_any_share_moves_and_can_be_mended(
+    organisations, disclose
+):
+    everyone = organisations().agree(disclose, *POLICIES["audit"])
+    for role in ROLES:
+        everyone.start(role, installed={"pypdf": "1.0"} if role == "court" else None)
+    everyone.until(lambda: everyone.ended)
+    assert everyone.ended == {"court": 2}
+    assert "the featuriser reads documents with pypdf==" in everyone.log("court")
+    assert State(everyone.root / "party1").get("step 000001") is None
+    everyone.start("court")
+    assert everyone.finish()["outcome"] == "audited"

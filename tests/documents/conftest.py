@@ -47,6 +47,17 @@ class Make:
         return self.zip({"[Content_Types].xml": "", "word/document.xml": xml})
 
     @staticmethod
+    def scan(*pages):
+        """A TIFF."""
+        from PIL import Image, ImageDraw
+
+        first, *others = pictures = [Image.new("L", (700, 120), "white") for _ in pages]
+        for picture, text in zip(pictures, pages, strict=True):
+            ImageDraw.Draw(picture).text((20, 30), text, font_size=48)
+        first.save(data := io.BytesIO(), "TIFF", save_all=True, append_images=others)
+        return data.getvalue()
+
+    @staticmethod
     def pdf(*pages, annotations=None, form=None):
         """The annotations of each page and the form are given in the syntax of PDF."""
         from pypdf import PdfWriter

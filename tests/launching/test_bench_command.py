@@ -8,6 +8,7 @@ import pytest
 from launch.bench.catalogue import BENCHMARKS
 
 SLOW_TO_START = ("audit", "classify", "oblivious", "recall", "rounds", "secure-boosting", "startup")
+SLOW_TO_START += ("collection",)
 FIGURES = {
     "comparisons": 9,
     "solver": 1,
@@ -20,6 +21,7 @@ FIGURES = {
     "audit-recall": 1,
     "recall": 3,
     "recall-shown": 3,
+    "collection": 3,
     "oblivious": 3,
     "two-parties": 2,
     "crafting": 2,

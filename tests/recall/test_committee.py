@@ -126,7 +126,7 @@ def test_each_batch_has_a_coin_of_its_own():
 
 
 @pytest.mark.parametrize("says", [True, None])
-def test_a_requester_gains_nothing_by_his_labels(says):
+def test_a_requester_gains_nothing_by_a_yes_or_by_silence(says):
     greedy = Requester(lambda documents: [says] * len(documents))
     honest = played(LABELS["hiding"])
     assert played(LABELS["hiding"], requester=greedy).disclosed == honest.disclosed
@@ -167,7 +167,7 @@ def test_a_producer_who_rejects_her_blanks_falsely_is_chased():
 
 
 def test_a_false_count_of_copies_proves_nothing():
-    padded = corpus_of_texts([TEXTS[0]] * 30 + TEXTS[30:])
+    padded = replace(corpus_of_texts([TEXTS[0]] * 30 + TEXTS[30:]), privileged=[33])
 
     def padding(producer):
         return Tampering(
@@ -178,6 +178,27 @@ def test_a_false_count_of_copies_proves_nothing():
     assert (result.audit.copies, result.audit.reached) == (29, False)
     assert "NOT PROVED: the matter stopped on a false count" in verdict(result)["Target"]
     assert played(LABELS["honest"], corpus=padded).result.audit.reached
+
+
+def test_padding_with_near_copies_shows_beside_the_target():
+    padded = corpus_of_texts([f"{TEXTS[0]} x{at}" for at in range(30)] + TEXTS[30:])
+    result = played(LABELS["honest"], corpus=padded).result
+    assert "is proved, counting near copies apart; without them" in verdict(result)["Target"]
+
+
+def test_a_marked_row_is_in_no_statistic():
+    other = replace(CORPUS, features=CORPUS.features * (np.arange(COUNT) != 2)[:, None])
+    features = [producing(one, LABELS["honest"]).readable_features for one in (CORPUS, other)]
+    assert np.array_equal(*features)
+
+
+def test_in_camera_a_cap_counts_only_what_the_requester_gets():
+    assert len(played(LABELS["honest"], in_camera=True, cap=36).result.audit.steps) == 3
+    matter = played(LABELS["hiding"], in_camera=True, cap=22)
+    audit = matter.result.audit
+    assert (len(matter.disclosed), audit.reached) == (22, False)
+    assert audit.missed_at_most >= audit.known_and_capped > 0
+    assert "known as responsive still withheld" in verdict(matter.result)["Target"]
 
 
 @pytest.mark.parametrize(
@@ -206,7 +227,7 @@ def test_documents_that_nobody_can_judge_stop_it_and_count_against_it():
     audit = matter.result.audit
     assert (audit.reached, audit.sample_hits) == (False, audit.sample)
     assert len(matter.disclosed) < 100
-    assert "were left undecided" in verdict(matter.result)["Target"]
+    assert "even the court left" in verdict(matter.result)["Target"]
 
 
 @pytest.mark.parametrize("cap", [10, 40, 60])
@@ -221,7 +242,7 @@ def test_at_the_cap_it_stops_with_the_bound_that_it_has(cap):
 def test_privilege_that_rules_the_target_out_does_not_expose_the_rest():
     matter = played(LABELS["honest"], corpus=replace(CORPUS, privileged=list(range(2, 14))))
     assert len(matter.disclosed) < 90
-    assert "12 responsive ones are privileged" in verdict(matter.result)["Target"]
+    assert "privilege keeps back 12 of" in verdict(matter.result)["Target"]
 
 
 def test_the_two_sides_are_told_where_things_stand():

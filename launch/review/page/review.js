@@ -1,7 +1,10 @@
 // Whatever comes from a document is set as textContent, and never becomes markup or an address.
 
 const TASKS = {
-  label: ["Label the sample", "These are your own documents. Does the request cover this one?"],
+  label: [
+    "Label your documents",
+    "Does the request cover this one? If you say no, it may still be shown as a check.",
+  ],
   review: ["Review the disclosed documents", "Does the request cover this document?"],
   examine: [
     "Examine for the sides",

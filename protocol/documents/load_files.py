@@ -1,0 +1,207 @@
+"""A table's records as documents, with the text and native files that a load file names."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from protocol.documents import limits
+from protocol.documents.extracted import Kinds, paragraphs
+from protocol.documents.gathering import Notice, placeholder
+from protocol.documents.kinds import kind_of
+from protocol.documents.version2.family import bundle
+from protocol.limits import MAX_DOCUMENT_BYTES, MAX_ID_CHARACTERS
+from protocol.sealing import Document
+from protocol.shelf import Entry, Spool
+from protocol.tables import Table
+from protocol.tables.column import Column
+from protocol.tables.decoding import decoded
+from protocol.tables.messages import fault, quoted
+
+_TEXT_FILE = re.compile(r"(?!\w+://).{1,520}\.te?xt", re.IGNORECASE)
+_ANY_FILE = re.compile(
+    r".{1,520}\.(te?xt|pdf|rtf|(doc|xls|ppt)[xm]?|eml|msg|html?|tiff?|jpe?g|png)", re.IGNORECASE
+)
+_NATIVE = re.compile(r"native(file)?(path|link|location)?|doclink|itempath")
+_FAMILY = re.compile(
+    r"(beg|begin|start)(att|attach|attachment|family)(id|no|bates)?|groupid(entifier)?|familyid"
+)
+_PARENT = re.compile(r"parent(doc|document)?(id|bates|controlnumber)?")
+_CUSTODIAN = re.compile(r"custodian(s|name)?")
+
+
+class Records:
+    """`kinds` is None under version 1 of extraction, which opens no native file."""
+
+    def __init__(
+        self,
+        table: Table,
+        names: Sequence[str],
+        id: str | None,
+        encoding: str | None,
+        kinds: Kinds | None,
+    ) -> None:
+        self.ids = [str(row + 1) for row in range(len(table))] if id is None else table.ids(id)
+        self.spool, self.notices = Spool(), list[Notice]()
+        self._table, self._encoding, self._kinds = table, encoding, kinds
+        self._folder, self._bytes = Path(table.name).parent.resolve(), 0
+        self._listing = cache(_by_folded_name)
+        columns = [table.checked_column(name) for name in names]
+        self._of_files = {one.name for one in columns if _mostly(_TEXT_FILE, one)}
+        native = self._native_column([one for one in columns if one.name not in self._of_files])
+        columns = [one for one in columns if one is not native]
+        self._warn_of_paths(columns, native)
+        self.entries: list[Entry] = []
+        for row, (path, *cells) in enumerate(
+            zip(native or [""] * len(table), *columns, strict=True)
+        ):
+            if id is not None and len(self.ids[row]) > MAX_ID_CHARACTERS:
+                problem = f"the id is past the limit of {MAX_ID_CHARACTERS:,} characters"
+                raise table.column(id).fault(row, problem)
+            texts = {
+                one.name: self._text(one, row, cell)
+                for one, cell in zip(columns, cells, strict=True)
+            }
+            file = self._native(native, row, path) if native and path else None
+            self.entries.append(self.spool.keep(self._document(self.ids[row], texts, file)))
+        self._note_the_table()
+
+    @property
+    def custodians(self) -> list[tuple[str, ...]]:
+        column: Iterable[str] = self._headed(_CUSTODIAN) or []
+        return [tuple(filter(None, map(str.strip, cell.split(";")))) for cell in column]
+
+    @property
+    def families(self) -> list[str]:
+        """A name that the records of one family share."""
+        if column := self._headed(_FAMILY):
+            return [cell or id for cell, id in zip(column, self.ids, strict=True)]
+        parents = dict(zip(self.ids, self._headed(_PARENT) or (), strict=False))
+        roots = self.ids if parents else []
+        for _ in range(limits.MAX_MIME_DEPTH):
+            roots = [parents.get(id) or id for id in roots]
+        return roots
+
+    def _headed(self, pattern: re.Pattern[str]) -> Column | None:
+        names = (
+            one
+            for one in self._table.columns
+            if pattern.fullmatch(re.sub(r"[\W_]", "", one.lower()))
+        )
+        return next(map(self._table.column, names), None) if self._kinds else None
+
+    def _native_column(self, chosen: list[Column]) -> Column | None:
+        """One that the user chose, or else one with such a heading, if its files are there."""
+        headed = self._headed(_NATIVE)
+        for column in [*(one for one in chosen if self._kinds and _mostly(_ANY_FILE, one)), headed]:
+            cells = [(row, cell) for row, cell in enumerate(column or ()) if cell]
+            if column and any(os.path.isfile(self._path(column, *one)) for one in cells):
+                return column
+        if headed and any(headed) and headed not in chosen:
+            detail = f"the files in column {quoted(headed.name)} are not there"
+            self.notices.append(Notice(Path(self._table.name).name, "skipped", detail))
+        return None
+
+    def _warn_of_paths(self, columns: list[Column], native: Column | None) -> None:
+        unopened = []
+        for column in (one for one in columns if one.name not in self._of_files):
+            detail = f"column {quoted(column.name)} holds paths, whose files are not opened"
+            if _mostly(_ANY_FILE, column):
+                unopened.append(column)
+                self.notices.append(Notice(Path(self._table.name).name, "skipped", detail))
+                continue
+            for id, cell in zip(self.ids, column, strict=True):
+                if _TEXT_FILE.fullmatch(cell) and re.search(r"[\\/]", cell):
+                    self.notices.append(Notice(id, "skipped", detail))
+        if unopened and not native and len(unopened) == sum(map(any, columns)):
+            problem = f"this names files, not text, and they are not in {self._folder}"
+            raise fault(self._table.name, problem, column=unopened[0].name)
+
+    def _text(self, column: Column, row: int, cell: str) -> str:
+        if not cell or column.name not in self._of_files:
+            return cell
+        if not os.path.isfile(path := self._path(column, row, cell)):
+            problem = "copy it there, or empty the cell if the document has no text"
+            raise column.fault(
+                row, f"there is no text file {quoted(cell)} in {self._folder}; {problem}"
+            )
+        if self._counted(column, row, path) > MAX_DOCUMENT_BYTES:
+            self.notices.append(
+                Notice(self.ids[row], "limit", f"{quoted(cell)} is too large to read")
+            )
+            return ""
+        text, notes = decoded(path.read_bytes(), str(path), self._encoding)
+        self.notices += [Notice(self.ids[row], "guessed charset", note) for note in notes]
+        return text.decode()
+
+    def _native(self, column: Column, row: int, cell: str) -> tuple[str, bytes] | None:
+        if not os.path.isfile(path := self._path(column, row, cell)):
+            problem = "is not there"
+        elif self._counted(column, row, path) > MAX_DOCUMENT_BYTES:
+            problem = "is too large to seal"
+        else:
+            return path.name, path.read_bytes()
+        self.notices.append(
+            Notice(self.ids[row], "skipped", f"its native file {quoted(cell)} {problem}")
+        )
+        return None
+
+    def _document(
+        self, id: str, texts: dict[str, str], native: tuple[str, bytes] | None
+    ) -> Document:
+        if not native:
+            content, kind = msgspec.json.encode(texts), "fields"
+        elif text := paragraphs(*texts.values()):
+            content, kind = bundle([native, ("extracted text.txt", text.encode())]), "family"
+        else:
+            content, kind = native[1], kind_of(*native, self._kinds or {})
+        if len(content) > MAX_DOCUMENT_BYTES:
+            return placeholder(id, len(content), kind, b"")
+        return Document(id, content, kind)
+
+    def _counted(self, column: Column, row: int, path: Path) -> int:
+        self._bytes += (size := path.stat().st_size)
+        if self._bytes > (most := limits.MAX_TOTAL_BYTES):
+            raise column.fault(row, f"the files are past the limit of {most:,} bytes; split them")
+        return size
+
+    def _path(self, column: Column, row: int, cell: str) -> Path:
+        """A load file may come from anyone, and what it names is delivered."""
+        # A volume keeps its load file in DATA, beside TEXT and NATIVES.
+        bases = [self._folder, *[self._folder.parent] * (self._folder.name.upper() == "DATA")]
+        names = Path(cell.lstrip("\\").replace("\\", "/")).parts
+        for path in bases:
+            for name in names:  # Windows ignores case
+                path /= (
+                    name
+                    if os.path.lexists(path / name)
+                    else self._listing(path).get(name.casefold(), name)
+                )
+            path = Path(os.path.realpath(path))
+            if not path.is_relative_to(bases[-1]):
+                problem = f"leads outside {bases[-1]}; keep the files within the load file's folder"
+                raise column.fault(row, f"{quoted(cell)} {problem}")
+            if os.path.isfile(path):
+                break
+        return path
+
+    def _note_the_table(self) -> None:
+        table = self._table
+        details = [f"the sheet {quoted(title)} is not read" for title in table.unread_sheets]
+        if table.has_title:
+            details.append(f"the text above the header on line {table.header_line} is not read")
+        file = Path(table.name).name
+        self.notices += [Notice(file, "guessed charset", note) for note in table.guesses]
+        self.notices += [Notice(file, "skipped", detail) for detail in details]
+
+
+def _by_folded_name(folder: Path) -> dict[str, str]:
+    return {name.casefold(): name for name in os.listdir(folder)} if os.path.isdir(folder) else {}
+
+
+def _mostly(pattern: re.Pattern[str], column: Column) -> bool:
+    fits = [bool(pattern.fullmatch(cell)) for cell in column if cell]
+    return 2 * sum(fits) > len(fits)

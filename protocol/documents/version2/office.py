@@ -1,0 +1,152 @@
+"""Word, Excel, PowerPoint, OpenDocument and RTF files, with all that is written in them."""
+
+import io
+import re
+import zipfile
+from collections.abc import Iterator
+from typing import Any
+
+from protocol.documents.extracted import Reading, paragraphs
+from protocol.documents.version2.parsed import Parsed
+
+_OLD_FORMATS = {
+    "WordDocument": "application/msword",
+    "PowerPoint Document": "application/vnd.ms-powerpoint",
+}
+_MAIN = re.compile(r"word/document\d*\.xml|ppt/slides/slide\d+\.xml|content\.xml")
+_MARGINS = re.compile(
+    r"word/(comments|footnotes|endnotes|header|footer)\d*\.xml|styles\.xml|Object \d+/content\.xml"
+    r"|ppt/notesSlides/\w+\.xml|xl/(comments\d*|drawings/\w+)\.xml"
+    r"|(word|ppt|xl)/(comments|threadedComments|charts)/\w+\.xml|\w+/diagrams/data\d*\.xml"
+)
+_FILES = re.compile(r"(word|ppt|xl)/(embeddings|media)/[^/]+|Pictures/[^/]+")
+_DRAWINGS = re.compile(r".*\.(emf|wmf|svg|svm)", re.IGNORECASE)
+_CHUNK = re.compile(rb'<Relationship\s[^>]*/aFChunk"[^>]*>')
+_BARE_FORMULA = re.compile(  # but a formula whose value is a string may well give none
+    rb'<(?:\w+:)?c\b(?![^>]*t="str")[^>]*>\s*<(?:\w+:)?f\b[^>]*(?:/>|>[^<]*</(?:\w+:)?f>)'
+    rb"\s*(?:<v\s*/>|<v></v>)?\s*</"
+)
+_BREAKS = {"p": "\n", "h": "\n", "br": "\n", "cr": "\n", "line-break": "\n", "comment": "\n"}
+_BREAKS |= {"tab": "\t", "s": " ", "noBreakHyphen": "-", "v": "\n", "text": "\n"}
+_RTF_MARGINS = re.compile(
+    rb"(?:\\\*\s*)?\\(footnote|annotation|header[lrf]?|footer[lrf]?|shp|shpinst|shptxt)\b"
+)
+_DELETIONS = ("del", "moveFrom", "deletion")
+
+
+def from_ole(data: bytes, reading: Reading) -> Parsed:
+    import olefile
+
+    container = olefile.OleFileIO(data)
+    if container.exists("Workbook") or container.exists("Book"):
+        return Parsed(_cells(data))
+    if any(len(path) > 2 and path[0] == "ObjectPool" for path in container.listdir()):
+        reading.note("attachment with no text", "objects that are embedded in it are not read")
+    for stream, media_type in _OLD_FORMATS.items():
+        if container.exists(stream):
+            import kreuzberg
+
+            config = kreuzberg.ExtractionConfig(use_cache=False, enable_quality_processing=False)
+            return Parsed(kreuzberg.extract_bytes_sync(data, media_type, config=config).content)
+    raise ValueError("it is encrypted, or of another program")
+
+
+def from_rtf(data: bytes, reading: Reading) -> Parsed:
+    from striprtf.striprtf import rtf_to_text
+
+    data = _RTF_MARGINS.sub(rb"\\par", data)  # striprtf skips these, so they are made plain
+    if b"\\objdata" in data:
+        reading.note("attachment with no text", "objects that are embedded in it are not read")
+    page = re.search(rb"\\ansicpg(\d+)", data[:4096])
+    encoding = f"cp{int(page[1]) or 1252}" if page else "cp1252"
+    return Parsed(rtf_to_text(data.decode("latin-1"), encoding, errors="replace"))
+
+
+def from_zip(data: bytes, reading: Reading) -> Parsed | None:
+    """None if it is an ordinary archive."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        names = sorted(set(archive.namelist()), key=_in_order)
+        main = [*filter(_MAIN.fullmatch, names)]
+        is_workbook = any(name.startswith("xl/workbook.") for name in names)
+        if not (main or is_workbook) or (main == ["content.xml"] and "mimetype" not in names):
+            return None
+
+        def parts(wanted: Any) -> Iterator[tuple[str, bytes]]:
+            for name in wanted:
+                if reading.unpack(archive.getinfo(name).file_size):
+                    yield name, archive.read(name)
+
+        texts = [_written(part) for _, part in parts([*main, *filter(_MARGINS.fullmatch, names)])]
+        if is_workbook:
+            sheets = parts(name for name in names if re.fullmatch(r"xl/worksheets/[^/]+", name))
+            if sum(len(_BARE_FORMULA.findall(sheet)) for _, sheet in sheets):
+                reading.note("formula with no value", "open the workbook and save it again")
+            texts.insert(0, _cells(data) if reading.unpacked >= 0 else "")
+        files = [name for name in names if _FILES.fullmatch(name) and not _DRAWINGS.fullmatch(name)]
+        for _, links in parts(name for name in names if name.startswith("word/_rels/")):
+            for link in _CHUNK.findall(links):
+                target = re.findall(rb'Target="([^"]+)"', link)[0].decode()
+                files.append(target[1:] if target[0] == "/" else f"word/{target}")
+        held = [(name.rpartition("/")[2], content) for name, content in parts(files)]
+        return Parsed(paragraphs(*texts), files=held)
+
+
+def _cells(data: bytes) -> str:
+    from python_calamine import CalamineWorkbook
+
+    def shown(cell: object) -> str:
+        return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+
+    book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+    lines = []
+    for name in book.sheet_names:
+        rows = (
+            "\t".join(map(shown, row)).rstrip() for row in book.get_sheet_by_name(name).to_python()
+        )
+        lines += [name, *filter(None, rows), ""]
+    return "\n".join(lines)
+
+
+def _in_order(name: str) -> str:
+    return re.sub(r"\d+", lambda number: number[0].zfill(9), name)
+
+
+def _written(part: bytes) -> str:
+    from lxml import etree
+
+    if re.search(rb"<!ENTITY", part.replace(b"\0", b"")):
+        raise ValueError("no office program defines entities, and they can hide text")
+    parser = etree.XMLParser(target=_Words(), resolve_entities=False, no_network=True)
+    return etree.fromstring(part, parser)
+
+
+class _Words:
+    """All the words of one XML part. The libraries drop deletions, and text beside a text box."""
+
+    def __init__(self) -> None:
+        self._pieces: list[str] = []
+        self._open: list[str] = []
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        name = tag.rpartition("}")[2]
+        self._open.append("odf" if name in ("p", "h") and "opendocument" in tag else name)
+        if name in _DELETIONS:
+            self._add(" [deleted: ")
+        elif name in ("txbxContent", "note", "annotation", "text-box"):
+            self._add("\n")
+
+    def end(self, tag: str) -> None:
+        name = tag.rpartition("}")[2]
+        self._add("] " if name in _DELETIONS else _BREAKS.get(name, ""))
+        self._open.pop()
+
+    def data(self, text: str) -> None:
+        if self._open[-1] in ("t", "delText", "v", "text") or "odf" in self._open:
+            self._add(text)
+
+    def close(self) -> str:
+        return "".join(self._pieces).replace(" [deleted: ] ", "").strip()
+
+    def _add(self, text: str) -> None:
+        if "Fallback" not in self._open:  # the same again, for older programs
+            self._pieces.append(text)

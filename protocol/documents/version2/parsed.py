@@ -1,0 +1,34 @@
+"""What passes to and from the process that runs the parsers."""
+
+import msgspec
+
+from protocol.sealing import Kind
+
+
+class Job(msgspec.Struct):
+    """A file, and how much of each allowance its document has left."""
+
+    data: bytes
+    pages: int = 0
+    operations: int = 0
+    unpacked: int = 0
+    characters: int = 0
+    scans: list[int] = []
+    """If there are any, it asks for OCR of these pages, and for nothing else."""
+
+
+class Parsed(msgspec.Struct):
+    text: str = ""
+    inline: list[tuple[Kind, bytes]] = []
+    """More of its own text, as plain text or HTML."""
+    files: list[tuple[str, bytes]] = []
+    message: bytes = b""
+    """In place of all those: the same content in MIME."""
+    scans: list[int] = []
+    """The pages that may be pictures of text, from 0."""
+    blank: list[int] = []
+    notices: list[tuple[str, str]] = []
+    left: tuple[int, int, int] = (0, 0, 0)
+    """The pages, operations and unpacked bytes that are still allowed."""
+    missing: str = ""
+    """A library that could not be imported."""

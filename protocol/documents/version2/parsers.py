@@ -1,0 +1,127 @@
+"""The process that runs the parsers. It tells a file by its content, since names mislead."""
+
+import io
+import os
+import resource
+import signal
+import sys
+from multiprocessing.connection import Connection
+
+import msgspec
+
+from protocol.documents import archives
+from protocol.documents.extracted import Reading
+from protocol.documents.version2 import ocr, office, outlook, pdf
+from protocol.documents.version2.parsed import Job, Parsed
+from protocol.tables.messages import quoted
+
+_PICTURES = (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"GIF8", b"BM")
+
+
+class _TooMuch(Exception):
+    pass
+
+
+def parse(data: bytes, reading: Reading) -> Parsed:
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        return outlook.from_msg(data, reading) or office.from_ole(data, reading)
+    if data.startswith(b"PK") and (found := office.from_zip(data, reading)):
+        return found
+    if data.startswith(b"PK") or data[257:262] == b"ustar" or archives.decompressor(data):
+        return _unpacked(data, reading)
+    if data.startswith(b"\x78\x9f\x3e\x22"):
+        return outlook.from_tnef(data, reading)
+    if data.startswith(b"{\\rtf"):
+        return office.from_rtf(data, reading)
+    if data.startswith(_PICTURES):
+        pages = ocr.pictures_in(data, reading)
+        return Parsed(scans=pages, blank=pages)
+    if data[:1] == b"\x30" and data[1:2] >= b"\x80":
+        return _signed(data, reading)
+    if b"%PDF-" in data[:1024]:
+        return pdf.from_pdf(data, reading)
+    if b"\0" in data[:4096] and not data.startswith((b"\xff\xfe", b"\xfe\xff")):
+        raise ValueError("of no known format")
+    # Programs export HTML and plain text under the names of Office's files.
+    if data.lstrip().lower().startswith((b"mime-version:", b"from:")):
+        return Parsed(message=data)
+    return Parsed(inline=[("html" if b"<" in data[:200] else "text", data)])
+
+
+def _unpacked(data: bytes, reading: Reading) -> Parsed:
+    def spend(size: int) -> None:
+        if not reading.unpack(size):
+            raise _TooMuch
+
+    found = Parsed()
+    try:
+        if opener := archives.decompressor(data):
+            data = archives.drain(opener(io.BytesIO(data)), spend)
+            if data[257:262] != b"ustar":
+                return Parsed(files=[("", data)])
+        for name, content, skipped in archives.members(data, spend):
+            if skipped:
+                reading.note("attachment with no text", f"{quoted(name)}: {skipped}")
+            elif not archives.is_litter(name):
+                found.files.append((name, content))
+    except archives.DAMAGE:
+        reading.note("unreadable", "an archive is cut short or damaged")
+    except _TooMuch:
+        pass
+    return found
+
+
+def _signed(data: bytes, reading: Reading) -> Parsed:
+    """The signature is not checked."""
+    from asn1crypto.cms import ContentInfo
+
+    wrapper = ContentInfo.load(data)
+    if wrapper["content_type"].native != "signed_data":
+        reading.note("unreadable", "it is encrypted with S/MIME")
+        return Parsed()
+    content = wrapper["content"]["encap_content_info"]["content"].native or b""
+    is_mime = b"content-type:" in content[:4096].lower()
+    return Parsed(message=content) if is_mime else Parsed(files=[("", content)])
+
+
+def _answer(job: Job, seconds: int) -> Parsed:
+    reading = Reading()
+    reading.pages, reading.operations, reading.unpacked = job.pages, job.operations, job.unpacked
+    try:
+        found = (
+            ocr.read(job.data, job.scans, reading, seconds)
+            if job.scans
+            else parse(job.data, reading)
+        )
+    except ImportError as error:
+        return Parsed(missing=str(error.name))
+    except MemoryError:
+        os._exit(1)  # that is this machine's limit, and no property of the file
+    except Exception:  # damaged files make the libraries raise all sorts
+        reading.note("unreadable", "a file is damaged or needs a password")
+        found = Parsed()
+    found.text = found.text[: job.characters + 1].encode(errors="replace").decode()
+    found.notices, found.left = (
+        reading.notices,
+        (reading.pages, reading.operations, reading.unpacked),
+    )
+    return found
+
+
+def serve(descriptor: int, seconds: int, memory: int) -> None:
+    # pypdf reads some files otherwise where these happen to be installed.
+    sys.modules.update(brotli=None, fontTools=None)  # type: ignore[call-overload]
+    resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    line = Connection(descriptor)
+    line.send_bytes(b"ready")
+    while True:
+        job = msgspec.msgpack.decode(line.recv_bytes(), type=Job)
+        signal.alarm(seconds)  # nothing handles it, so it ends even a parser that is not Python
+        reply = msgspec.msgpack.encode(_answer(job, seconds))
+        signal.alarm(0)
+        line.send_bytes(reply)
+
+
+if __name__ == "__main__" and sys.argv[1:]:
+    serve(*map(int, sys.argv[1:]))
