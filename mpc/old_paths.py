@@ -134,7 +134,7 @@ def _cast(
     own_learner: bool = False,
     others: Sequence[object] = (),
 ) -> Any:
-    inputs = SimpleNamespace(producers=lambda: [producer, *others])
+    inputs = SimpleNamespace(producers=lambda: [producer, *others], scope=None)
     terms = terms or resolve_name("protocol.policies:Strict")()
     assign = resolve_name("launch.local.rehearsal:assign")
     return assign(inputs, terms, engine, deadline, own_learner)

@@ -10,6 +10,7 @@ import numpy as np
 
 from launch.cli.options import Source
 from launch.cli.terminal import with_flags
+from launch.cluster import cluster
 from launch.reporting.inventory import NO_TEXT
 from protocol.documents.collection import Collection, load_collection
 from protocol.documents.gathering import Notice
@@ -22,7 +23,6 @@ from protocol.features.featuriser import TextFeaturiser
 from protocol.features.text import MIN_DOCUMENTS
 from protocol.progress import Progress
 from protocol.shelf import entries_of
-from protocol.spreading import cluster
 
 
 def custodian_and_path(given: Path) -> tuple[str, Path]:

@@ -9,10 +9,10 @@ import joblib
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from launch.cluster import cluster
 from launch.experiments.dataset import Dataset
 from launch.experiments.experiment import Row, Value
 from launch.experiments.sweeps import find
-from protocol.spreading import cluster
 
 
 @dataclass(frozen=True)

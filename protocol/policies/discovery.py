@@ -24,7 +24,7 @@ _STORIES = {
     "trained on the settled ones.",
     "not_separable": f"No classifier was found for the sample's labels. {_UNSEARCHED} "
     "No hyperplane is needed to prove an agreed recall: label a few responsive documents, leave "
-    "the rest blank, and use `disclose run --policy recall`. Or try a kernel.",
+    "the rest blank, and use the recall policy. Or try a kernel.",
     "one_class": f"By its reviewed documents the sample holds one class only, so no classifier can "
     f"be trained. {_UNSEARCHED} Try a larger sample.",
     "capped": f"{CAPPED} NOTHING OUTSIDE THE SAMPLE WAS PRODUCED.",

@@ -93,7 +93,7 @@ class Proceedings:
         rules = self.rules
         self._deposit = Deposit(self._clients, rules.producers, rules.featuriser, size_problem)
         self.offer = self._deposit.offer
-        self._deposit.announce(wait=not self.format_1)
+        self._deposit.announce(isinstance(self.offer.featuriser, FromText) and not self.format_1)
         self._left_out = self._deposit.left_out() if rules.has_scope else None
         features, keys = self._deposit.receive(self.trent.party, self._progress)
         self.recorder.add("deposit", documents=self.offer.documents, deposit=self._deposit.digest)

@@ -82,9 +82,10 @@ def mailbox(tmp_path):
     """Twenty responsive messages. She marks six, and two more are copies of one of those."""
     fire = [mail(f"note {at}", f"fire smoke alarm floor{at % 2} n{at}") for at in range(17)]
     lunch = [mail(f"menu {at}", f"lunch soup menu day{at % 3} n{at}") for at in range(40)]
+    copy = mail("Advice", ADVICE, To="cy@firm.example")  # the same bytes would be a duplicate
     (folder := tmp_path / "mail").mkdir()
     lines = ["id,label,privileged"]
-    for at, data in enumerate([MARKED, *fire[:5], MARKED, FORWARD, *fire[5:], *lunch]):
+    for at, data in enumerate([MARKED, *fire[:5], copy, FORWARD, *fire[5:], *lunch]):
         (folder / f"{at:02}.eml").write_bytes(data)
         lines.append(f"{at:02}.eml,{int(at < 20)},{int(at < 6)}")
     (tmp_path / "labels.csv").write_text("\n".join(lines))

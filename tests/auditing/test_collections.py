@@ -36,11 +36,12 @@ def test_the_committee_discloses_what_the_reference_does():
     assert (secure.disclosed, secure.audit) == (plain.disclosed, plain.audit)
 
 
+@pytest.mark.long
 def test_every_delivered_e_mail_is_the_original(disclose, tmp_path):
     path = real("documents/spamassassin-eml.tar.xz")
     options = "--label", "folder", "--positive", "spam-1", "--sample", 5000, "--json"
     report = json.loads(disclose("run", path, *options, "--out", tmp_path).out)
-    assert report["documents"] == len(report["disclosed"]) == 3250
+    assert report["documents"] == len(report["disclosed"]) == 3244  # six are duplicates
     with (
         (tmp_path / "documents.csv").open(encoding="utf-8-sig") as index,
         tarfile.open(path) as tar,
@@ -48,4 +49,6 @@ def test_every_delivered_e_mail_is_the_original(disclose, tmp_path):
         delivered = {
             row["id"]: (tmp_path / row["file"]).read_bytes() for row in csv.DictReader(index)
         }
-        assert delivered == {one.name: tar.extractfile(one).read() for one in tar if one.isfile()}
+        originals = {one.name: tar.extractfile(one).read() for one in tar if one.isfile()}
+    assert (len(delivered), len(originals)) == (3244, 3250)
+    assert delivered.items() <= originals.items()

@@ -56,12 +56,14 @@ def test_folder(make, save, tmp_path):
         "a.eml": "message",
         "b.docx": "docx",
         "box.mbox#1": "message",
-        "c.xlsx": "other",
+        "c.xlsx": "xlsx",
         "hot/cur/1420.M1.host:2,S": "message",
         "in.zip/x/d.txt": "text",
     }
     assert found.folders[-2:] == ["hot", "x"]
-    assert notices(found) == {("link", "skipped"), ("pipe", "skipped"), ("c.xlsx", "no text")}
+    assert notices(found) == {("link", "skipped"), ("pipe", "skipped")} | {
+        ("c.xlsx", kind) for kind in ("no text", "unreadable")
+    }
 
 
 def test_member_names_are_only_ids(make, save, tmp_path):

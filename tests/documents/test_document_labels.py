@@ -24,7 +24,7 @@ def records(save):
 def mail(make, save, tmp_path):
     save("mail/hot/a.eml", make.mail(Message_ID="<a@example.com>", X_Review="yes"))
     save("mail/hot/b.eml", make.mail(X_Review="no"))
-    save("mail/rest/b.eml", make.mail())
+    save("mail/rest/b.eml", make.mail("Other"))
     return load_collection(tmp_path / "mail")
 
 
@@ -84,7 +84,7 @@ def test_the_column_of_ids(records, save, id, labels):
 
 @pytest.mark.parametrize(
     ("key", "message"),
-    [("c.eml", "no document"), ("b.eml", "fits"), ("a@example.com", "also labelled on line 2")],
+    [("c.eml", "no document"), ("b.eml", "fits"), ("a@example.com", "another label on line 2")],
 )
 def test_doubtful_ids_are_refused(mail, save, key, message):
     file = save("labels.csv", f"id,label\na.eml,yes\n{key},no\n")

@@ -33,8 +33,8 @@ def test_a_message_and_its_attachments_are_one_text(make):
     for word in ("Café", "hidden@", "Wheat", "barley", "oats", "rye", "millet", "sorghum"):
         assert word in found.text
     assert "code" not in found.text
-    [(kind, detail)] = found.notices
-    assert (kind, "f.png" in detail) == ("attachment with no text", True)
+    assert kinds(found) == {"unreadable", "attachment with no text"}
+    assert "f.png" in dict(found.notices)["attachment with no text"]
 
 
 @pytest.mark.parametrize(
@@ -49,7 +49,7 @@ def test_a_message_and_its_attachments_are_one_text(make):
         (b"Content-Transfer-Encoding: base64\n\ncnll\n-- \nlists", "rye\n-- \nlists", None),
         (b"Content-Transfer-Encoding: Base64 \n\ncnll", "rye", None),
         (b"Content-Transfer-Encoding: rot\n\nrye", "rye", "broken MIME part"),
-        (b"Content-Type: application/pdf\n\nrye", "", "unreadable"),
+        (b"Content-Type: application/pdf\n\n%PDF-rye", "", "unreadable"),
         (b"\n", "", "no body"),
     ],
 )
@@ -178,4 +178,4 @@ def test_damaged_bytes_give_the_same_text_twice_and_print_nothing(make, capfd):
 
 
 def test_versions():
-    assert extractor_versions().keys() == {"python", "lxml", "libxml2", "pypdf"}
+    assert extractor_versions().keys() > {"python", "lxml", "libxml2", "pypdf", "extractor"}

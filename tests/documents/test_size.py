@@ -10,6 +10,7 @@ import pytest
 
 from launch import api
 from launch.bench.collection import write_mailbox
+from launch.cluster import cluster
 from launch.production.verify import verify
 from launch.production.writing import write_production
 from protocol import shelf
@@ -20,7 +21,6 @@ from protocol.documents.labels import read_labels
 from protocol.documents.version2 import ocr, sandbox
 from protocol.errors import BadInput, NotSetUp
 from protocol.sealing import About, Document
-from protocol.spreading import cluster
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import base64
 import pytest
 
 from launch.production.files import native_path
-from protocol.documents import version1
+from protocol.documents import version2
 from protocol.documents.collection import is_collection, load_collection
 from protocol.documents.extracted import DocumentKind
 from protocol.documents.extraction import EXTRACTORS, extract, extractor_versions
@@ -25,7 +25,7 @@ WORDS = ["wheat barley", "barley oats", "oats rye", "rye wheat"]
 
 @pytest.fixture
 def with_memos(monkeypatch):
-    monkeypatch.setitem(EXTRACTORS, 2, {**version1.KINDS, "memo": MEMO})
+    monkeypatch.setitem(EXTRACTORS, 3, {**version2.KINDS, "memo": MEMO})
 
 
 @pytest.fixture
@@ -47,7 +47,7 @@ def test_a_new_kind_is_detected_read_sealed_named_and_pinned(with_memos, folder)
     assert native_path("A1", memo.kind) == "originals/A1.memo"
     corpus = text_corpus(found.documents, found.texts)
     saved = featuriser_from_bytes(featuriser_to_bytes(corpus.featuriser), "f")
-    assert (saved.extractor, "msgspec" in saved.extractors) == (2, True)
+    assert (saved.extractor, "msgspec" in saved.extractors) == (3, True)
     assert saved.features(found.documents).tolist() == corpus.features.tolist()
 
 
@@ -55,8 +55,8 @@ def test_a_new_kind_changes_nothing_for_a_saved_featuriser(folder, request):
     before = load_collection(folder)
     corpus = text_corpus(before.documents, before.texts)
     request.getfixturevalue("with_memos")
-    assert corpus.featuriser.extractor == 1
-    assert load_collection(folder, extractor=1) == before != load_collection(folder)
+    assert corpus.featuriser.extractor == 2
+    assert load_collection(folder, extractor=2) == before != load_collection(folder)
     corpus.featuriser.require_same_extractors()
     assert corpus.featuriser.features(before.documents).tolist() == corpus.features.tolist()
 
@@ -65,7 +65,7 @@ def test_a_featuriser_of_a_later_release_is_refused(folder):
     found = load_collection(folder)
     saved = featuriser_to_bytes(text_corpus(found.documents, found.texts).featuriser)
     with pytest.raises(BadInput, match="version 9 of text extraction is not in this release"):
-        featuriser_from_bytes(saved.replace(b'"python"', b'"extractor":"9","python"'), "f")
+        featuriser_from_bytes(saved.replace(b'"extractor":"2"', b'"extractor":"9"'), "f")
 
 
 @pytest.mark.parametrize("kind", ["", "../x", "pdf\n", "a" * 17])

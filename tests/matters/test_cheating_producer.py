@@ -123,7 +123,7 @@ def test_a_sealed_document_with_too_much_padding(monkeypatch):
 
 def test_a_sealed_document_in_a_longer_encoding(monkeypatch):
     def at_length(document, key):
-        plain = b"\xdc\0\3" + msgspec.msgpack.encode(document)[1:] + b"\x80"
+        plain = b"\xdc\0\3" + sealing.encoded(document)[1:] + b"\x80"
         return AESGCM(key).encrypt(bytes(12), plain.ljust(128, b"\0"), sealing._FORMAT)
 
     monkeypatch.setattr("protocol.clients.producer.seal", at_length)

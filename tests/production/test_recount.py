@@ -82,7 +82,7 @@ def test_every_figure_of_the_report_is_checked(folder):
         ("report.html", b"any one learns", b"any 2 together learn"),
         ("report.json", b'"recall_at_least"', b'"recall_at_least": 0.99, "recall_at_least"'),
         ("privilege_log.csv", b"upheld", b"denied"),
-        ("index.csv", b",1\r\n", b",0\r\n"),
+        ("index.csv", b",1,,", b",0,,"),
         ("index.dat", b"DOC0000001", b"DOC0000009"),
         ("text/DOC0000001.txt", b"fire", b"soup"),
         ("privilege_log.csv", b",1,1,", b",1,0,"),
@@ -124,7 +124,7 @@ def test_a_report_of_his_own_making(folder):
 
 
 def test_other_text_libraries_are_nobodys_fault(folder, monkeypatch):
-    monkeypatch.setattr("protocol.documents.extraction.version", lambda name: "0.1")
+    monkeypatch.setattr("protocol.documents.extraction._installed", lambda name: "0.1")
     assert verify(folder) == []
     monkeypatch.setattr("protocol.documents.extraction.file_text", lambda *_: "other words")
     with pytest.raises(BadInput, match="install that"):

@@ -47,6 +47,9 @@ def test_the_indexes_hold_the_mail_fields(made):
         "MD5": hashlib.md5(original).hexdigest(),
         "SHA256": hashlib.sha256(original).hexdigest(),
         "RESPONSIVE": "1",
+        **dict.fromkeys(("CUSTODIANS", "FOLDER", "DUPLICATES"), ""),
+        "ATTACHKINDS": "text",
+        "ATTACHSHA256": hashlib.sha256(b"Nine a kilo.\n").hexdigest(),
     }
     dat = (made.folder / "index.dat").read_bytes()
     assert dat.startswith("\ufeffþBEGBATESþ\x14".encode())

@@ -128,7 +128,7 @@ def test_a_discovery_that_gives_up_names_the_command_that_does_not(disclose, tmp
         "x,y,few,truth\n" + "".join(lines).replace(",,", ",0,")
     )
     ended = disclose("discover", whole, "--label", "few", *options, "--sample", 150, "--seed", 1)
-    assert "disclose run --policy recall" in " ".join(ended.out.split())
+    assert "use the recall policy" in " ".join(ended.out.split())
 
     assert disclose("run", table, "--label", "few", *options).status == 2
     out = tmp_path / "out"

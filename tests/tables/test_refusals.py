@@ -13,7 +13,7 @@ REFUSALS = {
     "no rows": (b"id,x,label\n,,\n", "line 1: there are no rows"),
     "no features": (b"id,label\na,1\n", "line 1: no column is left"),
     "missing column": (b"id,x,y\na,1,1\n", "no column 'label'; the columns are 'id', 'x', 'y'"),
-    "unknown separator": (b"id|x|label\na|1|1\n", "commas, semicolons or tabs"),
+    "unknown separator": (b"id:x:label\na:1:1\n", "commas, semicolons or tabs"),
     "repeated name": (b"id,x,x,label\na,1,2,1\n", "line 1, column 'x': columns 2 and 3"),
     "unnamed feature": (b",id,x,label\n0,a,1,1\n", "pass `id='column1'`"),
     "short row": (TOP + b"\nb,0\n", "line 4: the row ('b', '0') ends at column 2, but line 1"),

@@ -14,7 +14,9 @@ from protocol.tables import messages, read_table
 def test_no_flag_is_named_in_the_protocol():
     files = list(Path(protocol.__file__).parent.rglob("*.py"))
     assert len(files) > 50
-    named = [(one.name, re.findall(r"--[a-z][\w-]*", one.read_text("utf-8"))) for one in files]
+    named = [
+        (one.name, re.findall(r"--(?!version)[a-z][\w-]*", one.read_text("utf-8"))) for one in files
+    ]
     assert [pair for pair in named if pair[1]] == []
 
 

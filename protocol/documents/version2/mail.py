@@ -53,7 +53,7 @@ def read_message(data: bytes, reading: Reading) -> Extracted:
         kind = "limit" if isinstance(error, first._TooIntricate) else "broken MIME part"
         reading.note(kind, "its parts are too many, too deep or unclear, and were read undecoded")
         message = parser.parsebytes(data, headersonly=True)
-    declared = _CHARSET.search(data, 0, 1 << 16)
+    declared = None if data[: 1 << 16].isascii() else _CHARSET.search(data, 0, 1 << 16)
     charset = declared[1].decode() if declared else None
     found = {name: _header(message, name, charset, reading) for name in first._SHOWN}
     headers = {name: value for name, value in found.items() if value}
