@@ -18,6 +18,7 @@ from launch.local.rehearsed_discovery import (
 )
 from launch.policy import Policy, policy_terms
 from launch.result import DiscoveryResult, Result
+from protocol.documents.redaction import PrivilegeClaim, substitute
 from protocol.errors import BadInput
 from protocol.features.corpus import checked_names, checked_partial_labels
 from protocol.policies.discovery import Discovery
@@ -111,8 +112,8 @@ def run_documents(
 
     Args:
         labels: 1 or True, 0 or False, and None for a document that has not been reviewed.
-        privileged: true for each document that she marks. The court upholds every mark, and a
-            mark covers the copies too. Those, and related documents, each get a warning.
+        privileged: true, or a `PrivilegeClaim`, for each document that she marks. The court
+            upholds every mark, and it covers copies. Those, and related documents, get a warning.
         dimensions: how many features a document gets, at most: 64, or 256 for the recall policy.
         model: a sentence-transformers model, by name or folder, in place of hashed TF-IDF.
     """
@@ -140,9 +141,13 @@ def run_documents(
     notices = [(order[one.id], one.kind) for one in read.notices]
     corpus = text_corpus(read.documents, read.texts, dimensions, model, None, notices)
     if privileged is not None:
-        marks = checked_partial_labels(privileged, len(originals), "privileged") == 1
+        claims = {at: one for at, one in enumerate(privileged) if isinstance(one, PrivilegeClaim)}
+        given = [True if at in claims else one for at, one in enumerate(privileged)]
+        marks = checked_partial_labels(given, len(originals), "privileged") == 1
         covered = cover(read.documents, marks.nonzero()[0].tolist(), read.readings)
-        corpus = replace(corpus, privileged=covered.marked)
+        for at, claim in claims.items():
+            substitute(read.documents[at], claim)  # refuses a passage that is not there
+        corpus = replace(corpus, privileged=covered.marked, claims=covered.claims(claims))
         for id_, kind, detail in covered.notices:
             warnings.warn(f"document {id_!r} is {kind}; {detail}", stacklevel=2)
     inputs = MatterInputs.of_corpus(corpus, claimed, true)

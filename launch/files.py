@@ -35,6 +35,15 @@ def require_new(path: Path) -> None:
         raise BadInput(f"{path}: its folder does not exist or is not writable")
 
 
+def flush(path: Path) -> None:
+    """A file's content, or a folder's list of names, onto the disk."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 def write_new_file(path: Path, data: bytes) -> None:
     """Readable by its owner only. A failed write leaves nothing behind."""
     require_new(path)
@@ -47,8 +56,17 @@ def write_new_file(path: Path, data: bytes) -> None:
             except OSError:
                 path.unlink()
                 raise
+        if os.access(path.parent, os.R_OK):
+            flush(path.parent)
     except OSError as error:
         raise BadInput(f"{path}: cannot be written: {error.strerror}") from None
+
+
+def replace_file(path: Path, data: bytes) -> None:
+    """All of it or none."""
+    (draft := path.with_name(f"{path.name}.part")).unlink(missing_ok=True)
+    write_new_file(draft, data)
+    draft.replace(path)
 
 
 def load_table(

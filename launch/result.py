@@ -151,6 +151,8 @@ class Result:
     """None, like the matter, when a single party did everything."""
     left_out: LeftOut | None = field(default=None, kw_only=True)
     """How many documents the agreed scope kept out of the deposit. That is the producer's word."""
+    receipt: Receipt | None = field(default=None, kw_only=True, repr=False, compare=False)
+    """What it was made from."""
 
     @property
     def scope(self) -> Scope | None:
@@ -229,6 +231,8 @@ class Result:
             "rounded_columns": self.rounded_columns,
             "tolerance": self.tolerance,
             "privileged": sum(line.upheld for line in self.privilege_log),
+            "redacted": sum(line.substitute is not None for line in self.privilege_log),
+            "clawed_back": sum(line.clawed_back is not None for line in self.privilege_log),
             "audit": self.audit and vars(self.audit),
             "cost": self.cost.as_json(),
             **({"left_out": msgspec.to_builtins(self.left_out)} if self.left_out else {}),
@@ -308,6 +312,7 @@ def make_result(
         matter=receipt.matter,
         record=receipt.closing.record,
         left_out=receipt.closing.left_out,
+        receipt=receipt,
     )
     if not receipt.closing.sample:
         return result

@@ -29,15 +29,15 @@ _MODULES = {
     ("launch.net", "launch.net"): "door=acceptor",
     ("launch.production", "launch"): "spreadsheet=files",
     ("launch.production", "launch.production"): (
-        "bates=files contents=verify index=files listings=files seals=manifest"
+        "bates=numbering contents=verify index=load_files listings=files seals=manifest"
     ),
     ("launch.rados", "launch.local"): "parts=pooling_parts",
-    ("launch.review", "launch.review"): "display=desk guards=server routes=server",
+    ("launch.review", "launch.review"): "display=reading guards=server routes=server",
     ("mpc", "mpc"): "classify=checks metering=peers opening=party spans=ring",
     ("mpc", "mpc.circuits"): "bitslice compare fixed_point ranking selection verifier",
     ("mpc", "mpc.engines"): "crypten_adapter=beaver crypten_import=beaver transfers",
     ("mpc.transfers", "mpc.engines.transfers"): "base extension pairs preprocessing",
-    ("protocol", "protocol.clients"): "producer reader requester court=reader",
+    ("protocol", "protocol.clients"): "court producer reader requester",
     ("protocol", "protocol.features"): "corpus",
     ("protocol", "protocol.messaging"): "conversation memory privilege record wire",
     ("protocol", "protocol.policies"): (
@@ -50,9 +50,7 @@ _MODULES = {
         "charsets docx html mail pdf headers=mail"
     ),
     ("protocol.documents", "protocol.tables"): "concordance json_lines workbook",
-    ("protocol.features", "protocol.features"): (
-        "embedding=text fitting=corpus maps=table terms=text"
-    ),
+    ("protocol.features", "protocol.features"): ("fitting=corpus maps=table terms=text"),
     ("protocol.rados", "protocol.rados"): "messages=terms",
     ("protocol.tables", "protocol.tables"): (
         "attribute=column bounds=features categories=features classes=labelled records=layout"
@@ -134,7 +132,7 @@ def _cast(
     own_learner: bool = False,
     others: Sequence[object] = (),
 ) -> Any:
-    inputs = SimpleNamespace(producers=lambda: [producer, *others], scope=None)
+    inputs = SimpleNamespace(producers=lambda: [producer, *others], scope=None, caption=None)
     terms = terms or resolve_name("protocol.policies:Strict")()
     assign = resolve_name("launch.local.rehearsal:assign")
     return assign(inputs, terms, engine, deadline, own_learner)

@@ -48,3 +48,7 @@ class CapReached(Exception):
 
 class Undecided(DisclosureError):
     """The matter cannot be proved within the number budget. Nobody is to blame."""
+
+
+LOCAL_FAULTS = MemoryError, NotSetUp
+"""Whoever catches every error of a damaged file lets these through."""

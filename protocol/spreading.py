@@ -1,9 +1,15 @@
-"""Batches of work on every core, or on the cluster that joblib has been given."""
+"""Work in other processes: on every core, on joblib's cluster, or just out of the way."""
 
+import os
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
+from protocol.errors import NotSetUp
+
 T = TypeVar("T")
+
+_IDLE_SECONDS = 15
 
 
 def spread(work: Callable[..., T], batches: Iterable[tuple[Any, ...]], wide: bool) -> Iterator[T]:
@@ -13,5 +19,31 @@ def spread(work: Callable[..., T], batches: Iterable[tuple[Any, ...]], wide: boo
     import joblib
 
     # No memory maps, which would put the documents into files.
-    parallel = joblib.Parallel(-1, return_as="generator", batch_size=1, max_nbytes=None)
+    parallel = joblib.Parallel(
+        -1, return_as="generator", batch_size=1, max_nbytes=None, idle_worker_timeout=_IDLE_SECONDS
+    )
     return iter(parallel(joblib.delayed(work)(*batch) for batch in batches))
+
+
+def apart(work: Callable[[], bytes], is_long: bool) -> bytes:
+    """A long call into C holds the interpreter's lock, and heartbeats would stop. So it forks."""
+    if not is_long:
+        return work()
+    reading, writing = os.pipe()
+    with warnings.catch_warnings(action="ignore"):  # of threads, whose locks the child never takes
+        child = os.fork()
+    if not child:
+        try:
+            os.closerange(3, writing)  # or a killed role's links and folder would stay taken
+            os.closerange(writing + 1, os.sysconf("SC_OPEN_MAX"))
+            with open(writing, "wb") as pipe:
+                pipe.write(work())
+            os._exit(0)
+        finally:
+            os._exit(1)
+    os.close(writing)
+    with open(reading, "rb") as pipe:
+        result = pipe.read()
+    if os.waitpid(child, 0)[1]:
+        raise NotSetUp("a solver's process died, as it does when memory runs out; run this again")
+    return result

@@ -1,11 +1,12 @@
-"""`disclose` in a forked process, which may be set to die at one of its steps."""
+"""`disclose` in a forked process, which may be set to die at one of its steps, or at each."""
 
 import json
 import os
 import signal
 import sys
-from itertools import count
 from pathlib import Path
+
+import msgspec
 
 from launch.cli import main as disclose
 from launch.matter.state import State
@@ -19,18 +20,33 @@ def main(line):
     log = os.open("log", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
     for stream in (1, 2):
         os.dup2(log, stream)
-    steps = count(1)
     if isinstance(arguments[-1], dict):
         other, usual = arguments.pop(), extraction._installed
         extraction._installed = lambda name: other.get(name) or usual(name)
+    (steps := Path("steps")).touch()
+    passed = set(steps.read_text().splitlines())
 
     def mortal(method):
-        """A step ends after each message to or from a client, and each write to the state."""
+        """A step ends after each message to or from a client, and each write to the state.
 
-        def call(*arguments):
-            result = method(*arguments)
-            if next(steps) == dies_at:
-                os.kill(os.getpid(), signal.SIGKILL)
+        Its name is the same in any run, so a role dies there at most once.
+        """
+
+        def call(owner, subject, *more):
+            result = method(owner, subject, *more)
+            if isinstance(owner, Network):
+                step = msgspec.msgpack.decode(more[0] if more else result)["step"]
+                subject = f"{subject} {step}"
+            elif subject == "messages handled":
+                subject = f"{subject} {more[0].decode()}"
+            # Each restart adds to these, so there would be no end to them.
+            is_new = not subject.startswith(("play ", "interruption "))
+            if is_new and (name := f"{method.__name__} {subject}") not in passed:
+                passed.add(name)
+                with steps.open("a") as file:
+                    print(name, file=file)
+                if dies_at in ("each", len(passed)):
+                    os.kill(os.getpid(), signal.SIGKILL)
             return result
 
         return call
@@ -42,5 +58,4 @@ def main(line):
         disclose()
     except SystemExit as stop:
         sys.stdout.flush()
-        Path("steps").write_text(str(next(steps) - 1))
         line.send_bytes(str(stop.code).encode())

@@ -8,10 +8,16 @@ from pathlib import Path
 from launch.matter.state import State
 from launch.net.ports import free_ports
 from launch.review.desk import Change, Desk
+from protocol.documents.redaction import PrivilegeClaim
 
 PARTIES = ("party1", "party2", "party3")
 ROLES = ("producer", "requester", "court", *PARTIES)
 HOSTILE = "<script>document.title='ran'</script><img src='{}'>"
+SCREENED = {
+    "01.eml": Change(claim=PrivilegeClaim("Work product", "Notes")),
+    "02.eml": Change(claim=PrivilegeClaim("Work product", "More notes")),
+    "03.eml": Change(upheld=True, claim=PrivilegeClaim("Advice", "On the fire", ("floor1 n3",))),
+}
 PATIENCE_SECONDS = 200
 PORTS = range(20_000, 32_000)  # apart from those of the MPyC baseline, which may run meanwhile
 
@@ -42,6 +48,8 @@ class Organisations:
     def __init__(self, root, fork_server):
         self.root, self._fork_server = Path(root), fork_server
         self.running, self.ended, self.kills = {}, {}, 0
+        self._doomed, self.more = {}, {}
+        """By folder: further arguments of its command."""
         self.produce = ["mail", "--labels", "labels.csv", "--label", "label"]
         self.produce += ["--privileged", "privileged", "--yes"]
 
@@ -72,7 +80,9 @@ class Organisations:
         verbs = {"produ": "produce", "reque": "request", "court": "court", "party": "party"}
         arguments = [verbs[folder[:5]], "matter.toml", *self.produce * folder.startswith("produ")]
         self.ended.pop(folder, None)
+        self._doomed[folder] = dies_at
         self.running[folder] = self._fork_server.fork(PATIENCE_SECONDS)
+        arguments += self.more.get(folder, [])
         if installed:
             arguments.append(installed)
         self.running[folder][1].send_bytes(
@@ -96,16 +106,18 @@ class Organisations:
 
     def until(self, condition, reviewing=()):
         """Meanwhile, restart whatever is killed, and review for the named roles."""
-        give_up = time.monotonic() + PATIENCE_SECONDS
+        give_up, kills = time.monotonic() + PATIENCE_SECONDS, self.kills
         desks = [self.desk(role) for role in reviewing]
         while not (found := condition()):
+            give_up += 5 * (self.kills - kills)
+            kills = self.kills
             assert time.monotonic() < give_up, {role: self.log(role)[-600:] for role in ROLES}
             for folder, (_, line) in list(self.running.items()):
                 if line.poll():
                     self._reap(folder, line)
             for desk in desks:
                 _review(desk)
-            time.sleep(0.05)
+            time.sleep(0.03)
         return found
 
     def finish(self, reviewing=ROLES[:3]):
@@ -126,15 +138,20 @@ class Organisations:
             assert "Traceback" not in self.log(folder), self.log(folder)
             self.kill(folder)
             self.kills += 1
-            self.start(folder)
+            self.start(folder, "each" if self._doomed[folder] == "each" else None)
 
 
 def _review(desk):
-    """Truthfully. The court upholds the claim on 01.eml and denies the other."""
+    """Truthfully. The court denies the claim on 02.eml, and upholds the others."""
     if batch := desk.open_batch():
         ids = desk.ids(batch.key)
+        if batch.task == "screen":
+            desk.save(
+                batch.key, {n: SCREENED[one] for n, one in enumerate(ids, 1) if one in SCREENED}
+            )
+            return desk.submit(batch.key)
         changes = {
-            number: Change(is_responsive(name), name == "01.eml", "legal advice")
+            number: Change(is_responsive(name), name in ("01.eml", *SCREENED), "legal advice")
             if batch.task == "privilege"
             else Change(is_responsive(name))
             for number, name in enumerate(ids, 1)

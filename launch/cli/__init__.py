@@ -7,6 +7,7 @@ import typer
 
 from launch.cli import (
     bench,
+    clawback,
     demo,
     discover,
     experiment,
@@ -34,6 +35,7 @@ for command in (
     run.run,
     discover.discover,
     setting_up.keygen,
+    setting_up.check,
     attending.party,
     attending.produce,
     attending.request,
@@ -45,6 +47,7 @@ for command in (
     app.command()(with_groups(command))
 app.add_typer(setting_up.matter_app, name="matter")
 app.add_typer(review.app, name="review")
+app.add_typer(clawback.app, name="clawback")
 app.add_typer(rados.app, name="rados")
 
 
@@ -57,3 +60,6 @@ def main() -> None:
     except DisclosureError as error:
         warn("error:", error)
         sys.exit(2 if isinstance(error, BadInput) else 3)
+    except MemoryError:
+        warn("error: this machine ran out of memory. Free some, and run the command again")
+        sys.exit(2)

@@ -1,5 +1,6 @@
 """`disclose discover`."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from typer import Option
@@ -16,6 +17,7 @@ def discover(
     source: options.Source,
     playing: options.Playing,
     scoping: options.Scoping,
+    captioning: options.Captioning,
     seed: options.Seed = None,
     check: options.Check = "canonical",
     single_party: Annotated[
@@ -32,20 +34,28 @@ def discover(
         raise BadInput(
             "--single-party has no court or requester, so no --privileged or --cap, and no scope"
         )
+    if source.label is None:
+        raise BadInput(
+            "this command rehearses with labels that you have: name them with --label COL. To "
+            "label the sample on the review page, agree on `disclose matter --policy discover "
+            "--sample N`, and run `disclose produce` with no labels. It prints the page's address"
+        )
     if not single_party:
         warm_up(playing.engine)
     from launch.cli.ending import announce
     from launch.cli.source import load_source
     from launch.local import rehearsed_discovery as discovery
-    from launch.production.writing import prepare_folder
+    from launch.production.writing import prepare_folder, stamps_for
     from launch.reporting.summary import discovery_summary
     from protocol.policies.discovery import Discovery
 
+    caption = captioning.caption(source.after)
+    stamps = stamps_for(caption.earlier, playing.bates, playing.bates_start)
     if playing.out:
         prepare_folder(playing.out)
     with progress_display() as progress:
         loaded = load_source(data, source, progress, privileged, scope=scoping.scope)
-        inputs = loaded.inputs
+        inputs = replace(loaded.inputs, caption=caption)
         size, positions = discovery.checked_sample(sample, seed, inputs)
         if single_party:
             result = discovery.single_party_discovery(inputs, size, positions, None, progress)
@@ -56,4 +66,4 @@ def discover(
             )
     responsive = {name for name, at in inputs.order.items() if inputs.truth[at] == 1}
     summary = discovery_summary(result, responsive)
-    announce(result, summary, playing.json, playing.out, loaded.notices_json())
+    announce(result, summary, playing.json, playing.out, loaded.notices_json(), stamps)

@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +15,8 @@ from launch.reporting.inventory import NO_TEXT
 from protocol.documents.collection import Collection, load_collection
 from protocol.documents.gathering import Notice
 from protocol.documents.intake import Intake, joined, take_in
-from protocol.documents.labels import read_labels
+from protocol.documents.labels import read_cells, read_labels
+from protocol.documents.redaction import PrivilegeClaim
 from protocol.documents.scope import Scope
 from protocol.errors import BadInput
 from protocol.features.corpus import UNLABELLED, Corpus, fitting_dimensions, text_corpus
@@ -50,6 +51,7 @@ class Documents:
         format_1: bool,
         scope: Scope | None,
         progress: Progress,
+        done: Set[bytes] = frozenset(),
     ) -> "Documents":
         extractor = featuriser.extractor if featuriser else 1 if format_1 else None
         named = list(map(custodian_and_path, paths))
@@ -77,7 +79,7 @@ class Documents:
                 )
                 for name, path in named
             ]
-        intake = take_in(joined(sources), scope, merge=extractor != 1)
+        intake = take_in(joined(sources), scope, extractor != 1, done)
         return cls(intake, source, featuriser, format_1, progress)
 
     def column(
@@ -91,6 +93,23 @@ class Documents:
             self.intake.collected, name, positive, *how, encoding=self.source.encoding
         )
         return self.intake.labels(given), self.intake.conflicts(given)
+
+    def claims(self, marked: Sequence[int]) -> dict[int, PrivilegeClaim]:
+        """What the columns of --basis and --description say of these documents."""
+        source = self.source
+
+        def said(column: str | None) -> list[str]:
+            if not column:
+                return [""] * len(marked)
+            how = column, source.labels, source.id_column
+            cells = read_cells(self.intake.collected, *how, encoding=source.encoding)
+            if any(len(cell) > 10_000 for cell in cells):
+                raise BadInput(f"a cell of {column!r} has more than 10,000 characters")
+            groups = (self.intake.groups[at] for at in marked)
+            return [next(filter(None, map(cells.__getitem__, group)), "") for group in groups]
+
+        pairs = zip(marked, said(source.basis), said(source.description), strict=True)
+        return {at: PrivilegeClaim(basis, what) for at, basis, what in pairs if basis or what}
 
     def featurised(self, usual: int) -> Corpus:
         """`usual` is how many features a document gets, unless an option says."""

@@ -3,12 +3,18 @@
 from pathlib import Path
 
 from launch.cli.terminal import say, say_json, warn
+from launch.production.manifest import Stamps
 from launch.production.writing import write_production
 from launch.result import Result
 
 
 def announce(
-    result: Result, summary: str, json: bool, out: Path | None, more: dict[str, object]
+    result: Result,
+    summary: str,
+    json: bool,
+    out: Path | None,
+    more: dict[str, object],
+    stamps: Stamps | None = None,
 ) -> None:
     """`more` goes into the printed JSON, and not to the requester's folder."""
     if json:
@@ -16,5 +22,5 @@ def announce(
     else:
         say(summary)
     if out:
-        write_production(result, out)
+        write_production(result, out, bates=stamps)
         warn(f"The requester's documents are in {out}; start with report.html")

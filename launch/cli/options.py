@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from datetime import date
 from functools import wraps
@@ -15,6 +15,7 @@ from launch import engine as engines
 from protocol.errors import BadInput
 
 if TYPE_CHECKING:
+    from launch.matter.agreement import Caption
     from protocol.documents.scope import Scope
 
 Data = Annotated[
@@ -68,6 +69,15 @@ Out = Annotated[
 Home = Annotated[
     Path, Option(metavar="DIR", help="This role's own folder, with its key and its state.")
 ]
+MatterFile = Annotated[Path, Argument(metavar="MATTER", help="The agreed matter file.")]
+Listen = Annotated[
+    str | None,
+    Option(metavar="HOST[:PORT]", help="A party: where to listen, if not on its public address."),
+]
+Bates = Annotated[
+    str | None, Option(metavar="PREFIX", help="Of the Bates numbers. By default, DOC.")
+]
+BatesStart = Annotated[int | None, Option(metavar="N", help="The first Bates number.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of a summary.")]
 Seed = Annotated[
     int | None, Option(metavar="S", help="Repeat a sample. It fixes no mask and no key.")
@@ -148,6 +158,32 @@ class Source:
     dask: Annotated[
         str | None, Option(metavar="ADDRESS", help="A Dask scheduler. Its workers see the data.")
     ] = None
+    basis: Annotated[
+        str | None, Option(metavar="COL", help="For the log: the basis of each claim of privilege.")
+    ] = None
+    description: Annotated[
+        str | None, Option(metavar="COL", help="For the log: what each privileged document is.")
+    ] = None
+    after: Annotated[
+        list[Path] | None,
+        Option(metavar="DIR", help="An earlier production, or your folder for it. Repeatable."),
+    ] = None
+
+
+@dataclass(frozen=True)
+class Captioning:
+    """What heads the reports and the load files."""
+
+    name: Annotated[str, Option(metavar="TEXT", help="The matter's, for the reports.")] = ""
+    legend: Annotated[
+        str, Option(metavar="TEXT", help="Of confidentiality, for the reports and load files.")
+    ] = ""
+
+    def caption(self, after: Sequence[Path] | None) -> "Caption":
+        from launch.matter.agreement import Caption
+        from launch.production.earlier import earlier_of
+
+        return Caption(self.name, date.today().isoformat(), self.legend, earlier_of(after or ()))
 
 
 @dataclass(frozen=True)
@@ -244,6 +280,8 @@ class Playing(CommitteeOptions):
     deadline: Deadline = 60
     out: Out = None
     json: Json = False
+    bates: Bates = None
+    bates_start: BatesStart = None
 
 
 def require_terms(policy: str, given: dict[str, object]) -> None:

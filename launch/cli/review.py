@@ -1,5 +1,7 @@
 """`disclose review`."""
 
+import threading
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,7 +14,9 @@ from protocol.errors import BadInput
 if TYPE_CHECKING:
     from launch.review.desk import Batch, Desk
 
-app = typer.Typer(help="Review the open batch in a spreadsheet.", no_args_is_help=True)
+app = typer.Typer(
+    help="Review in a spreadsheet, or while the role is not running.", no_args_is_help=True
+)
 
 Home = Annotated[Path, Option(metavar="DIR", help="The role's folder.")]
 
@@ -30,7 +34,10 @@ def export(
     require_new(file)
     write_new_file(file, export_sheet(desk, batch))
     say(f"Wrote {file}: {_progress(desk, batch)}.")
-    say("Fill in label with responsive or not responsive.")
+    if batch.task == "screen":
+        say("Fill in privilege with claimed or released. A claim needs a basis and a description.")
+    else:
+        say("Fill in label with responsive or not responsive.")
     if batch.task == "privilege":
         say("Fill in privilege with upheld or denied. Notes go into the requester's privilege log.")
 
@@ -60,6 +67,23 @@ def import_(
         say("The batch is submitted.")
     else:
         say("The batch is still open. Submit it on the review page, or with --submit.")
+
+
+@app.command()
+def page(
+    home: Home = Path(),
+    port: Annotated[int, Option(min=0, max=65535, help="On loopback. By default, any.")] = 0,
+) -> None:
+    """Serve the review page by itself, to read earlier batches or to go on with the open one."""
+    from launch.hosts.status import news
+    from launch.matter.state import State
+    from launch.review.desk import Desk
+    from launch.review.server import serving
+
+    state = State(home, create=False)
+    with serving(Desk(state), port, lambda: news(state)) as address, suppress(KeyboardInterrupt):
+        warn(f"Review page: {address}\nPress Ctrl-C to end it.")
+        threading.Event().wait()
 
 
 def _open_batch(home: Path) -> tuple["Desk", "Batch"]:

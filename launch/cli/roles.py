@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from typer import Argument, Option
+from typer import Option
 
 from launch.cli import options
 from launch.cli.terminal import progress_display, say, warn
-from protocol.errors import BadInput
+from protocol.errors import BadInput, DisclosureError
 
 if TYPE_CHECKING:
     import numpy as np
@@ -21,20 +21,21 @@ if TYPE_CHECKING:
     from launch.review.desk import Desk
     from protocol.features.corpus import Corpus
 
-_MatterFile = Annotated[Path, Argument(metavar="MATTER", help="The agreed matter file.")]
 _Port = Annotated[
     int, Option(min=0, max=65535, help="Of the review page, on loopback. By default, any.")
 ]
 
 
-def party(matter: _MatterFile, home: options.Home = Path()) -> None:
+def party(
+    matter: options.MatterFile, home: options.Home = Path(), listen: options.Listen = None
+) -> None:
     """Serve as one party of the committee, on the address that the matter file gives."""
     from launch.hosts.clients import outcome_line
     from launch.hosts.host import open_host
     from launch.hosts.status import verdict
     from launch.matter.play import play_trent
 
-    with open_host(matter, home, "party", warn) as host, progress_display() as progress:
+    with open_host(matter, home, "party", warn, listen) as host, progress_display() as progress:
         import torch
 
         import protocol.trent.committee  # noqa: F401
@@ -47,12 +48,15 @@ def party(matter: _MatterFile, home: options.Home = Path()) -> None:
 
 
 def produce(
-    matter: _MatterFile,
+    matter: options.MatterFile,
     data: options.Sources,
     source: options.Source,
     privileged: options.Privileged = None,
     yes: Annotated[
         bool, Option("--yes", help="Deposit without asking, whatever would be disclosed.")
+    ] = False,
+    screen: Annotated[
+        bool, Option("--screen", help="Screen each batch for privilege before it is released.")
     ] = False,
     home: options.Home = Path(),
     port: _Port = 0,
@@ -70,8 +74,9 @@ def produce(
             raise BadInput("give your labels with --label COL; a real matter takes no --truth")
         saved = source.featuriser or matter.with_name("featuriser.json")
         source, format_1 = replace(source, featuriser=saved), host.matter.format == 1
+        done = _dealt_with(host, source.after or [])
         with progress_display() as progress:
-            loaded = load_source(data, source, progress, privileged, format_1, policy, scope)
+            loaded = load_source(data, source, progress, privileged, format_1, policy, scope, done)
         held = loaded.inputs.producer
         corpus = loaded.inputs.corpus()
         as_marked = replace(corpus, privileged=loaded.marks)
@@ -89,39 +94,34 @@ def produce(
             _preview(host, corpus, held.labels, yes)
             _confirm_marks(loaded.notices, yes)
         has_blanks = policy.reviews_blanks and UNLABELLED in held.labels
-        with (
-            _at_desk(host, port, policy.labels_on_request or has_blanks) as desk,
-            progress_display() as progress,
-        ):
+        reviews = people.screens(host, screen) or policy.labels_on_request or has_blanks
+        with _at_desk(host, port, reviews) as desk, progress_display() as progress:
             people.produce(host, desk, corpus, held.labels, progress)
 
 
 def request(
-    matter: _MatterFile,
+    matter: options.MatterFile,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="By default `production`, in the home folder.")
     ] = None,
-    bates: Annotated[str, Option(metavar="PREFIX", help="Of the Bates numbers.")] = "DOC",
+    bates: options.Bates = None,
+    bates_start: options.BatesStart = None,
     home: options.Home = Path(),
     port: _Port = 0,
 ) -> None:
     """Receive and review documents as the requester."""
     from launch.hosts import clients as people
+    from launch.hosts import delivery
     from launch.hosts.host import open_host
-    from launch.production.files import checked_prefix
-    from launch.production.writing import prepare_folder
 
     with open_host(matter, home, "requester", warn) as host:
-        checked_prefix(bates)
-        folder = (out or home / "production").resolve()
-        if host.state.get("out") != bytes(folder):  # else it is ours, perhaps half written
-            prepare_folder(folder)
-            host.state.put("out", bytes(folder))
+        stamps = delivery.stamps(host, bates, bates_start)
+        delivery.claim_folder(host.state, folder := (out or home / "production").resolve())
         with _at_desk(host, port) as desk, progress_display() as progress:
-            people.request(host, desk, folder, bates, progress)
+            people.request(host, desk, folder, stamps, progress)
 
 
-def court(matter: _MatterFile, home: options.Home = Path(), port: _Port = 0) -> None:
+def court(matter: options.MatterFile, home: options.Home = Path(), port: _Port = 0) -> None:
     """Rule on disputed labels and on claims of privilege."""
     from launch.hosts import clients as people
     from launch.hosts.host import open_host
@@ -136,19 +136,40 @@ def court(matter: _MatterFile, home: options.Home = Path(), port: _Port = 0) -> 
 
 @contextlib.contextmanager
 def _at_desk(host: "Host", port: int, with_page: bool = True) -> Iterator["Desk"]:
-    from launch.hosts.clients import SUMMARY
+    from launch.hosts.status import SUMMARY, news, verdict
     from launch.reporting.summary import FORMAT_1_RULES
     from launch.review.desk import Desk
     from launch.review.server import serving
 
-    desk = Desk(host.state)
-    if host.matter.format == 1 and not host.state.get(SUMMARY):
+    desk, last_news = Desk(host.state), dict[str, object]()
+    if host.matter.format == 1 and not verdict(host.state):
         warn(f"warning: {FORMAT_1_RULES}")
     with contextlib.ExitStack() as page:
-        if with_page and not host.state.get(SUMMARY):
-            warn(f"Review page: {page.enter_context(serving(desk, port))}")
-        yield desk
+        if with_page and not verdict(host.state):
+            address = page.enter_context(serving(desk, port, lambda: news(host.state) | last_news))
+            warn(f"Review page: {address}")
+        try:
+            yield desk
+        except DisclosureError as error:
+            last_news |= {"ending": str(error), "failed": True}
+            raise
+        finally:
+            last_news["leaving"] = True
     say((host.state.get(SUMMARY) or b"").decode())
+
+
+def _dealt_with(host: "Host", folders: list[Path]) -> set[bytes]:
+    """Leaving out anything else would withhold it in silence."""
+    from launch.hosts.accounts import dealt_with
+
+    agreed = host.matter.agreement
+    matters, done = dealt_with(folders, agreed.request)
+    if matters != set(named := agreed.earlier.matters if agreed.earlier else ()):
+        raise BadInput(
+            f"the matter file follows {len(named)} earlier matters. Give --after once for each, "
+            "with your folder for it or its production, and for no other"
+        )
+    return done
 
 
 def _preview(host: "Host", corpus: "Corpus", labels: "np.ndarray", yes: bool) -> None:

@@ -1,5 +1,6 @@
 """`disclose run`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -23,6 +24,7 @@ def run(
     auditing: options.Auditing,
     playing: options.Playing,
     scoping: options.Scoping,
+    captioning: options.Captioning,
     policy: Annotated[
         str | None,
         Option(
@@ -46,7 +48,7 @@ def run(
     from launch.cli.source import holds_documents, load_sources
     from launch.local.rehearsal import rehearse
     from launch.policy import terms_named
-    from launch.production.writing import prepare_folder
+    from launch.production.writing import prepare_folder, stamps_for
     from launch.reporting.summary import summary
     from protocol.policies.strict import oblivious_estimate
 
@@ -60,11 +62,13 @@ def run(
     kind = terms_named(name, given)  # refuses a bad option before the files are read
     if source.label is None:
         raise BadInput("name the column with the producer's labels: --label COL")
+    caption = captioning.caption(source.after)
+    stamps = stamps_for(caption.earlier, playing.bates, playing.bates_start)
     if playing.out:
         prepare_folder(playing.out)
     with progress_display() as progress:
         loaded = load_sources(data, source, progress, privileged, kind, scope)
-        inputs = loaded.inputs
+        inputs = replace(loaded.inputs, caption=caption)
         terms = inputs.checked(terms_named(name, given, len(inputs.truth)))
         if terms.oblivious and playing.engine == "mpc":
             rounds, size = oblivious_estimate(*inputs.shape)
@@ -75,4 +79,4 @@ def run(
                 "much for each pair of parties."
             )
         result = rehearse(inputs, terms, engine, playing.deadline, progress)
-    announce(result, summary(result), playing.json, playing.out, loaded.notices_json())
+    announce(result, summary(result), playing.json, playing.out, loaded.notices_json(), stamps)

@@ -1,6 +1,8 @@
-"""`disclose keygen`, `disclose matter` and `disclose matter status`."""
+"""`disclose keygen`, `disclose check`, and `disclose matter` with `status` and `end`."""
 
+import os
 import secrets
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -31,11 +33,53 @@ def keygen(
     say(f"Keep {home / KEY_FILE} to yourself. Send {home / CERTIFICATE_FILE} to the others.")
 
 
+def check(
+    matter: options.MatterFile,
+    home: options.Home = Path(),
+    links: Annotated[
+        int, Option(metavar="SECONDS", min=0, help="Wait so long to shake hands with the others.")
+    ] = 0,
+    listen: options.Listen = None,
+) -> None:
+    """See whether this machine is ready for its role. Nothing of the matter is sent."""
+    from launch.hosts.host import Host
+    from launch.hosts.keys import identify
+    from launch.hosts.readiness import Finding, findings
+    from launch.hosts.status import BEGUN
+    from launch.matter.agreement import Matter
+    from launch.matter.state import State
+    from launch.net.connect import unreached
+    from launch.reporting.summary import aligned
+    from protocol.errors import LinkLost
+
+    role, identity = identify(home, agreed := Matter.load(matter))
+    host = Host(agreed, role, identity, State(home), warn, listen)
+    found = [Finding("Key", "ok", f"you are {role}, in the matter {agreed.digest}")]
+    found += findings(agreed, matter, role, home, bool(host.state.get(BEGUN)))
+    try:
+        with host.listening() as listener:
+            if not links:
+                found.append(Finding("Links", "note", "not tested; all run this with --links 120"))
+            elif missing := unreached(role, identity, agreed.roster, listener, links):
+                found.append(Finding("Links", "FAILED", f"no link with {', '.join(missing)}"))
+            else:
+                found.append(Finding("Links", "ok", "every peer showed its pinned certificate"))
+    except (BadInput, LinkLost) as error:
+        found.append(Finding("Links", "FAILED", getattr(error, "reason", str(error))))
+    say(aligned({one.subject: f"{one.grade}: {one.text}" for one in found}))
+    if failed := [one.subject.lower() for one in found if one.grade == "FAILED"]:
+        raise BadInput(f"this machine is not ready; see {' and '.join(failed)}")
+
+
 @matter_app.callback(invoke_without_command=True)
 @options.with_groups
 def matter(
     context: typer.Context,
     scoping: options.Scoping,
+    captioning: options.Captioning,
+    after: Annotated[
+        list[Path] | None, Option(metavar="DIR", help="A production that this follows. Repeatable.")
+    ] = None,
     producer: Annotated[
         list[Path] | None, Option(metavar="CERT", help="Once for each producer.")
     ] = None,
@@ -108,7 +152,8 @@ def matter(
         *map(client_member, (roles.REQUESTER, roles.COURT), (requester, court)),
         *map(party_member, roles.committee(len(party)), party),
     )
-    agreement = Agreement(secrets.token_hex(16), chosen, request, digest(rule), scope=scoping.scope)
+    about = chosen, request, digest(rule), False, scoping.scope, captioning.caption(after)
+    agreement = Agreement(secrets.token_hex(16), *about)
     if agreement.scope and not isinstance(rule, FromText):
         raise BadInput("a scope is for documents, and the featuriser is a table's")
     committee = Parties(len(party), preprocessing, security=security)
@@ -139,8 +184,54 @@ def status(home: options.Home = Path(), json: options.Json = False) -> None:
     if json:
         say_json(found)
         return
-    names = "role", "matter", "outcome", "stopped", "move", "standing"
+    names = "role", "matter", "outcome", "stopped", "ended", "move", "missing", "standing"
     lines = {name.title(): found[name] for name in names}
     say(aligned({name: str(text) for name, text in lines.items() if text}))
     for entry in found["interruptions"][-5:]:
         say(f"Interrupted {entry}")
+
+
+@matter_app.command()
+def end(
+    home: options.Home = Path(),
+    yes: Annotated[bool, Option("--yes", help="Do not ask.")] = False,
+    abandon: Annotated[bool, Option("--abandon", help="Even if it is unfinished.")] = False,
+) -> None:
+    """Delete the shares, the keys to documents and the documents that a role's folder holds."""
+    from launch.hosts import status as facts
+    from launch.hosts.delivery import OUT
+    from launch.hosts.ending import end_matter
+    from launch.matter.state import State
+    from launch.production.earlier import sound
+
+    state = State(home, create=False)
+    with state.occupied() as ours:
+        if not ours:
+            raise BadInput(f"{home}: the role is still running")
+        out = Path(os.fsdecode(saved)) if (saved := state.get(OUT)) else None
+        if not (abandon or state.get(facts.ENDED) or state.get(facts.STOPPED)):
+            if not facts.verdict(state):
+                raise BadInput("the matter is unfinished, and could never go on; see --abandon")
+            try:
+                if out:
+                    sound(out)
+            except BadInput as error:
+                advice = "Run `disclose request` to write it, or see --abandon"
+                raise BadInput(f"{error}. It could never be written again. {advice}") from None
+        if not (yes or (sys.stdin.isatty() and typer.confirm("It cannot be undone. Go on?"))):
+            raise BadInput("nothing was deleted; see --yes")
+        end_matter(state)
+    say(
+        "Deleted: this role's seed, its shares, keys to documents, and documents kept for review.\n"
+        f"In {home} there remain: identity.key, which signs a clawback; any report; and in "
+        "state.sqlite the signed steps, ids, hashes, decisions and notes."
+    )
+    if out:
+        say(f"The production, in {out}, has the key of each document in it.")
+    if (state.get(facts.ROLE) or b"").startswith(b"producer"):
+        say(
+            "Extracted text stays in your cache folder, or in that of --cache, until you delete it."
+        )
+    say(
+        "Backups, exported sheets and what a disk keeps of overwritten blocks are beyond its reach."
+    )

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -60,17 +60,28 @@ def load_source(
     format_1: bool = False,
     policy: Policy | type[Policy] = Policy,
     scope: Scope | None = None,
+    done: Set[bytes] | None = None,
 ) -> Loaded:
-    """One producer's. `format_1` is for a matter file of that format. A `policy` sets defaults."""
+    """One producer's. `format_1` is for a matter file of that format. A `policy` sets defaults.
+
+    `done` are the documents to leave out. By default, those that --after shows to be produced.
+    """
+    if done is None and source.after:
+        from launch.hosts.accounts import dealt_with
+
+        done = dealt_with(source.after, "")[1]
+    if (source.basis or source.description) and not privileged:
+        raise BadInput("--basis and --description describe the marks of --privileged COL")
     paths = [data] if isinstance(data, Path) else data
     if source.notices:
         require_new(source.notices)
     if any(holds_documents(path, source) for path in paths):
-        loaded = _load_documents(paths, source, progress, privileged, format_1, policy, scope)
+        how = privileged, format_1, policy, scope, done or frozenset()
+        loaded = _load_documents(paths, source, progress, *how)
     elif privileged:
         raise BadInput("a table's row cannot be privileged: its features are its content")
-    elif scope or paths[1:]:
-        raise BadInput("a scope, and several sources, are for documents; is --text missing?")
+    elif scope or paths[1:] or source.after:
+        raise BadInput("a scope, --after and several sources are for documents; is --text missing?")
     else:
         loaded = _load_table(paths[0], source, progress, policy.reviews_blanks)
     _tell(loaded.notices)
@@ -151,6 +162,7 @@ def _load_documents(
     format_1: bool,
     policy: Policy | type[Policy],
     scope: Scope | None,
+    done: Set[bytes],
 ) -> Loaded:
     given = load_featuriser(source.featuriser) if source.featuriser else None
     if source.kernel != "linear" or source.ignore or isinstance(given, TableFeaturiser):
@@ -161,13 +173,14 @@ def _load_documents(
         raise BadInput(f"name the column of {source.labels} with the labels: --label COL")
     if source.encoding and not (source.text or source.labels):
         raise BadInput("--encoding is for tables; mail and files are delivered byte for byte")
-    read = Documents.read(paths, source, given, format_1, scope, progress)
+    read = Documents.read(paths, source, given, format_1, scope, progress, done)
     labels, conflicts = read.column(source.label, source.positive)
     truth = read.column(source.truth, source.positive)[0] if source.truth else labels
     marked = np.flatnonzero(read.column(privileged)[0] == 1).tolist()
     corpus = read.featurised(policy.dimensions)
     covered = cover(corpus.documents, marked, corpus.readings)
-    corpus = dataclasses.replace(corpus, privileged=covered.marked)
+    claims = covered.claims(read.claims(marked))
+    corpus = dataclasses.replace(corpus, privileged=covered.marked, claims=claims)
     notices = [*conflicts, *read.notices(corpus), *covered.notices]
     inputs = MatterInputs.of_corpus(corpus, labels, truth, scope)
     return Loaded(inputs, notices, covered.marked, marked, read.featurised, read.intake)

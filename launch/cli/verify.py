@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _HIS_WORD = (
     "The cost, the count of unneeded documents, the classifier, the ids of documents that were set "
-    "aside, and the privilege log's names, dates and notes are not in the record. They are the "
+    "aside, the first Bates number and the report's date are not in the record. They are the "
     "requester's word."
 )
 _FORMAT_1 = (

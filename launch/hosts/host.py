@@ -1,6 +1,8 @@
 """One organisation's role in a real matter: its folder, and its connections until the end."""
 
 import contextlib
+import ipaddress
+import json
 import math
 import socket
 import time
@@ -9,7 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from launch.hosts import status
-from launch.hosts.keys import identify
+from launch.hosts.keys import identify, split_address
+from launch.hosts.readiness import require_ready
 from launch.matter.agreement import Matter
 from launch.matter.play import RoleSetup
 from launch.matter.state import State
@@ -33,22 +36,26 @@ class Host:
     identity: Identity
     state: State
     tell: Callable[[str], None]
+    listen: str | None = None
+    """For a party: HOST or HOST:PORT, in place of its address in the matter file."""
 
     def attend(self, play: _Play, progress: Progress) -> None:
-        """Play the matter to its end, from the start again whenever a connection is lost."""
+        """Play the matter to its end, and connect again whenever a connection is lost."""
         if stopped := self.state.get(status.STOPPED):
             raise DisclosureError(f"this matter was stopped: {stopped.decode()}")
         if self.state.get(status.FINISHED):
             return
-        self.matter.require_real()
-        with self._listening() as listener:
+        if self.state.get(status.ENDED):
+            raise BadInput("this matter was ended here, and what it needs has been deleted")
+        self.matter.require_real(bool(self.state.get(status.BEGUN)))
+        with self.listening() as listener:
             self._reconnecting(play, progress, listener)
 
     def _reconnecting(
         self, play: _Play, progress: Progress, listener: socket.socket | None
     ) -> None:
         leave_at = taken_since = math.inf
-        self.tell(f"You are {self.role}. Waiting for the others to connect.")
+        self.tell(f"You are {self.role}.")
         while (wait := leave_at - time.monotonic()) > 0:
             if status.verdict(self.state) and leave_at == math.inf:
                 # The others may have finished. If one has not, it needs us for a while yet.
@@ -95,30 +102,46 @@ class Host:
             network.check()
             progress(step, done, total)
 
-        on_turn(Turn("whoever has not connected", "start their command"))
-        with Network(self.role, self.identity, self.matter.roster, listener, wait) as network:
-            self.state.keep(status.BEGUN, b"yes")
-            on_turn(Turn("the committee", "take the deposit"))
-            setup = RoleSetup(
-                self.matter.agreement, checked, self.state, on_turn, self.matter.format
-            )
+        def on_missing(roles: list[str]) -> None:
+            if names := ", ".join(role for role in roles if role != self.role):
+                on_turn(Turn(names, "connect"))
+                self.tell(f"Waiting for {names} to connect.")
+            self.state.put(status.MISSING, names.encode())
+
+        roster, state = self.matter.roster, self.state
+        with Network(self.role, self.identity, roster, listener, wait, on_missing) as network:
+            with state.transaction():
+                state.keep(status.BEGUN, b"yes")
+                state.forget(status.MISSING)
+                on_turn(Turn("the committee", "compute"))
+            agreement, format = self.matter.agreement, self.matter.format
+            setup = RoleSetup(agreement, checked, state, on_turn, format, state)
             play(network, setup)
             self.state.keep(status.FINISHED, b"yes")
 
-    def _listening(self) -> contextlib.AbstractContextManager[socket.socket | None]:
-        address = next(one.address for one in self.matter.roles if one.role == self.role)
-        if not address:
+    def listening(self) -> contextlib.AbstractContextManager[socket.socket | None]:
+        if not (public := self.matter.member(self.role).address):
             return contextlib.nullcontext()
+        host, port = split_address(self.listen, public[1]) if self.listen else public
         try:
-            family, *_, exact = socket.getaddrinfo(*address, type=socket.SOCK_STREAM)[0]
-            return socket.create_server(exact[:2], family=family)
-        except OSError as error:
-            where = f"{address[0]} port {address[1]}"
-            raise BadInput(f"cannot listen on {where}: {error.strerror}") from None
+            family, *_, exact = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+            listener = socket.create_server(exact[:2], family=family)
+        except (OSError, UnicodeError) as error:
+            cause = getattr(error, "strerror", None) or "that is no host's name"
+            hint = ". Behind NAT, give this machine's own address with --listen" * (not self.listen)
+            raise BadInput(f"cannot listen on {host} port {port}: {cause}{hint}") from None
+        if ipaddress.ip_address(exact[0]).is_loopback and host not in (exact[0], "localhost"):
+            self.tell(
+                f"warning: {host} is {exact[0]} on this machine, which no other can reach. Give "
+                "--listen 0.0.0.0, or this machine's own address."
+            )
+        return listener
 
 
 @contextlib.contextmanager
-def open_host(path: Path, home: Path, expected: str, tell: Callable[[str], None]) -> Iterator[Host]:
+def open_host(
+    path: Path, home: Path, expected: str, tell: Callable[[str], None], listen: str | None = None
+) -> Iterator[Host]:
     """`expected` is the role that the user's command plays; any party's is "party"."""
     matter = Matter.load(path)
     role, identity = identify(home, matter)
@@ -128,11 +151,16 @@ def open_host(path: Path, home: Path, expected: str, tell: Callable[[str], None]
     with state.occupied() as ours:
         if not ours:
             raise BadInput(f"{home}: another process is already running as {role}")
-        if not status.verdict(state):
-            matter.require_real()
         # Until something of a matter is fixed, a corrected file may replace a wrong one.
-        if state.get(status.MATTER) != matter.digest.encode() and state.get(status.BEGUN):
+        has_begun = bool(state.get(status.BEGUN))
+        if state.get(status.MATTER) != matter.digest.encode() and has_begun:
             raise BadInput(f"{path} is a different matter file from the one begun in {home}")
-        state.put(status.MATTER, matter.digest.encode())
-        state.put(status.ROLE, role.encode())
-        yield Host(matter, role, identity, state, tell)
+        if not status.verdict(state):
+            require_ready(matter, path, role, home, has_begun, tell)
+        agreed = matter.agreement
+        name, terms = agreed.caption and agreed.caption.name, agreed.scope and agreed.scope.terms
+        with state.transaction():
+            state.put(status.MATTER, matter.digest.encode())
+            state.put(status.ROLE, role.encode())
+            state.put(status.HEADING, json.dumps({"name": name, "terms": terms or None}).encode())
+        yield Host(matter, role, identity, state, tell, listen)

@@ -1,5 +1,7 @@
 """Identities on disk: a role's own key, which never leaves its folder, and others' certificates."""
 
+import re
+from contextlib import suppress
 from pathlib import Path
 
 from cryptography import x509
@@ -8,7 +10,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding
 
-from launch.files import read_file, require_new, write_new_file
+from launch.files import flush, read_file, require_new, write_new_file
 from launch.matter.agreement import Matter
 from launch.net.identity import Identity, new_identity
 from launch.net.roster import Member
@@ -35,6 +37,9 @@ def generate(home: Path, name: str, days: int) -> Identity:
     )
     write_new_file(home / KEY_FILE, private)
     write_new_file(home / CERTIFICATE_FILE, identity.certificate.encode())
+    for folder in home.resolve().parents:  # any of them may be new too
+        with suppress(OSError):
+            flush(folder)
     return identity
 
 
@@ -67,6 +72,15 @@ def party_member(role: str, given: str) -> Member:
     if not (certificate and host and port.isascii() and port.isdigit() and len(port) <= 5):
         raise BadInput(f"a party is CERT@HOST:PORT, unlike {given!r}")
     return Member(role, _read_certificate(Path(certificate)), (host.strip("[]"), int(port)))
+
+
+def split_address(given: str, usual_port: int) -> tuple[str, int]:
+    """From HOST or HOST:PORT. An IPv6 address needs brackets only if it has a port."""
+    found = re.fullmatch(r"(\[.+\]|[^:]+):([0-9]{1,5})", given)
+    host, port = (found[1], int(found[2])) if found else (given, usual_port)
+    if not 0 < port < 65536:
+        raise BadInput(f"a port is 1 to 65535, not {port}")
+    return host.strip("[]"), port
 
 
 def _read_certificate(path: Path) -> str:

@@ -7,8 +7,9 @@ from typing import Any
 from launch.matter.state import State
 
 ROLE, MATTER, BEGUN, MOVE = "role", "matter", "begun", "move"
-STANDING = "standing"
+STANDING, MISSING, SUMMARY, HEADING = "standing", "missing", "summary", "heading"
 VERDICT, FINISHED, STOPPED = "verdict", "finished", "stopped"
+ENDED = "ended"
 
 
 def verdict(state: State) -> str | None:
@@ -23,7 +24,7 @@ def note_interruption(state: State, cause: str) -> bool:
     """Whether it is news. A party's note says whether the sample had been drawn."""
     entry = _timed(state, cause)
     if any(
-        last.decode().endswith(f"UTC, {entry}") for last in _values(state, "interruption %")[-1:]
+        last.decode().endswith(f"UTC, {entry}") for last in _values(state, "interruption *")[-1:]
     ):
         return False
     now = datetime.datetime.now(datetime.UTC)
@@ -37,9 +38,20 @@ def note_stop(state: State, cause: str) -> None:
 
 def _timed(state: State, cause: str) -> str:
     """A party that deviates can see a coin before the others record its sample."""
-    tossed = _values(state, "%part of the coin for the sample%")
+    tossed = _values(state, "*part of the coin for the sample*")
     drawn = bool(tossed) or any(step["kind"] == "sample" for step in _steps(state))
     return f"{'after the sample was drawn, ' * drawn}{cause}"
+
+
+def news(state: State) -> dict[str, object]:
+    """For the review page."""
+    text = {name: (state.get(name) or b"").decode() for name in (MOVE, STANDING, MISSING)}
+    summary, stopped = state.get(SUMMARY), state.get(STOPPED)
+    ending = {
+        "ending": (summary or stopped or b"").decode(),
+        "failed": bool(stopped and not summary),
+    }
+    return json.loads(state.get(HEADING) or "{}") | text | ending
 
 
 def describe(state: State) -> dict[str, Any]:
@@ -59,15 +71,17 @@ def describe(state: State) -> dict[str, Any]:
         "stopped": stopped,
         "move": None if outcome or stopped else move,
         "standing": None if outcome or stopped else text(STANDING),
+        "missing": text(MISSING) if running and not (outcome or stopped) else None,
+        "ended": text(ENDED),
         "steps": [step["kind"] for step in _steps(state)],
-        "interruptions": [value.decode() for value in _values(state, "interruption %")],
+        "interruptions": [value.decode() for value in _values(state, "interruption *")],
     }
 
 
 def _steps(state: State) -> list[dict]:
-    return [json.loads(value)[0] for value in _values(state, "step %")]
+    return [json.loads(value)[0] for value in _values(state, "step *")]
 
 
 def _values(state: State, pattern: str) -> list[bytes]:
-    rows = state.execute("SELECT value FROM facts WHERE name LIKE ? ORDER BY name", [pattern])
+    rows = state.execute("SELECT value FROM facts WHERE name GLOB ? ORDER BY name", [pattern])
     return [bytes(value) for (value,) in rows]

@@ -1,6 +1,5 @@
 """What the launcher and a role's process say to each other, apart from the matter itself."""
 
-import io
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -11,6 +10,7 @@ from launch.matter.agreement import Agreement
 from launch.net.roster import Member
 from mpc.peers import Tally
 from protocol.errors import BadInput, DisclosureError, NotSetUp, PeerFault, Undecided
+from protocol.messaging.journal import decode, encode
 
 
 class Assignment(msgspec.Struct, tag=True):
@@ -73,27 +73,9 @@ class Failed(msgspec.Struct, tag=True):
 FromRole = Introduction | Step | Question | Training | Finished | Failed
 
 
-def encode(value: object) -> bytes:
-    return msgspec.msgpack.encode(value, enc_hook=_array_to_bytes)
-
-
-def decode(data: bytes | msgspec.Raw, expected: Any) -> Any:
-    return msgspec.msgpack.decode(data, type=expected, dec_hook=_array_from_bytes)
-
-
 def send(line: Connection, value: object) -> None:
     line.send_bytes(encode(value))
 
 
 def receive(line: Connection, expected: Any) -> Any:
     return decode(line.recv_bytes(), expected)
-
-
-def _array_to_bytes(array: np.ndarray) -> memoryview:
-    file = io.BytesIO()
-    np.save(file, array, allow_pickle=False)
-    return file.getbuffer()
-
-
-def _array_from_bytes(kind: type, data: bytes) -> np.ndarray:
-    return np.load(io.BytesIO(data), allow_pickle=False)

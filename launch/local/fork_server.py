@@ -20,6 +20,8 @@ from multiprocessing.connection import Connection
 
 from protocol.errors import DisclosureError
 
+IDLE_SECONDS = 60
+
 _ENTRY = "launch.local.role_process"
 _NUMBER = struct.Struct("<q")
 _FORK = 0  # any other request is the id of a child to end
@@ -35,34 +37,63 @@ _ENVIRONMENT = {
 
 class ForkServer:
     def __init__(self, entry: str, *preload: str) -> None:
-        """Children run `main(connection)` of the module `entry`. Returns before the imports end."""
-        self._socket, theirs = socket.socketpair()
-        self._lock = threading.Lock()
-        with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", __file__, str(theirs.fileno()), entry, *preload],
-                pass_fds=[theirs.fileno()],
-                env=os.environ | _ENVIRONMENT,
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                start_new_session=True,  # Ctrl-C reaches the launcher alone, which tidies up
-            )
+        """Children run `main(connection)` of the module `entry`. Returns before the imports end.
+
+        Left with no child for a while, it ends, and starts again when one is wanted.
+        """
+        self._modules, self._environment = (entry, *preload), os.environ | _ENVIRONMENT
+        self._lock = threading.RLock()
+        self._children = self._requests = 0
+        self._start()
 
     @property
     def running(self) -> bool:
-        return self._process.poll() is None
+        return self._is_resting or self._process.poll() is None
 
     def fork(self, timeout: float) -> tuple[int, Connection]:
         """A new child's process id, and a private line to it that never blocks for longer."""
         ours, theirs = socket.socketpair()
         for option in (socket.SO_RCVTIMEO, socket.SO_SNDTIMEO):
             ours.setsockopt(socket.SOL_SOCKET, option, struct.pack("ll", math.ceil(timeout), 0))
-        with ours, theirs:
+        with ours, theirs, self._lock:
+            if self._is_resting:
+                self._start()
+            self._children += 1
             return self._request(_FORK, [theirs.fileno()]), Connection(ours.detach())
 
     def end(self, child: int) -> int:
         """Kill a child if it still runs, and return its peak memory in bytes."""
-        return self._request(child, []) if self.running else 0
+        with self._lock:
+            peak = self._request(child, []) if self.running else 0
+            self._children -= 1
+            self._rest_later()
+        return peak
+
+    def _start(self) -> None:
+        self._socket, theirs = socket.socketpair()
+        with theirs:
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", __file__, str(theirs.fileno()), *self._modules],
+                pass_fds=[theirs.fileno()],
+                env=self._environment,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                start_new_session=True,  # Ctrl-C reaches the launcher alone, which tidies up
+            )
+        self._is_resting = False
+        self._rest_later()
+
+    def _rest_later(self) -> None:
+        def rest(requests: int) -> None:
+            with self._lock:
+                if requests == self._requests and self._process.poll() is None:
+                    self.close()
+                    self._is_resting = True
+
+        if not self._children:
+            timer = threading.Timer(IDLE_SECONDS, rest, [self._requests])
+            timer.daemon = True
+            timer.start()
 
     def close(self) -> None:
         with contextlib.suppress(OSError):
@@ -73,6 +104,7 @@ class ForkServer:
 
     def _request(self, number: int, descriptors: list[int]) -> int:
         with self._lock:
+            self._requests += 1
             try:
                 socket.send_fds(self._socket, [_NUMBER.pack(number)], descriptors)
                 return _NUMBER.unpack(self._socket.recv(_NUMBER.size, socket.MSG_WAITALL))[0]
@@ -88,7 +120,7 @@ _sharing = threading.Lock()
 
 
 def shared_fork_server(entry: str, *preload: str) -> ForkServer:
-    """One for this process's lifetime, so that later matters start at once."""
+    """One for this process, so that a matter soon after another starts at once."""
     key = (os.getpid(), entry, *preload)
     with _sharing:
         if key not in _shared or not _shared[key].running:

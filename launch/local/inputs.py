@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
 from launch.local.parts import DocumentsPart, ProducerPart
+from launch.matter.agreement import Caption
 from protocol.documents.scope import Scope
 from protocol.errors import BadInput
 from protocol.features.corpus import (
@@ -39,6 +40,7 @@ class MatterInputs:
     scope: Scope | None = None
     held: Corpus | None = field(default=None, repr=False, compare=False)
     """The corpus of documents that the part was made from, which keeps their files open."""
+    caption: Caption | None = None
 
     @classmethod
     def of_table(
@@ -89,6 +91,7 @@ class MatterInputs:
             corpus.partly_read,
             list(corpus.privileged),
             corpus.left_out,
+            corpus.claims,
             labels=np.where(oversized, np.int8(UNLABELLED), labels) if any(oversized) else labels,
         )
         return cls(part, truth, (), scope, corpus)

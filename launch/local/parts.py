@@ -15,7 +15,9 @@ from launch.matter.play import RoleSetup, play_client, play_trent
 from launch.net.network import Network
 from launch.result import Receipt, receipt_of
 from mpc.party import Opening
-from protocol.clients.reader import Court, Reviewer, Trainer
+from protocol.clients.court import Court
+from protocol.clients.reader import Reviewer, Trainer
+from protocol.documents.redaction import PrivilegeClaim
 from protocol.documents.scope import LeftOut
 from protocol.features.corpus import Corpus, table_corpus
 from protocol.features.featuriser import TextFeaturiser
@@ -101,6 +103,7 @@ class DocumentsPart(_Producing, dict=True):
     partly_read: int
     privileged: list[int] = []
     left_out: LeftOut = LeftOut()
+    claims: dict[int, PrivilegeClaim] = {}
 
     @cached_property
     def ids(self) -> list[str]:
@@ -116,6 +119,7 @@ class DocumentsPart(_Producing, dict=True):
             self.partly_read,
             documents,
             self.left_out,
+            claims=self.claims,
         )
 
 

@@ -43,7 +43,7 @@ def assign(
         roles.REQUESTER: RequesterPart(own_learner, (spool := Spool()).path),
         roles.COURT: CourtPart(),
     }
-    agreement = Agreement.rehearsed(terms, agreed, inputs.scope)
+    agreement = Agreement.rehearsed(terms, agreed, inputs.scope, inputs.caption)
     simulation = assign_parts(clients, TrentPart(sample), engine, deadline, agreement)
     simulation.spool = spool
     return simulation

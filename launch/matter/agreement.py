@@ -2,12 +2,14 @@
 
 import datetime
 import hashlib
+import re
 import secrets
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 import msgspec
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+from msgspec.structs import asdict
 
 from launch.engine import Parties, Preprocessing
 from launch.files import read_file
@@ -20,8 +22,29 @@ from protocol.policies import Terms
 
 FORMAT = 2
 """It fixes the rules of play too: a matter that began under format 1 ends under its rules."""
+MAX_BATES = 9_999_999
 _MAX_BYTES = 1 << 20
 _YEARS = 10 * 365 * 86_400
+
+
+class Earlier(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The productions that this one follows, and where their numbering ended."""
+
+    matters: tuple[str, ...]
+    """Their matter files' digests."""
+    prefix: str
+    next_number: Annotated[int, msgspec.Meta(ge=1, le=MAX_BATES)]
+    next_claim: Annotated[int, msgspec.Meta(ge=1, le=MAX_BATES)]
+
+
+class Caption(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """What heads the reports and the load files."""
+
+    name: str = ""
+    date: str = ""
+    legend: str = ""
+    """Of confidentiality."""
+    earlier: Earlier | None = None
 
 
 class Agreement(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -36,15 +59,26 @@ class Agreement(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_de
     rehearsal: bool = False
     """One machine played every role."""
     scope: Scope | None = None
+    caption: Caption | None = None
+
+    @property
+    def earlier(self) -> Earlier | None:
+        return self.caption.earlier if self.caption else None
 
     @property
     def producers(self) -> tuple[str, ...]:
         return roles.producers(self.policy.producer_count)
 
     @classmethod
-    def rehearsed(cls, terms: Terms, featuriser: str | None, scope: Scope | None = None) -> Self:
+    def rehearsed(
+        cls,
+        terms: Terms,
+        featuriser: str | None,
+        scope: Scope | None = None,
+        caption: Caption | None = None,
+    ) -> Self:
         request = getattr(terms, "request", None) or ""
-        return cls(secrets.token_hex(16), terms, request, featuriser, True, scope or None)
+        return cls(secrets.token_hex(16), terms, request, featuriser, True, scope or None, caption)
 
 
 class Matter(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -103,10 +137,25 @@ class Matter(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             self.digest,
             self.colluders,
             security=self.security or "passive",
+            settings=self._settings(),
         )
 
+    def _settings(self) -> dict[str, str]:
+        named = asdict(self.agreement) | asdict(self) | {"roles": [one.role for one in self.roles]}
+        del named["agreement"]
+        named["policy"] = self.agreement.policy.__struct_config__.tag
+        named |= {f"policy.{name}": one for name, one in asdict(self.agreement.policy).items()}
+        for member in self.roles:
+            named[f"the certificate of {member.role}"] = member.certificate
+            named[f"the address of {member.role}"] = member.address
+        encoded = {name: msgspec.json.encode(one) for name, one in named.items()}
+        return {name: hashlib.sha256(one).hexdigest()[:16] for name, one in encoded.items()}
+
+    def member(self, role: str) -> Member:
+        return next(member for member in self.roles if member.role == role)
+
     def public_key(self, role: str) -> Ed25519PublicKey:
-        return next(member for member in self.roles if member.role == role).public_key
+        return self.member(role).public_key
 
     @property
     def committee(self) -> Parties | None:
@@ -131,6 +180,9 @@ class Matter(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         addresses = [member.address for member in self.roles if member.address]
         if len(set(addresses)) < len(addresses) or not all(0 < at < 65536 for _, at in addresses):
             raise BadInput("each party needs an address of its own, with a port from 1 to 65535")
+        for host, _ in addresses:
+            if not re.fullmatch(r"([\w-]{1,63}\.)*[\w-]{1,63}\.?|[0-9A-Fa-f:.]*:[\w.%-]*", host):
+                raise BadInput(f"{host[:80]!r} is no host's name or address")
         if self.security == "active" and (self.format, len(parties), self.colluders) != (
             FORMAT,
             3,
@@ -139,12 +191,12 @@ class Matter(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             raise BadInput(
                 "active security needs three parties of which none collude, and format 2"
             )
-        if self.agreement.scope and self.format == 1:
-            raise BadInput("a scope needs format 2")
+        if (self.agreement.scope or self.agreement.caption) and self.format == 1:
+            raise BadInput("a scope or a caption needs format 2")
         if not 1 <= self.deadline <= 86_400:
             raise BadInput(f"the deadline is 1 to 86,400 seconds, not {self.deadline}")
 
-    def require_real(self) -> None:
+    def require_real(self, has_begun: bool = False) -> None:
         """Fit to be played among organisations, today."""
         agreed = self.agreement
         if agreed.policy.seed is not None or agreed.rehearsal or agreed.featuriser is None:
@@ -152,15 +204,19 @@ class Matter(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         count = len(self.roster.parties)
         if self.colluders not in (None, Parties(count).colluders, count - 1):
             raise BadInput(f"{count} parties cannot be set to tolerate {self.colluders} colluders")
+        if not has_begun and (problem := self.out_of_date()):
+            raise BadInput(problem)
+
+    def out_of_date(self) -> str | None:
         now = datetime.datetime.now(datetime.UTC)
+        clock = f"the clock here says {now:%Y-%m-%d}"
         for member in self.roles:
             certificate = member.parsed
             if now > (end := certificate.not_valid_after_utc):
-                raise BadInput(f"the certificate of {member.role} expired on {end:%Y-%m-%d}")
+                return f"the certificate of {member.role} expired on {end:%Y-%m-%d}; {clock}"
             if now < certificate.not_valid_before_utc:
-                raise BadInput(
-                    f"the certificate of {member.role} is not valid yet; check the clock"
-                )
+                return f"the certificate of {member.role} is not valid yet; {clock}"
+        return None
 
 
 def extra_bits(format: int) -> int:

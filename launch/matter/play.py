@@ -9,7 +9,7 @@ from launch.matter.agreement import FORMAT, Agreement, Matter, extra_bits
 from launch.net.network import Network
 from protocol.errors import PeerFault
 from protocol.messaging.conversation import Client, serve
-from protocol.messaging.memory import Memory, Transient
+from protocol.messaging.memory import Memory, Store, Transient
 from protocol.messaging.messages import Closing, Farewell, FromTrent, Question, Turn
 from protocol.messaging.record import Recorder, record_faults
 from protocol.messaging.wire import Packet, Received
@@ -23,6 +23,7 @@ from protocol.policies.proceedings import (
 )
 from protocol.policies.ranking import Ranker
 from protocol.progress import Progress, silent
+from protocol.roles import COURT, REQUESTER
 from protocol.trent.interface import Trent
 
 
@@ -36,6 +37,8 @@ class RoleSetup:
     on_turn: Callable[[Turn], None] = lambda turn: None
     format: int = FORMAT
     """Of the matter file."""
+    store: Store | None = None
+    """Where it saves its work, to go on from there after a restart. All roles have one, or none."""
 
 
 def play_trent(
@@ -55,10 +58,12 @@ def play_trent(
     else:
         from protocol.trent.committee import Committee as kind
     trent = kind(network.party(), network, setup.progress, setup.memory, extra_bits(setup.format))
+    if setup.store is not None:
+        trent.clients.resume(setup.store, [*agreed.producers, REQUESTER, COURT])
     digest = Matter.of(agreed, network.roster, setup.format).digest
     recorder = Recorder(digest, network.identity.key, setup.memory)
     security = network.roster.security if network.count > 1 else None
-    parts = ranker, sampler, lottery, bool(agreed.scope)
+    parts = ranker, sampler, lottery, bool(agreed.scope or agreed.earlier)
     rules = Rules(
         policy, agreed.producers, agreed.featuriser, policy.cap, security, setup.format, *parts
     )
@@ -99,4 +104,4 @@ def play_client(
             return answer
 
     asked = reduce(operator.or_, [*setup.agreement.policy.questions, *questions], FromTrent)
-    serve(Checking(), network, network.roster.parties, asked, setup.memory)
+    serve(Checking(), network, network.roster.parties, asked, setup.memory, setup.store)

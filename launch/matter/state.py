@@ -11,7 +11,8 @@ from typing import Any
 
 from protocol.errors import BadInput, DisclosureError
 
-FORMAT = 1
+FORMAT = 2
+"""It only adds to format 1: facts, tables and columns."""
 FILE = "state.sqlite"
 
 
@@ -20,7 +21,7 @@ class StorageFailure(DisclosureError):
 
 
 class State:
-    """It is a `Memory`. Threads may share one, and other processes may open the same file."""
+    """It is a `Store`. Threads may share one, and other processes may open the same file."""
 
     def __init__(self, folder: Path, create: bool = True) -> None:
         self.path = folder / FILE
@@ -32,10 +33,12 @@ class State:
             os.close(os.open(self.path, os.O_CREAT | os.O_RDWR, 0o600))
             self.path.chmod(0o600)
             self._db = sqlite3.connect(self.path, 60, isolation_level=None, check_same_thread=False)
-        self.execute("PRAGMA synchronous = FULL")
+        # A commit is the unlinking of the journal, which FULL does not sync.
+        self.execute("PRAGMA synchronous = EXTRA")
+        self.execute("PRAGMA secure_delete = ON")
         if (found := self.execute("PRAGMA user_version")[0][0]) > FORMAT:
             raise BadInput(f"{self.path}: format {found} needs a newer release")
-        if not found:
+        if found < FORMAT:
             with self.transaction():
                 self.execute("CREATE TABLE IF NOT EXISTS facts (name TEXT PRIMARY KEY, value BLOB)")
                 self.execute(f"PRAGMA user_version = {FORMAT}")
@@ -47,6 +50,9 @@ class State:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         with self._lock:
+            if self._db.in_transaction:  # it is part of that one
+                yield
+                return
             self.execute("BEGIN IMMEDIATE")
             try:
                 yield
@@ -68,6 +74,14 @@ class State:
                 return kept
             self.execute("INSERT INTO facts VALUES (?, ?)", [name, value])
             return value
+
+    def names(self, prefix: str) -> list[str]:
+        sql = "SELECT name FROM facts WHERE name >= ? AND name < ? ORDER BY name"
+        return [name[len(prefix) :] for (name,) in self.execute(sql, [prefix, f"{prefix}\uffff"])]
+
+    def forget(self, *names: str) -> None:
+        for name in names:
+            self.execute("DELETE FROM facts WHERE name = ?", [name])
 
     @contextmanager
     def occupied(self) -> Iterator[bool]:

@@ -4,6 +4,8 @@ import select
 import socket
 import ssl
 import time
+from collections.abc import Callable
+from contextlib import closing
 
 from launch.net.acceptor import Acceptor, turn_away
 from launch.net.channel import Channel
@@ -18,12 +20,35 @@ Connected = dict[str, tuple[Channel, list[Frame]]]
 """By role: the channel, and the frames that have come on it so far."""
 
 
+class Absences:
+    """Who has not connected, as far as this role sees and the parties say."""
+
+    def __init__(self, roster: Roster, tell: Callable[[list[str]], None]) -> None:
+        self._roles, self._tell = [member.role for member in roster.members], tell
+        self._by_witness: dict[str, list[str]] = {}
+        self._told: list[str] = []
+
+    def note(self, witness: str, missing: list[str]) -> None:
+        self._by_witness[witness] = missing
+        named = {role for roles in self._by_witness.values() for role in roles}
+        if (now := [role for role in self._roles if role in named]) != self._told:
+            self._told = now
+            self._tell(now)
+
+    def hear(self, party: str, frame: Frame) -> None:
+        self.note(party, [role for at, role in enumerate(self._roles) if at in frame.payload])
+
+    def frame(self, missing: list[str]) -> Frame:
+        return Frame(Kind.WAITING, 0, memoryview(bytes(map(self._roles.index, missing))))
+
+
 def connect(
     role: str,
     identity: Identity,
     roster: Roster,
     listener: socket.socket | None,
     wait: float | None = None,
+    absences: Absences | None = None,
 ) -> tuple[Connected, PeerFault | None]:
     """Shake all hands at once, so that a slow peer or a stranger holds up nobody else.
 
@@ -31,7 +56,7 @@ def connect(
     they are all there already, and a fault is final; it still connects to the rest, so that they
     can be told whose it was.
     """
-    handshakes = _Handshakes(role, identity, roster, listener, patient=wait is not None)
+    handshakes = _Handshakes(role, identity, roster, listener, wait is not None, absences)
     give_up = time.monotonic() + (seconds := roster.deadline if wait is None else wait)
     try:
         while (missing := handshakes.missing) and (left := give_up - time.monotonic()) > 0:
@@ -44,6 +69,24 @@ def connect(
         handshakes.close()
     late = [LinkLost(peer, f"did not connect within {seconds:g} s") for peer in missing]
     return handshakes.connected, next(iter([*handshakes.faults.values(), *late]), None)
+
+
+def unreached(
+    role: str, identity: Identity, roster: Roster, listener: socket.socket | None, seconds: float
+) -> list[str]:
+    """A test of the links: the peers that shook no hand in that time. Nothing else is sent."""
+    with closing(_Handshakes(role, identity, roster, listener, True, None)) as handshakes:
+        missing, end = handshakes.missing, time.monotonic() + seconds
+        try:
+            while time.monotonic() < end:
+                handshakes.advance(_REDIAL_SECONDS)
+                if not (missing := [one for one in missing if one in handshakes.missing]):
+                    end = min(end, time.monotonic() + 1)  # a refusal of ours comes just after
+                    time.sleep(0.05)
+        finally:
+            for channel, _ in handshakes.connected.values():
+                channel.socket.close()
+    return missing
 
 
 class Unpinned(BadInput):
@@ -70,7 +113,10 @@ class _Handshakes:
         roster: Roster,
         listener: socket.socket | None,
         patient: bool,
+        absences: Absences | None,
     ) -> None:
+        self._absences = absences
+        self._announced: dict[Channel, list[str]] = {}
         self.connected: Connected = {}
         self.faults: dict[str, PeerFault] = {}
         self._role, self._roster, self._patient = role, roster, patient
@@ -110,6 +156,8 @@ class _Handshakes:
             if self._patient and not self._still_there(peer, channel, frames):
                 channel.socket.close()
                 del self.connected[peer]
+                if self._absences:
+                    self._absences.note(peer, [])
             elif time.monotonic() - channel.beaten_at > self._roster.tick:
                 channel.beat()  # it may have started, and be timing our silence
                 channel.write()
@@ -120,12 +168,23 @@ class _Handshakes:
                 self.connected[peer] = channel, frames
         for member in list(self._dialled):
             self._shake_hands(member)
+        if self._absences:
+            self._announce(self._absences)
 
     def close(self) -> None:
         for channel in self._dialled.values():
             channel.socket.close()
         if self._acceptor:
             self._acceptor.close()
+
+    def _announce(self, absences: Absences) -> None:
+        """Clients have no link to one another, so only a party can tell them."""
+        absences.note(self._role, missing := self.missing)
+        for channel, _ in self.connected.values() if self._acceptor else ():
+            if self._announced.get(channel, []) != missing:
+                self._announced[channel] = missing
+                channel.queue(absences.frame(missing))
+                channel.write()
 
     def _dial(self, member: Member) -> None:
         assert member.address
@@ -157,11 +216,15 @@ class _Handshakes:
 
     def _still_there(self, peer: str, channel: Channel, frames: list[Frame]) -> bool:
         try:
-            frames[:] = [one for one in frames + channel.read() if one.kind != Kind.HEARTBEAT]
+            frames += channel.read()
         except (ssl.SSLError, FrameError) as error:
             if peer in self._roster.parties and (refused := refusal(error, peer)):
                 raise refused from None
             return False
+        for frame in frames if self._absences and peer in self._roster.parties else ():
+            if frame.kind == Kind.WAITING and self._absences:
+                self._absences.hear(peer, frame)
+        frames[:] = [one for one in frames if one.kind not in (Kind.HEARTBEAT, Kind.WAITING)]
         if peer in self._roster.parties and any(one.kind == Kind.TAKEN for one in frames):
             raise role_taken(self._role, peer)
         greets = len(frames) <= 1 and all(one.kind == Kind.MESSAGE for one in frames)

@@ -19,6 +19,8 @@ class Kind(enum.IntEnum):
     GOODBYE = 5
     TAKEN = 6
     """A party to a caller whose role is connected already."""
+    WAITING = 7
+    """From a party: whom it waits for, as a byte for the place of each in the roster."""
 
 
 _MAX_BYTES = {
@@ -28,6 +30,7 @@ _MAX_BYTES = {
     Kind.ABORT: 4096,
     Kind.GOODBYE: 0,
     Kind.TAKEN: 0,
+    Kind.WAITING: 64,
 }
 _HEADER = struct.Struct("<BII")
 

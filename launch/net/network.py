@@ -21,7 +21,7 @@ import numpy as np
 from launch.net.abort import abort_notice, as_hearsay, corroborated, is_hearsay, read_abort
 from launch.net.acceptor import Acceptor, guard
 from launch.net.channel import Channel, linger
-from launch.net.connect import connect, refusal, role_taken
+from launch.net.connect import Absences, connect, refusal, role_taken
 from launch.net.frames import Frame, FrameError, Kind
 from launch.net.identity import Identity
 from launch.net.roster import Roster
@@ -66,8 +66,10 @@ class Network:
         roster: Roster,
         listener: socket.socket | None = None,
         wait: float | None = None,
+        on_missing: Callable[[list[str]], None] | None = None,
     ) -> None:
-        """`wait` is as for `connect`."""
+        """`wait` is as for `connect`. Meanwhile `on_missing` is told who has not come."""
+        self._absences = on_missing and Absences(roster, on_missing)
         self.identity, self.roster = identity, roster
         self.rounds = 0
         self.messages = 0
@@ -84,7 +86,7 @@ class Network:
         self._tick = roster.tick
         self._next_beat = self._backlog_at = 0.0
         self._links: dict[str, _Link] = {}
-        connected, fault = connect(role, identity, roster, listener, wait)
+        connected, fault = connect(role, identity, roster, listener, wait, self._absences)
         for peer, (channel, frames) in connected.items():
             channel.heard_at = time.monotonic()
             self._links[peer] = _Link(channel)
@@ -101,6 +103,7 @@ class Network:
                 raise fault
             if roster.subject:
                 self._compare_subjects()
+            self._absences = None
         except BaseException as error:
             self.__exit__(type(error), error, None)
             raise
@@ -199,12 +202,19 @@ class Network:
         )
 
     def _compare_subjects(self) -> None:
-        subject, peers = self._roster.subject.encode(), list(self._links)
-        heard = self._transfer(Kind.MESSAGE, dict.fromkeys(peers, memoryview(subject)), peers)
-        if others := [peer for peer, theirs in zip(peers, heard, strict=True) if theirs != subject]:
+        settings, peers = self._roster.settings, list(self._links)
+        ours = "\n".join([self._roster.subject, *map(": ".join, settings.items())]).encode()
+        heard = self._transfer(Kind.MESSAGE, dict.fromkeys(peers, memoryview(ours)), peers)
+        said = {peer: bytes(one[: 1 << 16]) for peer, one in zip(peers, heard, strict=True)}
+        if others := [peer for peer in peers if said[peer] != ours]:
+            if settings and b"\n" not in said[others[0]]:
+                raise Refused(others[0], "it runs an older release, and must upgrade")
+            theirs = said[others[0]].decode(errors="replace").split("\n")
+            names = [name for name in settings if f"{name}: {settings[name]}" not in theirs]
+            where = f"; they differ in {', '.join(names[:4])}" * bool(names)
             # Whoever agrees with nobody is the odd one.
             odd = self._role if others == peers else others[0]
-            raise Refused(odd, "it has a different matter file from the others")
+            raise Refused(odd, f"it has a different matter file from the others{where}")
 
     def _transfer(
         self, kind: Kind, outgoing: Mapping[str, memoryview], senders: list[str]
@@ -322,6 +332,9 @@ class Network:
                 self._fail(role_taken(self._role, peer))
             elif frame.kind == Kind.GOODBYE:
                 link.left = True
+            elif frame.kind == Kind.WAITING:
+                if self._absences and peer in self._parties:
+                    self._absences.hear(peer, frame)
             elif frame.kind != Kind.HEARTBEAT:
                 link.inbox.append(frame)
                 if distance := self._roster.distance:

@@ -28,6 +28,12 @@ class Member(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             raise BadInput(f"the certificate of {self.role} is not a PEM certificate") from None
 
     @property
+    def name(self) -> str:
+        """The organisation's, as its certificate gives it."""
+        names = self.parsed.subject.get_attributes_for_oid(x509.NameOID.COMMON_NAME)
+        return str(names[0].value) if names else self.role
+
+    @property
     def public_key(self) -> Ed25519PublicKey:
         if not isinstance(key := self.parsed.public_key(), Ed25519PublicKey):
             raise BadInput(f"the certificate of {self.role} does not hold an Ed25519 key")
@@ -60,6 +66,8 @@ class Roster(msgspec.Struct, frozen=True):
     security: Security = "passive"
     deviation: tuple[int, int] | None = None
     """For an experiment: this party, from 1, flips a bit in its message with this number."""
+    settings: dict[str, str] = {}
+    """A digest of each part of the subject, to say where two differ."""
 
     @property
     def engine(self) -> Engine:

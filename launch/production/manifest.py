@@ -7,11 +7,14 @@ import msgspec
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
+from launch.matter.agreement import MAX_BATES
+from protocol.messaging.privilege import Entry
 from protocol.sealing import About, Document, Kind, seal
 
 MANIFEST = "manifest.json"
 MATTER = "matter.toml"
 RECORD = "record.json"
+CLAWBACKS = "clawbacks.json"
 FEATURISER = "featuriser.json"
 FORMAT = 1
 
@@ -20,7 +23,7 @@ _DOMAIN = b"minimal-disclosure manifest 1\0"
 
 SEALS = "seals.json"
 SEALS_FORMAT = 2
-"""It adds `set_aside` and `about`. Without those, a file is written in format 1."""
+"""It adds `about`, `set_aside`, `stamps` and `entries`."""
 
 Hex32 = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{64}\Z")]
 
@@ -67,7 +70,7 @@ class Seal(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
         bytes.fromhex(self.content or "")
 
     def holds(self, content: bytes) -> bool:
-        return _sealed_hash(self.document(content), bytes.fromhex(self.key)) == self.sealed_sha256
+        return sealed_hash(self.document(content), bytes.fromhex(self.key)) == self.sealed_sha256
 
     def document(self, content: bytes) -> Document:
         return Document(self.id, content, self.kind, self.about)
@@ -82,17 +85,42 @@ class SetAside(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Among all that were shown."""
 
 
+class Stamps(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """What the requester chooses when he writes the production."""
+
+    prefix: Annotated[str, msgspec.Meta(pattern=r"\A[A-Za-z0-9][A-Za-z0-9_-]{0,31}\Z")] = "DOC"
+    start: Annotated[int, msgspec.Meta(ge=1, le=MAX_BATES)] = 1
+    date: Annotated[str, msgspec.Meta(pattern=r"\A([0-9]{4}-[0-9]{2}-[0-9]{2})?\Z")] = ""
+
+
+class Substitute(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    id: str
+    kind: Kind
+    about: About | None
+    file: str
+
+
+class SealedEntry(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
+    """What ties a line of the privilege log, and its substitute, to the hash in the record."""
+
+    key: Hex32
+    entry: Entry
+    substitute: Substitute | None = None
+
+
 class Seals(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     format: int
     seals: list[Seal]
     set_aside: list[SetAside] = []
+    stamps: Stamps = Stamps()
+    entries: list[SealedEntry] = []
 
 
 def seal_of(row: int, document: Document, key: bytes, file: str | None) -> Seal:
     content = None if file else document.content.hex()
-    sealed = _sealed_hash(document, key)
+    sealed = sealed_hash(document, key)
     return Seal(row, document.id, document.kind, key.hex(), sealed, file, content, document.about)
 
 
-def _sealed_hash(document: Document, key: bytes) -> str:
+def sealed_hash(document: Document, key: bytes) -> str:
     return hashlib.sha256(seal(document, key)).hexdigest()

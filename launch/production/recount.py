@@ -1,20 +1,20 @@
 """Working the result out again from the signed record, and holding the reports to it."""
 
-from itertools import chain
-from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 
 from launch.matter.agreement import Matter
-from launch.production.files import PRIVILEGE_LOG, REPORT_JSON, document_files, report_files
-from launch.production.manifest import FEATURISER, MANIFEST, MATTER, RECORD, SEALS, Seals
+from launch.production.assembly import REPORT_JSON, Assembly
+from launch.production.clawback import Clawback, clawed_back, places_in
+from launch.production.manifest import CLAWBACKS, FEATURISER, MANIFEST, MATTER, RECORD, SEALS, Seals
 from launch.production.reading import Folder
 from launch.production.signed import Grounds, Signed
 from launch.result import Cost, Receipt, Result, make_result
 from protocol.features.featuriser import Featuriser, digest
 from protocol.features.text import FromText
 from protocol.messaging.messages import Closing
+from protocol.messaging.privilege import Logged
 from protocol.sealing import Document
 from protocol.shelf import Entry
 
@@ -27,16 +27,21 @@ class _HisWord(msgspec.Struct):
     classifier: list[int] | None = None
 
 
-def recount(
-    folder: Folder,
-    sealed: Seals,
-    documents: dict[int, Entry],
-    featuriser: Featuriser,
-    matter: Matter,
-    signed: Signed,
-    grounds: Grounds,
-) -> Result | None:
-    """For a folder whose record and documents are sound. Raises BadInput if it cannot tell here."""
+class Evidence(NamedTuple):
+    """What has been checked against the record."""
+
+    matter: Matter
+    signed: Signed
+    sealed: Seals
+    documents: dict[int, Entry]
+    featuriser: Featuriser
+    log: list[Logged]
+    clawbacks: list[Clawback]
+
+
+def recount(folder: Folder, evidence: Evidence, grounds: Grounds) -> Result | None:
+    """Raises BadInput if this machine cannot tell."""
+    matter, signed, sealed, documents, featuriser, log, clawbacks = evidence
     if digest(featuriser) != grounds.featuriser:
         folder.fault(FEATURISER, "not the one that the parties signed")
         return None
@@ -53,12 +58,13 @@ def recount(
     documents = documents | {one.row: Document(one.id, b"") for one in sealed.set_aside}
     closing = Closing(
         grounds.outcome,
-        sorted(documents),
+        sorted([*documents, *(one.row for one in places_in(clawbacks))]),
         signed.decisions,
         grounds.uncertified,
         produced=grounds.produced,
         audit=grounds.audit,
         sample=grounds.sample,
+        record=signed.record,
         left_out=grounds.left_out,
     )
     receipt = Receipt(
@@ -69,26 +75,27 @@ def recount(
         his.unneeded,
         his.classifier,
         grounds.textless_rows,
-        privilege_log=signed.rulings,
+        keys={one.row: bytes.fromhex(one.key) for one in seals},
+        privilege_log=log,
         matter=matter,
         partly_read=grounds.partly_read,
     )
     order = {id_: at for at, id_ in enumerate(shown)}
-    result = make_result(receipt, order, his.cost.among(matter.committee), [])
+    result = make_result(
+        clawed_back(receipt, clawbacks), order, his.cost.among(matter.committee), []
+    )
 
     _compare_figures(
         folder, report, msgspec.json.decode(msgspec.json.encode(result.requesters_json()))
     )
-    expected = {MANIFEST, MATTER, RECORD, SEALS}
-    numbers = [PurePosixPath(one.file or "").stem for one in seals]
-    for name, data in chain(document_files(result, numbers), report_files(result)):
+    expected = {MANIFEST, MATTER, RECORD, SEALS, CLAWBACKS}
+    for name, data in Assembly(result, sealed.stamps).files():
         expected.add(name)
-        if name not in (PRIVILEGE_LOG, FEATURISER, *folder.named):
+        if name not in (FEATURISER, *folder.named):
             folder.compare(name, data, "what the record and the originals give")
     if folder.faults and isinstance(featuriser, FromText):
-        featuriser.require_same_extractors(
-            exactly=True
-        )  # other libraries may read the originals otherwise
+        # Other libraries may read the originals otherwise.
+        featuriser.require_same_extractors(exactly=True)
     for name in sorted(folder.files - expected):
         folder.fault(name, "added: a production has no such file")
     return result

@@ -53,6 +53,7 @@ class _Privilege(msgspec.Struct):
     rows: list[int]
     responsive: list[bool]
     upheld: list[bool]
+    entries: list[Hex32] = []
 
 
 @dataclass(frozen=True)
@@ -64,20 +65,24 @@ class Signed:
     rulings: list[Logged]
     """Without the court's entries, which the parties never see."""
     grounds: Grounds | None
+    entries: list[str]
+    """The hash of each ruling's sealed entry. Format 1 has none."""
+    record: Record
 
     @classmethod
     def of(cls, record: Record) -> Self:
         """Raises ValueError if a step lacks its facts."""
         if not record.steps:
             raise ValueError("it has no steps")
-        rows, decisions, rulings = set[int](), [], []
+        rows, decisions, rulings, entries = set[int](), [], [], []
         for step in record.steps:
             if step.kind == "disclosure":
                 rows.update(msgspec.convert(step.facts, _Disclosure).rows)
             elif step.kind == "review":
                 decisions += msgspec.convert(step.facts, _Review).decisions
             elif step.kind == "privilege":
-                ruled = msgspec.structs.astuple(msgspec.convert(step.facts, _Privilege))
+                *ruled, hashes = msgspec.structs.astuple(msgspec.convert(step.facts, _Privilege))
+                entries += hashes
                 rulings += [
                     Logged(row, yes, up, Entry()) for row, yes, up in zip(*ruled, strict=True)
                 ]
@@ -86,7 +91,7 @@ class Signed:
         # The signed facts decide this, since anyone can change the file's format number.
         grounds = msgspec.convert(facts, Grounds) if "policy" in facts else None
         rows = rows.difference(verdict.privileged, dict(verdict.set_aside))
-        return cls(verdict, rows, decisions, rulings, grounds)
+        return cls(verdict, rows, decisions, rulings, grounds, entries, record)
 
     @property
     def labels(self) -> dict[int, Labels]:

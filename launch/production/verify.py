@@ -5,6 +5,7 @@ The checks of its contents rest on the parties' signatures, and so hold against 
 
 import hashlib
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
@@ -12,10 +13,21 @@ import msgspec
 
 from launch.matter.agreement import Matter
 from launch.production import files, manifest
-from launch.production.files import DOCUMENTS, NUMBERED, ORIGINALS, PRIVILEGE_LOG, REVIEW
-from launch.production.manifest import FEATURISER, MANIFEST, MATTER, RECORD, SEALS, Seal
+from launch.production.clawback import Clawback, Clawbacks, Place, places_in
+from launch.production.files import DOCUMENTS, PRIVILEGE_LOG, REVIEW
+from launch.production.manifest import (
+    CLAWBACKS,
+    FEATURISER,
+    MANIFEST,
+    MATTER,
+    RECORD,
+    SEALS,
+    Seal,
+    Stamps,
+)
+from launch.production.numbering import NUMBERED, ORIGINALS, native_path
 from launch.production.reading import Folder
-from launch.production.recount import recount
+from launch.production.recount import Evidence, recount
 from launch.production.signed import Signed, Verdict
 from launch.result import Result
 from protocol import roles
@@ -25,7 +37,9 @@ from protocol.features.featuriser import Featuriser
 from protocol.features.table import TableFeaturiser
 from protocol.limits import MAX_PARCEL_BYTES
 from protocol.messaging import record
+from protocol.messaging.privilege import Logged
 from protocol.messaging.record import Record, disclosed_digest
+from protocol.sealing import Document
 from protocol.shelf import Entry, Spool
 
 
@@ -37,6 +51,9 @@ class Findings:
     """None if there is any fault, so that nothing doubtful is quoted as signed."""
     result: Result | None = None
     """Worked out again from the record. None too if that is of format 1."""
+    stamps: Stamps = Stamps()  # noqa: RUF009
+    clawbacks: Sequence[Clawback] = ()
+    documents: Sequence[Entry] = ()
 
 
 def verify(folder: Path, matter: Matter | Path | None = None) -> list[str]:
@@ -63,21 +80,26 @@ def examine(path: Path, own: Matter | Path | None = None) -> Findings:
         documents = _checked_documents(folder, sealed.seals, featuriser)
         _check_places(folder, sealed.seals)
         _check_nothing_slipped_in(folder, sealed.seals)
+    clawbacks = _checked_clawbacks(folder, matter)
     if sealed and signed:
-        _check_disclosed_set(folder, sealed.seals, signed)
+        _check_disclosed_set(folder, sealed.seals, signed, places_in(clawbacks))
         if sorted(one.row for one in sealed.set_aside) != [*dict(signed.verdict.set_aside)]:
             folder.fault(SEALS, "the rows that it sets aside are not the signed ones")
         _check_review(folder, sealed.seals, signed)
-    if signed:
+    if signed and not signed.grounds:
         _check_privilege_log(folder, signed)
     result = None
     if sealed and signed and signed.grounds and featuriser and matter and not folder.faults:
-        result = recount(folder, sealed, documents, featuriser, matter, signed, signed.grounds)
+        log = _checked_entries(folder, sealed.entries, signed)
+        evidence = Evidence(matter, signed, sealed, documents, featuriser, log, clawbacks)
+        result = None if folder.faults else recount(folder, evidence, signed.grounds)
     if listed:
         _check_manifest(folder, listed, matter)
-    if folder.faults or not signed:
+    if folder.faults or not signed or not sealed:
         return Findings(folder.faults, matter, None)
-    return Findings([], matter, signed.verdict, result)
+    return Findings(
+        [], matter, signed.verdict, result, sealed.stamps, clawbacks, [*documents.values()]
+    )
 
 
 def _matters_copy(folder: Folder) -> Matter | None:
@@ -117,13 +139,49 @@ def _check_manifest(folder: Folder, listed: manifest.Manifest, matter: Matter | 
         folder.fault(name, "added: the manifest does not list it")
 
 
-def _check_disclosed_set(folder: Folder, seals: list[Seal], signed: Signed) -> None:
+def _checked_clawbacks(folder: Folder, matter: Matter | None) -> list[Clawback]:
+    found = folder.parsed(CLAWBACKS, Clawbacks, 1) if CLAWBACKS in folder.files else None
+    if not (found and matter):
+        return []
+    for fault in filter(None, (one.fault(matter) for one in found.clawbacks)):
+        folder.fault(CLAWBACKS, fault)
+    return found.clawbacks
+
+
+def _checked_entries(
+    folder: Folder, entries: list[manifest.SealedEntry], signed: Signed
+) -> list[Logged]:
+    """The log. Each line, with its substitute, must seal to the hash that the parties signed."""
+    if not len(entries) == len(signed.entries) == len(signed.rulings):
+        folder.fault(SEALS, "it does not have the court's entry for each ruling")
+        return []
+    log = []
+    for one, ruled, expected in zip(entries, signed.rulings, signed.entries, strict=True):
+        rest, named = None, one.substitute
+        if named and (content := folder.read(named.file, MAX_PARCEL_BYTES)) is None:
+            continue
+        if named and content is not None:
+            rest = Document(named.id, content, named.kind, named.about)
+        line = Logged(
+            ruled.row, ruled.responsive, ruled.upheld, one.entry, rest, bytes.fromhex(one.key)
+        )
+        if manifest.sealed_hash(line.paper, line.key) != expected:
+            where = named.file if named else SEALS
+            folder.fault(where, f"not what the court approved for row {ruled.row}")
+        log.append(line)
+    return log
+
+
+def _check_disclosed_set(
+    folder: Folder, seals: list[Seal], signed: Signed, gone: Sequence[Place] = ()
+) -> None:
     verdict = signed.verdict
-    hashes = [*((one.row, one.sealed_sha256) for one in seals), *verdict.set_aside]
+    present: list[Seal | Place] = [*seals, *gone]
+    hashes = [*((one.row, one.sealed_sha256) for one in present), *verdict.set_aside]
     listed = sorted((row, bytes.fromhex(sealed)) for row, sealed in hashes)
     if (len(listed), disclosed_digest(listed)) == (verdict.disclosed, verdict.disclosed_digest):
         return
-    rows = Counter(one.row for one in seals)
+    rows = Counter(one.row for one in present)
     faults = [
         *(f"row {row} was disclosed but is left out" for row in sorted(signed.rows - set(rows))),
         *(f"row {row} was added" for row in rows if row not in signed.rows),
@@ -186,9 +244,8 @@ def _check_places(folder: Folder, seals: list[Seal]) -> None:
     for one in seals:
         if one.file:
             path = PurePosixPath(one.file)
-            if not NUMBERED.fullmatch(path.name) or one.file != files.native_path(
-                path.stem, one.kind
-            ):
+            places = (native_path(path.stem, one.kind, id_) for id_ in (one.id, ""))
+            if not NUMBERED.fullmatch(path.name) or one.file not in places:
                 folder.fault(one.file, f"moved: it belongs in {ORIGINALS}/, under its Bates number")
             elif numbers[path.stem] > 1:
                 folder.fault(one.file, "its Bates number is given to more than one document")
@@ -208,6 +265,7 @@ def _check_review(folder: Folder, seals: list[Seal], signed: Signed) -> None:
 
 
 def _check_privilege_log(folder: Folder, signed: Signed) -> None:
+    """Of format 1, whose record has only the rulings."""
     if (log := folder.read(PRIVILEGE_LOG)) is None:
         return
     try:
@@ -215,7 +273,7 @@ def _check_privilege_log(folder: Folder, signed: Signed) -> None:
         ruled = [(one.row, one.upheld, one.responsive) for one in signed.rulings]
         if sorted(row for row, upheld, _ in logged if upheld) != sorted(signed.verdict.privileged):
             folder.fault(PRIVILEGE_LOG, "its upheld claims are not the signed ones")
-        elif (ruled or signed.grounds) and logged != ruled:
+        elif ruled and logged != ruled:
             folder.fault(PRIVILEGE_LOG, "its rulings are not the signed ones")
     except ValueError:
         folder.fault(PRIVILEGE_LOG, "damaged")

@@ -1,18 +1,23 @@
 """Writing the requester's folder. Whenever the process dies, a manifest means that it is whole."""
 
+import datetime
 import errno
 import hashlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 
 import msgspec
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from launch.production import files, manifest
-from launch.production.files import checked_prefix
-from launch.production.manifest import MANIFEST, MATTER, RECORD, SEALS, SEALS_FORMAT, Seals
+from launch.files import flush
+from launch.matter.agreement import MAX_BATES, Earlier
+from launch.production import manifest, numbering
+from launch.production.assembly import Assembly, File
+from launch.production.clawback import Clawback, Clawbacks
+from launch.production.manifest import MANIFEST, MATTER, RECORD, SEALS, SEALS_FORMAT, Seals, Stamps
+from launch.production.numbering import checked_prefix
 from launch.result import Result
 from protocol.errors import BadInput
 from protocol.features.table import TableFeaturiser
@@ -29,14 +34,6 @@ def _create(path: Path, data: bytes) -> None:
         file.write(data)
 
 
-def _flush(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
-
-
 def prepare_folder(folder: Path) -> None:
     """Refuse now, not after the matter. An earlier production is never mixed in or replaced."""
     try:
@@ -49,18 +46,36 @@ def prepare_folder(folder: Path) -> None:
         raise BadInput(f"{folder}: the folder is not writable")
 
 
+def stamps_for(
+    earlier: Earlier | None, prefix: str | None = None, start: int | None = None
+) -> Stamps:
+    """By default, numbers go on from the earlier productions that the matter names."""
+    usual = (earlier.prefix, earlier.next_number) if earlier else ("DOC", 1)
+    prefix, start = usual[0] if prefix is None else prefix, usual[1] if start is None else start
+    if not 1 <= start <= MAX_BATES:
+        raise BadInput(f"the first Bates number is 1 to {MAX_BATES:,}, not {start:,}")
+    if prefix == usual[0] and start < usual[1]:
+        raise BadInput(f"an earlier production has used the Bates numbers below {usual[1]:,}")
+    return Stamps(checked_prefix(prefix), start, datetime.date.today().isoformat())
+
+
 def write_production(
-    result: Result, folder: Path, *, bates: str = "DOC", key: Ed25519PrivateKey | None = None
+    result: Result,
+    folder: Path,
+    *,
+    bates: str | Stamps | None = None,
+    key: Ed25519PrivateKey | None = None,
+    clawbacks: Sequence[Clawback] = (),
 ) -> None:
-    """`key` is the requester's. Called again, it completes a folder that was left half written."""
-    numbers = files.bates_numbers(checked_prefix(bates), len(result.production))
-    is_table = isinstance(result.featuriser, TableFeaturiser)
-    subfolders = [] if is_table else [files.ORIGINALS, files.TEXT]
-    contents = chain(
-        files.document_files(result, numbers),
-        files.report_files(result),
-        _evidence_files(result, numbers, is_table),
-    )
+    """`key` is the requester's. Called again, it completes a folder that was left half written.
+
+    `bates` may be a prefix. `clawbacks` are those that the result already reflects.
+    """
+    if not isinstance(bates, Stamps):
+        bates = stamps_for(result.matter.agreement.earlier if result.matter else None, bates)
+    assembly = Assembly(result, bates)
+    contents = chain(assembly.files(), _evidence_files(result, bates, assembly.paths, clawbacks))
+    subfolders = () if isinstance(result.featuriser, TableFeaturiser) else numbering.FOLDERS
     try:
         _write_folder(folder, subfolders, contents, key)
     except OSError as error:
@@ -69,34 +84,44 @@ def write_production(
         raise BadInput(f"{folder}: the production is incomplete: {cause}") from None
 
 
-def _evidence_files(result: Result, numbers: list[str], is_table: bool) -> Iterator[files.File]:
+def _evidence_files(
+    result: Result, stamps: Stamps, paths: Mapping[int, str], clawbacks: Sequence[Clawback]
+) -> Iterator[File]:
     if result.record is None or result.matter is None:
         return
-    seals = []
-    for bates, one in zip(numbers, result.production, strict=True):
-        file = None if is_table else files.native_path(bates, one.document.kind)
-        seals.append(manifest.seal_of(one.row, loaded(one.document), one.key, file))
-    yield MATTER, result.matter.to_toml()
-    yield RECORD, json_bytes(result.record)
+    seals = [
+        manifest.seal_of(one.row, loaded(one.document), one.key, paths.get(one.row))
+        for one in result.production
+    ]
     aside = [
         manifest.SetAside(one.row, one.document.id, place)
         for place, one in enumerate(result.deliveries)
         if one.set_aside
     ]
-    yield (
-        SEALS,
-        json_bytes(
-            Seals(SEALS_FORMAT if aside or any(one.about for one in seals) else 1, seals, aside)
-        ),
-    )
+    entries = [
+        manifest.SealedEntry(
+            line.key.hex(),
+            line.entry,
+            manifest.Substitute(rest.id, rest.kind, rest.about, paths[line.row])
+            if (rest := line.substitute)
+            else None,
+        )
+        for line in result.privilege_log
+        if line.key
+    ]
+    yield MATTER, result.matter.to_toml()
+    yield RECORD, json_bytes(result.record)
+    yield SEALS, json_bytes(Seals(SEALS_FORMAT, seals, aside, stamps, entries))
+    if clawbacks:
+        yield manifest.CLAWBACKS, json_bytes(Clawbacks(1, list(clawbacks)))
 
 
 def _write_folder(
-    folder: Path, subfolders: list[str], named: Iterable[files.File], key: Ed25519PrivateKey | None
+    folder: Path, subfolders: Sequence[str], named: Iterable[File], key: Ed25519PrivateKey | None
 ) -> None:
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     (folder / MANIFEST).unlink(missing_ok=True)
-    _flush(folder)
+    flush(folder)
     for name in subfolders:
         _make_subfolder(folder / name)
     hashes = {}
@@ -105,14 +130,14 @@ def _write_folder(
         hashes[name] = hashlib.sha256(data).hexdigest()
     # Flushing only now lets the file system write many small files together.
     for name in [*hashes, *subfolders, "."]:
-        _flush(folder / name)
+        flush(folder / name)
     draft = folder / f"{MANIFEST}.part"
     _create(draft, json_bytes(manifest.manifest_of(hashes, key)))
-    _flush(draft)
+    flush(draft)
     draft.replace(folder / MANIFEST)
-    _flush(folder)
+    flush(folder)
     if os.access(parent := folder.resolve().parent, os.R_OK):
-        _flush(parent)
+        flush(parent)
 
 
 def _make_subfolder(path: Path) -> None:
@@ -121,5 +146,5 @@ def _make_subfolder(path: Path) -> None:
     path.mkdir(exist_ok=True)
     # An earlier attempt may have had another prefix.
     for file in list(path.iterdir()):
-        if files.NUMBERED.fullmatch(file.name):
+        if numbering.NUMBERED.fullmatch(file.name):
             file.unlink()

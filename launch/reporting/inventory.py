@@ -56,7 +56,9 @@ class Inventory:
         facts = {"Collected": f"{self.collected:,}"}
         if self.merged:
             facts["Merged"] = f"{self.merged:,} are duplicates of another, or in its family"
-        if self.left_out != LeftOut():
+        if self.left_out.earlier:
+            facts["Earlier"] = f"{self.left_out.earlier:,} were dealt with in an earlier matter"
+        if self.left_out != LeftOut(earlier=self.left_out.earlier):
             facts["Out of scope"] = str(self.left_out)
         for gap in self.gaps:
             facts[gap.kind.capitalize()] = f"{len(gap.ids):,}: {some(gap.ids)} ({gap.example})"

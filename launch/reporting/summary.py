@@ -3,6 +3,7 @@
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from launch.result import Cost, DiscoveryResult, Result
 from mpc.peers import Tally
@@ -12,7 +13,7 @@ FORMAT_1_RULES = (
     "The matter file is of format 1, so the matter keeps the rules of that format: the list of "
     "documents with no usable text is the producer's word, those documents can be ranked, and "
     "where only the requester says yes, that steers the ranking with no ruling. A privileged "
-    "document's features, which can give away its words, are opened to the parties. A new matter "
+    "document's features, which can give away its words, are opened to the servers. A new matter "
     "file has none of these gaps."
 )
 
@@ -21,16 +22,21 @@ def title(result: Result) -> str:
     return result.policy.title(result.outcome, result.textless_withheld)
 
 
-def verdict(result: Result) -> dict[str, str]:
+def verdict(result: Result, for_a_judge: bool = False) -> dict[str, str]:
     """Short paragraphs by heading. The first is the headline."""
-    account, found = result.account, result.headline
+    account, found = replace(result.account, for_a_judge=for_a_judge), result.headline
     lines = result.policy.paragraphs(account)
-    more = f" Another {account.unreviewed:,} came without review." * bool(account.unreviewed)
+    more = f" Another {account.unreviewed:,} came with no decision." * bool(account.unreviewed)
     lines["Outcome"] = (
         f"Found responsive: {found.found:,}, of which {found.delivered:,} delivered and "
         f"{found.withheld_as_privileged:,} withheld as privileged.{more} {lines['Outcome']}"
     )
-    if result.left_out:
+    if result.left_out and result.left_out.earlier:
+        lines["Earlier"] = (
+            f"The producer says that she left out {result.left_out.earlier:,} that an earlier "
+            "matter has dealt with. This report is about the others alone."
+        )
+    if result.left_out and result.scope:
         lines["Scope"] = (
             f"Agreed: {result.scope}. The producer says that this left out {result.left_out}. "
             "Those documents were never deposited, and no guarantee covers them."
@@ -53,6 +59,13 @@ def verdict(result: Result) -> dict[str, str]:
             f"{result.headline.withheld_as_privileged:,} of those documents responsive. They are "
             "withheld and logged."
         )
+    if redacted := sum(line.substitute is not None for line in upheld):
+        lines["Privileged"] += (
+            f" Of those claims {redacted:,} cover only a part. The rest of each such document was "
+            "delivered, but it still counts as withheld."
+        )
+    if clawed := sum(line.clawed_back is not None for line in upheld):
+        lines["Privileged"] += f" The requester had seen {clawed:,}, which were then clawed back."
     if upheld and "Verified" in lines and getattr(result, "classifier", []) is None:
         lines["Privileged"] += (
             " One is in the sample, so the court trained the classifier. It was checked against "
@@ -61,14 +74,16 @@ def verdict(result: Result) -> dict[str, str]:
     if result.policy.seed is not None:
         lines["Seeded"] = "A seed chose the sample, so the bound holds only in an experiment."
     if result.cost.security:
-        lines["Security"] = security_line(result.cost.security)
+        lines["Security"] = security_line(
+            result.cost.security, "server" if for_a_judge else "party"
+        )
     if account.format_1:
         lines["Format 1"] = FORMAT_1_RULES
     return lines
 
 
 def assumptions(result: Result) -> list[str]:
-    honest = "At least two of the parties" if result.cost.security == "active" else "The parties"
+    honest = "At least two of the servers" if result.cost.security == "active" else "The servers"
     common = [
         "The producer put in every document, unaltered, and nothing else.",
         "The requester recognised the responsive documents that he was shown, and the court "
@@ -139,10 +154,10 @@ def committee_line(cost: Cost) -> str:
     return f"{cost.parties} parties, of which {who} nothing more than is opened"
 
 
-def security_line(security: str | None) -> str:
+def security_line(security: str | None, party: str = "party") -> str:
     if security == "active":
-        return "Active security: a party that deviates is caught, except with probability 2^-40."
-    return "Passive security: against curiosity only. Each party must run the code unmodified."
+        return f"Active security: a {party} that deviates is caught, except with probability 2^-40."
+    return f"Passive security: against curiosity only. Each {party} must run the code unmodified."
 
 
 def _spent(cost: Cost | Tally) -> str:

@@ -1,34 +1,32 @@
-"""The review page's web server, on the loopback address only: what it answers, and to whom."""
+"""The review page's web server, on the loopback address only, and whom it answers."""
 
 import hmac
 import logging
+import math
 import secrets
 import socket
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from pathlib import Path
 
-import msgspec
-from flask import Blueprint, Flask, Response, request, send_from_directory
+from flask import Flask, Response, request
 from waitress import create_server, wasyncore
 
-from launch.matter.state import StorageFailure
-from launch.review.desk import Change, Desk, displayed
+from launch.review.answers import TICK_SECONDS, News, routes
+from launch.review.desk import Desk
 from protocol.errors import BadInput
 
 _HOST = "127.0.0.1"
-_MAX_REQUEST_BYTES = 1 << 17
+_MAX_REQUEST_BYTES = 1 << 20
 _GRACE_SECONDS = 2
-
-_PAGE = Path(__file__).with_name("page")
-# Windows and some distributions have other ideas of these, and nosniff takes them at their word.
-_FILES = {"index.html": "text/html", "review.js": "text/javascript", "review.css": "text/css"}
+_THREADS = 24
+"""Each open tab keeps one busy."""
 
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; connect-src 'self'; "
-        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+        "img-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
         "require-trusted-types-for 'script'"
     ),
     "Cache-Control": "no-store",
@@ -40,7 +38,7 @@ _HEADERS = {
 
 
 @contextmanager
-def serving(desk: Desk, port: int = 0) -> Iterator[str]:
+def serving(desk: Desk, port: int = 0, news: News = dict) -> Iterator[str]:
     """Gives the page's URL. It holds the token, so whoever has it can review."""
     if not 0 <= port <= 65535:
         raise BadInput(f"the review page's port must be 0 to 65535, not {port}")
@@ -54,8 +52,16 @@ def serving(desk: Desk, port: int = 0) -> Iterator[str]:
     # It would warn on the role's terminal whenever a request has to wait for a thread.
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
     channels: dict[int, object] = {}
+    asked_at = -math.inf
+
+    def told() -> Mapping[str, object]:
+        nonlocal asked_at
+        asked_at = time.monotonic()
+        return news()
+
     server = create_server(
-        application(desk, token, port),
+        application(desk, token, port, told),
+        threads=_THREADS,
         map=channels,
         sockets=[listener],
         max_request_body_size=_MAX_REQUEST_BYTES,
@@ -66,88 +72,19 @@ def serving(desk: Desk, port: int = 0) -> Iterator[str]:
     try:
         yield f"http://{_HOST}:{port}/{token}/"
     finally:
+        if time.monotonic() - asked_at < 3 * TICK_SECONDS and news().get("ending"):
+            time.sleep(2 * TICK_SECONDS)  # an open page learns how the matter ended
         # The last submit is answered first. Then the loop closes its own sockets, and so ends.
         server.task_dispatcher.shutdown(timeout=_GRACE_SECONDS)
         server.trigger.pull_trigger(lambda: wasyncore.close_all(channels))
         thread.join(_GRACE_SECONDS)
 
 
-def application(desk: Desk, token: str, port: int) -> Flask:
+def application(desk: Desk, token: str, port: int, news: News = dict) -> Flask:
     app = Flask(__name__, static_folder=None)
     guard(app, token, port)
-    routes = Blueprint("review", __name__, url_prefix=f"/{token}")
-
-    @routes.get("/")
-    @routes.get("/<any('review.js', 'review.css'):name>")
-    def page(name: str = "index.html") -> Response:
-        return send_from_directory(_PAGE, name, mimetype=_FILES[name])
-
-    @routes.get("/status")
-    def status() -> Response:
-        return _status(desk, request.args.get("batch"), request.args.get("number", 0, type=int))
-
-    @routes.get("/<key>/<int:number>")
-    def document(key: str, number: int) -> Response:
-        columns = desk.require_open(key).columns
-        one = desk.document(key, number)
-        shown = displayed(one, columns)
-        return _json(
-            id=one.id,
-            kind=one.kind,
-            size=len(one.content),
-            headers=list(shown.headers.items()),  # JavaScript would reorder numeric keys
-            body=shown.body,
-            attachments=[attachment._asdict() for attachment in shown.attachments],
-            notices=[detail for _, detail in shown.notices],
-            answer=desk.answer(key, number),
-        )
-
-    @routes.get("/<key>/<int:number>/original")
-    def original(key: str, number: int) -> Response:
-        desk.require_open(key)
-        # Neither the name nor the suffix is the producer's, so a double click runs nothing.
-        return Response(
-            desk.document(key, number).content,
-            mimetype="application/octet-stream",
-            headers={"Content-Disposition": f'attachment; filename="document-{number}.bin"'},
-        )
-
-    @routes.post("/<key>/<int:number>")
-    def save(key: str, number: int) -> Response:
-        try:
-            change = msgspec.json.decode(request.get_data(), type=Change)
-        except (msgspec.DecodeError, UnicodeError) as error:
-            raise BadInput(f"this is no decision: {error}") from None
-        desk.save(key, {number: change})
-        return _status(desk, key, number)
-
-    @routes.post("/<key>/submit")
-    def submit(key: str) -> Response:
-        desk.submit(key)
-        return _json()
-
-    app.register_blueprint(routes)
-    app.register_error_handler(BadInput, lambda error: (_json(error=str(error)), 400))
-    app.register_error_handler(StorageFailure, lambda error: (_json(error=str(error)), 507))
+    app.register_blueprint(routes(desk, news), url_prefix=f"/{token}")
     return app
-
-
-def _status(desk: Desk, key: str | None, number: int) -> Response:
-    """`key` and `number` say what the page shows, which an import may have decided since."""
-    if (batch := desk.open_batch()) is None:
-        return _json(batch=None)
-    showing = batch.key == key and 1 <= number <= batch.total
-    return _json(
-        batch=batch,
-        standing=desk.standing,
-        decided=desk.decided(batch),
-        undecided=desk.next_undecided(batch, number if showing else 0),
-        answer=desk.answer(batch.key, number) if showing else None,
-    )
-
-
-def _json(**fields: object) -> Response:
-    return Response(msgspec.json.encode(fields), mimetype="application/json")
 
 
 def guard(app: Flask, token: str, port: int) -> None:

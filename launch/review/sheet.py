@@ -1,40 +1,68 @@
 """The open batch as a spreadsheet, and the decisions read back from one."""
 
+import hashlib
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
+from itertools import starmap
 
-from msgspec import UNSET, UnsetType
+from msgspec import UNSET, UnsetType, ValidationError, convert
 
 from launch.files import csv_bytes
-from launch.review.desk import MAX_NOTE_CHARACTERS, Batch, Change, Desk, displayed
-from protocol.documents.extracted import well_formed
+from launch.review.desk import MAX_NOTE_CHARACTERS, Answer, Batch, Change, Desk
+from launch.review.reading import with_parts
+from protocol.documents.extracted import Part, well_formed
+from protocol.documents.parts import own_text, time_sent
+from protocol.documents.redaction import PrivilegeClaim
 from protocol.tables import Table, read_table
 from protocol.tables.column import Column
 from protocol.tables.labels import MEANINGS, label_key
 from protocol.tables.messages import quoted
 
 _HEADER = ("number", "id", "subject or excerpt", "label", "privilege", "note")
+_ABOUT = ("sender", "date", "text")
+_CLAIM = ("basis", "description", "redact", "withhold attachments")
 _LABELS = {True: "responsive", False: "not responsive", None: ""}
 _RULINGS = {True: "upheld", False: "denied", None: ""}
 _RULING_MEANINGS = {"upheld": True, "uphold": True, "denied": False, "deny": False}
+_SCREENINGS = {True: "claimed", False: "released", None: ""}
+_SCREENING_MEANINGS = {"claimed": True, "claim": True, "released": False, "release": False}
 _EXCERPT_CHARACTERS = 200
+_CELL_CHARACTERS = 32_000  # Excel's limit is a little more
 # The apostrophe that `csv_bytes` adds. Some spreadsheets save it, and others drop it.
 _ESCAPE = re.compile(r"^'(?=\s*[=+\-@'])")
 
 
 def export_sheet(desk: Desk, batch: Batch) -> bytes:
-    def rows() -> Iterator[list[object]]:
-        for number, answer in enumerate(desk.answers(batch.key), 1):
-            document = desk.document(batch.key, number)
-            shown = displayed(document, batch.columns)
-            subject = shown.headers.get("Subject") if document.kind == "message" else None
-            excerpt = _one_line((subject or shown.body or shown.text)[:_EXCERPT_CHARACTERS])
-            decisions = _LABELS[answer.responsive], _RULINGS[answer.upheld]
-            yield [number, _one_line(document.id), excerpt, *decisions, well_formed(answer.note)]
+    has_claims = batch.task in ("screen", "privilege")
 
-    return csv_bytes(_HEADER, rows())
+    def row(number: int, answer: Answer) -> list[object]:
+        document = desk.document(batch.key, number)
+        (own, *attached), shown = with_parts(document, batch.columns)
+        headers = {} if document.kind == "row" else own.headers
+        excerpt = (headers.get("Subject") or shown.body or shown.text)[:_EXCERPT_CHARACTERS]
+        texts = (
+            f"[Attachment {n}, {one.name}] {own_text(one)}" for n, one in enumerate(attached, 1)
+        )
+        text = " ".join([own.body if attached or headers else shown.text, *texts])
+        cut = " [CUT: the review page has the rest]" * (len(text) > _CELL_CHARACTERS)
+        rulings = _SCREENINGS if batch.task == "screen" else _RULINGS
+        claim = answer.claim or PrivilegeClaim()
+        withheld = (
+            str(n) for n, one in enumerate(attached, 1) if _sha256(one) in claim.attachments
+        )
+        claimed = claim.basis, claim.description, "\n".join(claim.passages), " ".join(withheld)
+        return [
+            *(number, _one_line(document.id), _one_line(excerpt)),
+            *(_LABELS[answer.responsive], rulings[answer.upheld], well_formed(answer.note)),
+            *(_one_line(headers.get("From", "")), time_sent(headers)),
+            _one_line(text[:_CELL_CHARACTERS]) + cut,
+            *(claimed if has_claims else ()),
+        ]
+
+    rows = starmap(row, enumerate(desk.answers(batch.key), 1))
+    return csv_bytes([*_HEADER, *_ABOUT, *_CLAIM * has_claims], rows)
 
 
 def read_sheet(
@@ -47,28 +75,65 @@ def read_sheet(
     notify: Callable[[str], None] = lambda note: None,
 ) -> dict[int, Change]:
     """By document number. One doubtful cell refuses the whole file."""
-    table = read_table(data, name, expect=_HEADER, encoding=encoding)
+    table = read_table(data, name, expect=_HEADER, encoding=encoding, prose=True)
     for guess in table.notes:
         notify(guess)
-    ids = table.column("id")
+    ids, is_screening = table.column("id"), batch.task == "screen"
     numbers = _numbers(ids, table.find("number"), desk.ids(batch.key))
     labels = _decisions(table, "label", MEANINGS, "responsive or not responsive, yes or no")
-    rulings = _decisions(table, "privilege", _RULING_MEANINGS, "upheld or denied")
+    rulings = (
+        _decisions(table, "privilege", _SCREENING_MEANINGS, "claimed or released")
+        if is_screening
+        else _decisions(table, "privilege", _RULING_MEANINGS, "upheld or denied")
+    )
     notes = table.find("note")
-    if batch.task != "privilege" or table.find("privilege") is None:
-        table.column("label")  # a misspelt heading must not pass for a column of blanks
+    # A misspelt heading must not pass for a column of blanks.
+    if is_screening or (batch.task == "privilege" and table.find("label") is None):
+        table.column("privilege")
+    else:
+        table.column("label")
+    claims = _claims(table, numbers, desk, batch) if is_screening else [UNSET] * len(table)
     changes: dict[int, Change] = {}
-    cells = zip(numbers, labels, rulings, notes or [""] * len(table), strict=True)
-    for row, (number, label, ruling, note) in enumerate(cells):
-        if ruling is not UNSET and batch.task != "privilege":
+    cells = zip(numbers, labels, rulings, notes or [""] * len(table), claims, strict=True)
+    for row, (number, label, ruling, note, claim) in enumerate(cells):
+        if ruling is not UNSET and batch.task not in ("privilege", "screen"):
             problem = "this batch has no claims of privilege; leave the cell blank"
             raise table.column("privilege").fault(row, problem)
         note = _ESCAPE.sub("", note)
         if notes and len(note) > MAX_NOTE_CHARACTERS:
             raise notes.fault(row, f"a note takes at most {MAX_NOTE_CHARACTERS:,} characters")
-        if (change := Change(label, ruling, note or UNSET)) != Change():
+        if (change := Change(label, ruling, note or UNSET, claim)) != Change():
             changes[number] = change
     return changes
+
+
+def _claims(
+    table: Table, numbers: list[int], desk: Desk, batch: Batch
+) -> list[PrivilegeClaim | UnsetType]:
+    claims: list[PrivilegeClaim | UnsetType] = []
+    columns = [table.find(name) or [""] * len(table) for name in _CLAIM]
+    for row, (number, *cells) in enumerate(zip(numbers, *columns, strict=True)):
+        basis, description, redact, withhold = (_ESCAPE.sub("", cell) for cell in cells)
+        parts = with_parts(desk.document(batch.key, number), ())[0] if withhold else []
+        hashes = {str(n): _sha256(one) for n, one in enumerate(parts) if n}
+        if unknown := set(named := re.findall(r"[^\s,;]+", withhold)) - hashes.keys():
+            raise table.column(_CLAIM[3]).fault(row, f"it has no attachment {quoted(min(unknown))}")
+        so_far = desk.answer(batch.key, number).claim or PrivilegeClaim()
+        given = {
+            "basis": basis or so_far.basis,
+            "description": description or so_far.description,
+            "passages": [one for one in redact.splitlines() if one.strip()] or so_far.passages,
+            "attachments": [hashes[one] for one in named] or so_far.attachments,
+        }
+        try:
+            claims.append(convert(given, PrivilegeClaim) if any(cells) else UNSET)
+        except ValidationError as error:
+            raise table.column("id").fault(row, f"the claim is too long: {error}") from None
+    return claims
+
+
+def _sha256(part: Part) -> str:
+    return hashlib.sha256(part.content).hexdigest()
 
 
 def _one_line(text: str) -> str:

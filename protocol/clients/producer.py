@@ -5,19 +5,28 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from mpc.budget import EXTRA_BITS
-from mpc.keystream import KeyStream, fresh_key
+from mpc.keystream import KeyStream
 from protocol import roles
 from protocol.clients.reader import Reviewer
 from protocol.documents.readings import Lazy
+from protocol.documents.redaction import PrivilegeClaim
 from protocol.errors import BadInput, Undecided
 from protocol.features.corpus import UNLABELLED, Corpus
 from protocol.messaging import messages as m
 from protocol.messaging.conversation import out_of_turn
-from protocol.messaging.memory import Memory, derived_key
+from protocol.messaging.journal import decode, encode
+from protocol.messaging.memory import Memory, Store, Transient, derived_key
+from protocol.messaging.privilege import paper_of, send_papers
 from protocol.messaging.wire import Packet, Received
 from protocol.progress import Progress, silent
 from protocol.sealing import KEY_WORDS, Document, digests, fill_parcel, seal
 from protocol.solving.certificates import Certificate, Rows, certify_labels, certify_leak
+
+Claims = Sequence[PrivilegeClaim | None]
+Screener = Callable[[Sequence[Document], Claims], Claims]
+"""From documents that are about to be released, and her claims so far, to her claims."""
+
+_LABELLED, _SCREENED = "rows to label", "screened "
 
 
 class Producer:
@@ -30,6 +39,7 @@ class Producer:
         progress: Progress = silent,
         memory: Memory | None = None,
         extra_bits: int = EXTRA_BITS,
+        store: Store | None = None,
     ) -> None:
         """`label` gives her claim for the documents at some positions: 1, 0 or UNLABELLED.
 
@@ -38,13 +48,21 @@ class Producer:
         self.closing: m.Closing | None = None
         self.reviewer: Reviewer = lambda documents: [None] * len(documents)
         """Who labels, as the matter goes on, documents that she left blank."""
+        self.screener: Screener = lambda documents, claims: claims
+        self.claims: dict[int, PrivilegeClaim | None] = {}
+        """By row, for each document that she has screened."""
+        self._memory = Transient() if memory is None else memory
+        self._store = Transient() if store is None else store
+        for batch in self._store.names(_SCREENED):
+            saved = self._store.get(_SCREENED + batch) or b""
+            self.claims |= decode(saved, dict[int, PrivilegeClaim | None])
         self._corpus = corpus
         self._fingerprints: dict[int, bytes] = {}
         self._label = label
         self._progress = progress
         self._extra_bits = extra_bits
         count = len(corpus.features)
-        stream = KeyStream(fresh_key() if memory is None else derived_key(memory, "deposit"))
+        stream = KeyStream(derived_key(self._memory, "deposit"))
         self.position = np.lexsort(stream.draw((2, count)))
         self._row = np.argsort(self.position)
         self._keys = stream.draw((count, KEY_WORDS))
@@ -82,16 +100,24 @@ class Producer:
             case m.AskDeposit(start, at_most):
                 return self._deposit(start, at_most)
             case m.AskLabels(rows):
-                self._scope = np.sort(self.position[rows])
-                if ((given := self._label(self._scope)) == UNLABELLED).any():
-                    raise BadInput("a document that the proof needs has no label")
-                self._labels = given == 1
+                self._store.put(_LABELLED, encode(rows))
+                self._take_labels(rows)
                 labels = self._labels[self._in_scope(rows)].astype(np.int64)
                 return Packet(m.Labels(), {"labels": labels})
             case m.AskPositives(rows):
                 given, asked = self._label(self.position[rows]), np.array(rows)
                 kinds = (asked[given == kind].tolist() for kind in (1, UNLABELLED))
                 return Packet(m.Positives(*kinds))
+            case m.AskCritical() | m.AskLeak() if not len(self._scope) and (
+                saved := self._store.get(_LABELLED)
+            ):  # she gave her labels before a restart
+                self._take_labels(decode(saved, m.Rows))
+                return self.handle(received)
+            case m.AskScreening(rows):
+                return Packet(m.Chosen(self._screen(rows)))
+            case m.AskPapers(rows):
+                papers = (paper_of(self.claims.get(row) or PrivilegeClaim()) for row in rows)
+                return send_papers(rows, papers, self._memory)
             case m.AskCritical():
                 return self._claim(certify_labels, self._labels)
             case m.AskLeak(reviewed, settled):
@@ -106,6 +132,21 @@ class Producer:
                 self.closing = closing
                 return Packet(m.Done())
         raise out_of_turn(received)
+
+    def _take_labels(self, rows: m.Rows) -> None:
+        self._scope = np.sort(self.position[rows])
+        if ((given := self._label(self._scope)) == UNLABELLED).any():
+            raise BadInput("a document that the proof needs has no label")
+        self._labels = given == 1
+
+    def _screen(self, rows: m.Rows) -> m.Rows:
+        if new := [row for row in rows if row not in self.claims]:
+            marked = dict.fromkeys(self._corpus.privileged, PrivilegeClaim()) | self._corpus.claims
+            so_far = [marked.get(at) for at in self.position[new].tolist()]
+            made = dict(zip(new, self.screener(self.documents(new), so_far), strict=True))
+            self._store.put(f"{_SCREENED}{new[0]}", encode(made))
+            self.claims |= made
+        return [row for row in rows if self.claims[row]]
 
     def _deposit(self, start: int, at_most: int) -> Packet:
         parcel = fill_parcel(

@@ -1,22 +1,25 @@
-"""The clients who are shown documents and label them. The court also rules on privilege."""
+"""The clients who are shown documents and label them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import Protocol
 
+import msgspec
 import numpy as np
 
 from mpc.ring import Ring
 from protocol import roles
-from protocol.errors import BadInput, PeerFault
-from protocol.features.featuriser import Featuriser, digest
-from protocol.features.text import EmbeddingFeaturiser, FromText
+from protocol.errors import BadInput, NotSetUp, PeerFault
+from protocol.features.embedding import EmbeddingFeaturiser
+from protocol.features.featuriser import digest
+from protocol.features.text import FromText
 from protocol.limits import PARCEL_BYTES
 from protocol.messaging import messages as m
 from protocol.messaging.conversation import out_of_turn
-from protocol.messaging.privilege import Bench, pack_entries
+from protocol.messaging.memory import Store
 from protocol.messaging.wire import Packet, Received
 from protocol.roles import PRODUCER, producers
 from protocol.sealing import KEY_WORDS, OVERSIZED, Document, digests, unseal
-from protocol.shelf import ByRow, Spool, entries_of, size_of
+from protocol.shelf import ByRow, Spool, entries_of
 
 Reviewer = Callable[[Sequence[Document]], Sequence[bool | None]]
 """A person's judgement: whether each document is responsive, or None for no label."""
@@ -25,14 +28,48 @@ Trainer = Callable[[Ring, np.ndarray], Ring | None]
 """From encoded rows and their labels to coefficients for x̃. None if none is consistent."""
 
 
+OFFER = "offer"
+
+
+class Sealed(Protocol):
+    """Sealed documents, by row."""
+
+    def add(self, pairs: Iterable[tuple[int, bytes]]) -> None: ...
+
+    def has(self, row: int) -> bool: ...
+
+    def __getitem__(self, row: int) -> bytes: ...
+
+
+class _Spooled:
+    def __init__(self, spool: Spool) -> None:
+        self._held = ByRow(spool=spool)
+
+    def add(self, pairs: Iterable[tuple[int, bytes]]) -> None:
+        self._held.update((row, Document("sealed", one)) for row, one in pairs)
+
+    def has(self, row: int) -> bool:
+        return row in self._held
+
+    def __getitem__(self, row: int) -> bytes:
+        return self._held[row].content
+
+
 class Reader:
     role = roles.COURT
 
     def __init__(
-        self, reviewer: Reviewer, agreed: str | None = None, spool: Spool | None = None
+        self,
+        reviewer: Reviewer,
+        agreed: str | None = None,
+        spool: Spool | None = None,
+        store: Store | None = None,
     ) -> None:
-        """`agreed` is the digest of the only featuriser to accept. `spool` takes the documents."""
-        self._agreed = agreed
+        """`agreed` is the digest of the only featuriser to accept. `spool` takes the documents.
+
+        It goes on from what an earlier reader saved in the `store`.
+        """
+        self._agreed, self._store = agreed, store
         self.offer: m.Offer | None = None
         self.closing: m.Closing | None = None
         self.documents = ByRow(spool=spool)
@@ -42,23 +79,25 @@ class Reader:
         self.trainer: Trainer = _canonical
         self.examiner = self._reviewer = reviewer
         """For the court: who labels documents that neither side has put in dispute."""
-        self._sealed = ByRow(spool=self.documents.spool)
+        self._sealed: Sealed = _Spooled(self.documents.spool)
+        if store is not None and (saved := store.get(OFFER)):
+            self._accept(msgspec.msgpack.decode(saved, type=m.Offer))
 
     def handle(self, received: Received[m.FromTrent]) -> Packet | None:
         match received.message:
-            case m.Offer() as offer if not self.offer:
-                self._accept(offer.featuriser)
-                self.offer = offer
+            case m.Offer() as offer if self.offer in (None, offer):
+                self._accept(offer)
+                if self._store is not None:
+                    self._store.keep(OFFER, received.public)
                 return None
             case m.AskReady() if self.offer:
                 return Packet(m.Done())
             case m.Sealed(rows, expected):
                 if digests(received.parcel) != expected:
                     raise PeerFault(received.sender, "it passed on an altered sealed document")
-                sealed = (Document("sealed", one) for one in received.parcel)
-                self._sealed.update(zip(rows, sealed, strict=True))
+                self._sealed.add(zip(rows, received.parcel, strict=True))
                 return Packet(m.Done())
-            case m.Release(rows) if rows and self.offer and self._sealed.keys() >= set(rows):
+            case m.Release(rows) if rows and self.offer and all(map(self._sealed.has, rows)):
                 self._open(self.offer, rows, received)
                 return Packet(m.Done())
             case m.AskReview(rows) if self.documents.keys() >= set(rows):
@@ -76,13 +115,15 @@ class Reader:
                 return Packet(m.Done())
         raise out_of_turn(received)
 
-    def _accept(self, featuriser: Featuriser) -> None:
+    def _accept(self, offer: m.Offer) -> None:
+        featuriser = offer.featuriser
         # Without an agreement, she could make a reader fetch and run any model.
         needs_agreement = self._agreed or isinstance(featuriser, EmbeddingFeaturiser)
         if needs_agreement and digest(featuriser) != self._agreed:
             raise PeerFault(PRODUCER, "her featuriser is not the agreed one")
         if isinstance(featuriser, FromText):
-            featuriser.require_same_extractors()
+            featuriser.require_ready()
+        self.offer = offer
 
     def _examine(self, documents: Sequence[Document]) -> list[bool | None]:
         """Nobody has seen an oversized document, so it stays in the bound whatever is said."""
@@ -93,27 +134,39 @@ class Reader:
         keys = received.array("keys", (len(rows), KEY_WORDS))
         features = received.array("features", (len(rows), offer.featuriser.dimensions))
         self.keys.update(zip(rows, map(np.ndarray.tobytes, keys), strict=True))
-        sizes = np.cumsum([size_of(self._sealed.entries[row]) for row in rows]) // PARCEL_BYTES
-        for part in np.split(np.arange(len(rows)), np.flatnonzero(np.diff(sizes)) + 1):
-            self._check(offer, [rows[at] for at in part], features[part])
+        start, size, sealed = 0, 0, []
+        for end, row in enumerate(rows, 1):  # a parcel's worth at a time
+            sealed.append(self._sealed[row])
+            if (size := size + len(sealed[-1])) >= PARCEL_BYTES or end == len(rows):
+                self._check(offer, rows[start:end], sealed, features[start:end])
+                start, size, sealed = end, 0, []
         self.features.update(zip(rows, features, strict=True))
 
-    def _check(self, offer: m.Offer, rows: m.Rows, features: Ring) -> None:
-        documents, culprit = [], rows[0]
+    def _check(self, offer: m.Offer, rows: m.Rows, sealed: list[bytes], features: Ring) -> None:
+        def fault(row: int, what: object) -> PeerFault:
+            # Not its id: everyone hears this, and the document may be privileged.
+            return PeerFault(
+                _owner(offer, row), f"a sealed document does not match its row: {what}"
+            )
+
+        documents, is_text = [], isinstance(offer.featuriser, FromText)
+        for row, one in zip(rows, sealed, strict=True):
+            try:
+                documents.append(unseal(one, self.keys[row]))
+            except ValueError as error:
+                raise fault(row, error) from None
         try:
-            for culprit in rows:
-                documents.append(unseal(self._sealed[culprit].content, self.keys[culprit]))
-            if mismatch := _first_mismatch(offer, rows, documents, features):
-                if isinstance(offer.featuriser, FromText):
-                    offer.featuriser.require_same_extractors(exactly=True)
-                culprit, what = mismatch
-                # Not its id: everyone hears this, and the document may be privileged.
-                raise ValueError(f"row {culprit} {what}")
-        except BadInput:  # this machine's own trouble
+            mismatch = _first_mismatch(offer, rows, documents, features)
+        except BadInput:
             raise
         except ValueError as error:
-            reason = f"a sealed document does not match its row: {error}"
-            raise PeerFault(_owner(offer, culprit), reason) from None
+            if is_text:  # any bytes give a text and a row, so the trouble is this machine's
+                raise NotSetUp(f"the featuriser fails on this machine: {error}") from None
+            raise fault(rows[0], error) from None
+        if mismatch:
+            if isinstance(offer.featuriser, FromText):
+                offer.featuriser.require_same_extractors(exactly=True)
+            raise fault(mismatch[0], f"row {mismatch[0]} {mismatch[1]}")
         self.documents.update(zip(rows, documents, strict=True))
 
 
@@ -150,26 +203,3 @@ def _owner(offer: m.Offer, row: int) -> str:
     if not offer.holdings:
         return PRODUCER
     return producers(len(offer.holdings))[np.searchsorted(np.cumsum(offer.holdings), row, "right")]
-
-
-class Court(Reader):
-    def __init__(
-        self,
-        reviewer: Reviewer,
-        bench: Bench,
-        agreed: str | None = None,
-        spool: Spool | None = None,
-    ) -> None:
-        super().__init__(reviewer, agreed, spool)
-        self._bench = bench
-
-    def handle(self, received: Received[m.FromTrent]) -> Packet | None:
-        match received.message:
-            case m.AskRulings(rows) if self.documents.keys() >= set(rows):
-                documents = self.documents.at(rows)
-                rulings = self._bench(documents)
-                answer = m.Rulings(
-                    [one.responsive for one in rulings], [one.upheld for one in rulings]
-                )
-                return Packet(answer, {"log": pack_entries(documents, rulings)})
-        return super().handle(received)

@@ -1,19 +1,46 @@
 """The requester: a reader who keeps every sealed document, trains, and counts needless ones."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import numpy as np
 
 from mpc import budget
 from protocol.clients.reader import Reader, Reviewer, Trainer
 from protocol.errors import PeerFault
 from protocol.messaging import messages as m
-from protocol.messaging.privilege import ENTRY_WORDS, Logged, unpack_entries
+from protocol.messaging.journal import decode, encode
+from protocol.messaging.memory import Store
+from protocol.messaging.privilege import ENTRY_WORDS, Entry, Logged, open_papers, unpack_entries
 from protocol.messaging.wire import Packet, Received
 from protocol.roles import COURT, REQUESTER
-from protocol.sealing import fill_parcel
+from protocol.sealing import Document, fill_parcel, unseal
 from protocol.shelf import Spool
 from protocol.solving.certificates import safe_rows
 from protocol.solving.extreme_rays import extreme_rays
 from protocol.solving.max_margin import canonical_svm
+
+SEALED, OPENED, LOGGED = "sealed ", "opened ", "logged "
+GONE = "gone "
+"""Before the row of a document that was clawed back. Only its id is left."""
+CLASSIFIER, CLOSING = "classifier", "closing"
+
+
+class _Saved:
+    def __init__(self, store: Store) -> None:
+        self._store, self._rows = store, set(map(int, store.names(SEALED)))
+
+    def add(self, pairs: Iterable[tuple[int, bytes]]) -> None:
+        with self._store.transaction():
+            for row, sealed in pairs:
+                self._store.put(f"{SEALED}{row}", sealed)
+                self._rows.add(row)
+
+    def has(self, row: int) -> bool:
+        return row in self._rows
+
+    def __getitem__(self, row: int) -> bytes:
+        return self._store.get(f"{SEALED}{row}") or b""
 
 
 class Requester(Reader):
@@ -25,28 +52,85 @@ class Requester(Reader):
         trainer: Trainer = canonical_svm,
         agreed: str | None = None,
         spool: Spool | None = None,
+        store: Store | None = None,
     ) -> None:
-        super().__init__(reviewer, agreed, spool)
-        self.unneeded = 0
-        """How many documents came that the protocol did not call for."""
-        self.privilege_log: list[Logged] = []
+        """He saves all that he gets in the `store`, and so can write the production from it."""
+        super().__init__(reviewer, agreed, spool, store)
         self.trainer = trainer
+        self._log: dict[int, Logged] = {}
+        self._papers: dict[int, tuple[tuple[Entry, Document | None], bytes]] = {}
+        if store is not None:
+            self._restore(store)
+
+    @property
+    def privilege_log(self) -> list[Logged]:
+        return list(self._log.values())
+
+    @property
+    def unneeded(self) -> int:
+        """How many documents came that the protocol did not call for."""
+        return self._count_unneeded(self.closing) if self.closing else 0
 
     def handle(self, received: Received[m.FromTrent]) -> Packet | None:
         match received.message:
-            case m.AskSealed(rows) if self._sealed.keys() >= set(rows):
-                parcel = fill_parcel(self._sealed[row].content for row in rows)
+            case m.AskSealed(rows) if all(map(self._sealed.has, rows)):
+                parcel = fill_parcel(self._sealed[row] for row in rows)
                 return Packet(m.Forwarded(len(parcel)), parcel=parcel)
-            case m.PrivilegeLog(rows, rulings):
-                try:
-                    entries = unpack_entries(received.array("log", (len(rows), ENTRY_WORDS)))
-                except ValueError:
-                    raise PeerFault(COURT, "its privilege log cannot be read") from None
-                self.privilege_log += map(Logged, rows, rulings.responsive, rulings.upheld, entries)
+            case m.Papers():
+                self._papers |= open_papers(received, tuple[Entry, Document | None])
                 return Packet(m.Done())
+            case m.PrivilegeLog(rows, rulings):
+                self._log |= {one.row: one for one in self._logged(rows, rulings, received)}
+                places = enumerate(self._log.items())
+                self._save({f"{LOGGED}{at:09}": one for at, (row, one) in places if row in rows})
+                return Packet(m.Done())
+        answer = super().handle(received)
+        match received.message:
+            case m.Release(rows):
+                self._save({f"{OPENED}{row}": (self.keys[row], self.features[row]) for row in rows})
+            case m.Question() if self.classifier is not None:
+                self._save({CLASSIFIER: self.classifier})
             case m.Closing() as closing:
-                self.unneeded = self._count_unneeded(closing)
-        return super().handle(received)
+                self._save({CLOSING: closing})
+        return answer
+
+    def _logged(
+        self, rows: m.Rows, rulings: m.Rulings, received: Received[m.FromTrent]
+    ) -> Iterable[Logged]:
+        said = rows, rulings.responsive, rulings.upheld
+        try:
+            if "log" in received.shares:
+                entries = unpack_entries(received.array("log", (len(rows), ENTRY_WORDS)))
+                return map(Logged, *said, entries)
+            papers = [self._papers.pop(row) for row in rows]
+        except (ValueError, KeyError):
+            raise PeerFault(COURT, "its privilege log cannot be read") from None
+        if [rest is not None for (_, rest), _ in papers] != rulings.redacted:
+            raise PeerFault(COURT, "its substitutes are not those of its rulings")
+        return [
+            Logged(row, responsive, upheld, entry, rest, key)
+            for row, responsive, upheld, ((entry, rest), key) in zip(*said, papers, strict=True)
+        ]
+
+    def _save(self, values: dict[str, object]) -> None:
+        if self._store is not None:
+            with self._store.transaction():
+                for name, value in values.items():
+                    self._store.put(name, encode(value))
+
+    def _restore(self, store: Store) -> None:
+        def saved(name: str, kind: object) -> Any:
+            return decode(data, kind) if (data := store.get(name)) else None
+
+        self._sealed = _Saved(store)
+        for row in map(int, store.names(OPENED)):
+            self.keys[row], self.features[row] = saved(f"{OPENED}{row}", tuple[bytes, np.ndarray])
+            self.documents[row] = unseal(self._sealed[row], self.keys[row])
+        for row in map(int, store.names(GONE)):
+            self.documents[row] = Document((store.get(f"{GONE}{row}") or b"").decode(), b"")
+        lines = (saved(LOGGED + place, Logged) for place in store.names(LOGGED))
+        self._log = {line.row: line for line in lines}
+        self.classifier, self.closing = saved(CLASSIFIER, np.ndarray), saved(CLOSING, m.Closing)
 
     def _count_unneeded(self, closing: m.Closing) -> int:
         """The committee proves that enough was disclosed, not that no more was.

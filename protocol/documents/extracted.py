@@ -9,6 +9,7 @@ from typing import NamedTuple
 import msgspec
 
 from protocol.documents import limits
+from protocol.errors import LOCAL_FAULTS
 from protocol.sealing import About, Document, Kind
 from protocol.tables.column import well_formed
 
@@ -32,6 +33,18 @@ class Member(NamedTuple):
     fingerprint: bytes
 
 
+class Part(NamedTuple):
+    """A document or one of its attachments, with its own words alone."""
+
+    name: str
+    kind: Kind
+    content: bytes
+    depth: int
+    """0 for the document itself."""
+    headers: dict[str, str]
+    body: str
+
+
 @dataclass(frozen=True)
 class Extracted:
     text: str
@@ -49,6 +62,8 @@ class Extracted:
     ocr: dict[str, str] = field(default_factory=dict)
     failed: list[str] = field(default_factory=list)
     """These two are as in `About`."""
+    attached: list[Part] = field(default_factory=list, repr=False)
+    """In the order of `family`."""
 
 
 class DocumentKind(NamedTuple):
@@ -82,6 +97,7 @@ class Reading:
         self.kinds, self.about = kinds or {}, about
         self.depth = 0
         self.family: list[Member] = []
+        self.attached: list[Part] = []
         self.ocr: dict[str, str] = {}
         self.failed: list[str] = []
         self.notices: list[tuple[str, str]] = []
@@ -116,6 +132,8 @@ def file_text(kind: Kind, data: bytes, reading: Reading, charset: str | None = N
     known = reading.kinds.get(kind)
     try:
         return reading.keep(known.read(data, charset, reading)) if known and known.read else ""
+    except LOCAL_FAULTS:
+        raise
     except Exception:  # damaged files make the libraries raise all sorts
         reading.note("unreadable", f"the {kind.upper()} is damaged or needs a password")
         return ""

@@ -7,7 +7,7 @@ from importlib.metadata import PackageNotFoundError, version
 
 from protocol.documents import version1, version2
 from protocol.documents.extracted import Attachment, Extracted, Kinds, Reading, file_text
-from protocol.errors import BadInput, NotSetUp
+from protocol.errors import LOCAL_FAULTS, BadInput, NotSetUp
 from protocol.limits import MAX_DOCUMENT_BYTES
 from protocol.sealing import About, Document, Kind
 
@@ -42,7 +42,7 @@ def extract(document: Document, extractor: int | None = None) -> Extracted:
     else:
         try:
             found = _read(document, reading)
-        except NotSetUp:
+        except LOCAL_FAULTS:
             raise
         except Exception:
             reading.note("unreadable", f"the content is not of the kind {document.kind!r}")
@@ -50,7 +50,8 @@ def extract(document: Document, extractor: int | None = None) -> Extracted:
         reading.note("no text", "the document has no text that can be read")
     elif not found.body and not any(attachment.text for attachment in found.attachments):
         reading.note("no body", "only the headers have text that can be read")
-    gathered = {name: getattr(reading, name) for name in ("enclosed", "family", "ocr", "failed")}
+    names = "enclosed", "family", "ocr", "failed", "attached"
+    gathered = {name: getattr(reading, name) for name in names}
     return replace(found, notices=list(dict.fromkeys(reading.notices)), **gathered)
 
 

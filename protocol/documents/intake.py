@@ -1,7 +1,7 @@
 """From what was collected to what is deposited: custodians, families, duplicates and scope."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import dataclass, replace
 from itertools import accumulate, chain
 from pathlib import Path
@@ -103,8 +103,13 @@ class Intake:
         return notices
 
 
-def take_in(collected: Collection, scope: Scope | None = None, merge: bool = True) -> Intake:
-    """Without `merge`, each document stands for itself."""
+def take_in(
+    collected: Collection,
+    scope: Scope | None = None,
+    merge: bool = True,
+    done: Set[bytes] = frozenset(),
+) -> Intake:
+    """Without `merge`, each document stands for itself. Those `done` have a `lasting_identity`."""
     entries, grouped = entries_of(collected.documents), defaultdict[object, list[int]](list)
     keys: Iterable[object] = (collected.families or collected.identities) if merge else ()
     for at, key in enumerate(keys or range(len(entries))):
@@ -125,6 +130,9 @@ def take_in(collected: Collection, scope: Scope | None = None, merge: bool = Tru
         if scope and (part := _left_out_by(scope, entry, reading or collected.readings[group[0]])):
             left_out[part] += 1
             continue
+        if done and lasting_identity(entry, reading or collected.readings[group[0]]) in done:
+            left_out["earlier"] += 1
+            continue
         if reading:
             families[len(groups)] = reading
             own = [one for one in its if one.kind in ("skipped", "limit")]
@@ -133,7 +141,10 @@ def take_in(collected: Collection, scope: Scope | None = None, merge: bool = Tru
         groups.append(group)
         chosen.append(entry)
     if not groups:
-        raise BadInput(f"the scope leaves no document in: {LeftOut(**left_out)}")
+        raise BadInput(
+            f"no document is left: {left_out['earlier']:,} were dealt with in an earlier matter, "
+            f"and the scope leaves out {LeftOut(**left_out)}"
+        )
 
     def reading_at(at: int) -> Kept:
         return families.get(at) or collected.readings[groups[at][0]]
@@ -149,6 +160,11 @@ def take_in(collected: Collection, scope: Scope | None = None, merge: bool = Tru
         readings=Lazy(len(groups), reading_at),
     )
     return Intake(collection, groups, collected, LeftOut(**left_out))
+
+
+def lasting_identity(entry: Entry, reading: Kept) -> bytes:
+    """Equal for one document in two matters. Two records with one text are two documents."""
+    return reading.identity + entry.id.encode() * (entry.kind == "fields")
 
 
 def _about(members: list[Entry]) -> About:

@@ -61,6 +61,25 @@ def read_labels(
     return _verdicts(list(cells), positive, cells.file, cells.name, cells.fault)
 
 
+def read_cells(
+    collection: Collection,
+    column: str,
+    file: Path | None = None,
+    id: str | None = None,
+    *,
+    encoding: str | None = None,
+) -> list[str]:
+    """Each document's text in a column or a header, found as its label would be."""
+    if file is None and collection.table is None:
+        return [_header(document, column) for document in collection.documents]
+    if file is None and collection.table is not None:
+        return list(collection.table.column(column))
+    assert file
+    cells = (table := read_records(file, [column, id or "id"], encoding=encoding)).column(column)
+    named = dict(zip(positions(table, cells, id, collection), cells, strict=True))
+    return [named.get(at, "") for at in range(len(collection.documents))]
+
+
 def _from_mail(collection: Collection, column: str, positive: str | None) -> NDArray[np.int8]:
     def blame(row: int, problem: str) -> BadInput:
         return fault(f"{collection.name}, {quoted(collection.documents[row].id)}", problem)

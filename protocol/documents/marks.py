@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter, defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from email.parser import BytesHeaderParser
 from typing import NamedTuple
 
 from protocol.documents.copies import NEAR, phrases
 from protocol.documents.extracted import MAIL, Extracted
 from protocol.documents.readings import Kept, Lazy, kept
+from protocol.documents.redaction import PrivilegeClaim
 from protocol.sealing import Document
 
 COPY = "marked as privileged too, as a copy"
@@ -26,6 +27,12 @@ class Cover(NamedTuple):
     """Positions: her marks, every copy of those, and every message that attaches one."""
     notices: list[tuple[str, str, str]]
     """The id, kind and detail of each document that was added, or that she should consider."""
+    sources: dict[int, int] = {}  # noqa: RUF012
+    """For each that was added, the mark that covers it."""
+
+    def claims(self, hers: Mapping[int, PrivilegeClaim]) -> dict[int, PrivilegeClaim]:
+        """A copy has the claim of its original."""
+        return {at: hers[of] for at, of in self.sources.items() if of in hers} | dict(hers)
 
 
 def cover(
@@ -59,7 +66,7 @@ def cover(
         (documents[at].id, kind, f"see {documents[source].id}")
         for at, (kind, source) in sorted(related.items())
     ]
-    return Cover(marked, notices)
+    return Cover(marked, notices, {at: of for at, (kind, of) in related.items() if kind == COPY})
 
 
 class _Passages:

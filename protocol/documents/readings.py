@@ -38,7 +38,7 @@ T = TypeVar("T")
 
 class Kept(msgspec.Struct, frozen=True):
     found: Extracted
-    """Without `enclosed`."""
+    """Without `enclosed` and `attached`."""
     fingerprints: list[bytes]
     """Its own, and then that of each file in it."""
     identity: bytes
@@ -63,7 +63,9 @@ def kept(document: Document, extractor: int | None = None) -> Kept:
         fingerprint(one, extract(one, extractor)) for one in found.enclosed
     ]
     own = fingerprint(document, found)
-    return Kept(replace(found, enclosed=[]), [own, *held], _identity(document, found, own))
+    return Kept(
+        replace(found, enclosed=[], attached=[]), [own, *held], _identity(document, found, own)
+    )
 
 
 def sent_at(found: Extracted) -> datetime.datetime | None:

@@ -63,6 +63,8 @@ class LeftOut(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     custodians: Count = 0
     dates: Count = 0
     terms: Count = 0
+    earlier: Count = 0
+    """Those that an earlier matter has dealt with."""
 
     def __str__(self) -> str:
         return (

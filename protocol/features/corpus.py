@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,12 +12,14 @@ from protocol.documents.copies import fingerprint_of
 from protocol.documents.extracted import READ_IN_FULL
 from protocol.documents.extraction import extractor_versions
 from protocol.documents.readings import Kept
+from protocol.documents.redaction import PrivilegeClaim
 from protocol.documents.scope import LeftOut
 from protocol.errors import BadInput
+from protocol.features.embedding import fit_embedding
 from protocol.features.encoding import encode, fit_encoding
 from protocol.features.featuriser import Featuriser, TextFeaturiser
 from protocol.features.table import FeatureMap, TableFeaturiser, fit_feature_map
-from protocol.features.text import NO_BODY, fit_embedding, fit_terms
+from protocol.features.text import NO_BODY, fit_terms
 from protocol.limits import MAX_DOCUMENTS, MAX_ID_CHARACTERS, MAX_MAGNITUDE, size_problem
 from protocol.progress import Progress, silent
 from protocol.sealing import Document
@@ -44,6 +46,8 @@ class Corpus:
     left_out: LeftOut = LeftOut()  # noqa: RUF009
     readings: Sequence[Kept] = ()
     """If she has them, they save extracting a document again."""
+    claims: dict[int, PrivilegeClaim] = field(default_factory=dict)
+    """What she says of those that she has marked as privileged."""
 
     def fingerprint(self, position: int) -> bytes:
         """Equal for copies."""

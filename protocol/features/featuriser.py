@@ -6,10 +6,11 @@ import json
 import msgspec
 
 from protocol.errors import BadInput
+from protocol.features.embedding import EmbeddingFeaturiser, EmbeddingFeaturiser2
 from protocol.features.table import TableFeaturiser
-from protocol.features.text import EmbeddingFeaturiser, TermFeaturiser, TermFeaturiser2
+from protocol.features.text import TermFeaturiser, TermFeaturiser2
 
-TextFeaturiser = TermFeaturiser | TermFeaturiser2 | EmbeddingFeaturiser
+TextFeaturiser = TermFeaturiser | TermFeaturiser2 | EmbeddingFeaturiser | EmbeddingFeaturiser2
 Featuriser = TableFeaturiser | TextFeaturiser
 
 FORMAT = 2
@@ -31,7 +32,7 @@ def digest(featuriser: Featuriser) -> str:
 
 def featuriser_to_bytes(featuriser: Featuriser) -> bytes:
     """In the oldest format that holds it, so that a saved featuriser keeps its bytes."""
-    oldest = 2 if isinstance(featuriser, TermFeaturiser2) else 1
+    oldest = 2 if isinstance(featuriser, TermFeaturiser2 | EmbeddingFeaturiser2) else 1
     return msgspec.json.encode(_Saved(oldest, featuriser)) + b"\n"
 
 

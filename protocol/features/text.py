@@ -2,11 +2,9 @@
 
 import decimal
 import re
-import sys
 import zlib
 from array import array
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
 from typing import Any, ClassVar
 
 import msgspec
@@ -18,12 +16,11 @@ from mpc.ring import Ring
 from protocol.documents.extraction import extract_deposited, extractor_versions, libraries
 from protocol.documents.readings import Lazy
 from protocol.documents.terms import folded, terms_of
-from protocol.errors import BadInput, NotSetUp
+from protocol.errors import NotSetUp
 from protocol.features.encoding import Column, encode, fit_encoding
 from protocol.progress import Progress, silent
 from protocol.sealing import Document
 from protocol.spreading import spread
-from protocol.tables.messages import Message, setting
 
 Floats = NDArray[np.float64]
 Terms = Callable[[str], list[str]]
@@ -47,9 +44,6 @@ _FORMAT_1_TERM = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u34
 _DAMPED = np.array(
     [0, *(round(_UNIT * (1 + decimal.Context().ln(n))) for n in range(1, _MAX_COUNT + 1))]
 )
-
-_PASSAGE_WORDS = 150
-_MAX_PASSAGES = 200
 
 
 class FromText(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -113,6 +107,10 @@ class FromText(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         found = [(one.text, NO_BODY in dict(one.notices)) for one in read]
         rows = self.encoded(self.project([text for text, _ in found]))
         return rows, np.array([bodiless for _, bodiless in found], bool)
+
+    def require_ready(self) -> None:
+        """Whether this machine can work out a document's row as the producer's does."""
+        self.require_same_extractors()
 
     def require_same_extractors(self, exactly: bool = False) -> None:
         """Other text would give other features, and an honest producer would get the blame.
@@ -270,61 +268,3 @@ def _weigh(counts: Any, rarities: np.ndarray) -> tuple[Any, Floats]:
 
 def _project(weights: Any, lengths: Floats, axes: np.ndarray) -> Floats:
     return np.asarray(weights @ axes.astype(np.int64, copy=False) / lengths)
-
-
-class EmbeddingFeaturiser(FromText, frozen=True, tag="embedding"):
-    """From a sentence-transformers model. It needs the `embeddings` extra."""
-
-    model: str
-    """A name on the model hub, or a folder."""
-    axes: bytes
-    """A row of little-endian float32 for each of the model's outputs."""
-
-    # A network's floats differ between machines. This is a thousandth of the range.
-    tolerance: ClassVar[int] = 128
-
-    def project(self, texts: Sequence[str], progress: Progress = silent) -> Floats:
-        axes = np.frombuffer(self.axes, "<f4").reshape(-1, self.dimensions)
-        return _embed(self.model, texts) @ axes
-
-
-def fit_embedding(
-    texts: Sequence[str], dimensions: int, extractors: dict[str, str], model: str
-) -> tuple[EmbeddingFeaturiser, Floats]:
-    embedded = _embed(model, texts)
-    if not embedded.any():
-        raise BadInput("no document has any text")
-    width = usable_dimensions(dimensions, len(texts), embedded.shape[1])
-    axes = principal_axes(embedded, width).astype("<f4")
-    projected = embedded @ axes
-    encoding = fit_encoding(projected, lossless=False)
-    return EmbeddingFeaturiser(encoding, extractors, model, axes.tobytes()), projected
-
-
-def _embed(name: str, texts: Sequence[str]) -> Floats:
-    """The mean over a text's passages, since a model reads only so far."""
-    passages, owners = [], []
-    for at, text in enumerate(texts):
-        words = text.split()[: _PASSAGE_WORDS * _MAX_PASSAGES]
-        for start in range(0, len(words), _PASSAGE_WORDS):
-            passages.append(" ".join(words[start : start + _PASSAGE_WORDS]))
-            owners.append(at)
-    vectors = _load(name).encode(passages or [""], normalize_embeddings=True)
-    sums = np.zeros((len(texts), vectors.shape[1]))
-    np.add.at(sums, owners, vectors[: len(owners)])
-    return np.asarray(sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-9))
-
-
-@cache
-def _load(name: str) -> Any:
-    # CrypTen installs a torchvision that need not match torch, and transformers would import it.
-    sys.modules.setdefault("torchvision", None)  # type: ignore[arg-type]
-    try:
-        from sentence_transformers import SentenceTransformer
-    except ImportError:
-        problem = "needs the embeddings extra: pip install '.[embeddings]' in a clone"
-        raise BadInput(Message(f"{setting('model')} {problem}")) from None
-    try:  # safetensors, because the other format of weights is a pickle
-        return SentenceTransformer(name, device="cpu", model_kwargs={"use_safetensors": True})
-    except (OSError, ValueError) as error:
-        raise BadInput(f"the model {name!r} cannot be loaded: {error}") from None

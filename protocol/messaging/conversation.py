@@ -5,23 +5,26 @@ party the same public message, and takes a message only once every party has sen
 """
 
 import hashlib
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 from typing import Any, Protocol, TypeVar, overload
 
+import msgspec
+
 from mpc.keystream import fresh_key
 from mpc.party import Party
 from mpc.peers import Contradiction
-from mpc.sharing import Sharing
+from mpc.sharing import Share, Sharing
 from protocol.errors import PeerFault, Refused
-from protocol.messaging.memory import Memory, Transient
-from protocol.messaging.messages import Done, Final, FromTrent, Message
+from protocol.messaging.journal import Journal
+from protocol.messaging.memory import Memory, Store, Transient
+from protocol.messaging.messages import Done, Final, FromTrent, Message, Reached
 from protocol.messaging.wire import Bytes, Packet, Received, content_digest, pack, unpack
 
 M = TypeVar("M", bound=Message)
 
+_HANDLED = "messages handled"
 _TWO_FACED = "told the parties different things"
 
 
@@ -52,7 +55,7 @@ class Clients:
     def __init__(self, links: Links, party: Party, memory: Memory | None = None) -> None:
         self._memory = Transient() if memory is None else memory
         self._links, self._party = links, party
-        self._steps = Counter[str]()
+        self.journal = Journal()
         # Signatures cover it, so that a party cannot frame a client with one from before a restart.
         self._nonce = b""
         if links.sharing.digests:
@@ -62,10 +65,21 @@ class Clients:
             self._nonce = hashlib.sha256(b"".join(heard)).digest()
             party.play = max(int.from_bytes(one[-4:]) for one in heard)
 
+    def resume(self, store: Store, roles: Sequence[str]) -> None:
+        """Agree where to go on from. A role that lies can only have steps repeated, or stop."""
+        self.journal = Journal(store)
+        heard = {role: unpack(self._links.receive(role), role, 0, Reached) for role in roles}
+        own = self.journal.last_checkpoint({role: one.message.step for role, one in heard.items()})
+        steps = self.journal.resume(min(map(int.from_bytes, self._party.gather(own.to_bytes(8)))))
+        for role in roles:
+            self._links.send(role, pack(Packet(Reached(steps[role])), 0)[0])
+
     def tell(self, role: str, packet: Packet | Message) -> None:
-        self._steps[role] += 1
-        packet = packet if isinstance(packet, Packet) else Packet(packet)
-        self._links.send(role, pack(packet, self._steps[role], vouch=lambda _: self._nonce)[0])
+        self.journal.steps[role] += 1
+        if not self.journal.is_recalling:
+            packet = packet if isinstance(packet, Packet) else Packet(packet)
+            step = self.journal.steps[role]
+            self._links.send(role, pack(packet, step, vouch=lambda _: self._nonce)[0])
 
     @overload
     def ask(self, role: str, packet: Packet | Message, answer: type[M]) -> Received[M]: ...
@@ -79,7 +93,21 @@ class Clients:
 
     def hear(self, role: str, answer: Any) -> Received[Any]:
         """The answer to what the role was last told."""
-        step = self._steps[role]
+        live: list[Received[Any]] = []
+
+        def listen() -> tuple[bytes, Mapping[str, Sequence[Share]]]:
+            live.append(self._heard(role, answer))
+            return live[0].public, live[0].shares
+
+        kind = tuple[bytes, dict[str, list[Share]]]
+        public, shares = self.journal.once(f"answer of {role}", kind, listen)
+        if live:
+            return live[0]
+        message = msgspec.msgpack.decode(public, type=answer)
+        return Received(role, message, public, shares, (), is_recalled=True)
+
+    def _heard(self, role: str, answer: Any) -> Received[Any]:
+        step = self.journal.steps[role]
         received = unpack(self._links.receive(role), role, step, answer)
         if answer is Done:
             return received
@@ -115,18 +143,31 @@ def serve(
     parties: Sequence[str],
     asked: Any = FromTrent,
     memory: Memory | None = None,
+    store: Store | None = None,
 ) -> None:
-    """A client's end: answer messages of the `asked` kinds, until the final one."""
+    """A client's end: answer messages of the `asked` kinds, until the final one.
+
+    With a `store`, the client must save there whatever a later message may rely on.
+    """
 
     def vouch(digest: bytes) -> bytes:
         return received.voucher and links.sign(_signed(received.voucher, step, digest))
 
     step = 0
+    if store is not None:
+        for party in parties:
+            links.send(party, pack(Packet(Reached(int(store.get(_HANDLED) or 0))), 0)[0])
+        step = _merged(
+            [unpack(links.receive(one), one, 0, Reached) for one in parties]
+        ).message.step
     while True:
         step += 1
         parts = [unpack(links.receive(one), one, step, asked) for one in parties]
         received = replace(_merged(parts), sharing=links.sharing)
-        if answer := client.handle(received):
+        answer = client.handle(received)
+        if store is not None:
+            store.put(_HANDLED, b"%d" % step)
+        if answer:
             sent = pack(answer, step, len(parties), memory, links.sharing, vouch)
             for party, data in zip(parties, sent, strict=True):
                 links.send(party, data)

@@ -1,10 +1,11 @@
-"""What a role must never change its mind about, across restarts.
+"""What a role keeps across restarts.
 
-A restarted matter is played again from its first step. Whatever was once fixed comes out the
-same, because it is derived from a kept seed or compared with a kept digest.
+Whatever was once fixed comes out the same, because it is derived from a kept seed or compared
+with a kept digest.
 """
 
 import hmac
+from contextlib import AbstractContextManager, nullcontext
 from typing import Protocol
 
 from mpc.keystream import fresh_key
@@ -16,11 +17,34 @@ class Memory(Protocol):
         ...
 
 
+class Store(Memory, Protocol):
+    """A memory in which a role also saves its work, so that a restart need not repeat that."""
+
+    def get(self, name: str) -> bytes | None: ...
+
+    def put(self, name: str, value: bytes) -> None: ...
+
+    def names(self, prefix: str) -> list[str]:
+        """Ascending, and without the prefix."""
+        ...
+
+    def transaction(self) -> AbstractContextManager[None]: ...
+
+
 class Transient(dict[str, bytes]):
-    """A memory that ends with its process."""
+    """A store that ends with its process."""
 
     def keep(self, name: str, value: bytes) -> bytes:
         return self.setdefault(name, value)
+
+    def put(self, name: str, value: bytes) -> None:
+        self[name] = value
+
+    def names(self, prefix: str) -> list[str]:
+        return sorted(name.removeprefix(prefix) for name in self if name.startswith(prefix))
+
+    def transaction(self) -> AbstractContextManager[None]:
+        return nullcontext()
 
 
 def derived_key(memory: Memory, purpose: str, context: bytes = b"") -> bytes:

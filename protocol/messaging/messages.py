@@ -33,6 +33,12 @@ class Final(Message, frozen=True):
     """The last message to a client."""
 
 
+class Reached(Message, frozen=True):
+    """First of all: how many messages a client has handled, and where the matter goes on."""
+
+    step: Annotated[int, msgspec.Meta(ge=0, le=1 << 40)]
+
+
 class Question(Message, frozen=True):
     """A message that a policy adds. It brings its own answer, so the clients need not know it."""
 
@@ -216,21 +222,43 @@ class Forwarded(Message, frozen=True):
     count: Count
 
 
+class AskScreening(Message, frozen=True):
+    """These rows are about to be released. Over which does the producer claim privilege?"""
+
+    rows: Rows
+
+
+class AskPapers(Message, frozen=True):
+    """The producer's claim of privilege over each row, or the court's entry for the log."""
+
+    rows: Rows
+
+
+class Papers(Message, frozen=True):
+    """Parcel: a sealed paper for each of these rows. Secret: their `keys`."""
+
+    rows: Rows
+    digests: bytes
+    source: str = ""
+
+
 class AskRulings(Message, frozen=True):
     """The protocol calls for these rows, and the producer claims privilege."""
 
     rows: Rows
 
 
-class Rulings(Message, frozen=True):
-    """Secret: `log`, an entry for each row."""
+class Rulings(Message, frozen=True, omit_defaults=True):
+    """Secret, in a matter of format 1: `log`, an entry for each row."""
 
     responsive: list[bool]
     upheld: list[bool]
+    redacted: list[bool] = []
+    """Whether the requester gets a substitute."""
 
 
 class PrivilegeLog(Message, frozen=True):
-    """Secret: the court's `log`."""
+    """Secret, in a matter of format 1: the court's `log`."""
 
     rows: Rows
     rulings: Rulings
@@ -318,6 +346,9 @@ FromTrent = (
     | AskReview
     | AskExamination
     | AskSealed
+    | AskScreening
+    | AskPapers
+    | Papers
     | AskRulings
     | PrivilegeLog
     | Features

@@ -1,15 +1,24 @@
-"""The court's ruling on a claim of privilege, and the line of the log that the requester gets."""
+"""The papers of a claim of privilege: the claim, for the court, and its entry in the log."""
 
-from collections.abc import Callable, Sequence
+import hashlib
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from mpc.ring import Ring
-from protocol.sealing import Document
+from protocol.documents.parts import kind_in_words, people, read_parts, time_sent
+from protocol.documents.redaction import PrivilegeClaim
+from protocol.errors import PeerFault
+from protocol.messaging import messages as m
+from protocol.messaging.memory import Memory, derived_key
+from protocol.messaging.wire import Packet, Received
+from protocol.sealing import KEY_WORDS, Document, digests, fill_parcel, seal, unseal
 
 ENTRY_WORDS = 512
-_FIELD_BYTES = 700
+FIELD_BYTES = 700
+"""In a matter of format 1, an entry has a fixed size."""
 
 
 class Ruling(msgspec.Struct, frozen=True):
@@ -30,6 +39,13 @@ class Entry(msgspec.Struct, frozen=True, array_like=True):
     recipients: str = ""
     copies: str = ""
     note: str = ""
+    blind_copies: str = ""
+    kind: str = ""
+    custodians: str = ""
+    basis: str = ""
+    description: str = ""
+    extent: str = ""
+    """What a redaction takes out."""
 
 
 class Logged(msgspec.Struct, frozen=True):
@@ -37,17 +53,91 @@ class Logged(msgspec.Struct, frozen=True):
     responsive: bool
     upheld: bool
     entry: Entry
+    substitute: Document | None = None
+    key: bytes = b""
+    """Its `paper`, sealed under this, has the hash that is in the record."""
+    clawed_back: tuple[int, int] | None = None
+    """If it had been produced: the first of its Bates numbers, and how many it had."""
+
+    @property
+    def paper(self) -> Document:
+        return paper_of((self.entry, self.substitute))
+
+
+def entry_of(document: Document, claim: PrivilegeClaim, note: str) -> Entry:
+    if document.kind == "row":
+        return Entry(note=note, kind="row", basis=claim.basis, description=claim.description)
+    own, *attached = read_parts(document)[0]
+    # A name that she has redacted from the document must not come out in the log.
+    hide = claim.redacted
+    sender, to, cc, bcc = (
+        people(hide(own.headers.get(name, ""))) for name in ("From", "To", "Cc", "Bcc")
+    )
+    withheld = [
+        f"an attached {kind_in_words(one.kind)}"
+        for one in attached
+        if hashlib.sha256(one.content).hexdigest() in claim.attachments
+    ]
+    count, passages = sum(one.depth == 1 for one in attached), len(claim.passages)
+    return Entry(
+        time_sent({"Date": hide(own.headers.get("Date", ""))}),
+        sender,
+        to,
+        cc,
+        note,
+        bcc,
+        kind_in_words(own.kind) + f" with {count} attachment{'s' * (count > 1)}" * bool(count),
+        "; ".join(document.about.custodians if document.about else ()),
+        claim.basis,
+        claim.description,
+        "; ".join([f"{passages} passage{'s' * (passages > 1)}"] * bool(passages) + withheld),
+    )
+
+
+def paper_of(content: object) -> Document:
+    return Document("paper", msgspec.msgpack.encode(content), "paper")
+
+
+def send_papers(rows: m.Rows, papers: Iterable[Document], memory: Memory) -> Packet:
+    """As many as fill a parcel. A key follows from its paper, so it never seals another."""
+    keys: list[bytes] = []
+
+    def sealed(row: int, paper: Document) -> bytes:
+        keys.append(derived_key(memory, f"paper {row}", hashlib.sha256(paper.content).digest()))
+        return seal(paper, keys[-1])
+
+    parcel = fill_parcel(map(sealed, rows, papers))
+    words = np.frombuffer(b"".join(keys), "<i8").reshape(-1, KEY_WORDS)
+    return Packet(m.Papers(rows[: len(parcel)], digests(parcel)), {"keys": words}, parcel)
+
+
+def open_papers(received: Received[Any], kind: Any) -> dict[int, tuple[Any, bytes]]:
+    """By row: what each holds, and its key."""
+    papers: m.Papers = received.message
+    if digests(received.parcel) != papers.digests:
+        raise PeerFault(received.sender, "it passed on an altered sealed paper")
+    keys = map(np.ndarray.tobytes, received.array("keys", (len(papers.rows), KEY_WORDS)))
+    opened = {}
+    try:
+        for row, sealed, key in zip(papers.rows, received.parcel, keys, strict=True):
+            paper = unseal(sealed, key)
+            opened[row] = msgspec.msgpack.decode(paper.content, type=kind), key
+            if paper_of(opened[row][0]) != paper:
+                raise ValueError("a production could not seal it again")
+    except (ValueError, msgspec.DecodeError, RecursionError):
+        raise PeerFault(papers.source, "its paper on a claim of privilege cannot be read") from None
+    return opened
 
 
 def pack_entries(documents: Sequence[Document], rulings: Sequence[Ruling]) -> Ring:
-    """As words of one length, so that they reach the requester as shares."""
+    """For format 1: as words of one length, so that they reach the requester as shares."""
     from protocol.documents.extraction import extract_deposited
 
     packed = b""
     for document, ruling in zip(documents, rulings, strict=True):
-        headers = {} if document.kind == "row" else extract_deposited(document).headers
+        headers = {} if document.kind == "row" else extract_deposited(document, 1).headers
         fields = [*(headers.get(name, "") for name in ("Date", "From", "To", "Cc")), ruling.note]
-        entry = Entry(*(one.encode()[:_FIELD_BYTES].decode(errors="ignore") for one in fields))
+        entry = [one.encode()[:FIELD_BYTES].decode(errors="ignore") for one in fields]
         packed += (msgspec.msgpack.encode(entry) + b"\x80").ljust(8 * ENTRY_WORDS, b"\0")
     return np.frombuffer(packed, "<i8").reshape(-1, ENTRY_WORDS)
 

@@ -48,6 +48,8 @@ class Received(Generic[M]):
     sharing: Sharing = ADDITIVE
     voucher: bytes = b""
     """Where parties may deviate: a party's nonce for the run, or a client's signature."""
+    is_recalled: bool = False
+    """Whether it comes from the journal, which has no parcels."""
 
     @property
     def commitment(self) -> bytes:

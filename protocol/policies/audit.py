@@ -20,6 +20,7 @@ from protocol.policies.bounding import (
     recall_of,
     remarks,
     sample_drawn,
+    undecided,
 )
 from protocol.policies.policy import Account, Evidence, forecast_of
 from protocol.policies.proceedings import Proceedings
@@ -131,7 +132,7 @@ class Audit(Bounding, frozen=True, tag="audit"):
             replace(one, settled=None) if evidence.format_1 and one.unconfirmed else one
             for one in evidence.closing.decisions
         ]
-        upheld = {line.row for line in evidence.privilege_log if line.upheld}
+        upheld = {line.row for line in evidence.privilege_log if line.upheld and line.responsive}
         held = (one.row for one in decisions if one.settled and one.row not in upheld)
         record = msgspec.convert(evidence.closing.audit, AuditRecord)
         return assess(record, decisions, evidence.textless, upheld, *copies_among(evidence, held))
@@ -142,8 +143,9 @@ class Audit(Bounding, frozen=True, tag="audit"):
         counting = f", counting all {unread:,} withheld with no usable text" * bool(unread)
         ranking = (
             f"Ranking the rest by likeness to the responsive ones called for {audit.ranked:,} "
-            f"more, of which {audit.found_by_ranking:,} were responsive. It guarantees nothing, "
-            "and the producer's labels influence it."
+            f"more, of which {audit.found_by_ranking:,} were found responsive"
+            f"{undecided(audit.ranked_undecided)}. It guarantees nothing, and the producer's "
+            "labels influence it."
         )
         lines = {
             "Outcome": outcome_line(audit, counting),
@@ -164,16 +166,16 @@ def assess(
     copies: int = 0,
     near_copies: int = 0,
 ) -> Assurance:
-    """Only a matter of format 1 samples `textless` rows. Nobody can vouch for those."""
+    """The `upheld` are responsive. Only format 1 samples `textless` rows, which nobody can judge."""
     claimed, sampled = record.batches[0], sum(record.batches)
     ranked, sample = decisions[claimed:sampled], decisions[sampled:]
     hits = sum(one.settled is not False or one.row in textless for one in sample)
     missed = record.unread + withheld_at_most(
         record.population, len(sample), hits, record.confidence
     )
-    found = [one.row for one in decisions if one.settled]
-    privileged = sum(row in upheld for row in found)
-    held, withheld = len(found) - privileged - copies, privileged + missed
+    delivered = sum(bool(one.settled) and one.row not in upheld for one in decisions)
+    privileged = len(upheld)
+    held, withheld = delivered - copies, privileged + missed
     return Assurance(
         recall_at_least=recall_of(held, withheld),
         confidence=record.confidence,
@@ -193,4 +195,5 @@ def assess(
         near_copies=near_copies,
         recall_without_near_copies=recall_of(held - near_copies, withheld),
         capped=record.capped,
+        ranked_undecided=sum(one.settled is None for one in ranked),
     )

@@ -50,6 +50,8 @@ class Assurance:
     """How many of `responsive` are left out if each group of near copies counts once."""
     recall_without_near_copies: float = 0
     capped: bool = False
+    ranked_undecided: int = 0
+    """Of those that the rankings called for, how many nobody labelled."""
 
 
 class Bounding(Policy, frozen=True):
@@ -149,6 +151,10 @@ def remarks(audit: Assurance) -> dict[str, str]:
             f"The producer says that she had not reviewed {audit.unlabelled:,} documents."
         )
     return lines
+
+
+def undecided(count: int) -> str:
+    return f", with {count:,} left undecided" * bool(count)
 
 
 def recall_of(held: int, withheld: int) -> float:

@@ -26,7 +26,7 @@ _WORDS_A_MESSAGE = 1 << 19
 
 def check_parcel(party: Party, answer: Received[m.Message], hashes: bytes) -> None:
     """Only the first party relays parcels, so it answers for one that reaches a reader altered."""
-    if party.rank == 0 and digests(answer.parcel) != hashes:
+    if party.rank == 0 and not answer.is_recalled and digests(answer.parcel) != hashes:
         raise PeerFault(answer.sender, "a sealed document differs from its deposited hash")
 
 
@@ -86,25 +86,31 @@ class Deposit:
         for producer, hers in self.owners.items():
             while start < hers.stop:
                 progress("Depositing", start, total)
-                at_most = min(hers.stop - start, self.rows_a_message)
-                question = m.AskDeposit(start - hers.start, at_most)
-                answer = self._clients.ask(producer, question, m.Deposit)
-                count, odd = divmod(len(hashes := answer.message.digests), DIGEST_BYTES)
-                if odd or not 1 <= count <= at_most:
-                    raise PeerFault(
-                        producer, f"sent other than the 1 to {at_most} hashes asked for"
-                    )
-                rows = slice(start, start := start + count)
-                features[rows] = answer.secret(party, "features", (count, features.shape[1]))
-                keys[rows] = answer.secret(party, "keys", (count, KEY_WORDS))
-                self.hashes[rows] = np.frombuffer(hashes, np.uint8).reshape(count, -1)
-                check_parcel(party, answer, hashes)
-                # Every party waits for the receipt, or a reader who stops reading would get the
-                # sender blamed for the silence.
-                sealed = m.Sealed(list(range(rows.start, rows.stop)), hashes, producer)
-                self._clients.ask(REQUESTER, Packet(sealed, parcel=answer.parcel), m.Done)
+                with self._clients.journal.together():
+                    start = self._receive_some(party, producer, start, features, keys)
         progress("Depositing", total, total)
         return features, keys
+
+    def _receive_some(
+        self, party: Party, producer: str, start: int, features: Shared, keys: Shared
+    ) -> int:
+        """Gives the row after the last."""
+        hers = self.owners[producer]
+        at_most = min(hers.stop - start, self.rows_a_message)
+        answer = self._clients.ask(producer, m.AskDeposit(start - hers.start, at_most), m.Deposit)
+        count, odd = divmod(len(hashes := answer.message.digests), DIGEST_BYTES)
+        if odd or not 1 <= count <= at_most:
+            raise PeerFault(producer, f"sent other than the 1 to {at_most} hashes asked for")
+        rows = slice(start, start + count)
+        features[rows] = answer.secret(party, "features", (count, features.shape[1]))
+        keys[rows] = answer.secret(party, "keys", (count, KEY_WORDS))
+        self.hashes[rows] = np.frombuffer(hashes, np.uint8).reshape(count, -1)
+        check_parcel(party, answer, hashes)
+        # Every party waits for the receipt, or a reader who stops reading would get the sender
+        # blamed for the silence.
+        sealed = m.Sealed(list(range(rows.start, rows.stop)), hashes, producer)
+        self._clients.ask(REQUESTER, Packet(sealed, parcel=answer.parcel), m.Done)
+        return start + count
 
     def by_producer(self, rows: m.Rows) -> dict[str, m.Rows]:
         """Each one's part of these rows, as she numbers them. Those with none are left out."""

@@ -23,7 +23,7 @@ _STORIES = {
     "corrected": "The court overturned some of the producer's labels, and the classifier was "
     "trained on the settled ones.",
     "not_separable": f"No classifier was found for the sample's labels. {_UNSEARCHED} "
-    "No hyperplane is needed to prove an agreed recall: label a few responsive documents, leave "
+    "None is needed to prove an agreed recall: label a few responsive documents, leave "
     "the rest blank, and use the recall policy. Or try a kernel.",
     "one_class": f"By its reviewed documents the sample holds one class only, so no classifier can "
     f"be trained. {_UNSEARCHED} Try a larger sample.",
@@ -95,7 +95,9 @@ class Discovery(Policy, frozen=True, tag="discover"):
         positives = [row for row, responsive in labels.items() if responsive]
         if len(positives) in (0, len(labels)):
             return "one_class", positives
-        if (produced := self._classify(matter, list(labels), list(labels.values()))) is None:
+        with matter.journal.together():
+            produced = self._classify(matter, list(labels), list(labels.values()))
+        if produced is None:
             if outcome == "verified" and self.check == "canonical":
                 raise PeerFault(
                     _trainer(matter), "calls labels inseparable that were proved separable"
@@ -150,7 +152,7 @@ class SingleParty(Policy, frozen=True):
         return "classified, and nothing verified" if outcome in _CLASSIFIED else outcome
 
     def paragraphs(self, account: Account) -> dict[str, str]:
-        stories = _STORIES | {"verified": "One party labelled the sample and trained on it."}
+        stories = _STORIES | {"verified": "One side labelled the sample and trained on it."}
         return _paragraphs(account, stories[account.outcome], {})
 
 

@@ -20,7 +20,7 @@ from protocol.sealing import Document
 
 CAPPED = (
     "The next disclosure would have passed the agreed cap, so the matter stopped before it. The "
-    "producer can bring that about, for example by calling her labels inseparable."
+    "producer can bring that about, for example by saying that no rule fits her labels."
 )
 
 
@@ -69,6 +69,8 @@ class Account:
     bound: Any
     """What `Policy.assess` gave."""
     format_1: bool
+    for_a_judge: bool = False
+    """Whether to do without the words of geometry."""
 
     @property
     def conditions(self) -> str:
@@ -78,8 +80,13 @@ class Account:
         widest = [f"{float(up(size)):g} in {name}" for name, size in margins[:3]]
         widest += ["no more in the other columns"] * bool(margins[3:])
         margin = f" with a margin ({', '.join(widest)})" * bool(widest)
+        rule = (
+            "one weighting of the documents' features tells all the responsive ones from the rest"
+            if self.for_a_judge
+            else "the true labels are separable"
+        )
         return (
-            f"If the true labels are separable{' on the rounded values' * self.rounded}{margin}, "
+            f"If {rule}{' on the rounded values' * self.rounded}{margin}, "
             "and the producer deposited every document with its true features"
         )
 

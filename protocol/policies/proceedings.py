@@ -1,7 +1,9 @@
 """The steps that every matter is made of, as Trent takes them in either engine."""
 
+import operator
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import msgspec
 import numpy as np
@@ -20,6 +22,7 @@ from protocol.policies.deposit import Deposit, SizeProblem, check_parcel
 from protocol.policies.ranking import Ranker
 from protocol.progress import Progress, tracked
 from protocol.roles import COURT, PRODUCER, REQUESTER
+from protocol.sealing import DIGEST_BYTES, KEY_WORDS
 from protocol.trent.interface import Trent
 
 Sampler = Callable[["Proceedings", m.Rows, int], m.Rows]
@@ -58,6 +61,7 @@ class Rules:
     sampler: Sampler
     lottery: Lottery = toss_lots
     has_scope: bool = False
+    """Whether she is to say how many documents she left out, as agreed."""
 
 
 class Proceedings:
@@ -78,12 +82,15 @@ class Proceedings:
         """Every row that the protocol has called for, the upheld ones included."""
         self.upheld: dict[int, bool] = {}
         """The court's labels of the rows that stay privileged."""
+        self.redacted: set[int] = set()
+        """Those of them for which the requester has a substitute."""
         self.decisions: list[m.Decision] = []
         self.uncertified = 0
         self.first_batch = 0
         self.leaked: m.Rows = []
         self.standing = ""
         """It goes to the two sides with each turn."""
+        self.journal = trent.clients.journal
         self._clients = trent.clients
         self._everyone = (*rules.producers, REQUESTER, COURT)
         self._progress, self._on_turn = progress, on_turn
@@ -101,6 +108,7 @@ class Proceedings:
         self.trent.room = rules.cap
         self.trent.guarded = set() if self.format_1 else set(self.offer.privileged)
         if isinstance(rule := self.offer.featuriser, FromText) and not self.format_1:
+            self.trent.screen = self._screen
             for producer, listed in self._deposit.listed.items():
                 self.trent.check_listing(producer, listed, rule.blank)
 
@@ -118,7 +126,8 @@ class Proceedings:
     @property
     def room(self) -> int:
         """How many more documents the requester may be shown."""
-        return (self.rules.cap or self.offer.documents) - len(self.disclosed) + len(self.upheld)
+        shown = len(self.disclosed) - len(self.upheld) + len(self.redacted)
+        return (self.rules.cap or self.offer.documents) - shown
 
     def take_labels(self, rows: m.Rows) -> None:
         labels = {}
@@ -144,14 +153,15 @@ class Proceedings:
     def disclose(self, rows: m.Rows) -> None:
         """Release to the requester those of the rows that he does not hold yet.
 
-        A row that the producer marked goes to the court first, and stays back if it agrees.
+        One that is claimed as privileged goes to the court first, and stays back if it agrees.
         """
         new = [row for row in rows if row not in self.disclosed]
         if len(new) > self.room:
             raise CapReached
         self.disclosed.update(new)
-        if marked := sorted(set(new).intersection(self.offer.privileged)):
-            self._rule_on_privilege(marked)
+        with self.journal.together():
+            if claimed := self._screen(new):
+                self._rule_on_privilege(claimed)
         if released := [row for row in new if row not in self.upheld]:
             self.recorder.add("disclosure", rows=released)
             self._release(released, REQUESTER)
@@ -187,8 +197,9 @@ class Proceedings:
         ]
         rulings: dict[int, bool | None] = dict(self.upheld)
         if disputed:
-            self._show_court(disputed)
-            rulings.update(zip(disputed, self._review(disputed, COURT, False), strict=True))
+            with self.journal.together():
+                self._show_court(disputed)
+                rulings.update(zip(disputed, self._review(disputed, COURT, False), strict=True))
         if refer:
             rulings.update(self._examine([row for row in held if labels[row] is None]))
         settled = [rulings.get(row, his) for row, his in zip(rows, found, strict=True)]
@@ -276,10 +287,11 @@ class Proceedings:
         else:  # each of several producers is told of her own rows alone
             for producer, hers in self._deposit.by_producer(rows).items():
                 endings[producer] = m.Closing(outcome, hers)
-        for client, ending in endings.items():
-            self._clients.tell(client, ending)
-        for client in endings:
-            self._clients.hear(client, m.Done)
+        with self.journal.together():
+            for client, ending in endings.items():
+                self._clients.tell(client, ending)
+            for client in endings:
+                self._clients.hear(client, m.Done)
         for client in endings:
             self._clients.tell(client, m.Farewell())
         return closing
@@ -294,9 +306,10 @@ class Proceedings:
         return self.review(reader, rows, m.AskReview(rows), may_abstain)
 
     def _examine(self, rows: m.Rows) -> dict[int, bool | None]:
-        if rows:
-            self._show_court(rows)
-        return dict(zip(rows, self.review(COURT, rows, m.AskExamination(rows)), strict=True))
+        with self.journal.together():
+            if rows:
+                self._show_court(rows)
+            return dict(zip(rows, self.review(COURT, rows, m.AskExamination(rows)), strict=True))
 
     def _decide(self, decisions: list[m.Decision]) -> list[bool | None]:
         self.recorder.add("review", decisions=decisions)
@@ -311,7 +324,8 @@ class Proceedings:
         return received
 
     def _announce(self, turn: m.Turn) -> None:
-        self._on_turn(turn)
+        if not self.journal.is_recalling:
+            self._on_turn(turn)
         for client in self._everyone:
             # The task holds counts, which speak of documents that are not this client's business.
             may_know = client in (PRODUCER, REQUESTER) or (
@@ -322,24 +336,65 @@ class Proceedings:
                 client, m.Turn(turn.role, turn.task if may_know else "act", standing)
             )
 
+    def _screen(self, rows: m.Rows) -> m.Rows:
+        """Those that she marked at the deposit or claims now. No party opens their features."""
+        claimed = set(rows).intersection(self.offer.privileged)
+        if self.trent.screen:
+            for producer, hers in self._deposit.by_producer(sorted(rows)).items():
+                task = f"screen {len(hers):,} documents for privilege"
+                named = self._await(producer, task, m.AskScreening(hers), m.Chosen).message.rows
+                if not set(named) <= set(hers):
+                    raise PeerFault(producer, "claims privilege over a row that is not in question")
+                claimed.update(self._deposit.owners[producer].start + row for row in named)
+            self.trent.guarded = self.trent.guarded.difference(rows) | claimed
+        return sorted(claimed)
+
     def _rule_on_privilege(self, rows: m.Rows) -> None:
         self._show_court(rows)
+        for producer, hers in {} if self.format_1 else self._deposit.by_producer(rows).items():
+            start = self._deposit.owners[producer].start
+            self._pass_papers(producer, hers, COURT, "claim of privilege", start)
         task = f"rule on {len(rows):,} claims of privilege"
         answer = self._await(COURT, task, m.AskRulings(rows), m.Rulings)
-        rulings = answer.message
-        if not len(rulings.responsive) == len(rulings.upheld) == len(rows):
+        rulings, secrets = answer.message, {}
+        redacted = [False] * len(rows) if self.format_1 else rulings.redacted
+        if not len(rulings.responsive) == len(rulings.upheld) == len(redacted) == len(rows):
             raise PeerFault(COURT, "did not rule once on each claim of privilege")
-        log = answer.secret(self.trent.party, "log", (len(rows), ENTRY_WORDS))
-        entries = self.trent.party.release(log, "privilege log", REQUESTER)
-        self.recorder.add(
-            "privilege", rows=rows, responsive=rulings.responsive, upheld=rulings.upheld
-        )
-        self._clients.ask(
-            REQUESTER, Packet(m.PrivilegeLog(rows, rulings), {"log": entries}), m.Done
-        )
+        if any(map(operator.gt, redacted, rulings.upheld)):
+            raise PeerFault(COURT, "gave a substitute for a document whose claim it denied")
+        facts = {"rows": rows, "responsive": rulings.responsive, "upheld": rulings.upheld}
+        if self.format_1:
+            log = answer.secret(self.trent.party, "log", (len(rows), ENTRY_WORDS))
+            secrets["log"] = self.trent.party.release(log, "privilege log", REQUESTER)
+        else:
+            facts["redacted"] = redacted
+            facts["originals"] = [self._deposit.hashes[row].tobytes().hex() for row in rows]
+            facts["entries"] = self._pass_papers(COURT, rows, REQUESTER, "privilege log")
+        self.recorder.add("privilege", **facts)
+        self._clients.ask(REQUESTER, Packet(m.PrivilegeLog(rows, rulings), secrets), m.Done)
         ruled = zip(rows, rulings.responsive, rulings.upheld, strict=True)
         self.upheld.update((row, responsive) for row, responsive, upheld in ruled if upheld)
+        self.redacted.update(compress(rows, redacted))
         self.trent.guarded -= set(rows) - self.upheld.keys()
+
+    def _pass_papers(
+        self, source: str, rows: m.Rows, reader: str, what: str, start: int = 0
+    ) -> list[str]:
+        """Gives their hashes. The source numbers its rows from `start`."""
+        party, hashes = self.trent.party, list[str]()
+        while waiting := rows[len(hashes) :]:
+            answer = self._clients.ask(source, m.AskPapers(waiting), m.Papers)
+            given, digests = answer.message.rows, answer.message.digests
+            is_sound = given == waiting[: len(given)] and len(digests) == DIGEST_BYTES * len(given)
+            if not (given and is_sound):
+                raise PeerFault(source, "did not send a paper for each claim of privilege")
+            check_parcel(party, answer, digests)
+            keys = answer.secret(party, "keys", (len(given), KEY_WORDS))
+            papers = m.Papers([start + row for row in given], digests, source)
+            secrets = {"keys": party.release(keys, what, reader)}
+            self._clients.ask(reader, Packet(papers, secrets, answer.parcel), m.Done)
+            hashes += digests.hex(" ", DIGEST_BYTES).split()
+        return hashes
 
     def _show_court(self, rows: m.Rows) -> None:
         waiting = rows

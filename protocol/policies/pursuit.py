@@ -1,5 +1,6 @@
 """The flow of the recall policy: examine documents until the bound reaches the target."""
 
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import msgspec
@@ -219,10 +220,9 @@ class Pursuit:
         ):
             return []
         if not self._scoring or self._scoring[0] != positives:
-            self._scoring = (
-                positives,
-                *self._ranker.weigh(trent, readable, positives, self._request),
-            )
+            weigh = partial(self._ranker.weigh, trent, readable, positives, self._request)
+            weighed = self._matter.journal.once("weights", tuple[np.ndarray, int], weigh)
+            self._scoring = positives, *weighed
         _, weights, bits = self._scoring
         ignored = max(bits + 1 - _RANKED_BITS, 0)
         return trent.top_of_prefixes(weights, bits, ignored, rows, sizes, min(depth, len(rows)))

@@ -8,6 +8,7 @@ from flint import fmpz_mat
 from mpc import budget
 from mpc.ring import Ring
 from protocol.messaging.messages import Rows
+from protocol.solving.exact_nnls import solved
 from protocol.trent.interface import Trent
 
 _LARGEST = 1 << 16
@@ -86,7 +87,7 @@ def _solved(
     system: np.ndarray, column: np.ndarray, largest: int, kept: slice = slice(None)
 ) -> Ring:
     """The exact solution, scaled and rounded."""
-    numerators, _ = fmpz_mat(system.tolist()).solve(fmpz_mat(column.tolist())).numer_denom()
+    numerators, _ = solved(fmpz_mat(system.tolist()), fmpz_mat(column.tolist())).numer_denom()
     weights = [int(entry) for entry in numerators.entries()[kept]]
     peak = max(map(abs, weights)) or 1
     return np.array([(2 * largest * weight + peak) // (2 * peak) for weight in weights])

@@ -19,6 +19,7 @@ from protocol.policies.bounding import (
     percent,
     recall_of,
     remarks,
+    undecided,
 )
 from protocol.policies.policy import Account, Evidence, count_of_documents
 from protocol.policies.proceedings import Proceedings
@@ -63,6 +64,7 @@ class RecallAssurance(Assurance):
     """Called responsive by the producer or the court, and kept back by the cap."""
     miscounted: bool = False
     """Whether she counted fewer copies than there are, which stops a matter early."""
+    clawed_back: int = 0
     steps: list[dict[str, Any]] = field(default_factory=list)
 
 
@@ -130,14 +132,18 @@ class Recall(Bounding, frozen=True, tag="recall"):
                     "examined": len(labels),
                     "shown": sum(row in evidence.received for row in stage.rows),
                     "found": labels.count(True),
+                    "undecided": labels.count(None),
                     "labelled_by_producer": stage.her_review,
                 }
             )
-        kept_back = [label for row, label in settled.items() if row not in evidence.received]
+        upheld = {line.row for line in evidence.privilege_log if line.upheld}
+        unseen = settled.keys() - evidence.received.keys() - upheld
+        kept_back = [settled[row] for row in unseen]
+        clawed_back = sum(line.clawed_back is not None for line in evidence.privilege_log)
         held = [row for row, label in settled.items() if label and row in evidence.received]
         copies, near_copies = copies_among(evidence, held)
         privileged = sum(line.upheld and line.responsive for line in evidence.privilege_log)
-        past_the_cap = kept_back.count(True) - privileged
+        past_the_cap = kept_back.count(True)
         missed = ledger.missed_at_most() + kept_back.count(None) + past_the_cap
         delivered, withheld = len(held) - copies, missed + privileged
         ranked = [step for step in steps if step["step"] in ("probe", "chase")]
@@ -167,7 +173,9 @@ class Recall(Bounding, frozen=True, tag="recall"):
             unjudged=[*settled.values()].count(None),
             set_aside=len(self.set_aside(evidence.closing)),
             known_and_capped=record.claimed - len(record.stages[0].rows) + past_the_cap,
-            miscounted=record.distinct > delivered,
+            miscounted=record.distinct > delivered + clawed_back,
+            clawed_back=clawed_back,
+            ranked_undecided=sum(step["undecided"] for step in ranked),
             steps=steps,
         )
 
@@ -219,6 +227,7 @@ def _why_not(audit: RecallAssurance) -> str:
         "the matter stopped on a false count of copies by the producer": audit.miscounted,
         f"the cap stopped the matter{known * bool(audit.known_and_capped)}": audit.capped,
         f"even the court left {count_of_documents(audit.unjudged)} undecided": audit.unjudged,
+        f"the court has since let the producer claw back {audit.clawed_back:,}": audit.clawed_back,
         f"privilege keeps back {audit.privileged:,} of the responsive": audit.privileged
         > may_be_missed(audit.responsive, 0, audit.target),
     }
@@ -231,5 +240,6 @@ def _steps_line(steps: list[dict[str, Any]]) -> str:
         if its := [step for step in steps if step["step"] == kind]:
             counted = "labelled_by_producer" if kind == "learn" else "examined"
             found, of = (sum(step[name] for step in its) for name in ("found", counted))
-            parts.append(f"{found:,} of {of:,} in {words}")
+            left = undecided(sum(step["undecided"] for step in its))
+            parts.append(f"{found:,} of {of:,} in {words}{left}")
     return f"Responsive: {'; '.join(parts)}"

@@ -29,9 +29,9 @@ _STORIES = {
     "verified": "The court changed no label that the proof rests on.",
     "corrected": "The court overturned some of the producer's labels, so every document with text "
     "that could still be responsive was called for too.",
-    "not_separable": "No hyperplane was found that separates the labels, so nothing could be "
+    "not_separable": "No linear rule was found that fits the labels, so nothing could be "
     "proved safe to withhold, and every document that is not privileged was disclosed.",
-    "stopped": "No hyperplane was found that separates the producers' labels, so the matter "
+    "stopped": "No linear rule was found that fits the producers' labels, so the matter "
     "stopped. RESPONSIVE DOCUMENTS MAY BE WITHHELD, even ones labelled so.",
     "capped": f"{CAPPED} RESPONSIVE DOCUMENTS MAY BE WITHHELD, even ones labelled so.",
 }

@@ -1,16 +1,14 @@
 """Whether a point lies in a cone. Floats propose an answer; error bounds or rationals prove it."""
 
-import contextlib
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import lapack
-from scipy.optimize import nnls
 
 from mpc.budget import CONSTANT, FEATURE_LIMIT
 from mpc.ring import Ring
-from protocol.solving.exact_nnls import project
+from protocol.solving.exact_nnls import guessed_weights, project
 
 Floats = NDArray[np.float64]
 
@@ -69,9 +67,8 @@ class Cone:
         return Inside(np.array(list(nearest.weights), np.intp), np.array(weights))
 
     def _guess(self, target: Floats) -> Floats:
-        if len(self._generators):
-            with contextlib.suppress(RuntimeError):  # then the exact method starts from nothing
-                return nnls(self._units, target, maxiter=50 * len(target))[0] / self._lengths
+        if len(self._generators) and (found := guessed_weights(self._units, target)) is not None:
+            return found / self._lengths
         return np.zeros(len(self._generators))
 
     def _surely_positive(self, basis: Floats, weights: Floats, residual: Floats) -> bool:

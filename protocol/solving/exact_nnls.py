@@ -1,13 +1,18 @@
 """Non-negative least squares in rational arithmetic, for the calls too close for floats."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpq_mat, fmpz_mat
+from flint import fmpq, fmpq_mat, fmpz, fmpz_mat
 
 from mpc.ring import Ring
+from protocol.spreading import apart
+
+_LONG = 200
+"""With fewer unknowns, a solution takes a small part of a second."""
 
 
 @dataclass(frozen=True)
@@ -37,8 +42,43 @@ def project(generators: Ring, target: Ring, guess: Sequence[int] = ()) -> Projec
 
 def independent_columns(rows: Ring) -> list[int]:
     """Columns that determine all the others. Entries are at most 2^16 in size."""
-    echelon, _, rank = fmpz_mat(np.einsum("ij,ik->jk", rows, rows).tolist()).rref()
-    return [next(at for at, entry in enumerate(row) if entry) for row in echelon.tolist()[:rank]]
+
+    def pivots() -> bytes:
+        echelon, _, rank = fmpz_mat(np.einsum("ij,ik->jk", rows, rows).tolist()).rref()
+        firsts = (next(at for at, one in enumerate(row) if one) for row in echelon.tolist()[:rank])
+        return np.fromiter(firsts, np.int64).tobytes()
+
+    return list(np.frombuffer(apart(pivots, rows.shape[1] >= _LONG), np.int64).tolist())
+
+
+def solved(system: fmpz_mat, column: fmpz_mat) -> fmpq_mat:
+    """Raises ZeroDivisionError if the system is singular."""
+    if system.nrows() < _LONG:
+        return system.solve(column)
+
+    def as_text() -> bytes:
+        with suppress(ZeroDivisionError):
+            numerators, denominator = system.solve(column).numer_denom()
+            return " ".join(map(str, [denominator, *numerators.entries()])).encode()
+        return b"0"
+
+    denominator, *numerators = map(fmpz, apart(as_text, True).decode().split())
+    if not denominator:
+        raise ZeroDivisionError
+    return fmpq_mat(len(numerators), 1, [fmpq(one, denominator) for one in numerators])
+
+
+def guessed_weights(columns: np.ndarray, target: np.ndarray) -> np.ndarray | None:
+    """The same problem in floats. None if that does not converge."""
+    from scipy.optimize import nnls  # a party has no use for it
+
+    def weights() -> bytes:
+        with suppress(RuntimeError):
+            return nnls(columns, target, maxiter=50 * len(target))[0].tobytes()
+        return b""
+
+    found = apart(weights, columns.size * min(columns.shape) >= 1 << 28)
+    return np.frombuffer(found) if found else None
 
 
 def _descend(generators: Ring, target: Ring, weights: dict[int, Any]) -> dict[int, Any]:
@@ -68,7 +108,7 @@ def _fit(generators: Ring, target: Ring, support: list[int]) -> dict[int, Any]:
     if not support:
         return {}
     basis = fmpz_mat(generators[support].tolist())
-    solution = (basis * basis.transpose()).solve(basis * fmpz_mat(target[:, None].tolist()))
+    solution = solved(basis * basis.transpose(), basis * fmpz_mat(target[:, None].tolist()))
     return dict(zip(support, solution.entries(), strict=True))
 
 

@@ -10,12 +10,11 @@ from fractions import Fraction
 
 import numpy as np
 from flint import fmpz_mat
-from scipy.optimize import nnls
 
 from mpc import budget
 from mpc.ring import Ring
 from protocol.errors import Undecided
-from protocol.solving.exact_nnls import project
+from protocol.solving.exact_nnls import guessed_weights, project
 
 _Pairs = list[tuple[int, int]]
 
@@ -62,9 +61,7 @@ def _likely_pairs(plus: Ring, minus: Ring) -> _Pairs:
     pairs = [(0, 0)]
     for _ in range(50 * len(up)):
         columns = _differences(plus, minus, pairs).T / budget.CONSTANT
-        try:
-            weights = nnls(columns, up, maxiter=50 * len(up))[0]
-        except RuntimeError:
+        if (weights := guessed_weights(columns, up)) is None:
             break
         normal = columns[:-1] @ weights
         closest = int((high @ normal).argmin()), int((low @ normal).argmax())

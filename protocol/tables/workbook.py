@@ -5,7 +5,7 @@ import warnings
 import zipfile
 from collections.abc import Collection
 
-from protocol.errors import BadInput
+from protocol.errors import LOCAL_FAULTS, BadInput
 from protocol.tables import limits
 from protocol.tables.column import well_formed
 from protocol.tables.layout import Record, names_found
@@ -26,6 +26,8 @@ def sheet_rows(
     try:
         sheets = _sheets(data, file, mark)
     except BadInput:
+        raise
+    except LOCAL_FAULTS:
         raise
     except Exception:  # damaged files make openpyxl raise all sorts
         raise fault(file, "this is no XLSX workbook, or a damaged one; save it again") from None

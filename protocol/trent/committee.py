@@ -16,7 +16,7 @@ from protocol.errors import PeerFault, Undecided
 from protocol.messaging import messages as m
 from protocol.progress import tracked
 from protocol.roles import PRODUCER, REQUESTER
-from protocol.trent.interface import Check, Finding, Trent
+from protocol.trent.interface import Check, Finding, Trent, journaled
 
 REVIEWED = "features and labels of rows for review"
 
@@ -33,10 +33,12 @@ class Committee(Trent):
     def _verifier(self) -> Verifier:
         return Verifier(self.party)
 
+    @journaled(None)
     def check_listing(self, producer: str, listed: m.Rows, blank: Ring) -> None:
         hers, at = self._features[self._owners[producer]], np.array(listed, np.intp)
         self._verify(producer, *checks.only_these_are_blank(self.party, hers, at, blank))
 
+    @journaled(Finding | None)
     def positives_and_critical_points(self) -> Finding | None:
         if not (answer := self._ask_claim(m.AskCritical(), self._scope)):
             return None
@@ -49,11 +51,14 @@ class Committee(Trent):
             *checks.separates(self.party, hyperplane, self._features[self._scope], self._labels),
         )
         self.require_room(claim.disclosed)
+        if self.screen:
+            self.screen(claim.disclosed)
         claimed = self._open_for_review(claim.disclosed, self._labels[named])
         withheld = without(self._scope, claim.disclosed)
         self._prove_safe(withheld, claim.rays, dict(zip(claim.disclosed, claimed, strict=True)))
         return Finding(claim.disclosed, claimed, claim.uncertified)
 
+    @journaled(Finding | None)
     def leak(self, reviewed: m.Rows, settled: list[bool]) -> Finding | None:
         unreviewed = without(self._scope, reviewed)
         if not (answer := self._ask_claim(m.AskLeak(reviewed, settled), unreviewed)):
@@ -69,6 +74,7 @@ class Committee(Trent):
         self._prove_safe(withheld, claim.rays, dict(zip(reviewed, settled, strict=True)))
         return Finding(claim.disclosed, [], claim.uncertified)
 
+    @journaled(m.Rows)
     def classify(
         self, his: Shared, rows: m.Rows, settled: list[bool], check: Check, trainer: str
     ) -> m.Rows:
@@ -81,10 +87,12 @@ class Committee(Trent):
             self._progress("Classifying the corpus", done := done + len(batch), total)
         return list(np.flatnonzero(np.concatenate(verdicts)).tolist())
 
+    @journaled(np.ndarray)
     def open_moments(self, rows: m.Rows) -> Ring:
         moments = second_moments(self.party, checks.lift(self.party, self._features[rows]))
         return self.party.open(moments, "moments of the deposit")
 
+    @journaled(m.Rows)
     def top(self, weights: Ring, bits: int, rows: m.Rows, depth: int, asked: m.Rows) -> m.Rows:
         self._progress("Ranking on shares", 0, 1)
         top = among_top(self.party, (self._features @ weights)[rows], depth, bits)
@@ -92,6 +100,7 @@ class Committee(Trent):
         self._progress("Ranking on shares", 1, 1)
         return list(np.array(asked)[chosen == 1].tolist())
 
+    @journaled(m.Rows)
     def top_of_prefixes(
         self, weights: Ring, bits: int, ignored: int, rows: m.Rows, sizes: list[int], depth: int
     ) -> m.Rows:
@@ -104,12 +113,14 @@ class Committee(Trent):
             raise PeerFault(PRODUCER, "a feature is out of range")
         return sorted(np.array(rows)[chosen == 1].tolist())
 
+    @journaled(None)
     def _check_features(self, producer: str, features: Shared) -> None:
         batches = spans(len(features), BATCH // features.shape[1])
         for batch in tracked(batches, "Checking the deposit", self._progress):
             self._verifier.require(checks.features_in_range(features[batch]))
         self._conclude(producer)
 
+    @journaled(None)
     def _check_labels(self, producer: str, labels: Shared) -> None:
         self._verify(producer, checks.labels_are_bits(labels))
 

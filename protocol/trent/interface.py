@@ -4,9 +4,10 @@
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from typing import Literal
+from functools import partial, wraps
+from typing import Any, Literal, TypeVar, cast
 
 import numpy as np
 
@@ -34,6 +35,23 @@ class Finding:
     uncertified: int = 0
 
 
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def journaled(kind: Any) -> Callable[[Method], Method]:
+    """A restart recalls this method's result, which is public and of this `kind`."""
+
+    def decorate(method: Method) -> Method:
+        @wraps(method)
+        def call(trent: "Trent", *arguments: Any, **named: Any) -> Any:
+            work = partial(method, trent, *arguments, **named)
+            return trent.clients.journal.once(method.__name__, kind, work)
+
+        return cast(Method, call)
+
+    return decorate
+
+
 class Trent(ABC):
     """A client's secret that fails a check raises `PeerFault`."""
 
@@ -58,6 +76,8 @@ class Trent(ABC):
         self._opened: dict[int, Ring] = {}
         self.guarded: set[int] = set()
         """Rows that may be privileged. Their features are opened to no party."""
+        self.screen: Callable[[Rows], object] | None = None
+        """It lets the producer add to those. Call it before the features of new rows are opened."""
         self.room: int | None = None
         """Under a cap: how many more rows can be disclosed, and so opened."""
 
@@ -79,17 +99,20 @@ class Trent(ABC):
             self._check_labels(producer, hers)
         self._scope, self._labels = rows, Shared.concatenate([*labels.values()])
 
+    @journaled(bytes)
     def toss(self, what: str, number: int = 0) -> bytes:
         """A key that no client, and no single party, can foresee or choose. One for each name."""
         name = f"{what} {number}" if number else what
         keep = partial(self._memory.keep, f"a neighbour's part of the {name}")
         return self.party.toss(what, derived_key(self._memory, name), keep)
 
+    @journaled(list[bool])
     def claims(self, rows: Rows) -> list[bool]:
         """The producer's labels of disclosed rows, which ascend."""
         labels = self._labels[np.searchsorted(self._scope, rows)]
         return list((self.party.open(labels, "labels of further rows for review") == 1).tolist())
 
+    @journaled(np.ndarray)
     def open_features(self, rows: Rows, what: str) -> Ring:
         """Of rows that are disclosed already."""
         if not self.guarded.isdisjoint(rows):

@@ -17,10 +17,11 @@ from protocol.progress import tracked
 from protocol.solving.certificates import fitting_hyperplane, safe_rows
 from protocol.solving.extreme_rays import extreme_rays
 from protocol.trent.committee import Committee, without
-from protocol.trent.interface import Finding
+from protocol.trent.interface import Finding, journaled
 
 
 class ObliviousCommittee(Committee):
+    @journaled(Finding | None)
     def positives_and_critical_points(self) -> Finding | None:
         party, scope = self.party, np.array(self._scope)
         lifted = checks.lift(party, self._features[scope])
@@ -43,11 +44,13 @@ class ObliviousCommittee(Committee):
         ray_rows = scope[numbers[numbers > 0] - 1].tolist()
         named = sorted({*ray_rows, *scope[positive].tolist()})
         marked = self.guarded
-        if self.room is not None:  # the cap may yet keep the rays back
+        if self.room is not None or self.screen:  # the cap or a claim may yet keep the rays back
             self.guarded = marked.union(ray_rows)
         rows = sorted(named + self._not_proved_safe(without(self._scope, named), ray_rows, labels))
         self.guarded = marked
         self.require_room(rows)
+        if self.screen:
+            self.screen(rows)
 
         shown = self.unguarded(rows)
         inner = extreme_rays(self._rays(rows, labels).public).combinations if shown else {}
@@ -55,6 +58,7 @@ class ObliviousCommittee(Committee):
             rows, [labels[row] for row in rows], sum(not labels[shown[at]] for at in inner)
         )
 
+    @journaled(Finding | None)
     def leak(self, reviewed: m.Rows, settled: list[bool]) -> Finding | None:
         """Rows that are open are solved in the clear. A guarded one may always be a ray."""
         labels, shown = dict(zip(reviewed, settled, strict=True)), self.unguarded(reviewed)
@@ -71,6 +75,8 @@ class ObliviousCommittee(Committee):
         ray_rows = sorted([*extreme, *self.guarded.intersection(reviewed)])
         leaked = self._not_proved_safe(without(self._scope, reviewed), ray_rows, labels)
         self.require_room(leaked)
+        if self.screen:
+            self.screen(leaked)
         if not shown or not (opened := self.unguarded(leaked)):
             return Finding(leaked, [])
         lifted = budget.lift(self.open_features(opened, "features of leaked rows"))

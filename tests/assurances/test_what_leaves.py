@@ -13,7 +13,7 @@ from launch import api
 from launch.matter.play import RoleSetup
 from launch.policy import AuditPolicy
 from mpc import budget
-from protocol.clients.reader import Court
+from protocol.clients.court import Court
 from protocol.clients.requester import Requester
 from protocol.errors import BadInput
 from protocol.features.corpus import UNLABELLED, text_corpus

@@ -1,13 +1,16 @@
 import importlib.util
+import socket
 import zlib
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pytest
 
 from launch import api
 from protocol.documents.collection import load_collection
-from protocol.errors import BadInput
+from protocol.errors import BadInput, NotSetUp
+from protocol.features import embedding
 from protocol.features.corpus import text_corpus
 from protocol.features.featuriser import digest, featuriser_from_bytes, featuriser_to_bytes
 from protocol.features.text import terms_of
@@ -123,3 +126,23 @@ def test_a_sentence_transformers_model():
     result = api.run_documents(MAIL.documents, labels, truth=truth, model=model, dimensions=16)
     assert result.featuriser.dimensions == 16
     assert result.audit.found_by_ranking > 0
+    pinned = result.featuriser
+    with pytest.raises(NotSetUp, match="other weights"):
+        msgspec.structs.replace(pinned, weights="0" * 64).require_ready()
+    start = "刹车" * 400
+    assert pinned.row_of(start + "午饭" * 400) != pinned.row_of(start + "火灾" * 400)
+    embedding._load.cache_clear()
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(socket, "create_connection", lambda *_, **__: pytest.fail("it went online"))
+        embedding._digest.cache_clear()
+        pinned.require_ready()
+
+
+@pytest.mark.skipif(
+    not importlib.util.find_spec("sentence_transformers"), reason="needs the embeddings extra"
+)
+def test_no_module_of_a_model_may_be_a_pickle(tmp_path):
+    (tmp_path / "2_Dense").mkdir()
+    (tmp_path / "2_Dense/pytorch_model.bin").touch()
+    with pytest.raises(NotSetUp, match="is a pickle"):
+        embedding.fit_embedding(["a"], 1, {}, str(tmp_path))

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import shutil
 
 import pytest
@@ -21,8 +22,9 @@ POLICIES = {
 def kept(everyone):
     """The signed record, which holds every disclosure, decision and sample, and the documents."""
     production = everyone.root / "requester/production"
-    names = "record.json", "seals.json", "privilege_log.csv", "originals/*"
-    return {path.name: path.read_bytes() for name in names for path in production.glob(name)}
+    names = "record.json", "seals.json", "privilege_log.csv", "originals/*", "redacted/*"
+    paths = (path for name in names for path in production.glob(name))
+    return {path.name: re.sub(rb'"date": ".*"', b"", path.read_bytes()) for path in paths}
 
 
 @pytest.mark.timeout(0 if EVERYWHERE else 600)
@@ -34,23 +36,23 @@ def test_a_killed_role_changes_nothing(organisations, disclose, policy):
 
     def played(deaths):
         everyone = organisations("run")
+        everyone.more["producer"] = ["--screen"]
         shutil.rmtree(everyone.root, ignore_errors=True)
         shutil.copytree(template.root, everyone.root)
         for role in ROLES:
             everyone.start(role, deaths.get(role))
         everyone.finish()
-        assert everyone.kills == len(deaths)
+        assert everyone.kills >= len(deaths)
         return everyone
 
     undisturbed = played({})
     expected = kept(undisturbed)
-    steps = {role: int((undisturbed.root / role / "steps").read_text()) for role in ROLES}
+    steps = {role: (undisturbed.root / role / "steps").read_text().count("\n") for role in ROLES}
     choose = random.Random(policy).randint
-    plans = [{role: choose(1, steps[role]) for role in ROLES}]
-    if EVERYWHERE:
-        plans = [{role: step} for role in ROLES for step in range(1, steps[role] + 1)]
-    for deaths in plans:
-        assert kept(played(deaths)) == expected, deaths
+    plans = [{role: choose(1, steps[role] - 5) for role in ROLES}]
+    for deaths in [{role: "each"} for role in ROLES] if EVERYWHERE else plans:
+        assert kept(everyone := played(deaths)) == expected, deaths
+        print(policy, deaths, everyone.kills, "kills", flush=True)
 
 
 def test_a_restart_cannot_replace_what_was_fixed(organisations, disclose):

@@ -7,7 +7,7 @@ import socket
 import stat
 
 import pytest
-from browser import page, press  # noqa: F401
+from browser import click, page, press  # noqa: F401
 from organisations import ROLES, is_responsive
 
 from launch.matter.state import State
@@ -71,11 +71,13 @@ def test_people_review_a_dispute_in_a_browser(organisations, disclose, page):  #
                 if batch := desk.open_batch():
                     page.goto(re.search(r"Review page: (\S+)", everyone.log(role))[1])
                     for name in desk.ids(batch.key):
-                        ruling = ["p" if name == "01.eml" else "d"] * (batch.task == "privilege")
-                        press(page, "r" if is_responsive(name) else "n", *ruling)
+                        ruling = ["Alt+p" if name == "01.eml" else "Alt+o"] * (
+                            batch.task == "privilege"
+                        )
+                        press(page, "Alt+r" if is_responsive(name) else "Alt+n", *ruling)
                         assert page.title() != "ran"
                         seen[role].append(name)
-                    press(page, "s", "y")
+                    click(page, "submit", "confirm")
             return not everyone.running
 
         everyone.until(review)
@@ -125,7 +127,7 @@ def test_a_different_matter_file_is_refused_before_any_share_moves(organisations
         everyone.start(role)
     everyone.until(lambda: everyone.ended)
     assert everyone.ended == {odd: 2}
-    assert "different matter file" in everyone.log(odd)
+    assert "different matter file from the others; they differ in request" in everyone.log(odd)
     assert State(everyone.root / "party1").get("answer 1 of producer") is None
 
     (everyone.root / odd / "matter.toml").write_bytes(

@@ -30,7 +30,9 @@ def test_a_duplicate_is_one_document_with_all_its_custodians(disclose, sources, 
     assert json.loads(ended.out)["documents"] == 30
     with (out / "index.csv").open(encoding="utf-8-sig") as file:
         lines = {line["DOCID"]: line for line in csv.DictReader(file)}
-    assert [lines[name]["CUSTODIANS"] for name in ("Ann/03.eml", "Ann/12.eml", "Bob/21.eml")] == [
+    assert [
+        lines[name]["ALLCUSTODIANS"] for name in ("Ann/03.eml", "Ann/12.eml", "Bob/21.eml")
+    ] == [
         "Ann",
         "Ann; Bob",
         "Bob",

@@ -79,7 +79,7 @@ def test_every_figure_of_the_report_is_checked(folder):
     ("name", "old", "new"),
     [
         ("report.html", b"holds at least ", b"holds at least 9"),
-        ("report.html", b"any one learns", b"any 2 together learn"),
+        ("report.html", b"it takes 2 to read", b"it takes 3 to read"),
         ("report.json", b'"recall_at_least"', b'"recall_at_least": 0.99, "recall_at_least"'),
         ("privilege_log.csv", b"upheld", b"denied"),
         ("index.csv", b",1,,", b",0,,"),

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from launch.production.files import dat_bytes
+from launch.production.load_files import dat_bytes
 from launch.production.verify import verify
 from launch.production.writing import checked_prefix, write_production
 from protocol.documents.collection import read_records
@@ -37,7 +37,7 @@ def test_the_indexes_hold_the_mail_fields(made):
         "TO": "bob@example.com",
         "CC": "cy@example.com",
         "BCC": "di@example.com",
-        "DATE": "Mon, 05 Jan 2015 10:00:00 +0000",
+        "DATE": "2015-01-05 10:00:00",
         "SUBJECT": "=Verð á þorski þ",
         "MESSAGEID": "<1@example.com>",
         "ATTACHNAMES": "prices.txt",
@@ -47,21 +47,28 @@ def test_the_indexes_hold_the_mail_fields(made):
         "MD5": hashlib.md5(original).hexdigest(),
         "SHA256": hashlib.sha256(original).hexdigest(),
         "RESPONSIVE": "1",
-        **dict.fromkeys(("CUSTODIANS", "FOLDER", "DUPLICATES"), ""),
-        "ATTACHKINDS": "text",
-        "ATTACHSHA256": hashlib.sha256(b"Nine a kilo.\n").hexdigest(),
+        **dict.fromkeys(("CUSTODIAN", "ALLCUSTODIANS", "FOLDER", "DUPLICATES", "PARENTBATES"), ""),
+        **dict.fromkeys(("PRIVILEGE", "CONFIDENTIALITY"), ""),
+        "BEGATTACH": "DOC0000001",
+        "ENDATTACH": "DOC0000002",
+        "FILENAME": "mail.eml",
+        "FILETYPE": "e-mail",
+        "TIMEZONE": "UTC",
     }
     dat = (made.folder / "index.dat").read_bytes()
     assert dat.startswith("\ufeffþBEGBATESþ\x14".encode())
-    header, first, second, _ = dat_cells(dat)
+    header, first, _, second, _ = dat_cells(dat)
     assert dict(zip(header, first, strict=True)) == expected
     assert second[2] == "þ\nnote (R)"
     read_records(made.folder / "index.dat", ["DOCID"])
     index = lines(made.folder / "index.csv")
     assert index[0] == expected | {"SUBJECT": "'=Verð á þorski þ"}
-    assert [line["RESPONSIVE"] for line in index] == ["1", "0", ""]
+    assert [line["RESPONSIVE"] for line in index] == ["1", "1", "0", ""]
     assert (made.folder / expected["NATIVEPATH"]).read_bytes() == original
-    assert "Nine a kilo." in (made.folder / expected["TEXTPATH"]).read_text(encoding="utf-8")
+    attached = [index[1][name] for name in ("BEGBATES", "PARENTBATES", "BEGATTACH", "FILENAME")]
+    assert attached == ["DOC0000002", "DOC0000001", "DOC0000001", "prices.txt"]
+    assert (made.folder / index[1]["NATIVEPATH"]).read_bytes() == b"Nine a kilo.\n"
+    assert (made.folder / index[1]["TEXTPATH"]).read_bytes() == b"\xef\xbb\xbfNine a kilo."
     assert list(made.folder.parent.iterdir()) == [made.folder]
 
 

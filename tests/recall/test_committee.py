@@ -12,7 +12,7 @@ from launch.local.samples import seeded_lots
 from launch.reporting.summary import verdict
 from mpc.circuits.ranking import top_of_prefixes
 from plaintext_ref.recall import Run
-from protocol.clients.reader import Court
+from protocol.clients.court import Court
 from protocol.clients.requester import Requester
 from protocol.documents.copies import fingerprint_of
 from protocol.messaging import messages as m

@@ -2,7 +2,8 @@ import struct
 
 import pytest
 
-from launch.review.desk import Answer, Change, displayed
+from launch.review.desk import Answer, Change
+from launch.review.reading import displayed
 from protocol.errors import BadInput
 from protocol.sealing import Document
 

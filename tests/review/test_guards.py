@@ -52,7 +52,7 @@ def test_every_reply_is_restricted(desk, client):
         assert "unsafe" not in headers["Content-Security-Policy"]
         assert (headers["Cache-Control"], headers["Referrer-Policy"]) == ("no-store", "no-referrer")
     assert headers["Content-Type"] == "application/octet-stream"
-    assert headers["Content-Disposition"] == 'attachment; filename="document-1.bin"'
+    assert headers["Content-Disposition"] == "attachment; filename=a.html"
 
 
 def test_a_busy_port_is_refused_and_a_port_is_given_back(desk):

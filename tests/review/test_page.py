@@ -1,15 +1,19 @@
 # ruff: noqa: F811
+import io
+import re
 import socketserver
 import struct
 import threading
 from email.message import EmailMessage
 
 import pytest
-from browser import page, press  # noqa: F401
+from browser import assert_accessible, click, idle, page, press  # noqa: F401
+from PIL import Image
 from playwright.sync_api import expect
 
 from launch.review.desk import Answer, Change
 from launch.review.server import serving
+from protocol.documents.redaction import PrivilegeClaim
 from protocol.sealing import Document
 
 
@@ -46,24 +50,29 @@ def test_hostile_mail_is_reviewed_by_keyboard_and_stays_inert(desk, ask, page, t
         page.goto(url)
         expect(page.get_by_text("Nothing to review now")).to_be_visible()
         ask("dispute", documents, columns=["age"])
-        press(page, "s", "y", "p")
-        expect(page.locator("#body")).to_contain_text("The levers crack.")
-        for part in ("#id", "#subject", "#attachments pre"):
+        press(page)
+        for part in ("#id", "#subject", ".attachment pre"):
             expect(page.locator(part)).to_contain_text("<script>")
-        expect(page.locator("article :is(img, script, iframe, link, svg)")).to_have_count(0)
-        press(page, "n", "u")
+        expect(page.locator(".own")).to_contain_text("The levers crack.")
+        expect(page.locator("#desk :is(img, script, iframe, link, svg)")).to_have_count(0)
+        press(page, "Alt+n", "Alt+u")
         assert desk.pending().decided == 0
-        press(page, "t", *"run", "Escape", "r")
-        expect(page.locator("#body")).to_contain_text("<script>")
+        press(page, "Alt+t", *"run", "Alt+r")
+        expect(page.locator(".own")).to_contain_text("<script>")
         assert page.evaluate("window.ran") is None
         page.reload()
-        press(page, "ArrowLeft")
+        expect(page.locator("#position")).to_have_text("Document 2 of 3")
+        press(page, "Alt+k")
         expect(page.locator("#note")).to_have_value("run")
-        press(page, "ArrowRight", "n")
-        expect(page.locator("#headers")).to_have_text("age41.5")
-        press(page, "r", "s", "Escape")
+        press(page, "Alt+j", "Alt+n")
+        expect(page.locator("dl")).to_have_text("age41.5")
+        press(page, "Alt+r")
+        page.focus("#submit")
+        press(page, "Enter", "Enter")  # the second only keeps the batch open
         assert desk.pending() == ("dispute", 3, 3)
-        press(page, "s", "y")
+        page.focus("#submit")
+        press(page, "Enter", "Tab")
+        page.keyboard.press("Enter")
         expect(page.get_by_text("Your batch was submitted")).to_be_visible()
         assert page.evaluate("window.ran") is None
     assert ask("dispute", documents) == [Answer(True, None, "run"), Answer(False), Answer(True)]
@@ -71,23 +80,183 @@ def test_hostile_mail_is_reviewed_by_keyboard_and_stays_inert(desk, ask, page, t
     assert visits == errors == []
 
 
-def test_privilege_and_a_failed_save(state, desk, ask, page):
+def test_a_full_disk_and_an_import(state, desk, ask, page, disclose, tmp_path):
     documents = [Document(name, b"Advice.", "text") for name in "ab"]
     ask("privilege", documents)
     with serving(desk) as url:
         page.goto(url)
         expect(page.locator("#readers")).to_contain_text("privilege log")
-        state.execute("PRAGMA query_only = ON")
-        press(page, "r")
-        expect(page.locator("#failure")).to_contain_text("Not saved")
+        state.execute("PRAGMA max_page_count = 1")  # the disk is full
+        page.fill("#note", note := "x" * 9000)
+        press(page, "Alt+r")
+        expect(page.locator("#failure")).to_contain_text(re.compile("Not saved.*disk is full"))
         expect(page.locator("#responsive")).to_have_attribute("aria-pressed", "false")
-        press(page, "t", "x", "Escape", "ArrowRight")
+        assert_accessible(page)
+        press(page, "Alt+j")
         expect(page.locator("#position")).to_have_text("Document 1 of 2")
-        state.execute("PRAGMA query_only = OFF")
-        press(page, "r", "p", "d")
+        state.execute("PRAGMA max_page_count = 100000")
+        press(page, "Alt+r", "Alt+p", "Alt+o")
         expect(page.locator("#failure")).to_be_hidden()
-        desk.save(desk.open_batch().key, {2: Change(False)})  # as an import does
+        (tmp_path / "sheet.csv").write_text("id,label\nb,no\n")
+        assert disclose("review", "import", tmp_path / "sheet.csv", "--home", tmp_path).status == 0
         expect(page.locator("#progress")).to_have_text("2 of 2 decided")
-        press(page, "s", "y")
-    assert ask("privilege", documents) == [Answer(True, True, "x"), Answer(False, False)]
+        click(page, "submit", "confirm")
+    assert ask("privilege", documents) == [Answer(True, True, note), Answer(False, False)]
     expect(page.locator("#offline")).to_contain_text("has ended")
+    assert b"Advice." not in state.path.read_bytes()
+
+
+def mails(count):
+    for at in range(1, count + 1):
+        head = f"From: desk{at}@firm.example\nDate: {at % 28 + 1} Jan 2015 10:00 +0100\n"
+        body = "The brake lever cracked.\n" if at % 50 == 0 else "Soup for lunch.\n" * 300
+        yield Document(f"{at}.eml", f"{head}Subject: Note {at}\n\n{body}".encode(), "message")
+
+
+def test_finding_things(desk, ask, page):
+    ask("review", [*mails(2)], may_abstain=True)
+    desk.save(first := desk.open_batch().key, {1: Change(True, note="from last week")})
+    desk.submit(first)
+    ask("review", [*mails(150)], may_abstain=True)
+    with serving(desk) as url:
+        page.goto(url)
+        line = page.locator("#list li").first
+        expect(line).to_have_text("1. Note 1undecideddesk1@firm.example2015-01-02 09:00")
+        press(page, "Alt+l")
+        page.keyboard.type('"LEVER cracked"')
+        expect(page.locator("#found")).to_have_text("1 to 3 of 3")
+        press(page, "Enter", "Alt+r")
+        expect(page.locator("#position")).to_have_text("Document 100 of 150")
+        expect(page.locator("#paper mark")).to_have_text(["brake", "lever cracked"])
+        expect(page.locator("#request mark")).to_have_text(["brake", "levers"])
+        page.reload()
+        expect(page.locator("#found")).to_have_text("1 to 3 of 3")
+        expect(page.locator("#position")).to_have_text("Document 100 of 150")
+        assert_accessible(page)
+        page.select_option("#filter", "responsive")
+        expect(page.locator("#list li")).to_have_text([re.compile("50. Note 50responsive")])
+        page.fill("#goto", "133")
+        press(page, "Enter")
+        expect(page.locator("#subject")).to_have_text("Note 133")
+        page.select_option("#batches", first)
+        expect(page.locator("#note")).to_have_value("from last week")
+        expect(page.locator("#responsive")).to_be_disabled()
+
+
+def test_no_accidents(desk, ask, page):
+    ask("review", [*mails(4)], may_abstain=True)
+    key = desk.open_batch().key
+    with serving(desk) as url:
+        page.goto(url)
+        press(page, *"Casey rnpdu", "Enter", "Space")
+        assert desk.pending() == ("review", 0, 4)
+        page.dblclick("#responsive", delay=120)
+        idle(page)
+        assert desk.pending().decided == 1
+        (other := page.context.new_page()).goto(url)
+        press(other, "Alt+k", "Alt+n")
+        press(page, "Alt+u")
+        expect(page.locator("#failure")).to_contain_text("decided elsewhere")
+        assert desk.answer(key, 1).responsive is False
+        click(page, "submit")
+        expect(page.locator("#price")).to_contain_text("I leave 3 undecided. Each will not count")
+        expect(page.locator("#confirm")).to_be_disabled()
+        assert_accessible(page)
+        page.check("#accept")
+        click(page, "confirm")
+    assert desk.pending() is None
+
+
+@pytest.mark.parametrize(("width", "scheme"), [(1366, "light"), (683, "dark")])
+def test_the_decision_stays_in_view_below_its_note(desk, ask, page, width, scheme):
+    ask("privilege", [*mails(2)], claims=[PrivilegeClaim("Work product", "A draft")] * 2)
+    page.set_viewport_size({"width": width, "height": 650})
+    page.emulate_media(color_scheme=scheme)
+    with serving(desk) as url:
+        page.goto(url)
+        press(page, "End")
+        for part in ("#note", "#responsive", "#uphold", "#next"):
+            expect(page.locator(part)).to_be_in_viewport(ratio=1)
+        expect(page.locator("#request")).to_be_in_viewport()
+        assert page.locator("#note").bounding_box()["y"] < page.locator("#deny").bounding_box()["y"]
+        assert_accessible(page)
+
+
+def with_attachments():
+    mail, inner = EmailMessage(), EmailMessage()
+    mail["From"], mail["Subject"] = "ann@firm.example", "Test results"
+    mail.set_content(
+        "<p>Counsel says settle. The levers <del>are safe</del> crack.</p><table><tr><td>Lot<td>Cracks"
+        "<tr><td>7<td>12</table>",
+        subtype="html",
+    )
+    inner["From"], inner["Subject"] = "bob@firm.example", "First report"
+    inner.set_content("One lever broke.")
+    mail.add_attachment(inner, filename="first.eml")
+    for name, kind in (("photo.png", "image/png"), ("scan.pdf", "application/pdf")):
+        Image.new("RGB", (300, 80), "steelblue").save(data := io.BytesIO(), name[-3:])
+        main, sub = kind.split("/")
+        mail.add_attachment(data.getvalue(), main, sub, filename=name)
+    return Document("results", mail.as_bytes(), "message")
+
+
+def test_reading(desk, ask, page):
+    ask("review", [with_attachments()])
+    page.set_viewport_size({"width": 1366, "height": 1300})
+    with serving(desk) as url:
+        page.goto(url)
+        names = "first.eml", "photo.png", "scan.pdf"
+        expect(page.locator("h3")).to_have_text([re.compile(name) for name in names])
+        expect(page.locator(".attachment dd").first).to_have_text("bob@firm.example")
+        expect(page.locator(".own td")).to_have_text(["Lot", "Cracks", "7", "12"])
+        expect(page.locator("del")).to_contain_text("are safe")
+        expect(page.locator("img.loaded")).to_have_count(2, timeout=30_000)
+        expect(page.locator("#notices")).to_contain_text("No text could be read from an attachment")
+        for at, name in enumerate(["results.eml", *names]):
+            with page.expect_download() as download:
+                page.locator("#parts a").nth(at).click()
+            assert download.value.suggested_filename == name
+        assert_accessible(page)
+
+
+def test_screening(desk, ask, page):
+    documents = [with_attachments(), *mails(1)]
+    ask("screen", documents, may_abstain=True)
+    with serving(desk) as url:
+        page.goto(url)
+        press(page, "Alt+p")
+        expect(page.locator("#failure")).to_contain_text("needs a basis and a description")
+        page.fill("#basis", "Attorney-client privilege")
+        page.fill("#description", "Advice on a claim")
+        page.evaluate("window.find('Counsel says settle.')")
+        click(page, "redact")
+        page.get_by_label("Withhold this attachment").first.check()
+        expect(page.locator("#uphold")).to_have_text("Claim these parts")
+        assert_accessible(page)
+        click(page, "preview")
+        expect(page.locator("#parts")).to_contain_text("[REDACTED] The levers")
+        expect(page.locator("#parts")).not_to_contain_text(re.compile("Counsel|One lever"))
+        click(page, "uphold", "deny", "submit", "confirm")
+    claimed, released = ask("screen", documents)
+    assert (claimed.upheld, released.upheld) == (True, False)
+    assert (claimed.claim.passages, len(claimed.claim.attachments)) == (
+        ("Counsel says settle.",),
+        1,
+    )
+
+
+def test_where_things_stand(desk, ask, page):
+    news = {"name": "Ames v. Bell", "move": "court, to connect", "missing": "court"}
+    with serving(desk, news=lambda: news) as url:
+        page.goto(url)
+        expect(page.locator("#move")).to_have_text("Waiting for court, to connect.")
+        assert_accessible(page)
+        ask("review", [*mails(1)], may_abstain=True, standing="Proved so far: 61%.")
+        expect(page.locator("#move")).to_contain_text("It is your move. Not connected: court.")
+        expect(page.locator("#guidance")).to_contain_text("One that you leave undecided")
+        expect(page.locator("#standing")).to_have_text("Proved so far: 61%.")
+        news |= {"ending": "The production is in out", "leaving": True}
+    expect(page.locator("#state")).to_have_text("The matter has ended")
+    expect(page.locator("#ending")).to_have_text("The production is in out")
+    expect(page.locator("#offline")).to_be_hidden()
+    assert_accessible(page)

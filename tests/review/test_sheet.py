@@ -97,3 +97,20 @@ def test_a_sheet_may_come_back_as_a_workbook(desk, ask, review, sheet):
     book.save(sheet)
     review("import")
     assert desk.answers(desk.open_batch().key) == [Answer(True), Answer(False)]
+
+
+def test_a_screening_in_a_sheet(desk, ask, review, sheet):
+    content = b"From: ann@firm.example\nDate: 5 Jan 2015 10:00 +0100\n\nSettle now. Lunch?"
+    documents = [Document("a", content, "message")]
+    ask("screen", documents)
+    review("export")
+    [row] = csv.DictReader(sheet.read_text("utf-8-sig").splitlines())
+    assert (row["sender"], row["date"]) == ("ann@firm.example", "2015-01-05 09:00:00")
+    assert row["text"] == "Settle now. Lunch?"
+    heading = "id,privilege,basis,description,redact\na,claimed,Advice,On a claim,"
+    sheet.write_text(heading + "Setle now\n")
+    with pytest.raises(BadInput, match="is not in the document"):
+        review("import")
+    sheet.write_text(heading + "Settle now\n")
+    review("import", "--submit")
+    assert ask("screen", documents)[0].claim.passages == ("Settle now",)

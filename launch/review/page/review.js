@@ -1,202 +1,289 @@
-// Whatever comes from a document is set as textContent, and never becomes markup or an address.
+// The batch on show, its decisions, and where the matter stands.
 
+import { $, call, count, decisionInWords, write } from "./common.js";
+import { isNarrowed, list, offerFilters, refreshList } from "./list.js";
+import { drawDocument, highlighter } from "./reading.js";
+
+// Each has a title, its purpose, and what becomes of a document that is left undecided.
 const TASKS = {
   label: [
     "Label your documents",
-    "Does the request cover this one? If you say no, it may still be shown as a check.",
+    "Say whether the request covers each. One that you reject may still be shown as a check.",
+    "may be shown to the requester with no label from you",
   ],
-  review: ["Review the disclosed documents", "Does the request cover this document?"],
+  screen: [
+    "Screen for privilege",
+    "These are about to go to the requester. Whatever you claim goes to the court first, and if " +
+      "it is responsive and upheld it counts against your recall.",
+    "will be RELEASED to the requester",
+  ],
+  review: [
+    "Review the disclosed documents",
+    "Say whether the request covers each. Where you and the producer differ, the court decides.",
+    "will not count as found by you, and may go to the court or weaken the proof",
+  ],
   examine: [
     "Examine for the sides",
-    "Your label settles it. If you cannot read it, give none: it then counts against the proof.",
+    "Your label settles each. Give none to a document that you cannot read.",
+    "may count as missed, which weakens the proof",
   ],
   dispute: ["Decide the disputes", "The two sides do not give the same label. Yours settles it."],
-  privilege: ["Rule on claims of privilege", "Give this document both a label and a ruling."],
+  privilege: [
+    "Rule on claims of privilege",
+    "Give each a label and a ruling. If you uphold a claim over a part, the requester gets what " +
+      "is left. If you deny a claim, he gets the whole original.",
+  ],
 };
-const PUBLIC_NOTE = "The requester will read this note: its first 700 bytes go into the " +
-  "privilege log. Do not reveal what the document says.";
-const POLL_MILLISECONDS = 1000;
+const RULINGS = { screen: ["Claim privilege", "Release"], privilege: ["Uphold", "Deny"] };
+const UNSEEN_MILLISECONDS = 250; // a second click within this would decide what nobody has seen
+const NO_CLAIM = { basis: "", description: "", passages: [], attachments: [] };
+const TAB = crypto.randomUUID();
 
-const $ = (id) => document.getElementById(id);
-const count = (n) => n.toLocaleString("en");
-const size = (n) => (n < 1e4 ? `${count(n)} bytes` : `${count(Math.round(n / 1e3))} kB`);
-
-let status = { batch: null };
-let number = 0; // of the document on show
+let status = { batch: null, batches: [], terms: [] };
+let news = {};
+let shown = null; // its batch, number, document and answer, and whether it is the rest of one
 let undoable = [];
-let unsavedNote = null;
+let unsaved = {}; // the note and the claim, until the server has them
 let busy = false;
 let queue = Promise.resolve();
 
 // One request at a time, so that a late reply never overwrites a newer one.
 const inTurn = (work) => (queue = queue.then(work, work));
-
-async function call(path, body) {
-  const options = body && {
-    method: "POST",
-    headers: { "Content-Type": "application/json" },
-    body: JSON.stringify(body),
-  };
-  const reply = await fetch(path, options).catch(() => null);
-  if (!reply || reply.status === 403) {
-    throw new Error("The command has ended or was restarted. What was saved is kept. " +
-      "If it runs again, open the new address that it prints.");
-  }
-  const found = await reply.json().catch(() => null);
-  if (!reply.ok || !found) throw new Error(found?.error ?? `The server answered ${reply.status}.`);
-  return found;
-}
+const isOpen = () => Boolean(shown) && shown.batch.key === status.batch?.key;
+const path = () => `${shown.batch.key}/${shown.number}`;
+const claim = () => unsaved.claim ?? shown.answer.claim ?? NO_CLAIM;
+const isPartial = () => Boolean(claim().passages.length || claim().attachments.length);
+const terms = () => [...status.terms, ...news.terms ?? []];
+const relist = (near = shown.number) => refreshList(shown.batch, near, shown.number).catch(() => {});
 
 function warn(id, text) {
-  $(id).textContent = text;
+  write(id, text);
   $(id).hidden = !text;
 }
 
-function element(tag, text, className = "") {
-  return Object.assign(document.createElement(tag), { textContent: text, className });
-}
-
-function attachment(one) {
-  const summary = element("summary", "");
-  summary.append(
-    element("bdi", one.name || "Attachment"),
-    element("bdi", `${one.media_type}, ${size(one.size)}`, "quiet"),
-  );
-  const box = Object.assign(element("details", ""), { open: true });
-  box.append(summary, element("pre", one.text || "(No text could be read from it.)"));
-  return box;
-}
-
-function drawDocument(found) {
-  const isSubject = ([name]) => found.kind === "message" && name === "Subject";
-  $("id").textContent = found.id;
-  $("original").href = `${status.batch.key}/${number}/original`;
-  $("original").textContent = `Download the original (${found.kind}, ${size(found.size)})`;
-  $("subject").textContent = found.headers.find(isSubject)?.[1] ?? "";
-  $("headers").replaceChildren(...found.headers.filter((one) => !isSubject(one))
-    .flatMap(([name, value]) => [element("dt", name), element("dd", value)]));
-  $("notices").replaceChildren(...found.notices.map((text) => element("li", `Notice: ${text}`)));
-  $("body").textContent = found.body;
-  $("attachments").replaceChildren(...found.attachments.map(attachment));
-  window.scrollTo(0, 0);
+function drawStanding() {
+  const { batch, batches, decided } = status;
+  [$("idle").hidden, $("desk").hidden] = [Boolean(shown), !shown];
+  $("toggle").hidden = !shown;
+  $("submit").hidden = !isOpen();
+  $("submit").disabled = Boolean(batch) && decided < batch.total && !batch.may_abstain;
+  document.title = batch ? `Review: ${count(batch.total - decided)} left` : "Review";
+  write("task", shown ? TASKS[shown.batch.task][0] : news.name || "Review");
+  write("progress", isOpen() ? `${count(decided)} of ${count(batch.total)} decided` : shown ? "Submitted" : "");
+  const move = batch ? ["It is your move.", news.missing && `Not connected: ${news.missing}. You can go on.`]
+    : [news.move && `Waiting for ${news.move}.`];
+  write("move", news.ending ? "" : move.filter(Boolean).join(" "));
+  write("state", news.failed ? "The command has stopped" : news.ending ? "The matter has ended" : "Nothing to review now");
+  write("outlook", news.ending ? "" : `If there is another batch, it will appear here by itself. ${news.standing ?? ""}`);
+  write("ending", news.ending ?? "");
+  const names = batches.map((one, at) => [`${at + 1}. ${TASKS[one.task][0]}${one.submitted ? "" : " (open)"}`, one.key]);
+  const options = [...names, ...batch ? [] : [["Where the matter stands", ""]]];
+  if (options.join() !== [...$("batches").options].map((one) => [one.text, one.value]).join()) {
+    $("batches").replaceChildren(...options.map((pair) => new Option(...pair)));
+  }
+  $("batches").value = shown?.batch.key ?? "";
+  $("batches").hidden = options.length < 2 || Boolean(news.leaving);
 }
 
 function draw() {
-  const { batch, decided, answer } = status;
-  $("idle").hidden = Boolean(batch);
-  $("desk").hidden = !batch || !number;
-  document.title = batch ? `Review: ${count(batch.total - decided)} left` : "Review";
-  if (!batch || !number) return;
-  const privilege = batch.task === "privilege";
-  [$("task").textContent, $("guidance").textContent] = TASKS[batch.task];
-  if (batch.may_abstain) $("guidance").append(" You may leave it undecided.");
-  $("standing").textContent = status.standing;
-  // Setting the same text again would drop the reader's selection at every poll.
-  if ($("request").textContent !== batch.request) $("request").textContent = batch.request;
-  $("position").textContent = `Document ${count(number)} of ${count(batch.total)}`;
-  $("progress").textContent = `${count(decided)} of ${count(batch.total)} decided`;
-  Object.assign($("bar"), { max: batch.total, value: decided });
-  $("claim").hidden = $("uphold").disabled = $("deny").disabled = !privilege;
-  $("readers").textContent = privilege ? PUBLIC_NOTE : "It stays in your own folder.";
-  $("readers").className = privilege ? "public" : "";
-  $("responsive").ariaPressed = answer.responsive === true;
-  $("unresponsive").ariaPressed = answer.responsive === false;
-  $("uphold").ariaPressed = answer.upheld === true;
-  $("deny").ariaPressed = answer.upheld === false;
-  if (unsavedNote === null && $("note").value !== answer.note) $("note").value = answer.note;
-  $("previous").disabled = number === 1;
-  $("next").disabled = number === batch.total;
-  $("undo").disabled = !undoable.length;
-  $("undecided").disabled = !status.undecided;
-  $("submit").disabled = decided < batch.total && !batch.may_abstain;
+  drawStanding();
+  if (!shown) return;
+  const { batch, number, answer } = shown;
+  const [, purpose, price] = TASKS[batch.task];
+  const [rulings, screening] = [RULINGS[batch.task], batch.task === "screen"];
+  write("guidance", `${purpose} ${batch.may_abstain ? `One that you leave undecided ${price}.` : "Each needs a decision."}`);
+  write("standing", isOpen() ? status.standing : "");
+  write("position", `Document ${count(number)} of ${count(batch.total)}`);
+  const isPublic = batch.task === "privilege";
+  write("readers", isPublic ? "Note for the privilege log. The requester reads it." : "Note. It stays in your own folder.");
+  $("readers").className = isPublic ? "public" : "";
+  write("uphold", screening && isPartial() ? "Claim these parts" : rulings?.[0] ?? "");
+  write("deny", rulings?.[1] ?? "");
+  const choices = { responsive: [!screening, answer.responsive === true], unresponsive: [!screening, answer.responsive === false],
+    uphold: [rulings, answer.upheld === true], deny: [rulings, answer.upheld === false] };
+  for (const [id, [offered, chosen]] of Object.entries(choices)) {
+    Object.assign($(id), { hidden: !offered, disabled: !offered || !isOpen(), ariaPressed: chosen });
+  }
+  $("claim").hidden = !rulings;
+  $("redact").hidden = $("redact").disabled = !screening || !isOpen();
+  Object.assign($("preview"), { disabled: !isPartial() && !shown.rest, ariaPressed: shown.rest });
+  const { basis, description, passages } = claim();
+  for (const [id, value] of Object.entries({ basis, description, passages: passages.join("\n") })) {
+    if ($(id) !== document.activeElement) $(id).value = value;
+    $(id).readOnly = busy || !screening || !isOpen();
+  }
+  if (unsaved.note === undefined && $("note").value !== answer.note) $("note").value = answer.note;
+  $("note").readOnly = busy || !isOpen();
+  if ($("goto") !== document.activeElement) Object.assign($("goto"), { value: number, max: batch.total });
+  $("undo").disabled = !isOpen() || !undoable.length;
+  $("undecided").disabled = !isOpen() || !status.undecided;
 }
 
-async function show(wanted) {
-  await saveNote();
-  const found = await call(`${status.batch.key}/${wanted}`);
-  number = wanted;
-  status.answer = found.answer;
-  drawDocument(found);
+function drawPaper() {
+  const editable = shown.batch.task === "screen" && isOpen() && !shown.rest;
+  $("request").replaceChildren(highlighter({ terms: terms() })(shown.batch.request));
+  drawDocument(shown.document, {
+    path: path(), rest: shown.rest, terms: terms(), sought: list.words, claimed: claim().passages,
+    claim: shown.rest ? null : claim(), onWithhold: editable && withhold,
+  });
+}
+
+function keepPlace() {
+  const place = { batch: shown.batch.key, number: shown.number, search: $("search").value, filter: $("filter").value };
+  // Not in the address: what was sought may be confidential, and would stay in the history.
+  sessionStorage.place = JSON.stringify(place);
+}
+
+async function show(batch, number, rest = false) {
+  await saveDrafts();
+  const found = await call(`${batch.key}/${number}${rest ? "?rest=1" : ""}`);
+  if (batch.key !== shown?.batch.key) offerFilters(batch.task, $("filter").value);
+  shown = { batch, number, rest, document: found, answer: found.answer };
+  document.activeElement.blur(); // so that each field is drawn anew
   draw();
+  drawPaper();
+  $("paper").focus(); // a screen reader starts there, and a stray Space presses no button
+  $("paper").scrollTo(0, 0);
+  keepPlace();
+  relist();
 }
 
 async function adopt(found) {
-  const changed = found.batch?.key !== status.batch?.key;
-  status = found;
-  if (changed) {
-    if (unsavedNote !== null) warn("failure", "Not saved: your last note. Its batch has closed.");
-    [number, undoable, unsavedNote] = [0, [], null];
+  const before = status;
+  [status, news] = [found, found.news ?? news];
+  if (found.batch?.key !== before.batch?.key || news.leaving) {
+    if (Object.keys(unsaved).length) warn("failure", "Not saved: your last note. Its batch has closed.");
+    [shown, undoable, unsaved] = [null, [], {}];
     $("confirmation").close();
-    $("note").blur();
-    $("saved").textContent = "";
+    $("search").value = $("filter").value = "";
+    list.words = [];
+    write("saved", "");
     if (found.batch) $("submitted").hidden = true;
+    if (found.batch && !news.leaving) await show(found.batch, found.undecided ?? 1);
+  } else if (isOpen() && found.answer) {
+    shown.answer = found.answer;
+    if (found.decided !== before.decided) relist();
   }
   draw();
-  if (found.batch && !number) await show(found.undecided ?? 1);
 }
 
-async function refresh() {
-  await adopt(await call(`status?batch=${status.batch?.key ?? ""}&number=${number}`));
+const refresh = async () => adopt(await call(`status?batch=${shown?.batch.key ?? ""}&number=${shown?.number ?? 0}`));
+
+async function start() {
+  const place = JSON.parse(sessionStorage.place ?? "{}");
+  await refresh();
+  const batch = status.batches.find((one) => one.key === place.batch);
+  if (!batch) return;
+  $("search").value = place.search;
+  offerFilters(batch.task, place.filter);
+  await refreshList(batch, place.number, place.number);
+  await show(batch, place.number);
 }
 
-async function save(change) {
+async function save(change, ending = "") {
   try {
-    return await call(`${status.batch.key}/${number}`, change);
+    return await call(`${path()}${ending}?tab=${TAB}`, change);
   } catch (error) {
-    $("saved").textContent = "";
+    write("saved", "");
     throw new Error(`Not saved: ${error.message}`);
   }
 }
 
-async function saveNote() {
-  while (unsavedNote !== null) {
-    const note = unsavedNote;
-    const found = await save({ note: note.toWellFormed?.() ?? note });
-    if (unsavedNote === note) unsavedNote = null;
+async function saveDrafts() {
+  while (Object.keys(unsaved).length) {
+    const drafts = unsaved;
+    const found = await save(drafts);
+    if (unsaved === drafts) unsaved = {};
     warn("failure", "");
-    $("saved").textContent = "Note saved.";
+    write("saved", "Saved.");
     await adopt(found);
   }
 }
 
-async function decide(field, value, words) {
-  const before = { number, change: { [field]: status.answer[field] } };
-  const found = await save({ [field]: value });
-  undoable.push(before);
-  $("saved").textContent = `Saved: document ${count(number)}, ${words}.`;
+const keepDrafts = () => inTurn(saveDrafts).catch((error) => warn("failure", error.message));
+
+function draft(change) {
+  unsaved = { ...unsaved, ...change };
+  write("saved", "Saving…");
+  keepDrafts();
+}
+
+function withhold(sha256, ticked) {
+  const others = claim().attachments.filter((one) => one !== sha256);
+  draft({ claim: { ...claim(), attachments: ticked ? [...others, sha256] : others } });
+}
+
+const neighbour = (step) => (isNarrowed()
+  ? (step > 0 ? list.numbers.find((one) => one > shown.number) : list.numbers.findLast((one) => one < shown.number))
+  : shown.number + step);
+
+async function go(number) {
+  if (number >= 1 && number <= shown.batch.total) await show(shown.batch, number);
+}
+
+async function decide(change) {
+  await saveDrafts();
+  const [found, { batch, number }] = [await save(change), shown];
+  undoable.push({ number, former: found.former });
   await adopt(found);
-  if (!found.answer) return;
-  const { responsive, upheld } = found.answer;
-  const complete = responsive !== null && (upheld !== null || found.batch.task !== "privilege");
-  if (complete && found.undecided) await show(found.undecided);
-  if (!found.undecided) $("saved").append(" All are decided: press S to submit.");
+  if (!isOpen()) return;
+  write("saved", `Saved: document ${count(number)} is ${decisionInWords(found.answer, batch.task)}.` +
+    (found.undecided ? "" : " All are decided."));
+  const complete = batch.task !== "privilege" || ![found.answer.responsive, found.answer.upheld].includes(null);
+  const next = complete && (isNarrowed() ? neighbour(1) : found.undecided);
+  if (!next) return relist();
+  await go(next);
+  await new Promise((resolve) => setTimeout(resolve, UNSEEN_MILLISECONDS));
+}
+
+async function search() {
+  await relist(0);
+  drawPaper();
+  keepPlace();
 }
 
 const ACTIONS = {
-  responsive: () => decide("responsive", true, "responsive"),
-  unresponsive: () => decide("responsive", false, "not responsive"),
-  uphold: () => decide("upheld", true, "privilege upheld"),
-  deny: () => decide("upheld", false, "privilege denied"),
-  previous: () => show(number - 1),
-  next: () => show(number + 1),
+  responsive: () => decide({ responsive: true }),
+  unresponsive: () => decide({ responsive: false }),
+  uphold: () => decide({ upheld: true }),
+  deny: () => decide({ upheld: false }),
+  previous: () => go(neighbour(-1)),
+  next: () => go(neighbour(1)),
+  earlier: () => relist(list.numbers[list.start - 1]),
+  later: () => relist(list.numbers[list.start + list.lines.length]),
+  preview: () => show(shown.batch, shown.number, !shown.rest),
+  toggle() {
+    $("toggle").ariaExpanded = $("finder").classList.toggle("open");
+  },
+  async redact() {
+    const selection = getSelection();
+    const passage = $("paper").contains(selection.anchorNode) && selection.toString().trim().replace(/\s+/g, " ");
+    if (!passage) throw new Error("Select a passage in the document first, or type it into the box.");
+    unsaved = { ...unsaved, claim: { ...claim(), passages: [...claim().passages, passage] } };
+    await saveDrafts();
+    drawPaper();
+  },
   async undecided() {
     await refresh();
-    if (status.undecided) await show(status.undecided);
+    if (isOpen()) await go(status.undecided);
   },
   async undo() {
     const last = undoable.at(-1);
-    await show(last.number);
-    const found = await save(last.change);
+    await go(last.number);
     undoable.pop();
-    $("saved").textContent = `Undone: the last decision on document ${count(number)}.`;
-    await adopt(found);
+    await adopt(await save(last.former, "/undo"));
+    write("saved", `Undone: your last decision on document ${count(last.number)}.`);
+    relist();
   },
   async submit() {
-    await saveNote();
+    await saveDrafts();
+    await refresh();
+    if (!isOpen()) return;
     const left = status.batch.total - status.decided;
-    $("summary").textContent = `${$("progress").textContent}.` +
-      (left ? ` You abstain on the other ${count(left)}.` : "") +
-      (status.batch.task === "privilege" ? " The requester will read your notes." : "");
+    write("summary", `${$("progress").textContent}. After this, no decision or note can be changed.` +
+      (status.batch.task === "privilege" ? " The requester will read your notes." : ""));
+    write("price", `I leave ${count(left)} undecided. Each ${TASKS[status.batch.task][2]}.`);
+    [$("accepting").hidden, $("confirm").disabled, $("accept").checked] = [!left, Boolean(left), false];
     $("confirmation").showModal();
   },
   async confirm() {
@@ -205,7 +292,8 @@ const ACTIONS = {
       throw new Error(`Not submitted: ${error.message}`);
     });
     $("submitted").hidden = false;
-    await adopt({ batch: null });
+    sessionStorage.removeItem("place");
+    await adopt({ ...status, batch: null, news: { ...news, move: "" } });
   },
 };
 
@@ -213,53 +301,83 @@ const ACTIONS = {
 async function act(action) {
   if (busy) return;
   const seen = status.batch?.key;
-  document.body.ariaBusy = $("note").readOnly = busy = true;
+  document.body.ariaBusy = busy = true;
+  draw(); // what was typed now would go to the next document
   try {
     await inTurn(() => status.batch?.key === seen && action());
-    if (unsavedNote === null) warn("failure", "");
+    if (!Object.keys(unsaved).length) warn("failure", "");
   } catch (error) {
     warn("failure", error.message);
   }
-  document.body.ariaBusy = $("note").readOnly = busy = false;
+  document.body.ariaBusy = busy = false;
+  draw();
 }
-
-const keepNote = () => inTurn(saveNote).catch((error) => warn("failure", error.message));
 
 async function poll() {
-  await keepNote();
-  await inTurn(refresh).then(() => warn("offline", ""), (error) => warn("offline", error.message));
-  setTimeout(poll, POLL_MILLISECONDS);
+  while (!news.leaving) {
+    try {
+      await call("tick");
+      await keepDrafts();
+      await inTurn(refresh);
+      warn("offline", "");
+    } catch (error) {
+      warn("offline", error.message);
+      await new Promise((resolve) => setTimeout(resolve, 1000));
+    }
+  }
 }
 
+const DECISIONS = ["responsive", "unresponsive", "uphold", "deny", "submit", "confirm"];
 for (const [id, action] of Object.entries(ACTIONS)) {
   $(id).addEventListener("click", (event) => {
     if (event.detail) $(id).blur(); // or Space, pressed to scroll, would click it again
-    act(action);
+    if (event.detail < 2 || !DECISIONS.includes(id)) act(action);
   });
 }
+for (const one of document.querySelectorAll("[data-key]")) {
+  one.title = one.ariaKeyShortcuts = `Alt+${one.dataset.key.at(-1)}`;
+}
+$("redact").addEventListener("mousedown", (event) => event.preventDefault()); // keeps the selection
 $("cancel").addEventListener("click", () => $("confirmation").close());
-$("note").addEventListener("input", () => {
-  unsavedNote = $("note").value;
-  $("saved").textContent = "Saving…";
-  keepNote();
+$("accept").addEventListener("change", () => ($("confirm").disabled = !$("accept").checked));
+$("note").addEventListener("input", () => draft({ note: $("note").value }));
+$("claim").addEventListener("input", () => draft({
+  claim: {
+    ...claim(), basis: $("basis").value, description: $("description").value,
+    passages: $("passages").value.split("\n").filter((one) => one.trim()),
+  },
+}));
+$("passages").addEventListener("change", drawPaper);
+$("search").addEventListener("input", search);
+$("filter").addEventListener("change", search);
+$("search").addEventListener("keydown", (event) => event.key === "Enter" && act(() => go(list.numbers[0])));
+$("goto").addEventListener("keydown", (event) => event.key === "Enter" && act(() => go($("goto").valueAsNumber)));
+$("list").addEventListener("click", (event) => {
+  const number = Number(event.target.closest("button")?.value);
+  $("toggle").ariaExpanded = $("finder").classList.toggle("open", false);
+  act(() => go(number));
 });
-document.addEventListener("keydown", (event) => {
-  const key = event.key.toLowerCase();
-  if (event.target === $("note")) {
-    if (key === "escape") $("note").blur();
-    return;
-  }
-  if (event.ctrlKey || event.metaKey || event.altKey || event.repeat || $("desk").hidden) return;
-  const scope = $("confirmation").open ? $("confirmation") : $("desk");
-  const button = [...scope.querySelectorAll("[data-keys]")]
-    .find((one) => one.dataset.keys.split(" ").includes(key));
-  if (button) button.click();
-  else if (key === "t" && scope === $("desk")) $("note").focus();
-  else return;
-  event.preventDefault();
-});
-window.addEventListener("beforeunload", (event) => {
-  if (unsavedNote !== null) event.preventDefault();
+$("batches").addEventListener("change", () => {
+  const batch = status.batches.find((one) => one.key === $("batches").value);
+  act(() => (batch ? show(batch, 1) : (shown = null)));
 });
 
-act(refresh).then(poll);
+// Every shortcut needs Alt, so that typing in the wrong place decides nothing.
+document.addEventListener("keydown", (event) => {
+  const types = event.target.matches("input, textarea");
+  if (event.key === "Escape" && types && shown) $("paper").focus();
+  // With Ctrl it is AltGr, and on a Mac it types a letter.
+  const isText = event.ctrlKey || (types && navigator.platform.startsWith("Mac"));
+  if (!event.altKey || isText || event.metaKey || event.repeat || !shown || $("confirmation").open) return;
+  const target = [...document.querySelectorAll("[data-key]")].find((one) => one.dataset.key === event.code);
+  if (!target) return;
+  event.preventDefault();
+  if (target === $("search")) $("toggle").ariaExpanded = $("finder").classList.toggle("open", true);
+  if (target.matches("button")) target.click();
+  else target.focus();
+});
+window.addEventListener("beforeunload", (event) => {
+  if (Object.keys(unsaved).length) event.preventDefault();
+});
+
+act(start).then(poll);

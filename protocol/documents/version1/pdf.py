@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 
 from protocol.documents import limits
 from protocol.documents.extracted import Reading, paragraphs
+from protocol.errors import LOCAL_FAULTS
 
 if TYPE_CHECKING:
     from pypdf import PageObject, PdfReader
@@ -52,6 +53,8 @@ def _pages_text(reader: "PdfReader", reading: Reading) -> str:
         except _Exhausted:
             reading.note("limit", f"the PDF is too intricate to read from page {number} on")
             break
+        except LOCAL_FAULTS:
+            raise
         except Exception:
             texts.append("")
         if not texts[-1]:
@@ -80,6 +83,8 @@ def _annotations(page: "PageObject", reading: Reading, count: Callable[[], None]
                     if not reading.unpack(len(text)):  # many annotations can cite one long text
                         return
                     yield text
+    except LOCAL_FAULTS:
+        raise
     except Exception:
         reading.note("unreadable", "some of the PDF's comments or form fields are damaged")
 

@@ -6,9 +6,10 @@ Mail and plain text are read here. Every other file goes to a library in a proce
 from protocol.documents import version1
 from protocol.documents.extracted import DocumentKind, Kinds
 from protocol.documents.version2 import mail
-from protocol.documents.version2.charsets import html_text, plain_text
+from protocol.documents.version2.charsets import plain_text
 from protocol.documents.version2.family import read_family, read_placeholder
 from protocol.documents.version2.files import read_parsed
+from protocol.documents.version2.markup import html_text
 
 _OFFICE = "doc dot docx docm dotx xls xlsx xlsm xlsb ppt pps pptx pptm ppsx odt ods odp"
 _PARSERS = ("pypdf", "kreuzberg", "python-calamine", "striprtf", "olefile", "tnefparse")

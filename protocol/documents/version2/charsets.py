@@ -5,7 +5,7 @@ import re
 import webencodings
 
 from protocol.documents.extracted import Reading
-from protocol.documents.version1 import charsets, html
+from protocol.documents.version1 import charsets
 
 _CODE_PAGE = re.compile(r"(?:x-)?(?:cp|ibm|windows|ms|dos)-?(\d{3,4})")
 _JAPANESE_ESCAPE = re.compile(rb"\x1b\$[@B]")
@@ -13,12 +13,6 @@ _JAPANESE_ESCAPE = re.compile(rb"\x1b\$[@B]")
 
 def plain_text(data: bytes, charset: str | None, reading: Reading) -> str:
     return charsets.decode(data, _codec(data, charset), reading)
-
-
-def html_text(data: bytes, charset: str | None, reading: Reading) -> str:
-    if not charset and (meta := html._CHARSET.search(data[:4096])) and b"-16" not in meta[1]:
-        charset = meta[1].decode()
-    return html.html_text(data, _codec(data, charset), reading)
 
 
 def _codec(data: bytes, charset: str | None) -> str | None:

@@ -12,13 +12,14 @@ from protocol.documents.extracted import (
     Attachment,
     Extracted,
     Member,
+    Part,
     Reading,
     file_text,
     fingerprint,
     paragraphs,
 )
 from protocol.documents.kinds import kind_of, suffix
-from protocol.errors import NotSetUp
+from protocol.errors import LOCAL_FAULTS
 from protocol.sealing import Document, Kind
 from protocol.tables.messages import quoted
 
@@ -45,8 +46,9 @@ def enclose(
     found = read_within(kind, data, reading, charset)
     document = Document(name[:200] or media_type or kind, data, kind)
     its = fingerprint(document, replace(found, enclosed=reading.enclosed[first:]))
-    sha256 = hashlib.sha256(data).hexdigest()
-    reading.family.insert(place, Member(name, kind, len(data), sha256, reading.depth + 1, its))
+    sha256, depth = hashlib.sha256(data).hexdigest(), reading.depth + 1
+    reading.family.insert(place, Member(name, kind, len(data), sha256, depth, its))
+    reading.attached.insert(place, Part(name, kind, data, depth, found.headers, found.body))
     reading.enclosed.append(document)
     if not found.text:
         what = f"{quoted(name) if name else 'an unnamed part'} ({quoted(media_type or kind)})"
@@ -66,7 +68,7 @@ def read_within(kind: Kind, data: bytes, reading: Reading, charset: str | None =
         reading.depth += 1
         try:
             return known.read_parts(data, reading)
-        except NotSetUp:
+        except LOCAL_FAULTS:
             raise
         except Exception:
             reading.note("unreadable", f"the {kind.upper()} is damaged or needs a password")

@@ -4,21 +4,19 @@ import io
 import os
 import signal
 import subprocess
-from collections.abc import Iterator
 from functools import cache
 from itertools import groupby
-from typing import Any
 
 from protocol.documents import limits
 from protocol.documents.extracted import Reading
 from protocol.documents.version2.parsed import Parsed
+from protocol.documents.version2.pictures import drawn
 
 INSTALLING = "Install Tesseract, for example with: apt install tesseract-ocr"
 LANGUAGES = os.environ.get("DISCLOSE_OCR_LANGUAGES", "eng")
 
 _LEAST_PIXELS = 4_000
 """Anything smaller is an icon or a rule."""
-_MOST_PIXELS = 30_000_000
 _DOTS_A_POINT = 300 / 72
 _LEAST_CONFIDENCE = 50
 """Tesseract finds some letters in any photograph, but is not sure of them."""
@@ -51,7 +49,7 @@ def pictures_in(data: bytes, reading: Reading) -> list[int]:
 def read(data: bytes, pages: list[int], reading: Reading, seconds: int) -> Parsed:
     """A form feed ends each page. The time limit is for each."""
     texts = []
-    for picture in _pictures(data, pages):
+    for picture in drawn(data, pages, _DOTS_A_POINT):
         signal.alarm(seconds + 1)
         picture.convert("L").save(file := io.BytesIO(), "PPM")
         command = ["tesseract", "stdin", "stdout", "-l", LANGUAGES, "tsv"]
@@ -64,25 +62,6 @@ def read(data: bytes, pages: list[int], reading: Reading, seconds: int) -> Parse
             reading.note("unreadable", f"Tesseract failed on a page; has it {LANGUAGES!r}?")
             texts.append("")
     return Parsed("\f".join(texts))
-
-
-def _pictures(data: bytes, pages: list[int]) -> Iterator[Any]:
-    if b"%PDF-" in data[:1024]:
-        import pypdfium2
-
-        document = pypdfium2.PdfDocument(data)
-        for page in map(document.get_page, pages):
-            width, height = page.get_size()
-            scale = min(_DOTS_A_POINT, (_MOST_PIXELS / (width * height)) ** 0.5)
-            yield page.render(scale=scale, grayscale=True).to_pil()
-        return
-    from PIL import Image, ImageOps
-
-    with Image.open(io.BytesIO(data)) as picture:
-        for page in pages:
-            picture.seek(page)
-            upright = (ImageOps.exif_transpose(picture) or picture).convert("RGBA")
-            yield Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright)
 
 
 def _text(table: str) -> str:

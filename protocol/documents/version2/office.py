@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from protocol.documents.extracted import Reading, paragraphs
+from protocol.documents.version2.markup import DELETED, Pieces
 from protocol.documents.version2.parsed import Parsed
 
 _OLD_FORMATS = {
@@ -28,6 +29,8 @@ _BARE_FORMULA = re.compile(  # but a formula whose value is a string may well gi
 )
 _BREAKS = {"p": "\n", "h": "\n", "br": "\n", "cr": "\n", "line-break": "\n", "comment": "\n"}
 _BREAKS |= {"tab": "\t", "s": " ", "noBreakHyphen": "-", "v": "\n", "text": "\n"}
+_BREAKS |= {"tr": "\n", "table-row": "\n"}
+_CELLS = ("tc", "table-cell")
 _RTF_MARGINS = re.compile(
     rb"(?:\\\*\s*)?\\(footnote|annotation|header[lrf]?|footer[lrf]?|shp|shpinst|shptxt)\b"
 )
@@ -124,20 +127,24 @@ class _Words:
     """All the words of one XML part. The libraries drop deletions, and text beside a text box."""
 
     def __init__(self) -> None:
-        self._pieces: list[str] = []
+        self._pieces = Pieces()
         self._open: list[str] = []
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         name = tag.rpartition("}")[2]
         self._open.append("odf" if name in ("p", "h") and "opendocument" in tag else name)
         if name in _DELETIONS:
-            self._add(" [deleted: ")
+            self._add(DELETED[0])
+        elif name in _CELLS and "Fallback" not in self._open:
+            self._pieces.open_cell()
         elif name in ("txbxContent", "note", "annotation", "text-box"):
             self._add("\n")
 
     def end(self, tag: str) -> None:
         name = tag.rpartition("}")[2]
-        self._add("] " if name in _DELETIONS else _BREAKS.get(name, ""))
+        self._add(DELETED[1] if name in _DELETIONS else _BREAKS.get(name, ""))
+        if name in _CELLS and "Fallback" not in self._open:
+            self._pieces.close_cell()
         self._open.pop()
 
     def data(self, text: str) -> None:
@@ -145,7 +152,7 @@ class _Words:
             self._add(text)
 
     def close(self) -> str:
-        return "".join(self._pieces).replace(" [deleted: ] ", "").strip()
+        return "".join(self._pieces).replace("".join(DELETED), "").replace("\t\n", "\n").strip()
 
     def _add(self, text: str) -> None:
         if "Fallback" not in self._open:  # the same again, for older programs

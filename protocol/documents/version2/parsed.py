@@ -4,6 +4,9 @@ import msgspec
 
 from protocol.sealing import Kind
 
+IDLE_SECONDS = 15
+"""A process that has had no job for so long gets no other, and soon ends."""
+
 
 class Job(msgspec.Struct):
     """A file, and how much of each allowance its document has left."""
@@ -15,6 +18,8 @@ class Job(msgspec.Struct):
     characters: int = 0
     scans: list[int] = []
     """If there are any, it asks for OCR of these pages, and for nothing else."""
+    picture: int | None = None
+    """If set, it asks for the number of pages, and for a PNG of this one, from 1."""
 
 
 class Parsed(msgspec.Struct):
@@ -30,5 +35,6 @@ class Parsed(msgspec.Struct):
     notices: list[tuple[str, str]] = []
     left: tuple[int, int, int] = (0, 0, 0)
     """The pages, operations and unpacked bytes that are still allowed."""
+    page_count: int = 0
     missing: str = ""
     """A library that could not be imported."""

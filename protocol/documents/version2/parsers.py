@@ -11,8 +11,8 @@ import msgspec
 
 from protocol.documents import archives
 from protocol.documents.extracted import Reading
-from protocol.documents.version2 import ocr, office, outlook, pdf
-from protocol.documents.version2.parsed import Job, Parsed
+from protocol.documents.version2 import ocr, office, outlook, pdf, pictures
+from protocol.documents.version2.parsed import IDLE_SECONDS, Job, Parsed
 from protocol.tables.messages import quoted
 
 _PICTURES = (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"GIF8", b"BM")
@@ -88,11 +88,12 @@ def _answer(job: Job, seconds: int) -> Parsed:
     reading = Reading()
     reading.pages, reading.operations, reading.unpacked = job.pages, job.operations, job.unpacked
     try:
-        found = (
-            ocr.read(job.data, job.scans, reading, seconds)
-            if job.scans
-            else parse(job.data, reading)
-        )
+        if job.picture is not None:
+            found = pictures.for_a_reviewer(job.data, job.picture)
+        elif job.scans:
+            found = ocr.read(job.data, job.scans, reading, seconds)
+        else:
+            found = parse(job.data, reading)
     except ImportError as error:
         return Parsed(missing=str(error.name))
     except MemoryError:
@@ -115,7 +116,7 @@ def serve(descriptor: int, seconds: int, memory: int) -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     line = Connection(descriptor)
     line.send_bytes(b"ready")
-    while True:
+    while line.poll(2 * IDLE_SECONDS):
         job = msgspec.msgpack.decode(line.recv_bytes(), type=Job)
         signal.alarm(seconds)  # nothing handles it, so it ends even a parser that is not Python
         reply = msgspec.msgpack.encode(_answer(job, seconds))

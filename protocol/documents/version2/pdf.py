@@ -11,6 +11,7 @@ from protocol.documents import limits
 from protocol.documents.extracted import Reading, paragraphs
 from protocol.documents.version1.pdf import _EMBEDDED_FILES, _annotations, _Exhausted
 from protocol.documents.version2.parsed import Parsed
+from protocol.errors import LOCAL_FAULTS
 
 _STAMP_CHARACTERS = 200
 """A page with a picture and no more text than this may be a scan with a stamp on it."""
@@ -68,6 +69,8 @@ def _pages(reader: Any, reading: Reading, losses: _Losses) -> Parsed:
             break
         except MemoryError:
             raise
+        except LOCAL_FAULTS:
+            raise
         except Exception:
             losses.count += 1
         if losses.count > lost:
@@ -101,6 +104,8 @@ def _add_files(reader: Any, found: Parsed, reading: Reading) -> None:
             if not reading.unpack(len(file.content)):
                 break
             found.files.append((str(file.alternative_name or file.name), file.content))
+    except LOCAL_FAULTS:
+        raise
     except Exception:
         reading.note(*_EMBEDDED_FILES)
     with suppress(Exception):  # a damaged catalogue must not cost the pages' text

@@ -8,13 +8,14 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 import weakref
 from multiprocessing.connection import Connection
 
 import msgspec
 
 from protocol.documents import limits
-from protocol.documents.version2.parsed import Job, Parsed
+from protocol.documents.version2.parsed import IDLE_SECONDS, Job, Parsed
 from protocol.errors import NotSetUp
 
 ENTRY = "protocol.documents.version2.parsers"
@@ -38,6 +39,7 @@ class _Worker:
                 stdout=subprocess.DEVNULL,  # parsers print, and what they print quotes documents
                 stderr=subprocess.DEVNULL,
             )
+        self.used_at = time.monotonic()
         self.line = Connection(ours.detach())
         weakref.finalize(self, _end, process, os.getpid())
         try:
@@ -56,13 +58,15 @@ def run(job: Job) -> Parsed | None:
     """None if the parser crashed, hung or swelled."""
     with _lock:
         # It is put back only after a whole exchange, so an interrupted one leaves no stale reply.
-        worker = _running.pop(os.getpid(), None) or _Worker()
+        worker = _running.pop(os.getpid(), None)
+        if not worker or time.monotonic() - worker.used_at > IDLE_SECONDS:
+            worker = _Worker()
         try:
             worker.line.send_bytes(msgspec.msgpack.encode(job))
             parsed = msgspec.msgpack.decode(worker.line.recv_bytes(), type=Parsed)
         except (EOFError, OSError):
             return None
-        _running[os.getpid()] = worker
+        _running[os.getpid()], worker.used_at = worker, time.monotonic()
     if parsed.missing:
         raise NotSetUp(f"{parsed.missing} cannot be imported; install this package again")
     return parsed

@@ -1,0 +1,147 @@
+"""What the producer and the court keep of a matter: their own reports, and what she handed over."""
+
+import datetime
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from launch.files import replace_file
+from launch.hosts.host import Host
+from launch.hosts.status import MATTER
+from launch.matter.state import FILE, State
+from launch.production.earlier import sound
+from launch.production.signed import Signed
+from launch.reporting.report import Section, html_report, label_in_words, page
+from launch.result import Cost, Receipt, make_result
+from launch.review.desk import Desk
+from protocol.clients.court import remainder
+from protocol.clients.producer import Producer
+from protocol.documents.intake import lasting_identity
+from protocol.documents.readings import kept
+from protocol.documents.redaction import PrivilegeClaim
+from protocol.errors import BadInput
+from protocol.features.corpus import Corpus
+from protocol.messaging.messages import Closing
+from protocol.shelf import ByRow, Spool, loaded
+
+HANDED_OVER = "handed over"
+
+_REPORT = "report.html"
+_HEARINGS = {"privilege": "Claims of privilege", "dispute": "Disputes", "examine": "Examined"}
+
+
+class HandedOver(msgspec.Struct):
+    """For a clawback, and for a later matter."""
+
+    request: str
+    hashes: dict[str, str]
+    """By id, the SHA-256 of each document that was shown."""
+    produced: list[bytes]
+    """The lasting identity of each that was produced, or logged as responsive."""
+    rejected: list[bytes]
+    """Of those that were only found not to answer this request."""
+
+
+def handed_over(state: State) -> HandedOver | None:
+    return (
+        msgspec.msgpack.decode(data, type=HandedOver) if (data := state.get(HANDED_OVER)) else None
+    )
+
+
+def keep_producers_account(
+    host: Host, producer: Producer, corpus: Corpus, closing: Closing
+) -> Path:
+    """Gives the path of her report."""
+    agreement, position = host.matter.agreement, producer.position.tolist()
+    shown = ByRow(spool=Spool(host.state.path.parent))
+    rows = sorted(closing.disclosed, key=position.__getitem__)
+    shown.update(zip(rows, producer.documents(rows), strict=True))
+    rulings = Signed.of(closing.record).rulings if closing.record else []
+    produced = set(rows) - agreement.policy.set_aside(closing) if closing.record else set(rows)
+    produced |= {one.row for one in rulings if one.responsive}
+    rejected = {one.row for one in closing.decisions if one.settled is False} - produced
+
+    def identities(some: set[int]) -> list[bytes]:
+        places = [position[row] for row in some] if corpus.readings else []
+        return [lasting_identity(corpus.document(at), corpus.readings[at]) for at in places]
+
+    hashes = {one.id: hashlib.sha256(one.content).hexdigest() for one in shown.values()}
+    account = HandedOver(agreement.request, hashes, identities(produced), identities(rejected))
+    with host.state.transaction():
+        host.state.put("disclosed", msgspec.json.encode(list(hashes)))
+        host.state.put("record", msgspec.json.encode(closing.record))
+        host.state.put(HANDED_OVER, msgspec.msgpack.encode(account))
+
+    log, claims = [], []
+    for line in rulings:
+        [document], claim = producer.documents([line.row]), producer.claims.get(line.row)
+        claim = claim or PrivilegeClaim()
+        rest = remainder(document, claim) if line.upheld else None
+        log.append(msgspec.structs.replace(line, substitute=rest))
+        ruling = "redacted" if rest else "withheld" if line.upheld else "claim denied"
+        claims.append((document.id, claim.basis, claim.description, ruling))
+    title, today = "The producer's report", datetime.date.today().isoformat()
+    labels = {one.row: label_in_words(one.settled) for one in closing.decisions}
+    listed = [(one.id, labels.get(row, "no decision")) for row, one in shown.entries.items()]
+    header = "Document", "Basis", "Description", "Ruling"
+    sections = [
+        Section("Claims of privilege", "This names what is privileged: keep it.", header, claims),
+        Section("The documents shown", f"{len(rows):,} in all.", ("Document", "Found"), listed),
+    ]
+    if not closing.record:  # one of several producers is told of her own documents alone
+        return _write(host, page(title, host.matter, today, sections[1:]))
+    textless = np.flatnonzero(np.isin(position, corpus.textless)).tolist()
+    held = len(position), corpus.featuriser, closing, shown.entries, 0, None, textless
+    receipt = Receipt(*held, {}, log, host.matter, corpus.partly_read)
+    result = make_result(receipt, {}, Cost(0, 0, 0).among(host.matter.committee), [])
+    return _write(host, html_report(result, sections, today, title))
+
+
+def write_courts_report(host: Host, desk: Desk, outcome: str) -> Path:
+    """The court is told the outcome alone, so its report has that and its own rulings."""
+    sections = []
+    for task, heading in _HEARINGS.items():
+        rows = [
+            (
+                line.id or f"number {line.number}",
+                label_in_words(None if line.responsive is None else bool(line.responsive)),
+                *["upheld" if line.upheld else "denied"] * (task == "privilege"),
+                line.note,
+            )
+            for batch in desk.batches()
+            if batch.task == task and batch.submitted
+            for line in desk.index.lines(batch.key, range(1, batch.total + 1))
+        ]
+        header = "Document", "Found", *["Claim"] * (task == "privilege"), "Note"
+        sections.append(Section(heading, f"{len(rows):,} came before the court.", header, rows))
+    today, verdict = datetime.date.today().isoformat(), {"Outcome": outcome}
+    return _write(host, page("The court's report", host.matter, today, sections, verdict=verdict))
+
+
+def dealt_with(folders: Sequence[Path], request: str) -> tuple[set[str], set[bytes]]:
+    """The earlier matters, and the documents that a later one leaves out.
+
+    Each folder is the producer's own, or a production, which shows only what was produced.
+    """
+    matters, done = set[str](), set[bytes]()
+    for folder in folders:
+        if (folder / FILE).exists():
+            if not (account := handed_over(state := State(folder, create=False))):
+                raise BadInput(f"{folder}: it lists no finished production; name the production")
+            matters.add((state.get(MATTER) or b"").decode())
+            done.update(account.produced, account.rejected if account.request == request else ())
+            continue
+        found = sound(folder)
+        assert found.matter
+        matters.add(found.matter.digest)
+        for document in map(loaded, found.documents):
+            done.add(lasting_identity(document, kept(document)))
+    return matters, done
+
+
+def _write(host: Host, html: str) -> Path:
+    replace_file(path := host.state.path.with_name(_REPORT).resolve(), html.encode())
+    return path

@@ -1,0 +1,120 @@
+"""The three steps of a clawback, each in one role's own folder."""
+
+import datetime
+import hashlib
+import shutil
+from pathlib import Path
+
+import msgspec
+
+from launch.files import flush
+from launch.hosts import delivery
+from launch.hosts.accounts import handed_over
+from launch.hosts.host import Host
+from launch.production import clawback as papers
+from launch.production.clawback import Clawback, Place, Request, Ruling, signature
+from launch.production.earlier import sound
+from launch.production.manifest import sealed_hash
+from launch.production.numbering import Family, families
+from launch.production.verify import Findings
+from launch.production.writing import write_production
+from launch.result import make_result
+from protocol.documents.redaction import PrivilegeClaim
+from protocol.errors import BadInput
+from protocol.features.table import TableFeaturiser
+from protocol.messaging.privilege import entry_of
+
+
+def ask(host: Host, id: str, basis: str, description: str) -> Clawback:
+    if not (account := handed_over(host.state)):
+        raise BadInput("no matter has finished in this folder under a release that has clawbacks")
+    if id not in account.hashes:
+        raise BadInput(f"no document that was shown has the id {id!r}; your report lists them")
+    if not (basis.strip() and description.strip()) or len(basis + description) > 10_000:
+        raise BadInput("give a basis and a description, of up to 10,000 characters together")
+    request = Request(
+        host.matter.digest, host.role, account.hashes[id], basis, description, _today()
+    )
+    return Clawback(1, request, signature(request, host.identity.key))
+
+
+class Hearing:
+    """A request, and where its document is in a production."""
+
+    def __init__(self, host: Host, asked: Clawback, folder: Path) -> None:
+        if fault := asked.fault(host.matter, ruled=False):
+            raise BadInput(f"this clawback cannot be heard: {fault}")
+        self._host, self._asked, found = host, asked, _production(host, folder)
+        assert found.result
+        self._keys = {one.row: one.key for one in found.result.production}
+        self.copies: list[Family] = []
+        self.elsewhere: list[str] = []
+        """The Bates numbers under which it is an attachment. Each needs its parent clawed back."""
+        for family in families(found.result, found.stamps):
+            if not family.treatment and self._is_it(family.document.content):
+                self.copies.append(family)
+            else:
+                numbered = zip(family.numbers, family.parts, strict=True)
+                self.elsewhere += [bates for bates, part in numbered if self._is_it(part.content)]
+
+    def rule(self, upheld: bool, note: str) -> Clawback:
+        request = self._asked.request
+        claim = PrivilegeClaim(request.basis, request.description)
+        places = [
+            Place(
+                one.row,
+                sealed_hash(one.document, self._keys[one.row]),
+                one.first,
+                len(one.numbers),
+                one.label is not False,
+                entry_of(one.document, claim, note),
+            )
+            for one in self.copies
+        ]
+        ruling = Ruling(request, upheld, places if upheld else [], _today())
+        signed = signature(ruling, self._host.identity.key)
+        return msgspec.structs.replace(self._asked, ruling=ruling, courts_signature=signed)
+
+    def _is_it(self, content: bytes) -> bool:
+        return hashlib.sha256(content).hexdigest() == self._asked.request.sha256
+
+
+def apply(host: Host, ruled: Clawback, folder: Path) -> None:
+    """The production is written anew beside the old one, and then takes its place."""
+    if fault := ruled.fault(host.matter):
+        raise BadInput(f"this clawback cannot be applied: {fault}")
+    new, old = (folder.with_name(f".{folder.name}.{age}") for age in ("new", "old"))
+    if old.exists() and not folder.exists():  # an earlier try was stopped between two renamings
+        old.rename(folder)
+    for leftover in (new, old):
+        shutil.rmtree(leftover, ignore_errors=True)
+    found = _production(host, folder)
+    if ruled.request.sha256 not in [one.request.sha256 for one in found.clawbacks]:
+        before = found.result
+        assert before
+        assert before.receipt
+        order = {id_: at for at, id_ in enumerate(before.disclosed)}
+        after = make_result(papers.clawed_back(before.receipt, [ruled]), order, before.cost, [])
+        all_ = [*found.clawbacks, ruled]
+        try:
+            write_production(after, new, bates=found.stamps, key=host.identity.key, clawbacks=all_)
+            sound(new, host.matter)
+        except BadInput:
+            shutil.rmtree(new, ignore_errors=True)
+            raise
+        folder.rename(old)
+        new.rename(folder)
+        flush(folder.parent)
+        shutil.rmtree(old)
+    delivery.forget_document(host, ruled)
+
+
+def _production(host: Host, folder: Path) -> Findings:
+    found = sound(folder, host.matter)
+    if not found.result or isinstance(found.result.featuriser, TableFeaturiser):
+        raise BadInput("a clawback needs a production of documents, and a matter file of format 2")
+    return found
+
+
+def _today() -> str:
+    return datetime.date.today().isoformat()

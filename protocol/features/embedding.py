@@ -1,0 +1,168 @@
+"""The featuriser of text by a sentence-transformers model. It needs the `embeddings` extra."""
+
+import hashlib
+import json
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from protocol.errors import BadInput, NotSetUp
+from protocol.features.encoding import fit_encoding
+from protocol.features.text import Floats, FromText, principal_axes, usable_dimensions
+from protocol.progress import Progress, silent
+from protocol.tables.messages import Message, setting
+
+_PASSAGE_WORDS = 150
+_PASSAGE_TOKENS = 256
+_MAX_PASSAGES = 200
+_MAX_CHARACTERS = 1 << 20
+_WITHOUT_PICKLES = ["*.json", "*.txt", "*.model", "*.safetensors"]
+
+_Cutter = Callable[[str, str], list[str]]
+"""From a model's name and a text to the passages of that text."""
+
+
+class EmbeddingFeaturiser(FromText, frozen=True, tag="embedding"):
+    """Of format 1, which pins only a name, and cuts passages at spaces."""
+
+    model: str
+    """A name on the model hub, or a folder."""
+    axes: bytes
+    """A row of little-endian float32 for each of the model's outputs."""
+
+    # A network's floats differ between machines. This is a thousandth of the range.
+    tolerance: ClassVar[int] = 128
+
+    def require_ready(self) -> None:
+        self.require_same_extractors()
+        self._embedded([])
+
+    def project(self, texts: Sequence[str], progress: Progress = silent) -> Floats:
+        axes = np.frombuffer(self.axes, "<f4").reshape(-1, self.dimensions)
+        return self._embedded(texts) @ axes
+
+    def _embedded(self, texts: Sequence[str]) -> Floats:
+        return _embed(self.model, texts, _by_words)
+
+
+class EmbeddingFeaturiser2(EmbeddingFeaturiser, frozen=True, tag="embedding-2"):
+    weights: str
+    """The SHA-256 of the model's parameters and vocabulary."""
+
+    def _embedded(self, texts: Sequence[str]) -> Floats:
+        if _digest(self.model) != self.weights:
+            raise NotSetUp(
+                f"the model {self.model!r} here has other weights than the featuriser pins; get "
+                "the producer's copy of it, and run the command again"
+            )
+        return _embed(self.model, texts, _by_tokens)
+
+
+def fit_embedding(
+    texts: Sequence[str], dimensions: int, extractors: dict[str, str], model: str
+) -> tuple[EmbeddingFeaturiser, Floats]:
+    embedded = _embed(model, texts, _by_tokens)
+    if not embedded.any():
+        raise BadInput("no document has any text")
+    width = usable_dimensions(dimensions, len(texts), embedded.shape[1])
+    axes = principal_axes(embedded, width).astype("<f4")
+    projected = embedded @ axes
+    pinned = model, axes.tobytes(), _digest(model)
+    return EmbeddingFeaturiser2(fit_encoding(projected, False), extractors, *pinned), projected
+
+
+def _embed(name: str, texts: Sequence[str], cut: _Cutter) -> Floats:
+    """The mean over a text's passages, since a model reads only so far."""
+    passages, owners = [], []
+    for at, text in enumerate(texts):
+        passages += (its := cut(name, text)[:_MAX_PASSAGES])
+        owners += [at] * len(its)
+    vectors = _load(name).encode(passages or [""], normalize_embeddings=True)
+    sums = np.zeros((len(texts), vectors.shape[1]))
+    np.add.at(sums, owners, vectors[: len(owners)])
+    return np.asarray(sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-9))
+
+
+def _by_words(name: str, text: str) -> list[str]:
+    words = text.split()[: _PASSAGE_WORDS * _MAX_PASSAGES]
+    return [
+        " ".join(words[at : at + _PASSAGE_WORDS]) for at in range(0, len(words), _PASSAGE_WORDS)
+    ]
+
+
+def _by_tokens(name: str, text: str) -> list[str]:
+    # A few are left for the model's own marks, and for a word that is cut in two.
+    size = int(min(_load(name).max_seq_length or _PASSAGE_TOKENS, _PASSAGE_TOKENS)) - 8
+    spans = _tokenizer(name).encode(text[:_MAX_CHARACTERS], add_special_tokens=False).offsets
+    passages = (spans[at : at + size] for at in range(0, len(spans), size))
+    return [text[one[0][0] : one[-1][1]] for one in passages]
+
+
+@cache
+def _tokenizer(name: str) -> Any:
+    """A copy of the model's, which neither cuts nor pads."""
+    own = getattr(_load(name).tokenizer, "backend_tokenizer", _load(name).tokenizer)
+    copy = type(own).from_str(own.to_str())
+    copy.no_truncation()
+    copy.no_padding()
+    return copy
+
+
+@cache
+def _digest(name: str) -> str:
+    """Of what is loaded, so it does not depend on how the files are laid out."""
+    digest = hashlib.sha256(json.dumps(_tokenizer(name).get_vocab(), sort_keys=True).encode())
+    # Libraries rename parameters, and a pooler that the files lack is drawn at random.
+    arrays = (one for key, one in _load(name).named_parameters() if ".pooler." not in key)
+    for one in sorted(
+        hashlib.sha256(one.detach().float().numpy().tobytes()).digest() for one in arrays
+    ):
+        digest.update(one)
+    return digest.hexdigest()
+
+
+@cache
+def _load(name: str) -> Any:
+    """From a folder, or else from the cache. Only a model that is in neither is downloaded."""
+    # CrypTen installs a torchvision that need not match torch, and transformers would import it.
+    sys.modules.setdefault("torchvision", None)  # type: ignore[arg-type]
+    try:
+        import sentence_transformers  # noqa: F401
+        from huggingface_hub import snapshot_download
+    except ImportError:
+        problem = "needs the embeddings extra: pip install '.[embeddings]' in a clone"
+        raise NotSetUp(Message(f"{setting('model')} {problem}")) from None
+
+    def fetched(cached: bool) -> Path:
+        whole = name if "/" in name else f"sentence-transformers/{name}"
+        found = snapshot_download(whole, allow_patterns=_WITHOUT_PICKLES, local_files_only=cached)
+        return Path(found)
+
+    try:
+        if Path(name).is_dir():
+            return _opened(Path(name))
+        with suppress(OSError, ValueError):  # a download may have been cut short
+            return _opened(fetched(cached=True))
+        return _opened(fetched(cached=False))
+    except MemoryError:
+        raise
+    except Exception as error:  # the hub's client lets its HTTP library's errors through
+        raise NotSetUp(f"the model {name!r} cannot be loaded: {error}") from None
+
+
+def _opened(folder: Path) -> Any:
+    from sentence_transformers import SentenceTransformer
+
+    # Every module but the transformer would fall back on such a file.
+    for pickle in folder.rglob("pytorch_model.bin"):
+        if not pickle.with_name("model.safetensors").exists():
+            raise ValueError(f"{pickle} is a pickle, and only safetensors weights are loaded")
+    safely = {"use_safetensors": True}
+    return SentenceTransformer(
+        str(folder), device="cpu", local_files_only=True, model_kwargs=safely
+    )
