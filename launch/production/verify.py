@@ -86,7 +86,7 @@ def examine(path: Path, own: Matter | Path | None = None) -> Findings:
         if sorted(one.row for one in sealed.set_aside) != [*dict(signed.verdict.set_aside)]:
             folder.fault(SEALS, "the rows that it sets aside are not the signed ones")
         _check_review(folder, sealed.seals, signed)
-    if signed and not signed.grounds:
+    if signed and not signed.grounds and RECORD not in folder.named:
         _check_privilege_log(folder, signed)
     result = None
     if sealed and signed and signed.grounds and featuriser and matter and not folder.faults:

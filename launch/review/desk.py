@@ -246,7 +246,7 @@ class Desk:
                         answer.claim.basis, answer.claim.description
                     )
                     self._update(key, number, {"claim": said and msgspec.msgpack.encode(said)})
-                    if answer.upheld:
+                    if answer.upheld and self.keeps(key, number):  # a twin may have taken it
                         self.discard(self.document(key, number).content)
                 self._discard("batch = ?", [key])
 

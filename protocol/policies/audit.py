@@ -166,7 +166,7 @@ def assess(
     copies: int = 0,
     near_copies: int = 0,
 ) -> Assurance:
-    """The `upheld` are responsive. Only format 1 samples `textless` rows, which nobody can judge."""
+    """The `upheld` are responsive. Only format 1 samples `textless` rows, which none can judge."""
     claimed, sampled = record.batches[0], sum(record.batches)
     ranked, sample = decisions[claimed:sampled], decisions[sampled:]
     hits = sum(one.settled is not False or one.row in textless for one in sample)

@@ -69,9 +69,8 @@ def test_he_writes_the_production_again_alone(root, disclose, monkeypatch):
     before, again = contents(), ("request", "matter.toml", "--home", "requester")
     PRODUCTION.rename("elsewhere")
     with monkeypatch.context() as patch:
-        patch.setattr(
-            "launch.production.writing._create", lambda *_: open("/dev/full", "wb", 0).write(b"x")
-        )  # noqa: SIM115
+        full = Path("/dev/full")
+        patch.setattr("launch.production.writing._create", lambda *_: full.write_bytes(b"x"))
         ended = disclose(*again)
     assert (ended.status, ended.out) == (2, "")
     assert "the disk is full. The matter has ended and nothing is lost" in ended.err

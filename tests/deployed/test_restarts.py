@@ -51,7 +51,8 @@ def test_a_killed_role_changes_nothing(organisations, disclose, policy):
     choose = random.Random(policy).randint
     plans = [{role: choose(1, steps[role] - 5) for role in ROLES}]
     for deaths in [{role: "each"} for role in ROLES] if EVERYWHERE else plans:
-        assert kept(everyone := played(deaths)) == expected, deaths
+        everyone = played(deaths)
+        assert kept(everyone) == expected, deaths
         print(policy, deaths, everyone.kills, "kills", flush=True)
 
 

@@ -62,7 +62,7 @@ def test_the_report_counts_what_the_scope_left_out(disclose, sources, tmp_path):
     scope = "--custodian", "ann", "--dates", "2001-01-03..", "--term", "smok*", "--term", "n4"
     ended = disclose("run", *sources, *PLAIN, *scope, "--out", out := tmp_path / "out")
     report = json.loads((out / "report.json").read_text())
-    assert report["left_out"] == {"custodians": 10, "dates": 2, "terms": 11}
+    assert report["left_out"] == {"custodians": 10, "dates": 2, "terms": 11, "earlier": 0}
     assert report["documents"] == 7
     for text in (ended.out, disclose("verify", out).out, (out / "report.html").read_text()):
         assert "no guarantee covers them" in " ".join(text.split())

@@ -58,7 +58,8 @@ def redacted(tmp_path_factory):
         PrivilegeClaim("Work product", "Notes"),
     ]
     labels, policy = [at < 8 for at in range(30)], AuditPolicy(sample=4)
-    result = api.run_documents(documents, labels, privileged=claims + [0] * 27, policy=policy)
+    with pytest.warns(UserWarning, match="NOT marked"):
+        result = api.run_documents(documents, labels, privileged=claims + [0] * 27, policy=policy)
     write_production(result, folder := tmp_path_factory.mktemp("redacted") / "out")
     return result, folder
 
@@ -119,7 +120,8 @@ def test_no_claimed_passage_is_left(words, data):
     inner = "\n".join(words).encode()
     rest = substitute(message(0, " ".join(words), x_txt=inner), PrivilegeClaim(passages=(passage,)))
     for part in read_parts(rest)[0]:
-        pieces = " ".join(own_text(part).lower().split()).split("[redacted]")
+        text = " | ".join([part.body, *part.headers.values()])
+        pieces = " ".join(text.lower().split()).split("[redacted]")
         assert not any(passage.lower() in piece for piece in pieces)
 
 

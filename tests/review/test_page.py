@@ -186,8 +186,8 @@ def with_attachments():
     mail, inner = EmailMessage(), EmailMessage()
     mail["From"], mail["Subject"] = "ann@firm.example", "Test results"
     mail.set_content(
-        "<p>Counsel says settle. The levers <del>are safe</del> crack.</p><table><tr><td>Lot<td>Cracks"
-        "<tr><td>7<td>12</table>",
+        "<p>Counsel says settle. The levers <del>are safe</del> crack.</p>"
+        "<table><tr><td>Lot<td>Cracks<tr><td>7<td>12</table>",
         subtype="html",
     )
     inner["From"], inner["Subject"] = "bob@firm.example", "First report"
@@ -228,7 +228,7 @@ def test_screening(desk, ask, page):
         expect(page.locator("#failure")).to_contain_text("needs a basis and a description")
         page.fill("#basis", "Attorney-client privilege")
         page.fill("#description", "Advice on a claim")
-        page.evaluate("window.find('Counsel says settle.')")
+        assert page.evaluate("window.find('Counsel says settle.', false, false, true)")
         click(page, "redact")
         page.get_by_label("Withhold this attachment").first.check()
         expect(page.locator("#uphold")).to_have_text("Claim these parts")
