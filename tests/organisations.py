@@ -151,7 +151,7 @@ def _review(desk):
             )
             return desk.submit(batch.key)
         changes = {
-            number: Change(is_responsive(name), name in ("01.eml", *SCREENED), "legal advice")
+            number: Change(is_responsive(name), name != "02.eml", "legal advice")
             if batch.task == "privilege"
             else Change(is_responsive(name))
             for number, name in enumerate(ids, 1)

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import tarfile
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -21,11 +22,19 @@ POLICIES = {
     "strict": ("--policy", "strict"),
     "discover": ("--policy", "discover", "--sample", 30),
 }
+# Until a batch waits for each named role in turn. Today's desk would migrate the files.
+REVIEW = """
+import sys
+from organisations import Organisations
+everyone = Organisations(sys.argv[1], None)
+for role in sys.argv[2:]:
+    everyone.until(everyone.desk(role).pending, reviewing={"requester", "court"} - {role})
+"""
 
 
 @pytest.fixture(scope="module")
 def released(tmp_path_factory):
-    """That commit's command, and a fork_server that forks it."""
+    """A Python with that commit's code, and a fork server for its command."""
     archive = subprocess.run(["git", "archive", RELEASED], cwd=ROOT, capture_output=True)
     if archive.returncode:
         pytest.skip(f"this copy of the project lacks the history that holds {RELEASED}")
@@ -34,21 +43,22 @@ def released(tmp_path_factory):
         files.extractall(tree, filter="data")
     path = f"{tree}{os.pathsep}{tree / 'tests'}"
 
-    def disclose(*arguments):
-        command = [sys.executable, "-P", "-m", "launch", *map(str, arguments)]
+    def python(*arguments):
+        command = [sys.executable, "-P", *map(str, arguments)]
         ended = subprocess.run(command, env=os.environ | {"PYTHONPATH": path}, capture_output=True)
         return SimpleNamespace(status=ended.returncode, err=ended.stderr)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", path)
         fork_server = ForkServer("doomed_command", "protocol.committee", "launch.matter.people")
-    yield disclose, fork_server
+    yield python, fork_server
     fork_server.close()
 
 
 @pytest.mark.parametrize("policy", POLICIES)
 def test_a_half_reviewed_matter_finishes(released, organisations, disclose, tmp_path, policy):
-    old_command, old_fork_server = released
+    old_python, old_fork_server = released
+    old_command = partial(old_python, "-m", "launch")
     before = Organisations(tmp_path / "all", old_fork_server).agree(old_command, *POLICIES[policy])
     # Today each of these is deposited otherwise: a copy of a marked message, and a bare heading.
     hers = before.root / "producer"
@@ -60,9 +70,9 @@ def test_a_half_reviewed_matter_finishes(released, organisations, disclose, tmp_
     try:
         for role in ROLES:
             before.start(role)
-        before.until(before.desk("requester").pending, reviewing=["court"])
-        if policy == "audit":
-            before.until(before.desk("court").pending, reviewing=["requester"])
+        waiting = ["requester", "court"][: 1 + (policy == "audit")]
+        reviewed = old_python("-c", REVIEW, before.root, *waiting)
+        assert reviewed.status == 0, reviewed.err
     finally:
         before.close()
 
