@@ -8,14 +8,17 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from launch.engine import Engine
-from launch.local.inputs import MatterInputs
-from launch.local.rehearsal import rehearse
+from launch.frames import aligned, index_of
+from launch.local.inputs import Kernel, MatterInputs
+from launch.local.rehearsal import TRUTHFUL, rehearse
 from launch.local.rehearsed_discovery import (
     Learner,
+    as_learner,
     checked_sample,
     rehearse_discovery,
     single_party_discovery,
 )
+from launch.local.strategies import Strategies
 from launch.policy import Policy, policy_terms
 from launch.result import DiscoveryResult, Result
 from protocol.documents.redaction import PrivilegeClaim, substitute
@@ -23,7 +26,7 @@ from protocol.errors import BadInput
 from protocol.features.corpus import checked_names, checked_partial_labels
 from protocol.policies.discovery import Discovery
 from protocol.policies.strict import Solver, Strict
-from protocol.progress import Progress, silent
+from protocol.progress import Shown, as_progress, silent
 from protocol.sealing import Document
 from protocol.shelf import Shelf, entries_of
 from protocol.trent.interface import Check
@@ -36,29 +39,32 @@ def run(
     truth: ArrayLike | None = None,
     ids: Sequence[object] | None = None,
     columns: Sequence[object] | None = None,
-    kernel: str = "linear",
+    kernel: Kernel = "linear",
     policy: Policy = "strict",
     solver: Solver = "certified",
     engine: Engine = "mpc",
     deadline: float = 60,
-    progress: Progress = silent,
+    progress: Shown = silent,
+    strategies: Strategies = TRUTHFUL,
 ) -> Result:
     """Play the Critical Points Protocol on this machine, each role in a process of its own.
 
     Args:
-        features: a row of real numbers for each document.
+        features: a row of real numbers for each document: an array, a DataFrame or sparse.
         labels: the producer's claim for each: True/False, 1/0 or +1/-1.
         truth: what the requester and the court find. By default, the labels.
-        ids: a distinct name for each document. By default "1", "2", "3" and so on.
+        ids: a distinct name for each document. By default the index, or "1", "2" and so on.
         columns: a distinct name for each feature.
-        kernel: "linear", "poly:DEGREE", "rbf:GAMMA" or "rbf:GAMMA:FEATURES".
+        kernel: "linear", "poly:DEGREE", "rbf:GAMMA" or "rbf:GAMMA:FEATURES"; "precomputed",
+            if the features are a Gram matrix; or a function from two arrays of rows to one.
         policy: "strict", "recall" or "audit"; or a `RecallPolicy` or an `AuditPolicy` with other
             than the defaults. Under the recall policy a label may be None, for not reviewed.
         solver: "oblivious" has the parties solve a strict matter on shares.
         engine: "mpc" for three parties on shares, "plaintext" for one trusted party, or
             `launch.engine.Parties(count)` for 2 to 5.
         deadline: seconds of silence after which a role counts as stalled.
-        progress: called with a step's name, the work done and the total.
+        progress: True to print it, or a function of a step's name, the work done and the total.
+        strategies: reviewers who err or lie, and a ranker of your own.
 
     Raises:
         BadInput: an argument cannot be used. Nothing has been shared.
@@ -70,7 +76,7 @@ def run(
     blanks = policy_terms(policy, 1).reviews_blanks
     inputs = MatterInputs.of_table(features, labels, truth, ids, columns, kernel, None, blanks)
     terms = Strict(solver) if policy == "strict" else policy_terms(policy, len(inputs.truth))
-    return rehearse(inputs, terms, engine, deadline, progress)
+    return rehearse(inputs, terms, engine, deadline, as_progress(progress), strategies)
 
 
 def run_producers(
@@ -79,7 +85,8 @@ def run_producers(
     forfeit_all: bool = False,
     engine: Engine = "mpc",
     deadline: float = 60,
-    progress: Progress = silent,
+    progress: Shown = silent,
+    strategies: Strategies = TRUTHFUL,
 ) -> Result:
     """A strict matter with the oblivious solver, among producers who each hold their own rows.
 
@@ -90,9 +97,8 @@ def run_producers(
     """
     each = [MatterInputs.of_table(**hers) for hers in producers]
     pooled = MatterInputs.of_producers(each, [str(at + 1) for at in range(len(each))])
-    return rehearse(
-        pooled, Strict("oblivious", forfeit_all=forfeit_all), engine, deadline, progress
-    )
+    terms = Strict("oblivious", forfeit_all=forfeit_all)
+    return rehearse(pooled, terms, engine, deadline, as_progress(progress), strategies)
 
 
 def run_documents(
@@ -106,7 +112,8 @@ def run_documents(
     model: str | None = None,
     engine: Engine = "mpc",
     deadline: float = 60,
-    progress: Progress = silent,
+    progress: Shown = silent,
+    strategies: Strategies = TRUTHFUL,
 ) -> Result:
     """As `run`, on texts or on the documents of `protocol.documents.collection.load_collection`.
 
@@ -121,16 +128,10 @@ def run_documents(
     from protocol.documents.marks import cover
     from protocol.features.corpus import fitting_dimensions, text_corpus
 
-    originals: Sequence[Document] = (
-        documents
-        if isinstance(documents, Shelf)
-        else [
-            Document(str(at + 1), one.encode(errors="replace"), "text")
-            if isinstance(one, str)
-            else one
-            for at, one in enumerate(documents)
-        ]
-    )
+    progress = as_progress(progress)
+    originals = documents if isinstance(documents, Shelf) else _as_documents(documents)
+    labels, truth = aligned(labels, documents), aligned(truth, documents, "truth")
+    privileged = aligned(privileged, documents, "privileged")
     ids = checked_names([one.id for one in entries_of(originals)], len(originals), "ids")
     claimed = checked_partial_labels(labels, len(originals))
     true = claimed if truth is None else checked_partial_labels(truth, len(originals), "truth")
@@ -151,7 +152,7 @@ def run_documents(
         for id_, kind, detail in covered.notices:
             warnings.warn(f"document {id_!r} is {kind}; {detail}", stacklevel=2)
     inputs = MatterInputs.of_corpus(corpus, claimed, true)
-    return rehearse(inputs, terms, engine, deadline, progress)
+    return rehearse(inputs, terms, engine, deadline, as_progress(progress), strategies)
 
 
 def discover(
@@ -161,16 +162,17 @@ def discover(
     sample: int | Sequence[int],
     seed: int | None = None,
     check: Check = "canonical",
-    learner: Learner | None = None,
+    learner: Learner | Any = None,
     single_party: bool = False,
     cap: int | None = None,
     truth: ArrayLike | None = None,
     ids: Sequence[object] | None = None,
     columns: Sequence[object] | None = None,
-    kernel: str = "linear",
+    kernel: Kernel = "linear",
     engine: Engine = "mpc",
     deadline: float = 60,
-    progress: Progress = silent,
+    progress: Shown = silent,
+    strategies: Strategies = TRUTHFUL,
 ) -> DiscoveryResult:
     """Run the protocol on a sample, and let the requester's classifier pick from the rest.
 
@@ -182,17 +184,38 @@ def discover(
         check: "canonical" admits only the maximum-margin classifier; "agreement" admits any
             that agrees with the settled labels, and keeps it secret.
         learner: the requester's, in place of the SVM. It takes the settled rows, encoded, and
-            their labels, and returns weights and an offset, or None if it finds none.
+            their labels, and returns weights and an offset, or None if it finds none. A linear
+            scikit-learn estimator will do too.
         single_party: no protocol; one honest party labels the sample from `truth`.
         cap: the most documents that the requester may be shown. Not for a single party.
     """
     inputs = MatterInputs.of_table(features, labels, truth, ids, columns, kernel)
     size, positions = checked_sample(sample, seed, inputs)
     terms = Discovery(size, check, cap=cap)
+    progress, learner = as_progress(progress), None if learner is None else as_learner(learner)
+    if single_party and strategies != TRUTHFUL:
+        raise BadInput("a single party is honest, so it takes no strategies")
     if learner and check == "canonical":
         raise BadInput("a learner of your own needs check='agreement'")
     if single_party and cap is not None:
         raise BadInput("a single party shows nothing to a requester, so it takes no cap")
     if single_party:
         return single_party_discovery(inputs, size, positions, learner, progress)
-    return rehearse_discovery(inputs, terms, positions, engine, deadline, learner, progress)
+    return rehearse_discovery(
+        inputs, terms, positions, engine, deadline, learner, progress, strategies
+    )
+
+
+def _as_documents(given: Sequence[str | Document]) -> Sequence[Document]:
+    if isinstance(given, str) or getattr(given, "ndim", 1) != 1:
+        raise BadInput("the documents are a list or a Series of texts, such as frame['text']")
+    documents = []
+    for id_, one in zip(index_of(given) or range(1, len(given) + 1), given, strict=True):
+        if not isinstance(one, str | Document):
+            raise BadInput(f"document {id_} is {one!r:.40}; for one with no text, pass '' (fillna)")
+        documents.append(
+            Document(str(id_), one.encode(errors="replace"), "text")
+            if isinstance(one, str)
+            else one
+        )
+    return documents

@@ -1,11 +1,12 @@
 """What a matter came to, and what it cost."""
 
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from launch.engine import Parties
+from launch.frames import frame
 from launch.matter.agreement import Matter, extra_bits
 from mpc.budget import slack
 from mpc.engines import Security
@@ -117,7 +118,7 @@ class Delivery:
     """It keeps that file."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Result:
     outcome: Outcome
     documents: int
@@ -153,6 +154,20 @@ class Result:
     """How many documents the agreed scope kept out of the deposit. That is the producer's word."""
     receipt: Receipt | None = field(default=None, kw_only=True, repr=False, compare=False)
     """What it was made from."""
+
+    def __repr__(self) -> str:
+        title = self.policy.title(self.outcome, self.textless_withheld)
+        shown = f"{len(self.disclosed):,} of {self.documents:,} documents disclosed"
+        return f"<{type(self).__name__}: {title}; {shown}, {len(self.overturned):,} overturned>"
+
+    def to_frame(self) -> Any:
+        """A row for each disclosed document, by id, with what each side said of it."""
+        labels = {
+            side: [getattr(one.decision, side, None) for one in self.deliveries]
+            for side in ("producer", "requester", "settled")
+        }
+        aside = {"set_aside": [one.set_aside for one in self.deliveries]}
+        return frame(labels | aside, index=self.disclosed, dtype="boolean").rename_axis("id")
 
     @property
     def scope(self) -> Scope | None:
@@ -239,7 +254,7 @@ class Result:
         }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class DiscoveryResult(Result):
     sample_size: int
     sample: list[str]

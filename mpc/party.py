@@ -17,6 +17,15 @@ from mpc.sharing import Share
 PARTIES = "parties"
 """The receiver of an opening that stays within the committee."""
 
+Draw = Callable[[float, Shape], Ring]
+"""A discrete Gaussian of this scale."""
+Keep = Callable[[str, bytes], bytes]
+"""Gives the first bytes that it ever got under this name."""
+
+
+def keep_nothing(name: str, value: bytes) -> bytes:
+    return value
+
 
 @dataclass(frozen=True)
 class Opening:
@@ -62,8 +71,11 @@ class Party(ABC):
         """A client's secret, from what she sent here. Raises ValueError if that is no share."""
 
     @abstractmethod
-    def noise(self, scale: float, shape: Shape, draw: Callable[[float, Shape], Ring]) -> Shared:
-        """A discrete Gaussian of which a coalition lacks at least this scale. `draw` makes one."""
+    def noise(self, scale: float, shape: Shape, draw: Draw, keep: Keep = keep_nothing) -> Shared:
+        """A discrete Gaussian of which a coalition lacks at least this scale.
+
+        With the same `keep` it is the same noise, so that a restart cannot average it out.
+        """
 
     @abstractmethod
     def multiply(self, left: Shared, right: Shared) -> Shared:

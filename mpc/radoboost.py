@@ -38,6 +38,12 @@ def radoboost(party: Party, rados: Shared, rounds: Iterable[object]) -> Shared:
     return _quotient(party, totals, inverses, size.length)
 
 
+def tempered(party: Party, rados: Shared, examples: int) -> Shared:
+    """As the reference's, for entries of at most about 2^50."""
+    spread = rados - rados.map(lambda share: np.roll(share, 1, 0))
+    return spread + party.truncate(rados, max(1, examples.bit_length() // 2))
+
+
 def _round(party: Party, rados: Shared, weights: Shared) -> tuple[Shared, Shared, Shared]:
     """The chosen feature as ±1 among zeros, the size of its edge, and the new weights."""
     edges = party.matmul(weights, rados)

@@ -24,6 +24,16 @@ SUM = Group(np.add, np.subtract)
 XOR = Group(np.bitwise_xor, np.bitwise_xor)
 
 
+def as_ring(secret: np.ndarray) -> Ring:
+    """A copy. Fractions are refused, since dropping them would change the secret."""
+    if secret.dtype.kind not in "biu":
+        raise TypeError(
+            f"only integers can be shared, not {secret.dtype}: scale them by 2**k, and round them "
+            "with numpy.rint(...).astype(int)"
+        )
+    return secret.astype(np.int64)
+
+
 def spans(count: int, size: int) -> list[slice]:
     """Consecutive slices of at most `size` (and at least one) that cover `count` items."""
     size = max(1, size)

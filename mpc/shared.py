@@ -72,9 +72,10 @@ class _Secret:
 
     def _combined(self, combine: Callable[[Ring, Public], Ring], other: Self | Public) -> Self:
         others: Sequence[Public]
-        if isinstance(other, _Secret):
+        if isinstance(other, type(self)):
             others = other.addends
         else:
+            other = _whole(other)
             others = [
                 other if leads else np.zeros(np.shape(other), np.int64) for leads in self.leads
             ]
@@ -101,11 +102,13 @@ class Shared(_Secret):
         return self.map(np.negative)
 
     def __mul__(self, public: Public) -> "Shared":
+        public = _whole(public)
         return self.map(lambda share: share * public)
 
     __rmul__ = __mul__
 
     def __matmul__(self, public: Ring) -> "Shared":
+        public = np.asarray(_whole(public))
         # einsum has vectorised integer loops; `@` has not.
         pattern = "...j,j->..." if public.ndim == 1 else "...j,kj->...k"
         columns = np.ascontiguousarray(public.T)
@@ -124,6 +127,7 @@ class SharedBits(_Secret):
         return self._combined(np.bitwise_xor, other)
 
     def __and__(self, public: Public) -> "SharedBits":
+        public = _whole(public)
         return self.map(lambda share: share & public)
 
     def __rshift__(self, places: int) -> "SharedBits":
@@ -131,3 +135,20 @@ class SharedBits(_Secret):
 
     def __invert__(self) -> "SharedBits":
         return self ^ -1
+
+
+def _whole(public: Any) -> Public:
+    """numpy would turn the addends into floats or objects, whose sum means nothing."""
+    if isinstance(public, _Secret):
+        raise TypeError(
+            "these secrets cannot be combined without messages: use party.multiply, party.matmul, "
+            "party.conjoin or party.to_integers"
+        )
+    if isinstance(public, int):
+        return public
+    if not np.can_cast((array := np.asarray(public)).dtype, np.int64):
+        raise TypeError(
+            f"a secret is combined with int64, not {array.dtype}. For a fraction, multiply by "
+            "round(fraction * 2**k), and then call party.truncate(product, k)"
+        )
+    return array

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mpc.keystream import KEY_BYTES, KeyStream, fresh_key
-from mpc.ring import Ring, Shape
+from mpc.ring import Ring, Shape, as_ring
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ def split(secret: Ring, parties: int, key: bytes | None = None) -> list[Share]:
     """
     keys = KeyStream(key or fresh_key()).draw((parties - 1, KEY_BYTES // 8))
     seeded = [Share(True, memoryview(one.tobytes())) for one in keys]
-    rest = secret.astype(np.int64)
+    rest = as_ring(secret)
     for share in seeded:
         rest -= share.expand(secret.shape)
     return [*seeded, Share.of(rest)]

@@ -5,6 +5,9 @@ MAX_DIMENSIONS = 1024
 MAX_CELLS = 1 << 27
 """Documents times dimensions: a party's shares of them take 1 GiB."""
 
+MAX_EXAMPLES, MAX_EXAMPLE_CELLS = 1 << 24, 500_000_000
+"""For rados, of which the parties hold only sums."""
+
 MAX_MAGNITUDE = 1e15
 """Of a feature. A little further on, float64 merges distinct integers."""
 
@@ -23,10 +26,11 @@ MAX_PARCEL_BYTES = 160 << 20
 
 def size_problem(documents: int, dimensions: int, most: int = MAX_DOCUMENTS) -> str | None:
     """Why a corpus of this size is refused, if it is."""
+    cells = MAX_CELLS if most <= MAX_DOCUMENTS else MAX_EXAMPLE_CELLS
     for count, limit, what in (
         (documents, most, "documents"),
         (dimensions, MAX_DIMENSIONS, "features"),
-        (documents * dimensions, MAX_CELLS, "feature values in all"),
+        (documents * dimensions, cells, "feature values in all"),
     ):
         if not 1 <= count <= limit:
             return f"there are {count:,} {what}; a matter takes 1 to {limit:,}"

@@ -48,8 +48,8 @@ class Organisations:
     def __init__(self, root, fork_server):
         self.root, self._fork_server = Path(root), fork_server
         self.running, self.ended, self.kills = {}, {}, 0
-        self._doomed, self.more = {}, {}
-        """By folder: further arguments of its command."""
+        self._doomed, self.more, self.commands = {}, {}, {}
+        """By folder: further arguments of its command, or another command."""
         self.produce = ["mail", "--labels", "labels.csv", "--label", "label"]
         self.produce += ["--privileged", "privileged", "--yes"]
 
@@ -78,7 +78,11 @@ class Organisations:
     def start(self, folder, dies_at=None, installed=None):
         """A folder's name begins with its role's. `installed` gives libraries other versions."""
         verbs = {"produ": "produce", "reque": "request", "court": "court", "party": "party"}
-        arguments = [verbs[folder[:5]], "matter.toml", *self.produce * folder.startswith("produ")]
+        arguments = self.commands.get(folder, [])[:] or [
+            verbs[folder[:5]],
+            "matter.toml",
+            *self.produce * folder.startswith("produ"),
+        ]
         self.ended.pop(folder, None)
         self._doomed[folder] = dies_at
         self.running[folder] = self._fork_server.fork(PATIENCE_SECONDS)

@@ -2,8 +2,10 @@
 
 import ast
 import csv
+import json
 import pkgutil
 import re
+import runpy
 from pathlib import Path
 
 import pytest
@@ -22,7 +24,17 @@ EXAMPLES = {
 @pytest.mark.parametrize("name", EXAMPLES)
 def test_examples_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec("\n".join(EXAMPLES[name]), {})
+    Path("examples.py").write_text("\n".join(EXAMPLES[name]))
+    runpy.run_path("examples.py")
+
+
+def test_the_notebook_goes_from_a_frame_to_a_figure(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    cells = json.loads((ROOT / "docs/notebook.ipynb").read_text())["cells"]
+    code = ("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
+    Path("cells.py").write_text("\n".join(code))
+    runpy.run_path("cells.py")
+    assert Path("privacy/plot.pdf").read_bytes().startswith(b"%PDF")
 
 
 def test_the_example_of_an_experiment_becomes_a_command(disclose, tmp_path, monkeypatch):

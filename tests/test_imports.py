@@ -22,7 +22,7 @@ from protocol.sealing import Document
 from protocol.tables.layout import Record
 
 ROOT = Path(__file__).parents[1]
-PACKAGES = "launch", "protocol", "mpc", "plaintext_ref"
+PACKAGES = "minimal_disclosure", "launch", "protocol", "mpc", "plaintext_ref"
 TRUSTED_ENGINE = {"protocol/trent/trusted.py", "protocol/rados/trusted.py"}
 PICKLES = {"pickle", "_pickle", "cloudpickle", "dill", "shelve"}
 

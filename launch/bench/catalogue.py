@@ -2,7 +2,17 @@
 
 from collections.abc import Callable, Iterable
 
-from launch.bench import audit, certified, collection, comparisons, oblivious, rados, recall
+from launch.bench import (
+    audit,
+    certified,
+    collection,
+    comparisons,
+    oblivious,
+    rados,
+    recall,
+    resuming,
+    review,
+)
 from launch.bench import classifying as discovery
 from launch.bench import comparisons as two_parties
 from launch.bench.figure import Figure
@@ -20,9 +30,12 @@ BENCHMARKS: dict[str, Callable[[bool], Iterable[Figure]]] = {
     "recall": recall.recall_against_reading,
     "recall-shown": recall.shown_to_prove_recall,
     "collection": collection.mailbox_to_production,
+    "review": review.large_batch,
+    "resume": resuming.resuming_against_getting_there,
     "oblivious": oblivious.solver_against_mpyc,
     "two-parties": two_parties.against_cheetah,
     "crafting": rados.crafting_against_product,
     "radoboost": rados.radoboost_against_adaboost,
     "secure-boosting": rados.secure_boosting,
+    "examples": rados.eleven_million_examples,
 }

@@ -48,6 +48,8 @@ TABLES = {
     "White wine": PublicTable("tabular/winequality-white.csv", True, positive_from=6),
     "MAGIC": PublicTable("tabular/magic04.data.gz", False, "g"),
     "EEG": PublicTable("tabular/eeg_eye_state.arff.gz", True, "1"),
+    "HTRU2": PublicTable("tabular/HTRU_2.csv.gz", False, "1"),
+    "Banknote": PublicTable("tabular/banknote_authentication.csv", False, "1"),
 }
 _REUTERS = "documents/reuters21578-modapte.jsonl.gz", ("title", "body"), "topics"
 _ABSTRACTS = ("title", "abstract"), "label_included"

@@ -95,3 +95,23 @@ def secure_boosting(quick: bool) -> Iterator[Figure]:
         "rounds for set-up and the first",
         at_most=150,
     )
+
+
+def eleven_million_examples(quick: bool) -> Iterator[Figure]:
+    """The size of the paper's largest data set. It needs about 12 GB of memory."""
+    random, count, width = np.random.default_rng(0), 4000 if quick else 11_000_000, 28
+    normal, owners = random.normal(size=width), []
+    for _ in range(4):
+        values = random.standard_normal((count // 4, width))
+        owners.append((values, values @ normal + random.normal(0, 2, len(values)) > 0))
+    recipes = {
+        "RadoBoost": (Recipe(count=20 if quick else _RADOS), 1 if quick else 100),
+        "Noisy Newton": (Recipe(mechanism="noisy-newton", epsilon=1, bounds=(-4, 4)), None),
+    }
+    test, labels = (part[:100_000] for part in owners[0])
+    best = np.mean((test @ normal > 0) != labels)
+    for name, (recipe, rounds) in recipes.items():
+        seconds, model = timed(partial(api.train, owners, recipe, rounds=rounds, deadline=600))
+        error = np.mean(model.predict(test) != labels)
+        detail = f"four owners, on shares: {error:.1%} error, where the true rule has {best:.1%}"
+        yield Figure(f"{name} on {count:,} x {width}", seconds, "s", detail)

@@ -2,6 +2,8 @@
 
 import io
 import sys
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
@@ -20,7 +22,7 @@ from launch.cli import (
 )
 from launch.cli import roles as attending
 from launch.cli.options import with_groups
-from launch.cli.terminal import warn
+from launch.cli.terminal import say, warn
 from protocol.errors import BadInput, DisclosureError
 
 app = typer.Typer(
@@ -29,6 +31,23 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,  # they would print local variables, secrets among them
 )
+
+
+def _version(is_asked: bool) -> None:
+    if is_asked:
+        say(f"minimal-disclosure {version('minimal-disclosure')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print it.")
+    ] = False,
+) -> None:
+    """Its one option acts through its callback."""
+
+
 for command in (
     demo.demo,
     plan.plan,

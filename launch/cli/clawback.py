@@ -59,11 +59,7 @@ def rule(
         say(f"Basis: {asked.request.basis}\nDescription: {asked.request.description}")
         places = [str(production / one.sealed_path) for one in hearing.copies]
         say(f"Document: {', '.join(places) or 'it is not in the production'}")
-        if hearing.elsewhere:
-            warn(
-                f"warning: it is also attached as {', '.join(hearing.elsewhere)}. That copy STAYS, "
-                "unless the producer claws its parent back too."
-            )
+        _warn_of_copies(hearing.elsewhere)
         if uphold is None:
             say("Read it, and run this again with --uphold or --deny.")
             return
@@ -81,13 +77,23 @@ def apply(
 
     with open_host(matter, home, "requester", warn) as host:
         try:
-            clawing_back.apply(host, _load(file), production.resolve())
+            clawing_back.apply(host, ruled := _load(file), production.resolve())
         except OSError as error:
             raise BadInput(f"{production}: cannot be replaced: {error.strerror}") from None
     say(
-        f"It is gone from {production}, which still verifies, and from your review page. Your own "
-        "notes remain. Copies that you exported, loaded or backed up are yours to destroy."
+        f"The document has left {production}, which still verifies, and your review page. Your own "
+        "notes remain, and so does whatever quotes it. Copies that you exported, loaded or backed "
+        "up are yours to destroy."
     )
+    _warn_of_copies(ruled.ruling.elsewhere if ruled.ruling else [])
+
+
+def _warn_of_copies(numbers: list[str]) -> None:
+    if numbers:
+        warn(
+            f"warning: a copy of it is {', '.join(numbers)}. That STAYS, unless the producer claws "
+            "back the document that holds it too. Tell her."
+        )
 
 
 def _load(path: Path) -> "Clawback":

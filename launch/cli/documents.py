@@ -88,11 +88,22 @@ class Documents:
         """A label for each document, and where its duplicates disagree."""
         if not name:
             return np.full(len(self.intake.groups), UNLABELLED, np.int8), []
+        given = self._as_collected(name, positive)
+        return self.intake.labels(given), self.intake.conflicts(given)
+
+    def marked_and_left_out(self, name: str | None) -> set[bytes]:
+        """Their fingerprints. A document that is deposited may still attach one."""
+        if not name:
+            return set()
+        marked = set(np.flatnonzero(self._as_collected(name) == 1).tolist())
+        readings = self.intake.collected.readings
+        return {readings[at].fingerprints[0] for at in marked.difference(*self.intake.groups)}
+
+    def _as_collected(self, name: str, positive: str | None = None) -> np.ndarray:
         how = self.source.labels, self.source.id_column
-        given = read_labels(
+        return read_labels(
             self.intake.collected, name, positive, *how, encoding=self.source.encoding
         )
-        return self.intake.labels(given), self.intake.conflicts(given)
 
     def claims(self, marked: Sequence[int]) -> dict[int, PrivilegeClaim]:
         """What the columns of --basis and --description say of these documents."""

@@ -12,11 +12,13 @@ from protocol.errors import BadInput
 
 def experiment(
     *,
-    name: Annotated[str | None, Argument(help="Leave it out to list them.")] = None,
+    name: Annotated[
+        str | None, Argument(help="A name, or your own FILE.py. With none, it lists them.")
+    ] = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="New, or one to resume. By default, results/NAME.")
     ] = None,
-    seed: Annotated[int, Option(metavar="S", help="Fixes every draw but privacy noise.")] = 0,
+    seed: Annotated[int, Option(metavar="S", help="Fixes every draw.")] = 0,
     repeats: Annotated[int | None, Option(metavar="N", help="Trials at each point.")] = None,
     jobs: Annotated[
         int | None, Option(metavar="N", help="Trials at once on this machine. By default 1.")
@@ -25,6 +27,7 @@ def experiment(
     data: Annotated[
         Path | None, Option(metavar="FILE", help="Your own data, in place of the built-in sets.")
     ] = None,
+    reuse: Annotated[bool, Option("--reuse", help="Keep trials that other code ran.")] = False,
     source: options.Source,
 ) -> None:
     """Run a seeded sweep, and write its results as CSV, a plot and a manifest."""
@@ -37,11 +40,11 @@ def experiment(
     from launch.cli.source import load_source
     from launch.experiments import folder, runner, sources
 
-    sweeps.find(name)  # refuse a wrong name before a long read
-    settings = runner.Settings(seed, repeats, quick, jobs, source.dask)
+    found = sweeps.find(name)  # refuse a wrong name before a long read
+    settings = runner.Settings(seed, repeats, quick, jobs, source.dask, reuse)
     if data is None and source != options.Source(dask=source.dask):
         raise BadInput("--label and the other options for reading describe --data FILE; name it")
-    out, own = out or Path("results", name), None
+    out, own = out or Path("results", Path(name).stem), None
     with progress_display() as progress:
         if data:
             inputs = load_source(data, source, progress).inputs
@@ -50,7 +53,12 @@ def experiment(
                 warn(f"note: left out {unusable:,} documents with no label or no usable text")
         try:
             rows = runner.run(
-                name, out, settings, own, progress, lambda text: warn(f"note: {text}")
+                found if name.endswith(".py") else name,
+                out,
+                settings,
+                own,
+                progress,
+                lambda text: warn(f"note: {text}"),
             )
         except KeyboardInterrupt:
             warn("Stopped. Finished trials are saved, and the same command resumes.")

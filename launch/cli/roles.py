@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
     from launch.hosts.host import Host
     from launch.review.desk import Desk
+    from protocol.documents.intake import DealtWith
     from protocol.features.corpus import Corpus
 
 _Port = Annotated[
@@ -87,6 +88,8 @@ def produce(
             corpus = as_marked
         if digest(corpus.featuriser) != host.matter.agreement.featuriser:
             raise BadInput(f"{saved}: not the featuriser that the matter file pins")
+        if screen and not loaded.intake:
+            raise BadInput("a table's row cannot be privileged, so there is nothing to --screen")
         if not (policy.blank_labels or policy.labels_on_request):
             loaded.inputs.require_labels(loaded.inputs.with_text, "The proof needs them all")
         if not people.require_same_inputs(host, corpus, held.labels):
@@ -158,18 +161,18 @@ def _at_desk(host: "Host", port: int, with_page: bool = True) -> Iterator["Desk"
     say((host.state.get(SUMMARY) or b"").decode())
 
 
-def _dealt_with(host: "Host", folders: list[Path]) -> set[bytes]:
+def _dealt_with(host: "Host", folders: list[Path]) -> "DealtWith":
     """Leaving out anything else would withhold it in silence."""
     from launch.hosts.accounts import dealt_with
 
     agreed = host.matter.agreement
-    matters, done = dealt_with(folders, agreed.request)
-    if matters != set(named := agreed.earlier.matters if agreed.earlier else ()):
+    earlier = dealt_with(folders, agreed.request, is_real=True)
+    if earlier.matters != set(named := agreed.earlier.matters if agreed.earlier else ()):
         raise BadInput(
             f"the matter file follows {len(named)} earlier matters. Give --after once for each, "
             "with your folder for it or its production, and for no other"
         )
-    return done
+    return earlier
 
 
 def _preview(host: "Host", corpus: "Corpus", labels: "np.ndarray", yes: bool) -> None:

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from launch.files import csv_bytes, load_table, read_file, require_new, write_ne
 from launch.local.inputs import MatterInputs
 from protocol import tables
 from protocol.documents.collection import is_collection
-from protocol.documents.intake import CONFLICT, Intake
+from protocol.documents.intake import CONFLICT, DealtWith, Intake
 from protocol.documents.marks import cover
 from protocol.documents.scope import Scope
 from protocol.documents.version2.files import NEEDS_TESSERACT
@@ -60,23 +60,23 @@ def load_source(
     format_1: bool = False,
     policy: Policy | type[Policy] = Policy,
     scope: Scope | None = None,
-    done: Set[bytes] | None = None,
+    earlier: DealtWith | None = None,
 ) -> Loaded:
     """One producer's. `format_1` is for a matter file of that format. A `policy` sets defaults.
 
-    `done` are the documents to leave out. By default, those that --after shows to be produced.
+    `earlier` is, by default, what --after shows.
     """
-    if done is None and source.after:
+    if earlier is None and source.after:
         from launch.hosts.accounts import dealt_with
 
-        done = dealt_with(source.after, "")[1]
+        earlier = dealt_with(source.after, "")
     if (source.basis or source.description) and not privileged:
         raise BadInput("--basis and --description describe the marks of --privileged COL")
     paths = [data] if isinstance(data, Path) else data
     if source.notices:
         require_new(source.notices)
     if any(holds_documents(path, source) for path in paths):
-        how = privileged, format_1, policy, scope, done or frozenset()
+        how = privileged, format_1, policy, scope, earlier or DealtWith()
         loaded = _load_documents(paths, source, progress, *how)
     elif privileged:
         raise BadInput("a table's row cannot be privileged: its features are its content")
@@ -162,7 +162,7 @@ def _load_documents(
     format_1: bool,
     policy: Policy | type[Policy],
     scope: Scope | None,
-    done: Set[bytes],
+    earlier: DealtWith,
 ) -> Loaded:
     given = load_featuriser(source.featuriser) if source.featuriser else None
     if source.kernel != "linear" or source.ignore or isinstance(given, TableFeaturiser):
@@ -173,12 +173,13 @@ def _load_documents(
         raise BadInput(f"name the column of {source.labels} with the labels: --label COL")
     if source.encoding and not (source.text or source.labels):
         raise BadInput("--encoding is for tables; mail and files are delivered byte for byte")
-    read = Documents.read(paths, source, given, format_1, scope, progress, done)
+    read = Documents.read(paths, source, given, format_1, scope, progress, earlier.done)
     labels, conflicts = read.column(source.label, source.positive)
     truth = read.column(source.truth, source.positive)[0] if source.truth else labels
     marked = np.flatnonzero(read.column(privileged)[0] == 1).tolist()
     corpus = read.featurised(policy.dimensions)
-    covered = cover(corpus.documents, marked, corpus.readings)
+    elsewhere = earlier.privileged | read.marked_and_left_out(privileged)
+    covered = cover(corpus.documents, marked, corpus.readings, elsewhere)
     claims = covered.claims(read.claims(marked))
     corpus = dataclasses.replace(corpus, privileged=covered.marked, claims=claims)
     notices = [*conflicts, *read.notices(corpus), *covered.notices]

@@ -1,16 +1,13 @@
 """Printing. Users' text is shown as text, never obeyed as markup or as a terminal escape."""
 
 import contextlib
-import datetime
 import json
 import sys
-import time
 from collections.abc import Iterator
 
 from protocol.errors import BadInput
-from protocol.progress import Progress
+from protocol.progress import Lines, Progress
 
-_QUIET_SECONDS = 2
 _UNLIKE_THEIR_SETTING = {"header=False": "--no-header", "exclude": "--ignore", "file": "--labels"}
 
 
@@ -44,7 +41,7 @@ def _flag(setting: str) -> str:
 def progress_display() -> Iterator[Progress]:
     """On standard error: a bar on a terminal, and otherwise a line every few seconds."""
     if not sys.stderr.isatty():
-        yield _Lines()
+        yield Lines()
         return
     import rich.progress
     from rich.console import Console
@@ -62,25 +59,6 @@ def progress_display() -> Iterator[Progress]:
             bars.update(tasks[step], completed=done, total=known, visible=done < total)
 
         yield show
-
-
-class _Lines:
-    def __init__(self) -> None:
-        self._step = ""
-        self._printed_at = 0.0
-        self._began = 0.0, 0
-
-    def __call__(self, step: str, done: int, total: int) -> None:
-        now = time.monotonic()
-        if step != self._step or done < self._began[1] or not done:
-            self._began = now, done
-        if done < total and (step != self._step or now - self._printed_at > _QUIET_SECONDS):
-            line = f"{step}: {done / total:.0%}" if done else f"{step}..."
-            if gained := done - self._began[1]:
-                left = (now - self._began[0]) * (total - done) / gained
-                line += f", {datetime.timedelta(seconds=round(left))} left"
-            warn(line)
-            self._step, self._printed_at = step, now
 
 
 def _inert(text: str) -> str:

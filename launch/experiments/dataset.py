@@ -5,14 +5,17 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from launch.frames import aligned
 from mpc.ring import Ring
+from protocol.features.corpus import checked_labels, checked_values
 from protocol.features.encoding import encode, fit_encoding
 
 SYNTHETIC = "synthetic"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Dataset:
     name: str
     values: np.ndarray
@@ -21,9 +24,14 @@ class Dataset:
     truth: np.ndarray
 
     @classmethod
-    def of(cls, name: str, values: np.ndarray, truth: np.ndarray) -> Self:
-        values = np.ascontiguousarray(values, float)
+    def of(cls, name: str, values: ArrayLike, truth: ArrayLike) -> Self:
+        """From arrays, or from a DataFrame and a Series."""
+        labels, values = aligned(truth, values), checked_values(values)
+        truth = checked_labels(labels, len(values))
         return cls(name, values, encode(values, fit_encoding(values)), truth)
+
+    def __repr__(self) -> str:
+        return f"<Dataset {self.name!r}: {self.documents:,} rows of {self.dimensions:,} features>"
 
     @property
     def documents(self) -> int:

@@ -3,12 +3,28 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
+from typing import Any
 
 from launch.experiments.dataset import Dataset
+from launch.frames import frame
 from protocol.features.corpus import DIMENSIONS
 
 Value = str | int | float | None
 Row = dict[str, Value]
+
+
+class Rows(list[Row]):
+    """An experiment's results."""
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} rows of {', '.join(self.columns)}>"
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(column for row in self for column in row))
+
+    def to_frame(self) -> Any:
+        return frame(self)
 
 
 @dataclass(frozen=True)
@@ -20,7 +36,7 @@ class Axis:
 
 @dataclass(frozen=True)
 class Panel:
-    """The mean of y against x, with its range. A row with no x is drawn as a level line."""
+    """The mean of y against x, with its confidence interval. Rows with no x are a baseline."""
 
     x: Axis
     y: Axis
@@ -44,8 +60,8 @@ class Plot:
 @dataclass(frozen=True)
 class Experiment:
     summary: str
-    data: Sequence[str]
-    """Names from `sources`. A quick run takes only the first."""
+    data: Sequence[str | Dataset]
+    """Your own, or names from `sources`. A quick run takes only the first."""
     grid: Callable[[Dataset, bool], Iterable[Row]]
     """The points to try on a data set, given whether the run is quick."""
     trial: Callable[..., Iterable[Row]]

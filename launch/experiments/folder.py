@@ -18,7 +18,9 @@ from launch.experiments.experiment import Row
 from launch.experiments.trials import Trial
 from protocol.errors import BadInput
 
-FORMAT = 1
+FORMAT = 2
+"""It adds `code` to format 1."""
+_CODE = "format", "code", "versions"
 _PACKAGES = (
     *("minimal-disclosure", "crypten", "joblib", "matplotlib", "numpy", "opendp"),
     *("python-flint", "scikit-learn", "scipy", "torch"),
@@ -34,6 +36,7 @@ def manifest(
     data: Sequence[Dataset],
     skipped: list[str],
     trials: Sequence[Trial],
+    code: str = "",
 ) -> dict[str, Any]:
     """All that a run depends on. It names no path and no machine, so it can be published."""
     # The journal knows trials by number, so an edited grid must not resume it.
@@ -45,6 +48,7 @@ def manifest(
         "data": {one.name: one.description() for one in data},
         "skipped": skipped,
         "trials": {"count": len(trials), "sha256": hashlib.sha256(grid).hexdigest()},
+        "code": code,
         "versions": {"python": platform.python_version(), **{p: _version(p) for p in _PACKAGES}},
     }
 
@@ -66,8 +70,11 @@ class Folder:
         self.path = path
 
     @contextlib.contextmanager
-    def held(self, manifest: dict[str, Any]) -> Iterator[None]:
-        """For this run alone. It must be new, empty, or begun with the same manifest."""
+    def held(self, manifest: dict[str, Any], reuse: bool = False) -> Iterator[None]:
+        """For this run alone. It must be new, empty, or begun with the same manifest.
+
+        With `reuse`, other code may have begun it. The manifest then says so.
+        """
         with self._plain_errors():
             self.path.mkdir(parents=True, exist_ok=True)
             descriptor = os.open(self.path, os.O_RDONLY)
@@ -77,7 +84,7 @@ class Folder:
             except BlockingIOError:
                 raise BadInput(f"{self.path}: another experiment is running in it") from None
             with self._plain_errors():
-                self._begin(manifest)
+                self._begin(manifest, reuse)
             yield
         finally:
             os.close(descriptor)
@@ -106,7 +113,7 @@ class Folder:
             (self.path / _PARTIAL).write_bytes(content)
             (self.path / _PARTIAL).replace(self.path / name)
 
-    def _begin(self, manifest: dict[str, Any]) -> None:
+    def _begin(self, manifest: dict[str, Any], reuse: bool) -> None:
         if not (self.path / MANIFEST).exists():
             if any(one.name != _PARTIAL for one in self.path.iterdir()):
                 raise BadInput(f"{self.path}: it holds other files; name a new folder with --out")
@@ -117,11 +124,21 @@ class Folder:
         except ValueError:
             raise BadInput(f"{self.path / MANIFEST}: it is not an experiment's manifest") from None
         for key, value in manifest.items():
-            if (before := earlier.get(key)) != value:
+            if (before := earlier.get(key)) != value and key not in _CODE:
                 raise BadInput(
                     f"{self.path}: it holds a run that differs in its {key}"
                     f"{_differences(before, value)}; repeat that run, or name a new --out"
                 )
+        if any(earlier.get(key) != manifest.get(key) for key in _CODE):
+            if not reuse:
+                raise BadInput(
+                    f"{self.path}: other code or other versions of libraries began this run, so "
+                    "its trials may be stale; name a new --out, or keep them with --reuse"
+                )
+            begun_by = [*earlier.get("earlier", []), {key: earlier.get(key) for key in _CODE}]
+            self.write(
+                MANIFEST, f"{json.dumps(manifest | {'earlier': begun_by}, indent=2)}\n".encode()
+            )
 
     @contextlib.contextmanager
     def _plain_errors(self) -> Iterator[None]:

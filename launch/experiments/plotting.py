@@ -7,15 +7,18 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from scipy.special import stdtrit
 
 from launch.experiments.experiment import Axis, Panel, Plot, Row, Value
+from protocol.errors import BadInput
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
-_COLOURS = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000"
-_MARKERS = "osD^vPX"
+_COLOURS = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000", "#888"
+_MARKERS = "osD^vPX*"
 _DASHES = "-", "--", "-.", ":"
 _ACROSS = 3
 _MOST_TICKS = 5
@@ -23,6 +26,21 @@ _MOST_TICKS = 5
 
 def draw(plot: Plot, rows: Sequence[Row]) -> bytes:
     """A PNG."""
+    return saved(figure_of(plot, rows), "png")
+
+
+def saved(figure: Figure, kind: str) -> bytes:
+    """With no date, so that the same rows give the same file."""
+    undated: dict[str, Any] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
+    with rc_context({"svg.hashsalt": "0", "pdf.fonttype": 42}):  # publishers refuse type 3 fonts
+        figure.savefig(file := io.BytesIO(), format=kind, dpi=90, metadata=undated.get(kind))
+    return file.getvalue()
+
+
+def figure_of(plot: Plot, rows: Sequence[Row]) -> Figure:
+    known = {column for row in rows for column in row}
+    if not any(panel.y.column in known for panel in plot.panels) and "outcome" not in known:
+        raise BadInput(f"no trial gave a column that the plot draws; there are {sorted(known)}")
     facets = _grouped(rows, plot.facet)
     cells = [(panel, *facet) for panel in plot.panels for facet in facets.items()]
     across = len(facets) if len(facets) > 1 and len(plot.panels) > 1 else min(_ACROSS, len(cells))
@@ -50,14 +68,14 @@ def draw(plot: Plot, rows: Sequence[Row]) -> bytes:
             axes.set_xticks(np.array(list(swept), float))
             axes.set_xticks([], minor=True)
         legend |= {label: one for one, label in zip(*axes.get_legend_handles_labels(), strict=True)}
-    figure.suptitle(plot.title, fontweight="bold")
+    repeated = any(row.get("repeat") or row.get("fold") for row in rows)
+    figure.suptitle(plot.title + "\nMeans, with 95% confidence intervals" * repeated)
     if legend:
         columns = len(legend) if sum(len(label) + 8 for label in legend) < 110 else 2
         figure.legend(
             legend.values(), legend, loc="outside lower center", ncols=columns, frameon=False
         )
-    figure.savefig(png := io.BytesIO(), format="png", dpi=90)
-    return png.getvalue()
+    return figure
 
 
 def _grouped(rows: Sequence[Row], column: str | None) -> dict[Value, list[Row]]:
@@ -67,23 +85,35 @@ def _grouped(rows: Sequence[Row], column: str | None) -> dict[Value, list[Row]]:
     return groups
 
 
+def interval(values: Sequence[float]) -> tuple[float, float, float]:
+    """The mean, and the ends of its 95% confidence interval by Student's t. One value has none."""
+    mean, count = float(np.mean(values)), len(values)
+    reach = stdtrit(count - 1, 0.975) * np.std(values, ddof=1) / count**0.5 if count > 1 else 0
+    return mean, mean - reach, mean + reach
+
+
 def _spread(groups: Sequence[list[Row]], column: str) -> np.ndarray:
-    """The means, the least values and the greatest."""
-    arrays = [np.array([row[column] for row in group], float) for group in groups]
-    return np.array([(one.mean(), one.min(), one.max()) for one in arrays]).T
+    values: list[Any] = [[row[column] for row in group] for group in groups]
+    return np.array([interval(one) for one in values]).T
 
 
 def _line(axes: Axes, panel: Panel, rows: list[Row], style: int, label: str) -> None:
     colour, dash = _COLOURS[style % len(_COLOURS)], _DASHES[style % len(_DASHES)]
     if rows[0].get(panel.x.column) is None:
-        level = _spread([rows], panel.y.column)[0, 0]
+        level, low, high = _spread([rows], panel.y.column)[:, 0]
+        axes.axhspan(low, high, color=colour, alpha=0.08, linewidth=0)
         axes.axhline(level, color=colour, linestyle=":", label=label)
         return
     points = list(_grouped(rows, panel.along or panel.x.column).values())
     x = _spread(points, panel.x.column)[0]
     order = np.argsort(x, kind="stable")
     mean, low, high = _spread(points, panel.y.column)[:, order]
+    limits = axes.dataLim.frozen()
     axes.fill_between(x[order], low, high, color=colour, alpha=0.12, linewidth=0)
+    axes.dataLim.set(limits)  # a wide interval must not squeeze the means
+    if len(x) == 1:
+        axes.vlines(x, low, high, color=colour)
+    axes.update_datalim(np.array([(row[panel.x.column], row[panel.y.column]) for row in rows]))
     # Hollow markers of differing shapes keep equal series visible.
     axes.plot(
         x[order],

@@ -9,14 +9,15 @@ from threadpoolctl import threadpool_limits
 
 from launch.experiments import sources
 from launch.experiments.dataset import Dataset
-from launch.experiments.experiment import Experiment, Row
+from launch.experiments.experiment import Experiment, Rows
 from launch.experiments.folder import PLOT, RESULTS, Folder, manifest
-from launch.experiments.plotting import draw
+from launch.experiments.plotting import figure_of, saved
 from launch.experiments.sweeps import find
-from launch.experiments.trials import Trial, finishing
+from launch.experiments.trials import Trial, finishing, plain
 from launch.files import csv_text
+from launch.source_code import digest
 from protocol.errors import BadInput
-from protocol.progress import Progress, silent, tracked
+from protocol.progress import Progress, Shown, as_progress, silent, tracked
 
 MAX_REPEATS = 10_000
 MAX_JOBS = 1024
@@ -31,6 +32,8 @@ class Settings:
     jobs: int | None = None
     """Processes on this machine. By default one."""
     dask: str | None = None
+    reuse: bool = False
+    """Keep the folder's trials even if other code ran them."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.seed < 2**32:
@@ -46,15 +49,16 @@ _DEFAULTS = Settings()
 
 
 def run(
-    name: str,
-    out: Path,
+    name: str | Experiment,
+    out: Path | str,
     settings: Settings = _DEFAULTS,
     own: Dataset | None = None,
-    progress: Progress = silent,
+    progress: Shown = silent,
     note: Callable[[str], None] = lambda text: None,
-) -> list[Row]:
+) -> Rows:
     """Run whichever trials `out` lacks, write the results and the plot, and return the rows."""
-    experiment, seed, quick = find(name), settings.seed, settings.quick
+    experiment, progress = find(name) if isinstance(name, str) else name, as_progress(progress)
+    seed, quick = settings.seed, settings.quick
     repeats = settings.repeats or (1 if quick else experiment.repeats)
     data, skipped = ({own.name: own}, []) if own else _load(experiment, settings, progress)
     if skipped:
@@ -63,30 +67,35 @@ def run(
     if experiment.timed and (settings.dask or (settings.jobs or 1) > 1):
         note("these trials are timed, so they run one at a time on this machine")
     trials = [
-        Trial(one.name, point, repeat)
+        Trial(one.name, plain(point), repeat)
         for one in data.values()
         for point in experiment.grid(one, quick)
         for repeat in range(repeats)
     ]
     chosen: dict[str, object] = {"seed": seed, "repeats": repeats, "quick": quick}
-    folder = Folder(out)
-    with folder.held(manifest(name, chosen, list(data.values()), skipped, trials)):
+    if not trials:
+        raise BadInput("there is no trial to run: no data set was found, or the grid is empty")
+    title, folder = name if isinstance(name, str) else experiment.summary, Folder(Path(out))
+    about = title, chosen, list(data.values()), skipped, trials, digest(experiment.trial)
+    with folder.held(manifest(*about), settings.reuse):
         done = folder.finished()
         left = {number: trial for number, trial in enumerate(trials) if number not in done}
         if done:
             note(f"resuming: {len(trials) - len(left):,} of {len(trials):,} trials are done")
         step = f"Running {len(trials):,} trials"
         progress(step, len(done), len(trials))
-        with closing(finishing(name, seed, left, data, jobs, dask)) as results:
+        with closing(finishing(experiment.trial, seed, left, data, jobs, dask)) as results:
             for number, found in results:
                 folder.save(number, found)
                 done[number] = found
                 progress(step, len(done), len(trials))
-        rows = [row for number in range(len(trials)) for row in done[number]]
-        columns = list(dict.fromkeys(column for row in rows for column in row))
+        rows = Rows(row for number in range(len(trials)) for row in done[number])
+        columns = rows.columns
         cells = (["" if row.get(key) is None else row[key] for key in columns] for row in rows)
         folder.write(RESULTS, csv_text(columns, cells).encode())
-        folder.write(PLOT, draw(experiment.plot, rows))
+        drawn = figure_of(experiment.plot, rows)
+        for kind in ("png", "pdf", "svg"):
+            folder.write(PLOT.replace("png", kind), saved(drawn, kind))
     return rows
 
 
@@ -96,7 +105,11 @@ def _load(
     names = experiment.data[:1] if settings.quick else experiment.data
     with threadpool_limits(1):  # so that a text's features do not follow the number of cores
         found = {
-            name: sources.named(name, settings.seed, settings.quick, experiment.dimensions)
-            for name in tracked(names, "Loading the data", progress)
+            getattr(one, "name", str(one)): one
+            if isinstance(one, Dataset)
+            else sources.named(one, settings.seed, settings.quick, experiment.dimensions)
+            for one in tracked(names, "Loading the data", progress)
         }
-    return {name: one for name, one in found.items() if one}, [n for n in names if not found[n]]
+    if len(found) < len(names):
+        raise BadInput("two data sets have the same name")
+    return {name: one for name, one in found.items() if one}, [n for n in found if not found[n]]

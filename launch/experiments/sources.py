@@ -58,6 +58,9 @@ def named(name: str, seed: int, quick: bool, dimensions: int = DIMENSIONS) -> Da
     if name in TABLES:
         path = example_data(TABLES[name].file)
         return Dataset.of(name, *TABLES[name].load(path)) if path else None
+    if name not in COLLECTIONS:
+        known = ", ".join([SYNTHETIC, *_BUILT_IN, *TABLES, *COLLECTIONS])
+        raise BadInput(f"there is no data set {name!r}; pass a Dataset, or choose from {known}")
     if not (path := example_data(COLLECTIONS[name].file)):
         return None
     corpus, truth = COLLECTIONS[name].load(path, dimensions)

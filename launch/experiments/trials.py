@@ -1,7 +1,7 @@
 """Running trials here, in other processes or on a Dask cluster."""
 
 import warnings
-from collections.abc import Generator, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from launch.cluster import cluster
 from launch.experiments.dataset import Dataset
 from launch.experiments.experiment import Row, Value
-from launch.experiments.sweeps import find
+from protocol.errors import BadInput
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Trial:
 
 
 def finishing(
-    name: str,
+    trial: Callable[..., Iterable[Row]],
     seed: int,
     trials: Mapping[int, Trial],
     data: Mapping[str, Dataset],
@@ -32,7 +32,7 @@ def finishing(
 ) -> Generator[tuple[int, list[Row]], None, None]:
     """Each trial's number and rows, as soon as it ends."""
     calls = (
-        joblib.delayed(_perform)(number, name, vars(data[one.data]), one.point, seed, one.repeat)
+        joblib.delayed(_perform)(number, trial, vars(data[one.data]), one.point, seed, one.repeat)
         for number, one in trials.items()
     )
     with cluster(dask):
@@ -53,19 +53,30 @@ def finishing(
 
 
 def _perform(
-    number: int, name: str, data: dict[str, Any], point: Row, seed: int, repeat: int
+    number: int,
+    trial: Callable[..., Iterable[Row]],
+    data: dict[str, Any],
+    point: Row,
+    seed: int,
+    repeat: int,
 ) -> tuple[int, list[Row]]:
-    trial = find(name).trial
     # The points of a repeat share their draws, so that they differ only in what is swept.
     random = np.random.default_rng([seed, repeat, 1])
     with threadpool_limits(1):  # the order of a sum, and so its rounding, follows the threads
-        rows = list(trial(Dataset(**data), random, **point))
+        found = trial(Dataset(**data), random, **point)
+        rows: list[Any] = [found] if isinstance(found, Mapping) else list(found)
     known: Row = {"data": data["name"], **point, "repeat": repeat}
-    return number, [known | {key: _plain(value) for key, value in row.items()} for row in rows]
+    return number, [plain(known | dict(row)) for row in rows]
 
 
-def _plain(value: Any) -> Value:
-    plain = value.item() if isinstance(value, np.generic) else value
-    if isinstance(plain, float):
-        return float(f"{plain:.10g}") if np.isfinite(plain) else None
-    return int(plain) if isinstance(plain, bool) else plain
+def plain(row: Mapping[str, Any]) -> Row:
+    return {key: _plain(value) for key, value in row.items()}
+
+
+def _plain(given: Any) -> Value:
+    value = given.item() if isinstance(given, np.generic) else given
+    if isinstance(value, float):
+        return float(f"{value:.10g}") if np.isfinite(value) else None
+    if not isinstance(value, str | int | None):
+        raise BadInput(f"a point or a result holds strings and numbers, unlike {value!r:.60}")
+    return int(value) if isinstance(value, bool) else value

@@ -19,7 +19,7 @@ from launch.result import Cost, Receipt, make_result
 from launch.review.desk import Desk
 from protocol.clients.court import remainder
 from protocol.clients.producer import Producer
-from protocol.documents.intake import lasting_identity
+from protocol.documents.intake import DealtWith, lasting_identity
 from protocol.documents.readings import kept
 from protocol.documents.redaction import PrivilegeClaim
 from protocol.errors import BadInput
@@ -43,6 +43,10 @@ class HandedOver(msgspec.Struct):
     """The lasting identity of each that was produced, or logged as responsive."""
     rejected: list[bytes]
     """Of those that were only found not to answer this request."""
+    fingerprints: dict[str, bytes]
+    """By id, of each that was shown."""
+    privileged: list[bytes]
+    """The fingerprint of each whose claim was upheld, or that she has asked to have back."""
 
 
 def handed_over(state: State) -> HandedOver | None:
@@ -69,7 +73,10 @@ def keep_producers_account(
         return [lasting_identity(corpus.document(at), corpus.readings[at]) for at in places]
 
     hashes = {one.id: hashlib.sha256(one.content).hexdigest() for one in shown.values()}
-    account = HandedOver(agreement.request, hashes, identities(produced), identities(rejected))
+    prints = {one.id: corpus.fingerprint(position[row]) for row, one in shown.entries.items()}
+    upheld = [corpus.fingerprint(position[one.row]) for one in rulings if one.upheld]
+    done = identities(produced), identities(rejected)
+    account = HandedOver(agreement.request, hashes, *done, prints, upheld)
     with host.state.transaction():
         host.state.put("disclosed", msgspec.json.encode(list(hashes)))
         host.state.put("record", msgspec.json.encode(closing.record))
@@ -121,25 +128,28 @@ def write_courts_report(host: Host, desk: Desk, outcome: str) -> Path:
     return _write(host, page("The court's report", host.matter, today, sections, verdict=verdict))
 
 
-def dealt_with(folders: Sequence[Path], request: str) -> tuple[set[str], set[bytes]]:
-    """The earlier matters, and the documents that a later one leaves out.
-
-    Each folder is the producer's own, or a production, which shows only what was produced.
-    """
-    matters, done = set[str](), set[bytes]()
+def dealt_with(folders: Sequence[Path], request: str, is_real: bool = False) -> DealtWith:
+    """Each folder is the producer's own, or a production, which shows only what was produced."""
+    matters, done, privileged = set[str](), set[bytes](), set[bytes]()
     for folder in folders:
         if (folder / FILE).exists():
             if not (account := handed_over(state := State(folder, create=False))):
                 raise BadInput(f"{folder}: it lists no finished production; name the production")
             matters.add((state.get(MATTER) or b"").decode())
             done.update(account.produced, account.rejected if account.request == request else ())
+            privileged.update(account.privileged)
             continue
         found = sound(folder)
         assert found.matter
+        if is_real and found.result and any(one.upheld for one in found.result.privilege_log):
+            raise BadInput(
+                f"{folder}: it cannot show which documents were privileged, so they would be "
+                "deposited again. Give --after your own folder for that matter"
+            )
         matters.add(found.matter.digest)
         for document in map(loaded, found.documents):
             done.add(lasting_identity(document, kept(document)))
-    return matters, done
+    return DealtWith(matters, done, privileged)
 
 
 def _write(host: Host, html: str) -> Path:

@@ -3,13 +3,14 @@
 import datetime
 import hashlib
 import shutil
+from collections import defaultdict
 from pathlib import Path
 
 import msgspec
 
 from launch.files import flush
 from launch.hosts import delivery
-from launch.hosts.accounts import handed_over
+from launch.hosts.accounts import HANDED_OVER, handed_over
 from launch.hosts.host import Host
 from launch.production import clawback as papers
 from launch.production.clawback import Clawback, Place, Request, Ruling, signature
@@ -19,6 +20,7 @@ from launch.production.numbering import Family, families
 from launch.production.verify import Findings
 from launch.production.writing import write_production
 from launch.result import make_result
+from protocol.documents.extracted import Part, as_seen
 from protocol.documents.redaction import PrivilegeClaim
 from protocol.errors import BadInput
 from protocol.features.table import TableFeaturiser
@@ -29,9 +31,13 @@ def ask(host: Host, id: str, basis: str, description: str) -> Clawback:
     if not (account := handed_over(host.state)):
         raise BadInput("no matter has finished in this folder under a release that has clawbacks")
     if id not in account.hashes:
-        raise BadInput(f"no document that was shown has the id {id!r}; your report lists them")
+        raise BadInput(
+            f"no document that was shown whole has the id {id!r}; your report lists them"
+        )
     if not (basis.strip() and description.strip()) or len(basis + description) > 10_000:
         raise BadInput("give a basis and a description, of up to 10,000 characters together")
+    account.privileged.append(account.fingerprints[id])  # for any later matter
+    host.state.put(HANDED_OVER, msgspec.msgpack.encode(account))
     request = Request(
         host.matter.digest, host.role, account.hashes[id], basis, description, _today()
     )
@@ -48,14 +54,17 @@ class Hearing:
         assert found.result
         self._keys = {one.row: one.key for one in found.result.production}
         self.copies: list[Family] = []
-        self.elsewhere: list[str] = []
-        """The Bates numbers under which it is an attachment. Each needs its parent clawed back."""
+        others = defaultdict[bytes, list[str]](list)
         for family in families(found.result, found.stamps):
             if not family.treatment and self._is_it(family.document.content):
                 self.copies.append(family)
             else:
-                numbered = zip(family.numbers, family.parts, strict=True)
-                self.elsewhere += [bates for bates, part in numbered if self._is_it(part.content)]
+                for bates, part in zip(family.numbers, family.parts, strict=True):
+                    others[_likeness(part)].append(bates)
+        self.elsewhere = [
+            bates for one in self.copies[:1] for bates in others[_likeness(one.parts[0])]
+        ]
+        """The Bates numbers of attached or saved copies. Each needs its own parent clawed back."""
 
     def rule(self, upheld: bool, note: str) -> Clawback:
         request = self._asked.request
@@ -71,7 +80,7 @@ class Hearing:
             )
             for one in self.copies
         ]
-        ruling = Ruling(request, upheld, places if upheld else [], _today())
+        ruling = Ruling(request, upheld, places if upheld else [], _today(), self.elsewhere)
         signed = signature(ruling, self._host.identity.key)
         return msgspec.structs.replace(self._asked, ruling=ruling, courts_signature=signed)
 
@@ -114,6 +123,12 @@ def _production(host: Host, folder: Path) -> Findings:
     if not found.result or isinstance(found.result.featuriser, TableFeaturiser):
         raise BadInput("a clawback needs a production of documents, and a matter file of format 2")
     return found
+
+
+def _likeness(part: Part) -> bytes:
+    """A message that is attached has other bytes, and the same words."""
+    words = as_seen(f"{part.headers.get('Subject', '')} {part.body}").encode(errors="replace")
+    return hashlib.sha256(words if part.body else part.content).digest()
 
 
 def _today() -> str:

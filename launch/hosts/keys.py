@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.serialization import Encoding
 
 from launch.files import flush, read_file, require_new, write_new_file
-from launch.matter.agreement import Matter
+from launch.matter.charter import Charter
 from launch.net.identity import Identity, new_identity
 from launch.net.roster import Member
 from protocol.errors import BadInput
@@ -43,7 +43,7 @@ def generate(home: Path, name: str, days: int) -> Identity:
     return identity
 
 
-def identify(home: Path, matter: Matter) -> tuple[str, Identity]:
+def identify(home: Path, matter: Charter) -> tuple[str, Identity]:
     """The role that the matter gives to this folder's key."""
     path = home / KEY_FILE
     if not path.exists():
@@ -58,7 +58,7 @@ def identify(home: Path, matter: Matter) -> tuple[str, Identity]:
             and matter.public_key(member.role) == key.public_key()
         ):
             return member.role, Identity(key, member.certificate)
-    raise BadInput(f"{path}: the matter file pins no certificate for this key")
+    raise BadInput(f"{path}: the {matter.kind} pins no certificate for this key")
 
 
 def client_member(role: str, certificate: Path) -> Member:

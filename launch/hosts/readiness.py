@@ -12,6 +12,7 @@ from packaging.requirements import Requirement
 
 from launch.files import read_file
 from launch.matter.agreement import Matter
+from launch.matter.charter import Charter
 from launch.needs import needs
 from protocol.errors import BadInput, NotSetUp
 from protocol.features.featuriser import MAX_FILE_BYTES, digest, featuriser_from_bytes
@@ -32,7 +33,7 @@ class Finding(NamedTuple):
 
 
 def require_ready(
-    matter: Matter, path: Path, role: str, home: Path, has_begun: bool, tell: Callable[[str], None]
+    matter: Charter, path: Path, role: str, home: Path, has_begun: bool, tell: Callable[[str], None]
 ) -> None:
     for found in findings(matter, path, role, home, has_begun):
         if found.grade == "FAILED":
@@ -42,12 +43,12 @@ def require_ready(
 
 
 def findings(
-    matter: Matter, path: Path, role: str, home: Path, has_begun: bool
+    matter: Charter, path: Path, role: str, home: Path, has_begun: bool
 ) -> Iterator[Finding]:
     """`path` is that of the matter file."""
     yield _dates(matter, has_begun)
     yield _libraries(role)
-    if is_client(role):
+    if is_client(role) and isinstance(matter, Matter):
         yield _featuriser(matter, path.with_name("featuriser.json"))
     if role.startswith(PRODUCER):
         lacking = [use for name, use in _PROGRAMS.items() if not shutil.which(name)]
@@ -60,7 +61,7 @@ def findings(
         yield Finding("Disk", "warning" if free < _AMPLE_BYTES else "ok", room)
 
 
-def _dates(matter: Matter, has_begun: bool) -> Finding:
+def _dates(matter: Charter, has_begun: bool) -> Finding:
     try:
         matter.require_real(has_begun)
     except BadInput as error:

@@ -1,6 +1,6 @@
 """A matter's checked inputs: what the producers hold, and for a rehearsal the true labels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Self, TypeVar
@@ -9,10 +9,12 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
+from launch.frames import aligned, column_names, in_order, index_of
 from launch.local.parts import DocumentsPart, ProducerPart
 from launch.matter.agreement import Caption
 from protocol.documents.scope import Scope
 from protocol.errors import BadInput
+from protocol.features import gram
 from protocol.features.corpus import (
     UNLABELLED,
     Corpus,
@@ -28,6 +30,8 @@ from protocol.sealing import OVERSIZED
 from protocol.shelf import entries_of
 
 T = TypeVar("T", bound=Policy)
+Kernel = str | Callable[[np.ndarray, np.ndarray], ArrayLike]
+"""A name; "precomputed", for features that are a Gram matrix; or a function that gives one."""
 
 
 @dataclass(frozen=True)
@@ -50,16 +54,28 @@ class MatterInputs:
         truth: ArrayLike | None = None,
         ids: Sequence[object] | None = None,
         columns: Sequence[object] | None = None,
-        kernel: str = "linear",
+        kernel: Kernel = "linear",
         featuriser: TableFeaturiser | None = None,
         blanks: bool = False,
     ) -> Self:
         """With `blanks`, a label may be None."""
-        values = checked_values(features)
+        if not (isinstance(kernel, str) or callable(kernel)):
+            raise BadInput("the kernel is a name, or a function from two arrays to a Gram matrix")
+        ids = index_of(features) if ids is None else ids
+        columns = column_names(features) if columns is None else columns
+        if kernel != "precomputed":
+            values = checked_values(in_order(features, columns))
+        if callable(kernel) or kernel == "precomputed":
+            values, featuriser = gram.coordinates(
+                _gram_of(kernel, values) if callable(kernel) else features
+            )
+            columns, kernel = featuriser.columns, "linear"
         count, dimensions = values.shape
 
         def checked(given: Any, name: str) -> np.ndarray:
-            partial = blanks and np.asarray(given).dtype == object
+            array = np.asarray(given := aligned(given, features, name))
+            has_nan = array.dtype.kind == "f" and np.isnan(array).any()
+            partial = blanks and (array.dtype == object or has_nan)
             return (checked_partial_labels if partial else checked_labels)(given, count, name)
 
         claimed = checked(labels, "labels")
@@ -186,3 +202,18 @@ class MatterInputs:
             )
             for at in map(slice, [0, *ends], ends)
         ]
+
+
+def _gram_of(
+    kernel: Callable[[np.ndarray, np.ndarray], ArrayLike], values: np.ndarray
+) -> ArrayLike:
+    gram.require_few(len(values))
+    shape = len(values), len(values)
+    usage = f"a kernel takes two arrays of rows, as scikit-learn's do, and gives a {shape} matrix"
+    try:
+        found = kernel(values, values)
+    except (TypeError, ValueError) as error:
+        raise BadInput(f"{usage}; yours raised {error!r}") from error
+    if np.shape(found) != shape:
+        raise BadInput(usage)
+    return found

@@ -10,6 +10,7 @@ import msgspec
 import numpy as np
 
 from launch.local.samples import QUESTIONS, rehearsed_lottery, rehearsed_sampler
+from launch.local.strategies import AskingRanker
 from launch.matter.agreement import Agreement, Matter
 from launch.matter.play import RoleSetup, play_client, play_trent
 from launch.net.network import Network
@@ -56,11 +57,13 @@ class ProducerWork(msgspec.Struct):
 class TrentPart(msgspec.Struct, tag=True):
     sample: list[int] | None = None
     """Positions in the producer's input, in place of the coin."""
+    own_ranker: bool = False
 
     def play(self, context: RoleContext) -> list[Opening]:
         seed = context.setup.agreement.policy.seed
         sampler, lottery = rehearsed_sampler(self.sample, seed), rehearsed_lottery(seed)
-        return play_trent(context.network, context.setup, sampler, None, lottery).openings
+        ranker = AskingRanker(context.trainer) if self.own_ranker else None
+        return play_trent(context.network, context.setup, sampler, ranker, lottery).openings
 
 
 class _Producing(msgspec.Struct, tag=True, kw_only=True):

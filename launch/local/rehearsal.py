@@ -8,6 +8,7 @@ from launch.local.fork_server import ForkServer, client_fork_server, party_fork_
 from launch.local.inputs import MatterInputs
 from launch.local.parts import CourtPart, Part, ProducerWork, RequesterPart, TrentPart
 from launch.local.simulation import Simulation
+from launch.local.strategies import Strategies
 from launch.matter.agreement import Agreement
 from launch.result import DiscoveryResult, Receipt, Result, make_result
 from mpc.party import Opening
@@ -17,14 +18,25 @@ from protocol.errors import BadInput
 from protocol.features.corpus import UNLABELLED
 from protocol.features.featuriser import digest
 from protocol.policies import Terms
+from protocol.policies.bounding import Bounding
 from protocol.progress import Progress
 from protocol.shelf import Spool
 
+TRUTHFUL = Strategies()
+
 
 def rehearse(
-    inputs: MatterInputs, terms: Terms, engine: Engine, deadline: float, progress: Progress
+    inputs: MatterInputs,
+    terms: Terms,
+    engine: Engine,
+    deadline: float,
+    progress: Progress,
+    strategies: Strategies = TRUTHFUL,
 ) -> Result:
-    return play(inputs, assign(inputs, inputs.checked(terms), engine, deadline), progress)
+    if (ranks := bool(strategies.ranker)) and not isinstance(terms, Bounding):
+        raise BadInput("only the recall policy and the audit have a ranker")
+    simulation = assign(inputs, inputs.checked(terms), engine, deadline, own_ranker=ranks)
+    return play(inputs, simulation, progress, strategies.trainer(), strategies)
 
 
 def assign(
@@ -34,6 +46,7 @@ def assign(
     deadline: float,
     own_learner: bool = False,
     sample: list[int] | None = None,
+    own_ranker: bool = False,
 ) -> Simulation:
     """A matter that is ready to run. Only a producer's process is given data, and only her own."""
     producers = inputs.producers()
@@ -44,17 +57,22 @@ def assign(
         roles.COURT: CourtPart(),
     }
     agreement = Agreement.rehearsed(terms, agreed, inputs.scope, inputs.caption)
-    simulation = assign_parts(clients, TrentPart(sample), engine, deadline, agreement)
+    simulation = assign_parts(clients, TrentPart(sample, own_ranker), engine, deadline, agreement)
     simulation.spool = spool
     return simulation
 
 
 def play(
-    inputs: MatterInputs, simulation: Simulation, progress: Progress, trainer: Trainer | None = None
+    inputs: MatterInputs,
+    simulation: Simulation,
+    progress: Progress,
+    trainer: Trainer | None = None,
+    strategies: Strategies = TRUTHFUL,
 ) -> Result:
     def judge(role: str, shown: list[str]) -> list[bool | None]:
         found = inputs.truth[[inputs.order[name] for name in shown]].tolist()
-        return [None if label == UNLABELLED else bool(label) for label in found]
+        truth = [None if label == UNLABELLED else bool(label) for label in found]
+        return strategies.labels(role, shown, truth)
 
     cost = simulation.run(judge, progress, trainer)
     openings = simulation.result(simulation.parties[0], list[Opening])

@@ -5,16 +5,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from launch.engine import Engine
 from launch.local.inputs import MatterInputs
-from launch.local.rehearsal import assign, play
+from launch.local.rehearsal import TRUTHFUL, assign, play
 from launch.local.samples import drawn, seeded_coin
+from launch.local.strategies import Strategies
 from launch.result import Cost, DiscoveryResult, Receipt, make_result
-from mpc.budget import CONSTANT
+from mpc.budget import CONSTANT, lift
 from mpc.keystream import fresh_key
 from mpc.ring import Ring
 from plaintext_ref import discovery as reference
@@ -29,6 +31,26 @@ from protocol.shelf import ByRow
 Learner = Callable[[Ring, np.ndarray], tuple[ArrayLike, float] | None]
 
 _NEEDS_LABELS = "A simulation needs a label for whatever its sample may hold"
+
+
+def as_learner(given: Any) -> Learner:
+    """A function as it is, or a scikit-learn estimator, which gets the rows scaled to ±1."""
+    if isinstance(given, type) or not (callable(given) or hasattr(given, "fit")):
+        raise BadInput("the learner is a function, or an estimator such as SVC(kernel='linear')")
+    if not hasattr(given, "fit"):
+        return given
+    from sklearn.base import clone
+
+    def learn(rows: Ring, labels: np.ndarray) -> tuple[ArrayLike, float]:
+        model = clone(given).fit(rows / CONSTANT, labels)
+        if not (hasattr(model, "coef_") and hasattr(model, "intercept_")):
+            raise BadInput(
+                "the parties apply a hyperplane, so the learner must be linear, with coef_ and "
+                "intercept_, such as SVC(kernel='linear', C=1e6); for a curved one, pass `kernel`"
+            )
+        return np.ravel(model.coef_) / CONSTANT, float(np.ravel(model.intercept_)[0])
+
+    return learn
 
 
 def checked_sample(
@@ -61,9 +83,13 @@ def rehearse_discovery(
     deadline: float,
     learner: Learner | None,
     progress: Progress,
+    strategies: Strategies = TRUTHFUL,
 ) -> DiscoveryResult:
+    if strategies.ranker:
+        raise BadInput("a discovery has a learner, and no ranker")
     simulation = assign(inputs, terms, engine, deadline, bool(learner), sample)
-    result = play(inputs, simulation, progress, partial(_train, learner) if learner else None)
+    trainer = partial(_train, learner) if learner else None
+    result = play(inputs, simulation, progress, trainer, strategies)
     assert isinstance(result, DiscoveryResult)
     return result
 
@@ -109,15 +135,32 @@ def single_party_discovery(
     return replace(result, sample=[ids[at] for at in sample])
 
 
+def fitted(learner: Learner, features: Ring, labels: np.ndarray) -> np.ndarray | None:
+    """The weights, and then the offset."""
+    if (found := learner(features, labels)) is None:
+        return None
+    try:
+        weights, offset = found
+        entries = np.append(np.asarray(weights, float), np.asarray(offset, float))
+    except (TypeError, ValueError):
+        entries = np.empty(0)
+    if len(entries) != features.shape[1] + 1 or not np.isfinite(entries).all():
+        raise BadInput(f"the learner must return {features.shape[1]} finite weights and an offset")
+    return entries
+
+
 def _train(learner: Learner, features: Ring, labels: np.ndarray) -> Ring | None:
     from protocol.solving.max_margin import as_coefficients  # with scipy, which is slow to load
 
-    if (found := learner(features, labels)) is None:
+    if (entries := fitted(learner, features, labels)) is None:
         return None
-    entries = np.append(np.asarray(found[0], float), found[1])
-    if len(entries) != features.shape[1] + 1 or not np.isfinite(entries).all():
-        raise BadInput(f"the learner must return {features.shape[1]} finite weights and an offset")
-    return as_coefficients(entries[:-1].tolist(), entries[-1].item())
+    h = as_coefficients(entries[:-1].tolist(), entries[-1].item())
+    if wrong := int((np.where(labels, 1, -1) * (lift(features) @ h) <= 0).sum()):
+        raise BadInput(
+            f"the learner's classifier contradicts {wrong:,} settled labels, and must fit them "
+            "all: regularise it less, or have it return None"
+        )
+    return h
 
 
 def _as_reference(learner: Learner, positives: Points, negatives: Points) -> Linear | None:

@@ -11,6 +11,7 @@ import numpy as np
 from setproctitle import setproctitle
 
 from launch.local import control
+from launch.local.computing_parts import ComputingPart
 from launch.local.parts import Part, RoleContext
 from launch.local.pooling_parts import RadoPart
 from launch.net.identity import Identity, new_identity
@@ -23,7 +24,7 @@ from protocol.sealing import Document
 LOOPBACK = "127.0.0.1"
 
 
-def main(launcher: Connection, parts: Any = Part | RadoPart) -> None:
+def main(launcher: Connection, parts: Any = Part | RadoPart | ComputingPart) -> None:
     """`parts` is the union of the parts that this process may be given."""
     with contextlib.suppress(EOFError, ConnectionError):  # the launcher has gone
         assignment: control.Assignment = control.receive(launcher, control.Assignment)

@@ -17,7 +17,7 @@ from launch.matter.agreement import Agreement
 from launch.net.roster import Member, Roster
 from launch.result import Cost
 from protocol.clients.reader import Trainer
-from protocol.errors import DisclosureError, PeerFault
+from protocol.errors import BadInput, DisclosureError, PeerFault
 from protocol.progress import Progress
 from protocol.shelf import Spool
 
@@ -75,8 +75,7 @@ class Simulation:
                     tidy.callback(child.line.close)
                     tidy.callback(self._end, role)
         if self.failures:
-            # What a role saw for itself says more than what it was told.
-            raise min(self.failures.values(), key=lambda error: getattr(error, "hearsay", False))
+            raise min(self.failures.values(), key=_distance_from_cause)
         reports = self._finished.values()
         rounds = max(report.rounds for report in reports)
         first = self._finished[self.parties[0]].preprocessing
@@ -154,3 +153,8 @@ class Simulation:
     def _end(self, role: str) -> None:
         child = self._children[role]
         self.peak_memory[role] = child.fork_server.end(child.pid)
+
+
+def _distance_from_cause(error: DisclosureError) -> tuple[bool, bool]:
+    """A role's own trouble comes first, and what it saw says more than what it was told."""
+    return not isinstance(error, BadInput), getattr(error, "hearsay", False)

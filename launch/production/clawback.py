@@ -46,6 +46,8 @@ class Ruling(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag=True):
     upheld: bool
     places: list[Place]
     date: str
+    elsewhere: list[str]
+    """The Bates numbers of copies within other documents, which stay."""
 
 
 class Clawback(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):

@@ -1,6 +1,7 @@
 """The Python API for rados. Errors are those of `launch.api.run`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from numbers import Integral
 
 import msgspec
@@ -10,23 +11,22 @@ from numpy.typing import ArrayLike
 from launch.engine import Engine
 from launch.local.pooling_parts import CuratorPart, HolderPart, OwnerPart, ReceiverPart
 from launch.local.rehearsal import assign_parts
+from launch.rados.examples import MAX_OWNERS as MAX_OWNERS
+from launch.rados.examples import Examples, Owners
+from launch.rados.plan import MAX_ROUNDS as MAX_ROUNDS
+from launch.rados.plan import Plan, boosted, rounds_for
+from launch.rados.plan import checked_rounds as checked_rounds
 from launch.rados.recipe import Recipe
-from launch.rados.stored import MAX_EXAMPLES, Model, Privacy, RadoSet
+from launch.rados.stored import Model, RadoSet
 from launch.result import Cost
 from mpc.ring import Ring
-from plaintext_ref.rados.boosting import radoboost
-from plaintext_ref.rados.mechanisms import synthetic_rados
+from plaintext_ref.rados.boosting import WeakLearner
 from protocol.errors import BadInput
-from protocol.features.corpus import checked_labels, checked_values
-from protocol.progress import Progress, silent
-from protocol.rados.scaling import GRID, Scaling
+from protocol.progress import Shown, as_progress, silent
+from protocol.rados.pooling import MAX_RADO
+from protocol.rados.scaling import GRID
 from protocol.rados.terms import RECEIVER, Pooling
 
-Owners = Sequence[tuple[ArrayLike, ArrayLike]]
-"""Each owner's features and labels."""
-
-MAX_OWNERS = 32
-MAX_ROUNDS = 10_000
 _PLAIN = Recipe()
 
 
@@ -34,20 +34,20 @@ def craft(
     owners: Owners,
     recipe: Recipe = _PLAIN,
     *,
+    masks: ArrayLike | None = None,
+    seed: int | None = None,
     engine: Engine = "mpc",
     deadline: float = 60,
-    progress: Progress = silent,
+    progress: Shown = silent,
 ) -> RadoSet:
-    """Rados of all the owners' examples. Each owner is a process that is given only her own."""
-    parts, terms, scaling, privacy = _owners_parts(owners, recipe, rounds=0)
-    result, cost = _pool(parts, terms, engine, deadline, progress)
-    examples = sum(terms.rows)
-    if terms.mechanism == "noisy-moments":  # only post-processing, so any generator will do
-        random = np.random.default_rng()
-        rados = synthetic_rados(result, examples, terms.multiplier, terms.count, random)
-    else:
-        rados = result / GRID
-    return RadoSet(rados.tolist(), privacy=privacy, scaling=scaling, examples=examples, cost=cost)
+    """Rados of all the owners' examples. Each owner is a process that is given only her own.
+
+    Args:
+        masks: your own: a row for each rado, true for each example in it, owner after owner.
+        seed: fixes the masks, and synthetic rados. It fixes no noise.
+    """
+    parts, plan = _owners_parts(owners, recipe, None, masks=masks, seed=seed)
+    return plan.rados(*_pool(parts, plan.terms, engine, deadline, progress), seed)
 
 
 def train(
@@ -55,94 +55,88 @@ def train(
     recipe: Recipe = _PLAIN,
     *,
     rounds: int | None = None,
+    temper: bool = True,
+    weak_learner: WeakLearner | None = None,
+    masks: ArrayLike | None = None,
+    seed: int | None = None,
     engine: Engine | None = None,
     deadline: float = 60,
-    progress: Progress = silent,
+    progress: Shown = silent,
 ) -> Model:
-    """RadoBoost's last iterate, from owners' examples or from rados that are made already.
+    """A linear classifier, from owners' examples or from rados that are made already.
 
     By default owners go through the committee, and rados at hand are boosted in the clear.
-    Noisy moments are opened, since they are private already, and boosted in the clear. The
-    default is 100 rounds, or 1,000 for them.
+    Noisy moments are opened, since they are private already, and boosted in the clear.
+
+    Args:
+        rounds: of RadoBoost, whose last iterate is kept. 300, or 1,000 for noisy moments.
+        temper: False boosts on the rados as they are, as the paper does.
+        weak_learner: for rados at hand: from each feature's edge, to the number of one.
+        masks, seed: as for `craft`.
     """
-    if rounds is None:
-        mechanism = source.privacy.mechanism if isinstance(source, RadoSet) else recipe.mechanism
-        rounds = 1000 if mechanism == "noisy-moments" else 100
-    rounds = checked_rounds(rounds)
-    if isinstance(source, RadoSet):
-        if recipe is not _PLAIN:
-            raise BadInput("these rados are made already, so no recipe can apply to them")
-        return _train_on_rados(source, rounds, engine or "plaintext", deadline, progress)
-    if recipe.mechanism == "noisy-moments":
-        made = craft(source, recipe, engine=engine or "mpc", deadline=deadline, progress=progress)
-        return msgspec.structs.replace(train(made, rounds=rounds), cost=made.cost)
-    parts, terms, scaling, privacy = _owners_parts(source, recipe, rounds)
-    result, cost = _pool(parts, terms, engine or "mpc", deadline, progress)
-    theta, privacy, examples = _theta(result), _of_a_model(privacy), sum(terms.rows)
-    return Model(theta, rounds, privacy=privacy, scaling=scaling, examples=examples, cost=cost)
-
-
-def checked_rounds(rounds: int) -> int:
-    if not isinstance(rounds, Integral) or not 1 <= int(rounds) <= MAX_ROUNDS:
-        raise BadInput(f"boosting takes 1 to {MAX_ROUNDS:,} rounds, not {rounds}")
-    return int(rounds)
-
-
-def _train_on_rados(
-    made: RadoSet, rounds: int, engine: Engine, deadline: float, progress: Progress
-) -> Model:
-    rados, cost = np.array(made.rados), None
-    if engine == "plaintext":
-        theta = radoboost(rados, rounds).theta.tolist()
-    else:
-        terms = Pooling((made.examples,), rados.shape[1], len(rados), rounds=rounds)
-        holder = HolderPart(np.rint(rados * GRID).astype(np.int64))
-        result, cost = _pool([holder], terms, engine, deadline, progress)
-        theta = _theta(result)
-    privacy, scaling, examples = _of_a_model(made.privacy), made.scaling, made.examples
-    return Model(theta, rounds, privacy=privacy, scaling=scaling, examples=examples, cost=cost)
+    at_hand = isinstance(source, RadoSet)
+    if weak_learner and not (at_hand and engine in (None, "plaintext")):
+        raise BadInput("a weak learner reads the edges in the clear, so give it rados from `craft`")
+    if not isinstance(source, RadoSet):
+        rounds = rounds_for(recipe.mechanism, rounds, recipe.steps)
+        parts, plan = _owners_parts(source, recipe, rounds, temper, masks, seed)
+        return plan.model(*_pool(parts, plan.terms, engine or "mpc", deadline, progress), seed)
+    if recipe is not _PLAIN or masks is not None or seed is not None:
+        raise BadInput("these rados are made already, so no recipe, masks or seed can apply")
+    rounds = rounds_for(source.privacy.mechanism, rounds)
+    if engine is None or engine == "plaintext":
+        return boosted(source, rounds, temper, weak_learner)
+    rados = np.rint(np.array(source.rados) * GRID).astype(np.int64)
+    temper &= source.privacy.mechanism != "noisy-moments"
+    if np.abs(rados).max() > MAX_RADO >> temper:
+        raise BadInput("these rados are too large to temper on shares; pass temper=False")
+    terms = Pooling((source.examples,), rados.shape[1], len(rados), rounds=rounds, tempered=temper)
+    plan = Plan(terms, source.scaling, source.privacy, source.classes, rounds)
+    return plan.model(*_pool([HolderPart(rados)], terms, engine, deadline, progress))
 
 
 def _owners_parts(
-    owners: Owners, recipe: Recipe, rounds: int
-) -> tuple[list[OwnerPart], Pooling, Scaling, Privacy]:
-    if not 1 <= len(owners) <= MAX_OWNERS or any(len(owner) != 2 for owner in owners):
-        raise BadInput(f"give 1 to {MAX_OWNERS} owners, each as a pair of features and labels")
-    values = [checked_values(features, MAX_EXAMPLES) for features, _ in owners]
-    if len(set(widths := [hers.shape[1] for hers in values])) > 1:
-        raise BadInput(f"the owners differ in their numbers of features: {widths}")
-    rows = [len(hers) for hers in values]
-    labels = [_labels(given, count, recipe) for (_, given), count in zip(owners, rows, strict=True)]
-    scaling = recipe.scaling(checked_values(np.concatenate(values), MAX_EXAMPLES))
-    terms, privacy = recipe.terms(rows, scaling, rounds)
-    parts = [OwnerPart(terms, scaling, *hers) for hers in zip(values, labels, strict=True)]
-    return parts, terms, scaling, privacy
+    owners: Owners,
+    recipe: Recipe,
+    rounds: int | None,
+    temper: bool = True,
+    masks: ArrayLike | None = None,
+    seed: int | None = None,
+) -> tuple[list[OwnerPart], Plan]:
+    held = Examples.of(owners, recipe)
+    recipe, rows = held.recipe, list(map(len, held.values))
+    if seed is not None and not (isinstance(seed, Integral) and 0 <= int(seed) < 2**32):
+        raise BadInput(f"the seed is 0 to {2**32 - 1}, not {seed}")
+    if seed is not None and recipe.mechanism == "feature-wise":
+        raise BadInput("the feature-wise guarantee rests on secret masks, so it takes no seed")
+    own: Sequence[np.ndarray | None] = [None] * len(rows)
+    if masks is not None:
+        masks = _checked_masks(masks, recipe, sum(rows))
+        recipe, own = replace(recipe, count=len(masks)), np.split(masks, np.cumsum(rows)[:-1], 1)
+    plan = replace(Plan.of(recipe, rows, held.pooled, rounds, temper), classes=held.classes)
+    if plan.privacy.epsilon and recipe.classes is None and held.classes[1] is not True:
+        protects = f"{plan.privacy.protects}; so are the classes' names, as read from the labels"
+        plan = replace(plan, privacy=msgspec.structs.replace(plan.privacy, protects=protects))
+    seeds = [None if seed is None else f"masks {seed} of {one}" for one in plan.terms.owners]
+    hers = zip(held.values, held.labels, own, seeds, strict=True)
+    return [OwnerPart(plan.terms, plan.scaling, *one) for one in hers], plan
 
 
-def _labels(given: ArrayLike, count: int, recipe: Recipe) -> np.ndarray:
-    """With a mechanism 0 and -1 may mix, since a refusal would depend on the other rows."""
-    labels = np.asanyarray(given)
-    if recipe.mechanism != "none" and labels.dtype.kind in "if":
-        labels = labels * (labels != -1)
-    return checked_labels(labels, count)
+def _checked_masks(masks: ArrayLike, recipe: Recipe, examples: int) -> np.ndarray:
+    if recipe.mechanism != "none":
+        raise BadInput("masks of your own take no mechanism, since they could depend on the data")
+    given = np.asarray(masks)
+    if given.ndim != 2 or given.shape[1] != examples or not np.isin(given, (0, 1)).all():
+        raise BadInput(f"the masks are true or false, with a row of {examples:,} for each rado")
+    if recipe.support is not None or recipe.count not in (None, len(given)):
+        raise BadInput("the masks fix the count and the support, so leave those out of the recipe")
+    return given.astype(bool)
 
 
 def _pool(
-    owners: Sequence[object], terms: Pooling, engine: Engine, deadline: float, progress: Progress
+    owners: Sequence[object], terms: Pooling, engine: Engine, deadline: float, progress: Shown
 ) -> tuple[Ring, Cost]:
     clients = {**dict(zip(terms.owners, owners, strict=True)), RECEIVER: ReceiverPart(terms)}
     simulation = assign_parts(clients, CuratorPart(terms), engine, deadline)
-    cost = simulation.run(lambda role, ids: [], progress)
+    cost = simulation.run(lambda role, ids: [], as_progress(progress))
     return simulation.result(RECEIVER, np.ndarray), cost
-
-
-def _theta(result: Ring) -> list[float]:
-    digits, exponents = result
-    return (np.ldexp(digits.astype(float), exponents) * GRID).tolist()
-
-
-def _of_a_model(privacy: Privacy) -> Privacy:
-    if privacy.mechanism != "feature-wise":
-        return privacy
-    reason = "not private: the feature-wise guarantee covers one column, and a model uses all"
-    return Privacy("feature-wise", None, None, reason)

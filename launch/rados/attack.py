@@ -1,18 +1,20 @@
 """Showing an owner what her rados would give away to someone who learned their masks."""
 
 from dataclasses import dataclass
+from dataclasses import replace as replace_fields
 from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
+from launch.rados.examples import Examples
 from launch.rados.recipe import Recipe
 from mpc.ring import Ring
 from plaintext_ref.rados import crafting, mechanisms
 from plaintext_ref.rados.attack import reconstruct, recover_signs
+from plaintext_ref.rados.noise import discrete_gaussian
 from protocol.errors import BadInput
-from protocol.features.corpus import checked_labels, checked_values
 from protocol.rados.scaling import GRID, Scaling
 from protocol.rados.terms import Pooling
 
@@ -35,10 +37,10 @@ def attack(
     features: ArrayLike, labels: ArrayLike, recipe: Recipe = _PLAIN, seed: int = 0
 ) -> Exposure:
     """Craft rados with known masks, then reconstruct from them. Nothing leaves this process."""
-    values = checked_values(features)
-    classes = checked_labels(labels, len(values))
-    if recipe.mechanism == "noisy-moments":
-        raise BadInput("the rados of noisy-moments are synthetic, and have no masks to attack")
+    held = Examples.of([(features, labels)], replace_fields(recipe, intercept=False))
+    [values], [classes], recipe = held.values, held.labels, held.recipe
+    if recipe.mechanism in ("noisy-moments", "noisy-newton"):
+        raise BadInput(f"{recipe.mechanism} has no masks to attack: any rados of it are synthetic")
     scaling = recipe.scaling(values)
     if recipe.bounds is None:
         scaling = _with_signs(scaling, values)
@@ -67,7 +69,10 @@ def _with_signs(scaling: Scaling, values: np.ndarray) -> Scaling:
 
 
 def craft_in_the_clear(
-    edges: Ring, terms: Pooling, random: np.random.Generator
+    edges: Ring,
+    terms: Pooling,
+    random: np.random.Generator,
+    noise: mechanisms.Noise = discrete_gaussian,
 ) -> tuple[np.ndarray, Ring]:
     """The masks and their rados, by the reference mechanisms. Noisy moments have no masks."""
     draw = partial(crafting.draw_masks, terms.count, len(edges), terms.support, random)
@@ -80,7 +85,7 @@ def craft_in_the_clear(
     else:
         masks = draw()
     if terms.mechanism == "noisy-examples":
-        return masks, mechanisms.noisy_examples(edges, masks, terms.multiplier)
+        return masks, mechanisms.noisy_examples(edges, masks, terms.multiplier, noise)
     if terms.mechanism == "noisy-rados":
-        return masks, mechanisms.noisy_rados(edges, masks, terms.multiplier)
+        return masks, mechanisms.noisy_rados(edges, masks, terms.multiplier, noise)
     return masks, crafting.rados(edges, masks)

@@ -1,23 +1,23 @@
 """Test error by stratified cross-validation. The figure itself is never private."""
 
-from dataclasses import dataclass
-from typing import Literal, get_args
+from dataclasses import dataclass, replace
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.model_selection import StratifiedKFold
 
 from launch.engine import Engine
+from launch.frames import frame
 from launch.rados import api
+from launch.rados.examples import Examples
 from launch.rados.recipe import Recipe
-from launch.rados.stored import MAX_EXAMPLES
 from plaintext_ref.rados.adaboost import adaboost, adaboost_on_sample
 from plaintext_ref.rados.boosting import best_iterate
 from plaintext_ref.rados.crafting import edges
 from plaintext_ref.rados.estimator import RadoBoostClassifier
 from protocol.errors import BadInput
-from protocol.features.corpus import checked_labels, checked_values
-from protocol.progress import Progress, silent, tracked
+from protocol.progress import Shown, as_progress, silent, tracked
 
 Learner = Literal["radoboost", "prudential", "adaboost", "adaboost-n"]
 _PLAIN = Recipe()
@@ -28,11 +28,15 @@ class Evaluation:
     fold_errors: list[float]
     """In percent."""
     majority_error: float
+    """Of always guessing the commoner class."""
     iterate: Literal["best", "last"]
 
     @property
     def error_percent(self) -> float:
         return float(np.mean(self.fold_errors))
+
+    def to_frame(self) -> Any:
+        return frame({"error_percent": self.fold_errors, "guessing_percent": self.majority_error})
 
 
 def evaluate(
@@ -45,15 +49,15 @@ def evaluate(
     learner: Learner = "radoboost",
     engine: Engine = "plaintext",
     seed: int = 0,
-    progress: Progress = silent,
+    progress: Shown = silent,
 ) -> Evaluation:
     """The defaults are the paper's, which keeps the iterate with the least training error.
 
     With a mechanism, or on shares, each training fold is dealt to two owners and goes through
     `api.train`, which keeps the last iterate. The seed then fixes the folds and nothing else.
     """
-    values = checked_values(features, MAX_EXAMPLES)
-    classes, rounds = checked_labels(labels, len(values)), api.checked_rounds(rounds)
+    held, rounds = Examples.of([(features, labels)], recipe), api.checked_rounds(rounds)
+    [values], [classes], recipe = held.values, held.labels, replace(held.recipe, classes=None)
     rarer = int(min(classes.sum(), (~classes).sum()))
     if not 2 <= folds <= rarer:
         raise BadInput(
@@ -67,18 +71,18 @@ def evaluate(
         raise BadInput(f"{learner!r} is not a learner for this engine and mechanism")
     random, errors = np.random.default_rng(seed), []
     splits = list(StratifiedKFold(folds, shuffle=True, random_state=seed).split(values, classes))
-    for training, test in tracked(splits, "Cross-validating", progress):
+    for training, test in tracked(splits, "Cross-validating", as_progress(progress)):
         if as_published:
-            scaling = recipe.scaling(values[training])
+            scaling = replace(recipe, intercept=False).scaling(values[training])
             count = recipe.terms([len(training)], scaling, rounds)[0].count
             rows = scaling.rows(values[training])
             theta = _fit(learner, rows, classes[training], rounds, count, recipe.support, random)
             predicted = scaling.rows(values[test]) @ theta > 0
         else:
             owners = [(values[half], classes[half]) for half in (training[::2], training[1::2])]
-            predicted = api.train(owners, recipe, rounds=rounds, engine=engine).predict(
-                values[test]
-            )
+            boosting = None if recipe.mechanism == "noisy-newton" else rounds
+            model = api.train(owners, recipe, rounds=boosting, engine=engine)
+            predicted = model.predict(values[test])
         errors.append(100 * float(np.mean(predicted != classes[test])))
     return Evaluation(errors, 100 * rarer / len(values), "best" if as_published else "last")
 

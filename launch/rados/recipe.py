@@ -1,7 +1,7 @@
 """From what a user asks for to the terms of a pooling, and the privacy that is true of it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import get_args
@@ -9,7 +9,8 @@ from typing import get_args
 import numpy as np
 from numpy.typing import ArrayLike
 
-from launch.rados.stored import Privacy
+from launch.rados.bounds import lows_and_highs
+from launch.rados.stored import Class, Privacy
 from plaintext_ref.rados import accounting
 from protocol.errors import BadInput
 from protocol.features.corpus import checked_names
@@ -19,7 +20,8 @@ from protocol.rados.terms import Mechanism, Pooling, Window
 
 MAX_RADOS = 20_000
 MAX_RADO_CELLS = 1 << 22
-_NOISY = ("noisy-examples", "noisy-rados", "noisy-moments")
+MAX_STEPS = 10
+_NOISY = ("noisy-examples", "noisy-rados", "noisy-moments", "noisy-newton")
 
 
 @dataclass(frozen=True)
@@ -34,11 +36,18 @@ class Recipe:
     epsilon: float | None = None
     """For the whole run; for the feature-wise mechanism, for each rado."""
     delta: float = 1e-5
-    bounds: ArrayLike | None = None
-    """A public (low, high) for each feature. Without them, features are standardised."""
+    bounds: ArrayLike | Mapping[str, tuple[float, float]] | None = None
+    """Public: by name, as pairs, or as (lows, highs). Without them, features are standardised."""
     sensitive: str | None = None
     """The column that the feature-wise mechanism protects."""
     columns: Sequence[str] | None = None
+    """By default, those of the first owner's DataFrame."""
+    steps: int = 3
+    """Of noisy-newton. They share the epsilon."""
+    intercept: bool = True
+    """The paper has none. With bounds and no sensitive column, there always is one."""
+    classes: tuple[Class, Class] | None = None
+    """The negative label and the positive one. By default they are read from the labels."""
 
     def __post_init__(self) -> None:
         if self.mechanism not in get_args(Mechanism):
@@ -56,10 +65,14 @@ class Recipe:
             )
         if (self.sensitive is None) == (self.mechanism == "feature-wise"):
             raise BadInput("the feature-wise mechanism and a sensitive column go together")
-        if self.support is not None and self.mechanism in ("feature-wise", "noisy-moments"):
+        if self.support is not None and self.mechanism in ("feature-wise", *_NOISY[2:]):
             raise BadInput(f"{self.mechanism} cannot use a fixed support")
         if self.support is not None and not 0 < self.support <= 1:
             raise BadInput(f"the support is a fraction above 0 and up to 1, not {self.support}")
+        if self.steps not in range(1, MAX_STEPS + 1):
+            raise BadInput(f"Newton's method takes 1 to {MAX_STEPS} steps, not {self.steps}")
+        if self.classes is not None and len(set(self.classes)) != 2:
+            raise BadInput("the classes are two labels: the negative one, and then the positive")
 
     def scaling(self, values: Floats) -> Scaling:
         """For the pooled examples."""
@@ -70,16 +83,16 @@ class Recipe:
             constant = (np.ptp(values, axis=0) == 0) | (scales == 0)
             centres[constant], scales[constant] = values[0, constant], 1
         else:
-            centres, scales = _middles_and_radii(self.bounds, len(columns))
+            low, high = lows_and_highs(self.bounds, columns)
+            centres, scales = (low + high) / 2, np.maximum((high - low) / 2, math.ulp(0))
         sensitive = self._sensitive_column(values, columns)
         if sensitive is not None:  # its statistics are what must not show
             centres[sensitive], scales[sensitive] = 0, 1
         unit = self.bounds is not None and sensitive is None
         if self.bounds is not None and not unit and np.abs((values - centres) / scales).max() > 99:
             raise BadInput("a feature lies far outside its bounds")
-        return Scaling(
-            tuple(columns), tuple(centres.tolist()), tuple(scales.tolist()), unit, sensitive
-        )
+        shifts = tuple(columns), tuple(centres.tolist()), tuple(scales.tolist())
+        return Scaling(*shifts, unit, sensitive, self.intercept and not unit)
 
     def terms(self, rows: Sequence[int], scaling: Scaling, rounds: int) -> tuple[Pooling, Privacy]:
         examples = sum(rows)
@@ -111,7 +124,9 @@ class Recipe:
                 privacy = Privacy(self.mechanism, None, None, "not private: delta is about 1")
         support = None if self.support is None else float(self.support)
         shape = tuple(rows), scaling.dimensions, count
-        return Pooling(*shape, support, self.mechanism, multiplier, window, rounds), privacy
+        steps = int(self.steps) if self.mechanism == "noisy-newton" else 0
+        noise = self.mechanism, multiplier * math.sqrt(steps or 1), window
+        return Pooling(*shape, support, *noise, rounds, steps=steps), privacy
 
     def _sensitive_column(self, values: Floats, columns: list[str]) -> int | None:
         if self.sensitive is None:
@@ -128,16 +143,6 @@ class Recipe:
         raise BadInput(
             f"the sensitive column {self.sensitive!r} must be binary; code it as 0/1 or -1/+1"
         )
-
-
-def _middles_and_radii(bounds: ArrayLike, columns: int) -> tuple[Floats, Floats]:
-    try:
-        low, high = np.asarray(bounds, float).reshape(-1, 2).T
-    except (TypeError, ValueError):
-        low = high = np.empty(0)
-    if len(low) != columns or not (np.abs([low, high]).max() < 1e300 and (low < high).all()):
-        raise BadInput(f"the bounds are {columns} pairs of finite numbers, each with low < high")
-    return (low + high) / 2, np.maximum((high - low) / 2, math.ulp(0))
 
 
 def _window(examples: int, epsilon: float, count: int, column: int) -> Window:

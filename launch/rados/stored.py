@@ -10,16 +10,20 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from launch.files import read_file, write_new_file
+from launch.frames import frame, in_order
 from launch.result import Cost
 from protocol.errors import BadInput
-from protocol.features.corpus import checked_values
+from protocol.features.corpus import checked_names, checked_values
+from protocol.limits import MAX_EXAMPLES
 from protocol.rados.pooling import MAX_RADO
 from protocol.rados.scaling import GRID, Scaling
 from protocol.rados.terms import Mechanism
 
-FORMAT = 1
-MAX_EXAMPLES = 1 << 23
+FORMAT = 2
+"""It adds `classes`, `scaling.intercept` and a mechanism to format 1."""
 _MAX_BYTES = 128 << 20
+
+Class = bool | int | float | str
 
 
 class Privacy(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -32,8 +36,11 @@ class Privacy(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def __str__(self) -> str:
         if self.epsilon is None or self.delta is None:
             return self.protects
-        guarantee = f"epsilon {_rounded_up(self.epsilon, 6)}, delta {_rounded_up(self.delta, 3)}"
-        return f"{self.mechanism}, {guarantee}. Protects {self.protects}"
+        return f"{self.mechanism}, {guarantee(self.epsilon, self.delta)}. Protects {self.protects}"
+
+
+def guarantee(epsilon: float, delta: float) -> str:
+    return f"epsilon {_rounded_up(epsilon, 6)}, delta {_rounded_up(delta, 3)}"
 
 
 def _rounded_up(value: float, digits: int) -> str:
@@ -51,12 +58,23 @@ class _Stored(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind"):
     privacy: Privacy
     scaling: Scaling
     examples: int
+    classes: tuple[Class, Class] = False, True
+    """The negative label, and the positive one."""
     cost: Cost | None = None
     """Of the run that made it, if that had several processes."""
 
+    def __repr__(self) -> str:
+        size = f"{self.examples:,} examples of {len(self.scaling.columns):,} features"
+        privacy = "not private" if self.privacy.epsilon is None else f"ε {self.privacy.epsilon:g}"
+        return f"<{type(self).__name__}: {size}, {self.privacy.mechanism}, {privacy}>"
+
+    @property
+    def _names(self) -> list[str]:
+        return [*self.scaling.columns, "(intercept)"][: self.scaling.dimensions]
+
     def save(self, path: Path | str) -> None:
         """Never replaces a file. The cost stays out: no guarantee covers how long noise took."""
-        saved = msgspec.structs.replace(self, cost=None)
+        saved = msgspec.structs.replace(self, format=FORMAT, cost=None)
         write_new_file(Path(path), msgspec.json.encode(saved) + b"\n")
 
     @classmethod
@@ -67,7 +85,7 @@ class _Stored(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind"):
             header = msgspec.convert(parsed, _Header)
             if header.kind != kind:
                 raise BadInput(f"{path}: the file's kind is {header.kind[:40]!r}, not {kind!r}")
-            if header.format != FORMAT:
+            if header.format not in range(1, FORMAT + 1):
                 raise BadInput(f"{path}: format {header.format} needs a newer release")
             return msgspec.convert(parsed, cls)
         except BadInput:
@@ -86,6 +104,9 @@ class RadoSet(_Stored, frozen=True, tag="rados"):
         if not np.abs(self.rados).max() <= MAX_RADO / GRID:
             raise ValueError(f"each entry of a rado must be a number within ±{MAX_RADO // GRID}")
 
+    def to_frame(self) -> Any:
+        return frame(self.rados, columns=self._names)
+
 
 class Model(_Stored, frozen=True, tag="model"):
     theta: list[float]
@@ -95,9 +116,22 @@ class Model(_Stored, frozen=True, tag="model"):
         if len(self.theta) != self.scaling.dimensions or not np.isfinite(self.theta).all():
             raise ValueError(f"theta must hold {self.scaling.dimensions} finite numbers")
 
-    def predict(self, features: ArrayLike) -> NDArray[np.bool_]:
-        """From features in their own units, in the order of `scaling.columns`."""
-        values, columns = checked_values(features, MAX_EXAMPLES), len(self.scaling.columns)
-        if values.shape[1] != columns:
-            raise BadInput(f"the model takes {columns} features, not {values.shape[1]}")
-        return self.scaling.rows(values) @ self.theta > 0
+    def decision_function(self, features: ArrayLike) -> NDArray[np.float64]:
+        """Above 0 for the positive class. Features are in their own units.
+
+        A DataFrame is read by name, if the model has names, and else in the model's order.
+        """
+        columns = list(self.scaling.columns)
+        if columns != checked_names(None, len(columns), "columns"):
+            features = in_order(features, columns)
+        if (values := checked_values(features, MAX_EXAMPLES)).shape[1] != len(columns):
+            raise BadInput(f"the model takes {len(columns)} features, not {values.shape[1]}")
+        return self.scaling.rows(values) @ self.theta
+
+    def predict(self, features: ArrayLike) -> np.ndarray:
+        """One of the `classes` for each row."""
+        return np.array(self.classes)[(self.decision_function(features) > 0).astype(int)]
+
+    def to_frame(self) -> Any:
+        """The weight of each scaled feature."""
+        return frame({"weight": self.theta}, index=self._names)

@@ -9,7 +9,7 @@ import numpy as np
 
 from mpc.engines.beaver import Beaver
 from mpc.keystream import fresh_key
-from mpc.party import Party
+from mpc.party import Draw, Keep, Party, keep_nothing
 from mpc.peers import Peers, Tally, broadcast
 from mpc.ring import SUM, Group, Product, Ring, Shape
 from mpc.shared import Shared, SharedBits
@@ -42,9 +42,10 @@ class AdditiveParty(Party):
         """The secret of which this party holds the given share."""
         return Shared(share, self.rank == 0)
 
-    def noise(self, scale: float, shape: Shape, draw: Callable[[float, Shape], Ring]) -> Shared:
+    def noise(self, scale: float, shape: Shape, draw: Draw, keep: Keep = keep_nothing) -> Shared:
         """The parts of the parties outside any coalition are enough by themselves."""
-        return self.shared(draw(scale / math.sqrt(self.count - self.colluders), shape))
+        kept = keep("noise", draw(scale / math.sqrt(self.count - self.colluders), shape).tobytes())
+        return self.shared(np.frombuffer(kept, np.int64).reshape(shape).copy())
 
     def zeros(self, shape: Shape) -> Shared:
         return self.shared(np.zeros(shape, np.int64))

@@ -9,6 +9,7 @@ import importlib
 import sys
 from collections.abc import Callable
 from contextvars import ContextVar
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -20,28 +21,44 @@ from mpc.ring import SUM, XOR, Group, Product, Ring, Shape
 Triples = Callable[[Group, Product, Shape, Shape], tuple[Ring, Ring, Ring]]
 Reveal = Callable[[Group, list[Ring]], list[Ring]]
 
+_CONVERTER = "crypten.nn.onnx_converter"
+
 
 def import_crypten() -> ModuleType:
-    """CrypTen as released, less its ONNX converter.
+    """CrypTen as released, but its ONNX converter loads only when it is called.
 
     The converter needs a module that torch has dropped, and loading ONNX would add half the
-    time of importing torch. Nothing here converts models, so a stand-in takes its place.
+    time of importing torch. Nothing here converts models.
     """
-    converter = ModuleType("crypten.nn.onnx_converter")
-    vars(converter).update(
-        from_onnx=None, from_pytorch=None, from_tensorflow=None, TF_AND_TF2ONNX=False
-    )
-    sys.modules.setdefault(converter.__name__, converter)
+    stand_in = ModuleType(_CONVERTER)
+    names = "from_onnx", "from_pytorch", "from_tensorflow"
+    vars(stand_in).update({name: partial(_convert, name) for name in names}, TF_AND_TF2ONNX=False)
+    sys.modules.setdefault(_CONVERTER, stand_in)
     return importlib.import_module("crypten")
+
+
+def _convert(name: str, *arguments: Any, **options: Any) -> Any:
+    if not hasattr(sys.modules.get(_CONVERTER), "__file__"):
+        sys.modules.pop(_CONVERTER, None)
+    return getattr(importlib.import_module(_CONVERTER), name)(*arguments, **options)
 
 
 crypten = import_crypten()
 _primitives = crypten.mpc.primitives
 _beaver = _primitives.beaver
 
-# CrypTen looks up its communicator and provider in globals. Ours answer for the calling party,
-# and only during a call.
 _calling: ContextVar["Beaver"] = ContextVar("calling")
+
+
+def _ours_during_a_call(name: str, stock: Callable[[], Any]) -> Callable[[], Any]:
+    """CrypTen looks these up in globals. Its own stay for any other user of this process."""
+    return lambda: getattr(calling, name) if (calling := _calling.get(None)) else stock()
+
+
+crypten.communicator.get = _ours_during_a_call("_communicator", crypten.communicator.get)
+crypten.mpc.get_default_provider = _ours_during_a_call(
+    "_provider", crypten.mpc.get_default_provider
+)
 
 
 def _arithmetic(share: Ring) -> Any:
@@ -93,9 +110,6 @@ class Beaver:
     def __init__(self, leads: bool, triples: Triples, reveal: Reveal) -> None:
         self._communicator = _Communicator(leads, reveal)
         self._provider = _Provider(triples)
-        # With these two replaced, CrypTen's trusted providers are out of reach.
-        crypten.communicator.get = lambda: _calling.get()._communicator
-        crypten.mpc.get_default_provider = lambda: _calling.get()._provider
 
     def multiply(self, left: Ring, right: Ring) -> Ring:
         return self._run(_beaver.mul, _arithmetic(left), _arithmetic(right))

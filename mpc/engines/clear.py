@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from mpc.keystream import KeyStream, fresh_key
-from mpc.party import Party
+from mpc.party import Draw, Keep, Party, keep_nothing
 from mpc.ring import Ring, Shape
 from mpc.shared import Shared, SharedBits
 from mpc.sharing import Share
@@ -24,8 +24,9 @@ class ClearParty(Party):
     def receive(self, share: Share, shape: Shape) -> Shared:
         return Shared(share.expand(shape), True)
 
-    def noise(self, scale: float, shape: Shape, draw: Callable[[float, Shape], Ring]) -> Shared:
-        return Shared(draw(scale, shape), True)
+    def noise(self, scale: float, shape: Shape, draw: Draw, keep: Keep = keep_nothing) -> Shared:
+        kept = keep("noise", draw(scale, shape).tobytes())
+        return Shared(np.frombuffer(kept, np.int64).reshape(shape).copy(), True)
 
     def value(self, secret: Shared | SharedBits) -> Ring:
         """He has it anyway, so this is no opening."""

@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
@@ -27,11 +28,11 @@ def noise_multiplier(epsilon: float, delta: float) -> float:
     if delta >= 1:
         raise ValueError(f"delta must be below 1, not {delta}")
     too_little, enough = _LEAST_MULTIPLIER, _GREATEST_MULTIPLIER
-    if _epsilon_spent(enough, delta) > epsilon:
+    if epsilon_spent(enough, delta) > epsilon:
         raise ValueError(f"epsilon {epsilon} is too small at delta {delta}: the noise overflows")
     while enough > too_little * (1 + _SLACK):
         middle = math.sqrt(too_little * enough)
-        if _epsilon_spent(middle, delta) <= epsilon:
+        if epsilon_spent(middle, delta) <= epsilon:
             enough = middle
         else:
             too_little = middle
@@ -67,7 +68,12 @@ def feature_wise_guarantee(rows: int, epsilon: float, count: int) -> tuple[float
     return count * epsilon / 2, max(delta, sys.float_info.min)  # 0 would claim pure DP
 
 
-def _epsilon_spent(multiplier: float, delta: float) -> float:
+def total_epsilon(multipliers: Iterable[float], delta: float) -> float:
+    """Of several releases on the same data. Under zCDP, their values of 1/z² add up."""
+    return epsilon_spent(sum(z**-2 for z in multipliers) ** -0.5, delta)
+
+
+def epsilon_spent(multiplier: float, delta: float) -> float:
     import opendp.prelude as dp
 
     dp.enable_features("contrib")

@@ -1,8 +1,10 @@
 """RadoBoost, and the single-feature learner that it shares with AdaBoost."""
 
 import math
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +17,9 @@ _TILE_ITERATES, _TILE_EXAMPLES = 64, 1024  # a tile of scores stays in the cache
 
 Reweighting = Callable[[float, np.ndarray], np.ndarray]
 """From r and the chosen column, scaled into [-1, 1], to a factor for each weight."""
+
+WeakLearner = Callable[[np.ndarray], SupportsIndex]
+"""From each feature's signed edge r, to the number of the feature to step along."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +38,26 @@ class Boosted:
         return moves.cumsum(axis=0)
 
 
-def radoboost(rados: ArrayLike, rounds: int, *, prudence: float | None = None) -> Boosted:
+def tempered(rados: ArrayLike, examples: int) -> np.ndarray:
+    """Rados with the same spread, about a mean that is √m times nearer to zero.
+
+    Uniform rados lie about √m deviations from zero, so nearly any θ fits them all, and boosting
+    learns little but their mean. On these, the least loss is near that of least squares.
+    """
+    table = checks.as_floats("rados", rados)
+    return table - np.roll(table, 1, 0) + table / 2 ** max(1, examples.bit_length() // 2)
+
+
+def radoboost(
+    rados: ArrayLike,
+    rounds: int,
+    *,
+    prudence: float | None = None,
+    weak_learner: WeakLearner | None = None,
+) -> Boosted:
     """With a prudence κ, picks the feature of (lower) median |r| and divides the step by κ."""
     table = checks.as_floats("rados", rados)
-    return boost(table, rounds, lambda edge, column: 1 - edge * column, prudence)
+    return boost(table, rounds, lambda edge, column: 1 - edge * column, prudence, weak_learner)
 
 
 def best_iterate(boosted: Boosted, features: ArrayLike, labels: ArrayLike) -> np.ndarray:
@@ -60,7 +81,11 @@ def best_iterate(boosted: Boosted, features: ArrayLike, labels: ArrayLike) -> np
 
 
 def boost(
-    table: np.ndarray, rounds: int, reweighting: Reweighting, prudence: float | None = None
+    table: np.ndarray,
+    rounds: int,
+    reweighting: Reweighting,
+    prudence: float | None = None,
+    weak_learner: WeakLearner | None = None,
 ) -> Boosted:
     checks.require_count("the number of rounds", rounds)
     if prudence is not None:
@@ -80,6 +105,12 @@ def boost(
         candidates = np.einsum("kj,j->k", columns, weights)
         sizes = np.abs(candidates)
         pick = sizes.argmax() if prudence is None else _first_median(sizes)
+        if weak_learner:
+            every = np.zeros(len(theta))
+            every[usable] = candidates
+            if (chosen := operator.index(weak_learner(every))) not in usable:
+                raise ValueError(f"the weak learner chose {chosen}, which is no feature or is zero")
+            pick = np.searchsorted(usable, chosen)
         # Clamping before the pick would make all the strong features tie.
         edge = min(MAX_EDGE, max(-MAX_EDGE, float(candidates[pick])))
         feature = usable[pick]

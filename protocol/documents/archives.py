@@ -11,7 +11,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, Self
 
 from protocol.documents.kinds import suffix
 
@@ -125,9 +125,21 @@ def _zip_stream(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes] |
     return DAMAGED
 
 
+class _TarEntry(tarfile.TarInfo):
+    @classmethod
+    def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> Self:
+        """tarfile loops on a negative size, and reads a long name whole, however long."""
+        entry = super().frombuf(buf, encoding, errors)
+        if entry.size < 0 or (entry.type in b"LKxXg" and entry.size > 1 << 20):
+            raise tarfile.ReadError
+        return entry
+
+
 def _tar_members(file: IO[bytes]) -> Iterator[tuple[str, IO[bytes] | str]]:
-    with tarfile.open(fileobj=file, mode="r:", encoding="utf-8") as archive:
+    with tarfile.open(fileobj=file, mode="r:", encoding="utf-8", tarinfo=_TarEntry) as archive:
         for entry in archive:
+            if entry.size < 0:  # an extended header can set it too
+                raise tarfile.ReadError
             if not entry.isdir():
                 yield entry.name, (entry.isfile() and archive.extractfile(entry)) or _LINK
         # tarfile takes a damaged or missing header for the end.

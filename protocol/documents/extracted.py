@@ -64,6 +64,8 @@ class Extracted:
     """These two are as in `About`."""
     attached: list[Part] = field(default_factory=list, repr=False)
     """In the order of `family`."""
+    links: list[str] = field(default_factory=list, repr=False)
+    """Where its hyperlinks lead. The text does not show that."""
 
 
 class DocumentKind(NamedTuple):
@@ -100,6 +102,7 @@ class Reading:
         self.attached: list[Part] = []
         self.ocr: dict[str, str] = {}
         self.failed: list[str] = []
+        self.links: list[str] = []
         self.notices: list[tuple[str, str]] = []
         self.enclosed: list[Document] = []
         self.parts = limits.MAX_MIME_PARTS

@@ -50,7 +50,7 @@ def extract(document: Document, extractor: int | None = None) -> Extracted:
         reading.note("no text", "the document has no text that can be read")
     elif not found.body and not any(attachment.text for attachment in found.attachments):
         reading.note("no body", "only the headers have text that can be read")
-    names = "enclosed", "family", "ocr", "failed", "attached"
+    names = "enclosed", "family", "ocr", "failed", "attached", "links"
     gathered = {name: getattr(reading, name) for name in names}
     return replace(found, notices=list(dict.fromkeys(reading.notices)), **gathered)
 

@@ -118,7 +118,8 @@ class Gathering:
         if head.startswith(pst.SIGNATURE) and not self._is_first:
             return self._pst(place, file, path)
         kind = kind_of(name, head, self._kinds)
-        if _in_maildir(place) and (kind == "message" or re.match(r"\d+\.\w+\.", name)):
+        is_one = kind == "message" and (self._is_first or not is_mbox(name, head))
+        if _in_maildir(place) and (is_one or re.match(r"\d+\.\w+\.", name)):
             self._add(place, file, "message", place[:-2], path)
         elif is_mbox(name, head):
             self._mbox(place, file, name, path)

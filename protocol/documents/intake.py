@@ -28,6 +28,17 @@ CONFLICT = "duplicates with different labels"
 Labels = NDArray[np.int8]
 
 
+@dataclass(frozen=True)
+class DealtWith:
+    """What earlier matters have settled."""
+
+    matters: Set[str] = frozenset()
+    done: Set[bytes] = frozenset()
+    """The `lasting_identity` of each document that is not to be shown again."""
+    privileged: Set[bytes] = frozenset()
+    """Fingerprints. Whatever holds one of these is marked."""
+
+
 def joined(sources: Sequence[tuple[str, Collection]]) -> Collection:
     """Each is a custodian's name, or "", and a source. With several, ids begin with that name."""
     if sources[1:] and any(one.table for _, one in sources):
@@ -127,7 +138,9 @@ def take_in(
         entry = spool.keep(_family(members)) if is_family else _one_of(members)
         its = [notice for one in members for notice in said.pop(one.id, ())]
         reading = kept(loaded(entry)) if is_family else None
-        if scope and (part := _left_out_by(scope, entry, reading or collected.readings[group[0]])):
+        if scope and (
+            part := _left_out_by(scope, entry, reading or collected.readings[group[0]], its)
+        ):
             left_out[part] += 1
             continue
         if done and lasting_identity(entry, reading or collected.readings[group[0]]) in done:
@@ -203,9 +216,10 @@ def _family(members: list[Entry]) -> Document:
     return Document(members[0].id, content, "family", about)
 
 
-def _left_out_by(scope: Scope, entry: Entry, reading: Kept) -> str | None:
+def _left_out_by(scope: Scope, entry: Entry, reading: Kept, notices: list[Notice]) -> str | None:
     found, when = reading.found, sent_at(reading.found)
     is_whole = all(kind in READ_IN_FULL for kind, _ in found.notices)
+    is_whole &= not any(one.kind in ("skipped", "limit") for one in notices)
     custodians = entry.about.custodians if entry.about else ()
     return scope.leaves_out(custodians, when and when.date(), found.text if is_whole else None)
 

@@ -30,6 +30,9 @@ _FAMILY = re.compile(
     r"(beg|begin|start)(att|attach|attachment|family)(id|no|bates)?|groupid(entifier)?|familyid"
 )
 _PARENT = re.compile(r"parent(doc|document)?(id|bates|controlnumber)?")
+_VOLUME_FOLDER = re.compile(
+    r"((extracted|full)[ _]?)?(te?xt|native|image|ocr)s?[ _\d]*", re.IGNORECASE
+)
 _CUSTODIAN = re.compile(r"custodian(s|name)?")
 
 
@@ -79,7 +82,8 @@ class Records:
         """A name that the records of one family share."""
         if column := self._headed(_FAMILY):
             return [cell or id for cell, id in zip(column, self.ids, strict=True)]
-        parents = dict(zip(self.ids, self._headed(_PARENT) or (), strict=False))
+        named, known = zip(self.ids, self._headed(_PARENT) or (), strict=False), set(self.ids)
+        parents = {id: parent for id, parent in named if parent in known}
         roots = self.ids if parents else []
         for _ in range(limits.MAX_MIME_DEPTH):
             roots = [parents.get(id) or id for id in roots]
@@ -181,8 +185,14 @@ class Records:
                     else self._listing(path).get(name.casefold(), name)
                 )
             path = Path(os.path.realpath(path))
-            if not path.is_relative_to(bases[-1]):
-                problem = f"leads outside {bases[-1]}; keep the files within the load file's folder"
+            within = path.relative_to(bases[-1]).parts if path.is_relative_to(bases[-1]) else ()
+            in_volume = within and _VOLUME_FOLDER.fullmatch(within[0])
+            if not (
+                in_volume or path.is_relative_to(self._folder) or (within and not path.exists())
+            ):
+                problem = (
+                    f"leads outside {self._folder}; keep the files within the load file's folder"
+                )
                 raise column.fault(row, f"{quoted(cell)} {problem}")
             if os.path.isfile(path):
                 break
@@ -193,6 +203,12 @@ class Records:
         details = [f"the sheet {quoted(title)} is not read" for title in table.unread_sheets]
         if table.has_title:
             details.append(f"the text above the header on line {table.header_line} is not read")
+        parents = self._headed(_PARENT)
+        if parents and not self._headed(_FAMILY) and (unknown := {*parents} - {*self.ids, "", "0"}):
+            details.append(
+                f"{len(unknown):,} parents in column {quoted(parents.name)} are no record's id, so "
+                "their attachments stand alone; is the column of ids named?"
+            )
         file = Path(table.name).name
         self.notices += [Notice(file, "guessed charset", note) for note in table.guesses]
         self.notices += [Notice(file, "skipped", detail) for detail in details]

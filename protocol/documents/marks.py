@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict, deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from email.parser import BytesHeaderParser
 from typing import NamedTuple
 
@@ -16,6 +16,8 @@ COPY = "marked as privileged too, as a copy"
 NEAR_COPY = "NOT marked, but shares much with a privileged document"
 THREAD = "NOT marked, but in the thread of a privileged message"
 
+_LEFT_OUT = "of a privileged document that the scope or an earlier matter leaves out"
+
 _SHORTEST_EXCERPT = 10
 """In words. Anything shorter, such as a greeting, is part of almost any text."""
 
@@ -27,46 +29,66 @@ class Cover(NamedTuple):
     """Positions: her marks, every copy of those, and every message that attaches one."""
     notices: list[tuple[str, str, str]]
     """The id, kind and detail of each document that was added, or that she should consider."""
-    sources: dict[int, int] = {}  # noqa: RUF012
-    """For each that was added, the mark that covers it."""
+    sources: dict[int, list[int | None]] = {}  # noqa: RUF012
+    """For each that is or holds a copy, the marks that cover it. None is one from elsewhere."""
 
     def claims(self, hers: Mapping[int, PrivilegeClaim]) -> dict[int, PrivilegeClaim]:
-        """A copy has the claim of its original."""
-        return {at: hers[of] for at, of in self.sources.items() if of in hers} | dict(hers)
+        """A copy has the claim of its original. One that several claims cover is claimed whole."""
+        found = dict(hers)
+        for at, sources in self.sources.items():
+            its = [
+                PrivilegeClaim() if of is None else hers.get(of, PrivilegeClaim()) for of in sources
+            ]
+            first = hers.get(at, its[0])
+            found[at] = (
+                first if set(its) == {first} else PrivilegeClaim(first.basis, first.description)
+            )
+        return {at: one for at, one in found.items() if at in hers or one != PrivilegeClaim()}
 
 
 def cover(
-    documents: Sequence[Document], marks: Sequence[int], readings: Sequence[Kept] = ()
+    documents: Sequence[Document],
+    marks: Sequence[int],
+    readings: Sequence[Kept] = (),
+    elsewhere: Set[bytes] = frozenset(),
 ) -> Cover:
-    """`readings` saves extracting them again."""
-    if not len(marks):
+    """`readings` saves extracting them again.
+
+    `elsewhere` has the fingerprints of privileged documents that are not in this deposit.
+    """
+    if not (len(marks) or elsewhere):
         return Cover([], [])
     readings = readings or Lazy(len(documents), lambda at: kept(documents[at]))
     originals = {at: readings[at] for at in marks}
-    copied = {one.fingerprints[0]: at for at, one in originals.items()}
+    copied = defaultdict[bytes, list[int | None]](list, {key: [None] for key in elsewhere})
+    for at, one in originals.items():
+        copied[one.fingerprints[0]].append(at)
     attached = {key: at for at, one in originals.items() for key in one.fingerprints[1:]}
     passages = _Passages({at: one.found for at, one in originals.items()})
 
-    related: dict[int, tuple[str, int]] = {}
+    related: dict[int, tuple[str, int | None]] = {}
+    covering: dict[int, list[int | None]] = {}
     threads = []
     for at, document in enumerate(documents):
         reading = originals.get(at) or readings[at]
         found, held = reading.found, reading.fingerprints
         threads.append(_thread_names(document, found))
+        if sources := [of for key in held for of in copied.get(key, ())]:
+            covering[at] = sources
         if at in originals:
             continue
-        if sources := [copied[key] for key in held if key in copied]:
+        if sources:
             related[at] = COPY, sources[0]
-        elif sources := [attached[key] for key in held if key in attached] or passages.met(found):
-            related[at] = NEAR_COPY, min(sources)
+        elif near := [attached[key] for key in held if key in attached] or passages.met(found):
+            related[at] = NEAR_COPY, min(near)
     marked = sorted({*marks, *(at for at, (kind, _) in related.items() if kind == COPY)})
     for at, source in _same_thread(threads, marked).items():
         related.setdefault(at, (THREAD, source))
     notices = [
-        (documents[at].id, kind, f"see {documents[source].id}")
-        for at, (kind, source) in sorted(related.items())
+        (documents[at].id, kind, _LEFT_OUT if of is None else f"see {documents[of].id}")
+        for at, (kind, of) in sorted(related.items())
     ]
-    return Cover(marked, notices, {at: of for at, (kind, of) in related.items() if kind == COPY})
+    return Cover(marked, notices, covering)
 
 
 class _Passages:

@@ -5,10 +5,12 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
+from protocol.documents import limits
 from protocol.errors import NotSetUp
 
 SIGNATURE = b"!BDN"
 
+_SLOWEST_BYTES_A_SECOND = 100_000
 _BOUNDARY = re.compile(rb"(?<=boundary-LibPST-iamunique-)\d+")
 _COUNTS = re.compile(r'"(.*)" - \d+ items done, ([1-9]\d*) items skipped')
 
@@ -16,8 +18,13 @@ _COUNTS = re.compile(r'"(.*)" - \d+ items done, ([1-9]\d*) items skipped')
 def unpack(path: str, name: str, folder: Path) -> list[str]:
     """Writes each item into the folder, and gives what was left out. ValueError if all was."""
     command = ["readpst", "-e", "-8", "-D", "-j", "0", "-o", str(folder), path]
+    seconds = limits.PARSER_SECONDS + Path(path).stat().st_size / _SLOWEST_BYTES_A_SECOND
     try:
-        ended = subprocess.run(command, capture_output=True, text=True, errors="replace")
+        ended = subprocess.run(
+            command, capture_output=True, text=True, errors="replace", timeout=seconds
+        )
+    except subprocess.TimeoutExpired:
+        raise ValueError("readpst hangs on it") from None
     except FileNotFoundError:
         raise NotSetUp(
             f"{name} needs the program readpst. Install it, for example with: apt install pst-utils"

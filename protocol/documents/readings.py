@@ -38,7 +38,7 @@ T = TypeVar("T")
 
 class Kept(msgspec.Struct, frozen=True):
     found: Extracted
-    """Without `enclosed` and `attached`."""
+    """Without `enclosed`, `attached` and `links`."""
     fingerprints: list[bytes]
     """Its own, and then that of each file in it."""
     identity: bytes
@@ -64,7 +64,9 @@ def kept(document: Document, extractor: int | None = None) -> Kept:
     ]
     own = fingerprint(document, found)
     return Kept(
-        replace(found, enclosed=[], attached=[]), [own, *held], _identity(document, found, own)
+        replace(found, enclosed=[], attached=[], links=[]),
+        [own, *held],
+        _identity(document, found, own),
     )
 
 
@@ -79,14 +81,19 @@ def _identity(document: Document, found: Extracted, its_fingerprint: bytes) -> b
 
     So is a message that was not read in full, since the rest of it may differ.
     """
+    its_bytes = hashlib.sha256(document.kind.encode() + document.content).digest
     if document.kind not in MAIL or any(kind not in _SOUND for kind, _ in found.notices):
-        return hashlib.sha256(document.kind.encode() + document.content).digest()
+        return its_bytes()
     lists = (as_seen(found.headers.get(name, "")).casefold() for name in ("To", "Cc", "Bcc"))
-    people = [sorted(address or name for name, address in getaddresses([one])) for one in lists]
+    try:
+        people = [sorted(address or name for name, address in getaddresses([one])) for one in lists]
+    except RecursionError:
+        return its_bytes()
     when = sent_at(found)
     time = when.timestamp() if when and when.tzinfo else found.headers.get("Date")
     names = [one.name for one in found.attachments]
-    return hashlib.sha256(msgspec.msgpack.encode([its_fingerprint, people, time, names])).digest()
+    said = [its_fingerprint, people, time, names, found.links]
+    return hashlib.sha256(msgspec.msgpack.encode(said)).digest()
 
 
 def read_all(

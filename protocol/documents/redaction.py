@@ -6,6 +6,8 @@ or attachment is replaced by its text, without those.
 
 import hashlib
 import re
+import unicodedata
+from functools import cache
 from typing import Annotated
 
 import msgspec
@@ -33,7 +35,7 @@ class PrivilegeClaim(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     description: _Text = ""
     """These two go into the log, which the requester reads."""
     passages: _Texts = ()
-    """Each is cut wherever it occurs, whatever its case and its line breaks."""
+    """Each is cut wherever it occurs, whatever its case, its line breaks and its typography."""
     attachments: _Texts = ()
     """The SHA-256 of each, in hex."""
 
@@ -47,7 +49,7 @@ class PrivilegeClaim(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 def substitute(document: Document, claim: PrivilegeClaim) -> Document | None:
     """None if the claim covers it all. BadInput if the claim names what is not in it."""
-    if not claim.is_partial:
+    if not claim.is_partial or document.kind == "row":
         return None
     parts, cuts = read_parts(document)[0], _Cuts(claim.passages)
     hashes = [hashlib.sha256(part.content).hexdigest() for part in parts]
@@ -66,13 +68,17 @@ def substitute(document: Document, claim: PrivilegeClaim) -> Document | None:
         elif at and not any(withheld[within]) and not any(map(cuts.touch, parts[within])):
             files.append((f"{at}/{file_name(part)}", part.content))
             kept.update(hashes[within])
+        elif not at and document.kind == "family" and _stands_alone(part) and not cuts.touch(part):
+            files.append((f"0/{file_name(part)}", part.content))
+            kept.add(hashes[0])
+            end = 1
         else:
             files.append(_as_text(at, part, cuts))
             end = at + 1  # its attachments follow it, each by itself
         at = end
     said = document.about or About()
     about = About(
-        said.custodians,
+        tuple(map(cuts.apply, said.custodians)),
         cuts.apply(said.folder),
         ocr=tuple(pair for pair in said.ocr if pair[0] in kept),
         failed=tuple(one for one in said.failed if one in kept),
@@ -81,6 +87,11 @@ def substitute(document: Document, claim: PrivilegeClaim) -> Document | None:
     if len(content) + len(msgspec.msgpack.encode(about)) > MAX_DOCUMENT_BYTES:
         raise BadInput("what would be left of the document is too large to deliver")
     return Document(cuts.apply(document.id)[:MAX_ID_CHARACTERS], content, "family", about)
+
+
+def _stands_alone(parent: Part) -> bool:
+    """In a load file's family, the attachments are other files, and the parent may hold none."""
+    return len(read_parts(Document("parent", parent.content, parent.kind, About()))[0]) == 1
 
 
 def _as_text(at: int, part: Part, cuts: "_Cuts") -> tuple[str, bytes]:
@@ -98,11 +109,13 @@ def _texts(part: Part) -> list[str]:
 
 class _Cuts:
     def __init__(self, passages: tuple[str, ...]) -> None:
-        # A quoted reply breaks the same words over other lines, behind ">".
+        # A quoted reply breaks the same words over other lines, behind ">". A page hyphenates them.
         self._patterns = {
-            passage: re.compile(r"[\s>]*".join(map(re.escape, words)), re.IGNORECASE)
+            passage: re.compile(
+                r"[\s>-]*".join(r"(?:-[\s>]*)?".join(map(re.escape, one)) for one in words)
+            )
             for passage in passages
-            if (words := re.findall(r"[^\s>]+", passage))
+            if (words := re.findall(r"[^\s>-]+", _folded(passage)[0]))
         }
         self._bytes = [
             one.encode(codec) for one in self._patterns for codec in ("utf-8", "utf-16-le")
@@ -111,22 +124,41 @@ class _Cuts:
 
     def require_all_in(self, texts: list[str]) -> None:
         """A slip in one would leave the passage readable."""
+        texts = [_folded(text)[0] for text in texts]
         for passage in self._passages:
             if not ((pattern := self._patterns.get(passage)) and any(map(pattern.search, texts))):
                 raise BadInput(f"the passage {quoted(passage)} is not in the document")
 
     def touch(self, part: Part) -> bool:
         return any(one in part.content for one in self._bytes) or any(
-            pattern.search(text) for pattern in self._patterns.values() for text in _texts(part)
+            self.apply(text) != text for text in _texts(part)
         )
 
     def apply(self, text: str) -> str:
         """Passages may overlap, so all are found before any is cut."""
-        is_cut = np.zeros(len(text) + 2, bool)
+        if not self._patterns:
+            return text
+        (plain, places), is_cut = _folded(text), np.zeros(len(text) + 2, bool)
         for pattern in self._patterns.values():
-            for found in pattern.finditer(text):
-                is_cut[found.start() + 1 : found.end() + 1] = True
+            for found in pattern.finditer(plain):
+                is_cut[places[found.start()] + 1 : places[found.end() - 1] + 2] = True
         edges = [0, *np.flatnonzero(np.diff(is_cut)).tolist(), len(text)]
         return REDACTED.join(
             text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True)
         )
+
+
+def _folded(text: str) -> tuple[str, np.ndarray]:
+    """Without case, ligatures, curly quotes and the like; and where each character came from."""
+    pieces = list(map(_plain, text))
+    return "".join(pieces), np.repeat(np.arange(len(text)), list(map(len, pieces)))
+
+
+@cache
+def _plain(character: str) -> str:
+    if character in "'\"`´‘’‚‛“”„‟«»′″":
+        return "'"
+    kinds = {"Cf": "", "Pd": "-"}
+    return kinds.get(
+        unicodedata.category(character), unicodedata.normalize("NFKD", character).casefold()
+    )

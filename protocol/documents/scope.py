@@ -8,6 +8,7 @@ from typing import Annotated
 
 import msgspec
 
+from protocol.documents.extracted import as_seen
 from protocol.documents.terms import folded
 from protocol.errors import BadInput
 
@@ -52,7 +53,7 @@ class Scope(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
             return "custodians"
         if day and self.dates and not any(first <= day <= last for first, last in self.dates):
             return "dates"
-        if text and self.terms and not _search(self.terms).search(folded(text)):
+        if text and self.terms and not _search(self.terms).search(folded(as_seen(text))):
             return "terms"
         return None
 

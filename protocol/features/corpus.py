@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -92,6 +93,10 @@ def checked_feature_map(kernel: str, values: NDArray[np.float64]) -> FeatureMap 
 
 
 def checked_values(features: ArrayLike, most_rows: int = MAX_DOCUMENTS) -> NDArray[np.float64]:
+    if hasattr(sparse := cast(Any, features), "toarray") and len(sparse.shape) == 2:
+        if problem := size_problem(sparse.shape[0], sparse.shape[1], most_rows):
+            raise BadInput(f"{problem}. Reduce a sparse matrix first, as with TruncatedSVD")
+        features = sparse.toarray()
     try:
         if np.iscomplexobj(features) or np.ma.is_masked(features):
             raise ValueError("some are complex or masked")
@@ -127,12 +132,13 @@ def checked_labels(labels: ArrayLike, count: int, name: str = "labels") -> NDArr
 def checked_partial_labels(
     labels: Sequence[object], count: int, name: str = "labels"
 ) -> NDArray[np.int8]:
-    """1, 0, or UNLABELLED for None. A -1 is refused, since it could mean either of the last two."""
+    """1, 0, or UNLABELLED for None or NaN. A -1 could mean either of the last, and is refused."""
     meanings = {True: 1, False: 0, None: UNLABELLED}
     if len(labels) != count:
         raise BadInput(f"{name} must have one entry for each of {count} documents")
     try:
-        return np.array([meanings[label] for label in labels], np.int8)  # type: ignore[index]
+        given: list[Any] = [None if str(one) in ("nan", "<NA>") else one for one in labels]
+        return np.array([meanings[label] for label in given], np.int8)
     except (KeyError, TypeError) as error:
         raise BadInput(f"{name} must be 1, 0 or None for not reviewed, unlike {error}") from None
 

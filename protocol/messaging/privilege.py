@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from mpc.ring import Ring
+from protocol.documents.limits import MAX_HEADER_CHARACTERS
 from protocol.documents.parts import kind_in_words, people, read_parts, time_sent
 from protocol.documents.redaction import PrivilegeClaim
 from protocol.errors import PeerFault
@@ -87,7 +88,9 @@ def entry_of(document: Document, claim: PrivilegeClaim, note: str) -> Entry:
         note,
         bcc,
         kind_in_words(own.kind) + f" with {count} attachment{'s' * (count > 1)}" * bool(count),
-        "; ".join(document.about.custodians if document.about else ()),
+        hide(
+            "; ".join(document.about.custodians if document.about else ())[:MAX_HEADER_CHARACTERS]
+        ),
         claim.basis,
         claim.description,
         "; ".join([f"{passages} passage{'s' * (passages > 1)}"] * bool(passages) + withheld),

@@ -12,6 +12,7 @@ from protocol.messaging.wire import Packet, Received
 from protocol.progress import Progress, silent
 from protocol.rados import terms as m
 from protocol.rados.crafting import fixed_support_rados, overlap, uniform_rados
+from protocol.rados.newton import Newton, moments_of
 from protocol.rados.pooling import Noise, result_shape
 from protocol.rados.scaling import GRID
 from protocol.rados.terms import Pooling
@@ -25,27 +26,37 @@ class Owner:
         noise: Noise,
         progress: Progress = silent,
         mask_key: Callable[[], bytes] = fresh_key,
+        masks: np.ndarray | None = None,
     ) -> None:
+        """`masks` has a row for each rado and a column for each edge, in place of random ones."""
         if terms.mechanism == "noisy-examples":
             progress("Adding noise to the examples", 0, 1)
             edges = edges + noise(2 * terms.multiplier * GRID, edges.shape)
             progress("Adding noise to the examples", 1, 1)
         self._edges, self._terms = edges, terms
         self._progress, self._mask_key = progress, mask_key
+        self._masks, self._newton, self._steps = masks, Newton(terms), 0
 
     def handle(self, received: Received[m.FromCurator]) -> Packet:
         match received.message:
-            case m.AskRados() if self._terms.mechanism != "noisy-moments":
+            case m.AskRados() if self._terms.mechanism not in ("noisy-moments", "noisy-newton"):
                 return self._rados()
             case m.AskMoments() if self._terms.mechanism == "noisy-moments":
-                edges = self._edges
-                products = np.einsum("ij,ik->jk", edges, edges)[np.triu_indices(edges.shape[1])]
-                return Packet(m.Moments(), {"moments": np.concatenate([edges.sum(0), products])})
+                moments = moments_of(self._edges, lambda rows: (np.ones(len(rows)), rows))
+                return Packet(m.Moments(), {"moments": moments})
+            case m.AskStep(number) if number == self._steps < self._terms.steps:
+                if number:
+                    self._newton.advance(received.array("moments", result_shape(self._terms)[1:]))
+                self._steps += 1
+                return Packet(m.Moments(), {"moments": self._newton.moments(self._edges)})
             case m.Ending():
                 return Packet(Done())
         raise out_of_turn(received)
 
     def _rados(self) -> Packet:
+        if self._masks is not None:
+            rados = np.array([self._edges[mask].sum(0) for mask in self._masks])
+            return Packet(m.Rados(), {"rados": rados})
         edges, terms, key = self._edges, self._terms, self._mask_key()
         support = None if terms.support is None else max(1, round(terms.support * len(edges)))
         secrets = {

@@ -3,17 +3,20 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
+from itertools import count
 
 import numpy as np
 
 from mpc.party import Opening, Party
+from mpc.radoboost import tempered
 from mpc.ring import Ring, Shape
 from mpc.shared import Shared
 from mpc.sharing import Share
 from protocol.errors import PeerFault
 from protocol.messaging.conversation import Clients, Links
+from protocol.messaging.memory import Memory, Transient
 from protocol.messaging.messages import Done
-from protocol.messaging.wire import Packet
+from protocol.messaging.wire import Packet, Received
 from protocol.progress import Progress, tracked
 from protocol.rados import terms as m
 from protocol.rados.scaling import GRID
@@ -31,8 +34,10 @@ MAX_CANDIDATES = 2_000_000
 class Curator(ABC):
     """The committee, or one trusted party."""
 
-    def __init__(self, party: Party, links: Links) -> None:
-        self.party, self.clients = party, Clients(links, party)
+    def __init__(self, party: Party, links: Links, memory: Memory | None = None) -> None:
+        """With the same `memory`, it adds the same noise and accepts only the same answers."""
+        self.memory = Transient() if memory is None else memory
+        self.party, self.clients = party, Clients(links, party, self.memory)
 
     @property
     def openings(self) -> list[Opening]:
@@ -55,35 +60,51 @@ class Curator(ABC):
 
 def result_shape(terms: Pooling) -> Shape:
     width = terms.dimensions
+    moments = width + width * (width + 1) // 2
     if terms.mechanism == "noisy-moments":
-        return (width + width * (width + 1) // 2,)
-    return (2 if terms.rounds else terms.count, width)
+        return (moments,)
+    return (terms.steps, moments) if terms.steps else (2 if terms.rounds else terms.count, width)
 
 
 def pool(curator: Curator, terms: Pooling, noise: Noise, progress: Progress) -> None:
-    def noise_part(sensitivity: float, shape: Shape) -> Shared:
-        progress("Drawing noise", 0, 1)
-        drawn = curator.party.noise(sensitivity * terms.multiplier, shape, noise)
-        progress("Drawing noise", 1, 1)
-        return drawn
-
-    if terms.mechanism == "noisy-moments":
-        result = curator.release(_noisy_moments(curator, terms, noise_part), "noisy moments")
-    else:
-        if terms.window:
-            rados = _rados_in_window(curator, terms, terms.window)
-        else:
-            rados, _, overlap = _summed_rados(curator, terms)
-            if terms.mechanism == "noisy-rados":
-                rados += noise_part(2 * math.sqrt(max(overlap, 1)) * GRID, rados.shape)
-        if terms.rounds:
-            rounds = tracked(range(terms.rounds), "Boosting", progress)
-            result = curator.release(curator.boost(rados, rounds), "classifier")
-        else:
-            result = curator.release(rados, "rados")
+    result = pooled(curator, terms, noise, progress)
     curator.clients.ask(RECEIVER, Packet(m.Ending(), {"result": result}), Done)
     for owner in terms.owners:
         curator.clients.ask(owner, m.Ending(), Done)
+
+
+def pooled(curator: Curator, terms: Pooling, noise: Noise, progress: Progress) -> Share:
+    """This party's part of the receiver's result."""
+    draws = count(1)
+
+    def noise_part(sensitivity: float, shape: Shape) -> Shared:
+        def keep(name: str, value: bytes) -> bytes:
+            return curator.memory.keep(f"{name} of draw {number}", value)
+
+        number = next(draws)
+        progress("Drawing noise", 0, 1)
+        drawn = curator.party.noise(sensitivity * terms.multiplier, shape, noise, keep)
+        progress("Drawing noise", 1, 1)
+        return drawn
+
+    if terms.steps:
+        return curator.release(_newtons_moments(curator, terms, noise_part), "noisy moments")
+    if terms.mechanism == "noisy-moments":
+        answers = (curator.clients.ask(one, m.AskMoments(), m.Moments) for one in terms.owners)
+        moments = _noisy_moments(curator, terms, answers, GRID, noise_part)
+        return curator.release(moments, "noisy moments")
+    if terms.window:
+        rados = _rados_in_window(curator, terms, terms.window)
+    else:
+        rados, _, overlap = _summed_rados(curator, terms)
+        if terms.mechanism == "noisy-rados":
+            rados += noise_part(2 * math.sqrt(max(overlap, 1)) * GRID, rados.shape)
+    if not terms.rounds:
+        return curator.release(rados, "rados")
+    if terms.tempered:
+        rados = tempered(curator.party, rados, sum(terms.rows))
+    rounds = tracked(range(terms.rounds), "Boosting", progress)
+    return curator.release(curator.boost(rados, rounds), "classifier")
 
 
 def _summed_rados(curator: Curator, terms: Pooling) -> tuple[Shared, Shared, int]:
@@ -95,7 +116,7 @@ def _summed_rados(curator: Curator, terms: Pooling) -> tuple[Shared, Shared, int
         if answer.message.overlap > terms.count:
             raise PeerFault(owner, "claims that an example is in more rados than there are")
         rados = answer.secret(party, "rados", total.shape)
-        curator.require_within(rados, MAX_RADO // len(terms.rows), owner)
+        curator.require_within(rados, (MAX_RADO >> terms.tempered) // len(terms.rows), owner)
         total += rados
         overlap = max(overlap, answer.message.overlap)
         if terms.window:
@@ -116,19 +137,40 @@ def _rados_in_window(curator: Curator, terms: Pooling, window: Window) -> Shared
     raise PeerFault(terms.owners[0], "she or another owner sends rados that miss the window")
 
 
-def _noisy_moments(
+def _newtons_moments(
     curator: Curator, terms: Pooling, noise_part: Callable[[float, Shape], Shared]
 ) -> Shared:
-    total = curator.party.zeros(result_shape(terms))
-    for owner, rows in zip(terms.owners, terms.rows, strict=True):
-        answer = curator.clients.ask(owner, m.AskMoments(), m.Moments)
+    """Those of each step. The owners need each for the next, and no party sees any."""
+    steps: list[Shared] = []
+
+    def ask(owner: str) -> Received[m.Moments]:
+        last = (
+            {"moments": curator.party.release(steps[-1], "noisy moments", owner)} if steps else {}
+        )
+        return curator.clients.ask(owner, Packet(m.AskStep(len(steps)), last), m.Moments)
+
+    for _ in range(terms.steps):
+        steps.append(_noisy_moments(curator, terms, map(ask, terms.owners), GRID**2, noise_part))
+    return Shared.stack(steps)
+
+
+def _noisy_moments(
+    curator: Curator,
+    terms: Pooling,
+    answers: Iterable[Received[m.Moments]],
+    unit: int,
+    noise_part: Callable[[float, Shape], Shared],
+) -> Shared:
+    """`unit` stands for 1 in the sums."""
+    total = curator.party.zeros(result_shape(terms)[-1:])
+    for answer, rows in zip(answers, terms.rows, strict=True):
         moments = answer.secret(curator.party, "moments", total.shape)
-        curator.require_within(moments, rows * GRID**2, owner)
+        curator.require_within(moments, rows * GRID**2, answer.sender)
         total += moments
     # The pair (s, M/√2) has sensitivity 2, and M holds each off-diagonal entry twice.
     sums, products = total[: terms.dimensions], total[terms.dimensions :]
     diagonal = np.equal(*np.triu_indices(terms.dimensions))
-    sums += noise_part(2 * GRID, sums.shape)
+    sums += noise_part(2 * unit, sums.shape)
     products[diagonal] += noise_part(2 * math.sqrt(2) * GRID**2, sums.shape)
     products[~diagonal] += noise_part(2 * GRID**2, (len(products) - len(sums),))
     return Shared.concatenate([sums, products])

@@ -6,7 +6,9 @@ import msgspec
 
 from protocol.messaging.messages import Count, Final, Message
 
-Mechanism = Literal["none", "feature-wise", "noisy-examples", "noisy-rados", "noisy-moments"]
+Mechanism = Literal[
+    "none", "feature-wise", "noisy-examples", "noisy-rados", "noisy-moments", "noisy-newton"
+]
 
 RECEIVER = "receiver"
 
@@ -33,6 +35,10 @@ class Pooling(msgspec.Struct, frozen=True):
     window: Window | None = None
     rounds: int = 0
     """Of boosting on shares. With none, the receiver gets the rados or the moments."""
+    tempered: bool = False
+    """Whether the rados are tempered before they are boosted."""
+    steps: int = 0
+    """Of Newton's method. The multiplier is that of each."""
 
     @property
     def owners(self) -> list[str]:
@@ -54,6 +60,12 @@ class AskMoments(Message, frozen=True):
     pass
 
 
+class AskStep(Message, frozen=True):
+    """For her moments at a step of Newton's method. Secret, after the first: the last `moments`."""
+
+    number: Count
+
+
 class Moments(Message, frozen=True):
     """Secret: `moments`, which are Σe and then the upper triangle of Σeeᵀ."""
 
@@ -62,4 +74,4 @@ class Ending(Final, frozen=True):
     """Secret, for the receiver alone: `result`."""
 
 
-FromCurator = AskRados | AskMoments | Ending
+FromCurator = AskRados | AskMoments | AskStep | Ending

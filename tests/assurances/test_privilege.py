@@ -64,7 +64,7 @@ def test_a_file_with_no_text_is_covered_by_its_bytes():
         Document(str(at), mail("Scan", "Here.", documents[at].content), "message") for at in (0, 1)
     ]
     assert marks.cover(documents, [0]).marked == [0, 2]
-    assert marks.cover(documents, [2]) == (
+    assert marks.cover(documents, [2])[:2] == (
         [2],
         [("a", marks.NEAR_COPY, "see 0"), ("1", marks.NEAR_COPY, "see 0")],
     )

@@ -134,6 +134,12 @@ def test_a_later_matter_shows_nothing_twice(root, disclose, organisations):
     later.start("producer")
     later.until(lambda: later.ended)
     assert "Give --after once for each" in later.log("producer")
+    later.more["producer"] = ["--after", str(root / PRODUCTION)]
+    later.start("producer")
+    later.until(lambda: later.ended)
+    assert "cannot show which documents were privileged" in later.log("producer")
+    forward = "Subject: Fwd\nContent-Type: message/rfc822\n\n" + (hers / "mail/03.eml").read_text()
+    (hers / "mail/04.eml").write_text(f"From: al@firm.example\n{forward}")
     later.more["producer"] = ["--after", str(root / "producer")]
     for role in ROLES:
         later.start(role)
@@ -141,7 +147,7 @@ def test_a_later_matter_shows_nothing_twice(root, disclose, organisations):
     assert (
         {"05.eml"} <= set(report["disclosed"]) & set(earlier["disclosed"]) <= {"05.eml", "20.eml"}
     )
-    assert report["privileged"] == 0
+    assert (report["privileged"], "04.eml" in report["disclosed"]) == (1, False)
     following = lines("index.csv", later.root / PRODUCTION)[0]["BEGBATES"]
     assert following == f"AB{len(lines('index.csv')) + 1:07}"
 

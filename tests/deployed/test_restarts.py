@@ -29,7 +29,7 @@ def kept(everyone):
 
 @pytest.mark.timeout(0 if EVERYWHERE else 600)
 @pytest.mark.parametrize("policy", POLICIES)
-def test_a_killed_role_changes_nothing(organisations, disclose, policy):
+def test_a_killed_role_changes_nothing(organisations, disclose, policy, capsys):
     template = organisations("template").agree(disclose, *POLICIES[policy])
     for role in ROLES:  # equal seeds make the coin and the shuffle comparable between runs
         State(template.root / role).keep("seed", role.encode().ljust(32))
@@ -53,7 +53,9 @@ def test_a_killed_role_changes_nothing(organisations, disclose, policy):
     for deaths in [{role: "each"} for role in ROLES] if EVERYWHERE else plans:
         everyone = played(deaths)
         assert kept(everyone) == expected, deaths
-        print(policy, deaths, everyone.kills, "kills", flush=True)
+        if EVERYWHERE:
+            with capsys.disabled():
+                print(policy, *deaths, everyone.kills, "kills", flush=True)
 
 
 def test_a_restart_cannot_replace_what_was_fixed(organisations, disclose):

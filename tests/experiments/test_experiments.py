@@ -27,8 +27,10 @@ def test_a_quick_run_writes_its_files(name, disclose, tmp_path):
         assert any(row[panel.x.column] and row[panel.y.column] for row in rows)
     assert not any(row.get("refused") for row in rows)
     assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
+    assert (tmp_path / "plot.pdf").read_bytes().startswith(b"%PDF")
+    assert "<svg" in (tmp_path / "plot.svg").read_text()
     manifest = (tmp_path / "manifest.json").read_text()
-    assert json.loads(manifest)["format"] == 1
+    assert json.loads(manifest)["format"] == 2
     assert "/" not in manifest
 
 

@@ -8,7 +8,7 @@ import pytest
 from launch.bench.catalogue import BENCHMARKS
 
 SLOW_TO_START = ("audit", "classify", "oblivious", "recall", "rounds", "secure-boosting", "startup")
-SLOW_TO_START += ("collection",)
+SLOW_TO_START += ("collection", "examples")
 FIGURES = {
     "comparisons": 9,
     "solver": 1,
@@ -22,6 +22,9 @@ FIGURES = {
     "recall": 3,
     "recall-shown": 3,
     "collection": 3,
+    "review": 2,
+    "resume": 2,
+    "examples": 2,
     "oblivious": 3,
     "two-parties": 2,
     "crafting": 2,

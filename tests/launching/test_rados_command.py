@@ -34,9 +34,9 @@ def rados(disclose, tmp_path, monkeypatch):
 def test_craft_train_and_predict(rados):
     assert rados("craft", "a.csv", "b.csv", "--label", "y", "--out", "r.json").status == 0
     mean = np.mean(RadoSet.load("r.json").rados, axis=0)
-    assert mean[0] > 3 * np.abs(mean[1:]).max()  # only x tells the classes apart
+    assert mean[0] > 3 * np.abs(mean[1:-1]).max()  # only x tells the classes apart
     assert "not private" in rados("train", "r.json", "--out", "m.json").out
-    assert Model.load("m.json").rounds == 100
+    assert Model.load("m.json").rounds == 300
     report = json.loads(rados("predict", "m.json", "a.csv", "--label", "y", "--json").out)
     wrong = np.array(report["predictions"]) != examples("a.csv")[1]
     assert report["error_percent"] == pytest.approx(100 * wrong.mean())
@@ -64,15 +64,6 @@ def default_errors(rados):
     return errors
 
 
-def test_default_training_usually_learns_an_easy_table(default_errors):
-    assert np.quantile(default_errors, 0.9) < 0.05
-
-
-@pytest.mark.xfail(
-    strict=True,
-    raises=AssertionError,
-    reason="training keeps the last iterate, which strays for about one set of masks in twenty",
-)
 def test_default_training_always_learns_an_easy_table(default_errors):
     assert max(default_errors) < 0.05
 
@@ -163,7 +154,7 @@ def test_files_of_format_1_open(rados):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"format":1', '"format":2', "newer release"),
+        ('"format":1', '"format":3', "newer release"),
         ('"kind":"model"', '"kind":"rados"', "not 'model'"),
         ("[1.0,0.5]", "[1.0]", "2 finite numbers"),
         ("[1.0,0.5]", "[1.0,NaN]", "2 finite numbers"),

@@ -16,13 +16,14 @@ from launch.rados.recipe import Recipe
 from mpc.engines.active.noise import discrete_gaussian
 from mpc.keystream import KeyStream
 from mpc.radoboost import radoboost as secure_radoboost
-from plaintext_ref.rados import crafting, mechanisms
+from plaintext_ref.rados import crafting, logistic, mechanisms
 from plaintext_ref.rados.accounting import feature_window
-from plaintext_ref.rados.boosting import radoboost
+from plaintext_ref.rados.boosting import radoboost, tempered
 from protocol.messaging.conversation import serve
 from protocol.progress import silent
 from protocol.rados.clients import Owner, Receiver
 from protocol.rados.crafting import fixed_support_rados, uniform_rados
+from protocol.rados.newton import Newton
 from protocol.rados.pooling import pool
 from protocol.rados.scaling import GRID, Scaling
 from protocol.rados.terms import RECEIVER, FromCurator, Pooling, Window
@@ -212,4 +213,43 @@ def test_masks_are_fair_and_differ_between_blocks():
 
 def test_a_constant_column_scales_to_exactly_zero():
     values = np.full((1000, 1), 0.1)
-    assert not Recipe().scaling(values).rows(values).any()
+    assert not Recipe().scaling(values).rows(values)[:, 0].any()
+
+
+@ENGINES
+def test_each_step_of_newtons_method_is_the_references(engine):
+    released, noise, _, _ = pooled(engine, mechanism="noisy-newton", multiplier=Z, steps=3)
+    newton = Newton(Pooling(ROWS, 3, COUNT, multiplier=Z, steps=3))
+    for step in released:
+        newton.advance(step)
+
+    def normal(mean, deviation, shape):
+        """The committee's draws, as the reference asks for them."""
+        assert deviation == pytest.approx(2 * Z)
+        if shape == 3:
+            return noise(2 * Z * GRID**2, shape) / GRID**2
+        diagonal, upper = noise(8**0.5 * Z * GRID**2, 3), np.zeros((3, 3))
+        upper[np.triu_indices(3, 1)] = noise(2 * Z * GRID**2, 3)
+        return (np.diag(diagonal) / 2 + upper) * 2**0.5 / GRID**2
+
+    edges = np.vstack(EDGES) / GRID
+    expected = logistic.noisy_newton(edges, Z / 3**0.5, 3, SimpleNamespace(normal=normal))
+    assert newton.theta == pytest.approx(expected, abs=1e-3)
+
+
+def test_one_example_moves_a_step_by_no_more_than_the_noise_allows():
+    newton, worst = Newton(Pooling((10**6,), 3, 1, multiplier=0.1, steps=2)), 0
+    weights = np.array([1, 1, 1, 0.5, 1, 1, 0.5, 1, 0.5]) / GRID**4
+    for _ in range(3):
+        edges = RANDOM.integers(-GRID // 2, GRID // 2, (40, 1, 3))
+        each = np.array([newton.moments(one) for one in [*edges, *-edges]], float)
+        worst = max(worst, ((each[:, None] - each) ** 2 @ weights).max())
+        newton.advance(RANDOM.integers(-(GRID**2), GRID**2, 9) // 1000)
+    assert 3.5 < worst <= 4
+
+
+@ENGINES
+def test_tempered_boosting(engine):
+    digits, exponents = pooled(engine, rounds=3, tempered=True)[0]
+    expected = radoboost(tempered(crafting.rados(np.vstack(EDGES), masks()), sum(ROWS)), 3).theta
+    assert np.ldexp(digits, exponents) == pytest.approx(expected, rel=1e-2)

@@ -48,7 +48,7 @@ def pooled(tables, mechanism="noisy-rados", **reading):
         path.write_bytes(table.encode() if isinstance(table, str) else table)
     crafting = Crafting(mechanism=mechanism, epsilon=1, bounds=Path("bounds.csv"))
     owners, recipe = read_owners(paths, Reading(**{"label": "y", **reading}), crafting)
-    parts, *public = api._owners_parts(owners, recipe, rounds=0)
+    parts, *public = api._owners_parts(owners, recipe, rounds=1)
     return np.vstack([part.scaling.edges(part.values, part.labels) for part in parts]), public
 
 

@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 from real_data import real
 
+from launch.bench.corpora import TABLES
 from launch.cli.rados.inputs import read_owners
 from launch.cli.rados.options import Crafting, Reading
 from launch.engine import Parties
+from launch.experiments.dataset import Dataset
+from launch.experiments.sweeps.rado_privacy import trial
 from launch.rados import api
 from launch.rados.evaluation import evaluate
 from launch.rados.recipe import Recipe
@@ -49,3 +52,21 @@ def test_noisy_moments_through_the_committee():
     bounds = values.mean(0)[:, None] + values.std(0)[:, None] * [-2, 2]
     recipe = Recipe(mechanism="noisy-moments", epsilon=1, bounds=bounds)
     assert evaluate(values, labels, recipe, engine="mpc", folds=5).error_percent <= 22.5
+
+
+@pytest.mark.parametrize(("name", "most"), [("HTRU2", 4), ("Banknote", 3.5)])
+def test_default_training_comes_near_least_squares(name, most):
+    values, labels = TABLES[name].load(real(TABLES[name].file))
+    model = api.train([(values, labels)], seed=0, engine="plaintext")
+    assert 100 * np.mean(model.predict(values) != labels) < most
+
+
+@pytest.mark.parametrize(
+    ("name", "best"), [("HTRU2", (3.9, 2.7, 2.7)), ("MAGIC", (22.4, 21.7, 21.3))]
+)
+def test_private_learning_is_within_half_a_point_of_a_curator(name, best):
+    data = Dataset.of(name, *TABLES[name].load(real(TABLES[name].file)))
+    for epsilon, target in zip((0.1, 1, 10), best, strict=True):
+        random = np.random.default_rng(0)
+        rows = [next(trial(data, random, "noisy-newton", epsilon)) for _ in range(20)]
+        assert np.mean([row["error_percent"] for row in rows]) <= target + 0.5

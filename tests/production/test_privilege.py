@@ -5,24 +5,34 @@ import csv
 import json
 import shutil
 import zipfile
+from dataclasses import replace
 from email.message import EmailMessage
 from hashlib import sha256
 from pathlib import Path
 
 import pytest
 from browser import assert_accessible, page  # noqa: F401
+from cheats import TEXTS, TRUTH
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from organisations import write_mail
 from playwright.sync_api import expect
+from staging import Tampering, corpus_of_texts, judge, producing, stage
 
 from launch import api
 from launch.policy import AuditPolicy
 from launch.production.verify import verify
 from launch.production.writing import write_production
-from protocol.documents.parts import own_text, read_parts
-from protocol.documents.redaction import PrivilegeClaim, substitute
+from protocol.clients.court import Court
+from protocol.documents.marks import cover
+from protocol.documents.parts import read_parts
+from protocol.documents.redaction import PLACEHOLDER, PrivilegeClaim, substitute
+from protocol.documents.version2.family import bundle
 from protocol.errors import BadInput
+from protocol.messaging import messages as m
+from protocol.messaging.privilege import Ruling
+from protocol.messaging.wire import Packet
+from protocol.policies.audit import Audit
 from protocol.sealing import About, Document
 
 ADVICE, MEMO = "counsel advises zugzwang", b"A memo on the quagmire.\n"
@@ -191,3 +201,66 @@ def test_a_judge_can_read_the_report(disclose, mailbox, page, command):
 
 def test_discover_without_labels_says_how_to_label_on_the_page(disclose, mailbox):
     assert "on the review page" in disclose("discover", "mail", "--sample", 5).err
+
+
+@pytest.mark.parametrize(
+    "variant",
+    [
+        "can’t win this confidential",
+        "can't win this conﬁden\xadtial",
+        "CAN'T win this confi-\ndential",
+    ],
+)
+def test_typography_does_not_save_a_passage(variant):
+    mail = message(0, "We can't win this confidential case.", a_txt=f"We {variant} case.".encode())
+    rest = substitute(mail, PrivilegeClaim(passages=("can't win this confidential", "Jo")))
+    assert [part.body for part in read_parts(rest)[0]] == ["We [REDACTED] case."] * 2
+    assert rest.about.custodians == ("Ann", "[REDACTED]")
+
+
+def test_what_two_claims_cover_is_claimed_whole():
+    files = {"a_txt": b"The first advice.", "b_txt": b"The second memo."}
+    documents = [
+        *(Document(name, data, "text") for name, data in files.items()),
+        message(2, "FYI", **files),
+    ]
+    claims = cover(documents, [0, 1]).claims({0: PrivilegeClaim("Advice", passages=("first",))})
+    assert (claims[0].is_partial, claims[2]) == (True, PrivilegeClaim("Advice"))
+
+
+def test_a_parent_that_nobody_claims_keeps_its_bytes():
+    family = Document("1", bundle([("plan.dwg", b"\0\1"), ("memo.txt", MEMO)]), "family")
+    rest = substitute(family, PrivilegeClaim(attachments=(sha256(MEMO).hexdigest(),)))
+    assert [part.content for part in read_parts(rest)[0]] == [b"\0\1", PLACEHOLDER]
+
+
+def test_a_mark_that_the_scope_leaves_out_still_covers_its_copies(disclose, mailbox):
+    attached = Path("mail/01.eml").read_bytes()
+    Path("mail/01.eml").write_bytes(b"Date: 5 Jan 1999 10:00 -0500\n" + attached)
+    Path("mail/04.eml").write_bytes(message(4, "fire smoke alarm", old_eml=attached).content)
+    ended = disclose(
+        "run", *mailbox, "--privileged", "privileged", "--dates", "2000-01-01..2020-01-01"
+    )
+    assert "as a copy (1): 04.eml" in ended.err
+
+
+@pytest.mark.parametrize(
+    ("question", "alter", "reason"),
+    [
+        (m.AskScreening, lambda asked, _: Packet(m.Chosen([99])), "a row that is not in question"),
+        (m.AskPapers, lambda _, sent: replace(sent, parcel=[bytes(64)]), "differs from its"),
+        (
+            m.AskPapers,
+            lambda _, sent: replace(sent, secrets={"keys": sent.secrets["keys"] + 1}),
+            "cannot be read",
+        ),
+    ],
+)
+def test_a_producer_who_cheats_in_screening_is_named(question, alter, reason):
+    producer = producing(corpus_of_texts(TEXTS), TRUTH)
+    producer.screener = lambda documents, _: [PrivilegeClaim(), *[None] * (len(documents) - 1)]
+    court = Court(judge(TRUTH), lambda documents: [Ruling(True, True)] * len(documents))
+    cheat = Tampering(producer, question, alter)
+    staged = stage(cheat, TRUTH, "plaintext", terms=Audit(sample=2), court=court)
+    staged.assert_refused("producer", reason)
+    assert not staged.disclosed

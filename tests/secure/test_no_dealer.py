@@ -1,5 +1,9 @@
 """CrypTen supplies Beaver's protocols, but none of the randomness and no trusted party."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -60,7 +64,14 @@ def test_the_trusted_providers_are_never_asked(monkeypatch):
     assert_computes()
 
 
-def test_there_is_no_provider_to_fall_back_on_outside_a_party():
-    assert_computes()
-    with pytest.raises(LookupError):
-        crypten.mpc.get_default_provider()
+def test_stock_crypten_works_beside_ours_and_lends_it_nothing():
+    program = """
+from secure.test_no_dealer import *
+assert_computes()
+crypten.init()
+x = crypten.cryptensor([1.5, -2])
+assert (x * x).get_plain_text().tolist() == [2.25, 4]
+PROVIDERS.TrustedFirstParty.generate_additive_triple = None
+assert_computes()
+"""
+    subprocess.run([sys.executable, "-c", program], cwd=Path(__file__).parents[1], check=True)

@@ -45,6 +45,10 @@ def read_labels(table: tables.Table, reading: Reading) -> np.ndarray:
     return labels
 
 
+def read_bounds(path: Path, encoding: str | None = None) -> dict[str, tuple[float, float]]:
+    return tables.read_bounds(read_file(path, _MAX_BOUNDS_BYTES), str(path), encoding=encoding)
+
+
 def read_owners(
     paths: Sequence[Path], reading: Reading, crafting: Crafting
 ) -> tuple[list[tuple[np.ndarray, np.ndarray]], Recipe]:
@@ -54,8 +58,7 @@ def read_owners(
     labels = [read_labels(table, reading) for table in owned]
     excluded = [reading.label, reading.id_column, *(reading.ignore or ())]
     if path := crafting.bounds:
-        data = read_file(path, _MAX_BOUNDS_BYTES)
-        public = tables.read_bounds(data, str(path), encoding=reading.encoding)
+        public = read_bounds(path, reading.encoding)
         names, bounds = list(public), list(public.values())
         tables.check_declared(owned, names, excluded, str(path))
     else:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from launch.cli import options
-from launch.cli.rados.options import Crafting, NewFile, Reading
+from launch.cli.rados.options import Crafting, NewFile, Reading, Rounds, Seed
 from launch.cli.terminal import progress_display, say, say_json, warn
 from launch.local.fork_server import warm_up
 from protocol.errors import BadInput
@@ -24,6 +24,7 @@ def craft(
     engine: options.Engine = "mpc",
     deadline: options.Deadline = 60,
     json: options.Json = False,
+    seed: Seed = None,
 ) -> None:
     """Make rados of all the owners' examples, and save them."""
     warm_up(engine)
@@ -35,7 +36,12 @@ def craft(
     with progress_display() as progress:
         owners, recipe = read_owners(data, reading, crafting)
         made = api.craft(
-            owners, recipe, engine=committee.given(engine), deadline=deadline, progress=progress
+            owners,
+            recipe,
+            seed=seed,
+            engine=committee.given(engine),
+            deadline=deadline,
+            progress=progress,
         )
     _save(made, {"rados": len(made.rados)}, out, json)
 
@@ -46,17 +52,16 @@ def train(
     reading: Reading,
     crafting: Crafting,
     committee: options.CommitteeOptions,
-    rounds: Annotated[
-        int | None, Option(metavar="T", help="By default 100; for noisy-moments, 1,000.")
-    ] = None,
+    rounds: Rounds = None,
     engine: Annotated[
         Literal["mpc", "plaintext"] | None,
         Option(help="By default mpc for tables, and plaintext for a file of rados."),
     ] = None,
     deadline: options.Deadline = 60,
     json: options.Json = False,
+    seed: Seed = None,
 ) -> None:
-    """Run RadoBoost, and save the classifier. On shares no rado is opened; noisy moments are."""
+    """Learn a classifier, and save it. On shares no rado is opened; noisy moments are."""
     from launch.cli.rados.inputs import is_saved_file, read_owners
     from launch.files import require_new
     from launch.rados import api
@@ -79,7 +84,12 @@ def train(
             else None
         )
         model = api.train(
-            *arguments, rounds=rounds, engine=chosen, deadline=deadline, progress=progress
+            *arguments,
+            rounds=rounds,
+            seed=seed,
+            engine=chosen,
+            deadline=deadline,
+            progress=progress,
         )
     _save(model, {"rounds": model.rounds}, out, json)
 
@@ -99,7 +109,7 @@ def predict(
     from protocol.tables import feature_values
 
     loaded, table = Model.load(model), read_table(data, reading)
-    predicted = loaded.predict(feature_values(table, loaded.scaling.columns))
+    predicted = loaded.decision_function(feature_values(table, loaded.scaling.columns)) > 0
     given = table.ids(reading.id_column) if reading.id_column else None
     ids, classes = checked_names(given, len(predicted), "ids"), predicted.astype(int).tolist()
     report: dict[str, object] = {"format": 1, "ids": ids, "predictions": classes}
@@ -145,7 +155,8 @@ def _save(made: "RadoSet | Model", size: dict[str, int], out: Path, json: bool) 
     if made.cost:
         lines["Committee"] = committee_line(made.cost)
         lines["Cost"] = cost_line(made.cost)
-    if made.cost and 0 < (rounds := size.get("rounds", 0)) < made.cost.rounds / 50:
+    boosts = made.privacy.mechanism not in ("noisy-moments", "noisy-newton")
+    if made.cost and boosts and 0 < (rounds := size.get("rounds", 0)) < made.cost.rounds / 50:
         each = (
             f"{made.cost.rounds / rounds:,.0f} rounds and {made.cost.bytes / rounds / 1e6:,.2f} MB"
         )

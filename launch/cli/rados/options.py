@@ -37,7 +37,9 @@ class Crafting:
         float | None, Option(metavar="FRACTION", help="Put just this much in each rado.")
     ] = None
     mechanism: Annotated[
-        Literal["none", "feature-wise", "noisy-examples", "noisy-rados", "noisy-moments"],
+        Literal[
+            "none", "feature-wise", "noisy-examples", "noisy-rados", "noisy-moments", "noisy-newton"
+        ],
         Option(help="How to make the rados private."),
     ] = "none"
     epsilon: Annotated[
@@ -50,6 +52,11 @@ class Crafting:
     sensitive: Annotated[
         str | None, Option(metavar="COL", help="The binary column that feature-wise protects.")
     ] = None
+    steps: Annotated[int, Option(metavar="N", help="Of noisy-newton.")] = 3
 
 
 NewFile = Annotated[Path, Option("--out", metavar="FILE", help="A new file for the result.")]
+Rounds = Annotated[
+    int | None, Option(metavar="T", help="By default 300; for noisy-moments, 1,000.")
+]
+Seed = Annotated[int | None, Option(metavar="S", help="Fixes the masks. It fixes no noise.")]

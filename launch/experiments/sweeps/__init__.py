@@ -2,6 +2,8 @@
 
 import importlib
 import pkgutil
+import runpy
+from pathlib import Path
 
 from launch.experiments.experiment import Experiment
 from protocol.errors import BadInput
@@ -12,6 +14,12 @@ def names() -> list[str]:
 
 
 def find(name: str) -> Experiment:
+    """By its name here, or by the path of a file of the user's own."""
+    if name.endswith(".py"):
+        found = Path(name).is_file() and runpy.run_path(name).get("EXPERIMENT")
+        if not isinstance(found, Experiment):
+            raise BadInput(f"{name}: it must be a file that defines EXPERIMENT")
+        return found
     if name not in names():
         raise BadInput(f"there is no experiment {name!r}; choose from {', '.join(names())}")
     return importlib.import_module(f"{__name__}.{name.replace('-', '_')}").EXPERIMENT

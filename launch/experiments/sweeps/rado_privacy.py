@@ -1,5 +1,9 @@
-"""What each privacy mechanism costs in accuracy."""
+"""What privacy costs in accuracy, with a committee and with a trusted curator.
 
+Every ε is for a whole run and protects a whole example. The feature-wise mechanism has no such ε.
+"""
+
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -7,67 +11,81 @@ import numpy as np
 from launch.experiments.dataset import SYNTHETIC, Dataset
 from launch.experiments.experiment import Axis, Experiment, Panel, Plot, Row, crossed
 from launch.rados.attack import craft_in_the_clear
+from launch.rados.plan import Plan, boosted, rounds_for
 from launch.rados.recipe import Recipe
-from plaintext_ref.rados import mechanisms
-from plaintext_ref.rados.boosting import radoboost
-from protocol.errors import BadInput
-from protocol.rados.terms import Mechanism, Pooling
+from plaintext_ref.rados import logistic, mechanisms
+from plaintext_ref.rados.noise import Shape
+from protocol.rados.scaling import GRID
+from protocol.rados.terms import Mechanism
 
-_MECHANISMS: dict[str, Mechanism] = {
-    "noisy-moments": "noisy-moments",
-    "noisy-rados": "noisy-rados",
-    "noisy-examples": "noisy-examples",
-    "feature-wise (one column, ε for each rado)": "feature-wise",
-}
+_OURS: list[Mechanism] = ["noisy-newton", "noisy-moments", "noisy-rados", "noisy-examples"]
+_OBJECTIVE, _DESCENT = "curator: perturbed objective", "curator: gradient descent"
+_PLAIN, _GUESS = "no privacy", "guessing"
+_ACTIVE = 3
+"""The default committee adds this many times the variance: each party knows two of three draws."""
 
 
 def grid(data: Dataset, quick: bool) -> list[Row]:
-    rounds, epsilons = ([10], [1]) if quick else ([300], [0.1, 0.3, 1, 3, 10])
     return [
-        *crossed(mechanism=_MECHANISMS, epsilon=epsilons, rounds=rounds),
-        *crossed(mechanism=["no privacy"], epsilon=[None], rounds=rounds),
+        *crossed(mechanism=[*_OURS, _OBJECTIVE, _DESCENT], epsilon=[1] if quick else [0.1, 1, 10]),
+        *crossed(mechanism=[_PLAIN, _GUESS], epsilon=[None]),
     ]
 
 
 def trial(
-    data: Dataset, random: np.random.Generator, mechanism: str, epsilon: float | None, rounds: int
+    data: Dataset, random: np.random.Generator, mechanism: str, epsilon: float | None
 ) -> Iterator[Row]:
-    values, kind = data.with_binary_column(), _MECHANISMS.get(mechanism, "none")
     # Treated as public. A real release must not read its bounds off the data.
-    middles, radii = values.mean(0), 2 * np.where(np.ptp(values, axis=0), values.std(0), 1)
-    recipe = Recipe(
-        mechanism=kind,
-        epsilon=epsilon,
-        bounds=np.column_stack([middles - radii, middles + radii]),
-        sensitive="1" if kind == "feature-wise" else None,
-    )
-    training, test = np.array_split(random.permutation(data.documents), 2)
-    scaling = recipe.scaling(values)
-    try:
-        terms, privacy = recipe.terms([len(training)], scaling, rounds)
-    except BadInput as error:  # the feature-wise window is empty for few rows and a small ε
-        yield {"refused": str(error)}
-        return
-    rados = _rados(scaling.edges(values[training], data.truth[training]), terms, random)
-    predicted = scaling.rows(values[test]) @ radoboost(rados, rounds).theta > 0
+    low, high = data.values.min(0), data.values.max(0)
+    bounds = list(zip(low, np.where(high > low, high, low + 1), strict=True))
+    test, training = np.split(random.permutation(data.documents), [data.documents // 5])
+    kind = _OURS[_OURS.index(mechanism) if mechanism in _OURS else 1]
+    recipe = Recipe(mechanism=kind, epsilon=epsilon or 1, bounds=bounds)
+    plan = Plan.of(recipe, [len(training)], data.values, 1)
+    edges = plan.scaling.edges(data.values[training], data.truth[training])
+    if mechanism == _GUESS:
+        predicted = np.full(len(test), data.truth[training].mean() > 0.5)
+    else:
+        predicted = (
+            plan.scaling.rows(data.values[test]) @ _theta(mechanism, plan, edges, random) > 0
+        )
     yield {
         "error_percent": 100 * np.mean(predicted != data.truth[test]),
-        "total_epsilon": privacy.epsilon,
-        "delta": privacy.delta,
+        "delta": epsilon and (0 if mechanism == _OBJECTIVE else recipe.delta),
     }
 
 
-def _rados(edges: np.ndarray, terms: Pooling, random: np.random.Generator) -> np.ndarray:
-    """By the reference mechanisms: starting every role's process would take most of the time."""
-    if terms.mechanism != "noisy-moments":
-        return craft_in_the_clear(edges, terms, random)[1]
-    moments = mechanisms.noisy_moments(edges, terms.multiplier)
-    return mechanisms.synthetic_rados(moments, len(edges), terms.multiplier, terms.count, random)
+def _theta(
+    mechanism: str, plan: Plan, edges: np.ndarray, random: np.random.Generator
+) -> np.ndarray:
+    """By the reference, with seeded noise: nothing is released, and a run can be repeated."""
+    terms, z = plan.terms, plan.terms.multiplier
+    if mechanism == _PLAIN:
+        return logistic.regression(edges / GRID)
+    if mechanism == _OBJECTIVE:
+        return logistic.perturbed_objective(edges / GRID, plan.privacy.epsilon or 0, random)
+    if mechanism == _DESCENT:
+        return logistic.gradient_descent(edges / GRID, z, random)
+    if terms.steps:
+        return logistic.noisy_newton(
+            edges / GRID, z / math.sqrt(terms.steps), terms.steps, random, _ACTIVE
+        )
+
+    def noise(scale: float, shape: Shape) -> np.ndarray:
+        excess = 1 if mechanism == "noisy-examples" else _ACTIVE  # there the owner adds it
+        return np.rint(random.normal(0, scale * math.sqrt(excess), shape)).astype(np.int64)
+
+    if mechanism == "noisy-moments":
+        released = mechanisms.noisy_moments(edges, z, noise)
+    else:
+        released = craft_in_the_clear(edges, terms, random, noise)[1]
+    rados = plan.rados(released, None, int(random.integers(2**32)))
+    return np.array(boosted(rados, rounds_for(terms.mechanism, None)).theta)
 
 
 EXPERIMENT = Experiment(
-    "Test error against epsilon, for each privacy mechanism.",
-    (SYNTHETIC, "Abalone"),
+    "Test error against epsilon, for each mechanism and for a trusted curator.",
+    (SYNTHETIC, "HTRU2", "MAGIC"),
     grid,
     trial,
     Plot(
@@ -75,11 +93,11 @@ EXPERIMENT = Experiment(
         "mechanism",
         [
             Panel(
-                Axis("epsilon", "ε (smaller is more private)", log=True),
-                Axis("error_percent", "Test error (%)"),
+                Axis("epsilon", "ε for each example, in all", log=True),
+                Axis("error_percent", "Test error (%)", log=True),
             )
         ],
         facet="data",
     ),
-    repeats=3,
+    repeats=20,
 )

@@ -29,6 +29,8 @@ def trial(
     )
     for fold, error in enumerate(found.fold_errors):
         yield {"fold": fold, "error_percent": error, "majority_percent": found.majority_error}
+    if _LEARNERS[learner] == "prudential":  # the last
+        yield {"learner": "guessing", "error_percent": found.majority_error}
 
 
 EXPERIMENT = Experiment(
@@ -37,7 +39,7 @@ EXPERIMENT = Experiment(
     grid,
     trial,
     Plot(
-        "Learning from rados and from examples (mean and range of the folds)",
+        "Learning from rados and from examples",
         "learner",
         [Panel(Axis("data", ""), Axis("error_percent", "Test error (%)"), bars=True)],
     ),

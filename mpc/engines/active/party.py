@@ -21,8 +21,8 @@ from mpc.engines.active.triples import (
     verified_triples,
 )
 from mpc.engines.beaver import Beaver, matmul
-from mpc.keystream import KeyStream
-from mpc.party import Party
+from mpc.keystream import KeyStream, fresh_key
+from mpc.party import Draw, Keep, Party, keep_nothing
 from mpc.peers import Contradiction, MeteredPeers, Peers, Tally
 from mpc.ring import SUM, XOR, Group, Product, Ring, Shape
 from mpc.shared import Shared, SharedBits
@@ -60,16 +60,18 @@ class ActiveParty(Party):
     def receive(self, share: Share, shape: Shape) -> Shared:
         return Shared(sharing.read(share, self.rank, shape), self._leads)
 
-    def noise(self, scale: float, shape: Shape, draw: Callable[[float, Shape], Ring]) -> Shared:
+    def noise(self, scale: float, shape: Shape, draw: Draw, keep: Keep = keep_nothing) -> Shared:
         """Both holders of an addend draw it from their key, so that neither can choose it.
 
         A party knows two addends, so each has the whole scale. The coin keeps a party from
         picking a key for the noise that it gives.
         """
-        coin = self._neighbours.coin().draw((4,)).tobytes()
-        keys = (
-            hashlib.sha256(coin + key.tobytes()).digest() for key in self._neighbours.random((4,))
-        )
+
+        def lasting(name: str) -> Shared:
+            return self._coin(keep(name, fresh_key()), partial(keep, f"a neighbour's {name}"))
+
+        held, coin = lasting("key").addends, self._reveal(lasting("coin")).tobytes()
+        keys = (hashlib.sha256(coin + key.tobytes()).digest() for key in held)
         return Shared(tuple(discrete_gaussian(key, scale, shape) for key in keys), self._leads)
 
     def multiply(self, left: Shared, right: Shared) -> Shared:

@@ -7,7 +7,7 @@ import numpy as np
 
 from mpc.keystream import KEY_BYTES, KeyStream, fresh_key
 from mpc.peers import Contradiction
-from mpc.ring import Ring, Shape
+from mpc.ring import Ring, Shape, as_ring
 from mpc.sharing import Share, Sharing
 
 _DIGEST = 32
@@ -21,8 +21,10 @@ def split(secret: Ring, parties: int, key: bytes | None) -> list[Share]:
     """
     seeds = KeyStream(key or fresh_key()).draw((3, KEY_BYTES // 8))
     first, second, salt = (seed.tobytes() for seed in seeds)
-    rest = secret - KeyStream(first).draw(secret.shape) - KeyStream(second).draw(secret.shape)
-    parts = [first, second, salt + rest.astype("<i8").tobytes()]
+    rest = as_ring(secret)
+    for seed in (first, second):
+        rest -= KeyStream(seed).draw(secret.shape)
+    parts = [first, second, salt + rest.astype("<i8", copy=False).tobytes()]
     head = b"".join(hashlib.sha256(part).digest() for part in parts)
     return [Share(False, memoryview(head + parts[at] + parts[(at + 1) % 3])) for at in range(3)]
 

@@ -27,6 +27,10 @@ _UUENCODED = re.compile(
     rb"^begin [0-7]{3,4} ([^\r\n]{1,255})\r?\n((?:[ -`]{1,90}\r?\n)*+)\s*end\b", re.M
 )
 _SOFT_BREAK = re.compile(r"(?<!^--) \r?\n(?:>+ ?)?", re.MULTILINE)
+_OF_REAL_MAIL = "Message-ID", "Received", "MIME-Version", "Content-Type"
+_KNOWN = {name.lower() for name in (*first._SHOWN, "In-Reply-To", "References", "Status")}
+_WRAPPER_PARTS = 10
+"""What unwrapping is charged, since a wrapper with no text is read a second time."""
 
 
 def read_emlx(data: bytes, reading: Reading) -> Extracted:
@@ -60,6 +64,10 @@ def read_message(data: bytes, reading: Reading) -> Extracted:
     heading = reading.keep("\n".join(filter(None, map(found.get, first._FEATURISED))))
     attachments: list[Attachment] = []
     body = _body(cast(first._Part, message), attachments)
+    if not any(name in message for name in _OF_REAL_MAIL):  # a memo, whose "RE:" line is its text
+        others = dict.fromkeys(name for name in message if name.lower() not in _KNOWN)
+        lines = (f"{name}: {_header(message, name, charset, reading)}" for name in [*others][:100])
+        body = paragraphs(reading.keep("\n".join(lines)), body)
     text = paragraphs(heading, body, *(attachment.text for attachment in attachments))
     return Extracted(text, body, headers, attachments)
 
@@ -110,7 +118,9 @@ def _leaf(part: first._Part, attachments: list[Attachment]) -> str:
         return file_text("text", data, reading)
     kind = kind_of_part(name, media_type, data, reading)
     is_inline = not name and part.get_content_disposition() != "attachment"
-    if kind in ("smime", "tnef") or (kind == "rtf" and (is_inline or name == "rtf-body.rtf")):
+    wraps = kind in ("smime", "tnef") or (kind == "rtf" and (is_inline or name == "rtf-body.rtf"))
+    if wraps and reading.parts > _WRAPPER_PARTS:
+        reading.parts -= _WRAPPER_PARTS
         reading.depth -= 1  # it only wraps the message's own body and attachments
         inner = read_within(kind, data, reading)
         reading.depth += 1

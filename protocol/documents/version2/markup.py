@@ -29,8 +29,8 @@ class Pieces(list[str]):
 class _Page:
     """Takes the parser's events, since a tree would drop what is nested deeply or comes late."""
 
-    def __init__(self) -> None:
-        self._pieces, self._in_code = Pieces(), False
+    def __init__(self, links: list[str]) -> None:
+        self._pieces, self._in_code, self._links = Pieces(), False, links
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         self._in_code = tag in html._CODE
@@ -38,6 +38,8 @@ class _Page:
             self._pieces.open_cell()
         else:
             self._edge(tag, DELETED[0])
+        if tag == "a" and "href" in attributes:
+            self._links.append(attributes["href"])
         if tag == "img":
             self.data(attributes.get("alt", "") + " ")
 
@@ -69,5 +71,7 @@ def html_text(data: bytes, charset: str | None, reading: Reading) -> str:
         charset = meta[1].decode()
     if not (page := well_formed(plain_text(data, charset, reading))).strip():
         return ""
-    parser = etree.HTMLParser(target=_Page(), encoding="utf-8", no_network=True, huge_tree=True)
+    parser = etree.HTMLParser(
+        target=_Page(reading.links), encoding="utf-8", no_network=True, huge_tree=True
+    )
     return etree.fromstring(page.encode(), parser)

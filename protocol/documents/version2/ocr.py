@@ -39,6 +39,8 @@ def pictures_in(data: bytes, reading: Reading) -> list[int]:
         count = getattr(picture, "n_frames", 1) if picture.format == "TIFF" else 1
         if picture.width * picture.height < _LEAST_PIXELS:
             return []
+        if picture.format != "TIFF" and getattr(picture, "is_animated", False):
+            reading.note("page with no text", "only the first frame of an animation is read")
     if count > reading.pages:
         reading.note("limit", f"pages past {limits.MAX_PDF_PAGES:,} are not read")
     pages = list(range(min(count, reading.pages)))

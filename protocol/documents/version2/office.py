@@ -20,7 +20,7 @@ _MARGINS = re.compile(
     r"|ppt/notesSlides/\w+\.xml|xl/(comments\d*|drawings/\w+)\.xml"
     r"|(word|ppt|xl)/(comments|threadedComments|charts)/\w+\.xml|\w+/diagrams/data\d*\.xml"
 )
-_FILES = re.compile(r"(word|ppt|xl)/(embeddings|media)/[^/]+|Pictures/[^/]+")
+_FILES = re.compile(r"(word|ppt|xl)/(embeddings|media)/[^/]+|Pictures/[^/]+|Object \d+")
 _DRAWINGS = re.compile(r".*\.(emf|wmf|svg|svm)", re.IGNORECASE)
 _CHUNK = re.compile(rb'<Relationship\s[^>]*/aFChunk"[^>]*>')
 _BARE_FORMULA = re.compile(  # but a formula whose value is a string may well give none
@@ -41,10 +41,10 @@ def from_ole(data: bytes, reading: Reading) -> Parsed:
     import olefile
 
     container = olefile.OleFileIO(data)
+    if any(path[1:] and path[0].startswith(("ObjectPool", "MBD")) for path in container.listdir()):
+        reading.note("attachment with no text", "objects that are embedded in it are not read")
     if container.exists("Workbook") or container.exists("Book"):
         return Parsed(_cells(data))
-    if any(len(path) > 2 and path[0] == "ObjectPool" for path in container.listdir()):
-        reading.note("attachment with no text", "objects that are embedded in it are not read")
     for stream, media_type in _OLD_FORMATS.items():
         if container.exists(stream):
             import kreuzberg
@@ -58,8 +58,8 @@ def from_rtf(data: bytes, reading: Reading) -> Parsed:
     from striprtf.striprtf import rtf_to_text
 
     data = _RTF_MARGINS.sub(rb"\\par", data)  # striprtf skips these, so they are made plain
-    if b"\\objdata" in data:
-        reading.note("attachment with no text", "objects that are embedded in it are not read")
+    if re.search(rb"\\(objdata|pict)\b", data):
+        reading.note("attachment with no text", "its pictures and embedded objects are not read")
     page = re.search(rb"\\ansicpg(\d+)", data[:4096])
     encoding = f"cp{int(page[1]) or 1252}" if page else "cp1252"
     return Parsed(rtf_to_text(data.decode("latin-1"), encoding, errors="replace"))
@@ -86,6 +86,8 @@ def from_zip(data: bytes, reading: Reading) -> Parsed | None:
                 reading.note("formula with no value", "open the workbook and save it again")
             texts.insert(0, _cells(data) if reading.unpacked >= 0 else "")
         files = [name for name in names if _FILES.fullmatch(name) and not _DRAWINGS.fullmatch(name)]
+        if any(_FILES.fullmatch(name) and _DRAWINGS.fullmatch(name) for name in names):
+            reading.note("attachment with no text", "its SVG, EMF or WMF drawings are not read")
         for _, links in parts(name for name in names if name.startswith("word/_rels/")):
             for link in _CHUNK.findall(links):
                 target = re.findall(rb'Target="([^"]+)"', link)[0].decode()

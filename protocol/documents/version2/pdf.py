@@ -15,6 +15,8 @@ from protocol.errors import LOCAL_FAULTS
 
 _STAMP_CHARACTERS = 200
 """A page with a picture and no more text than this may be a scan with a stamp on it."""
+_LARGE_PICTURE = 0.1
+"""One that covers this much of a page may be a screenshot, or a scan under a long legend."""
 _LIGATURE = re.compile(r"/[A-Za-z](?:_[A-Za-z])+")
 
 
@@ -48,6 +50,12 @@ def _pages(reader: Any, reading: Reading, losses: _Losses) -> Parsed:
         if reading.operations < 0:
             raise _Exhausted
 
+    def watch(operator: bytes, operands: list[Any], matrix: list[float], _: object) -> None:
+        count()
+        if operator in (b"Do", b"INLINE IMAGE"):
+            areas.append(abs(matrix[0] * matrix[3] - matrix[1] * matrix[2]))
+
+    areas: list[float] = []
     found, texts, remarks = Parsed(), [], list[str]()
     for number, page in enumerate(reader.pages):
         reading.pages -= 1
@@ -60,10 +68,13 @@ def _pages(reader: Any, reading: Reading, losses: _Losses) -> Parsed:
             drawing = b"" if (contents := page.get_contents()) is None else contents.get_data()
             if not reading.unpack(len(drawing)):
                 break
-            text, is_unmapped = _page_text(page, count)
+            areas.clear()
+            text, is_unmapped = _page_text(page, watch)
             losses.count += is_unmapped
             has_picture = re.search(rb"\s(Do|BI)\s", drawing + b" ")
             is_drawn = len(text) < _STAMP_CHARACTERS and bool(has_picture or drawing[500:])
+            if sum(areas) > _LARGE_PICTURE * abs(page.mediabox.width * page.mediabox.height):
+                is_drawn |= not re.search(rb"\b3\s+Tr\b", drawing)  # unseen text is an earlier OCR
         except _Exhausted:
             reading.note("limit", f"the PDF is too intricate to read from page {number + 1} on")
             break
@@ -82,7 +93,7 @@ def _pages(reader: Any, reading: Reading, losses: _Losses) -> Parsed:
     return found
 
 
-def _page_text(page: Any, count: Callable[[], None]) -> tuple[str, bool]:
+def _page_text(page: Any, count: Callable[..., None]) -> tuple[str, bool]:
     """And whether some was left out, being in a font that does not say which letters it has."""
     unmapped: list[str] = []
 

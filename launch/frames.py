@@ -1,0 +1,56 @@
+"""DataFrames in and out. Columns are matched by name and rows by index, never by position."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from protocol.errors import BadInput, NotSetUp
+
+
+def column_names(features: Any) -> list[str] | None:
+    """As in scikit-learn, columns that are all numbered have no names."""
+    names = list(getattr(features, "columns", ()))
+    return list(map(str, names)) if any(isinstance(name, str) for name in names) else None
+
+
+def index_of(rows: Any) -> list[object] | None:
+    return list(rows.index) if hasattr(rows, "iloc") else None
+
+
+def in_order(features: Any, columns: Sequence[object] | None) -> Any:
+    """With these columns in this order, if both have names."""
+    if columns is None or (names := column_names(features)) is None:
+        return features
+    require_same_names(names, wanted := list(map(str, columns)), "the columns")
+    return (
+        features
+        if names == wanted
+        else features[[features.columns[names.index(one)] for one in wanted]]
+    )
+
+
+def require_same_names(given: Sequence[str], wanted: Sequence[str], what: str) -> None:
+    if sorted(given) != sorted(wanted):
+        odd = {"lack": set(wanted) - set(given), "also have": set(given) - set(wanted)}
+        problems = [f"{verb} {sorted(names)[:8]}" for verb, names in odd.items() if names]
+        raise BadInput(f"{what} {' and '.join(problems) or 'repeat a name'}")
+
+
+def aligned(labels: Any, rows: Any, name: str = "labels") -> Any:
+    """In the order of the rows, if both have an index."""
+    if not (hasattr(labels, "iloc") and hasattr(rows, "iloc")) or labels.index.equals(rows.index):
+        return labels
+    is_unique = labels.index.is_unique and rows.index.is_unique
+    if not (is_unique and len(labels) == len(rows) and labels.index.isin(rows.index).all()):
+        raise BadInput(
+            f"the index of the {name} is not that of the rows; to match them by position, "
+            f"pass {name}.to_numpy()"
+        )
+    return labels.reindex(rows.index)
+
+
+def frame(content: Mapping[str, Any] | Sequence[Any], **options: Any) -> Any:
+    try:
+        import pandas
+    except ImportError:
+        raise NotSetUp("a DataFrame needs pandas: pip install pandas") from None
+    return pandas.DataFrame(content, **options)

@@ -1,0 +1,82 @@
+"""Owners' features and labels as Python users pass them, checked and matched by name."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from launch.frames import aligned, column_names, in_order
+from launch.rados.recipe import Recipe
+from launch.rados.stored import Class
+from protocol.errors import BadInput
+from protocol.features.corpus import checked_labels, checked_values
+from protocol.limits import MAX_EXAMPLES, size_problem
+from protocol.rados.scaling import Floats
+
+Owners = Sequence[tuple[ArrayLike, ArrayLike]]
+"""Each owner's features and labels."""
+
+MAX_OWNERS = 32
+
+
+@dataclass(frozen=True)
+class Examples:
+    values: list[Floats]
+    labels: list[np.ndarray]
+    """True for the positive class."""
+    recipe: Recipe
+    """With the columns' names, if there are any."""
+    classes: tuple[Class, Class]
+
+    @classmethod
+    def of(cls, owners: Owners, recipe: Recipe) -> Self:
+        is_listed = isinstance(owners, Sequence) and 1 <= len(owners) <= MAX_OWNERS
+        if not is_listed or any(len(owner) != 2 for owner in owners):
+            raise BadInput(f"give 1 to {MAX_OWNERS} owners, each as a pair of features and labels")
+        if recipe.columns is None:
+            named = (column_names(features) for features, _ in owners)
+            recipe = replace(recipe, columns=next(filter(None, named), None))
+        values = [checked_values(in_order(one, recipe.columns), MAX_EXAMPLES) for one, _ in owners]
+        if len(set(widths := [hers.shape[1] for hers in values])) > 1:
+            raise BadInput(f"the owners differ in their numbers of features: {widths}")
+        if problem := size_problem(sum(map(len, values)), widths[0], MAX_EXAMPLES):
+            raise BadInput(problem)
+        given = [np.asanyarray(aligned(labels, features)) for features, labels in owners]
+        classes = recipe.classes or _classes_in(given)
+        labels = [
+            _positive(*hers, classes, recipe) for hers in zip(given, map(len, values), strict=True)
+        ]
+        return cls(values, labels, recipe, classes)
+
+    @property
+    def pooled(self) -> Floats:
+        return np.concatenate(self.values) if self.values[1:] else self.values[0]
+
+
+def _classes_in(labels: list[np.ndarray]) -> tuple[Any, Any]:
+    if all(hers.dtype == bool for hers in labels):
+        return False, True
+    found = {one for hers in labels for one in hers.ravel().tolist()}
+    if found <= {-1, 0, 1}:
+        return (-1 if -1 in found and 0 not in found else 0), 1
+    is_plain = all(isinstance(one, str) for one in found) or all(
+        isinstance(one, int | float) and np.isfinite(one) for one in found
+    )
+    if len(found) != 2 or not is_plain:
+        some = sorted(map(repr, found))[:5]
+        raise BadInput(f"the labels must be of two classes, with none missing, unlike {some}")
+    return min(found), max(found)
+
+
+def _positive(
+    given: np.ndarray, count: int, classes: tuple[Class, Class], recipe: Recipe
+) -> np.ndarray:
+    if recipe.mechanism != "none" and classes == (0, 1) and given.dtype.kind in "if":
+        given = given * (given != -1)  # 0 and -1 may mix, since a refusal would depend on others
+    positive = given == classes[1]
+    if len(unknown := np.flatnonzero(~positive & (given != classes[0]))):
+        row = unknown[0]
+        raise BadInput(f"labels[{row}] is {given.flat[row]}; the classes are {list(classes)}")
+    return checked_labels(positive, count)

@@ -1,0 +1,113 @@
+"""All that is public about a pooling, and what the receiver makes of its result."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from msgspec.structs import replace
+
+from launch.rados.recipe import Recipe
+from launch.rados.stored import Class, Model, Privacy, RadoSet
+from launch.result import Cost
+from mpc.ring import Ring
+from plaintext_ref.rados import boosting
+from plaintext_ref.rados.boosting import WeakLearner
+from plaintext_ref.rados.mechanisms import synthetic_rados
+from protocol.errors import BadInput
+from protocol.rados.newton import Newton
+from protocol.rados.scaling import GRID, Floats, Scaling
+from protocol.rados.terms import Mechanism, Pooling
+
+MAX_ROUNDS = 10_000
+
+
+@dataclass(frozen=True)
+class Plan:
+    terms: Pooling
+    scaling: Scaling
+    privacy: Privacy
+    classes: tuple[Class, Class] = False, True
+    rounds: int | None = None
+    """Of boosting, or of Newton's method. None if the result is rados."""
+
+    @classmethod
+    def of(
+        cls,
+        recipe: Recipe,
+        rows: list[int],
+        values: Floats,
+        rounds: int | None,
+        temper: bool = True,
+    ) -> Self:
+        """With bounds and no sensitive column, only the width of the pooled `values` counts."""
+        if rounds is None and recipe.mechanism == "noisy-newton":
+            raise BadInput("noisy-newton makes a model and no rados, so use `train`")
+        on_shares = 0 if recipe.mechanism in ("noisy-moments", "noisy-newton") else rounds or 0
+        terms, privacy = recipe.terms(rows, scaling := recipe.scaling(values), on_shares)
+        return cls(
+            replace(terms, tempered=temper and on_shares > 0), scaling, privacy, rounds=rounds
+        )
+
+    def rados(self, result: Ring, cost: Cost | None, seed: int | None = None) -> RadoSet:
+        terms, rados = self.terms, result / GRID
+        if terms.mechanism == "noisy-moments":  # only post-processing, so any generator will do
+            size = sum(terms.rows), terms.multiplier, terms.count
+            rados = synthetic_rados(result, *size, np.random.default_rng(seed))
+        return RadoSet(rados.tolist(), privacy=self.privacy, cost=cost, **self._about)
+
+    def model(self, result: Ring, cost: Cost | None, seed: int | None = None) -> Model:
+        assert self.rounds
+        if self.terms.mechanism == "noisy-moments" and not self.terms.rounds:
+            return replace(boosted(self.rados(result, cost, seed), self.rounds), cost=cost)
+        if self.terms.steps:
+            newton = Newton(self.terms)
+            for released in result:
+                newton.advance(released)
+            theta = newton.theta
+        else:
+            theta = np.ldexp(result[0].astype(float), result[1]) * GRID
+        privacy = _of_a_model(self.privacy)
+        return Model(theta.tolist(), self.rounds, privacy=privacy, cost=cost, **self._about)
+
+    @property
+    def _about(self) -> dict[str, Any]:
+        return {"scaling": self.scaling, "examples": sum(self.terms.rows), "classes": self.classes}
+
+
+def boosted(
+    made: RadoSet, rounds: int, temper: bool = True, weak_learner: WeakLearner | None = None
+) -> Model:
+    """In the clear. Synthetic rados are tempered already."""
+    rados = np.array(made.rados)
+    if temper and made.privacy.mechanism != "noisy-moments":
+        rados = boosting.tempered(rados, made.examples)
+    theta = boosting.radoboost(rados, rounds, weak_learner=weak_learner).theta.tolist()
+    about: dict[str, Any] = {
+        "scaling": made.scaling,
+        "examples": made.examples,
+        "classes": made.classes,
+    }
+    return Model(theta, rounds, privacy=_of_a_model(made.privacy), **about)
+
+
+def rounds_for(mechanism: Mechanism, rounds: int | None, steps: int = 0) -> int:
+    if mechanism == "noisy-newton":
+        if rounds is not None:
+            raise BadInput("noisy-newton does no boosting: it takes steps, and no rounds")
+        return steps
+    usual = 1000 if mechanism == "noisy-moments" else 300
+    return checked_rounds(usual if rounds is None else rounds)
+
+
+def checked_rounds(rounds: int) -> int:
+    if not isinstance(rounds, Integral) or not 1 <= int(rounds) <= MAX_ROUNDS:
+        raise BadInput(f"boosting takes 1 to {MAX_ROUNDS:,} rounds, not {rounds}")
+    return int(rounds)
+
+
+def _of_a_model(privacy: Privacy) -> Privacy:
+    if privacy.mechanism != "feature-wise":
+        return privacy
+    reason = "not private: the feature-wise guarantee covers one column, and a model uses all"
+    return Privacy("feature-wise", None, None, reason)

@@ -1,0 +1,75 @@
+"""The study file: all that owners, parties and a receiver agree on before they pool their data."""
+
+from typing import Annotated, ClassVar, Literal
+
+import msgspec
+import numpy as np
+from msgspec.structs import asdict
+
+from launch.matter.charter import Charter
+from launch.net.roster import Member
+from launch.rados.examples import MAX_OWNERS
+from launch.rados.plan import Plan, rounds_for
+from launch.rados.recipe import Recipe
+from protocol.errors import BadInput
+from protocol.limits import MAX_EXAMPLES, size_problem
+from protocol.rados.terms import RECEIVER, Mechanism
+
+FORMAT = 1
+
+
+class Design(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The fields of a `Recipe`, and what is made by it."""
+
+    id: str
+    rows: tuple[Annotated[int, msgspec.Meta(ge=1)], ...]
+    """How many examples each owner has."""
+    bounds: tuple[tuple[str, float, float], ...]
+    result: Literal["model", "rados"]
+    mechanism: Mechanism
+    epsilon: float | None = None
+    delta: float = 1e-5
+    count: int | None = None
+    support: float | None = None
+    steps: int = 3
+    rounds: int | None = None
+
+    @property
+    def recipe(self) -> Recipe:
+        given = self.count, self.support, self.mechanism, self.epsilon, self.delta
+        columns, pairs = [one[0] for one in self.bounds], [one[1:] for one in self.bounds]
+        return Recipe(*given, pairs, None, columns, self.steps)
+
+    @property
+    def plan(self) -> Plan:
+        """Each role works out the noise for itself, from the agreed epsilon."""
+        rounds = rounds_for(self.mechanism, self.rounds, self.steps)
+        no_rows = np.empty((0, len(self.bounds)))
+        return Plan.of(
+            self.recipe, list(self.rows), no_rows, rounds if self.result == "model" else None
+        )
+
+
+class Study(msgspec.Struct, Charter, frozen=True, forbid_unknown_fields=True):
+    format: int
+    deadline: float
+    design: Design
+    roles: tuple[Member, ...]
+    colluders: int | None = None
+    security: Literal["active"] | None = None
+
+    kind: ClassVar[str] = "study file"
+    newest: ClassVar[int] = FORMAT
+
+    def require_sound(self) -> None:
+        design = self.design
+        if not 1 <= len(design.rows) <= MAX_OWNERS or min(design.rows) < 1:
+            raise BadInput(f"a study has 1 to {MAX_OWNERS} owners, each with some examples")
+        if problem := size_problem(sum(design.rows), len(design.bounds), MAX_EXAMPLES):
+            raise BadInput(problem)
+        if design.mechanism == "feature-wise":
+            raise BadInput("feature-wise protects no whole example, so no study can use it")
+        self._require_roles([*design.plan.terms.owners, RECEIVER])
+
+    def _terms(self) -> dict[str, object]:
+        return asdict(self.design)

@@ -1,0 +1,113 @@
+"""Rados among separate organisations."""
+
+import json
+import random
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from organisations import PARTIES, PORTS
+
+from launch.matter.state import State
+from launch.net.ports import free_ports
+from launch.rados.stored import Model
+
+OWNERS = "owner1", "owner2"
+EVERYONE = *OWNERS, "receiver", *PARTIES
+VALUES = np.random.default_rng(0).uniform(-1, 1, (2000, 2)).round(3)
+NEWTON = "--mechanism", "noisy-newton", "--epsilon", 2
+
+
+@pytest.fixture
+def study(organisations, disclose, monkeypatch):
+    everyone = organisations()
+    for role in EVERYONE:
+        disclose("keygen", "--home", everyone.root / role)
+    monkeypatch.chdir(everyone.root)
+    for owner, rows in zip(OWNERS, np.split(VALUES, 2), strict=True):
+        Path(owner, "t.csv").write_text(
+            "b,a,y\n" + "".join(f"{b},{a},{int(a > 0)}\n" for a, b in rows)
+        )
+    Path("bounds.csv").write_text("column,low,high\na,-1,1\nb,-1,1\n")
+    everyone.commands = {
+        **dict.fromkeys(PARTIES, ["rados", "party", "../study.toml"]),  # noqa: RUF024
+        **{
+            one: ["rados", "contribute", "../study.toml", "t.csv", "--label", "y"] for one in OWNERS
+        },
+        "receiver": ["rados", "receive", "../study.toml", "--out", "out.json"],
+    }
+
+    def agree(*options):
+        for stale in ("study.toml", "receiver/out.json"):
+            Path(stale).unlink(missing_ok=True)
+        named = [f"--owner={one}/identity.crt:1000" for one in OWNERS]
+        named += [
+            f"--party={one}/identity.crt@127.0.0.1:{port}"
+            for one, port in zip(PARTIES, free_ports(3, PORTS), strict=True)
+        ]
+        more = "--receiver", "receiver/identity.crt", "--bounds", "bounds.csv", "--deadline", 6
+        ended = disclose("rados", "study", *named, *more, *options)
+        assert ended.status == 0, ended.err
+        return everyone
+
+    return agree
+
+
+def play(everyone, deaths=()):
+    for role in EVERYONE:
+        everyone.start(role, dict(deaths).get(role))
+    everyone.until(lambda: not everyone.running or any(everyone.ended.values()))
+    assert everyone.ended == dict.fromkeys(EVERYONE, 0), [everyone.log(r)[-400:] for r in EVERYONE]
+    return Path("receiver/out.json").read_text()
+
+
+def test_a_study_with_deaths_learns_and_is_charged_once(study, disclose):
+    everyone, choose = study(*NEWTON), random.Random(0).randint
+    first = play(everyone, {role: choose(6, 8 if role == "receiver" else 14) for role in EVERYONE})
+    assert everyone.kills == len(EVERYONE)
+    assert np.mean(Model.load("receiver/out.json").predict(VALUES) == (VALUES[:, 0] > 0)) > 0.9
+    assert (
+        disclose("rados", "receive", "study.toml", "--home", "receiver", "--out", "again").status
+        == 0
+    )
+    assert Path("again").read_text() == first
+
+    def spent():
+        return json.loads(disclose("rados", "spent", "--home", "owner1", "--json").out)
+
+    assert (spent()["epsilon"], len(spent()["studies"])) == (pytest.approx(2), 1)
+    everyone = study(*NEWTON)
+    hers = "rados", "contribute", "study.toml", "owner1/t.csv", "--label", "y", "--home", "owner1"
+    assert "spent to 2.9" in disclose(*hers, "--budget", 2.5).err
+    assert "past the budget" in disclose(*hers).err
+    assert len(spent()["studies"]) == 1
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ("--mechanism", "noisy-rados"),
+        ("--mechanism", "noisy-moments", "--security", "passive"),
+        ("--mechanism", "noisy-examples", "--security", "passive"),
+    ],
+    ids=lambda options: options[1],
+)
+def test_a_receiver_who_pleads_a_restart_gets_the_same_noise(study, options):
+    everyone = study(*options, "--epsilon", 1, "--craft", "--rados", 10)
+    first = play(everyone)
+    Path("receiver/out.json").unlink()
+    shutil.rmtree(next(Path("receiver").glob("study-*")))
+    for folder in Path().glob("*/study-*"):
+        State(folder).forget("finished", "verdict")
+    assert play(everyone) == first
+
+
+def test_an_owner_is_told_what_does_not_fit(study, disclose):
+    hers = "rados", "contribute", "study.toml", "owner1/t.csv", "--label", "y", "--home", "owner1"
+    study()
+    assert "no privacy mechanism" in disclose(*hers).err
+    with open("owner1/t.csv", "a") as table:
+        table.write("0,0,1\n")
+    assert "1,001 examples" in disclose(*hers, "--not-private").err
+    assert "not a" in disclose("party", "study.toml", "--home", "party1").err

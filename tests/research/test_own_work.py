@@ -1,0 +1,135 @@
+"""Computations, strategies and experiments from outside the package."""
+
+import json
+
+import numpy as np
+import pytest
+
+import minimal_disclosure as md
+from launch.experiments.plotting import interval
+from minimal_disclosure import experiments as ex
+from minimal_disclosure.shares import Mismatch, Shared, compute, is_negative, select
+from mpc.engines import ENGINES
+
+FLOOR = -3
+
+
+def larger(party, x, y):
+    return select(party, is_negative(party, x - y), y, x)
+
+
+def clipped(party, x, y):
+    party.open(x[:1], "the first x")
+    return larger(party, larger(party, x, y), party.constant(np.full(x.shape, FLOOR)))
+
+
+@pytest.mark.parametrize("engine", ["mpc", "plaintext", md.Parties(2)], ids=str)
+def test_a_computation_has_its_cost_and_openings(engine):
+    done = compute(clipped, [1, -9, 5], [2, -7, -5], engine=engine)
+    assert done.value.tolist() == [2, -3, 5]
+    assert done.to_frame()[["what", "receiver"]].values.tolist() == [
+        ["the first x", "parties"],
+        ["result", "receiver"],
+    ]
+    assert done.cost.bytes > 0
+
+
+def peeks(party, x):
+    return party.constant(party.value(x))
+
+
+def test_a_computation_that_is_wrong_or_cannot_run_says_so():
+    with pytest.raises(Mismatch, match="by up to 1"):
+        compute(larger, [1], [2], reference=np.minimum, engine="plaintext")
+    with pytest.raises(md.BadInput, match="no attribute 'value'"):
+        compute(peeks, [1])
+    with pytest.raises(md.BadInput, match="only integers"):
+        compute(larger, [0.5], [1])
+    with pytest.raises(md.BadInput, match="plain `def`"):
+        compute(lambda party, x: x, [1])
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        lambda x: x * 0.5,
+        lambda x: 0.5 + x,
+        lambda x: x * x,
+        lambda x: x @ x,
+        lambda x: x - np.ones(2),
+        lambda x: x @ np.ones(2),
+        lambda x: x * np.ones(2, np.uint64),
+    ],
+)
+def test_arithmetic_that_would_give_garbage_raises(wrong):
+    with pytest.raises(TypeError, match=r"party\.(multiply|truncate)"):
+        wrong(Shared(np.arange(2), True))
+
+
+@pytest.mark.parametrize("engine", ENGINES, ids=lambda one: one.party)
+def test_floats_are_not_split(engine):
+    with pytest.raises(TypeError, match="only integers"):
+        engine.sharing.split(np.array([0.5]), 3, None)
+
+
+def test_a_requester_who_errs_loses_what_she_hides():
+    line = [[1], [3], [6], [9]], [0, 0, 0, 1]
+    careless = md.Strategies(requester=lambda ids, truth: [one == "4" for one in ids])
+    assert md.run(*line, truth=[0, 0, 1, 1], engine="plaintext").overturned == ["3"]
+    assert (
+        md.run(*line, truth=[0, 0, 1, 1], engine="plaintext", strategies=careless).overturned == []
+    )
+
+
+@pytest.mark.parametrize(("sign", "shown"), [(1, "37"), (-1, "1")])
+def test_the_parties_rank_by_a_ranker_of_ones_own(sign, shown):
+    values, random = np.arange(40)[:, None], np.random.default_rng(0)
+    ranker = md.Strategies(ranker=lambda positives: [sign * random.uniform(1, 2)])
+    policy = md.AuditPolicy(depth=0.05, sample=1, seed=0)
+    result = md.run(values, values[:, 0] > 36, policy=policy, strategies=ranker)
+    assert {"37", "1"} & set(result.disclosed) == {shown}
+
+
+OWN = """
+from minimal_disclosure.experiments import Axis, Experiment, Panel, Plot, crossed
+
+SHIFT = 1
+
+
+def shifted(x):
+    return x + SHIFT
+
+
+def trial(data, random, x):
+    return {"y": shifted(x), "noise": random.random()}
+
+
+PLOT = Plot("Own", "data", [Panel(Axis("x", "x"), Axis("y", "y"))])
+EXPERIMENT = Experiment("Own.", ["synthetic"], lambda data, quick: crossed(x=[1, 2]), trial, PLOT, 2)
+"""
+
+
+@pytest.mark.parametrize(("old", "new"), [("SHIFT = 1", "SHIFT = 2"), ("x + SHIFT", "x - SHIFT")])
+def test_a_sweep_resumes_only_under_the_code_that_began_it(disclose, tmp_path, old, new):
+    (file := tmp_path / "own.py").write_text(OWN)
+    command = "experiment", file, "--out", tmp_path / "out"
+    assert disclose(*command).status == 0
+    file.write_text(f"# A remark changes nothing.\n{OWN}".replace('Plot("Own"', 'Plot("New"'))
+    assert "4 of 4 trials are done" in disclose(*command).err
+    file.write_text(OWN.replace(old, new))
+    assert "other code" in disclose(*command).err
+    assert disclose(*command, "--reuse").status == 0
+    assert len(json.loads((tmp_path / "out/manifest.json").read_text())["earlier"]) == 1
+
+
+def test_a_folder_of_format_1_resumes_on_request(tmp_path):
+    before = ex.run("reconstruction", tmp_path, ex.Settings(quick=True))
+    manifest = json.loads((tmp_path / "manifest.json").read_text()) | {"format": 1}
+    del manifest["code"]
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+    assert ex.run("reconstruction", tmp_path, ex.Settings(quick=True, reuse=True)) == before
+
+
+def test_the_interval_covers_the_mean_as_often_as_it_says():
+    _, low, high = np.array([*map(interval, np.random.default_rng(0).normal(size=(2000, 3)))]).T
+    assert np.mean((low < 0) & (high > 0)) == pytest.approx(0.95, abs=0.015)
