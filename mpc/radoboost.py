@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from mpc.circuits import fixed_point as fp
-from mpc.circuits.selection import absolute, arg_min, is_negative, select
+from mpc.circuits.selection import absolute, arg_min, is_negative
 from mpc.party import Party
 from mpc.shared import Shared
 
@@ -15,10 +15,11 @@ _TIE = 32 << fp.BITS
 """Edges closer than this count as equal. Rounding moves equal ones at most 22 units apart."""
 
 
-def radoboost(party: Party, rados: Shared, rounds: Iterable[object]) -> Shared:
+def radoboost(party: Party, rados: Shared, rounds: Iterable[object], doubt: float = 0) -> Shared:
     """θ after a round for each item, as two rows: θ_k = first_k · 2^second_k.
 
-    A floating form, because θ_k is inversely proportional to a column of secret size.
+    A floating form, because θ_k is inversely proportional to a column of secret size. Each edge
+    is reduced by `doubt` times the first.
     """
     _, negated_peaks = arg_min(party, -absolute(party, rados.map(np.transpose), RADO_BITS + 1))
     size = fp.magnitude(party, negated_peaks, RADO_BITS)
@@ -28,9 +29,13 @@ def radoboost(party: Party, rados: Shared, rounds: Iterable[object]) -> Shared:
     scaled = fp.product(party, fp.mantissa(party, rados, size.factor, RADO_BITS), inverses)
 
     weights = party.constant(np.full(len(rados), fp.ONE // len(rados)))
-    choices, edges = [], []
+    choices, edges = list[Shared](), list[Shared]()
     for _ in rounds:
-        choice, edge, weights = _round(party, scaled, weights)
+        choice, best = _best_feature(party, scaled, weights)
+        if not choices:
+            luck = party.truncate(best * fp.fixed(doubt), fp.BITS)
+        edge = _clamped(party, best - luck)
+        weights = _reweighted(party, weights, party.matmul(scaled, choice), edge)
         choices.append(choice)
         edges.append(edge)
     steps = fp.half_log_odds(party, Shared.concatenate(edges))
@@ -44,21 +49,27 @@ def tempered(party: Party, rados: Shared, examples: int) -> Shared:
     return spread + party.truncate(rados, max(1, examples.bit_length() // 2))
 
 
-def _round(party: Party, rados: Shared, weights: Shared) -> tuple[Shared, Shared, Shared]:
-    """The chosen feature as ±1 among zeros, the size of its edge, and the new weights."""
+def _best_feature(party: Party, rados: Shared, weights: Shared) -> tuple[Shared, Shared]:
+    """As ±1 among zeros, and the size of its edge."""
     edges = party.matmul(weights, rados)
     signed = Shared.stack([edges, -edges], axis=1).reshape(-1)
     winner = _first_largest(party, signed)
     choice = winner[0::2] - winner[1::2]
-    best = party.truncate(party.matmul(winner[None], signed), fp.BITS)
-    limit = party.constant(np.array([fp.fixed(fp.MAX_ODDS)]))
-    edge = select(party, is_negative(party, limit - best, fp.BITS + 2), limit, best)
+    return choice, party.truncate(party.matmul(winner[None], signed), fp.BITS)
 
-    kept = fp.ONE - fp.product(party, party.matmul(rados, choice), edge)
+
+def _clamped(party: Party, edge: Shared) -> Shared:
+    excesses = Shared.stack([edge, fp.fixed(fp.MAX_ODDS) - edge])
+    beyond = party.multiply(is_negative(party, excesses, fp.BITS + 2), excesses)
+    return edge - beyond[0] + beyond[1]
+
+
+def _reweighted(party: Party, weights: Shared, column: Shared, edge: Shared) -> Shared:
+    kept = fp.ONE - fp.product(party, column, edge)
     weights = fp.product(party, weights, kept)
     # They now sum to 1 - edge·best, which lies in [0.2, 1] but for rounding.
     inverse = fp.reciprocal(party, weights[None].sum(1), low=0.19, high=1.01)
-    return choice, edge, fp.product(party, weights, inverse)
+    return fp.product(party, weights, inverse)
 
 
 def _first_largest(party: Party, edges: Shared) -> Shared:

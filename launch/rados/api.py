@@ -14,7 +14,7 @@ from launch.local.rehearsal import assign_parts
 from launch.rados.examples import MAX_OWNERS as MAX_OWNERS
 from launch.rados.examples import Examples, Owners
 from launch.rados.plan import MAX_ROUNDS as MAX_ROUNDS
-from launch.rados.plan import Plan, boosted, rounds_for
+from launch.rados.plan import Plan, boosted, rounds_for, tempering
 from launch.rados.plan import checked_rounds as checked_rounds
 from launch.rados.recipe import Recipe
 from launch.rados.stored import Model, RadoSet
@@ -90,7 +90,8 @@ def train(
     temper &= source.privacy.mechanism != "noisy-moments"
     if np.abs(rados).max() > MAX_RADO >> temper:
         raise BadInput("these rados are too large to temper on shares; pass temper=False")
-    terms = Pooling((source.examples,), rados.shape[1], len(rados), rounds=rounds, tempered=temper)
+    terms = Pooling((source.examples,), rados.shape[1], len(rados), rounds=rounds)
+    terms = tempering(terms) if temper else terms
     plan = Plan(terms, source.scaling, source.privacy, source.classes, rounds)
     return plan.model(*_pool([HolderPart(rados)], terms, engine, deadline, progress))
 

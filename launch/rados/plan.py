@@ -46,7 +46,7 @@ class Plan:
         on_shares = 0 if recipe.mechanism in ("noisy-moments", "noisy-newton") else rounds or 0
         terms, privacy = recipe.terms(rows, scaling := recipe.scaling(values), on_shares)
         return cls(
-            replace(terms, tempered=temper and on_shares > 0), scaling, privacy, rounds=rounds
+            tempering(terms) if temper and on_shares else terms, scaling, privacy, rounds=rounds
         )
 
     def rados(self, result: Ring, cost: Cost | None, seed: int | None = None) -> RadoSet:
@@ -75,14 +75,18 @@ class Plan:
         return {"scaling": self.scaling, "examples": sum(self.terms.rows), "classes": self.classes}
 
 
+def tempering(terms: Pooling) -> Pooling:
+    return replace(terms, tempered=True, doubt=boosting.doubt_for(terms.count))
+
+
 def boosted(
     made: RadoSet, rounds: int, temper: bool = True, weak_learner: WeakLearner | None = None
 ) -> Model:
     """In the clear. Synthetic rados are tempered already."""
-    rados = np.array(made.rados)
+    rados, doubt = np.array(made.rados), 0.0
     if temper and made.privacy.mechanism != "noisy-moments":
-        rados = boosting.tempered(rados, made.examples)
-    theta = boosting.radoboost(rados, rounds, weak_learner=weak_learner).theta.tolist()
+        rados, doubt = boosting.tempered(rados, made.examples), boosting.doubt_for(len(rados))
+    theta = boosting.radoboost(rados, rounds, weak_learner=weak_learner, doubt=doubt).theta.tolist()
     about: dict[str, Any] = {
         "scaling": made.scaling,
         "examples": made.examples,

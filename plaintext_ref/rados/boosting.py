@@ -48,16 +48,27 @@ def tempered(rados: ArrayLike, examples: int) -> np.ndarray:
     return table - np.roll(table, 1, 0) + table / 2 ** max(1, examples.bit_length() // 2)
 
 
+def doubt_for(count: int) -> float:
+    """For so many tempered rados. Few show their spread poorly, so a small edge is luck."""
+    return min(0.5, 32 / count)
+
+
 def radoboost(
     rados: ArrayLike,
     rounds: int,
     *,
     prudence: float | None = None,
     weak_learner: WeakLearner | None = None,
+    doubt: float = 0,
 ) -> Boosted:
-    """With a prudence κ, picks the feature of (lower) median |r| and divides the step by κ."""
+    """With a prudence κ, picks the feature of (lower) median |r| and divides the step by κ.
+
+    Every |r| is first reduced by `doubt` times the first round's.
+    """
     table = checks.as_floats("rados", rados)
-    return boost(table, rounds, lambda edge, column: 1 - edge * column, prudence, weak_learner)
+    return boost(
+        table, rounds, lambda edge, column: 1 - edge * column, prudence, weak_learner, doubt
+    )
 
 
 def best_iterate(boosted: Boosted, features: ArrayLike, labels: ArrayLike) -> np.ndarray:
@@ -86,6 +97,7 @@ def boost(
     reweighting: Reweighting,
     prudence: float | None = None,
     weak_learner: WeakLearner | None = None,
+    doubt: float = 0,
 ) -> Boosted:
     checks.require_count("the number of rounds", rounds)
     if prudence is not None:
@@ -111,8 +123,10 @@ def boost(
             if (chosen := operator.index(weak_learner(every))) not in usable:
                 raise ValueError(f"the weak learner chose {chosen}, which is no feature or is zero")
             pick = np.searchsorted(usable, chosen)
+        if not t:
+            luck = doubt * sizes[pick]
         # Clamping before the pick would make all the strong features tie.
-        edge = min(MAX_EDGE, max(-MAX_EDGE, float(candidates[pick])))
+        edge = math.copysign(min(MAX_EDGE, max(0, sizes[pick] - luck)), candidates[pick])
         feature = usable[pick]
         step = math.atanh(edge) / peaks[feature] / (prudence or 1)
         theta[feature] += step

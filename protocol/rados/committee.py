@@ -26,5 +26,5 @@ class CuratingCommittee(Curator):
         # At most one side is missed, and which one stays secret.
         return self.party.open(outside[0] ^ outside[1], "which rados are kept") == 0
 
-    def boost(self, rados: Shared, rounds: Iterable[object]) -> Shared:
-        return radoboost(self.party, rados, rounds)
+    def boost(self, rados: Shared, rounds: Iterable[object], doubt: float = 0) -> Shared:
+        return radoboost(self.party, rados, rounds, doubt)

@@ -51,7 +51,7 @@ class Curator(ABC):
         """Reveal to the curator, for each value, whether low <= value <= high."""
 
     @abstractmethod
-    def boost(self, rados: Shared, rounds: Iterable[object]) -> Shared:
+    def boost(self, rados: Shared, rounds: Iterable[object], doubt: float = 0) -> Shared:
         """θ, as a row of digits and a row of binary exponents."""
 
     def release(self, values: Shared, what: str) -> Share:
@@ -104,7 +104,7 @@ def pooled(curator: Curator, terms: Pooling, noise: Noise, progress: Progress) -
     if terms.tempered:
         rados = tempered(curator.party, rados, sum(terms.rows))
     rounds = tracked(range(terms.rounds), "Boosting", progress)
-    return curator.release(curator.boost(rados, rounds), "classifier")
+    return curator.release(curator.boost(rados, rounds, terms.doubt), "classifier")
 
 
 def _summed_rados(curator: Curator, terms: Pooling) -> tuple[Shared, Shared, int]:

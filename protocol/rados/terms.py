@@ -37,6 +37,8 @@ class Pooling(msgspec.Struct, frozen=True):
     """Of boosting on shares. With none, the receiver gets the rados or the moments."""
     tempered: bool = False
     """Whether the rados are tempered before they are boosted."""
+    doubt: float = 0
+    """The part of the first edge that boosting takes off every edge."""
     steps: int = 0
     """Of Newton's method. The multiplier is that of each."""
 

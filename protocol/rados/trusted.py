@@ -24,7 +24,8 @@ class TrustedCurator(Curator):
         plain = self.party.value(values)
         return (low <= plain) & (plain <= high)
 
-    def boost(self, rados: Shared, rounds: Iterable[object]) -> Shared:
-        fractions, exponents = np.frexp(radoboost(self.party.value(rados), len([*rounds])).theta)
+    def boost(self, rados: Shared, rounds: Iterable[object], doubt: float = 0) -> Shared:
+        boosted = radoboost(self.party.value(rados), len([*rounds]), doubt=doubt)
+        fractions, exponents = np.frexp(boosted.theta)
         digits = np.ldexp(fractions, _FLOAT_DIGITS)
         return self.party.constant(np.array([digits, exponents - _FLOAT_DIGITS]).astype(np.int64))

@@ -15,6 +15,8 @@ def fork_server():
         "mpc.engines.active.party",
         "launch.hosts.clients",
         "launch.cli.source",
+        "launch.rados.hosts",
+        "opendp.prelude",
         "launch.reporting.plan",
     )
     with pytest.MonkeyPatch.context() as patch:

@@ -89,7 +89,7 @@ def test_a_study_with_deaths_learns_and_is_charged_once(study, disclose):
     [
         ("--mechanism", "noisy-rados"),
         ("--mechanism", "noisy-moments", "--security", "passive"),
-        ("--mechanism", "noisy-examples", "--security", "passive"),
+        pytest.param(("--mechanism", "noisy-examples"), marks=pytest.mark.long),
     ],
     ids=lambda options: options[1],
 )

@@ -33,7 +33,8 @@ def test_a_memo_keeps_its_heading_and_meets_a_term_through_a_soft_hyphen(load):
 
 
 def test_references_that_were_joined_or_retyped(load):
-    ris = "TY  - JOUR\nTI\xa0 – One\nAB  - a\nAB  - b\nN2  - c\nER  - TY  - JOUR\nTI  - Two\nER  - \n TY - JOUR\nTI - Three\nER - "
+    ris = "TY  - JOUR\nTI\xa0 – One\nAB  - a\nAB  - b\nN2  - c\nER  - "
+    ris += "TY  - JOUR\nTI  - Two\nER  - \n TY - JOUR\nTI - Three\nER - "
     found = load({"a.ris": ris}, "a.ris", text=("title", "abstract"))
     assert [text.split() for text in found.texts] == [["One", *"abc"], ["Two"], ["Three"]]
 

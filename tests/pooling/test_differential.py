@@ -250,6 +250,8 @@ def test_one_example_moves_a_step_by_no_more_than_the_noise_allows():
 
 @ENGINES
 def test_tempered_boosting(engine):
-    digits, exponents = pooled(engine, rounds=3, tempered=True)[0]
-    expected = radoboost(tempered(crafting.rados(np.vstack(EDGES), masks()), sum(ROWS)), 3).theta
+    digits, exponents = pooled(engine, rounds=3, tempered=True, doubt=0.4)[0]
+    expected = radoboost(
+        tempered(crafting.rados(np.vstack(EDGES), masks()), sum(ROWS)), 3, doubt=0.4
+    ).theta
     assert np.ldexp(digits, exponents) == pytest.approx(expected, rel=1e-2)

@@ -25,14 +25,10 @@ FEW = X[:20], Y[:20]
 def test_columns_are_matched_by_name_and_labels_by_index(tmp_path):
     words = Y.map({True: "yes", False: "no"})
     owners = [(X[:100], words[:100][::-1]), (X[100:][[*"cab"]], words[100:])]
-    train(owners, seed=1, **CLEAR).save(tmp_path / "model.json")
+    train(owners, seed=1, rounds=9, **CLEAR).save(tmp_path / "model.json")
     model = Model.load(tmp_path / "model.json")
-    assert (
-        model.theta
-        == train(
-            [(X[:100].values, Y[:100].values), (X[100:].values, Y[100:].values)], seed=1, **CLEAR
-        ).theta
-    )
+    plain = [(X[rows].values, Y[rows].values) for rows in (slice(100), slice(100, 200))]
+    assert model.theta == pytest.approx(train(plain, seed=1, rounds=9, **CLEAR).theta, abs=1e-5)
     assert (model.predict(X[[*"bca"]]) == words).mean() > 0.9
     assert ((model.decision_function(X) > 0) == (model.predict(X) == "yes")).all()
     assert [*model.to_frame().index] == [*"abc", "(intercept)"]

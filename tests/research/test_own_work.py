@@ -105,7 +105,7 @@ def trial(data, random, x):
 
 
 PLOT = Plot("Own", "data", [Panel(Axis("x", "x"), Axis("y", "y"))])
-EXPERIMENT = Experiment("Own.", ["synthetic"], lambda data, quick: crossed(x=[1, 2]), trial, PLOT, 2)
+EXPERIMENT = Experiment("Own.", ["synthetic"], lambda data, quick: crossed(x=[1, 2]), trial, PLOT)
 """
 
 
@@ -115,7 +115,7 @@ def test_a_sweep_resumes_only_under_the_code_that_began_it(disclose, tmp_path, o
     command = "experiment", file, "--out", tmp_path / "out"
     assert disclose(*command).status == 0
     file.write_text(f"# A remark changes nothing.\n{OWN}".replace('Plot("Own"', 'Plot("New"'))
-    assert "4 of 4 trials are done" in disclose(*command).err
+    assert "10 of 10 trials are done" in disclose(*command).err
     file.write_text(OWN.replace(old, new))
     assert "other code" in disclose(*command).err
     assert disclose(*command, "--reuse").status == 0
