@@ -32,6 +32,8 @@ class Axis:
     column: str
     label: str
     log: bool = False
+    shared: bool = True
+    """Whether the panels that have it as y get one scale."""
 
 
 @dataclass(frozen=True)

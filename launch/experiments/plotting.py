@@ -50,7 +50,8 @@ def figure_of(plot: Plot, rows: Sequence[Row]) -> Figure:
     first: dict[Axis, Axes] = {}  # panels of one measure share its scale
     for at, (panel, facet, its_rows) in enumerate(cells):
         axes = figure.add_subplot(down, across, at + 1, sharey=first.get(panel.y))
-        first.setdefault(panel.y, axes)
+        if panel.y.shared:
+            first.setdefault(panel.y, axes)
         kept = [
             row
             for row in its_rows
@@ -94,7 +95,8 @@ def interval(values: Sequence[float]) -> tuple[float, float, float]:
 
 def _spread(groups: Sequence[list[Row]], column: str) -> np.ndarray:
     values: list[Any] = [[row[column] for row in group] for group in groups]
-    return np.array([interval(one) for one in values]).T
+    floor = 0 if min(map(min, values)) >= 0 else -np.inf  # no rate or count is negative
+    return np.maximum([interval(one) for one in values], floor).T
 
 
 def _line(axes: Axes, panel: Panel, rows: list[Row], style: int, label: str) -> None:
@@ -113,7 +115,8 @@ def _line(axes: Axes, panel: Panel, rows: list[Row], style: int, label: str) -> 
     axes.dataLim.set(limits)  # a wide interval must not squeeze the means
     if len(x) == 1:
         axes.vlines(x, low, high, color=colour)
-    axes.update_datalim(np.array([(row[panel.x.column], row[panel.y.column]) for row in rows]))
+    if not panel.y.log:
+        axes.update_datalim(np.array([(row[panel.x.column], row[panel.y.column]) for row in rows]))
     # Hollow markers of differing shapes keep equal series visible.
     axes.plot(
         x[order],
@@ -167,6 +170,10 @@ def _label(axes: Axes, panel: Panel, facet: Value, drawn: bool) -> None:
         if declared.log:
             scale("log")
             low, high = axis.get_data_interval()
-            axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high < 60 * low else (1,)))
+            axis.set_major_locator(LogLocator(subs=_log_ticks(high / low if low > 0 else np.inf)))
             axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
             axis.set_minor_formatter(NullFormatter())
+
+
+def _log_ticks(span: float) -> tuple[float, ...]:
+    return (1, 1.5, 2, 2.5, 3, 4, 5, 7) if span < 8 else (1, 2, 5) if span < 60 else (1,)

@@ -55,5 +55,5 @@ EXPERIMENT = Experiment(
         ],
         facet="data",
     ),
-    repeats=3,
+    repeats=8,
 )

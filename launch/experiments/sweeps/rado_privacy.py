@@ -94,7 +94,7 @@ EXPERIMENT = Experiment(
         [
             Panel(
                 Axis("epsilon", "ε for each example, in all", log=True),
-                Axis("error_percent", "Test error (%)", log=True),
+                Axis("error_percent", "Test error (%)", log=True, shared=False),
             )
         ],
         facet="data",

@@ -56,5 +56,5 @@ EXPERIMENT = Experiment(
         ],
         facet="data",
     ),
-    repeats=2,
+    repeats=8,
 )
