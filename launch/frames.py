@@ -7,13 +7,14 @@ from protocol.errors import BadInput, NotSetUp
 
 
 def column_names(features: Any) -> list[str] | None:
-    """As in scikit-learn, columns that are all numbered have no names."""
+    """Columns that pandas numbered from 0 have no names."""
     names = list(getattr(features, "columns", ()))
-    return list(map(str, names)) if any(isinstance(name, str) for name in names) else None
+    return None if names == [*range(len(names))] else list(map(str, names))
 
 
 def index_of(rows: Any) -> list[object] | None:
-    return list(rows.index) if hasattr(rows, "iloc") else None
+    """None if it repeats, as after `concat`, since it then cannot give ids."""
+    return list(rows.index) if hasattr(rows, "iloc") and rows.index.is_unique else None
 
 
 def in_order(features: Any, columns: Sequence[object] | None) -> Any:

@@ -11,12 +11,16 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 
 from protocol.errors import BadInput
 
+_Plain = bool | int | float | str
+_PLAIN = get_args(_Plain)
+_CODE = FunctionType, staticmethod, classmethod, property
+_WRAPPED = "__wrapped__", "__func__", "__self__", "fget"
 _ROOT = Path(__file__).parents[1]
 _PACKAGES = "launch", "minimal_disclosure", "mpc", "plaintext_ref", "protocol"
 _LIBRARIES = (
@@ -29,36 +33,51 @@ class Portable(msgspec.Struct):
     """For the processes of a rehearsal, which this one started. It never crosses a network."""
 
     name: str
-    sources: list[str]
+    sources: list[tuple[str, str]]
+    defaults: dict[str, tuple[list[_Plain | None], dict[str, _Plain | None]]]
     imports: dict[str, str]
-    constants: dict[str, bool | int | float | str]
+    constants: dict[str, _Plain]
     path: list[str]
 
     @classmethod
     def of(cls, function: Callable[..., Any]) -> "Portable":
-        found = cls("", [], {}, {}, list(map(str, sys.path)))
+        found = cls("", [], {}, {}, {}, list(map(str, sys.path)))
         found.name = getattr(function, "__name__", "function")
-        found._add(found.name, function, set())
+        found._add(found.name, function, {})
         return found
 
     def load(self) -> Any:
         sys.path += self.path
         scope = {name: pkgutil.resolve_name(at) for name, at in self.imports.items()}
         scope |= self.constants
-        for source in self.sources:
-            exec(f"from __future__ import annotations\n{source}", scope)
+        for name, source in self.sources:
+            # Built from its code alone: its defaults were worked out where it was defined.
+            module = compile(source, name, "exec")
+            code = [one for one in module.co_consts if isinstance(one, CodeType)][-1]
+            by_place, by_name = self.defaults[name]
+            scope[name] = FunctionType(code, scope, name, tuple(by_place))
+            scope[name].__kwdefaults__ = by_name
         return scope[self.name]
 
-    def _add(self, name: str, value: Any, seen: set[str]) -> None:
+    def _add(self, name: str, value: Any, seen: dict[str, Any]) -> None:
         if name in seen:
+            if seen[name] is not value and repr(seen[name]) != repr(value):
+                raise BadInput(
+                    f"{name} stands for two things in what is sent to the parties; rename one, or "
+                    "pass it as an argument"
+                )
             return
-        seen.add(name)
-        if type(value) in (bool, int, float, str):
+        seen[name] = value
+        if type(value) in _PLAIN:
             self.constants[name] = value
         elif address := _address(value):
             self.imports[name] = address
         elif isinstance(value, FunctionType) and (source := _definition(value)):
-            self.sources.append(f"{source}\n{name} = {value.__name__}")
+            self.sources.append((name, source))
+            for default in (*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values()):
+                if default is not None and type(default) not in _PLAIN:
+                    raise BadInput(f"a default of {name} must be a number, a string or None")
+            self.defaults[name] = [*(value.__defaults__ or ())], value.__kwdefaults__ or {}
             for other, used in _used_by(value).items():
                 self._add(other, used, seen)
         else:
@@ -94,10 +113,15 @@ def digest(*own: object) -> str:
             parts = [value.__code__, value.__defaults__, value.__kwdefaults__, _used_by(value)]
         elif isinstance(value, ModuleType | type):
             members = vars(value).items()
-            parts = [one for one in members if isinstance(one[1], FunctionType) or one[0][0] != "_"]
+            parts = [one for one in members if isinstance(one[1], _CODE) or one[0][0] != "_"]
+            parts += getattr(value, "__bases__", ())
         elif isinstance(value, set | frozenset):
             parts = sorted(map(repr, value))
         else:
+            parts = [
+                type(value),
+                *(getattr(value, name) for name in _WRAPPED if hasattr(value, name)),
+            ]
             with contextlib.suppress(Exception):  # an open file, say, has no content to compare
                 total.update(joblib.hash(value).encode())
         for part in parts:

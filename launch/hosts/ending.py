@@ -13,7 +13,7 @@ _KEPT = (
     *(status.VERDICT, status.FINISHED, status.STOPPED, HANDED_OVER, COST, OUT),
     *("disclosed", "record", "stamps", "written"),
 )
-_KEPT_PREFIXES = "step ", "interruption ", CLAWBACK
+_KEPT_PREFIXES = "step ", "interruption ", CLAWBACK, status.JOINED, status.SPENT, status.BUDGET
 
 
 def end_matter(state: State) -> None:

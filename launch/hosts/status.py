@@ -10,6 +10,8 @@ ROLE, MATTER, BEGUN, MOVE = "role", "matter", "begun", "move"
 STANDING, MISSING, SUMMARY, HEADING = "standing", "missing", "summary", "heading"
 VERDICT, FINISHED, STOPPED = "verdict", "finished", "stopped"
 ENDED = "ended"
+JOINED, SPENT, BUDGET = "joined ", "spent 1 ", "budget"
+"""What a role remembers of its studies, outside their own folders."""
 
 
 def verdict(state: State) -> str | None:

@@ -76,10 +76,17 @@ def joining(
     with (state := State(folder)).occupied() as ours:
         if not ours:
             raise BadInput(f"{home}: another process is already running as {role}")
+        joined, outer = status.JOINED + study.digest, State(home)
+        if role != RECEIVER and outer.get(joined) and not state.get(status.MATTER):
+            raise BadInput(
+                f"{folder}: what {role} saved of this study is gone, and new noise would give a "
+                "second look at the data. Restore the folder, or agree on a new study"
+            )
         if not status.verdict(state):
             require_ready(study, path, role, home, bool(state.get(status.BEGUN)), tell)
         state.put(status.MATTER, study.digest.encode())
         state.put(status.ROLE, role.encode())
+        outer.put(joined, role.encode())
         yield study, Attendant(study, role, identity, state, tell, listen)
 
 

@@ -6,12 +6,14 @@ from pathlib import Path
 
 import msgspec
 
+from launch.hosts.status import BUDGET, SPENT
 from launch.matter.state import State
 from launch.rados.study import Study
 from plaintext_ref.rados.accounting import noise_multiplier, total_epsilon
 from protocol.errors import BadInput
 
-_SPENT, _BUDGET = "spent 1 ", "budget"
+_DELTA = 1e-5
+"""The most at which a budget is counted. A study could else shrink its epsilon by a large delta."""
 
 
 class Spending(msgspec.Struct):
@@ -29,15 +31,15 @@ class Ledger:
 
     @property
     def budget(self) -> float | None:
-        return float(saved) if (saved := self._state.get(_BUDGET)) else None
+        return float(saved) if (saved := self._state.get(BUDGET)) else None
 
     def set_budget(self, epsilon: float) -> None:
         if not epsilon > 0:
             raise BadInput(f"the budget is a positive epsilon, not {epsilon}")
-        self._state.put(_BUDGET, repr(epsilon).encode())
+        self._state.put(BUDGET, repr(epsilon).encode())
 
     def entries(self) -> list[Spending]:
-        saved = (self._state.get(_SPENT + name) or b"" for name in self._state.names(_SPENT))
+        saved = (self._state.get(SPENT + name) or b"" for name in self._state.names(SPENT))
         found = (msgspec.json.decode(one, type=Spending) for one in saved)
         return sorted(found, key=lambda one: one.date)
 
@@ -59,15 +61,14 @@ class Ledger:
         """Before any share leaves, and once, however often the study restarts or if it fails."""
         with self._state.transaction():
             entry = self.require_room(study, rows)
-            self._state.keep(_SPENT + study.digest, msgspec.json.encode(entry))
+            self._state.keep(SPENT + study.digest, msgspec.json.encode(entry))
 
 
 def total(entries: list[Spending]) -> tuple[float, float]:
     """(ε, δ) of them all, for an example that was in each. Infinite if one had no mechanism."""
     if not entries:
         return 0, 0
-    delta = min(one.delta for one in entries)
+    delta = min(_DELTA, *(one.delta for one in entries))
     multipliers = [noise_multiplier(one.epsilon, one.delta) for one in entries if one.epsilon]
-    return total_epsilon(multipliers, delta) if len(multipliers) == len(
-        entries
-    ) else math.inf, delta
+    is_private = len(multipliers) == len(entries)
+    return total_epsilon(multipliers, delta) if is_private else math.inf, delta

@@ -71,7 +71,10 @@ class Recipe:
             raise BadInput(f"the support is a fraction above 0 and up to 1, not {self.support}")
         if self.steps not in range(1, MAX_STEPS + 1):
             raise BadInput(f"Newton's method takes 1 to {MAX_STEPS} steps, not {self.steps}")
-        if self.classes is not None and len(set(self.classes)) != 2:
+        if self.classes is not None:
+            plain = (one.item() if isinstance(one, np.generic) else one for one in self.classes)
+            object.__setattr__(self, "classes", tuple(plain))
+        if self.classes is not None and not len(self.classes) == len(set(self.classes)) == 2:
             raise BadInput("the classes are two labels: the negative one, and then the positive")
 
     def scaling(self, values: Floats) -> Scaling:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from launch.files import read_file, write_new_file
-from launch.frames import frame, in_order
+from launch.frames import column_names, frame, in_order
 from launch.result import Cost
 from protocol.errors import BadInput
 from protocol.features.corpus import checked_names, checked_values
@@ -122,7 +122,8 @@ class Model(_Stored, frozen=True, tag="model"):
         A DataFrame is read by name, if the model has names, and else in the model's order.
         """
         columns = list(self.scaling.columns)
-        if columns != checked_names(None, len(columns), "columns"):
+        is_named = columns != checked_names(None, len(columns), "columns")
+        if is_named or set(column_names(features) or ()) == set(columns):
             features = in_order(features, columns)
         if (values := checked_values(features, MAX_EXAMPLES)).shape[1] != len(columns):
             raise BadInput(f"the model takes {len(columns)} features, not {values.shape[1]}")

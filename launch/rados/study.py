@@ -69,6 +69,8 @@ class Study(msgspec.Struct, Charter, frozen=True, forbid_unknown_fields=True):
             raise BadInput(problem)
         if design.mechanism == "feature-wise":
             raise BadInput("feature-wise protects no whole example, so no study can use it")
+        if len(self.roster.parties) < 2:
+            raise BadInput("a study needs two parties or more, since one would see every sum")
         self._require_roles([*design.plan.terms.owners, RECEIVER])
 
     def _terms(self) -> dict[str, object]:

@@ -1,5 +1,6 @@
 """The review page's web server, on the loopback address only, and whom it answers."""
 
+import contextlib
 import hmac
 import logging
 import math
@@ -76,7 +77,8 @@ def serving(desk: Desk, port: int = 0, news: News = dict) -> Iterator[str]:
             time.sleep(2 * TICK_SECONDS)  # an open page learns how the matter ended
         # The last submit is answered first. Then the loop closes its own sockets, and so ends.
         server.task_dispatcher.shutdown(timeout=_GRACE_SECONDS)
-        server.trigger.pull_trigger(lambda: wasyncore.close_all(channels))
+        with contextlib.suppress(OSError):  # the loop may close the trigger before it is pulled
+            server.trigger.pull_trigger(lambda: wasyncore.close_all(channels))
         thread.join(_GRACE_SECONDS)
 
 

@@ -36,10 +36,12 @@ class Owner:
         self._edges, self._terms = edges, terms
         self._progress, self._mask_key = progress, mask_key
         self._masks, self._newton, self._steps = masks, Newton(terms), 0
+        self._may_craft = terms.mechanism not in ("noisy-moments", "noisy-newton")
 
     def handle(self, received: Received[m.FromCurator]) -> Packet:
         match received.message:
-            case m.AskRados() if self._terms.mechanism not in ("noisy-moments", "noisy-newton"):
+            case m.AskRados() if self._may_craft:
+                self._may_craft = self._terms.window is not None  # only a window rejects any
                 return self._rados()
             case m.AskMoments() if self._terms.mechanism == "noisy-moments":
                 moments = moments_of(self._edges, lambda rows: (np.ones(len(rows)), rows))

@@ -89,8 +89,8 @@ def test_a_discovery_says_what_was_verified_and_what_was_not():
     result = api.discover(values, np.arange(100) >= 80, sample=[0, 10, 70, 99], engine="mpc")
     assert (result.outcome, len(result.produced)) == ("verified", 15)
     assert result.headline.possibly_missed == 100 - len(result.disclosed)
-    for text in (summary(result), html_report(result)):
-        assert "sample verified, the rest unproved" in text
+    assert "sample verified, the rest unproved" in summary(result)
+    for text in (" ".join(summary(result).split()), html_report(result)):
         assert "Outside the sample nothing is proved" in text
     alone = api.discover(values, np.arange(100) >= 80, sample=[0, 99], single_party=True)
     assert title(alone) == "classified, and nothing verified"

@@ -153,7 +153,7 @@ def test_the_privilege_log_is_logged_and_the_court_hears_only_its_own_counts(eng
     matter = stage(producing(corpus, truth), truth, engine, terms=Audit(5), court=court)
     assert 0 not in matter.disclosed
     assert "privilege log" in {one.what for one in matter.trents[0].openings}
-    assert documented_openings("Privilege") == {"privilege log"}
+    assert documented_openings("Privilege") == {"privilege log", "claim of privilege"}
     # Three parties or one, the producer and the requester hear a count. The court does not.
     listeners = len(matter.trents) + 2
     assert told.count("review 9 documents") == listeners

@@ -4,14 +4,23 @@ import json
 import random
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from organisations import PARTIES, PORTS
 
+from launch.hosts.ending import end_matter
 from launch.matter.state import State
 from launch.net.ports import free_ports
 from launch.rados.stored import Model
+from launch.rados.study import Study
+from plaintext_ref.rados.noise import discrete_gaussian
+from protocol.errors import BadInput, PeerFault
+from protocol.rados.clients import Owner
+from protocol.rados.terms import AskRados
+from protocol.roles import TRUSTED
 
 OWNERS = "owner1", "owner2"
 EVERYONE = *OWNERS, "receiver", *PARTIES
@@ -111,3 +120,28 @@ def test_an_owner_is_told_what_does_not_fit(study, disclose):
         table.write("0,0,1\n")
     assert "1,001 examples" in disclose(*hers, "--not-private").err
     assert "not a" in disclose("party", "study.toml", "--home", "party1").err
+
+
+def test_a_role_that_lost_its_noise_cannot_join_again(study, disclose):
+    play(study("--mechanism", "noisy-examples", "--epsilon", 1, "--delta", 0.01, "--rounds", 1))
+    hers = "rados", "contribute", "study.toml", "owner1/t.csv", "--label", "y", "--home", "owner1"
+    for folder in Path().glob("*/study-*"):
+        shutil.rmtree(folder)
+    end_matter(State(Path("owner1")))
+    for command in (hers, ("rados", "party", "study.toml", "--home", "party1")):
+        assert "second look" in disclose(*command).err
+    spent = json.loads(disclose("rados", "spent", "--home", "owner1", "--json").out)
+    assert (spent["delta"], len(spent["studies"]), spent["epsilon"] > 1.5) == (1e-5, 1, True)
+
+
+def test_an_owner_crafts_once_and_for_no_lone_party(study):
+    study("--mechanism", "noisy-examples", "--epsilon", 1)
+    agreed = Study.load(Path("study.toml"))
+    owner = Owner(np.zeros((1000, 3), np.int64), agreed.design.plan.terms, discrete_gaussian)
+    asked = SimpleNamespace(message=AskRados(), sender="party 1")
+    assert "rados" in owner.handle(asked).secrets
+    with pytest.raises(PeerFault):
+        owner.handle(asked)
+    alone = (*agreed.roles[:3], replace(agreed.roles[3], role=TRUSTED))
+    with pytest.raises(BadInput, match="two parties or more"):
+        replace(agreed, roles=alone, security=None).require_sound()

@@ -4,7 +4,7 @@ import base64
 
 import pytest
 
-from launch.production.files import native_path
+from launch.production.numbering import native_path
 from protocol.documents import version2
 from protocol.documents.collection import is_collection, load_collection
 from protocol.documents.extracted import DocumentKind

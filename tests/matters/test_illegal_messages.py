@@ -34,7 +34,7 @@ def claim(**changes):
         (m.AskCritical, claim(disclosed=[-1]), "malformed"),
         (m.AskCritical, claim(rays=[]), "must use 1 to"),
         (m.AskCritical, claim(uncertified=5), "called uncertified"),
-        (m.AskWeights, lambda answer: replace(answer, secrets={"weights": np.ones(1)}), "bytes"),
+        (m.AskWeights, lambda answer: replace(answer, secrets={"weights": np.array([1])}), "bytes"),
     ],
 )
 def test_an_illegal_answer_names_the_producer(question, alter, reason):

@@ -160,3 +160,17 @@ def test_a_module_of_the_users_that_hides_ours_is_named(tmp_path):
 
 def test_the_version(disclose):
     assert disclose("--version").out == f"minimal-disclosure {md.__version__}\n"
+
+
+@pytest.mark.parametrize("names", [["1", "2", "3"], [400, 500, 600]])
+def test_columns_named_by_numbers_are_matched_too(names, tmp_path):
+    table = pd.DataFrame(np.random.default_rng(0).uniform(-1, 1, (300, 3)), columns=names)
+    labels = (table[names[0]] > 0).astype(int)
+    model = train([(table, labels)], Recipe(classes=np.unique(labels)), engine="plaintext")
+    model.save(tmp_path / "model.json")
+    assert model.predict(table[names[::-1]]).tolist() == model.predict(table).tolist()
+
+
+def test_rows_whose_index_repeats_are_numbered():
+    table = pd.concat([pd.DataFrame({"a": [0, 1]}), pd.DataFrame({"a": [2, 3]})])
+    assert md.run(table, [0, 0, 0, 1], engine="plaintext").disclosed == ["3", "4"]

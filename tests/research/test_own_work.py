@@ -1,12 +1,15 @@
 """Computations, strategies and experiments from outside the package."""
 
 import json
+import sys
+from types import ModuleType
 
 import numpy as np
 import pytest
 
 import minimal_disclosure as md
 from launch.experiments.plotting import interval
+from launch.source_code import digest
 from minimal_disclosure import experiments as ex
 from minimal_disclosure.shares import Mismatch, Shared, compute, is_negative, select
 from mpc.engines import ENGINES
@@ -133,3 +136,46 @@ def test_a_folder_of_format_1_resumes_on_request(tmp_path):
 def test_the_interval_covers_the_mean_as_often_as_it_says():
     _, low, high = np.array([*map(interval, np.random.default_rng(0).normal(size=(2000, 3)))]).T
     assert np.mean((low < 0) & (high > 0)) == pytest.approx(0.95, abs=0.015)
+
+
+def times(factor):
+    def scaled(x):
+        return x * factor
+
+    return scaled
+
+
+THREE, DOUBLE, TRIPLE = 3, times(2), times(3)
+
+
+def test_what_a_function_takes_from_outside_arrives_or_is_refused():
+    def by_default(party, x, factor=THREE):
+        return DOUBLE(x) * factor
+
+    def by_two_closures(party, x):
+        return DOUBLE(x) + TRIPLE(x)
+
+    assert compute(by_default, [10], engine="plaintext").value.tolist() == [60]
+    with pytest.raises(md.BadInput, match="factor stands for two things"):
+        compute(by_two_closures, [10], engine="plaintext")
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import functools\n@functools.cache\ndef a(): return {}",
+        "class A:\n def go(self): return {}\na = A()",
+        "class A:\n def go(self): return {}\na = A().go",
+        "class a:\n @staticmethod\n def _go(): return {}",
+        "class a:\n @property\n def go(self): return {}",
+        "class B:\n def go(self): return {}\nclass a(B): pass",
+    ],
+)
+def test_a_change_shows_in_the_digest_wherever_the_code_is(source, monkeypatch):
+    def digest_with(number):
+        monkeypatch.setitem(sys.modules, "mine", module := ModuleType("mine"))
+        module.__file__ = "mine.py"
+        exec(f"{source.format(number)}\ndef trial(): return a", vars(module))
+        return digest(module.trial)
+
+    assert digest_with(1) == digest_with(1) != digest_with(2)

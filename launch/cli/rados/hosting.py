@@ -106,6 +106,7 @@ def contribute(
     from launch.cli.rados.inputs import read_labels, read_table
     from launch.rados import hosts
     from launch.rados.ledger import Ledger
+    from launch.reporting.summary import security_line
     from protocol import tables
     from protocol.features.corpus import checked_values
 
@@ -123,7 +124,7 @@ def contribute(
         tables.check_declared([table], names, excluded, str(study))
         values = checked_values(tables.feature_values(table, names))
         edges = plan.scaling.edges(values, read_labels(table, reading))
-        warn(f"Privacy: {plan.privacy}")
+        warn(f"Privacy: {plan.privacy}\n{security_line(agreed.security)}")
         hosts.contribute(agreed, host, edges, ledger, progress)
     spent(home)
 

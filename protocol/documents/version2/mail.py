@@ -27,7 +27,13 @@ _UUENCODED = re.compile(
     rb"^begin [0-7]{3,4} ([^\r\n]{1,255})\r?\n((?:[ -`]{1,90}\r?\n)*+)\s*end\b", re.M
 )
 _SOFT_BREAK = re.compile(r"(?<!^--) \r?\n(?:>+ ?)?", re.MULTILINE)
-_OF_REAL_MAIL = "Message-ID", "Received", "MIME-Version", "Content-Type"
+_OF_REAL_MAIL = (
+    "Message-ID",
+    "Received",
+    "MIME-Version",
+    "Content-Type",
+    "Content-Transfer-Encoding",
+)
 _KNOWN = {name.lower() for name in (*first._SHOWN, "In-Reply-To", "References", "Status")}
 _WRAPPER_PARTS = 10
 """What unwrapping is charged, since a wrapper with no text is read a second time."""
