@@ -205,10 +205,11 @@ class Pursuit:
             return
         proved = recall_of(self.delivered, self._withheld + self._ledger.missed_at_most())
         left = max(self._needed - count * (kind == "sample"), 0)
+        ahead = f"about {left:,} documents are left to check after" if left else "it ends with"
         self._matter.standing = (
             f"So far a recall of {percent(proved)} is proved, of the agreed "
             f"{percent(self._target)}, by the producer's count of copies. If nothing more turns "
-            f"up, about {left:,} documents are left to check after this batch."
+            f"up, {ahead} this batch."
         )
 
     def _best(self, rows: m.Rows, sizes: list[int], depth: int) -> m.Rows:
