@@ -11,7 +11,7 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import IO, Any, NamedTuple, Self
+from typing import IO, Any, NamedTuple
 
 from protocol.documents.kinds import suffix
 
@@ -126,13 +126,11 @@ def _zip_stream(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> IO[bytes] |
 
 
 class _TarEntry(tarfile.TarInfo):
-    @classmethod
-    def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> Self:
+    def _proc_member(self, archive: tarfile.TarFile) -> Any:  # tarfile's hook for a subclass
         """tarfile loops on a negative size, and reads a long name whole, however long."""
-        entry = super().frombuf(buf, encoding, errors)
-        if entry.size < 0 or (entry.type in b"LKxXg" and entry.size > 1 << 20):
+        if self.size < 0 or (self.type in b"LKxXg" and self.size > 1 << 20):
             raise tarfile.ReadError
-        return entry
+        return super()._proc_member(archive)  # type: ignore[misc]
 
 
 def _tar_members(file: IO[bytes]) -> Iterator[tuple[str, IO[bytes] | str]]:
