@@ -32,7 +32,9 @@ class State:
             # SQLite would create it readable by all. Its journal inherits this mode.
             os.close(os.open(self.path, os.O_CREAT | os.O_RDWR, 0o600))
             self.path.chmod(0o600)
-            self._db = sqlite3.connect(self.path, 60, isolation_level=None, check_same_thread=False)
+            self._db = sqlite3.connect(
+                self.path, timeout=60, isolation_level=None, check_same_thread=False
+            )
         # A commit is the unlinking of the journal, which FULL does not sync.
         self.execute("PRAGMA synchronous = EXTRA")
         self.execute("PRAGMA secure_delete = ON")
