@@ -131,10 +131,11 @@ class Clients:
         if not signed(own, received.voucher):
             raise PeerFault(role, "did not sign an answer")
         for rank, said in enumerate(self._party.announce(own + received.voucher)):
-            if (digest := said[: len(own)]) != own:
-                if signed(digest, said[len(own) :]):
-                    raise PeerFault(role, _TWO_FACED)
+            digest, signature = said[: len(own)], said[len(own) :]
+            if said != own + received.voucher and not signed(digest, signature):
                 raise Contradiction([rank], f"what {role} said")
+            if digest != own:
+                raise PeerFault(role, _TWO_FACED)
 
 
 def serve(

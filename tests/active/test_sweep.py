@@ -55,6 +55,11 @@ def test_an_altered_message_stops_the_matter_or_changes_nothing(kind, cheater):
     print(f"\n{kind}, {cheater}: {sent[cheater]} messages, {dict(counts)}")
 
 
+def test_a_spoilt_copy_of_a_signature_is_caught():
+    ended = MATTERS["rados"]({"party 1": Tap(7, "top bit")})
+    assert "what owner 1 said" in str(ended.endings["party 2"])
+
+
 def test_the_same_sweep_topples_the_passive_engine():
     honest = MATTERS["strict"]({"party 2": (counted := Tap())}, PASSIVE)
     numbers = random.Random(0).sample(range(counted.sent), counted.sent)
