@@ -86,6 +86,6 @@ EXPERIMENT = Experiment(
         ],
         facet="data",
     ),
-    repeats=3,
+    repeats=8,
     dimensions=Recall.dimensions,
 )
