@@ -21,8 +21,6 @@ from plaintext_ref.separability import separable
 from protocol.errors import BadInput
 from protocol.features.corpus import checked_labels, checked_values
 
-_INSEPARABLE = "the labels must be of both classes, and a hyperplane must separate them"
-
 
 @dataclass(frozen=True)
 class CounterExample:
@@ -77,8 +75,7 @@ def _search(
     learner: Learner, inputs: MatterInputs, tolerance: float, seed: int
 ) -> CounterExample | None:
     points, labels = inputs.corpus().features, inputs.truth
-    if not (0 < labels.sum() < len(labels) and separable(points[labels], points[~labels])):
-        raise BadInput(_INSEPARABLE)
+    _require_separable(points, labels)
     positives = np.flatnonzero(labels).tolist()
 
     @cache
@@ -112,10 +109,7 @@ class SafeRegion:
         values, self._columns = checked_values(features), column_names(features)
         positive = checked_labels(aligned(labels, features), len(values))
         points = _whole(values)
-        if not (
-            0 < positive.sum() < len(values) and separable(points[positive], points[~positive])
-        ):
-            raise BadInput(_INSEPARABLE)
+        _require_separable(points, positive)
         self.vertices = sorted(critical_points(points, np.flatnonzero(positive).tolist()))
         """The positions of the critical points (Lemma 13). With the positives, they fix it."""
         self._positives, self._vertices = values[positive], values[self.vertices]
@@ -140,3 +134,8 @@ def _whole(values: np.ndarray) -> np.ndarray:
         scale = math.lcm(*(one.denominator for one in exact))
         columns.append([int(one * scale) for one in exact])
     return np.array(columns, object).T
+
+
+def _require_separable(points: np.ndarray, labels: np.ndarray) -> None:
+    if not (0 < labels.sum() < len(labels) and separable(points[labels], points[~labels])):
+        raise BadInput("the labels must be of both classes, and a hyperplane must separate them")

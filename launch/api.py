@@ -152,7 +152,7 @@ def run_documents(
         for id_, kind, detail in covered.notices:
             warnings.warn(f"document {id_!r} is {kind}; {detail}", stacklevel=2)
     inputs = MatterInputs.of_corpus(corpus, claimed, true)
-    return rehearse(inputs, terms, engine, deadline, as_progress(progress), strategies)
+    return rehearse(inputs, terms, engine, deadline, progress, strategies)
 
 
 def discover(

@@ -27,6 +27,11 @@ def keep_nothing(name: str, value: bytes) -> bytes:
     return value
 
 
+def kept_noise(keep: Keep, drawn: Ring) -> Ring:
+    """This draw, unless one was kept before."""
+    return np.frombuffer(keep("noise", drawn.tobytes()), np.int64).reshape(drawn.shape).copy()
+
+
 @dataclass(frozen=True)
 class Opening:
     what: str

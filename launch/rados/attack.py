@@ -16,7 +16,7 @@ from plaintext_ref.rados.attack import reconstruct, recover_signs
 from plaintext_ref.rados.noise import discrete_gaussian
 from protocol.errors import BadInput
 from protocol.rados.scaling import GRID, Scaling
-from protocol.rados.terms import Pooling
+from protocol.rados.terms import BY_MOMENTS, Pooling
 
 MAX_MASK_CELLS = 20_000_000
 MAX_PROGRAM_CELLS = 1_000_000
@@ -39,7 +39,7 @@ def attack(
     """Craft rados with known masks, then reconstruct from them. Nothing leaves this process."""
     held = Examples.of([(features, labels)], replace_fields(recipe, intercept=False))
     [values], [classes], recipe = held.values, held.labels, held.recipe
-    if recipe.mechanism in ("noisy-moments", "noisy-newton"):
+    if recipe.mechanism in BY_MOMENTS:
         raise BadInput(f"{recipe.mechanism} has no masks to attack: any rados of it are synthetic")
     scaling = recipe.scaling(values)
     if recipe.bounds is None:

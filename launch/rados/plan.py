@@ -17,7 +17,7 @@ from plaintext_ref.rados.mechanisms import synthetic_rados
 from protocol.errors import BadInput
 from protocol.rados.newton import Newton
 from protocol.rados.scaling import GRID, Floats, Scaling
-from protocol.rados.terms import Mechanism, Pooling
+from protocol.rados.terms import BY_MOMENTS, Mechanism, Pooling
 
 MAX_ROUNDS = 10_000
 
@@ -43,7 +43,7 @@ class Plan:
         """With bounds and no sensitive column, only the width of the pooled `values` counts."""
         if rounds is None and recipe.mechanism == "noisy-newton":
             raise BadInput("noisy-newton makes a model and no rados, so use `train`")
-        on_shares = 0 if recipe.mechanism in ("noisy-moments", "noisy-newton") else rounds or 0
+        on_shares = 0 if recipe.mechanism in BY_MOMENTS else rounds or 0
         terms, privacy = recipe.terms(rows, scaling := recipe.scaling(values), on_shares)
         return cls(
             tempering(terms) if temper and on_shares else terms, scaling, privacy, rounds=rounds

@@ -16,12 +16,12 @@ from protocol.errors import BadInput
 from protocol.features.corpus import checked_names
 from protocol.rados.pooling import MAX_CANDIDATES
 from protocol.rados.scaling import Floats, Scaling
-from protocol.rados.terms import Mechanism, Pooling, Window
+from protocol.rados.terms import BY_MOMENTS, Mechanism, Pooling, Window
 
 MAX_RADOS = 20_000
 MAX_RADO_CELLS = 1 << 22
 MAX_STEPS = 10
-_NOISY = ("noisy-examples", "noisy-rados", "noisy-moments", "noisy-newton")
+_NOISY = ("noisy-examples", "noisy-rados", *BY_MOMENTS)
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Recipe:
             )
         if (self.sensitive is None) == (self.mechanism == "feature-wise"):
             raise BadInput("the feature-wise mechanism and a sensitive column go together")
-        if self.support is not None and self.mechanism in ("feature-wise", *_NOISY[2:]):
+        if self.support is not None and self.mechanism in ("feature-wise", *BY_MOMENTS):
             raise BadInput(f"{self.mechanism} cannot use a fixed support")
         if self.support is not None and not 0 < self.support <= 1:
             raise BadInput(f"the support is a fraction above 0 and up to 1, not {self.support}")

@@ -9,7 +9,7 @@ import numpy as np
 
 from mpc.engines.beaver import Beaver
 from mpc.keystream import fresh_key
-from mpc.party import Draw, Keep, Party, keep_nothing
+from mpc.party import Draw, Keep, Party, keep_nothing, kept_noise
 from mpc.peers import Peers, Tally, broadcast
 from mpc.ring import SUM, Group, Product, Ring, Shape
 from mpc.shared import Shared, SharedBits
@@ -44,8 +44,8 @@ class AdditiveParty(Party):
 
     def noise(self, scale: float, shape: Shape, draw: Draw, keep: Keep = keep_nothing) -> Shared:
         """The parts of the parties outside any coalition are enough by themselves."""
-        kept = keep("noise", draw(scale / math.sqrt(self.count - self.colluders), shape).tobytes())
-        return self.shared(np.frombuffer(kept, np.int64).reshape(shape).copy())
+        drawn = draw(scale / math.sqrt(self.count - self.colluders), shape)
+        return self.shared(kept_noise(keep, drawn))
 
     def zeros(self, shape: Shape) -> Shared:
         return self.shared(np.zeros(shape, np.int64))

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from mpc.keystream import KeyStream, fresh_key
-from mpc.party import Draw, Keep, Party, keep_nothing
+from mpc.party import Draw, Keep, Party, keep_nothing, kept_noise
 from mpc.ring import Ring, Shape
 from mpc.shared import Shared, SharedBits
 from mpc.sharing import Share
@@ -25,8 +25,7 @@ class ClearParty(Party):
         return Shared(share.expand(shape), True)
 
     def noise(self, scale: float, shape: Shape, draw: Draw, keep: Keep = keep_nothing) -> Shared:
-        kept = keep("noise", draw(scale, shape).tobytes())
-        return Shared(np.frombuffer(kept, np.int64).reshape(shape).copy(), True)
+        return Shared(kept_noise(keep, draw(scale, shape)), True)
 
     def value(self, secret: Shared | SharedBits) -> Ring:
         """He has it anyway, so this is no opening."""

@@ -36,7 +36,7 @@ class Owner:
         self._edges, self._terms = edges, terms
         self._progress, self._mask_key = progress, mask_key
         self._masks, self._newton, self._steps = masks, Newton(terms), 0
-        self._may_craft = terms.mechanism not in ("noisy-moments", "noisy-newton")
+        self._may_craft = terms.mechanism not in m.BY_MOMENTS
 
     def handle(self, received: Received[m.FromCurator]) -> Packet:
         match received.message:

@@ -9,6 +9,8 @@ from protocol.messaging.messages import Count, Final, Message
 Mechanism = Literal[
     "none", "feature-wise", "noisy-examples", "noisy-rados", "noisy-moments", "noisy-newton"
 ]
+BY_MOMENTS = "noisy-moments", "noisy-newton"
+"""The owners send moments, and no rados."""
 
 RECEIVER = "receiver"
 

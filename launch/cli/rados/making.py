@@ -130,6 +130,7 @@ def _save(made: "RadoSet | Model", size: dict[str, int], out: Path, json: bool) 
     import msgspec
 
     from launch.reporting.summary import aligned, committee_line, cost_line
+    from protocol.rados.terms import BY_MOMENTS
 
     made.save(out)
     counts = {"examples": made.examples, "features": len(made.scaling.columns), **size}
@@ -155,7 +156,7 @@ def _save(made: "RadoSet | Model", size: dict[str, int], out: Path, json: bool) 
     if made.cost:
         lines["Committee"] = committee_line(made.cost)
         lines["Cost"] = cost_line(made.cost)
-    boosts = made.privacy.mechanism not in ("noisy-moments", "noisy-newton")
+    boosts = made.privacy.mechanism not in BY_MOMENTS
     if made.cost and boosts and 0 < (rounds := size.get("rounds", 0)) < made.cost.rounds / 50:
         each = (
             f"{made.cost.rounds / rounds:,.0f} rounds and {made.cost.bytes / rounds / 1e6:,.2f} MB"
