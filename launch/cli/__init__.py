@@ -9,6 +9,7 @@ import typer
 
 from launch.cli import (
     bench,
+    check,
     clawback,
     demo,
     discover,
@@ -54,7 +55,7 @@ for command in (
     run.run,
     discover.discover,
     setting_up.keygen,
-    setting_up.check,
+    check.check,
     attending.party,
     attending.produce,
     attending.request,

@@ -7,31 +7,28 @@ import numpy as np
 from mpc.budget import EXTRA_BITS
 from mpc.keystream import KeyStream
 from protocol import roles
+from protocol.clients.prover import Prover
 from protocol.clients.reader import Reviewer
 from protocol.documents.readings import Lazy
 from protocol.documents.redaction import PrivilegeClaim
-from protocol.errors import BadInput, Undecided
 from protocol.features.corpus import UNLABELLED, Corpus
 from protocol.messaging import messages as m
-from protocol.messaging.conversation import out_of_turn
 from protocol.messaging.journal import decode, encode
 from protocol.messaging.memory import Memory, Store, Transient, derived_key
 from protocol.messaging.privilege import paper_of, send_papers
 from protocol.messaging.wire import Packet, Received
 from protocol.progress import Progress, silent
 from protocol.sealing import KEY_WORDS, Document, digests, fill_parcel, seal
-from protocol.solving.certificates import Certificate, Rows, certify_labels, certify_leak
+from protocol.solving.certificates import Rows
 
 Claims = Sequence[PrivilegeClaim | None]
 Screener = Callable[[Sequence[Document], Claims], Claims]
 """From documents that are about to be released, and her claims so far, to her claims."""
 
-_LABELLED, _SCREENED = "rows to label", "screened "
+_SCREENED = "screened "
 
 
-class Producer:
-    """A *position* is a document's place in her corpus; a *row* is its place in the deposit."""
-
+class Producer(Prover):
     def __init__(
         self,
         corpus: Corpus,
@@ -52,28 +49,15 @@ class Producer:
         self.claims: dict[int, PrivilegeClaim | None] = {}
         """By row, for each document that she has screened."""
         self._memory = Transient() if memory is None else memory
-        self._store = Transient() if store is None else store
+        count = len(corpus.features)
+        stream = KeyStream(derived_key(self._memory, "deposit"))
+        position = np.lexsort(stream.draw((2, count)))
+        super().__init__(corpus, position, label, progress, extra_bits, store)
+        self._keys = stream.draw((count, KEY_WORDS))
         for batch in self._store.names(_SCREENED):
             saved = self._store.get(_SCREENED + batch) or b""
             self.claims |= decode(saved, dict[int, PrivilegeClaim | None])
-        self._corpus = corpus
         self._fingerprints: dict[int, bytes] = {}
-        self._label = label
-        self._progress = progress
-        self._extra_bits = extra_bits
-        count = len(corpus.features)
-        stream = KeyStream(derived_key(self._memory, "deposit"))
-        self.position = np.lexsort(stream.draw((2, count)))
-        self._row = np.argsort(self.position)
-        self._keys = stream.draw((count, KEY_WORDS))
-        self._scope = np.empty(0, np.intp)  # positions that the protocol runs on, ascending
-        self._labels = np.empty(0, bool)
-        self._certificate: Certificate | None = None
-
-    @property
-    def labelled(self) -> list[int]:
-        """The positions that she was asked to label."""
-        return list(self._scope.tolist())
 
     @property
     def readable_features(self) -> np.ndarray:
@@ -99,45 +83,21 @@ class Producer:
                 return Packet(m.OutOfScope(self._corpus.left_out))
             case m.AskDeposit(start, at_most):
                 return self._deposit(start, at_most)
-            case m.AskLabels(rows):
-                self._store.put(_LABELLED, encode(rows))
-                self._take_labels(rows)
-                labels = self._labels[self._in_scope(rows)].astype(np.int64)
-                return Packet(m.Labels(), {"labels": labels})
             case m.AskPositives(rows):
                 given, asked = self._label(self.position[rows]), np.array(rows)
                 kinds = (asked[given == kind].tolist() for kind in (1, UNLABELLED))
                 return Packet(m.Positives(*kinds))
-            case m.AskCritical() | m.AskLeak() if not len(self._scope) and (
-                saved := self._store.get(_LABELLED)
-            ):  # she gave her labels before a restart
-                self._take_labels(decode(saved, m.Rows))
-                return self.handle(received)
             case m.AskScreening(rows):
                 return Packet(m.Chosen(self._screen(rows)))
             case m.AskPapers(rows):
                 papers = (paper_of(self.claims.get(row) or PrivilegeClaim()) for row in rows)
                 return send_papers(rows, papers, self._memory)
-            case m.AskCritical():
-                return self._claim(certify_labels, self._labels)
-            case m.AskLeak(reviewed, settled):
-                return self._claim(certify_leak, self._in_scope(reviewed), np.array(settled))
-            case m.AskWeights(rows) if self._certificate:
-                return self._weights(self._certificate, rows)
-            case m.AskCopies(groups):
-                return Packet(m.Chosen([min(group, key=self.position.item) for group in groups]))
             case m.Question(asked_of=roles.PRODUCER) as question:
                 return question.answer(self)
             case m.Closing() as closing:
                 self.closing = closing
                 return Packet(m.Done())
-        raise out_of_turn(received)
-
-    def _take_labels(self, rows: m.Rows) -> None:
-        self._scope = np.sort(self.position[rows])
-        if ((given := self._label(self._scope)) == UNLABELLED).any():
-            raise BadInput("a document that the proof needs has no label")
-        self._labels = given == 1
+        return super().handle(received)
 
     def _screen(self, rows: m.Rows) -> m.Rows:
         if new := [row for row in rows if row not in self.claims]:
@@ -156,33 +116,3 @@ class Producer:
         rows = slice(start, start + len(parcel))
         secrets = {"features": self._corpus.features[self.position[rows]], "keys": self._keys[rows]}
         return Packet(m.Deposit(digests(parcel)), secrets, parcel)
-
-    def _claim(self, certify: Callable[..., Certificate | None], *labels: np.ndarray) -> Packet:
-        try:
-            features = self._corpus.features[self._scope]
-            found = certify(features, *labels, self._progress, self._extra_bits)
-        except Undecided:
-            return Packet(m.OverBudget())
-        self._certificate = found
-        if found is None:
-            return Packet(m.Inseparable())
-        # Sorted by row: the solver's order would tell the parties about hers.
-        disclosed, rays = (sorted(self._rows(at).tolist()) for at in (found.disclosed, found.rays))
-        claim = m.Claim(disclosed, rays, found.uncertified)
-        return Packet(claim, {"hyperplane": found.hyperplane})
-
-    def _weights(self, certificate: Certificate, rows: m.Rows) -> Packet:
-        column = np.zeros(len(self._scope), np.intp)
-        column[certificate.rays] = np.argsort(np.argsort(self._rows(certificate.rays)))
-        # Dense, because which rays a row leans on is a secret.
-        dense = np.zeros((len(rows), len(certificate.rays)), np.int64)
-        for line, at in zip(dense, self._in_scope(rows).tolist(), strict=True):
-            rays, weights = certificate.weights[at]
-            line[column[rays]] = (weights << self._extra_bits) + certificate.corrections.get(at, 0)
-        return Packet(m.Weights(), {"weights": dense})
-
-    def _in_scope(self, rows: m.Rows) -> Rows:
-        return np.searchsorted(self._scope, self.position[rows])
-
-    def _rows(self, in_scope: Rows) -> Rows:
-        return self._row[self._scope[in_scope]]
