@@ -24,6 +24,9 @@ from protocol.sealing import OVERSIZED, Document, Kind
 from protocol.shelf import Entry, Spool, shelved
 from protocol.tables.messages import fault, quoted
 
+UNOPENED = "unopened"
+"""The kind of notice on a document that is, holds or stands for a container that stayed shut."""
+
 _MAILDIR = ("cur", "new", "tmp")
 _DAMAGED = "the archive is cut short or damaged"
 
@@ -264,6 +267,14 @@ def placeholder(id: str, size: int, kind: Kind, head: bytes) -> Document:
     headers = re.split(rb"\r?\n\r?\n", head)[0] + b"\n\n" if kind == "message" else b""
     note = f"This {kind} has {size:,} bytes, past the limit of {MAX_DOCUMENT_BYTES:,}.\n"
     return Document(id, headers + note.encode(), OVERSIZED)
+
+
+def true_size(document: Document) -> int:
+    """The bytes of the document or, if it is a placeholder, of what it stands for."""
+    said = re.search(rb"has ([\d,]+) bytes, [^\n]*\n\Z", document.content[-200:])
+    if said and document.kind == OVERSIZED:
+        return int(said[1].replace(b",", b""))
+    return len(document.content)
 
 
 def _head(file: IO[bytes]) -> bytes:
