@@ -152,6 +152,8 @@ class Result:
     """None, like the matter, when a single party did everything."""
     left_out: LeftOut | None = field(default=None, kw_only=True)
     """How many documents the agreed scope kept out of the deposit. That is the producer's word."""
+    in_the_way: list[str] = field(default_factory=list, kw_only=True)
+    """For the producer alone, if inseparable labels stopped the matter: the ids to look at."""
     receipt: Receipt | None = field(default=None, kw_only=True, repr=False, compare=False)
     """What it was made from."""
 
@@ -222,7 +224,8 @@ class Result:
         return {name: steps * step for name, step in self.featuriser.steps.items()}
 
     def as_json(self) -> dict[str, object]:
-        return self.requesters_json()
+        private = {"in_the_way": self.in_the_way} if self.in_the_way else {}
+        return {**self.requesters_json(), **private}
 
     def requesters_json(self) -> dict[str, object]:
         """The report, less anything that names a withheld document."""
@@ -269,7 +272,7 @@ class DiscoveryResult(Result):
         return {**super().requesters_json(), **found, "classifier": self.classifier}
 
     def as_json(self) -> dict[str, object]:
-        return {**self.requesters_json(), "sample": self.sample}
+        return {**super().as_json(), "sample": self.sample}
 
 
 def make_result(

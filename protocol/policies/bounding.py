@@ -70,6 +70,7 @@ class Bounding(Policy, frozen=True):
             """The row of the request's text. It is agreed, so no side can steer the ranking."""
 
     blank_labels = True
+    proves_on_features = False
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -111,6 +111,8 @@ class Policy(
     """Whether its bound covers the documents with no text, which the court then examines."""
     needs_range: ClassVar[bool] = True
     """Whether anything but the cost rests on the withheld rows' features being in range."""
+    proves_on_features: ClassVar[bool] = True
+    """Whether its guarantee rests on the features. If not, they only steer a ranking."""
     dimensions: ClassVar[int] = DIMENSIONS
     """How many features a text gets by default."""
     caution: ClassVar[str] = ""
