@@ -1,7 +1,5 @@
 """The producer's private preview of a matter. Nothing here leaves her process."""
 
-import math
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -13,14 +11,14 @@ from launch.reporting.summary import aligned, some
 from mpc import budget
 from mpc.ring import Ring
 from plaintext_ref.audit import top_negatives
-from protocol.errors import Undecided
+from protocol.errors import BadInput, Undecided
 from protocol.features.corpus import UNLABELLED, Corpus
 from protocol.features.text import FromText
 from protocol.policies import Terms
 from protocol.policies.audit import Audit
 from protocol.policies.strict import undisputed_disclosure
 from protocol.progress import Progress, silent, tracked
-from protocol.solving.cone import find_axis
+from protocol.solving.misfits import in_the_way
 
 STRICT_IS_WORTH = 0.25
 """The strict policy is recommended while it shows at most this fraction of the negatives."""
@@ -46,7 +44,7 @@ class Width:
 class Plan:
     """Documents are given by position. It supposes that the requester agrees with her labels."""
 
-    recommended: Literal["strict", "audit", "recall"]
+    recommended: Literal["strict", "recall"]
     reason: str
     separable: bool
     in_the_way: list[int]
@@ -70,20 +68,20 @@ def plan(corpus: Corpus, labels: np.ndarray, audit: Audit, progress: Progress = 
     top = top_negatives(features[with_text], examples, depth, request)
     audited = sorted(claimed.union(with_text[sorted(top)].tolist()))
 
-    misfits = _in_the_way(features[known], positive[known])
-    strict: list[int] | None = list(range(len(labels)))
-    reason = "No hyperplane separates the labels, so the strict policy would disclose everything."
+    misfits = in_the_way(features[known], positive[known])
+    strict: list[int] | None = None
+    reason = "No hyperplane separates the labels, so the strict policy would stop."
     if len(known) < len(with_text) or not len(known):
-        strict, reason = None, "The strict policy needs documents with text, and a label for each."
+        reason = "The strict policy needs documents with text, and a label for each."
     elif not len(misfits):
         try:
             strict = undisputed_disclosure(corpus, positive, progress)
-        except Undecided as error:
-            strict, reason = None, f"The strict policy would stop: {error}."
+        except (BadInput, Undecided) as error:
+            reason = f"The strict policy would stop: {error}."
     negatives = len(labels) - len(claimed)
     shown = negatives if strict is None else len(strict) - len(claimed)
-    worthwhile = strict is not None and not len(misfits) and shown <= STRICT_IS_WORTH * negatives
-    if strict is not None and not len(misfits):
+    worthwhile = strict is not None and shown <= STRICT_IS_WORTH * negatives
+    if strict is not None:
         price = "a fair price for" if worthwhile else "too many to be worth"
         reason = f"The strict policy shows {shown:,} of {negatives:,} others, {price} its proof."
 
@@ -91,12 +89,12 @@ def plan(corpus: Corpus, labels: np.ndarray, audit: Audit, progress: Progress = 
     narrower = [d for d in (8, 16, 32, 64, 128, 256) if d < full and isinstance(rule, FromText)]
     for width in tracked(narrower, "Trying fewer dimensions", progress):
         rows = features[known, :width]
-        blocking = len(_in_the_way(rows, positive[known]))
+        blocking = len(in_the_way(rows, positive[known]))
         critical = negatives if blocking else _estimate_critical(rows, positive[known])
         widths.append(_width(width, blocking, critical, len(labels), negatives))
     widths.append(_width(full, len(misfits), shown, len(labels), negatives))
     return Plan(
-        "strict" if worthwhile else "recall" if isinstance(rule, FromText) else "audit",
+        "strict" if worthwhile else "recall",
         reason,
         not len(misfits),
         known[misfits].tolist(),
@@ -164,27 +162,6 @@ def foresee(
     return outlook, everything
 
 
-def _in_the_way(features: Ring, positive: np.ndarray) -> np.ndarray:
-    """The rows that the best hyperplane found gets wrong. None exactly if some gets all right."""
-    from sklearn.linear_model import LogisticRegression
-
-    if len(set(positive)) < 2 or find_axis(budget.rays(features, positive)) is not None:
-        return np.empty(0, np.intp)
-    scaled = (features - features.mean(0)) / np.maximum(features.std(0), 1)
-    kept, best = np.ones(len(features), bool), np.flatnonzero(positive)
-    for _ in range(8):  # outliers drag a fit, so each round drops the worse half of its mistakes
-        with warnings.catch_warnings(action="ignore"):
-            fitted = LogisticRegression(C=1e4, solver="newton-cholesky", max_iter=30)
-            fitted.fit(scaled[kept], positive[kept])
-        margins = np.where(positive, 1, -1) * fitted.decision_function(scaled)
-        best = min(best, np.flatnonzero(margins <= 0), key=lambda rows: len(rows) or math.inf)
-        wrong = [row for row in np.argsort(margins) if kept[row] and margins[row] <= 0]
-        kept[wrong[: (len(wrong) + 1) // 2]] = False
-        if not wrong or len(set(positive[kept])) < 2:
-            break
-    return best
-
-
 def _estimate_critical(features: Ring, positive: np.ndarray) -> int:
     if not len(features):
         return 0
@@ -197,8 +174,8 @@ def _estimate_critical(features: Ring, positive: np.ndarray) -> int:
     return round(float(np.mean(outside)) * len(negatives)) if outside else len(negatives)
 
 
-def _width(dimensions: int, in_the_way: int, shown: int, documents: int, negatives: int) -> Width:
+def _width(dimensions: int, misfits: int, shown: int, documents: int, negatives: int) -> Width:
     deposit = documents * dimensions * _BYTES_A_CHECK
     proofs = (negatives - shown) * (1.3 * shown + 2 * dimensions) * _BYTES_A_CHECK
     audit = 1.4 * deposit + documents * _BYTES_A_RANKED_ROW
-    return Width(dimensions, in_the_way, shown, (deposit + proofs) / 1e6, audit / 1e6)
+    return Width(dimensions, misfits, shown, (deposit + proofs) / 1e6, audit / 1e6)

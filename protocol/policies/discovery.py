@@ -161,7 +161,7 @@ def _trainer(matter: Proceedings) -> str:
 
     The court, which has read that document, then trains the canonical one.
     """
-    return COURT if matter.upheld and not matter.format_1 else REQUESTER
+    return COURT if matter.upheld else REQUESTER
 
 
 def _paragraphs(account: Account, story: str, verified: dict[str, str]) -> dict[str, str]:
