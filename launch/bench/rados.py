@@ -82,7 +82,7 @@ def radoboost_against_adaboost(quick: bool) -> Iterator[Figure]:
 def secure_boosting(quick: bool) -> Iterator[Figure]:
     values, labels = planted_plane(4_000, 10)
     owners = [(values[half::2], labels[half::2]) for half in (0, 1)]
-    recipe, more = Recipe(count=20 if quick else _RADOS), 2 if quick else 100
+    recipe, more = Recipe(20 if quick else _RADOS, mechanism="none"), 2 if quick else 100
     short, long = (api.train(owners, recipe, rounds=rounds).cost for rounds in (1, 1 + more))
     assert short
     assert long
@@ -105,7 +105,7 @@ def eleven_million_examples(quick: bool) -> Iterator[Figure]:
         values = random.standard_normal((count // 4, width))
         owners.append((values, values @ normal + random.normal(0, 2, len(values)) > 0))
     recipes = {
-        "RadoBoost": (Recipe(count=20 if quick else _RADOS), 1 if quick else 100),
+        "RadoBoost": (Recipe(20 if quick else _RADOS, mechanism="none"), 1 if quick else 100),
         "Noisy Newton": (Recipe(mechanism="noisy-newton", epsilon=1, bounds=(-4, 4)), None),
     }
     test, labels = (part[:100_000] for part in owners[0])

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from numbers import Integral
 
-import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -16,7 +15,7 @@ from launch.rados.examples import Examples, Owners
 from launch.rados.plan import MAX_ROUNDS as MAX_ROUNDS
 from launch.rados.plan import Plan, boosted, rounds_for, tempering
 from launch.rados.plan import checked_rounds as checked_rounds
-from launch.rados.recipe import Recipe
+from launch.rados.recipe import UNCHOSEN, Made, Recipe
 from launch.rados.stored import Model, RadoSet
 from launch.result import Cost
 from mpc.ring import Ring
@@ -27,12 +26,12 @@ from protocol.rados.pooling import MAX_RADO
 from protocol.rados.scaling import GRID
 from protocol.rados.terms import RECEIVER, Pooling
 
-_PLAIN = Recipe()
+_UNSET = Recipe()
 
 
 def craft(
     owners: Owners,
-    recipe: Recipe = _PLAIN,
+    recipe: Recipe = _UNSET,
     *,
     masks: ArrayLike | None = None,
     seed: int | None = None,
@@ -43,16 +42,26 @@ def craft(
     """Rados of all the owners' examples. Each owner is a process that is given only her own.
 
     Args:
+        recipe: with an epsilon, which alone means noisy moments, or with `mechanism="none"`.
         masks: your own: a row for each rado, true for each example in it, owner after owner.
         seed: fixes the masks, and synthetic rados. It fixes no noise.
+
+    Raises:
+        BadInput: the rados would not be private, and the recipe does not ask for that.
     """
+    recipe = _chosen(recipe, "rados")
     parts, plan = _owners_parts(owners, recipe, None, masks=masks, seed=seed)
+    if recipe.epsilon is not None and plan.privacy.epsilon is None:
+        raise BadInput(
+            f"{plan.terms.count:,} feature-wise rados of these examples would protect nothing, "
+            "since delta is about 1. Make fewer (--rados), or use another mechanism"
+        )
     return plan.rados(*_pool(parts, plan.terms, engine, deadline, progress), seed)
 
 
 def train(
     source: Owners | RadoSet,
-    recipe: Recipe = _PLAIN,
+    recipe: Recipe = _UNSET,
     *,
     rounds: int | None = None,
     temper: bool = True,
@@ -69,19 +78,25 @@ def train(
     Noisy moments are opened, since they are private already, and boosted in the clear.
 
     Args:
+        recipe: for owners: with an epsilon, which alone means noisy Newton, or `mechanism="none"`.
         rounds: of RadoBoost, whose last iterate is kept. 300, or 1,000 for noisy moments.
         temper: False boosts on the rados as they are, as the paper does.
         weak_learner: for rados at hand: from each feature's edge, to the number of one.
         masks, seed: as for `craft`.
+
+    Raises:
+        BadInput: a model of owners' examples would not be private, and the recipe does not ask
+            for that.
     """
     at_hand = isinstance(source, RadoSet)
     if weak_learner and not (at_hand and engine in (None, "plaintext")):
         raise BadInput("a weak learner reads the edges in the clear, so give it rados from `craft`")
     if not isinstance(source, RadoSet):
-        rounds = rounds_for(recipe.mechanism, rounds, recipe.steps)
-        parts, plan = _owners_parts(source, recipe, rounds, temper, masks, seed)
-        return plan.model(*_pool(parts, plan.terms, engine or "mpc", deadline, progress), seed)
-    if recipe is not _PLAIN or masks is not None or seed is not None:
+        recipe = _chosen(recipe, "model")
+        return pooled_model(
+            source, recipe, rounds, engine or "mpc", temper, masks, seed, deadline, progress
+        )
+    if recipe is not _UNSET or masks is not None or seed is not None:
         raise BadInput("these rados are made already, so no recipe, masks or seed can apply")
     rounds = rounds_for(source.privacy.mechanism, rounds)
     if engine is None or engine == "plaintext":
@@ -96,6 +111,37 @@ def train(
     return plan.model(*_pool([HolderPart(rados)], terms, engine, deadline, progress))
 
 
+def pooled_model(
+    owners: Owners,
+    recipe: Recipe,
+    rounds: int | None,
+    engine: Engine,
+    temper: bool = True,
+    masks: ArrayLike | None = None,
+    seed: int | None = None,
+    deadline: float = 60,
+    progress: Shown = silent,
+) -> Model:
+    """As `train`, by any named mechanism, private or not. An evaluation keeps no model."""
+    rounds = rounds_for(recipe.mechanism, rounds, recipe.steps)
+    parts, plan = _owners_parts(owners, recipe, rounds, temper, masks, seed)
+    return plan.model(*_pool(parts, plan.terms, engine, deadline, progress), seed)
+
+
+def _chosen(recipe: Recipe, made: Made) -> Recipe:
+    """With its mechanism named. Only "none" may give a result that is not private."""
+    if recipe.mechanism is None and recipe.epsilon is None:
+        raise BadInput(UNCHOSEN)
+    if recipe.mechanism == "feature-wise" and made == "model":
+        raise BadInput(
+            "feature-wise protects one column of rados, and no model. Give the epsilon alone, or "
+            'go without privacy with --not-private (mechanism="none")'
+        )
+    if recipe.epsilon is not None:
+        recipe.require_bounds()
+    return recipe.making(made)
+
+
 def _owners_parts(
     owners: Owners,
     recipe: Recipe,
@@ -104,7 +150,7 @@ def _owners_parts(
     masks: ArrayLike | None = None,
     seed: int | None = None,
 ) -> tuple[list[OwnerPart], Plan]:
-    held = Examples.of(owners, recipe)
+    held = Examples.of(owners, recipe, private=recipe.epsilon is not None)
     recipe, rows = held.recipe, list(map(len, held.values))
     if seed is not None and not (isinstance(seed, Integral) and 0 <= int(seed) < 2**32):
         raise BadInput(f"the seed is 0 to {2**32 - 1}, not {seed}")
@@ -115,9 +161,6 @@ def _owners_parts(
         masks = _checked_masks(masks, recipe, sum(rows))
         recipe, own = replace(recipe, count=len(masks)), np.split(masks, np.cumsum(rows)[:-1], 1)
     plan = replace(Plan.of(recipe, rows, held.pooled, rounds, temper), classes=held.classes)
-    if plan.privacy.epsilon and recipe.classes is None and held.classes[1] is not True:
-        protects = f"{plan.privacy.protects}; so are the classes' names, as read from the labels"
-        plan = replace(plan, privacy=msgspec.structs.replace(plan.privacy, protects=protects))
     seeds = [None if seed is None else f"masks {seed} of {one}" for one in plan.terms.owners]
     hers = zip(held.values, held.labels, own, seeds, strict=True)
     return [OwnerPart(plan.terms, plan.scaling, *one) for one in hers], plan

@@ -37,6 +37,7 @@ def attack(
     features: ArrayLike, labels: ArrayLike, recipe: Recipe = _PLAIN, seed: int = 0
 ) -> Exposure:
     """Craft rados with known masks, then reconstruct from them. Nothing leaves this process."""
+    recipe = recipe.making("rados")
     held = Examples.of([(features, labels)], replace_fields(recipe, intercept=False))
     [values], [classes], recipe = held.values, held.labels, held.recipe
     if recipe.mechanism in BY_MOMENTS:

@@ -53,9 +53,10 @@ def evaluate(
 ) -> Evaluation:
     """The defaults are the paper's, which keeps the iterate with the least training error.
 
-    With a mechanism, or on shares, each training fold is dealt to two owners and goes through
-    `api.train`, which keeps the last iterate. The seed then fixes the folds and nothing else.
+    With a mechanism, or on shares, each training fold is dealt to two owners and trained as
+    by `api.train`, which keeps the last iterate. The seed then fixes the folds and nothing else.
     """
+    recipe = recipe.making("model")
     held, rounds = Examples.of([(features, labels)], recipe), api.checked_rounds(rounds)
     [values], [classes], recipe = held.values, held.labels, replace(held.recipe, classes=None)
     rarer = int(min(classes.sum(), (~classes).sum()))
@@ -81,7 +82,7 @@ def evaluate(
         else:
             owners = [(values[half], classes[half]) for half in (training[::2], training[1::2])]
             boosting = None if recipe.mechanism == "noisy-newton" else rounds
-            model = api.train(owners, recipe, rounds=boosting, engine=engine)
+            model = api.pooled_model(owners, recipe, boosting, engine)
             predicted = model.predict(values[test])
         errors.append(100 * float(np.mean(predicted != classes[test])))
     return Evaluation(errors, 100 * rarer / len(values), "best" if as_published else "last")

@@ -31,7 +31,8 @@ class Examples:
     classes: tuple[Class, Class]
 
     @classmethod
-    def of(cls, owners: Owners, recipe: Recipe) -> Self:
+    def of(cls, owners: Owners, recipe: Recipe, private: bool = False) -> Self:
+        """If `private`, the classes are not read off the labels. Raises BadInput."""
         is_listed = isinstance(owners, Sequence) and 1 <= len(owners) <= MAX_OWNERS
         if not is_listed or any(len(owner) != 2 for owner in owners):
             raise BadInput(f"give 1 to {MAX_OWNERS} owners, each as a pair of features and labels")
@@ -44,7 +45,7 @@ class Examples:
         if problem := size_problem(sum(map(len, values)), widths[0], MAX_EXAMPLES):
             raise BadInput(problem)
         given = [np.asanyarray(aligned(labels, features)) for features, labels in owners]
-        classes = recipe.classes or _classes_in(given)
+        classes = recipe.classes or (_usual_classes if private else _classes_in)(given)
         labels = [
             _positive(*hers, classes, recipe) for hers in zip(given, map(len, values), strict=True)
         ]
@@ -53,6 +54,17 @@ class Examples:
     @property
     def pooled(self) -> Floats:
         return np.concatenate(self.values) if self.values[1:] else self.values[0]
+
+
+def _usual_classes(labels: list[np.ndarray]) -> tuple[Class, Class]:
+    """By the labels' type alone: a name that was read off them would show that it occurs."""
+    for hers in labels:
+        if other := [one for one in hers.ravel().tolist() if one not in (0, 1)]:
+            raise BadInput(
+                f"a label is {other[0]!r}. The classes' names are saved, so with a mechanism any "
+                "but 0 and 1, or False and True, are declared: Recipe(classes=(negative, positive))"
+            )
+    return (False, True) if all(hers.dtype == bool for hers in labels) else (0, 1)
 
 
 def _classes_in(labels: list[np.ndarray]) -> tuple[Any, Any]:
@@ -73,7 +85,7 @@ def _classes_in(labels: list[np.ndarray]) -> tuple[Any, Any]:
 def _positive(
     given: np.ndarray, count: int, classes: tuple[Class, Class], recipe: Recipe
 ) -> np.ndarray:
-    if recipe.mechanism != "none" and classes == (0, 1) and given.dtype.kind in "if":
+    if recipe.epsilon is not None and classes == (0, 1) and given.dtype.kind in "if":
         given = given * (given != -1)  # 0 and -1 may mix, since a refusal would depend on others
     positive = given == classes[1]
     if len(unknown := np.flatnonzero(~positive & (given != classes[0]))):

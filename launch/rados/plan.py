@@ -41,6 +41,7 @@ class Plan:
         temper: bool = True,
     ) -> Self:
         """With bounds and no sensitive column, only the width of the pooled `values` counts."""
+        recipe = recipe.making("model" if rounds else "rados")
         if rounds is None and recipe.mechanism == "noisy-newton":
             raise BadInput("noisy-newton makes a model and no rados, so use `train`")
         on_shares = 0 if recipe.mechanism in BY_MOMENTS else rounds or 0
@@ -95,7 +96,7 @@ def boosted(
     return Model(theta, rounds, privacy=_of_a_model(made.privacy), **about)
 
 
-def rounds_for(mechanism: Mechanism, rounds: int | None, steps: int = 0) -> int:
+def rounds_for(mechanism: Mechanism | None, rounds: int | None, steps: int = 0) -> int:
     if mechanism == "noisy-newton":
         if rounds is not None:
             raise BadInput("noisy-newton does no boosting: it takes steps, and no rounds")

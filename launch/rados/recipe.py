@@ -2,9 +2,9 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import get_args
+from typing import Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,6 +23,21 @@ MAX_RADO_CELLS = 1 << 22
 MAX_STEPS = 10
 _NOISY = ("noisy-examples", "noisy-rados", *BY_MOMENTS)
 
+Made = Literal["model", "rados"]
+_BEST: dict[Made, Mechanism] = {"model": "noisy-newton", "rados": "noisy-moments"}
+"""By test error in the experiment `rado-privacy`. Newton's method makes no rados."""
+
+UNCHOSEN = (
+    "rados are not private by themselves. Give --epsilon and public --bounds, or go without "
+    "privacy with --not-private. In Python, that is Recipe(epsilon=..., bounds=...) or "
+    'Recipe(mechanism="none")'
+)
+
+
+def mechanism_for(made: Made, named: Mechanism | None, epsilon: float | None) -> Mechanism:
+    """The one that is named; else the best for what is made, or "none" if there is no epsilon."""
+    return named or ("none" if epsilon is None else _BEST[made])
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -32,7 +47,8 @@ class Recipe:
     """By default, half the examples and at most 1,000."""
     support: float | None = None
     """The fraction of the examples in each rado. By default, each is in with probability ½."""
-    mechanism: Mechanism = "none"
+    mechanism: Mechanism | None = None
+    """By default the best for the epsilon. With no epsilon, `craft` and `train` need "none"."""
     epsilon: float | None = None
     """For the whole run; for the feature-wise mechanism, for each rado."""
     delta: float = 1e-5
@@ -50,21 +66,18 @@ class Recipe:
     """The negative label and the positive one. By default they are read from the labels."""
 
     def __post_init__(self) -> None:
-        if self.mechanism not in get_args(Mechanism):
+        if self.mechanism not in (None, *get_args(Mechanism)):
             raise BadInput(f"the mechanism is one of {', '.join(get_args(Mechanism))}")
-        if (self.epsilon is None) != (self.mechanism == "none"):
+        if self.mechanism and (self.epsilon is None) != (self.mechanism == "none"):
             raise BadInput("a privacy mechanism and an epsilon go together: give both or neither")
         if self.epsilon is not None and not 0.001 <= self.epsilon <= 1000:
             raise BadInput(f"epsilon lies between 0.001 and 1,000, unlike {self.epsilon}")
         if not 1e-15 <= self.delta < 1:
             raise BadInput(f"delta is at least 1e-15 and below 1, unlike {self.delta}")
-        if self.mechanism in _NOISY and self.bounds is None:
-            raise BadInput(
-                f"{self.mechanism} needs public bounds for every feature (--bounds): "
-                "scaling by the data's own statistics would not be private"
-            )
         if (self.sensitive is None) == (self.mechanism == "feature-wise"):
             raise BadInput("the feature-wise mechanism and a sensitive column go together")
+        if mechanism_for("model", self.mechanism, self.epsilon) in _NOISY:
+            self.require_bounds()
         if self.support is not None and self.mechanism in ("feature-wise", *BY_MOMENTS):
             raise BadInput(f"{self.mechanism} cannot use a fixed support")
         if self.support is not None and not 0 < self.support <= 1:
@@ -76,6 +89,18 @@ class Recipe:
             object.__setattr__(self, "classes", tuple(plain))
         if self.classes is not None and not len(self.classes) == len(set(self.classes)) == 2:
             raise BadInput("the classes are two labels: the negative one, and then the positive")
+
+    def making(self, made: Made) -> Self:
+        """With its mechanism named. Raises BadInput if the other settings do not fit that."""
+        return replace(self, mechanism=mechanism_for(made, self.mechanism, self.epsilon))
+
+    def require_bounds(self) -> None:
+        """Raises BadInput if the scaling, which is saved, would be read off the data."""
+        if self.bounds is None:
+            raise BadInput(
+                f"{self.mechanism or 'a mechanism'} needs public bounds for every feature "
+                "(--bounds): scaling by the data's own statistics would not be private"
+            )
 
     def scaling(self, values: Floats) -> Scaling:
         """For the pooled examples."""
@@ -98,6 +123,8 @@ class Recipe:
         return Scaling(*shifts, unit, sensitive, self.intercept and not unit)
 
     def terms(self, rows: Sequence[int], scaling: Scaling, rounds: int) -> tuple[Pooling, Privacy]:
+        """For a recipe whose mechanism is named. `rows` has each owner's number of examples."""
+        assert self.mechanism
         examples = sum(rows)
         count = max(1, min(1000, examples // 2)) if self.count is None else self.count
         most = min(MAX_RADOS, MAX_RADO_CELLS // scaling.dimensions)
@@ -119,8 +146,6 @@ class Recipe:
                 f"one example's {self.sensitive!r} in that column of the rados, taken alone. "
                 "Whoever knows the other columns can recover it, and they are not private"
             )
-            if self.bounds is None:
-                protects += ", nor are their categories, means and deviations"
             guarantee = accounting.feature_wise_guarantee(examples, self.epsilon, count)
             privacy = Privacy(self.mechanism, *guarantee, protects)
             if guarantee[1] > 0.99:

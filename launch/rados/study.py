@@ -10,7 +10,7 @@ from launch.matter.charter import Charter
 from launch.net.roster import Member
 from launch.rados.examples import MAX_OWNERS
 from launch.rados.plan import Plan, rounds_for
-from launch.rados.recipe import Recipe
+from launch.rados.recipe import Made, Recipe
 from protocol.errors import BadInput
 from protocol.limits import MAX_EXAMPLES, size_problem
 from protocol.rados.terms import RECEIVER, Mechanism
@@ -25,7 +25,7 @@ class Design(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     rows: tuple[Annotated[int, msgspec.Meta(ge=1)], ...]
     """How many examples each owner has."""
     bounds: tuple[tuple[str, float, float], ...]
-    result: Literal["model", "rados"]
+    result: Made
     mechanism: Mechanism
     epsilon: float | None = None
     delta: float = 1e-5

@@ -112,6 +112,12 @@ def test_a_receiver_who_pleads_a_restart_gets_the_same_noise(study, options):
     assert play(everyone) == first
 
 
+@pytest.mark.parametrize(("made", "best"), [((), "noisy-newton"), (("--craft",), "noisy-moments")])
+def test_epsilon_alone_writes_the_best_mechanism_into_the_file(study, made, best):
+    study("--epsilon", 1, *made)
+    assert Study.load(Path("study.toml")).design.mechanism == best
+
+
 def test_an_owner_is_told_what_does_not_fit(study, disclose):
     hers = "rados", "contribute", "study.toml", "owner1/t.csv", "--label", "y", "--home", "owner1"
     study()

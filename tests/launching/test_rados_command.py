@@ -10,8 +10,9 @@ from launch.rados.stored import Model, RadoSet
 from protocol.rados.scaling import GRID
 
 STORED = Path(__file__).parents[1] / "stored"
+PLAIN = ("--label", "y", "--not-private")
 PRIVATE = ("--mechanism", "noisy-rados", "--epsilon", 10)
-FEATURE_WISE = ("--mechanism", "feature-wise", "--sensitive")
+FEATURE_WISE = ("--bounds", "bounds.csv", "--mechanism", "feature-wise", "--sensitive")
 
 
 @pytest.fixture
@@ -32,7 +33,7 @@ def rados(disclose, tmp_path, monkeypatch):
 
 
 def test_craft_train_and_predict(rados):
-    assert rados("craft", "a.csv", "b.csv", "--label", "y", "--out", "r.json").status == 0
+    assert rados("craft", "a.csv", "b.csv", *PLAIN, "--out", "r.json").status == 0
     mean = np.mean(RadoSet.load("r.json").rados, axis=0)
     assert mean[0] > 3 * np.abs(mean[1:-1]).max()  # only x tells the classes apart
     assert "not private" in rados("train", "r.json", "--out", "m.json").out
@@ -52,7 +53,7 @@ def examples(*names):
 @pytest.fixture
 def default_errors(rados):
     """Of default training, on 100 sets of rados. The command's own masks take no seed."""
-    rados("craft", "a.csv", "b.csv", "--label", "y", "--engine", "plaintext", "--out", "r.json")
+    rados("craft", "a.csv", "b.csv", *PLAIN, "--engine", "plaintext", "--out", "r.json")
     made = RadoSet.load("r.json")
     edges = made.scaling.edges(*examples("a.csv", "b.csv")) / GRID
     features, labels = examples("a.csv")
@@ -80,6 +81,38 @@ def test_a_private_model_carries_its_statement_and_nothing_of_the_data(rados):
     assert model.scaling.centres == (0, 0.5, 0.5, 0.5, 0.5)
 
 
+@pytest.mark.parametrize("options", [(), (*FEATURE_WISE, "smokes", "--epsilon", 0.5)])
+def test_no_model_goes_without_privacy_unless_that_is_asked(rados, options):
+    command = "train", "a.csv", "--label", "y", "--engine", "plaintext", "--out", "m.json"
+    ended = rados(*command, *options)
+    assert (ended.status, "--not-private" in ended.err, Path("m.json").exists()) == (2, True, False)
+    assert "not private" in rados(*command, "--not-private").out
+
+
+@pytest.mark.parametrize(
+    ("command", "best"), [("craft", "noisy-moments"), ("train", "noisy-newton")]
+)
+def test_epsilon_alone_picks_the_best_and_shows_nothing_else_of_the_data(rados, command, best):
+    Path("c.csv").write_text("x,smokes,colour,y\n" + "77,1,pink,1\n" * 100)
+    options = "--label", "y", "--epsilon", 1, "--bounds", "bounds.csv", "--engine", "plaintext"
+
+    def public(table):
+        ended = rados(command, table, *options, "--out", "out.json")
+        saved = json.loads(Path("out.json").read_text())
+        Path("out.json").unlink()
+        del saved["rados" if command == "craft" else "theta"]
+        return saved, [line for line in ended.out.splitlines() if not line.startswith("Cost")]
+
+    saved, printed = public("a.csv")
+    assert (saved["privacy"]["mechanism"], saved["privacy"]["epsilon"]) == (best, 1)
+    assert public("c.csv") == (saved, printed)
+
+
+def test_an_evaluation_takes_the_mechanism_that_training_would(rados):
+    options = "--label", "y", "--epsilon", 100, "--bounds", "bounds.csv", "--folds", 2
+    assert "Newton's method" in rados("evaluate", "a.csv", *options).out
+
+
 def test_the_feature_wise_guarantee_is_not_claimed_for_a_model(rados):
     options = "--label", "y", *FEATURE_WISE, "smokes", "--epsilon", 0.5, "--rados", 10
     assert rados("craft", "a.csv", "b.csv", *options, "--out", "r.json").status == 0
@@ -94,15 +127,22 @@ def test_the_feature_wise_guarantee_is_not_claimed_for_a_model(rados):
     ("options", "message"),
     [
         (PRIVATE, "needs public bounds"),
-        (("--epsilon", 1), "go together"),
+        ((), "--not-private"),
+        (("--bounds", "bounds.csv"), "--not-private"),
+        (("--epsilon", 1), "needs public bounds"),
+        (("--mechanism", "noisy-rados"), "go together"),
+        (("--mechanism", "none", "--epsilon", 1), "go together"),
+        (("--not-private", "--epsilon", 1), "takes no --epsilon"),
+        ((*FEATURE_WISE[2:], "smokes", "--epsilon", 1), "needs public bounds"),
+        ((*FEATURE_WISE, "smokes", "--epsilon", 0.5, "--rados", 999), "would protect nothing"),
         (("--mechanism", "noisy-rados", "--epsilon", "nan"), "epsilon lies"),
         ((*FEATURE_WISE, "smokes", "--epsilon", 0.001), "empty"),
         ((*FEATURE_WISE, "x", "--epsilon", 1), "must be binary"),
         ((*FEATURE_WISE, "colour=red", "--epsilon", 1), "must be binary"),
         ((*FEATURE_WISE, "nope", "--epsilon", 1), "not among the features"),
-        (("--rados", 0), "rados can be made"),
-        (("--support", 2), "fraction"),
-        (("a.csv",), "named twice"),
+        (("--not-private", "--rados", 0), "rados can be made"),
+        (("--not-private", "--support", 2), "fraction"),
+        (("--not-private", "a.csv"), "named twice"),
         (("--out", "b.csv"), "the file exists"),
     ],
 )
@@ -123,7 +163,7 @@ def test_refusals(rados, options, message):
 )
 def test_an_owner_with_a_bad_table_is_told_what_is_wrong(rados, table, message):
     Path("b.csv").write_text(table)
-    ended = rados("craft", "a.csv", "b.csv", "--label", "y", "--out", "r.json")
+    ended = rados("craft", "a.csv", "b.csv", *PLAIN, "--out", "r.json")
     assert ended.status == 2
     assert "b.csv" in ended.err
     assert message in ended.err
@@ -134,7 +174,7 @@ def test_the_attack_succeeds_without_noise_and_not_with_it(rados):
         return json.loads(rados("attack", "a.csv", "--label", "y", "--json", *options).out)
 
     assert attack("--rados", 120)["relative_error"] < 1e-9
-    window = attack("--rados", 70, *FEATURE_WISE, "smokes", "--epsilon", 0.5)
+    window = attack("--rados", 70, *FEATURE_WISE[2:], "smokes", "--epsilon", 0.5)
     assert window["signs_recovered"]["smokes"] == 1
     assert attack("--rados", 120, *PRIVATE, "--bounds", "bounds.csv")["relative_error"] > 1
 
@@ -179,7 +219,7 @@ def test_a_guarantee_taken_from_a_file_is_said_to_be_unchecked(rados):
 
 def test_a_table_in_another_encoding_needs_its_name(rados):
     Path("a.csv").write_text("цена,y\n1,1\n2,0\n", encoding="cp1251")
-    options = "craft", "a.csv", "--label", "y", "--engine", "plaintext", "--out", "r.json"
+    options = "craft", "a.csv", *PLAIN, "--engine", "plaintext", "--out", "r.json"
     assert "line 1" in rados(*options).err
     assert rados(*options, "--encoding", "cp1251").status == 0
     assert RadoSet.load("r.json").scaling.columns == ("цена",)

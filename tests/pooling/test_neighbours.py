@@ -144,15 +144,37 @@ def test_the_bounds_cover_the_features_and_not_the_label(bounds, message):
         pooled(["x,c,y\n1,red,1\n"])
 
 
-@pytest.mark.parametrize("mechanism", NOISY)
+@pytest.mark.parametrize("mechanism", [*NOISY, "noisy-newton", "feature-wise"])
 def test_the_files_of_different_data_differ_only_in_their_noisy_result(mechanism):
-    recipe = Recipe(mechanism=mechanism, epsilon=1, bounds=[(0, 1), (0, 9)])
+    sensitive = "s" if mechanism == "feature-wise" else None
+    bounds = {"s": (0, 1), "x": (0, 9)}
+    recipe = Recipe(3, None, mechanism, 1, bounds=bounds, sensitive=sensitive, columns=[*bounds])
+    make, result = (api.train, "theta") if mechanism == "noisy-newton" else (api.craft, "rados")
+    far = np.eye(99, 2) * [1, 400 if sensitive else 1e9]
     saved = []
-    for at, owner in enumerate([(np.ones((3, 2)), [1, 1, 1]), (np.eye(3, 2) * 1e9, [1, 0, -1])]):
-        api.craft([owner], recipe, engine="plaintext").save(f"{at}.json")
+    for at, owner in enumerate([(np.ones((99, 2)), [1] * 99), (far, [1, 0, 0] * 33)]):
+        make([owner], recipe, engine="plaintext").save(f"{at}.json")
         saved.append(json.loads(Path(f"{at}.json").read_text()))
-    assert saved[0].pop("rados") != saved[1].pop("rados")
+    assert saved[0].pop(result) != saved[1].pop(result)
     assert saved[0] == saved[1]
+
+
+@pytest.mark.parametrize("make", [api.craft, api.train])
+@pytest.mark.parametrize("recipe", [(), (Recipe(count=2, bounds=(0, 1)),)])
+def test_privacy_is_waived_only_by_name(make, recipe):
+    with pytest.raises(BadInput, match='mechanism="none"'):
+        make([(np.eye(3), [0, 1, 1])], *recipe)
+
+
+@pytest.mark.parametrize("classes", [("healthy", "ill"), (-1, 1), (3, 7)])
+def test_the_names_of_classes_are_declared_and_never_read(classes):
+    def saved(labels, **declared):
+        recipe = Recipe(epsilon=1, bounds=(0, 1), **declared)
+        return api.craft([(np.eye(3), labels)], recipe, engine="plaintext").classes
+
+    with pytest.raises(BadInput, match=r"Recipe\(classes="):
+        saved([*classes, classes[1]])
+    assert saved([classes[1]] * 3, classes=classes) == classes
 
 
 def test_the_sensitive_column_shows_in_nothing_else():

@@ -40,7 +40,9 @@ def test_the_published_error(name):
 )
 def test_a_hundred_secure_rounds_predict_as_plaintext_does(name, engine):
     values, labels = load(name)
-    made = api.craft([(values[half::2], labels[half::2]) for half in (0, 1)])
+    made = api.craft(
+        [(values[half::2], labels[half::2]) for half in (0, 1)], Recipe(mechanism="none")
+    )
     secure, plain = (api.train(made, rounds=100, engine=how) for how in (engine, "plaintext"))
     assert np.mean(secure.predict(values) == plain.predict(values)) >= 0.995
     assert secure.cost.rounds < 100 * 150
@@ -57,7 +59,7 @@ def test_noisy_moments_through_the_committee():
 @pytest.mark.parametrize(("name", "most"), [("HTRU2", 4), ("Banknote", 3.5)])
 def test_default_training_comes_near_least_squares(name, most):
     values, labels = TABLES[name].load(real(TABLES[name].file))
-    model = api.train([(values, labels)], seed=0, engine="plaintext")
+    model = api.train([(values, labels)], Recipe(mechanism="none"), seed=0, engine="plaintext")
     assert 100 * np.mean(model.predict(values) != labels) < most
 
 

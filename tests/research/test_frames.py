@@ -19,37 +19,41 @@ X = pd.DataFrame(
     RANDOM.normal(size=(200, 3)) * [1, 10, 100], [f"r{n}" for n in range(200)], [*"abc"]
 )
 Y = X["a"] > 0.5
+PLAIN = Recipe(mechanism="none")
 FEW = X[:20], Y[:20]
 
 
 def test_columns_are_matched_by_name_and_labels_by_index(tmp_path):
     words = Y.map({True: "yes", False: "no"})
     owners = [(X[:100], words[:100][::-1]), (X[100:][[*"cab"]], words[100:])]
-    train(owners, seed=1, rounds=9, **CLEAR).save(tmp_path / "model.json")
+    train(owners, PLAIN, seed=1, rounds=9, **CLEAR).save(tmp_path / "model.json")
     model = Model.load(tmp_path / "model.json")
     plain = [(X[rows].values, Y[rows].values) for rows in (slice(100), slice(100, 200))]
-    assert model.theta == pytest.approx(train(plain, seed=1, rounds=9, **CLEAR).theta, abs=1e-5)
+    assert model.theta == pytest.approx(
+        train(plain, PLAIN, seed=1, rounds=9, **CLEAR).theta, abs=1e-5
+    )
     assert (model.predict(X[[*"bca"]]) == words).mean() > 0.9
     assert ((model.decision_function(X) > 0) == (model.predict(X) == "yes")).all()
     assert [*model.to_frame().index] == [*"abc", "(intercept)"]
     with pytest.raises(md.BadInput, match=r"lack \['c'\] and also have \['d'\]"):
         model.predict(X.rename(columns={"c": "d"}))
     with pytest.raises(md.BadInput, match="index of the labels"):
-        train([(X, Y.reset_index(drop=True))])
+        train([(X, Y.reset_index(drop=True))], PLAIN)
 
 
 @pytest.mark.parametrize("classes", [(-1, 1), (0, 1), (False, True), (3, 7)])
-def test_predict_gives_the_classes_of_training(classes):
-    recipe = Recipe(mechanism="noisy-newton", epsilon=100, bounds=(X.min(), X.max()))
+@pytest.mark.parametrize("private", [False, True])
+def test_predict_gives_the_classes_of_training(classes, private):
+    declared = None if classes == (0, 1) else classes  # (False, True) is equal to that
+    recipe = Recipe(epsilon=100, bounds=(X.min(), X.max()), classes=declared) if private else PLAIN
     model = train([(X, labels := np.array(classes)[Y.astype(int)])], recipe, **CLEAR)
     assert model.predict(X).dtype == labels.dtype
     assert (model.predict(X) == labels).mean() > 0.85
-    assert ("classes' names" in model.privacy.protects) == (classes[1] is not True)
 
 
 def test_the_sensitive_column_is_found_by_name():
     marked = X.assign(s=(X["b"] > 0).astype(int))
-    recipe = Recipe(mechanism="feature-wise", epsilon=1, sensitive="s", count=5)
+    recipe = Recipe(mechanism="feature-wise", epsilon=1, sensitive="s", count=5, bounds=(-9, 9))
     made = craft([(marked[:99], Y[:99]), (marked[99:][[*"sabc"]], Y[99:])], recipe, **CLEAR)
     assert (made.to_frame()["s"] % 1 == 0).all()
     assert len(repr(made)) < 100
@@ -92,7 +96,7 @@ def test_bounds_that_could_be_misread_are_refused(bounds, width, message):
 
 def test_own_masks_and_seeds():
     masks, owners = RANDOM.integers(2, size=(4, 200)), [(X[:50], Y[:50]), (X[50:], Y[50:])]
-    made = craft(owners, masks=masks, **CLEAR)
+    made = craft(owners, PLAIN, masks=masks, **CLEAR)
     assert made.rados == (masks @ made.scaling.edges(X.values, Y.values) / 2**16).tolist()
     private = Recipe(mechanism="noisy-rados", epsilon=1, bounds=(-1, 1))
     assert (
@@ -102,7 +106,11 @@ def test_own_masks_and_seeds():
     with pytest.raises(md.BadInput, match="no mechanism"):
         craft(owners, private, masks=masks)
     with pytest.raises(md.BadInput, match="no seed"):
-        craft(owners, Recipe(mechanism="feature-wise", epsilon=1, sensitive="a"), seed=1)
+        craft(
+            owners,
+            Recipe(mechanism="feature-wise", epsilon=1, sensitive="a", bounds=(-9, 9)),
+            seed=1,
+        )
 
 
 def test_matters_take_frames_and_give_one(capsys):
@@ -166,7 +174,9 @@ def test_the_version(disclose):
 def test_columns_named_by_numbers_are_matched_too(names, tmp_path):
     table = pd.DataFrame(np.random.default_rng(0).uniform(-1, 1, (300, 3)), columns=names)
     labels = (table[names[0]] > 0).astype(int)
-    model = train([(table, labels)], Recipe(classes=np.unique(labels)), engine="plaintext")
+    model = train(
+        [(table, labels)], Recipe(mechanism="none", classes=np.unique(labels)), engine="plaintext"
+    )
     model.save(tmp_path / "model.json")
     assert model.predict(table[names[::-1]]).tolist() == model.predict(table).tolist()
 

@@ -98,7 +98,7 @@ def test_the_oblivious_solver_with_two_parties():
 
 def test_boosting_with_two_parties():
     values = RANDOM.normal(size=(60, 3))
-    made = rados.craft([(values, values[:, 0] > 0)], Recipe(count=9), engine=Parties(2))
+    made = rados.craft([(values, values[:, 0] > 0)], Recipe(9, mechanism="none"), engine=Parties(2))
     secure, plain = (rados.train(made, rounds=3, engine=how) for how in (Parties(2), "plaintext"))
     assert secure.theta == pytest.approx(plain.theta, rel=1e-5)
 

@@ -51,7 +51,7 @@ def evaluate(
         "Learner": f"{learner}, the {found.iterate} iterate of {rounds:,} rounds",
         "Privacy": "not private: an evaluation reads every example",
     }
-    if recipe.mechanism == "noisy-newton":
+    if recipe.making("model").mechanism == "noisy-newton":
         lines["Learner"] = f"Newton's method, in {recipe.steps} steps"
     say(aligned(lines))
 

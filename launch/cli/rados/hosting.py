@@ -34,6 +34,7 @@ def study(
     from launch.cli.rados.inputs import read_bounds
     from launch.files import write_new_file
     from launch.hosts.keys import client_member, party_member
+    from launch.rados.recipe import Made, mechanism_for
     from launch.rados.study import FORMAT, Design, Study
     from launch.reporting.summary import security_line
     from protocol import roles
@@ -49,9 +50,9 @@ def study(
         name: one for name, one in vars(crafting).items() if name not in ("bounds", "sensitive")
     }
     rows = tuple(int(count) for _, count in owners)
-    design = Design(
-        secrets.token_hex(16), rows, bounds, "rados" if craft else "model", rounds=rounds, **given
-    )
+    made: Made = "rados" if craft else "model"
+    given["mechanism"] = mechanism_for(made, crafting.mechanism, crafting.epsilon)
+    design = Design(secrets.token_hex(16), rows, bounds, made, rounds=rounds, **given)
     members = (
         *(client_member(f"owner {at}", Path(one)) for at, (one, _) in enumerate(owners, 1)),
         client_member(RECEIVER, receiver),

@@ -1,6 +1,7 @@
 """From the files and options of `disclose rados` to the arguments of its Python API."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from launch.cli.rados.options import Crafting, Reading
 from launch.cli.terminal import warn
 from launch.files import load_table, read_file
-from launch.rados.recipe import Recipe
+from launch.rados.recipe import UNCHOSEN, Recipe
 from protocol import tables
 from protocol.errors import BadInput
 from protocol.tables import labels as label_rules
@@ -49,12 +50,25 @@ def read_bounds(path: Path, encoding: str | None = None) -> dict[str, tuple[floa
     return tables.read_bounds(read_file(path, _MAX_BOUNDS_BYTES), str(path), encoding=encoding)
 
 
+def chosen(crafting: Crafting, not_private: bool) -> Crafting:
+    """With --not-private as its mechanism. Raises BadInput if privacy is both asked and waived,
+    or neither.
+    """
+    if not not_private:
+        if crafting.mechanism is None and crafting.epsilon is None:
+            raise BadInput(UNCHOSEN)
+        return crafting
+    if crafting.mechanism not in (None, "none") or crafting.epsilon is not None:
+        raise BadInput("--not-private takes no --epsilon and no --mechanism")
+    return replace(crafting, mechanism="none")
+
+
 def read_owners(
     paths: Sequence[Path], reading: Reading, crafting: Crafting
 ) -> tuple[list[tuple[np.ndarray, np.ndarray]], Recipe]:
     if len({path.resolve() for path in paths}) < len(paths):
         raise BadInput("a file is named twice, so its examples would count twice")
-    owned = [read_table(path, reading, fixed=crafting.mechanism != "none") for path in paths]
+    owned = [read_table(path, reading, fixed=crafting.epsilon is not None) for path in paths]
     labels = [read_labels(table, reading) for table in owned]
     excluded = [reading.label, reading.id_column, *(reading.ignore or ())]
     if path := crafting.bounds:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from launch.cli import options
-from launch.cli.rados.options import Crafting, NewFile, Reading, Rounds, Seed
+from launch.cli.rados.options import Crafting, NewFile, NotPrivate, Reading, Rounds, Seed
 from launch.cli.terminal import progress_display, say, say_json, warn
 from launch.local.fork_server import warm_up
 from protocol.errors import BadInput
@@ -21,20 +21,21 @@ def craft(
     reading: Reading,
     crafting: Crafting,
     committee: options.CommitteeOptions,
+    not_private: NotPrivate = False,
     engine: options.Engine = "mpc",
     deadline: options.Deadline = 60,
     json: options.Json = False,
     seed: Seed = None,
 ) -> None:
-    """Make rados of all the owners' examples, and save them."""
+    """Make rados of all the owners' examples, and save them. Give --epsilon, or --not-private."""
     warm_up(engine)
-    from launch.cli.rados.inputs import read_owners
+    from launch.cli.rados.inputs import chosen, read_owners
     from launch.files import require_new
     from launch.rados import api
 
     require_new(out)
     with progress_display() as progress:
-        owners, recipe = read_owners(data, reading, crafting)
+        owners, recipe = read_owners(data, reading, chosen(crafting, not_private))
         made = api.craft(
             owners,
             recipe,
@@ -52,6 +53,7 @@ def train(
     reading: Reading,
     crafting: Crafting,
     committee: options.CommitteeOptions,
+    not_private: NotPrivate = False,
     rounds: Rounds = None,
     engine: Annotated[
         Literal["mpc", "plaintext"] | None,
@@ -61,8 +63,11 @@ def train(
     json: options.Json = False,
     seed: Seed = None,
 ) -> None:
-    """Learn a classifier, and save it. On shares no rado is opened; noisy moments are."""
-    from launch.cli.rados.inputs import is_saved_file, read_owners
+    """Learn a classifier, and save it. For tables, give --epsilon, or --not-private.
+
+    On shares no rado is opened; noisy moments are.
+    """
+    from launch.cli.rados.inputs import chosen, is_saved_file, read_owners
     from launch.files import require_new
     from launch.rados import api
     from launch.rados.stored import RadoSet
@@ -71,14 +76,14 @@ def train(
     with progress_display() as progress:
         if not any(map(is_saved_file, data)):
             warm_up(engine or "mpc")
-            arguments: tuple = read_owners(data, reading, crafting)
-        elif len(data) > 1 or crafting != Crafting():
+            arguments: tuple = read_owners(data, reading, chosen(crafting, not_private))
+        elif len(data) > 1 or crafting not in (Crafting(), Crafting(mechanism="none")):
             raise BadInput("a file of rados stands alone, with no other data or crafting options")
         else:
             arguments = (made := RadoSet.load(data[0]),)
             if made.privacy.epsilon is not None:
                 warn(f"The privacy below is what {data[0]} states; rados cannot be checked for it.")
-        chosen = (
+        where = (
             committee.given(engine or "mpc")
             if engine or committee != options.CommitteeOptions()
             else None
@@ -87,7 +92,7 @@ def train(
             *arguments,
             rounds=rounds,
             seed=seed,
-            engine=chosen,
+            engine=where,
             deadline=deadline,
             progress=progress,
         )
@@ -151,7 +156,7 @@ def _save(made: "RadoSet | Model", size: dict[str, int], out: Path, json: bool) 
         "Saved": f"{out}: {', '.join(f'{count:,} {what}' for what, count in counts.items())}",
         "Privacy": str(made.privacy),
     }
-    if not made.scaling.unit:
+    if made.privacy.epsilon is None and not made.scaling.unit:
         lines["Scaling"] = "The centre and scale of each feature are in the file, unprotected."
     if made.cost:
         lines["Committee"] = committee_line(made.cost)

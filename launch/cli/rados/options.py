@@ -39,9 +39,10 @@ class Crafting:
     mechanism: Annotated[
         Literal[
             "none", "feature-wise", "noisy-examples", "noisy-rados", "noisy-moments", "noisy-newton"
-        ],
-        Option(help="How to make the rados private."),
-    ] = "none"
+        ]
+        | None,
+        Option(help="By default, --epsilon picks noisy-newton, or noisy-moments for rados."),
+    ] = None
     epsilon: Annotated[
         float | None, Option(help="For the whole run; with feature-wise, for each rado.")
     ] = None
@@ -56,6 +57,12 @@ class Crafting:
 
 
 NewFile = Annotated[Path, Option("--out", metavar="FILE", help="A new file for the result.")]
+NotPrivate = Annotated[
+    bool,
+    Option(
+        "--not-private", help="Use no mechanism. The result can give away examples and categories."
+    ),
+]
 Rounds = Annotated[
     int | None, Option(metavar="T", help="By default 300; for noisy-moments, 1,000.")
 ]
