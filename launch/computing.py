@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from launch.local.computing_parts import FunctionPart, InputPart, OutputPart
 from launch.local.rehearsal import assign_parts
 from launch.result import Cost
 from launch.source_code import Portable
-from mpc.engines.clear import ClearParty
+from mpc.circuits.ranges import OutOfRange, require
 from mpc.party import Opening
 from mpc.ring import Ring, as_ring
 from mpc.shared import Shared
@@ -52,6 +51,7 @@ def compute(
     *inputs: ArrayLike,
     reference: Callable[..., ArrayLike] | None = None,
     tolerance: float = 0,
+    modular: bool = False,
     engine: Engine = "mpc",
     deadline: float = 60,
 ) -> Computation:
@@ -62,23 +62,27 @@ def compute(
         inputs: arrays of integers. Each comes from an owner in a process of her own.
         reference: the same in the clear, from the inputs.
         tolerance: how far an entry may be from the reference's, as truncation rounds at random.
+        modular: sums and products are meant modulo 2^64, so the trial run lets them wrap.
 
     Raises:
-        Mismatch: it is further than that. Other errors are as for `launch.api.run`.
+        BadInput: in the trial run, a value left the ring or the range of an operation.
+        Mismatch: the result is further than the tolerance.
+        Other errors are as for `launch.api.run`.
     """
     try:
-        arrays = [as_ring(np.atleast_1d(one)) for one in inputs]
+        given = [np.atleast_1d(one) for one in inputs]
+        arrays = [as_ring(one) for one in given]
+        for one in () if modular else given:
+            require(one, -(2**63), 2**63 - 1, "an input must lie in [-2^63, 2^63)")
     except (TypeError, ValueError) as error:
         raise BadInput(str(error)) from None
     if not 1 <= len(arrays) <= MAX_INPUTS or max(one.size for one in arrays) > MAX_WORDS:
         raise BadInput(f"give 1 to {MAX_INPUTS} inputs, each of up to {MAX_WORDS:,} integers")
-    portable, lone = Portable.of(function), ClearParty(SimpleNamespace(rank=0, count=1))
-    tried = function(lone, *map(lone.constant, arrays))
-    if not isinstance(tried, Shared) or tried.size > MAX_WORDS:
-        raise BadInput(
-            f"the function must return one Shared, of up to {MAX_WORDS:,} integers. "
-            "party.to_integers makes one of bits, and Shared.concatenate joins several"
-        )
+    portable = Portable.of(function)
+    try:
+        _try_in_the_clear(function, arrays, modular)
+    except OutOfRange as error:  # its traceback shows the line of the function
+        raise BadInput(f"on shares this would go wrong: {error}") from error
     owners = {f"owner {at + 1}": one for at, one in enumerate(arrays)}
     clients = {owner: InputPart(one) for owner, one in owners.items()}
     theirs = FunctionPart(portable, {owner: one.shape for owner, one in owners.items()})
@@ -95,3 +99,16 @@ def compute(
         if not gap <= tolerance:
             raise Mismatch(f"the result differs from the reference by up to {gap:g}")
     return Computation(value, cost, simulation.result(simulation.parties[0], list[Opening]), gap)
+
+
+def _try_in_the_clear(function: Callable[..., Shared], inputs: list[Ring], modular: bool) -> None:
+    from mpc.engines.trial import TrialParty
+
+    party = TrialParty(modular)
+    tried = function(party, *map(party.constant, inputs))
+    if not isinstance(tried, Shared) or tried.size > MAX_WORDS:
+        raise BadInput(
+            f"the function must return one Shared, of up to {MAX_WORDS:,} integers. "
+            "party.to_integers makes one of bits, and Shared.concatenate joins several"
+        )
+    party.value(tried, "the result")

@@ -1,7 +1,8 @@
 """Real numbers on shares, as integers in units of 2^-30.
 
 Nothing here can fail within its stated range. An error is stated in those units, and rounds are
-those of three parties.
+those of three parties. Outside its range an operation is wrong on shares, and raises OutOfRange in
+a trial run.
 """
 
 import math
@@ -10,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.polynomial import Chebyshev
 
+from mpc.circuits.ranges import Watcher, require
 from mpc.circuits.selection import absolute, is_negative
 from mpc.party import Party
 from mpc.shared import Shared
@@ -17,6 +19,7 @@ from mpc.shared import Shared
 BITS = 30
 ONE = 1 << BITS
 MAX_ODDS = 0.8
+_MAX_TRUNCATED = (1 << 62) - ONE
 _SERIES = Chebyshev.interpolate(np.arctanh, 21, domain=(0, MAX_ODDS)).coef
 
 
@@ -24,8 +27,36 @@ def fixed(value: float) -> int:
     return round(value * ONE)
 
 
+def multiply(party: Party, left: Shared, right: Shared) -> Shared:
+    """For factors and products up to 2^31 in size. Off by less than 1 unit. Takes 5 rounds."""
+    if isinstance(party, Watcher):
+        x, y = party.exact(left), party.exact(right)
+        rule = "fixed_point.multiply takes factors and products up to 2^31 in size"
+        for values, unit in ((x, ONE), (y, ONE), (x * y, ONE**2)):
+            require(values, -(unit << 31), unit << 31, rule, unit)
+    # Only the product of the fractions has twice the places, and that is below 1.
+    both = Shared.concatenate([left.reshape(-1), right.reshape(-1)])
+    wholes = party.truncate(both, BITS)
+    left_whole = wholes[: left.size].reshape(*left.shape)
+    right_whole = wholes[left.size :].reshape(*right.shape)
+    left_part, right_part = left - left_whole * ONE, right - right_whole * ONE
+    shape = np.broadcast_shapes(left.shape, right.shape)
+
+    def stacked(*factors: Shared) -> Shared:
+        return Shared.stack([one.map(lambda x: np.broadcast_to(x, shape)) for one in factors])
+
+    terms = party.multiply(
+        stacked(left_whole, left_part, left_part), stacked(right, right_whole, right_part)
+    )
+    return terms[0] + terms[1] + party.truncate(terms[2], BITS)
+
+
 def product(party: Party, left: Shared, right: Shared) -> Shared:
-    """For products below 4 in size. Off by less than 1 unit. Takes 3 rounds."""
+    """As `multiply`, but only for products below 4 in size. Takes 3 rounds."""
+    if isinstance(party, Watcher):
+        rule = "fixed_point.product takes products below 4 in size (fixed_point.multiply, to 2^31)"
+        exact = party.exact(left) * party.exact(right)
+        require(exact, -_MAX_TRUNCATED, _MAX_TRUNCATED, rule, ONE**2)
     return party.truncate(party.multiply(left, right), BITS)
 
 
@@ -36,6 +67,7 @@ def reciprocal(party: Party, values: Shared, low: float, high: float) -> Shared:
     """
     if not 1 / 15 <= low < high <= 15:
         raise ValueError("a step towards this reciprocal would not fit a product")
+    _require_within(party, values, low, high, "reciprocal")
     steps = math.ceil(math.log2((BITS + 4) / math.log2((high + low) / (high - low))))
     estimate = party.constant(np.full(values.shape, fixed(2 / (low + high))))
     for _ in range(steps):
@@ -45,6 +77,7 @@ def reciprocal(party: Party, values: Shared, low: float, high: float) -> Shared:
 
 def half_log_odds(party: Party, edges: Shared) -> Shared:
     """½·log((1 + r)/(1 - r)) for r in [0, 0.8]. Off by less than 256 units. Takes 68 rounds."""
+    _require_within(party, edges, 0, MAX_ODDS, "half_log_odds")
     x = party.truncate(edges * fixed(2 / MAX_ODDS), BITS) - ONE
     last = before = party.constant(np.zeros(edges.shape, np.int64))
     for coefficient in _SERIES[:0:-1]:  # Clenshaw's recurrence
@@ -63,6 +96,10 @@ class Magnitude:
 
 def magnitude(party: Party, values: Shared, bits: int) -> Magnitude:
     """For |x| < 2^bits, with bits <= 62. Exact. Takes at most 19 rounds."""
+    if isinstance(party, Watcher):
+        require(bits, 1, 62, "fixed_point.magnitude takes 1 to 62 bits")
+        most = (1 << bits) - 1
+        require(party.exact(values), -most, most, f"fixed_point.magnitude takes |x| < 2^{bits}")
     powers = 1 << np.arange(bits)
     sizes = absolute(party, values, bits + 1)
     reaches = 1 - is_negative(party, sizes[..., None] - powers, bits + 1)
@@ -73,4 +110,14 @@ def magnitude(party: Party, values: Shared, bits: int) -> Magnitude:
 
 def mantissa(party: Party, values: Shared, factor: Shared, bits: int) -> Shared:
     """x / 2^length, given that `Magnitude`'s factor. Off by less than 1 unit. Takes 3 rounds."""
+    if isinstance(party, Watcher):
+        require(bits, BITS, 62, f"fixed_point.mantissa takes {BITS} to 62 bits")
+        most, rule = (1 << bits) - 1, f"fixed_point.mantissa takes |x * factor| < 2^{bits}"
+        require(party.exact(values) * party.exact(factor), -most, most, rule)
     return party.truncate(party.multiply(values, factor), bits - BITS)
+
+
+def _require_within(party: Party, values: Shared, low: float, high: float, operation: str) -> None:
+    if isinstance(party, Watcher):
+        rule = f"fixed_point.{operation} takes values in [{low:g}, {high:g}]"
+        require(party.exact(values), math.floor(low * ONE), math.ceil(high * ONE), rule, ONE)

@@ -40,6 +40,16 @@ def test_reciprocal(low, high):
     assert (np.abs(found - fp.ONE**2 / values) < 2 + fp.ONE / values).all()
 
 
+def test_multiplication_is_within_a_unit_over_its_whole_range():
+    left = np.concatenate([[3, 2**31, -(2**31), 0], 2 ** RANDOM.uniform(-30, 31, 2000)])
+    right = np.concatenate([[3, 1, 1, 2**31], RANDOM.uniform(-1, 1, 2000) * 2**31])
+    right[4:] /= np.maximum(1, left[4:])
+    left, right = (np.rint(one * fp.ONE).astype(np.int64) for one in (left, right))
+    found = computed(fp.multiply, left, right)
+    assert found[0] == 9 * fp.ONE
+    assert abs(found.astype(object) * fp.ONE - left.astype(object) * right).max() < fp.ONE
+
+
 def test_half_log_odds():
     values = np.rint(np.linspace(0, 0.8, 3000) * fp.ONE)
     found = computed(fp.half_log_odds, values)
@@ -83,6 +93,7 @@ def test_selection_and_size_at_the_ends_of_the_ring():
     [
         (lambda party, x: party.truncate(x, 3), 2),
         (lambda party, x: fp.product(party, x, x), 3),
+        (lambda party, x: fp.multiply(party, x, x), 5),
         (lambda party, x: fp.reciprocal(party, x, 0.5, 1), 30),
         (lambda party, x: fp.reciprocal(party, x, 0.19, 1.01), 36),
         (fp.half_log_odds, 68),
