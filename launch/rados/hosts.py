@@ -7,6 +7,7 @@ same noise, so nobody gets a second look at the data.
 import contextlib
 import hashlib
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from launch.local.pooling_parts import curator_on
 from launch.matter.state import State
 from launch.net.network import Network
 from launch.rados.ledger import Ledger
+from launch.rados.standing import ANSWER, Standing
 from launch.rados.stored import Model, RadoSet
 from launch.rados.study import Study
 from mpc.ring import Ring
@@ -94,8 +96,11 @@ def curate(study: Study, host: Attendant, progress: Progress) -> None:
     terms = study.design.plan.terms
 
     def play(network: Network, checked: Progress, _: object) -> None:
+        standing, everyone = Standing(host.role, host.state, network), network.roster.parties
+        standing.compare([one for one in (*everyone, *terms.owners) if one != host.role])
         curator = curator_on(network, host.state)
-        result = pooled(curator, terms, discrete_gaussian, checked)
+        drawn = partial(standing.note_draw, curator.party)
+        result = pooled(curator, terms, discrete_gaussian, checked, drawn)
         host.state.keep(status.VERDICT, b"pooled")
         curator.clients.ask(RECEIVER, Packet(Delivery(), {_RESULT: result}), Done)
         for owner in terms.owners:
@@ -121,13 +126,14 @@ def contribute(
         def answer(received: Received) -> Packet | None:
             if isinstance(received.message, Delivery):
                 return None
-            fresh, name = owner.handle(received), f"answer {next(numbers)}"
+            fresh, name = owner.handle(received), f"{ANSWER}{next(numbers)}"
             kept = decode(state.keep(name, encode(fresh.secrets)), dict[str, np.ndarray])
             return Packet(fresh.message, kept)
 
+        masks, numbers = derived_key(state, "masks"), count(1)
+        Standing(host.role, state, network).compare(network.roster.parties)
         ledger.charge(study, len(edges))
         state.keep(_EDGES, digest)
-        masks, numbers = derived_key(state, "masks"), count(1)
         owner = Owner(edges, terms, discrete_gaussian, checked, lambda: masks)
         _Client(host, answer).serve(network, AskRados | AskMoments | AskStep | Delivery | Farewell)
 

@@ -14,6 +14,7 @@ from organisations import PARTIES, PORTS
 from launch.hosts.ending import end_matter
 from launch.matter.state import State
 from launch.net.ports import free_ports
+from launch.rados.ledger import Ledger
 from launch.rados.stored import Model
 from launch.rados.study import Study
 from plaintext_ref.rados.noise import discrete_gaussian
@@ -138,6 +139,46 @@ def test_a_role_that_lost_its_noise_cannot_join_again(study, disclose):
         assert "second look" in disclose(*command).err
     spent = json.loads(disclose("rados", "spent", "--home", "owner1", "--json").out)
     assert (spent["delta"], len(spent["studies"]), spent["epsilon"] > 1.5) == (1e-5, 1, True)
+
+
+@pytest.mark.parametrize(
+    ("role", "security", "lost"),
+    [
+        ("party1", "active", "all"),
+        ("party2", "passive", "noise"),
+        ("owner1", "passive", "all"),
+    ],
+)
+def test_a_role_that_has_lost_its_home_pauses_the_study(study, role, security, lost):
+    everyone = study(*NEWTON, "--steps", 1, "--security", security)
+    first = play(everyone)
+    Path("receiver/out.json").unlink()
+    shutil.rmtree(next(Path("receiver").glob("study-*")))
+    for folder in Path().glob("*/study-*"):
+        State(folder).forget("finished", "verdict")
+    shutil.copytree(role, "copy")
+    if lost == "all":
+        shutil.rmtree(next(Path(role).glob("study-*")))
+        Path(role, "state.sqlite").unlink()
+    else:  # as in a copy that was made before the last draw
+        State(next(Path(role).glob("study-*"))).forget("noise of draw 3")
+
+    for one in EVERYONE:
+        everyone.start(one)
+    for attempt in range(2):  # being refused must not make it look as if it had taken part
+        everyone.until(lambda: role not in everyone.running)
+        assert (everyone.ended[role], len(everyone.running)) == (2, len(EVERYONE) - 1)
+        assert "Restore its whole home" in " ".join(everyone.log(role).split())
+        assert not Path("receiver/out.json").exists()
+        if attempt == 0:
+            everyone.start(role)
+    assert Ledger(Path(role)).entries() == []
+
+    shutil.copytree("copy", role, dirs_exist_ok=True)
+    everyone.start(role)
+    everyone.until(lambda: not everyone.running)
+    assert everyone.ended == dict.fromkeys(EVERYONE, 0)
+    assert Path("receiver/out.json").read_text() == first
 
 
 def test_an_owner_crafts_once_and_for_no_lone_party(study):
