@@ -111,7 +111,7 @@ def magnitude(party: Party, values: Shared, bits: int) -> Magnitude:
 def mantissa(party: Party, values: Shared, factor: Shared, bits: int) -> Shared:
     """x / 2^length, given that `Magnitude`'s factor. Off by less than 1 unit. Takes 3 rounds."""
     if isinstance(party, Watcher):
-        require(bits, BITS, 62, f"fixed_point.mantissa takes {BITS} to 62 bits")
+        require(bits, BITS + 1, 62, f"fixed_point.mantissa takes {BITS + 1} to 62 bits")
         most, rule = (1 << bits) - 1, f"fixed_point.mantissa takes |x * factor| < 2^{bits}"
         require(party.exact(values) * party.exact(factor), -most, most, rule)
     return party.truncate(party.multiply(values, factor), bits - BITS)

@@ -81,5 +81,5 @@ def one_hot(party: Party, numbers: Shared, count: int) -> Shared:
 
 
 def _half(operation: str, bits: int) -> int:
-    require(bits, 1, LANES, f"{operation} takes 1 to {LANES} bits")
+    require(bits, 2, LANES, f"{operation} takes 2 to {LANES} bits")
     return 1 << (int(bits) - 1)

@@ -49,6 +49,11 @@ class TrialParty(ClearParty, Watcher):
         return self._product("party.multiply", np.multiply, left, right)
 
     def matmul(self, left: Shared, right: Shared) -> Shared:
+        with np.errstate(all="ignore"):
+            sizes = [np.abs(one.share.astype(float)) for one in (left, right)]
+            fits = max(one.max(initial=0) for one in (*sizes, sizes[0] @ sizes[1])) < 2**62
+        if fits:  # machine words are then exact, and far faster
+            return self._held(Shared(np.asarray(self.value(left) @ self.value(right)), True))
         return self._product("party.matmul", np.matmul, left, right)
 
     def addends(
@@ -61,7 +66,7 @@ class TrialParty(ClearParty, Watcher):
         return self._held(super().to_integers(bits))
 
     def truncate(self, secret: Shared, places: int) -> Shared:
-        require(places, 0, 62, "party.truncate takes 0 to 62 places")
+        require(places, 1, 62, "party.truncate takes 1 to 62 places")
         most, rule = 2**62 - 2 ** int(places), f"party.truncate takes |x| <= 2^62 - 2^{places}"
         require(secret.share, -most, most, rule)
         return self._held(super().truncate(Shared(self.value(secret), True), places))

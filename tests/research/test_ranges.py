@@ -48,6 +48,7 @@ EDGES = [
     (lambda p, x: fp.multiply(p, x[0], x[1]), [0, 2**61], 0, [0, 2**61 + 1], r"up to 2\^31"),
     (squared, [3037000499], [3037000499**2], [3037000500], r"party.multiply .*2\^63"),
     (lambda p, x: p.matmul(x, x), [2**31, 0], 2**62, [2**31, 2**31], "party.matmul"),
+    (lambda p, x: p.matmul(x, x) * 2**59, [3, 2], 13 * 2**59, [4, 0], "the result"),
     (lambda p, x: p.truncate(x, 4), [2**62 - 16], [2**58 - 1], [2**62 - 15], "party.truncate"),
     (lambda p, x: x + 1, [TOP - 1], [TOP], [TOP], "the result"),
     (lambda p, x: -x, [-TOP], [TOP], [-TOP - 1], "the result"),
@@ -90,10 +91,11 @@ def test_each_range_ends_where_it_says(work, inside, result, outside, message):
 @pytest.mark.parametrize(
     "work",
     [
+        lambda p, x: is_negative(p, x, 1),
         lambda p, x: is_negative(p, x, 65),
-        lambda p, x: p.truncate(x, -1),
+        lambda p, x: p.truncate(x, 0),
         lambda p, x: fp.magnitude(p, x, 63),
-        lambda p, x: fp.mantissa(p, x, x, 29),
+        lambda p, x: fp.mantissa(p, x, x, 30),
     ],
 )
 def test_a_number_of_bits_that_no_circuit_has_is_refused(work):
