@@ -35,15 +35,19 @@ RELATIVES = {
     "as received": (b"Received: by mx\n" + mail("Advice", ADVICE, cte="base64"), marks.COPY),
     "forward": (FORWARD, marks.COPY),
     "forward of that": (mail("Again", "fire smoke alarm", FORWARD), marks.COPY),
-    "quoted": (mail("Hm", f"Is that so?\n\n> {ADVICE}"), marks.NEAR_COPY),
-    "draft": (mail("Draft", ADVICE.replace("May", "June")), marks.NEAR_COPY),
+    "quoted": (mail("Hm", f"Is that so?\n\n> {ADVICE}"), marks.COPY),
+    "draft": (mail("Draft", ADVICE.replace("May", "June")), marks.COPY),
     "reply": (
         mail("Thanks", "Noted.", In_Reply_To="<1@firm.example>", Message_ID="<2@x>"),
         marks.THREAD,
     ),
     "reply to that": (mail("Bye", "Fine.", In_Reply_To="<2@x>"), marks.THREAD),
     "same subject": (mail("RE: Fwd: advice", "Seen."), marks.THREAD),
-    "excerpt": (mail("Note", ADVICE[16:64]), marks.NEAR_COPY),
+    "excerpt": (mail("Note", ADVICE[16:72]), marks.COPY),
+    "shuffled": (
+        mail("Note", "Be faulty before the smoke test, the fire alarm was known."),
+        marks.NEAR_COPY,
+    ),
     "stranger": (mail("Lunch", "The soup is on the menu."), None),
 }
 
@@ -55,7 +59,7 @@ def test_what_a_mark_covers_and_what_it_warns_of():
     assert covered.notices == [
         (name, kind, "see marked") for name, (_, kind) in RELATIVES.items() if kind
     ]
-    assert covered.marked == [0, 1, 2, 3, 4, 5]
+    assert covered.marked == [0, 1, 2, 3, 4, 5, 6, 7, 11]
 
 
 def test_a_file_with_no_text_is_covered_by_its_bytes():
@@ -65,15 +69,15 @@ def test_a_file_with_no_text_is_covered_by_its_bytes():
     ]
     assert marks.cover(documents, [0]).marked == [0, 2]
     assert marks.cover(documents, [2])[:2] == (
-        [2],
-        [("a", marks.NEAR_COPY, "see 0"), ("1", marks.NEAR_COPY, "see 0")],
+        [0, 2],
+        [("a", marks.COPY, "see 0"), ("1", marks.NEAR_COPY, "see 0")],
     )
 
 
-def test_the_original_of_a_marked_forward_and_a_reply_to_a_covered_one_get_a_warning():
+def test_the_original_of_a_marked_forward_is_held_and_a_reply_to_a_held_one_gets_a_warning():
     messages = {"original": MARKED, "forward": FORWARD, "reply": mail("Re: FYI", "Thanks.")}
     documents = [Document(name, data, "message") for name, data in messages.items()]
-    assert marks.cover(documents, [1]).notices[0] == ("original", marks.NEAR_COPY, "see forward")
+    assert marks.cover(documents, [1]).notices[0] == ("original", marks.COPY, "see forward")
     assert marks.cover(documents, [0]).notices[1] == ("reply", marks.THREAD, "see forward")
 
 

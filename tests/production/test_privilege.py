@@ -24,7 +24,7 @@ from launch.policy import AuditPolicy
 from launch.production.verify import verify
 from launch.production.writing import write_production
 from protocol.clients.court import Court
-from protocol.documents.marks import cover
+from protocol.documents.marks import COPY, cover
 from protocol.documents.parts import read_parts
 from protocol.documents.redaction import PLACEHOLDER, PrivilegeClaim, substitute
 from protocol.documents.version2.family import bundle
@@ -224,7 +224,9 @@ def test_what_two_claims_cover_is_claimed_whole():
         *(Document(name, data, "text") for name, data in files.items()),
         message(2, "FYI", **files),
     ]
-    claims = cover(documents, [0, 1]).claims({0: PrivilegeClaim("Advice", passages=("first",))})
+    claims = cover(
+        documents, [0, 1], claims={0: PrivilegeClaim("Advice", passages=("first",))}
+    ).held
     assert (claims[0].is_partial, claims[2]) == (True, PrivilegeClaim("Advice"))
 
 
@@ -241,7 +243,7 @@ def test_a_mark_that_the_scope_leaves_out_still_covers_its_copies(disclose, mail
     ended = disclose(
         "run", *mailbox, "--privileged", "privileged", "--dates", "2000-01-01..2020-01-01"
     )
-    assert "as a copy (1): 04.eml" in ended.err
+    assert f"{COPY} (1): 04.eml" in ended.err
 
 
 @pytest.mark.parametrize(
