@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Sequence, Set
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +15,8 @@ from launch.reporting.inventory import NO_TEXT
 from protocol.documents.collection import Collection, load_collection
 from protocol.documents.gathering import Notice
 from protocol.documents.intake import Intake, joined, take_in
-from protocol.documents.labels import read_cells, read_labels
+from protocol.documents.labels import read_cells, read_labels, read_marks
+from protocol.documents.readings import Kept
 from protocol.documents.redaction import PrivilegeClaim
 from protocol.documents.scope import Scope
 from protocol.errors import BadInput
@@ -23,7 +24,9 @@ from protocol.features.corpus import UNLABELLED, Corpus, fitting_dimensions, tex
 from protocol.features.featuriser import TextFeaturiser
 from protocol.features.text import MIN_DOCUMENTS
 from protocol.progress import Progress
+from protocol.sealing import Document
 from protocol.shelf import entries_of
+from protocol.tables.messages import listed
 
 
 def custodian_and_path(given: Path) -> tuple[str, Path]:
@@ -88,39 +91,73 @@ class Documents:
         """A label for each document, and where its duplicates disagree."""
         if not name:
             return np.full(len(self.intake.groups), UNLABELLED, np.int8), []
-        given = self._as_collected(name, positive)
+        how = self.source.labels, self.source.id_column
+        given = read_labels(
+            self.intake.collected, name, positive, *how, encoding=self.source.encoding
+        )
         return self.intake.labels(given), self.intake.conflicts(given)
+
+    def marks(self, name: str | None) -> list[int]:
+        """The documents that a column marks as privileged.
+
+        BadInput if one has a basis or a description and a blank mark, since it would be produced.
+        """
+        given, source = self._marks(name), self.source
+        said = [(source.basis, self._cells(source.basis))]
+        if not all(descriptions := self._cells(source.description)):  # else they single out none
+            said.append((source.description, descriptions))
+        marked = np.flatnonzero(self.intake.labels(given) == 1).tolist()
+        is_blank = given == UNLABELLED
+        is_blank[[at for one in marked for at in self.intake.groups[one]]] = False
+        for column, cells in said:
+            if blank := [at for at in np.flatnonzero(is_blank).tolist() if cells[at]]:
+                entries = entries_of(self.intake.collected.documents)
+                fix = f"fill in {name!r}" if name else "name the marks with --privileged COL"
+                raise BadInput(
+                    f"{column!r} is filled in, but there is no mark of privilege, for "
+                    f"{listed([entries[at].id for at in blank])}; {fix}, or clear {column!r}"
+                )
+        return marked
 
     def marked_and_left_out(self, name: str | None) -> set[bytes]:
         """Their fingerprints. A document that is deposited may still attach one."""
-        if not name:
-            return set()
-        marked = set(np.flatnonzero(self._as_collected(name) == 1).tolist())
-        readings = self.intake.collected.readings
-        return {readings[at].fingerprints[0] for at in marked.difference(*self.intake.groups)}
+        return {reading.fingerprints[0] for _, _, reading in self.left_out(name)}
 
-    def _as_collected(self, name: str, positive: str | None = None) -> np.ndarray:
-        how = self.source.labels, self.source.id_column
-        return read_labels(
-            self.intake.collected, name, positive, *how, encoding=self.source.encoding
-        )
+    def left_out(self, name: str | None) -> Iterator[tuple[Document, PrivilegeClaim, Kept]]:
+        """The marked documents that are not deposited, as `Holds.protected` takes them."""
+        collected, marked = self.intake.collected, np.flatnonzero(self._marks(name) == 1).tolist()
+        basis, what = self._cells(self.source.basis), self._cells(self.source.description)
+        for at in sorted(set(marked).difference(*self.intake.groups)):
+            claim = PrivilegeClaim(basis[at], what[at])
+            yield collected.documents[at], claim, collected.readings[at]
 
     def claims(self, marked: Sequence[int]) -> dict[int, PrivilegeClaim]:
         """What the columns of --basis and --description say of these documents."""
-        source = self.source
 
         def said(column: str | None) -> list[str]:
-            if not column:
-                return [""] * len(marked)
-            how = column, source.labels, source.id_column
-            cells = read_cells(self.intake.collected, *how, encoding=source.encoding)
-            if any(len(cell) > 10_000 for cell in cells):
-                raise BadInput(f"a cell of {column!r} has more than 10,000 characters")
-            groups = (self.intake.groups[at] for at in marked)
+            cells, groups = self._cells(column), (self.intake.groups[at] for at in marked)
             return [next(filter(None, map(cells.__getitem__, group)), "") for group in groups]
 
-        pairs = zip(marked, said(source.basis), said(source.description), strict=True)
+        pairs = zip(marked, said(self.source.basis), said(self.source.description), strict=True)
         return {at: PrivilegeClaim(basis, what) for at, basis, what in pairs if basis or what}
+
+    def _marks(self, name: str | None) -> np.ndarray:
+        collected, source = self.intake.collected, self.source
+        if not name:
+            return np.full(len(collected.documents), UNLABELLED, np.int8)
+        return read_marks(
+            collected, name, source.labels, source.id_column, encoding=source.encoding
+        )
+
+    def _cells(self, column: str | None) -> list[str]:
+        collected, source = self.intake.collected, self.source
+        if not column:
+            return [""] * len(collected.documents)
+        how = column, source.labels, source.id_column
+        cells = read_cells(collected, *how, encoding=source.encoding)
+        if any(len(cell) > 10_000 for cell in cells):
+            raise BadInput(f"a cell of {column!r} has more than 10,000 characters")
+        return cells
 
     def featurised(self, usual: int) -> Corpus:
         """`usual` is how many features a document gets, unless an option says."""

@@ -6,7 +6,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +24,10 @@ from protocol.tables.messages import ID, POSITIVE, TEXT, fault, listed, quoted, 
 
 NOT_REVIEWED = -1
 
+_YES_OR_NO = {True: "yes", False: "no", None: ""}
+
 _Blame = Callable[[int, str], BadInput]  # takes a row and a problem
+_Judge = Callable[[list[str], str, str, _Blame], NDArray[np.int8]]  # cells, their file and column
 
 
 def read_labels(
@@ -37,12 +40,35 @@ def read_labels(
     encoding: str | None = None,
 ) -> NDArray[np.int8]:
     """1, 0 or NOT_REVIEWED for each document. `id` and `encoding` are those of `file`."""
+    return _read(collection, column, partial(_verdicts, positive), file, id, encoding)
+
+
+def read_marks(
+    collection: Collection,
+    column: str,
+    file: Path | None = None,
+    id: str | None = None,
+    *,
+    encoding: str | None = None,
+) -> NDArray[np.int8]:
+    """As `read_labels`, for marks of privilege, which may also be `x` or `Not privileged`."""
+    return _read(collection, column, _marks, file, id, encoding)
+
+
+def _read(
+    collection: Collection,
+    column: str,
+    judge: _Judge,
+    file: Path | None,
+    id: str | None,
+    encoding: str | None,
+) -> NDArray[np.int8]:
     if file is not None:
         table = read_records(file, [column, id or "id"], encoding=encoding)
         cells = table.column(column)
         named = positions(table, cells, id, collection)
         labels = np.full(len(collection.documents), NOT_REVIEWED, np.int8)
-        verdicts = _verdicts(list(cells), positive, cells.file, cells.name, cells.fault)
+        verdicts = judge(list(cells), cells.file, cells.name, cells.fault)
         rows: dict[int, int] = {}
         for row, at in enumerate(named):
             if verdicts[first := rows.setdefault(at, row)] != verdicts[row]:
@@ -53,12 +79,12 @@ def read_labels(
         labels[named] = verdicts
         return labels
     if collection.table is None:
-        return _from_mail(collection, column, positive)
+        return _from_mail(collection, column, judge)
     cells = collection.table.column(column)
     if cells.name in collection.text_columns:
         problem = f"one column cannot hold both text and labels; leave it out of {TEXT}"
         raise fault(collection.name, problem, collection.table.header_line, cells.name)
-    return _verdicts(list(cells), positive, cells.file, cells.name, cells.fault)
+    return judge(list(cells), cells.file, cells.name, cells.fault)
 
 
 def read_cells(
@@ -76,21 +102,22 @@ def read_cells(
         return list(collection.table.column(column))
     assert file
     cells = (table := read_records(file, [column, id or "id"], encoding=encoding)).column(column)
-    named = dict(zip(positions(table, cells, id, collection), cells, strict=True))
+    rows = zip(positions(table, cells, id, collection), cells, strict=True)
+    named = {at: cell for at, cell in rows if cell}
     return [named.get(at, "") for at in range(len(collection.documents))]
 
 
-def _from_mail(collection: Collection, column: str, positive: str | None) -> NDArray[np.int8]:
+def _from_mail(collection: Collection, column: str, judge: _Judge) -> NDArray[np.int8]:
     def blame(row: int, problem: str) -> BadInput:
         return fault(f"{collection.name}, {quoted(collection.documents[row].id)}", problem)
 
     if name_key(column) == "folder":
-        return _verdicts(collection.folders, positive, collection.name, column, blame)
+        return judge(collection.folders, collection.name, column, blame)
     cells = [_header(document, column) for document in collection.documents]
     if not any(cells):
         problem = f"name a header or 'folder', or give the labels in a file with {setting('file')}"
         raise fault(collection.name, f"no message has the header {quoted(column)}; {problem}")
-    return _verdicts(cells, positive, collection.name, column, blame)
+    return judge(cells, collection.name, column, blame)
 
 
 def _header(document: Document, name: str) -> str:
@@ -110,8 +137,20 @@ class _Spellings(Column):
         return self.blame(self.row_lines[row], problem)
 
 
+def _marks(cells: list[str], file: str, column: str, blame: _Blame) -> NDArray[np.int8]:
+    plain = {}
+    for row, cell in enumerate(cells):
+        if cell not in plain:
+            key = words.label_key(cell)
+            if key not in ("", "null", *words.MARKS, *words.MEANINGS):
+                advice = "write privileged or not privileged, yes or no, 1 or 0, x, or nothing"
+                raise blame(row, f"the mark {quoted(cell)} is not known; {advice}")
+            plain[cell] = cell if key in words.MEANINGS else _YES_OR_NO[words.MARKS.get(key)]
+    return _verdicts(None, [plain[cell] for cell in cells], file, column, blame)
+
+
 def _verdicts(
-    cells: list[str], positive: str | None, file: str, column: str, blame: _Blame
+    positive: str | None, cells: list[str], file: str, column: str, blame: _Blame
 ) -> NDArray[np.int8]:
     first: dict[str, int] = {}
     for row, cell in enumerate(cells):

@@ -20,6 +20,26 @@ _NO = {
     *("non relevant", "nonrelevant", "not relevant", "irrelevant"),
 }
 MEANINGS = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
+_MARKED = {
+    "x",
+    "\u2713",
+    "\u2714",
+    "privileged",
+    "privilege",
+    "priv",
+    "claimed",
+    "claim",
+    "withhold",
+}
+_UNMARKED = {
+    *("not privileged", "non privileged", "nonprivileged", "unprivileged", "not priv", "non priv"),
+    *("no privilege", "released", "release"),
+}
+MARKS = {
+    **dict.fromkeys([*_MARKED, "1", "yes", "y", "true", "t"], True),
+    **dict.fromkeys([*_UNMARKED, "0", "no", "n", "false", "f"], False),
+}
+"""Of privilege, by `label_key`."""
 _UNDECIDED = {"?", "na", "n/a", "nan", "null", "unknown", "unreviewed", "pending", "tbd", "maybe"}
 _SPREADSHEET_ERROR = re.compile(r"#(n/a|.+[!?])")
 _NUMERAL = re.compile(r"[+-]?\d+([.,]\d*)?(e[+-]?\d{1,3})?")
