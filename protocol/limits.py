@@ -13,6 +13,17 @@ MAX_MAGNITUDE = 1e15
 
 MAX_ID_CHARACTERS = 1000
 MAX_DOCUMENT_BYTES = 120 << 20
+MAX_SEALED_BYTES = 126 << 20
+"""An original with its text and its attachments. Padded to 128 MiB, it still fits a parcel."""
+
+# The text that is sealed with a document. Extraction stops well short of each.
+MAX_SEALED_CHARACTERS = 20_000_000
+MAX_SEALED_PARTS = 2_000
+MAX_SEALED_DEPTH = 32
+MAX_SEALED_LINE = 100_000
+"""The characters of a name, a header or a notice."""
+MAX_SEALED_LINKS = 100_000
+
 MAX_MESSAGE_BYTES = 256 << 20
 MAX_PUBLIC_BYTES = 32 << 20
 """The part of a message that is neither shares nor sealed documents."""

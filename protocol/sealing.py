@@ -2,12 +2,14 @@
 
 import hashlib
 from collections.abc import Iterable
+from itertools import pairwise
 from typing import Annotated
 
 import msgspec
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
+from protocol import limits
 from protocol.limits import MAX_ID_CHARACTERS, PARCEL_BYTES
 
 KEY_WORDS = 4
@@ -48,15 +50,90 @@ class Document(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """The original bytes."""
     kind: Kind = "row"
     about: About | None = None
+    text: bytes = b""
+    """An encoded `Text`. A table's row has none, nor has a document of format 1 or 2."""
+
+
+_Line = Annotated[str, msgspec.Meta(max_length=limits.MAX_SEALED_LINE)]
+_Header = Annotated[str, msgspec.Meta(pattern=r"\A[A-Za-z][A-Za-z-]{0,39}\Z")]
+
+
+class SealedPart(msgspec.Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
+    """A document or an attachment, with its own words alone."""
+
+    name: _Line
+    kind: Kind
+    content: bytes | None
+    """None for the document itself, whose name, kind and bytes are the original's."""
+    depth: Annotated[int, msgspec.Meta(ge=0, le=limits.MAX_SEALED_DEPTH)]
+    headers: Annotated[dict[_Header, _Line], msgspec.Meta(max_length=20)]
+    body: str
+
+
+class Text(msgspec.Struct, frozen=True, array_like=True, forbid_unknown_fields=True):
+    """What the producer extracted from a document. No other role extracts it again."""
+
+    parts: Annotated[
+        list[SealedPart], msgspec.Meta(min_length=1, max_length=limits.MAX_SEALED_PARTS)
+    ]
+    """The document, or a family's parent, and then each attachment before those within it."""
+    notices: Annotated[
+        list[tuple[_Line, _Line]], msgspec.Meta(max_length=limits.MAX_SEALED_PARTS)
+    ] = []
+    links: Annotated[list[str], msgspec.Meta(max_length=limits.MAX_SEALED_LINKS)] = []
+    stands_alone: bool = False
+    """Whether it is a family whose parent holds none of the attachments."""
+
+    @property
+    def characters(self) -> int:
+        return (
+            sum(len(one.name) + len(one.body) for one in self.parts)
+            + sum(len(value) for one in self.parts for value in one.headers.values())
+            + sum(len(kind) + len(detail) for kind, detail in self.notices)
+            + sum(map(len, self.links))
+        )
+
+
+_decoder, _text_decoder = msgspec.msgpack.Decoder(Document), msgspec.msgpack.Decoder(Text)
+
+
+def text_of(document: Document) -> Text:
+    """The text that is sealed with a document. Raises ValueError if it is malformed."""
+    if len(document.content) + len(document.text) > limits.MAX_SEALED_BYTES:
+        raise ValueError("its sealed text is too large")
+    try:
+        text = _text_decoder.decode(document.text)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        raise ValueError("its sealed text is malformed") from None
+    own = text.parts[0]
+    # Other bytes must not pass for the original.
+    is_own = not own.depth and (own.content is None or document.kind == "family")
+    is_tree = all(
+        1 <= one.depth <= before.depth + 1 and one.content is not None
+        for before, one in pairwise(text.parts)
+    )
+    if document.kind == "row" or not (is_own and is_tree):
+        raise ValueError("its sealed text is malformed")
+    if text.characters > limits.MAX_SEALED_CHARACTERS:
+        raise ValueError("its sealed text is too large")
+    return text
 
 
 def encoded(document: Document) -> bytes:
-    """Three fields, which is format 1; or with `about` four, which is format 2."""
-    fields = document.id, document.content, document.kind, document.about
-    return msgspec.msgpack.encode(fields if document.about else fields[:3])
+    """Three fields, which is format 1; four with `about`, format 2; five with `text`, format 3."""
+    count = 5 if document.text else 4 if document.about else 3
+    return msgspec.msgpack.encode(msgspec.structs.astuple(document)[:count])
 
 
-_decoder = msgspec.msgpack.Decoder(Document)
+def decoded(data: bytes) -> Document:
+    """The whole document that `encoded` was given. Raises ValueError on anything else."""
+    try:
+        document = _decoder.decode(data)
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        raise ValueError("what it holds is no document") from None
+    if document.text:
+        text_of(document)
+    return document
 
 
 def seal(document: Document, key: bytes) -> bytes:
@@ -68,11 +145,9 @@ def unseal(sealed: bytes, key: bytes) -> Document:
     """Only what `seal` makes is accepted, since a production is verified by sealing again."""
     try:
         padded = AESGCM(key).decrypt(_NONCE, sealed, _FORMAT)
-        document = _decoder.decode(padded.rstrip(b"\0").removesuffix(_END))
     except InvalidTag:
         raise ValueError("it does not open with its key") from None
-    except (msgspec.DecodeError, UnicodeError, RecursionError):
-        raise ValueError("what it holds is no document") from None
+    document = decoded(padded.rstrip(b"\0").removesuffix(_END))
     if _padded(document) != padded:
         raise ValueError("it is not encoded and padded as the protocol lays down")
     return document

@@ -19,21 +19,47 @@ IN_MEMORY_BYTES = 64 << 20
 
 
 @dataclass(frozen=True, slots=True)
-class Filed:
-    """A document whose content is a part of a file."""
+class Span:
+    """Bytes that are a part of a file."""
 
-    id: str
-    kind: Kind
-    about: About | None
     path: str
     offset: int
     size: int
     sha256: bytes
 
+    @classmethod
+    def of(cls, data: bytes, path: str, offset: int = 0) -> "Span":
+        return cls(path, offset, len(data), hashlib.sha256(data).digest())
+
+    def read(self) -> bytes:
+        """Raises BadInput if they are gone or have changed."""
+        try:
+            with open(self.path, "rb") as file:
+                data = os.pread(file.fileno(), self.size, self.offset)
+        except OSError as error:
+            raise BadInput(f"{self.path}: cannot be read again: {error.strerror}") from None
+        if hashlib.sha256(data).digest() != self.sha256:
+            raise BadInput(f"{self.path}: it has changed since it was read; run the command again")
+        return data
+
+
+@dataclass(frozen=True, slots=True)
+class Filed:
+    """A document whose content and text are on disk. They are read anew each time."""
+
+    id: str
+    kind: Kind
+    about: About | None
+    original: Span
+    sealed_text: Span | None = None
+
     @property
     def content(self) -> bytes:
-        """It is read anew each time."""
-        return loaded(self).content
+        return self.original.read()
+
+    @property
+    def text(self) -> bytes:
+        return self.sealed_text.read() if self.sealed_text else b""
 
 
 Entry = Document | Filed
@@ -42,14 +68,12 @@ Entry = Document | Filed
 def loaded(entry: Entry) -> Document:
     if isinstance(entry, Document):
         return entry
-    try:
-        with open(entry.path, "rb") as file:
-            content = os.pread(file.fileno(), entry.size, entry.offset)
-    except OSError as error:
-        raise BadInput(f"{entry.path}: cannot be read again: {error.strerror}") from None
-    if hashlib.sha256(content).digest() != entry.sha256:
-        raise BadInput(f"{entry.path}: it has changed since it was read; run the command again")
-    return Document(entry.id, content, entry.kind, entry.about)
+    return Document(entry.id, entry.content, entry.kind, entry.about, entry.text)
+
+
+def has_text(entry: Entry) -> bool:
+    """Whether its text is sealed with it."""
+    return bool(entry.sealed_text if isinstance(entry, Filed) else entry.text)
 
 
 def changed(entry: Entry, id: str, about: About | None) -> Entry:
@@ -59,11 +83,13 @@ def changed(entry: Entry, id: str, about: About | None) -> Entry:
 
 
 def size_of(entry: Entry) -> int:
-    return entry.size if isinstance(entry, Filed) else len(entry.content)
+    return entry.original.size if isinstance(entry, Filed) else len(entry.content)
 
 
 def sha256_of(entry: Entry) -> bytes:
-    return entry.sha256 if isinstance(entry, Filed) else hashlib.sha256(entry.content).digest()
+    if isinstance(entry, Filed):
+        return entry.original.sha256
+    return hashlib.sha256(entry.content).digest()
 
 
 class Spool:
@@ -85,20 +111,28 @@ class Spool:
 
     def keep(self, document: Document, origin: tuple[str, int] | None = None) -> Entry:
         """`origin` is a path and an offset at which its content lies already."""
-        content = document.content
-        self._room -= len(content)
+        self._room -= len(document.content) + len(document.text)
         if self._room >= 0:
             return document
-        if origin is None:
-            try:
-                with open(self.path, "ab") as file:
-                    origin = self.path, file.tell()
-                    file.write(content)
-            except OSError as error:
-                where = self._folder or f"{tempfile.gettempdir()}, or the folder in TMPDIR"
-                raise NotSetUp(f"cannot keep documents in {where}: {error.strerror}") from None
-        facts = len(content), hashlib.sha256(content).digest()
-        return Filed(document.id, document.kind, document.about, *origin, *facts)
+        original = Span.of(document.content, *origin) if origin else self._add(document.content)
+        text = self._add(document.text) if document.text else None
+        return Filed(document.id, document.kind, document.about, original, text)
+
+    def with_text(self, entry: Entry, text: bytes) -> Entry:
+        """Content that is on disk already stays where it is."""
+        if isinstance(entry, Filed):
+            return replace(entry, sealed_text=self._add(text))
+        return self.keep(msgspec.structs.replace(entry, text=text))
+
+    def _add(self, data: bytes) -> Span:
+        try:
+            with open(self.path, "ab") as file:
+                offset = file.tell()
+                file.write(data)
+        except OSError as error:
+            where = self._folder or f"{tempfile.gettempdir()}, or the folder in TMPDIR"
+            raise NotSetUp(f"cannot keep documents in {where}: {error.strerror}") from None
+        return Span.of(data, self.path, offset)
 
 
 class Shelf(Sequence[Document]):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from launch.files import csv_bytes
 from launch.matter.agreement import Caption
 from launch.production import files, load_files
-from launch.production.manifest import FEATURISER, Stamps
+from launch.production.manifest import FEATURISER, Stamps, sealed_text_path
 from launch.production.numbering import Family, families, text_path
 from launch.result import Result
 from protocol.documents.parts import own_text, time_sent
@@ -61,6 +61,8 @@ class Assembly:
             if family.treatment != "clawed back":
                 self.paths[family.row] = family.sealed_path
                 yield family.sealed_path, document.content
+                if path := sealed_text_path(family.sealed_path, document):
+                    yield path, document.text
             if not family.treatment:
                 digest = hashlib.sha256(document.content).hexdigest()
                 originals.append((document.id, family.sealed_path, digest))

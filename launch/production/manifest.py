@@ -1,6 +1,7 @@
 """The hashes that hold a production together: manifest.json and seals.json."""
 
 import hashlib
+from pathlib import PurePosixPath
 from typing import Annotated
 
 import msgspec
@@ -21,9 +22,10 @@ FORMAT = 1
 # The same key signs TLS handshakes, so nothing signed here may pass for anything else.
 _DOMAIN = b"minimal-disclosure manifest 1\0"
 
+SEALED = "sealed"
 SEALS = "seals.json"
-SEALS_FORMAT = 2
-"""It adds `about`, `set_aside`, `stamps` and `entries`."""
+SEALS_FORMAT = 3
+"""Format 2 added `about`, `set_aside`, `stamps` and `entries`. This one adds `text`."""
 
 Hex32 = Annotated[str, msgspec.Meta(pattern=r"\A[0-9a-f]{64}\Z")]
 
@@ -63,17 +65,16 @@ class Seal(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
     content: str | None = None
     """In hex, for a table's row, which has no file."""
     about: About | None = None
+    text: str | None = None
+    """The file that holds its sealed text."""
 
     def __post_init__(self) -> None:
         if (self.file is None) == (self.content is None):
             raise ValueError("a seal has either a file or a content")
         bytes.fromhex(self.content or "")
 
-    def holds(self, content: bytes) -> bool:
-        return sealed_hash(self.document(content), bytes.fromhex(self.key)) == self.sealed_sha256
-
-    def document(self, content: bytes) -> Document:
-        return Document(self.id, content, self.kind, self.about)
+    def holds(self, document: Document) -> bool:
+        return sealed_hash(document, bytes.fromhex(self.key)) == self.sealed_sha256
 
 
 class SetAside(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -98,6 +99,7 @@ class Substitute(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     kind: Kind
     about: About | None
     file: str
+    text: str | None = None
 
 
 class SealedEntry(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
@@ -119,7 +121,13 @@ class Seals(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
 def seal_of(row: int, document: Document, key: bytes, file: str | None) -> Seal:
     content = None if file else document.content.hex()
     sealed = sealed_hash(document, key)
-    return Seal(row, document.id, document.kind, key.hex(), sealed, file, content, document.about)
+    rest = file, content, document.about, sealed_text_path(file, document)
+    return Seal(row, document.id, document.kind, key.hex(), sealed, *rest)
+
+
+def sealed_text_path(file: str | None, document: Document) -> str | None:
+    """Where the text lies that is sealed with the document in this file, if any is."""
+    return f"{SEALED}/{PurePosixPath(file).stem}.bin" if file and document.text else None
 
 
 def sealed_hash(document: Document, key: bytes) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from launch.production.manifest import Stamps
+from launch.production.manifest import SEALED, Stamps
 from launch.result import Result
 from protocol.documents.extracted import Part
 from protocol.documents.extraction import file_suffix
@@ -17,7 +17,8 @@ from protocol.errors import BadInput
 from protocol.sealing import Document, Kind
 from protocol.shelf import loaded
 
-ORIGINALS, NATIVES, REDACTED, TEXT = FOLDERS = "originals", "natives", "redacted", "text"
+ORIGINALS, NATIVES, REDACTED, TEXT = "originals", "natives", "redacted", "text"
+FOLDERS = ORIGINALS, NATIVES, REDACTED, TEXT, SEALED
 
 _PREFIX = "[A-Za-z0-9][A-Za-z0-9_-]{0,31}"
 NUMBERED = re.compile(rf"{_PREFIX}[0-9]{{7}}\.[a-z0-9]+")

@@ -3,7 +3,6 @@
 The checks of its contents rest on the parties' signatures, and so hold against the requester too.
 """
 
-import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -40,7 +39,7 @@ from protocol.messaging import record
 from protocol.messaging.privilege import Logged
 from protocol.messaging.record import Record, disclosed_digest
 from protocol.sealing import Document
-from protocol.shelf import Entry, Spool
+from protocol.shelf import Entry, Filed, Span
 
 
 @dataclass(frozen=True)
@@ -158,10 +157,8 @@ def _checked_entries(
     log = []
     for one, ruled, expected in zip(entries, signed.rulings, signed.entries, strict=True):
         rest, named = None, one.substitute
-        if named and (content := folder.read(named.file, MAX_PARCEL_BYTES)) is None:
+        if named and (rest := _read_document(folder, named)) is None:
             continue
-        if named and content is not None:
-            rest = Document(named.id, content, named.kind, named.about)
         line = Logged(
             ruled.row, ruled.responsive, ruled.upheld, one.entry, rest, bytes.fromhex(one.key)
         )
@@ -209,18 +206,20 @@ def _checked_featuriser(folder: Folder, matter: Matter | None) -> Featuriser | N
 def _checked_documents(
     folder: Folder, seals: list[Seal], featuriser: Featuriser | None
 ) -> dict[int, Entry]:
-    """By row, those that could be read. Large ones are left in their files."""
-    rows, originals, documents, spool = [], [], dict[int, Entry](), Spool()
+    """By row, those that could be read. They are left in their files."""
+    rows, originals, documents = [], [], dict[int, Entry]()
     for one in seals:
         if one.file is None:
-            rows.append(one.document(bytes.fromhex(one.content or "")))
+            rows.append(Document(one.id, bytes.fromhex(one.content or ""), one.kind, one.about))
             documents[one.row] = rows[-1]
-            if not one.holds(rows[-1].content):
+            if not one.holds(rows[-1]):
                 folder.fault(SEALS, f"row {one.row} ({one.id}) is not as it was deposited")
-        elif (content := folder.read(one.file, MAX_PARCEL_BYTES)) is not None:
-            documents[one.row] = spool.keep(one.document(content), (str(folder.path / one.file), 0))
-            if one.holds(content):
-                originals.append((one.id, one.file, hashlib.sha256(content).hexdigest()))
+        elif document := _read_document(folder, one):
+            original = Span.of(document.content, str(folder.path / one.file))
+            text = Span.of(document.text, str(folder.path / one.text)) if one.text else None
+            documents[one.row] = Filed(one.id, one.kind, one.about, original, text)
+            if one.holds(document):
+                originals.append((one.id, one.file, original.sha256.hex()))
             else:
                 folder.fault(one.file, f"not the document that was deposited as {one.id}")
     if isinstance(featuriser, TableFeaturiser):
@@ -236,6 +235,14 @@ def _checked_documents(
         elif len(originals) == len(seals):  # else the original is at fault, not its line
             folder.compare(DOCUMENTS, files.originals_csv(originals), "the sealed documents")
     return documents
+
+
+def _read_document(folder: Folder, named: Seal | manifest.Substitute) -> Document | None:
+    content = folder.read(named.file or "", MAX_PARCEL_BYTES)
+    text = folder.read(named.text, MAX_PARCEL_BYTES) if named.text else b""
+    if content is None or text is None:
+        return None
+    return Document(named.id, content, named.kind, named.about, text)
 
 
 def _check_places(folder: Folder, seals: list[Seal]) -> None:

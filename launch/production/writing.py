@@ -21,6 +21,7 @@ from launch.production.numbering import checked_prefix
 from launch.result import Result
 from protocol.errors import BadInput
 from protocol.features.table import TableFeaturiser
+from protocol.sealing import Document
 from protocol.shelf import loaded
 
 
@@ -102,9 +103,7 @@ def _evidence_files(
         manifest.SealedEntry(
             line.key.hex(),
             line.entry,
-            manifest.Substitute(rest.id, rest.kind, rest.about, paths[line.row])
-            if (rest := line.substitute)
-            else None,
+            _named(line.substitute, paths[line.row]) if line.substitute else None,
         )
         for line in result.privilege_log
         if line.key
@@ -114,6 +113,11 @@ def _evidence_files(
     yield SEALS, json_bytes(Seals(SEALS_FORMAT, seals, aside, stamps, entries))
     if clawbacks:
         yield manifest.CLAWBACKS, json_bytes(Clawbacks(1, list(clawbacks)))
+
+
+def _named(rest: Document, file: str) -> manifest.Substitute:
+    text = manifest.sealed_text_path(file, rest)
+    return manifest.Substitute(rest.id, rest.kind, rest.about, file, text)
 
 
 def _write_folder(

@@ -1,19 +1,26 @@
-"""A document as a reviewer reads it: part by part, with pictures, and with plain notices."""
+"""A document as a reviewer reads it: part by part, with pictures, and with plain notices.
+
+All comes from the original, as this machine reads it, since the sealed text is only the producer's
+word. The one exception is the text of a scan, which stands beside its picture.
+"""
 
 import csv
 import hashlib
 import io
 import struct
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
-from protocol.documents.extracted import Extracted, Part
+from protocol.documents.extracted import Extracted, Part, as_seen
+from protocol.documents.extraction import extract
 from protocol.documents.kinds import suffix
-from protocol.documents.parts import file_name, kind_in_words, read_parts
+from protocol.documents.parts import file_name, kind_in_words, own_text, parts_of, read_parts
 from protocol.documents.version2 import sandbox
 from protocol.documents.version2.parsed import Job
-from protocol.errors import BadInput
-from protocol.sealing import Document
+from protocol.errors import LOCAL_FAULTS, BadInput
+from protocol.sealing import About, Document
 
 _VISIBLE = ("pdf", "png", "jpeg", "tiff", "gif", "bmp")
 _GARBLED = "Some letters may be wrong, because the file does not say clearly how they are stored."
@@ -26,6 +33,10 @@ _NOTICES = {
     "unreadable": "Something in it could not be read: {}.",
     "limit": "It is too large to show in full: {}. Download it to see the rest.",
     "broken MIME part": "This message is damaged, so some of it may look garbled.",
+    "sealed text": (
+        "What you see is the original. The text that the producer sealed with it, from which a "
+        "production and any redaction are made, {}."
+    ),
     "formula with no value": "Some cells of a spreadsheet were saved without their results.",
     **dict.fromkeys(("guessed charset", "unknown charset", "damaged text"), _GARBLED),
 }
@@ -38,9 +49,42 @@ def displayed(document: Document, columns: Sequence[str]) -> Extracted:
 
 def with_parts(document: Document, columns: Sequence[str]) -> tuple[list[Part], Extracted]:
     if document.kind != "row":
-        return read_parts(document)
+        return _original(document)
     found = _row(document.content, columns)
     return [Part(document.id, "row", document.content, 0, found.headers, "")], found
+
+
+def _original(document: Document) -> tuple[list[Part], Extracted]:
+    # The producer's word that a parser fails on a file would hide that file.
+    scans = About(ocr=document.about.ocr if document.about else ())
+    bare = Document(document.id, document.content, document.kind, scans)
+    try:
+        found = extract(bare)
+    except LOCAL_FAULTS as error:
+        why = f"this computer cannot show it ({str(error) or 'out of memory'}). Download it"
+        found = Extracted("", "", notices=[("unreadable", why)])
+        return parts_of(bare, found), found
+    parts = parts_of(bare, found)
+    if document.text and (how := _difference(parts, read_parts(document)[0], bool(found.failed))):
+        found = replace(found, notices=[("sealed text", how), *found.notices])
+    return parts, found
+
+
+def _difference(shown: list[Part], sealed: list[Part], has_failed: bool) -> str:
+    """How the sealed parts depart from the original. After a failure here, they may have more."""
+    ours, theirs = (
+        Counter(word for part in parts for word in as_seen(own_text(part)).split())
+        for parts in (shown, sealed)
+    )
+    if lacking := ours - theirs:
+        some = " ".join(list(lacking)[:12])[:200]
+        return f'lacks {lacking.total():,} of its words, such as "{some}"'
+    if has_failed:
+        return ""
+    if added := theirs - ours:
+        return f"has {added.total():,} words that are not shown here"
+    is_same = [one.content for one in shown] == [one.content for one in sealed]
+    return "" if is_same else "does not have the same attachments"
 
 
 def _row(content: bytes, columns: Sequence[str]) -> Extracted:

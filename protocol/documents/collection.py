@@ -10,7 +10,7 @@ from typing import Any
 from msgspec import structs
 
 from protocol.documents import archives, pst
-from protocol.documents.extraction import extract, kinds_of
+from protocol.documents.extraction import kinds_of
 from protocol.documents.gathering import Gathering, Notice
 from protocol.documents.kinds import HEAD_BYTES, kind_of, suffix
 from protocol.documents.load_files import Records
@@ -18,7 +18,7 @@ from protocol.documents.mbox import is_mbox
 from protocol.documents.readings import Kept, Lazy, read_all
 from protocol.progress import Progress, silent
 from protocol.sealing import About, Document
-from protocol.shelf import Shelf, changed, entries_of, shelved, spools_of
+from protocol.shelf import Shelf, Spool, changed, entries_of, shelved, spools_of
 from protocol.tables import MAX_BYTES, Table, read_table
 from protocol.tables.messages import TEXT, fault, quoted
 
@@ -129,23 +129,23 @@ def read_documents(
     extractor: int | None = None,
     cache: Path | None = None,
 ) -> Collection:
-    """Each document gets, in its `about`, what another machine might read otherwise."""
-    readings, entries = read_all(documents, extractor, cache, progress), list(entries_of(documents))
+    """Each document comes back carrying its text. One that carries it already keeps that."""
+    readings, in_turn = read_all(documents, extractor, cache, progress)
+    entries, spool = list(entries_of(documents)), Spool(cache if cache and cache.is_dir() else None)
     texts, identities, notices, is_large = [], [], [], isinstance(documents, Shelf)
-    for at, entry in enumerate(entries):
-        if entry.kind == "fields":
-            read = extract(documents[at], extractor)
-        else:
-            read = (one := readings[at]).found
+    for at, (one, text) in enumerate(in_turn):
+        entry, read = entries[at], one.found
+        if entry.kind != "fields":
             identities.append(one.identity)
         texts += [read.text] * (not is_large)
         notices += [Notice(entry.id, *notice) for notice in read.notices]
         if read.ocr or read.failed:
             said = {"ocr": tuple(read.ocr.items()), "failed": tuple(read.failed)}
-            entries[at] = changed(entry, entry.id, structs.replace(entry.about or About(), **said))
+            entry = changed(entry, entry.id, structs.replace(entry.about or About(), **said))
+        entries[at] = spool.with_text(entry, text) if text else entry
     return Collection(
         "the documents",
-        shelved(entries, spools_of(documents)),
+        shelved(entries, [spool, *spools_of(documents)]),
         Lazy(len(entries), lambda at: readings[at].found.text) if is_large else texts,
         notices,
         readings=readings,

@@ -1,5 +1,6 @@
 """Which documents are the same, and which are nearly so."""
 
+import hashlib
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -43,19 +44,33 @@ def count_copies(
     """How many equal an earlier document, and how many of the others are near copies.
 
     A table's rows are near if `row_of` gives them the same integers. Documents with no words
-    cannot be told apart, so all of those are near one another.
+    cannot be told apart, so all of those are near one another. Equal bytes make a copy, whatever
+    text is sealed with them.
     """
     total, distinct = 0, dict[bytes, Phrases]()
+    by_bytes: dict[bytes, bytes] = {}
+    same_as: dict[bytes, bytes] = {}
+
+    def least(key: bytes) -> bytes:
+        """Of the fingerprints that equal bytes have joined to this one."""
+        while key in same_as:
+            same_as[key] = key = same_as.get(same_as[key], same_as[key])
+        return key
+
     for document in documents:
         found = _read(document, extractor)
         if (key := fingerprint(document, found)) not in distinct:
             its = phrases(" ".join([found.body, *(one.text for one in found.attachments)]))
             whole = row_of(document) if document.kind == "row" else b""
             distinct[key] = its if len(its) else np.array([hash(whole)])
+        twin = by_bytes.setdefault(hashlib.sha256(document.content).digest(), key)
+        low, high = sorted((least(key), least(twin)))
+        if low != high:
+            same_as[high] = low
         total += 1
     # Sorted, so that the groups do not depend on the order of the deposit.
-    texts = [distinct[key] for key in sorted(distinct)]
-    return total - len(distinct), len(texts) - _count_groups(texts)
+    texts = [distinct[key] for key in sorted(distinct.keys() - same_as)]
+    return total - len(texts), len(texts) - _count_groups(texts)
 
 
 def _count_groups(texts: Sequence[Phrases]) -> int:

@@ -146,6 +146,15 @@ def paragraphs(*texts: str) -> str:
     return "\n\n".join(filter(None, texts))
 
 
+def wordless(found: Extracted) -> list[tuple[str, str]]:
+    """The notice for a document that has no text, or none below its headers."""
+    if not found.text:
+        return [("no text", "the document has no text that can be read")]
+    if not found.body and not any(attachment.text for attachment in found.attachments):
+        return [("no body", "only the headers have text that can be read")]
+    return []
+
+
 READ_IN_FULL = ("guessed charset", "From line", "renamed", "read by OCR")
 """The kinds of notice after which no part of a document is unread."""
 MAIL = ("message", "emlx", "msg", "tnef", "smime")

@@ -1,4 +1,4 @@
-"""From a document's original bytes to its text, alike for the producer and the requester."""
+"""From a document's original bytes to its text, which the producer then seals with it."""
 
 import platform
 from dataclasses import replace
@@ -6,7 +6,8 @@ from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 
 from protocol.documents import version1, version2
-from protocol.documents.extracted import Attachment, Extracted, Kinds, Reading, file_text
+from protocol.documents.extracted import Attachment, Extracted, Kinds, Reading, file_text, wordless
+from protocol.documents.sealed_text import sealed_parts
 from protocol.errors import LOCAL_FAULTS, BadInput, NotSetUp
 from protocol.limits import MAX_DOCUMENT_BYTES
 from protocol.sealing import About, Document, Kind
@@ -31,9 +32,9 @@ def kinds_of(extractor: int | None = None) -> Kinds:
 
 
 def extract(document: Document, extractor: int | None = None) -> Extracted:
-    """The bytes are untrusted, so none raise. Only a machine that is not set up does.
+    """Parses the original, whatever text it carries. Only a machine that is not set up raises.
 
-    With `document.about`, it depends on the version and the document alone. Without, it runs OCR.
+    With `document.about`, the text of scans is taken from there. Without, it runs OCR.
     """
     reading = Reading(kinds_of(extractor), document.about)
     found = Extracted("", "")
@@ -46,17 +47,19 @@ def extract(document: Document, extractor: int | None = None) -> Extracted:
             raise
         except Exception:
             reading.note("unreadable", f"the content is not of the kind {document.kind!r}")
-    if not found.text:
-        reading.note("no text", "the document has no text that can be read")
-    elif not found.body and not any(attachment.text for attachment in found.attachments):
-        reading.note("no body", "only the headers have text that can be read")
+    reading.notices += wordless(found)
     names = "enclosed", "family", "ocr", "failed", "attached", "links"
     gathered = {name: getattr(reading, name) for name in names}
     return replace(found, notices=list(dict.fromkeys(reading.notices)), **gathered)
 
 
 def extract_deposited(document: Document, extractor: int | None = None) -> Extracted:
-    """The same on every machine, or else NotSetUp: no OCR is run, and hers is taken."""
+    """What is sealed with the document, and so the same on every machine.
+
+    A document of format 1 or 2 is parsed, with the producer's OCR. That may raise NotSetUp.
+    """
+    if document.text:
+        return sealed_parts(document)[1]
     said = document.about or About()
     found = extract(Document(document.id, document.content, document.kind, said), extractor)
     if not set(found.failed) <= set(said.failed):

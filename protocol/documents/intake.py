@@ -12,15 +12,15 @@ from numpy.typing import NDArray
 
 from protocol.documents.collection import Collection
 from protocol.documents.extracted import READ_IN_FULL
-from protocol.documents.extraction import extract, file_suffix
+from protocol.documents.extraction import extract_deposited, file_suffix
 from protocol.documents.gathering import Notice, placeholder
-from protocol.documents.readings import Kept, Lazy, kept, sent_at
+from protocol.documents.readings import Kept, Lazy, kept, read_once, sent_at
 from protocol.documents.scope import LeftOut, Scope
 from protocol.documents.version2.family import bundle, unbundled
 from protocol.errors import BadInput
 from protocol.limits import MAX_DOCUMENT_BYTES, MAX_ID_CHARACTERS
 from protocol.sealing import About, Document
-from protocol.shelf import Entry, Spool, changed, entries_of, loaded, shelved, spools_of
+from protocol.shelf import Entry, Spool, changed, entries_of, has_text, loaded, shelved, spools_of
 from protocol.tables.messages import listed, quoted
 
 CONFLICT = "duplicates with different labels"
@@ -135,9 +135,8 @@ def take_in(
     for group in grouped.values():
         members = [entries[at] for at in group]
         is_family = bool(group[1:] and collected.families)
-        entry = spool.keep(_family(members)) if is_family else _one_of(members)
+        entry, reading = _read_family(members, spool) if is_family else (_one_of(members), None)
         its = [notice for one in members for notice in said.pop(one.id, ())]
-        reading = kept(loaded(entry)) if is_family else None
         if scope and (
             part := _left_out_by(scope, entry, reading or collected.readings[group[0]], its)
         ):
@@ -195,6 +194,12 @@ def _one_of(copies: list[Entry]) -> Entry:
     return changed(copies[0], copies[0].id, about)
 
 
+def _read_family(members: list[Entry], spool: Spool) -> tuple[Entry, Kept]:
+    family = _family(members)
+    reading, text = read_once(family) if has_text(members[0]) else (kept(family), b"")
+    return spool.keep(msgspec.structs.replace(family, text=text)), reading
+
+
 def _family(members: list[Entry]) -> Document:
     files = []
     for one in map(loaded, members):
@@ -202,7 +207,7 @@ def _family(members: list[Entry]) -> Document:
         if one.kind == "family":
             files += [(f"{name} {inner}", content) for inner, content in unbundled(one.content)]
         elif one.kind == "fields":
-            files.append((f"{name}.txt", extract(one).text.encode()))
+            files.append((f"{name}.txt", extract_deposited(one).text.encode()))
         else:
             files.append((name + file_suffix(one.kind), one.content))
     abouts = [one.about for one in members if one.about]

@@ -6,29 +6,67 @@ from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
+import msgspec
+
 from protocol.documents.extracted import MAIL, Extracted, Part
-from protocol.documents.extraction import extract_deposited, file_suffix, kinds_of
+from protocol.documents.extraction import extract, extract_deposited, file_suffix, kinds_of
 from protocol.documents.kinds import kind_of, suffix
+from protocol.documents.sealed_text import sealed_parts, with_text
 from protocol.documents.version2.family import unbundled
-from protocol.sealing import Document, Kind
+from protocol.sealing import About, Document, Kind
 
 _PEOPLE = re.compile(r'(?:"[^"]*"|[^,;])+')
+# Spelt out, since what Python calls printable changes with its version.
+_UNFIT = re.compile(
+    r'[:*?"<>|\x00-\x1f\x7f-\xa0\xad\u061c\u1680\u180e\u2000-\u200f\u2028-\u202f'
+    r"\u205f-\u206f\u3000\ud800-\uf8ff\ufeff\ufff0-\ufffb\ufffe\uffff\U000e0000-\U000e007f]"
+)
 _KINDS = {"fields": "record", "text": "text file", "other": "file", "unnamed": "file"}
 
 
 def read_parts(document: Document, extractor: int | None = None) -> tuple[list[Part], Extracted]:
-    """The document itself, and then each attachment before those within it."""
-    name, kind, content = document.id, document.kind, document.content
-    if kind == "family":  # a redacted document is one, whatever the version
+    """The document itself, and then each attachment before those within it.
+
+    They are the sealed ones. Only a document of format 1 or 2 is parsed.
+    """
+    if document.text:
+        return sealed_parts(document)
+    if document.kind == "family":  # a redacted document is one, whatever the version
         extractor = extractor and max(extractor, 2)
+    found = extract_deposited(document, extractor)
+    return parts_of(document, found, extractor), found
+
+
+def parts_of(document: Document, found: Extracted, extractor: int | None = None) -> list[Part]:
+    """The parts of a document in which `extract` has found this."""
+    name, kind, content = document.id, document.kind, document.content
+    if kind == "family":
         with suppress(Exception):  # it is the producer's zip, and `extract` tells of any damage
             name, content = unbundled(content)[0]
             kind = kind_of(name, content, kinds_of(extractor))
-    found = extract_deposited(document, extractor)
     attached = found.attached or [
         read_parts(one, extractor)[0][0]._replace(depth=1) for one in found.enclosed
     ]
-    return [Part(name, kind, content, 0, found.headers, found.body), *attached], found
+    return [Part(name, kind, content, 0, found.headers, found.body), *attached]
+
+
+def carrying_text(document: Document, found: Extracted | None = None) -> Document:
+    """The document as it is deposited: with what `extract` finds in it, or has `found`."""
+    found = found or extract(document)
+    if found.ocr or found.failed:
+        said = {"ocr": tuple(found.ocr.items()), "failed": tuple(found.failed)}
+        about = msgspec.structs.replace(document.about or About(), **said)
+        document = msgspec.structs.replace(document, about=about)
+    parts = parts_of(document, found)
+    return with_text(document, parts, found.notices, found.links, stands_alone(document, parts))
+
+
+def stands_alone(document: Document, parts: list[Part]) -> bool:
+    """Whether it is a load file's family in which every attachment is a file beside the parent."""
+    if document.kind != "family" or parts[0].content is document.content:
+        return False
+    beside = [content for _, content in unbundled(document.content)[1:]]
+    return beside == [one.content for one in parts if one.depth == 1]
 
 
 def native_suffix(name: str, kind: Kind) -> str:
@@ -41,7 +79,7 @@ def native_suffix(name: str, kind: Kind) -> str:
 def file_name(part: Part) -> str:
     """With no folder, nothing that a file system refuses, and the suffix of its kind."""
     last = part.name.replace("\\", "/").rpartition("/")[2][-200:]
-    name = "".join(c if c.isprintable() and c not in ':*?"<>|' else "_" for c in last)
+    name = _UNFIT.sub("_", last)
     ending = native_suffix(name, part.kind)
     return name if name.lower().endswith(ending) else f"{name or 'unnamed'}{ending}"
 

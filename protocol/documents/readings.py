@@ -17,15 +17,16 @@ import msgspec
 
 from protocol.documents import limits
 from protocol.documents.extracted import MAIL, Extracted, as_seen, fingerprint
-from protocol.documents.extraction import extract, extractor_versions
+from protocol.documents.extraction import extract, extract_deposited, extractor_versions
+from protocol.documents.parts import carrying_text
 from protocol.documents.version2 import ocr
 from protocol.errors import NotSetUp
 from protocol.progress import Progress
 from protocol.sealing import Document
-from protocol.shelf import entries_of, sha256_of, size_of
+from protocol.shelf import Entry, entries_of, has_text, sha256_of, size_of
 from protocol.spreading import spread
 
-FORMAT = 1
+FORMAT = 2
 """It is in the file's name. The file is only a cache, so another format just starts anew."""
 
 _BATCH_BYTES = 1 << 20
@@ -58,7 +59,26 @@ class Lazy(Sequence[T]):
 
 
 def kept(document: Document, extractor: int | None = None) -> Kept:
+    """From the text that the document carries, or else from its original."""
+    read = extract_deposited if document.text else extract
+    return _kept(document, read(document, extractor), extractor)
+
+
+def read_once(document: Document, extractor: int | None = None) -> tuple[Kept, bytes]:
+    """What is kept of a document, and the text to seal with it if it carries none yet."""
+    if document.text or document.kind == "row" or extractor == 1:  # format 1 seals no text
+        return kept(document, extractor), b""
     found = extract(document, extractor)
+    sealed = carrying_text(document, found)
+    reading = kept(sealed)
+    if len(reading.found.family) < len(found.family):  # a mark must still find what it attaches
+        whole = _kept(document, found, extractor)
+        prints = [reading.fingerprints[0], *whole.fingerprints]
+        reading = Kept(reading.found, prints, reading.identity)
+    return reading, sealed.text
+
+
+def _kept(document: Document, found: Extracted, extractor: int | None) -> Kept:
     held = [one.fingerprint for one in found.family] or [
         fingerprint(one, extract(one, extractor)) for one in found.enclosed
     ]
@@ -98,13 +118,17 @@ def _identity(document: Document, found: Extracted, its_fingerprint: bytes) -> b
 
 def read_all(
     documents: Sequence[Document], extractor: int | None, cache: Path | None, progress: Progress
-) -> Sequence[Kept]:
-    """`cache` is a folder. Without one, the results last as long as what is returned."""
+) -> tuple[Sequence[Kept], Iterator[tuple[Kept, bytes]]]:
+    """What is kept of each document; and `read_once` of each in turn.
+
+    `cache` is a folder. Without one, the results last as long as what is returned.
+    """
     entries = entries_of(documents)
     if all(one.kind == "fields" for one in entries):  # they are text already
-        return Lazy(len(entries), lambda at: kept(documents[at], extractor))
+        in_turn = (read_once(one, extractor) for one in documents)
+        return Lazy(len(entries), lambda at: kept(documents[at], extractor)), in_turn
     salt = msgspec.msgpack.encode(how := _set_up(extractor))
-    keys = [hashlib.sha256(salt + one.kind.encode() + sha256_of(one)).digest() for one in entries]
+    keys = [_key(salt, one) for one in entries]
     store = _Store(cache)
     wanted = [
         at for key, at in dict(zip(keys, range(len(keys)), strict=True)).items() if key not in store
@@ -115,14 +139,20 @@ def read_all(
     progress("Reading the documents", done, len(wanted))
     results = spread(_packed, work, len(batches) >= _WORTH_SPREADING)
     for batch, packed in zip(batches, results, strict=True):
-        store.add([(keys[at], one) for at, one in zip(batch, packed, strict=True)])
+        store.add([(keys[at], *one) for at, one in zip(batch, packed, strict=True)])
         progress("Reading the documents", done := done + len(batch), len(wanted))
-    return Lazy(len(keys), lambda at: store[keys[at]])
+    in_turn = ((store[key], store.text(key)) for key in keys)
+    return Lazy(len(keys), lambda at: store[keys[at]]), in_turn
+
+
+def _key(salt: bytes, entry: Entry) -> bytes:
+    carried = msgspec.msgpack.encode([entry.text, entry.about]) if has_text(entry) else b""
+    return hashlib.sha256(salt + entry.kind.encode() + sha256_of(entry) + carried).digest()
 
 
 def _unread(document: Document) -> Document:
-    """With no `about`, so that this machine runs OCR itself."""
-    return Document(document.id, document.content, document.kind)
+    """Unless it has been read, it loses its `about`, so that this machine runs OCR itself."""
+    return document if document.text else Document(document.id, document.content, document.kind)
 
 
 def _batches(places: list[int], size: Callable[[int], int]) -> Iterator[list[int]]:
@@ -144,10 +174,11 @@ def _set_up(extractor: int | None) -> dict[str, object]:
 
 def _packed(
     documents: list[Document], extractor: int | None, how: dict[str, object]
-) -> list[bytes]:
+) -> list[tuple[bytes, bytes]]:
     if other := [name for name, ours in _set_up(extractor).items() if ours != how.get(name)]:
         raise NotSetUp(f"a worker of the cluster differs from this machine in {', '.join(other)}")
-    return [zlib.compress(msgspec.msgpack.encode(kept(one, extractor)), 1) for one in documents]
+    read = (read_once(one, extractor) for one in documents)
+    return [(zlib.compress(msgspec.msgpack.encode(one), 1), text) for one, text in read]
 
 
 class _Store:
@@ -161,7 +192,8 @@ class _Store:
                 os.close(os.open(self._path, os.O_CREAT | os.O_RDWR, 0o600))
             self._file = sqlite3.connect(self._path, timeout=600, check_same_thread=False)
             weakref.finalize(self, self._file.close)
-            self._file.execute("CREATE TABLE IF NOT EXISTS kept (key BLOB PRIMARY KEY, value BLOB)")
+            columns = "key BLOB PRIMARY KEY, value BLOB, text BLOB"
+            self._file.execute(f"CREATE TABLE IF NOT EXISTS kept ({columns})")
 
     def __contains__(self, key: bytes) -> bool:
         with self._reporting():
@@ -172,9 +204,14 @@ class _Store:
             rows = self._file.execute("SELECT value FROM kept WHERE key = ?", [key]).fetchall()
             return self._decoder.decode(zlib.decompress(rows[0][0]))
 
-    def add(self, pairs: list[tuple[bytes, bytes]]) -> None:
+    def text(self, key: bytes) -> bytes:
+        with self._reporting():
+            rows = self._file.execute("SELECT text FROM kept WHERE key = ?", [key]).fetchall()
+            return bytes(rows[0][0])
+
+    def add(self, rows: list[tuple[bytes, bytes, bytes]]) -> None:
         with self._reporting(), self._file:
-            self._file.executemany("INSERT OR IGNORE INTO kept VALUES (?, ?)", pairs)
+            self._file.executemany("INSERT OR IGNORE INTO kept VALUES (?, ?, ?)", rows)
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:

@@ -14,11 +14,12 @@ import msgspec
 import numpy as np
 
 from protocol.documents.extracted import Part
-from protocol.documents.parts import file_name, own_text, read_parts
+from protocol.documents.parts import file_name, own_text, read_parts, stands_alone
+from protocol.documents.sealed_text import with_text
 from protocol.documents.version2.family import bundle
 from protocol.errors import BadInput
 from protocol.limits import MAX_DOCUMENT_BYTES, MAX_ID_CHARACTERS
-from protocol.sealing import About, Document
+from protocol.sealing import About, Document, text_of
 from protocol.tables.messages import quoted
 
 REDACTED = "[REDACTED]"
@@ -57,23 +58,22 @@ def substitute(document: Document, claim: PrivilegeClaim) -> Document | None:
         raise BadInput("an attachment that is to be withheld is not in the document")
     cuts.require_all_in([text for part in parts for text in _texts(part)])
     withheld = [at > 0 and one in claim.attachments for at, one in enumerate(hashes)]
+    is_apart = text_of(document).stands_alone if document.text else stands_alone(document, parts)
 
-    files, kept, at = [], set[str](), 0
+    left, kept, at = list[Part](), set[str](), 0
     while at < len(parts):
-        part = parts[at]
+        part, depth = parts[at], min(at, 1)
         end = next((n for n in range(at + 1, len(parts)) if parts[n].depth <= part.depth), None)
-        within = slice(at, end := end or len(parts))
+        within = slice(at, end := 1 if is_apart and not at else end or len(parts))
         if withheld[at]:
-            files.append((f"withheld attachment {at}.txt", PLACEHOLDER))
-        elif at and not any(withheld[within]) and not any(map(cuts.touch, parts[within])):
-            files.append((f"{at}/{file_name(part)}", part.content))
+            name, body = f"withheld attachment {at}.txt", PLACEHOLDER.decode().strip()
+            left.append(Part(name, "text", PLACEHOLDER, 1, {}, body))
+        elif (at or is_apart) and not any([*withheld[within], *map(cuts.touch, parts[within])]):
+            left.append(part._replace(name=f"{at}/{file_name(part)}", depth=depth))
+            left += [one._replace(depth=one.depth - part.depth + 1) for one in parts[at + 1 : end]]
             kept.update(hashes[within])
-        elif not at and document.kind == "family" and _stands_alone(part) and not cuts.touch(part):
-            files.append((f"0/{file_name(part)}", part.content))
-            kept.add(hashes[0])
-            end = 1
         else:
-            files.append(_as_text(at, part, cuts))
+            left.append(_as_text(at, part._replace(depth=depth), cuts))
             end = at + 1  # its attachments follow it, each by itself
         at = end
     said = document.about or About()
@@ -83,24 +83,23 @@ def substitute(document: Document, claim: PrivilegeClaim) -> Document | None:
         ocr=tuple(pair for pair in said.ocr if pair[0] in kept),
         failed=tuple(one for one in said.failed if one in kept),
     )
-    content = bundle(files)
+    content = bundle((one.name, one.content) for one in left if one.depth <= 1)
     if len(content) + len(msgspec.msgpack.encode(about)) > MAX_DOCUMENT_BYTES:
         raise BadInput("what would be left of the document is too large to deliver")
-    return Document(cuts.apply(document.id)[:MAX_ID_CHARACTERS], content, "family", about)
+    id = cuts.apply(document.id)[:MAX_ID_CHARACTERS]
+    return with_text(Document(id, content, "family", about), left)
 
 
-def _stands_alone(parent: Part) -> bool:
-    """In a load file's family, the attachments are other files, and the parent may hold none."""
-    return len(read_parts(Document("parent", parent.content, parent.kind, About()))[0]) == 1
-
-
-def _as_text(at: int, part: Part, cuts: "_Cuts") -> tuple[str, bytes]:
+def _as_text(at: int, part: Part, cuts: "_Cuts") -> Part:
     name = f"{at}/{file_name(part._replace(name=cuts.apply(part.name)))}"
     headers = {header: cuts.apply(value) for header, value in part.headers.items()}
-    if headers:
-        name, headers["Content-Type"] = name.removesuffix(".eml"), "text/plain; charset=utf-8"
-    text = own_text(part._replace(headers=headers, body=cuts.apply(part.body)))
-    return name.removesuffix(".txt") + (".eml" if headers else ".txt"), text.encode()
+    part = part._replace(headers=headers, body=cuts.apply(part.body))
+    if not headers:
+        name = name.removesuffix(".txt") + ".txt"
+        return part._replace(name=name, kind="text", content=part.body.encode())
+    name = name.removesuffix(".eml").removesuffix(".txt") + ".eml"
+    mail = part._replace(headers=headers | {"Content-Type": "text/plain; charset=utf-8"})
+    return part._replace(name=name, kind="message", content=own_text(mail).encode())
 
 
 def _texts(part: Part) -> list[str]:

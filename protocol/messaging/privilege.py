@@ -15,7 +15,16 @@ from protocol.errors import PeerFault
 from protocol.messaging import messages as m
 from protocol.messaging.memory import Memory, derived_key
 from protocol.messaging.wire import Packet, Received
-from protocol.sealing import KEY_WORDS, Document, digests, fill_parcel, seal, unseal
+from protocol.sealing import (
+    KEY_WORDS,
+    Document,
+    digests,
+    encoded,
+    fill_parcel,
+    seal,
+    text_of,
+    unseal,
+)
 
 ENTRY_WORDS = 512
 FIELD_BYTES = 700
@@ -97,8 +106,12 @@ def entry_of(document: Document, claim: PrivilegeClaim, note: str) -> Entry:
     )
 
 
-def paper_of(content: object) -> Document:
-    return Document("paper", msgspec.msgpack.encode(content), "paper")
+def paper_of(content: PrivilegeClaim | tuple[Entry, Document | None]) -> Document:
+    """A substitute is written in the oldest format that holds it, so its paper keeps its hash."""
+    said: object = content
+    if isinstance(content, tuple) and (rest := content[1]):
+        said = content[0], msgspec.Raw(encoded(rest))
+    return Document("paper", msgspec.msgpack.encode(said), "paper")
 
 
 def send_papers(rows: m.Rows, papers: Iterable[Document], memory: Memory) -> Packet:
@@ -124,9 +137,12 @@ def open_papers(received: Received[Any], kind: Any) -> dict[int, tuple[Any, byte
     try:
         for row, sealed, key in zip(papers.rows, received.parcel, keys, strict=True):
             paper = unseal(sealed, key)
-            opened[row] = msgspec.msgpack.decode(paper.content, type=kind), key
-            if paper_of(opened[row][0]) != paper:
+            content = msgspec.msgpack.decode(paper.content, type=kind)
+            if paper_of(content) != paper:
                 raise ValueError("a production could not seal it again")
+            if isinstance(content, tuple) and content[1] and content[1].text:
+                text_of(content[1])
+            opened[row] = content, key
     except (ValueError, msgspec.DecodeError, RecursionError):
         raise PeerFault(papers.source, "its paper on a claim of privilege cannot be read") from None
     return opened

@@ -12,7 +12,6 @@ from launch.policy import AuditPolicy
 from launch.production.manifest import manifest_of
 from launch.production.verify import examine, verify
 from launch.production.writing import json_bytes, write_production
-from protocol.errors import BadInput
 
 STORED = Path(__file__).parents[1] / "stored"
 
@@ -127,8 +126,7 @@ def test_other_text_libraries_are_nobodys_fault(folder, monkeypatch):
     monkeypatch.setattr("protocol.documents.extraction._installed", lambda name: "0.1")
     assert verify(folder) == []
     monkeypatch.setattr("protocol.documents.extraction.file_text", lambda *_: "other words")
-    with pytest.raises(BadInput, match="install that"):
-        verify(folder)
+    assert verify(folder) == []
 
 
 def test_a_record_of_format_1_verifies_and_says_what_it_cannot_show(disclose):
