@@ -139,7 +139,7 @@ def routes(desk: Desk, news: News) -> Blueprint:
 
     @at.post("/<key>/submit")
     def submit(key: str) -> Response:
-        desk.submit(key)
+        desk.submit(key, request.args.get("releasing", 0, type=int))
         return _json()
 
     at.register_error_handler(BadInput, lambda error: (_json(error=str(error)), 400))

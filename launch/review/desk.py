@@ -5,17 +5,20 @@ import json
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 
 from launch.matter.state import State
+from launch.review.decisions import Answer, Earlier, Task, alike, begun, digest_of, identity, needs
+from launch.review.decisions import standing as standing_answer
 from launch.review.finding import Index
+from protocol.documents.readings import Lazy
 from protocol.documents.redaction import PrivilegeClaim, substitute
 from protocol.errors import BadInput
 from protocol.sealing import About, Document, encoded
 
-Task = Literal["label", "screen", "review", "dispute", "examine", "privilege"]
+__all__ = ["Answer", "Batch", "Change", "Desk", "Former", "Task", "identity"]
 
 MAX_NOTE_CHARACTERS = 10_000
 
@@ -31,18 +34,14 @@ _TABLES = (
     """review_abouts (batch TEXT, number INTEGER, about BLOB, PRIMARY KEY (batch, number))""",
     """review_answers (batch TEXT, number INTEGER, responsive INTEGER, upheld INTEGER,
         note TEXT DEFAULT '', PRIMARY KEY (batch, number)) WITHOUT ROWID""",
+    """review_remembered (task TEXT, identity BLOB, responsive INTEGER, upheld INTEGER, note TEXT,
+        claim BLOB, PRIMARY KEY (task, identity))""",
 )
-_SINCE_FORMAT_2 = {"claim": "BLOB", "marked": "INTEGER DEFAULT 0", "author": "TEXT DEFAULT ''"}
+_ADDED_COLUMNS = {
+    **{"claim": "BLOB", "marked": "INTEGER DEFAULT 0", "author": "TEXT DEFAULT ''"},
+    **{"identity": "BLOB", "digest": "BLOB"},
+}
 _ANSWER = "responsive, upheld, note, claim"
-
-
-@dataclass(frozen=True)
-class Answer:
-    responsive: bool | None = None
-    upheld: bool | None = None
-    """In a screening: whether she claims privilege."""
-    note: str = ""
-    claim: PrivilegeClaim | None = None
 
 
 class Change(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -77,8 +76,7 @@ class Batch:
     @property
     def undecided(self) -> str:
         """As a condition in SQL."""
-        needs = {"screen": ["upheld"], "privilege": ["responsive", "upheld"]}
-        return f"({' OR '.join(f'{one} IS NULL' for one in needs.get(self.task, ['responsive']))})"
+        return f"({' OR '.join(f'{one} IS NULL' for one in needs(self.task))})"
 
 
 class Pending(NamedTuple):
@@ -87,8 +85,16 @@ class Pending(NamedTuple):
     total: int
 
 
+class _Question(NamedTuple):
+    identity: bytes
+    claim: PrivilegeClaim | None
+    digest: bytes
+
+
 class Desk:
     """It holds nothing in memory, so several processes can work at one file."""
+
+    identity = staticmethod(identity)
 
     def __init__(self, state: State) -> None:
         self._state = state
@@ -96,9 +102,11 @@ class Desk:
             for table in _TABLES:
                 state.execute(f"CREATE TABLE IF NOT EXISTS {table}")
             present = [row[1] for row in state.execute("PRAGMA table_info(review_answers)")]
-            for name in (name for name in _SINCE_FORMAT_2 if name not in present):
-                state.execute(f"ALTER TABLE review_answers ADD {name} {_SINCE_FORMAT_2[name]}")
+            for name in (name for name in _ADDED_COLUMNS if name not in present):
+                state.execute(f"ALTER TABLE review_answers ADD {name} {_ADDED_COLUMNS[name]}")
+            state.execute("CREATE INDEX IF NOT EXISTS review_known ON review_answers (identity)")
             self.index = Index(state)
+            self._identify_stored()
 
     def ask(
         self,
@@ -112,19 +120,69 @@ class Desk:
         claims: Sequence[PrivilegeClaim | None] = (),
         waiting: Callable[[], None],
     ) -> list[Answer]:
-        """Block until a person submits this batch, unless one did before a restart."""
-        if not documents:
-            return []
-        key = _key(task, documents)
-        if not self._is_submitted(key):
-            batch = Batch(key, task, request, tuple(columns), may_abstain, len(documents))
+        """An answer for each document. It blocks until a person submits those that are new.
+
+        A document is not shown again if a submitted answer to the same question still holds.
+        What was said of it in a batch that was left half done is filled in.
+        """
+        may_abstain = may_abstain and task != "screen"  # nothing undecided is released
+        asked = [
+            _Question(identity(one.id, one.content), claim, digest_of(task, one.content, claim))
+            for one, claim in zip(documents, claims or [None] * len(documents), strict=True)
+        ]
+        self._identify_discarded(task, documents, asked)
+        known = {one: self._settled(task, one, may_abstain) for one in asked}
+        if rest := {one: at for at, one in enumerate(asked) if known[one] is None}:
+            places = list(rest.values())
+            shown = Lazy(len(places), lambda at: documents[places[at]])
+            key = self._key(task, shown, list(rest))
             self._state.put(_STANDING, standing.encode())
-            self.index.add(key, documents, columns)
-            self._store(batch, documents, claims)
-        while not self._is_submitted(key):
-            waiting()
-            time.sleep(_POLL_SECONDS)
-        return self.answers(key)
+            self.index.add(key, shown, columns)
+            batch = Batch(key, task, request, tuple(columns), may_abstain, len(rest))
+            self._store(batch, shown, list(rest))
+            while not self._is_submitted(key):
+                waiting()
+                time.sleep(_POLL_SECONDS)
+            known.update(zip(rest, self.answers(key), strict=True))
+        return [known[one] or Answer() for one in asked]
+
+    def seen(self, *tasks: Task) -> list[tuple[str, bytes]]:
+        """The id and identity of each document that was ever asked about under these tasks.
+
+        The id is "" once the document is discarded. One that state 1 or 2 discarded is missing,
+        until its batch is asked again.
+        """
+        rows = self._state.execute(
+            "SELECT max(coalesce(id, '')), identity FROM review_answers "
+            "JOIN review_batches ON key = batch LEFT JOIN review_documents USING (batch, number) "
+            f"WHERE identity IS NOT NULL AND task IN ({', '.join('?' * len(tasks))}) "
+            "GROUP BY identity ORDER BY min(review_batches.rowid), min(number)",
+            tasks,
+        )
+        return [(id_, known) for id_, known in rows]
+
+    def remember(self, task: Task, identity: bytes, answer: Answer) -> None:
+        """A decision that was made elsewhere. It overrides those made here, for any claim."""
+        claim = _for_the_log(answer.claim) if task == "privilege" else answer.claim
+        self._state.execute(
+            "INSERT OR REPLACE INTO review_remembered VALUES (?, ?, ?, ?, ?, ?)",
+            [
+                alike(task)[0],
+                identity,
+                answer.responsive,
+                answer.upheld,
+                answer.note,
+                _packed(claim),
+            ],
+        )
+
+    def close_open_batch(self) -> None:
+        """It can no longer be changed or submitted. What was said in it is filled in later."""
+        with self._state.transaction():
+            if batch := self.open_batch():
+                self._state.forget(_LAST_ASKED)
+                if batch.task == "privilege":
+                    self._keep_rulings_only(batch.key)
 
     @property
     def standing(self) -> str:
@@ -138,8 +196,8 @@ class Desk:
     def batches(self) -> list[Batch]:
         """In the order in which they came."""
         rows = self._state.execute(
-            "SELECT key, task, request, columns, may_abstain, total, submitted "
-            "FROM review_batches ORDER BY rowid"
+            "SELECT key, task, request, columns, may_abstain AND task != 'screen', total, "
+            "submitted FROM review_batches ORDER BY rowid"
         )
         return [
             Batch(key, task, request, tuple(json.loads(columns)), bool(may), total, bool(done))
@@ -228,9 +286,12 @@ class Desk:
                 raise BadInput(f"document {number:,} has since been decided elsewhere")
             self._update(key, number, msgspec.structs.asdict(former))
 
-    def submit(self, key: str) -> None:
+    def submit(self, key: str, releasing: int = 0) -> None:
+        """`releasing` is how many undecided documents of a screening the person has agreed to."""
         with self._state.transaction():
             batch = self.require_open(key)
+            if releasing:
+                self._release_the_rest(batch, releasing)
             if not batch.may_abstain and (first := self.next_undecided(batch)):
                 left = batch.total - self.decided(batch)
                 raise BadInput(
@@ -240,20 +301,17 @@ class Desk:
             for number in range(1, batch.total + 1) if batch.task == "screen" else ():
                 self._check_screening(key, number)
             self._state.execute("UPDATE review_batches SET submitted = 1 WHERE key = ?", [key])
-            if batch.task == "privilege":  # the court keeps its rulings, and nothing privileged
+            if batch.task == "privilege":
                 for number, answer in enumerate(self.answers(key), 1):
-                    said = answer.claim and PrivilegeClaim(
-                        answer.claim.basis, answer.claim.description
-                    )
-                    self._update(key, number, {"claim": said and msgspec.msgpack.encode(said)})
                     if answer.upheld and self.keeps(key, number):  # a twin may have taken it
                         self.discard(self.document(key, number).content)
-                self._discard("batch = ?", [key])
+                self._keep_rulings_only(key)
 
     def discard(self, content: bytes | None = None) -> None:
         """Every copy of one document, or else all. Decisions and notes stay."""
         with self._state.transaction():
             if content is None:
+                self._state.execute("UPDATE review_remembered SET claim = NULL")
                 return self._discard("TRUE", [])
             where = "length(content) = ? AND content = ?"
             sql = f"SELECT batch, number FROM review_documents WHERE {where}"
@@ -265,13 +323,29 @@ class Desk:
             self._state.execute(f"DELETE FROM {table} WHERE {where}", parameters)
         self.index.blank(where, parameters)
 
+    def _keep_rulings_only(self, key: str) -> None:
+        """The court keeps nothing privileged."""
+        for number, answer in enumerate(self.answers(key), 1):
+            self._update(key, number, {"claim": _packed(_for_the_log(answer.claim))})
+        self._discard("batch = ?", [key])
+
+    def _release_the_rest(self, batch: Batch, count: int) -> None:
+        if batch.task != "screen":
+            raise BadInput("only a screening releases documents")
+        if (left := batch.total - self.decided(batch)) != count:
+            raise BadInput(f"{left:,} are undecided now, and not {count:,}; look again")
+        sql = "UPDATE review_answers SET upheld = 0, author = '' WHERE batch = ? AND upheld IS NULL"
+        self._state.execute(sql, [batch.key])
+
     def _check_screening(self, key: str, number: int) -> None:
-        """Nothing that she has begun to claim is released by a slip."""
+        """Nothing that the producer has begun to claim is released by a slip."""
         answer = self.answer(key, number)
         claim, which = answer.claim or PrivilegeClaim(), f"document {number:,}"
         if not answer.upheld:
             if self._row("marked FROM review_answers", key, number)[0]:
-                raise BadInput(f"{which} was marked at the deposit, so it must go to the court")
+                raise BadInput(
+                    f"{which} is marked, or holds what is claimed, so it goes to the court"
+                )
             if claim != PrivilegeClaim():
                 raise BadInput(f"{which} has the start of a claim; make the claim, or clear it")
         elif not (claim.basis.strip() and claim.description.strip()):
@@ -287,17 +361,85 @@ class Desk:
             sql = f"UPDATE review_answers SET {name} = ? WHERE batch = ? AND number = ?"
             self._state.execute(sql, [value, key, number])
 
-    def _store(
-        self, batch: Batch, documents: Sequence[Document], claims: Sequence[PrivilegeClaim | None]
+    def _settled(self, task: Task, asked: _Question, may_abstain: bool) -> Answer | None:
+        if (said := self._remembered(task, asked.identity)) and said.decides(task):
+            return said
+        history = self._history(task, asked.identity)
+        return standing_answer(task, history, asked.claim, asked.digest, may_abstain)
+
+    def _remembered(self, task: Task, known: bytes) -> Answer | None:
+        sql = f"SELECT {_ANSWER} FROM review_remembered WHERE task = ? AND identity = ?"
+        rows = self._state.execute(sql, [alike(task)[0], known])
+        return _answer(*rows[0]) if rows else None
+
+    def _history(self, task: Task, known: bytes) -> list[Earlier]:
+        rows = self._state.execute(
+            f"SELECT task, submitted, digest, {_ANSWER} FROM review_answers "
+            "JOIN review_batches ON key = batch WHERE identity = ? "
+            "ORDER BY review_batches.rowid DESC",
+            [known],
+        )
+        return [
+            Earlier(_answer(*said), bool(submitted), digest)
+            for its, submitted, digest, *said in rows
+            if its in alike(task)
+        ]
+
+    def _identify_stored(self) -> None:
+        """States 1 and 2 kept no identity with an answer."""
+        for key, number, task, is_marked in self._state.execute(
+            "SELECT batch, number, task, marked FROM review_answers "
+            "JOIN review_documents USING (batch, number) JOIN review_batches ON key = batch "
+            "WHERE identity IS NULL"
+        ):
+            one, claim = self.document(key, number), self.answer(key, number).claim
+            if task == "screen":  # their marks were of whole documents
+                claim = PrivilegeClaim() if is_marked else None
+            known, digest = identity(one.id, one.content), digest_of(task, one.content, claim)
+            self._update(key, number, {"identity": known, "digest": digest})
+
+    def _identify_discarded(
+        self, task: Task, documents: Sequence[Document], asked: list[_Question]
     ) -> None:
+        """Where states 1 and 2 discarded documents, the key of a batch still shows what it held."""
+        sql = "SELECT key FROM review_batches WHERE task = ? AND total = ? AND EXISTS "
+        sql += "(SELECT 1 FROM review_answers WHERE batch = key AND digest IS NULL)"
+        if not (unknown := {key for (key,) in self._state.execute(sql, [task, len(asked)])}):
+            return
+        with self._state.transaction():
+            for key in unknown & _former_keys(task, documents):
+                for number, one in enumerate(asked, 1):
+                    self._state.execute(
+                        "UPDATE review_answers SET identity = ?, digest = ? "
+                        "WHERE batch = ? AND number = ? AND digest IS NULL",
+                        [one.identity, one.digest, key, number],
+                    )
+
+    def _key(self, task: Task, documents: Sequence[Document], asked: list[_Question]) -> str:
+        """That of the open batch if it asks the same, as after a restart; and else a new one."""
+        if (batch := self.open_batch()) and batch.task == task:
+            sql = "SELECT identity, digest FROM review_answers WHERE batch = ? ORDER BY number"
+            is_same = self._state.execute(sql, [batch.key]) == [one[::2] for one in asked]
+            if is_same and all(
+                self.keeps(batch.key, number) and self.document(batch.key, number) == one
+                for number, one in enumerate(documents, 1)
+            ):
+                return batch.key
+        digest = hashlib.sha256(msgspec.msgpack.encode([task, len(self.batches())]))
+        for document in documents:
+            digest.update(encoded(document))
+        return digest.hexdigest()
+
+    def _store(self, batch: Batch, documents: Sequence[Document], asked: list[_Question]) -> None:
         execute, key = self._state.execute, batch.key
         with self._state.transaction():
             if not execute("SELECT 1 FROM review_batches WHERE key = ?", [key]):
+                self.close_open_batch()
                 execute(
                     "INSERT INTO review_batches (key, task, total) VALUES (?, ?, ?)",
                     [key, batch.task, batch.total],
                 )
-                for number, one in enumerate(documents, 1):
+                for number, (one, question) in enumerate(zip(documents, asked, strict=True), 1):
                     execute(
                         "INSERT INTO review_documents VALUES (?, ?, ?, ?, ?)",
                         [key, number, one.id, one.kind, one.content],
@@ -305,18 +447,27 @@ class Desk:
                     if one.about:
                         about = msgspec.msgpack.encode(one.about)
                         execute("INSERT INTO review_abouts VALUES (?, ?, ?)", [key, number, about])
-                    execute(
-                        "INSERT INTO review_answers (batch, number) VALUES (?, ?)", [key, number]
-                    )
-                for number, claim in ((n, one) for n, one in enumerate(claims, 1) if one):
-                    self._update(key, number, {"claim": msgspec.msgpack.encode(claim)})
-                    if batch.task == "screen":
-                        self._update(key, number, {"upheld": True, "marked": True})
+                    self._begin(batch, number, question)
             execute(
                 "UPDATE review_batches SET request = ?, columns = ?, may_abstain = ? WHERE key = ?",
                 [batch.request, json.dumps(batch.columns), batch.may_abstain, key],
             )
             self._state.put(_LAST_ASKED, key.encode())
+
+    def _begin(self, batch: Batch, number: int, asked: _Question) -> None:
+        history = self._history(batch.task, asked.identity)
+        if remembered := self._remembered(batch.task, asked.identity):
+            history.append(Earlier(remembered, False, asked.digest))
+        said = begun(batch.task, history, asked.claim, asked.digest)
+        is_marked = batch.task == "screen" and asked.claim is not None
+        self._state.execute(
+            f"INSERT INTO review_answers (batch, number, identity, digest, marked, {_ANSWER}) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            [
+                *(batch.key, number, asked.identity, asked.digest, is_marked),
+                *(said.responsive, said.upheld, said.note, _packed(said.claim)),
+            ],
+        )
 
     def _is_submitted(self, key: str) -> bool:
         sql = "SELECT 1 FROM review_batches WHERE key = ? AND submitted"
@@ -330,11 +481,22 @@ class Desk:
         return rows[0]
 
 
-def _key(task: Task, documents: Sequence[Document]) -> str:
-    digest = hashlib.sha256(msgspec.msgpack.encode(task))
-    for document in documents:
-        digest.update(encoded(document))
-    return digest.hexdigest()
+def _former_keys(task: Task, documents: Sequence[Document]) -> set[str]:
+    """What states 1 and 2 named this batch, in sealed format 1 and in format 2."""
+    first, second = (hashlib.sha256(msgspec.msgpack.encode(task)) for _ in range(2))
+    for one in documents:
+        fields = one.id, one.content, one.kind
+        first.update(msgspec.msgpack.encode(fields))
+        second.update(msgspec.msgpack.encode((*fields, one.about) if one.about else fields))
+    return {first.hexdigest(), second.hexdigest()}
+
+
+def _for_the_log(claim: PrivilegeClaim | None) -> PrivilegeClaim | None:
+    return claim and PrivilegeClaim(claim.basis, claim.description)
+
+
+def _packed(claim: PrivilegeClaim | None) -> bytes | None:
+    return msgspec.msgpack.encode(claim) if claim else None
 
 
 _MEANINGS = {None: None, 0: False, 1: True}
@@ -353,6 +515,6 @@ def _check(batch: Batch, number: int, change: Change) -> None:
     if batch.task == "screen" and isinstance(change.responsive, bool):
         raise BadInput("a screening is for privilege alone, and takes no label")
     if batch.task != "screen" and change.claim is not msgspec.UNSET:
-        raise BadInput("only the producer claims privilege, when she screens a batch")
+        raise BadInput("only the producer claims privilege, in a screening")
     if isinstance(change.note, str) and len(change.note) > MAX_NOTE_CHARACTERS:
         raise BadInput(f"a note takes at most {MAX_NOTE_CHARACTERS:,} characters")

@@ -4,6 +4,7 @@ import pytest
 
 from launch.review.desk import Answer, Change
 from launch.review.reading import displayed
+from protocol.documents.redaction import PrivilegeClaim
 from protocol.errors import BadInput
 from protocol.sealing import Document
 
@@ -70,3 +71,16 @@ def test_rows_are_shown_by_column():
     assert displayed(row, ["age", "score"]).headers == {"age": "3", "score": "-0.25"}
     assert displayed(row, ["age"]).notices
     assert displayed(Document("1", b"odd"), []).notices
+
+
+def test_nothing_undecided_is_released(desk, ask):
+    ask("screen", [*TWINS, Document("c", b"three", "text")], may_abstain=True)
+    key = desk.open_batch().key
+    desk.save(key, {1: Change(upheld=False), 2: Change(claim=PrivilegeClaim("Advice", "On it"))})
+    for releasing, problem in [(0, "2 of 3 undecided"), (1, "look again"), (2, "start of a claim")]:
+        with pytest.raises(BadInput, match=problem):
+            desk.submit(key, releasing)
+    assert desk.pending() == ("screen", 1, 3)
+    desk.save(key, {2: Change(upheld=True)})
+    desk.submit(key, 1)
+    assert [one.upheld for one in desk.answers(key)] == [False, True, False]

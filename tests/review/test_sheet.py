@@ -11,7 +11,7 @@ from protocol.sealing import Document
 
 
 def texts(*ids):
-    return [Document(id_, b"=SUM(1)", "text") for id_ in ids]
+    return [Document(id_, b"=SUM(%d)" % at, "text") for at, id_ in enumerate(ids)]
 
 
 @pytest.fixture
