@@ -4,19 +4,20 @@ import hashlib
 import io
 import os
 import re
-import shutil
 import sys
 import tempfile
 from collections import Counter
 from collections.abc import Collection, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from protocol.documents import archives, limits, pst
+from protocol.documents import archives, containers, limits, pst
+from protocol.documents.containers import UNOPENED
 from protocol.documents.extracted import Kinds
 from protocol.documents.extraction import kinds_of
-from protocol.documents.kinds import HEAD_BYTES, kind_of, suffix
-from protocol.documents.mbox import cuts, is_mbox
+from protocol.documents.kinds import HEAD_BYTES, kind_of, starts_as_mail, suffix
+from protocol.documents.mbox import NO_ENVELOPE, cuts, holds_several, is_mbox
 from protocol.errors import BadInput, NotSetUp
 from protocol.limits import MAX_DOCUMENT_BYTES, MAX_ID_CHARACTERS
 from protocol.progress import Progress, silent
@@ -24,11 +25,10 @@ from protocol.sealing import OVERSIZED, Document, Kind
 from protocol.shelf import Entry, Spool, shelved
 from protocol.tables.messages import fault, quoted
 
-UNOPENED = "unopened"
-"""The kind of notice on a document that is, holds or stands for a container that stayed shut."""
+__all__ = ["UNOPENED", "Gathering", "Notice", "placeholder", "true_size"]
 
 _MAILDIR = ("cur", "new", "tmp")
-_DAMAGED = "the archive is cut short or damaged"
+_STAND_IN = b"This note stands for what was not read of "
 
 
 class Notice(NamedTuple):
@@ -38,7 +38,10 @@ class Notice(NamedTuple):
 
 
 class Gathering:
-    """The documents under one path. A place is a file's names from there down."""
+    """The documents under one path. A place is a file's names from there down.
+
+    Whatever may hold documents and is not read leaves a document with an `UNOPENED` notice.
+    """
 
     def __init__(
         self,
@@ -79,8 +82,14 @@ class Gathering:
             if path in skip or self._is_litter(place):
                 continue
             self._count()
-            if path.is_symlink() or not (path.is_file() or path.is_dir()):
-                self._note(place, "skipped", "it is a link or a special file")
+            target = Path(os.path.realpath(path)) if path.is_symlink() else None
+            if target and target not in skip and not target.is_relative_to(self._path.resolve()):
+                size = target.stat().st_size if os.path.isfile(target) else 0
+                self._stand_in(
+                    place, size, ["it is a link out of the collection; copy its files in"]
+                )
+            elif target or not (path.is_file() or path.is_dir()):
+                self._note(place, "skipped", archives.LINK)
             elif path.is_dir():
                 names = sorted(os.listdir(path), reverse=True)
                 pending += [(path / name, [*place, name]) for name in names]
@@ -103,7 +112,7 @@ class Gathering:
         try:
             file = self._copied(opener(original))
         except archives.DAMAGE:
-            return self._damaged(place, original)
+            return self._damaged(place, original, archives.CUT_SHORT)
         with file:
             self._plain(place, archives.plain_name(name), file, original, nesting, "")
 
@@ -119,48 +128,75 @@ class Gathering:
         if archives.is_archive(name, head := _head(file)):
             return self._archive(place, file, original, nesting)
         if head.startswith(pst.SIGNATURE) and not self._is_first:
-            return self._pst(place, file, path)
+            return self._pst(place, file, original, path)
         kind = kind_of(name, head, self._kinds)
         is_one = kind == "message" and (self._is_first or not is_mbox(name, head))
         if _in_maildir(place) and (is_one or re.match(r"\d+\.\w+\.", name)):
-            self._add(place, file, "message", place[:-2], path)
+            id = self._add(place, file, "message", place[:-2], path)
         elif is_mbox(name, head):
-            self._mbox(place, file, name, path)
+            return self._mbox(place, file, name, path)
         else:
-            self._add(place, original if kind == "other" else file, kind, place[:-1], path)
+            id = self._add(place, original if kind == "other" else file, kind, place[:-1], path)
+        if cause := containers.why_not_one(name, file):
+            self.notices.append(Notice(id, UNOPENED, cause))
 
     def _archive(
         self, place: list[str], file: IO[bytes], original: IO[bytes], nesting: int
     ) -> None:
         if nesting >= limits.MAX_NESTING:
-            id = self._add(place, original, "other", place[:-1])
-            detail = f"archives nested past {limits.MAX_NESTING} levels are not opened"
-            return self.notices.append(Notice(id, "limit", detail))
+            cause = f"archives nested past {limits.MAX_NESTING} levels are not opened"
+            return self._shut(place, original, [cause])
+        before, unread, causes = len(self.entries), Counter[str](), []
         try:
-            for name, stream in archives.opened(file, self._foresee, self._is_first):
-                self._count()
-                names = [name for name in name.split("/") if name not in ("", ".")]
-                self._member([*place, *(names or ["unnamed"])], stream, nesting + 1)
+            with closing(archives.opened(file, self._foresee, self._is_first)) as members:
+                for name, stream in members:
+                    self._count()
+                    names = [name for name in name.split("/") if name not in ("", ".")]
+                    inner = [*place, *(names or ["unnamed"])]
+                    if why := self._member(inner, stream, nesting + 1):
+                        self._note(inner, "skipped", why)
+                        unread[why] += why != archives.LINK
+        except archives.Shut as error:
+            causes = [str(error)]
         except archives.DAMAGE:
-            self._damaged(place, original)
+            self._refuse_if_source(place, archives.CUT_SHORT)
+            causes = [archives.CUT_SHORT]
+        causes[:0] = [f"{count:,} of its files: {why}" for why, count in (+unread).items()]
+        if causes and len(self.entries) > before:
+            self._stand_in(place, original.seek(0, io.SEEK_END), causes)
+        elif causes:
+            self._shut(place, original, causes)
 
-    def _member(self, place: list[str], stream: IO[bytes] | str, nesting: int) -> None:
+    def _member(self, place: list[str], stream: IO[bytes] | str, nesting: int) -> str | None:
+        """Gives the cause if it is not read."""
         if self._is_litter(place):
             return None
         if isinstance(stream, str):
-            return self._note(place, "skipped", stream)
+            return stream
         try:
             copy = self._copied(stream)
-        except archives.DAMAGE:
-            return self._note(place, "skipped", archives.DAMAGED)
+        except archives.DAMAGE as error:
+            return archives.cause(error, archives.DAMAGED)
         with copy:
             self._file(place, copy, nesting)
+        return None
 
-    def _damaged(self, place: list[str], original: IO[bytes]) -> None:
+    def _refuse_if_source(self, place: list[str], cause: str) -> None:
         if not place:
-            raise fault(str(self._path), f"{_DAMAGED}; copy the file again") from None
-        id = self._add(place, original, "other", place[:-1])
-        self.notices.append(Notice(id, "unreadable", _DAMAGED))
+            raise fault(str(self._path), f"{cause}; copy the file again") from None
+
+    def _damaged(self, place: list[str], original: IO[bytes], cause: str) -> None:
+        self._refuse_if_source(place, cause)
+        self._shut(place, original, [cause])
+
+    def _shut(self, place: list[str], content: IO[bytes], causes: list[str]) -> None:
+        id = self._add(place, content, "other", place[:-1])
+        self.notices.append(Notice(id, UNOPENED, "; ".join(causes)))
+
+    def _stand_in(self, place: list[str], size: int, causes: list[str]) -> None:
+        """For a container that was read in part. To deliver it would give away all its files."""
+        note = f"{self._id(place)}, which has {size:,} bytes, and is not deposited.\n"
+        self._shut(place, io.BytesIO(_STAND_IN + note.encode()), causes)
 
     def _mbox(self, place: list[str], file: IO[bytes], name: str, path: str) -> None:
         if not _head(file):
@@ -173,24 +209,29 @@ class Gathering:
             inner = [*place[:-1], f"{place[-1]}#{number}"] if place else [str(number)]
             id = self._add(inner, file, "message", folder, path, (start, end))
             self.notices += [Notice(id, "From line", doubt) for doubt in doubts]
+            if doubts:
+                file.seek(start)
+                piece = file.read(min(end - start, MAX_DOCUMENT_BYTES))
+                is_no_mail = NO_ENVELOPE in doubts and not starts_as_mail(piece)
+                if is_no_mail or holds_several(io.BytesIO(piece)):
+                    self.notices.append(Notice(id, UNOPENED, containers.SEVERAL_MESSAGES))
 
-    def _pst(self, place: list[str], file: IO[bytes], path: str) -> None:
-        with tempfile.TemporaryDirectory() as scratch:
-            (out := Path(scratch, "items")).mkdir()
-            if not path:
-                with open(path := f"{scratch}/copy.pst", "wb") as copy:
-                    shutil.copyfileobj(file, copy)
-            try:
-                left_out = pst.unpack(path, self._id(place), out)
-            except ValueError:
-                return self._damaged(place, file)
-            for detail in left_out:
-                self._note(place, "skipped", detail)
-            for item in pst.items(out):
-                self._count()
-                inner = [*place, *item.relative_to(out).parts]
-                kind = "message" if item.suffix == ".eml" else "text"
-                self._add(inner, io.BytesIO(pst.repeatable(item.read_bytes())), kind, inner[:-1])
+    def _pst(self, place: list[str], file: IO[bytes], original: IO[bytes], path: str) -> None:
+        if not pst.is_set_up():
+            cause = f"needs the program readpst. {pst.INSTALLING}"
+            if not place:
+                raise NotSetUp(f"{self._id(place)} {cause}")
+            return self._shut(place, original, [f"it {cause}"])
+        try:
+            with pst.unpacked(file, path) as (items, left_out):
+                for names, content in items:
+                    self._count()
+                    kind = "message" if names[-1].endswith(".eml") else "text"
+                    self._add([*place, *names], io.BytesIO(content), kind, [*place, *names[:-1]])
+        except pst.Unreadable as error:
+            return self._damaged(place, original, str(error))
+        if left_out:
+            self._stand_in(place, original.seek(0, io.SEEK_END), left_out)
 
     def _add(
         self,
@@ -235,7 +276,7 @@ class Gathering:
 
     def _copied(self, stream: IO[bytes]) -> IO[bytes]:
         """To a file in which one can seek, which is in memory while it is small."""
-        copy = tempfile.SpooledTemporaryFile(32 << 20)  # noqa: SIM115
+        copy = tempfile.SpooledTemporaryFile(limits.IN_MEMORY_BYTES)  # noqa: SIM115
         while piece := stream.read(1 << 20):
             self._foresee(len(piece))
             self._bytes += len(piece)
@@ -245,7 +286,7 @@ class Gathering:
                 raise NotSetUp(
                     f"cannot unpack into {tempfile.gettempdir()}: {error.strerror}"
                 ) from None
-        copy.seek(0)
+        copy.seek(0)  # it flushes too, so another process can read it
         return copy
 
     def _foresee(self, size: int) -> None:
@@ -270,9 +311,9 @@ def placeholder(id: str, size: int, kind: Kind, head: bytes) -> Document:
 
 
 def true_size(document: Document) -> int:
-    """The bytes of the document or, if it is a placeholder, of what it stands for."""
+    """The bytes of the document or, if it is a placeholder or a stand-in, of what it stands for."""
     said = re.search(rb"has ([\d,]+) bytes, [^\n]*\n\Z", document.content[-200:])
-    if said and document.kind == OVERSIZED:
+    if said and (document.kind == OVERSIZED or document.content.startswith(_STAND_IN)):
         return int(said[1].replace(b",", b""))
     return len(document.content)
 

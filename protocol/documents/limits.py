@@ -21,3 +21,5 @@ MAX_TOTAL_BYTES = 1 << 40
 MAX_MEMBERS = 10_000_000
 MAX_EXPANSION = 1_000  # of all that is unpacked past the first gigabyte
 MAX_NESTING = 4  # archives within archives, the outermost included
+
+IN_MEMORY_BYTES = 32 << 20  # a larger member is unpacked into a file with no name

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import msgspec
 
-from protocol.documents import limits
+from protocol.documents import containers, limits
 from protocol.documents.extracted import Kinds, paragraphs
-from protocol.documents.gathering import Notice, placeholder
+from protocol.documents.gathering import UNOPENED, Notice, placeholder
 from protocol.documents.kinds import kind_of
 from protocol.documents.version2.family import bundle
 from protocol.limits import MAX_DOCUMENT_BYTES, MAX_ID_CHARACTERS
@@ -58,9 +58,10 @@ class Records:
         columns = [one for one in columns if one is not native]
         self._warn_of_paths(columns, native)
         self.entries: list[Entry] = []
-        for row, (path, *cells) in enumerate(
-            zip(native or [""] * len(table), *columns, strict=True)
-        ):
+        self._too_large: dict[int, int] = {}
+        """By row, the bytes of a file that cannot be sealed."""
+        named = native or self._headed(_NATIVE) or [""] * len(table)
+        for row, (path, *cells) in enumerate(zip(named, *columns, strict=True)):
             if id is not None and len(self.ids[row]) > MAX_ID_CHARACTERS:
                 problem = f"the id is past the limit of {MAX_ID_CHARACTERS:,} characters"
                 raise table.column(id).fault(row, problem)
@@ -69,7 +70,15 @@ class Records:
                 for one, cell in zip(columns, cells, strict=True)
             }
             file = self._native(native, row, path) if native and path else None
-            self.entries.append(self.spool.keep(self._document(self.ids[row], texts, file)))
+            if row in self._too_large:
+                document = placeholder(self.ids[row], self._too_large[row], "record", b"")
+            else:
+                document = self._document(self.ids[row], texts, file)
+                is_lost = containers.is_named_as_one(path) or not any(texts.values())
+                if path and not file and is_lost:
+                    detail = f"its native file {quoted(path)} is not there"
+                    self.notices.append(Notice(document.id, UNOPENED, detail))
+            self.entries.append(self.spool.keep(document))
         self._note_the_table()
 
     @property
@@ -132,7 +141,8 @@ class Records:
             raise column.fault(
                 row, f"there is no text file {quoted(cell)} in {self._folder}; {problem}"
             )
-        if self._counted(column, row, path) > MAX_DOCUMENT_BYTES:
+        if (size := self._counted(column, row, path)) > MAX_DOCUMENT_BYTES:
+            self._too_large[row] = size
             self.notices.append(
                 Notice(self.ids[row], "limit", f"{quoted(cell)} is too large to read")
             )
@@ -144,10 +154,13 @@ class Records:
     def _native(self, column: Column, row: int, cell: str) -> tuple[str, bytes] | None:
         if not os.path.isfile(path := self._path(column, row, cell)):
             problem = "is not there"
-        elif self._counted(column, row, path) > MAX_DOCUMENT_BYTES:
-            problem = "is too large to seal"
         else:
-            return path.name, path.read_bytes()
+            with path.open("rb") as file:
+                if cause := containers.why_not_one(path.name, file):
+                    self.notices.append(Notice(self.ids[row], UNOPENED, cause))
+            if (size := self._counted(column, row, path)) <= MAX_DOCUMENT_BYTES:
+                return path.name, path.read_bytes()
+            self._too_large[row], problem = size, "is too large to seal"
         self.notices.append(
             Notice(self.ids[row], "skipped", f"its native file {quoted(cell)} {problem}")
         )

@@ -14,6 +14,7 @@ _DATED = re.compile(rb"From .{0,300}\b[A-Z][a-z]{2},? +\d{1,4},? +\d\d?:\d\d.{0,
 _HEADER = re.compile(rb"[!-9;-~]{1,200}:")
 
 BLOCK_BYTES = 8 << 20
+NO_ENVELOPE = 'the mailbox does not begin with "From ", so it may be damaged or no mbox'
 
 
 class Piece(NamedTuple):
@@ -28,6 +29,22 @@ def is_mbox(name: str, data: bytes) -> bool:
     head = _with_line_feeds(data[:HEAD_BYTES]).removeprefix(codecs.BOM_UTF8).lstrip(b"\r\n")
     first = _FROM.match(head)
     return suffix(name) != "eml" and first is not None and _is_envelope(first)
+
+
+def holds_several(file: IO[bytes]) -> bool:
+    """Whether it starts with an envelope line, and another message follows within a block."""
+    head = file.read(HEAD_BYTES)
+    if not head.removeprefix(codecs.BOM_UTF8).lstrip(b"\r\n").startswith(b"From "):
+        return False
+    data = _with_line_feeds(head + file.read(BLOCK_BYTES))
+    lines = _FROM.finditer(data, data.index(b"From ") + 1)
+    return any(
+        _HEADER.match(data, one.end())
+        and starts_as_mail(data[one.end() : one.end() + HEAD_BYTES])
+        # An attached message may bring its own envelope line.
+        and b"message/rfc822" not in data[max(one.start() - 500, 0) : one.start()].lower()
+        for one in lines
+    )
 
 
 def split_mbox(original: bytes) -> Iterator[Piece]:
@@ -50,9 +67,7 @@ def cuts(file: IO[bytes]) -> Iterator[tuple[int, int, list[str]]]:
         if not block:
             lead = len(data) - len(data.lstrip(codecs.BOM_UTF8 + b"\r\n"))
             if not data.startswith(b"From ", lead):
-                doubts.append(
-                    'the mailbox does not begin with "From ", so it may be damaged or no mbox'
-                )
+                doubts.append(NO_ENVELOPE)
         for found in _LATER_FROM.finditer(data, max(counted - 1, 0), stop + 4):
             if base + (at := found.start() + 1) <= lead:
                 continue

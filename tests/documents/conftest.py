@@ -1,6 +1,8 @@
 import io
+import struct
 import tarfile
 import zipfile
+import zlib
 from email.message import EmailMessage
 
 import pytest
@@ -41,6 +43,55 @@ class Make:
                     entry.type, entry.linkname = tarfile.SYMTYPE, "elsewhere"
                 archive.addfile(entry, io.BytesIO(content or b""))
         return data.getvalue()
+
+    @staticmethod
+    def sevenzip(members, options=""):
+        """Solid, with LZMA."""
+        import libarchive
+
+        with libarchive.custom_writer(
+            (data := io.BytesIO()).write, "7zip", options=options
+        ) as archive:
+            for name, content in members.items():
+                archive.add_file_from_memory(name, len(content), content)
+        return data.getvalue()
+
+    @staticmethod
+    def rar4(members, flags=0, member_flags=0, size=None):
+        """Stored. `size` is what each member claims to unpack to."""
+
+        def block(kind, flags, body=b""):
+            header = struct.pack("<BHH", kind, flags, 7 + len(body)) + body
+            return struct.pack("<H", zlib.crc32(header) & 0xFFFF) + header
+
+        data = b"Rar!\x1a\x07\0" + block(0x73, flags, bytes(6))
+        for name, content in members.items():
+            sizes, name = (len(content), size or len(content)), name.encode()
+            facts = 3, zlib.crc32(content), 0, 20, 0x30, len(name), 0o100644
+            body = struct.pack("<IIBIIBBHI", *sizes, *facts) + name
+            data += block(0x74, 0x8000 | member_flags, body) + content
+        return data + block(0x7B, 0x4000)
+
+    @staticmethod
+    def rar5(members, flags=0):
+        """Stored."""
+
+        def numbers(*values):
+            return b"".join(
+                bytes([one]) if one < 128 else bytes([one & 127 | 128]) + numbers(one >> 7)
+                for one in values
+            )
+
+        def block(body):
+            header = numbers(len(body)) + body
+            return struct.pack("<I", zlib.crc32(header)) + header
+
+        data = b"Rar!\x1a\x07\x01\0" + block(numbers(1, 0, flags))
+        for name, content in members.items():
+            size, name = len(content), name.encode()
+            body = numbers(2, 2, size, 4, size, 0o100644) + struct.pack("<I", zlib.crc32(content))
+            data += block(body + numbers(0, 1, len(name)) + name) + content
+        return data + block(numbers(5, 4, 0))
 
     def docx(self, text, prologue=""):
         xml = f'{prologue}<w:document xmlns:w="w"><w:p><w:t>{text}</w:t></w:p></w:document>'

@@ -11,6 +11,7 @@ import pytest
 
 from protocol.documents import limits
 from protocol.documents.collection import is_collection, load_collection
+from protocol.documents.gathering import UNOPENED
 from protocol.errors import BadInput
 
 ENVELOPE = b"From zoe@example.com Mon Jan  5 10:00:00 2015\n"
@@ -61,7 +62,7 @@ def test_folder(make, save, tmp_path):
         "in.zip/x/d.txt": "text",
     }
     assert found.folders[-2:] == ["hot", "x"]
-    assert notices(found) == {("link", "skipped"), ("pipe", "skipped")} | {
+    assert notices(found) == {("link", "skipped"), ("pipe", "skipped"), ("a.eml", UNOPENED)} | {
         ("c.xlsx", kind) for kind in ("no text", "unreadable")
     }
 
@@ -81,7 +82,7 @@ def test_a_cut_archive_is_refused_or_reported(make, save, tmp_path, size):
     path = save("a.tar", make.tar([("a.txt", b"rye"), ("b.txt", b"oats")])[:size])
     with pytest.raises(BadInput, match="cut short"):
         load_collection(path)
-    assert ("a.tar", "unreadable") in notices(load_collection(tmp_path))
+    assert ("a.tar", UNOPENED) in notices(load_collection(tmp_path))
 
 
 def test_a_mailbox_that_is_none_is_reported(save):
@@ -117,7 +118,7 @@ def test_archive_limits(make, save, monkeypatch):
     for _ in range(limits.MAX_NESTING):
         data = make.zip({"z.zip": data})
     deep = load_collection(save("deep.zip", data))
-    assert ("z.zip/z.zip/z.zip/z.zip", "limit") in notices(deep)
+    assert ("z.zip/z.zip/z.zip/z.zip", UNOPENED) in notices(deep)
     for limit, value in (("MAX_MEMBERS", 1), ("MAX_TOTAL_BYTES", 50_000)):
         monkeypatch.setattr(limits, limit, value)
         with pytest.raises(BadInput, match=f"limit of {value:,}"):

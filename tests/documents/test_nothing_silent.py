@@ -8,6 +8,7 @@ from PIL import Image
 
 from protocol.documents.collection import load_collection
 from protocol.documents.extraction import extract
+from protocol.documents.gathering import UNOPENED
 from protocol.documents.intake import take_in
 from protocol.documents.scope import Scope
 from protocol.errors import BadInput
@@ -86,6 +87,6 @@ def test_small_hostile_files_cost_only_themselves(load):
         )
     found = load(files)
     assert {"-512.tar", f"{1 << 50}.tar"} <= {
-        one.id for one in found.notices if one.kind == "unreadable"
+        one.id for one in found.notices if one.kind == UNOPENED
     }
     assert "words" in found.texts

@@ -47,6 +47,8 @@ KINDS: Kinds = {
     "gif": _parsed("gif"),
     "bmp": _parsed("bmp"),
     **{suffix: _parsed(suffix) for suffix in ("zip", "tar", "tgz", "gz", "bz2", "xz")},
+    "7z": _parsed("7z", signature=b"7z\xbc\xaf\x27\x1c"),
+    "rar": _parsed("rar", signature=b"Rar!\x1a\x07"),
     "unnamed": DocumentKind(
         ".bin",
         read_parts=read_parsed,

@@ -6,7 +6,8 @@ import zipfile
 from collections.abc import Iterable
 from dataclasses import replace
 
-from protocol.documents import limits
+from protocol.documents import containers, limits
+from protocol.documents.containers import UNOPENED
 from protocol.documents.extracted import (
     MAIL,
     Attachment,
@@ -19,6 +20,7 @@ from protocol.documents.extracted import (
     paragraphs,
 )
 from protocol.documents.kinds import kind_of, suffix
+from protocol.documents.mbox import holds_several
 from protocol.errors import LOCAL_FAULTS
 from protocol.sealing import Document, Kind
 from protocol.tables.messages import quoted
@@ -44,6 +46,10 @@ def enclose(
     kind = kind_of_part(name, media_type, data, reading)
     place, first = len(reading.family), len(reading.enclosed)
     found = read_within(kind, data, reading, charset)
+    cause = containers.why_shut(name, io.BytesIO(data))
+    if cause or holds_several(io.BytesIO(data)):
+        which = quoted(name) if name else "an unnamed part"
+        reading.note(UNOPENED, f"{which}: {cause or containers.SEVERAL_MESSAGES}")
     document = Document(name[:200] or media_type or kind, data, kind)
     its = fingerprint(document, replace(found, enclosed=reading.enclosed[first:]))
     sha256, depth = hashlib.sha256(data).hexdigest(), reading.depth + 1
@@ -63,7 +69,7 @@ def read_within(kind: Kind, data: bytes, reading: Reading, charset: str | None =
         text = file_text(kind, data, reading, charset)
         return Extracted(text, text)
     if reading.depth >= limits.MAX_MIME_DEPTH:
-        reading.note("limit", f"files nested past {limits.MAX_MIME_DEPTH} levels are not read")
+        note_unopened(reading, f"files nested past {limits.MAX_MIME_DEPTH} levels are not read")
     elif kind not in MAIL or reading.unpack(len(data)):
         reading.depth += 1
         try:
@@ -74,7 +80,15 @@ def read_within(kind: Kind, data: bytes, reading: Reading, charset: str | None =
             reading.note("unreadable", f"the {kind.upper()} is damaged or needs a password")
         finally:
             reading.depth -= 1
+    else:
+        reading.note(UNOPENED, "its attached messages are too large to read in full")
     return Extracted("", "")
+
+
+def note_unopened(reading: Reading, detail: str) -> None:
+    """For a limit that leaves whole files unread."""
+    reading.note("limit", detail)
+    reading.note(UNOPENED, detail)
 
 
 def enclose_all(files: Iterable[tuple[str, bytes]], reading: Reading) -> list[Attachment]:
@@ -82,7 +96,7 @@ def enclose_all(files: Iterable[tuple[str, bytes]], reading: Reading) -> list[At
     for name, data in files:
         reading.parts -= 1
         if reading.parts < 0:
-            reading.note("limit", f"files past {limits.MAX_MIME_PARTS:,} are not read")
+            note_unopened(reading, f"files past {limits.MAX_MIME_PARTS:,} are not read")
             break
         attachments.append(enclose(name, data, reading))
     return attachments
@@ -113,6 +127,8 @@ def unbundled(data: bytes) -> list[tuple[str, bytes]]:
 
 def read_family(data: bytes, reading: Reading) -> Extracted:
     (name, parent), *others = unbundled(data)
+    if cause := containers.why_not_one(name, io.BytesIO(parent)):
+        reading.note(UNOPENED, cause)
     reading.depth -= 1  # the parent is the document itself
     found = read_within(kind_of(name, parent, reading.kinds), parent, reading)
     reading.depth += 1

@@ -1,8 +1,10 @@
 """A file that a library parses: its text, its scans, and whatever it holds."""
 
 import hashlib
+import io
 
 from protocol.documents import limits
+from protocol.documents.containers import UNOPENED, is_plain_archive
 from protocol.documents.extracted import Extracted, Reading, file_text, paragraphs
 from protocol.documents.version2 import ocr, sandbox
 from protocol.documents.version2.family import enclose_all, with_attachments
@@ -25,6 +27,8 @@ def read_parsed(data: bytes, reading: Reading) -> Extracted:
         reading.note(
             "unreadable", "the producer's parser failed on a file" if has_failed else detail
         )
+        if is_plain_archive(io.BytesIO(data)):
+            reading.note(UNOPENED, "the parser failed on an archive in it")
         return Extracted("", "")
     reading.pages, reading.operations, reading.unpacked = parsed.left
     reading.notices += parsed.notices

@@ -14,7 +14,13 @@ from protocol.documents import limits
 from protocol.documents.extracted import Attachment, Extracted, Reading, file_text, paragraphs
 from protocol.documents.version1 import mail as first
 from protocol.documents.version2.charsets import plain_text
-from protocol.documents.version2.family import enclose, enclose_all, kind_of_part, read_within
+from protocol.documents.version2.family import (
+    enclose,
+    enclose_all,
+    kind_of_part,
+    note_unopened,
+    read_within,
+)
 from protocol.tables.column import well_formed
 from protocol.tables.messages import quoted
 
@@ -60,8 +66,11 @@ def read_message(data: bytes, reading: Reading) -> Extracted:
     try:
         message = parser.parsebytes(data)
     except (first._TooIntricate, ValueError, TypeError, LookupError) as error:
-        kind = "limit" if isinstance(error, first._TooIntricate) else "broken MIME part"
-        reading.note(kind, "its parts are too many, too deep or unclear, and were read undecoded")
+        detail = "its parts are too many, too deep or unclear, and were read undecoded"
+        if isinstance(error, first._TooIntricate):
+            note_unopened(reading, detail)
+        else:
+            reading.note("broken MIME part", detail)
         message = parser.parsebytes(data, headersonly=True)
     declared = None if data[: 1 << 16].isascii() else _CHARSET.search(data, 0, 1 << 16)
     charset = declared[1].decode() if declared else None

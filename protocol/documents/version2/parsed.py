@@ -37,4 +37,4 @@ class Parsed(msgspec.Struct):
     """The pages, operations and unpacked bytes that are still allowed."""
     page_count: int = 0
     missing: str = ""
-    """A library that could not be imported."""
+    """What this machine lacks, and how to install it."""

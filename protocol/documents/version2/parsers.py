@@ -1,5 +1,6 @@
 """The process that runs the parsers. It tells a file by its content, since names mislead."""
 
+import fcntl
 import io
 import os
 import resource
@@ -10,9 +11,11 @@ from multiprocessing.connection import Connection
 import msgspec
 
 from protocol.documents import archives
+from protocol.documents.containers import UNOPENED
 from protocol.documents.extracted import Reading
 from protocol.documents.version2 import ocr, office, outlook, pdf, pictures
 from protocol.documents.version2.parsed import IDLE_SECONDS, Job, Parsed
+from protocol.errors import NotSetUp
 from protocol.tables.messages import quoted
 
 _PICTURES = (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"GIF8", b"BM")
@@ -27,7 +30,7 @@ def parse(data: bytes, reading: Reading) -> Parsed:
         return outlook.from_msg(data, reading) or office.from_ole(data, reading)
     if data.startswith(b"PK") and (found := office.from_zip(data, reading)):
         return found
-    if data.startswith(b"PK") or data[257:262] == b"ustar" or archives.decompressor(data):
+    if archives.is_packed(data):
         return _unpacked(data, reading)
     if data.startswith(b"\x78\x9f\x3e\x22"):
         return outlook.from_tnef(data, reading)
@@ -62,12 +65,15 @@ def _unpacked(data: bytes, reading: Reading) -> Parsed:
         for name, content, skipped in archives.members(data, spend):
             if skipped:
                 reading.note("attachment with no text", f"{quoted(name)}: {skipped}")
+                if skipped != archives.LINK:
+                    reading.note(UNOPENED, f"a file of an archive in it is not read: {skipped}")
             elif not archives.is_litter(name):
                 found.files.append((name, content))
-    except archives.DAMAGE:
-        reading.note("unreadable", "an archive is cut short or damaged")
+    except archives.DAMAGE as error:
+        cause = archives.cause(error, archives.CUT_SHORT)
+        reading.note(UNOPENED, f"an archive in it is not read in full: {cause}")
     except _TooMuch:
-        pass
+        reading.note(UNOPENED, "an archive in it is too large to read in full")
     return found
 
 
@@ -95,7 +101,9 @@ def _answer(job: Job, seconds: int) -> Parsed:
         else:
             found = parse(job.data, reading)
     except ImportError as error:
-        return Parsed(missing=str(error.name))
+        return Parsed(missing=f"{error.name} cannot be imported; install this package again")
+    except NotSetUp as error:
+        return Parsed(missing=str(error))
     except MemoryError:
         os._exit(1)  # that is this machine's limit, and no property of the file
     except Exception:  # damaged files make the libraries raise all sorts
@@ -114,6 +122,10 @@ def serve(descriptor: int, seconds: int, memory: int) -> None:
     sys.modules.update(brotli=None, fontTools=None)  # type: ignore[call-overload]
     resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    # When the parent's end of this pipe closes, SIGIO ends our group, Tesseract included.
+    signal.signal(signal.SIGIO, signal.SIG_DFL)
+    fcntl.fcntl(sys.stdin, fcntl.F_SETOWN, -os.getpid())
+    fcntl.fcntl(sys.stdin, fcntl.F_SETFL, os.O_ASYNC)
     line = Connection(descriptor)
     line.send_bytes(b"ready")
     while line.poll(2 * IDLE_SECONDS):

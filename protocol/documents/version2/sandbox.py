@@ -4,12 +4,14 @@ It bounds their time and memory. It is no defence against a file that takes a pa
 """
 
 import os
+import signal
 import socket
 import subprocess
 import sys
 import threading
 import time
 import weakref
+from contextlib import suppress
 from multiprocessing.connection import Connection
 
 import msgspec
@@ -35,7 +37,8 @@ class _Worker:
                 [sys.executable, "-P", "-m", ENTRY, *map(str, (theirs.fileno(), *bounds))],
                 pass_fds=[theirs.fileno()],
                 env=os.environ | single | {"PYTHONPATH": os.pathsep.join(sys.path)},
-                stdin=subprocess.DEVNULL,
+                process_group=0,
+                stdin=subprocess.PIPE,  # nothing is sent: it ends when this closes
                 stdout=subprocess.DEVNULL,  # parsers print, and what they print quotes documents
                 stderr=subprocess.DEVNULL,
             )
@@ -50,8 +53,9 @@ class _Worker:
 
 def _end(process: subprocess.Popen, parent: int) -> None:
     if os.getpid() == parent:
-        process.kill()
-        process.wait()
+        with suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.communicate()
 
 
 def run(job: Job) -> Parsed | None:
@@ -68,5 +72,5 @@ def run(job: Job) -> Parsed | None:
             return None
         _running[os.getpid()], worker.used_at = worker, time.monotonic()
     if parsed.missing:
-        raise NotSetUp(f"{parsed.missing} cannot be imported; install this package again")
+        raise NotSetUp(parsed.missing)
     return parsed
