@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from msgspec import structs
 from numpy.typing import ArrayLike
 
 from launch.engine import Engine
@@ -24,6 +25,7 @@ from launch.result import DiscoveryResult, Result
 from protocol.documents.redaction import PrivilegeClaim, substitute
 from protocol.errors import BadInput
 from protocol.features.corpus import checked_names, checked_partial_labels
+from protocol.policies import Terms
 from protocol.policies.discovery import Discovery
 from protocol.policies.strict import Solver, Strict
 from protocol.progress import Shown, as_progress, silent
@@ -42,6 +44,7 @@ def run(
     kernel: Kernel = "linear",
     policy: Policy = "strict",
     solver: Solver = "certified",
+    forfeit_all: bool = False,
     engine: Engine = "mpc",
     deadline: float = 60,
     progress: Shown = silent,
@@ -60,6 +63,8 @@ def run(
         policy: "strict", "recall" or "audit"; or a `RecallPolicy` or an `AuditPolicy` with other
             than the defaults. Under the recall policy a label may be None, for not reviewed.
         solver: "oblivious" has the parties solve a strict matter on shares.
+        forfeit_all: inseparable labels disclose every document, as in the paper. By default the
+            outcome is "stopped", and `in_the_way` has the ids of the rows that no rule fits.
         engine: "mpc" for three parties on shares, "plaintext" for one trusted party, or
             `launch.engine.Parties(count)` for 2 to 5.
         deadline: seconds of silence after which a role counts as stalled.
@@ -67,7 +72,7 @@ def run(
         strategies: reviewers who err or lie, and a ranker of your own.
 
     Raises:
-        BadInput: an argument cannot be used. Nothing has been shared.
+        BadInput: an argument cannot be used, or rounding a column would change the result.
         PeerFault: a role failed a check, died or stalled; `role` names it.
         Undecided: the labels are separable by too thin a margin to prove.
     """
@@ -75,7 +80,7 @@ def run(
         raise BadInput("a solver can be chosen only for the strict policy")
     blanks = policy_terms(policy, 1).reviews_blanks
     inputs = MatterInputs.of_table(features, labels, truth, ids, columns, kernel, None, blanks)
-    terms = Strict(solver) if policy == "strict" else policy_terms(policy, len(inputs.truth))
+    terms = _terms(Strict(solver) if policy == "strict" else policy, len(inputs.truth), forfeit_all)
     return rehearse(inputs, terms, engine, deadline, as_progress(progress), strategies)
 
 
@@ -107,7 +112,8 @@ def run_documents(
     *,
     truth: Sequence[object] | None = None,
     privileged: Sequence[object] | None = None,
-    policy: Policy = "audit",
+    policy: Policy = "recall",
+    forfeit_all: bool = False,
     dimensions: int | None = None,
     model: str | None = None,
     engine: Engine = "mpc",
@@ -135,7 +141,7 @@ def run_documents(
     ids = checked_names([one.id for one in entries_of(originals)], len(originals), "ids")
     claimed = checked_partial_labels(labels, len(originals))
     true = claimed if truth is None else checked_partial_labels(truth, len(originals), "truth")
-    terms = policy_terms(policy, len(originals))
+    terms = _terms(policy, len(originals), forfeit_all)
     if dimensions is None:
         dimensions = fitting_dimensions(terms.dimensions, len(originals))
     read, order = read_documents(originals, progress), {name: at for at, name in enumerate(ids)}
@@ -165,6 +171,7 @@ def discover(
     learner: Learner | Any = None,
     single_party: bool = False,
     cap: int | None = None,
+    forfeit_all: bool = False,
     truth: ArrayLike | None = None,
     ids: Sequence[object] | None = None,
     columns: Sequence[object] | None = None,
@@ -188,10 +195,11 @@ def discover(
             scikit-learn estimator will do too.
         single_party: no protocol; one honest party labels the sample from `truth`.
         cap: the most documents that the requester may be shown. Not for a single party.
+        forfeit_all: inseparable labels disclose the whole sample, instead of stopping the matter.
     """
     inputs = MatterInputs.of_table(features, labels, truth, ids, columns, kernel)
     size, positions = checked_sample(sample, seed, inputs)
-    terms = Discovery(size, check, cap=cap)
+    terms = Discovery(size, check, cap, bool(forfeit_all))
     progress, learner = as_progress(progress), None if learner is None else as_learner(learner)
     if single_party and strategies != TRUTHFUL:
         raise BadInput("a single party is honest, so it takes no strategies")
@@ -204,6 +212,15 @@ def discover(
     return rehearse_discovery(
         inputs, terms, positions, engine, deadline, learner, progress, strategies
     )
+
+
+def _terms(policy: Policy, documents: int, forfeit_all: bool) -> Terms:
+    terms = policy_terms(policy, documents)
+    if not forfeit_all:
+        return terms
+    if not isinstance(terms, Strict):
+        raise BadInput("forfeit_all would need the strict policy")
+    return structs.replace(terms, forfeit_all=True)
 
 
 def _as_documents(given: Sequence[str | Document]) -> Sequence[Document]:

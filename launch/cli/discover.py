@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from launch.cli import options
+from launch.cli.run import show_in_the_way
 from launch.cli.terminal import progress_display
 from launch.local.fork_server import warm_up
 from protocol.errors import BadInput
@@ -25,6 +26,7 @@ def discover(
     ] = False,
     privileged: options.Privileged = None,
     cap: options.Cap = None,
+    forfeit_all: options.ForfeitAll = False,
 ) -> None:
     """Run the protocol on a sample, and let the requester's classifier pick from the rest.
 
@@ -60,10 +62,12 @@ def discover(
         if single_party:
             result = discovery.single_party_discovery(inputs, size, positions, None, progress)
         else:
-            terms, engine = Discovery(size, check, cap=cap), playing.given(playing.engine)
+            terms = Discovery(size, check, cap, forfeit_all)
+            engine = playing.given(playing.engine)
             result = discovery.rehearse_discovery(
                 inputs, terms, positions, engine, playing.deadline, None, progress
             )
     responsive = {name for name, at in inputs.order.items() if inputs.truth[at] == 1}
     summary = discovery_summary(result, responsive)
     announce(result, summary, playing.json, playing.out, loaded.notices_json(), stamps)
+    show_in_the_way(result.in_the_way)

@@ -80,3 +80,15 @@ def run(
             )
         result = rehearse(inputs, terms, engine, playing.deadline, progress)
     announce(result, summary(result), playing.json, playing.out, loaded.notices_json(), stamps)
+    show_in_the_way(result.in_the_way)
+
+
+def show_in_the_way(ids: list[str]) -> None:
+    """On standard error, apart from the summary, which is also the requester's."""
+    from launch.reporting.summary import some
+
+    if ids:
+        warn(
+            f"For the producer alone. In the way of a linear rule: {some(ids, 20)}. Check those "
+            "labels, but do not change a true one: use --policy recall instead."
+        )

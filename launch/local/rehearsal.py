@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from launch.engine import Engine, Parties
+from launch.local.explaining import explained
 from launch.local.fork_server import ForkServer, client_fork_server, party_fork_server
 from launch.local.inputs import MatterInputs
 from launch.local.parts import CourtPart, Part, ProducerWork, RequesterPart, TrentPart
@@ -80,8 +81,8 @@ def play(
     result = make_result(receipt, inputs.order, cost, openings, simulation.spool)
     if isinstance(result, DiscoveryResult):
         labelled = simulation.result(roles.PRODUCER, ProducerWork).labelled
-        return replace(result, sample=[inputs.producer.ids[at] for at in labelled])
-    return result
+        result = replace(result, sample=[inputs.producer.ids[at] for at in labelled])
+    return explained(result, inputs, inputs.producer.labels, progress)
 
 
 def assign_parts(

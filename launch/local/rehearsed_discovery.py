@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from launch.engine import Engine
+from launch.local.explaining import explained
 from launch.local.inputs import MatterInputs
 from launch.local.rehearsal import TRUTHFUL, assign, play
 from launch.local.samples import drawn, seeded_coin
@@ -132,7 +133,8 @@ def single_party_discovery(
     cost = Cost(time.perf_counter() - started, 0, 0)
     result = make_result(receipt, inputs.order, cost, [], received.spool)
     assert isinstance(result, DiscoveryResult)
-    return replace(result, sample=[ids[at] for at in sample])
+    result = replace(result, sample=[ids[at] for at in sample])
+    return explained(result, inputs, inputs.truth, progress)
 
 
 def fitted(learner: Learner, features: Ring, labels: np.ndarray) -> np.ndarray | None:

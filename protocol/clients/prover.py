@@ -1,4 +1,4 @@
-"""The producer's part in the Critical Points Protocol: her labels, and proofs about them."""
+"""The producer's part in the Critical Points Protocol: labels, and proofs about them."""
 
 from collections.abc import Callable
 
@@ -12,7 +12,8 @@ from protocol.messaging.journal import decode, encode
 from protocol.messaging.memory import Store, Transient
 from protocol.messaging.wire import Packet, Received
 from protocol.progress import Progress
-from protocol.solving.certificates import Certificate, Rows, certify_labels, certify_leak
+from protocol.solving.certificates import Certificate, Rows
+from protocol.solving.obligations import Obligation, Obligations, TooCoarse, listed
 
 _LABELLED = "rows to label"
 
@@ -35,7 +36,9 @@ class Prover:
         self._store = Transient() if store is None else store
         self._scope = np.empty(0, np.intp)  # positions that the protocol runs on, ascending
         self._labels = np.empty(0, bool)
-        self._certificate: Certificate | None = None
+        self._obligations = Obligations(corpus, self._scope)
+        self._solved: tuple[m.Rows, Obligation | None] | None = None
+        """The reviewed rows of the last question, and its answer."""
 
     @property
     def labelled(self) -> list[int]:
@@ -49,36 +52,92 @@ class Prover:
                 self._take_labels(rows)
                 labels = self._labels[self._in_scope(rows)].astype(np.int64)
                 return Packet(m.Labels(), {"labels": labels})
-            case m.AskCritical() | m.AskLeak() if not len(self._scope) and (
-                saved := self._store.get(_LABELLED)
-            ):  # she gave her labels before a restart
-                self._take_labels(decode(saved, m.Rows))
-                return self.handle(received)
             case m.AskCritical():
-                return self._claim(certify_labels, self._labels)
+                return self._claim([], [])
             case m.AskLeak(reviewed, settled):
-                return self._claim(certify_leak, self._in_scope(reviewed), np.array(settled))
-            case m.AskWeights(rows) if self._certificate:
-                return self._weights(self._certificate, rows)
+                return self._claim(reviewed, settled)
+            case m.AskWeights(rows) if self._solved and (obligation := self._solved[1]):
+                return self._weights(obligation.certificate, rows)
             case m.AskCopies(groups):
                 return Packet(m.Chosen([min(group, key=self.position.item) for group in groups]))
         raise out_of_turn(received)
+
+    def overlooked(
+        self, reviewed: m.Rows, settled: list[bool], found: m.Rows | None
+    ) -> tuple[m.Rows, int] | None:
+        """Hold what Trent found on the integers to the values as written.
+
+        Args:
+            reviewed: empty for the positives and the critical points; else the rows of Leak.
+            settled: the labels of the reviewed rows.
+            found: the rows to disclose, or None for labels that were found inseparable.
+
+        Returns:
+            The further rows that must be disclosed, and how many of the found ones only the
+            rounding calls for. None if the finding cannot be put right, and the matter must stop.
+        """
+        try:
+            obligation = self._solve(reviewed, settled)
+        except (TooCoarse, Undecided):
+            return None
+        if obligation is None or found is None:
+            return ([], 0) if obligation is None and found is None else None
+        rows, certificate = set(self._in_scope(found).tolist()), obligation.certificate
+        # Of equal rows, one stands for a critical point, but all are in Leak.
+        needed = obligation.needed
+        missing = sorted(needed - rows) if reviewed else self._obligations.missing(needed, rows)
+        needless = len(obligation.disclosed) - len(needed) - certificate.uncertified
+        return sorted(self._rows(np.array(missing, np.intp)).tolist()), max(needless, 0)
+
+    def why_stopped(self, closing: m.Closing) -> tuple[list[str], str]:
+        """For the producer alone: the ids of the rows in the way, and the cause in words.
+
+        Both are empty unless the matter stopped. One of several producers is told no settled
+        label and no row of another, so only a conflict among that producer's own labels shows.
+        """
+        if closing.outcome != "stopped":
+            return [], ""
+        self._recall_labels()
+        labelled = set(self._rows(np.arange(len(self._scope))).tolist())
+        decided = (one for one in closing.decisions if one.row in labelled)
+        settled = {self.position.item(one.row): bool(one.settled) for one in decided}
+        try:
+            ids = self._obligations.in_the_way(self._labels, settled)
+        except (TooCoarse, Undecided) as error:
+            return [], f"The matter stopped because {error}"
+        if not ids:
+            return [], "The labels that you can see are separable, so none of them can be named."
+        return ids, f"No linear rule fits the labels. In the way: {listed(ids)}."
+
+    def _recall_labels(self) -> None:
+        """They may have been given before a restart."""
+        if not len(self._scope) and (saved := self._store.get(_LABELLED)):
+            self._take_labels(decode(saved, m.Rows))
 
     def _take_labels(self, rows: m.Rows) -> None:
         self._scope = np.sort(self.position[rows])
         if ((given := self._label(self._scope)) == UNLABELLED).any():
             raise BadInput("a document that the proof needs has no label")
-        self._labels = given == 1
+        self._labels, self._solved = given == 1, None
+        self._obligations = Obligations(self._corpus, self._scope, self._progress, self._extra_bits)
 
-    def _claim(self, certify: Callable[..., Certificate | None], *labels: np.ndarray) -> Packet:
+    def _solve(self, reviewed: m.Rows, settled: list[bool]) -> Obligation | None:
+        self._recall_labels()
+        if not self._solved or self._solved[0] != reviewed:
+            asked = (np.array(settled), self._in_scope(reviewed)) if reviewed else (self._labels,)
+            self._solved = reviewed, self._obligations.of(*asked)
+        return self._solved[1]
+
+    def _claim(self, reviewed: m.Rows, settled: list[bool]) -> Packet:
         try:
-            features = self._corpus.features[self._scope]
-            found = certify(features, *labels, self._progress, self._extra_bits)
+            obligation = self._solve(reviewed, settled)
         except Undecided:
             return Packet(m.OverBudget())
-        self._certificate = found
-        if found is None:
+        except TooCoarse:  # the parties then open nothing, and `overlooked` stops the matter
+            obligation = None
+        if obligation is None:
             return Packet(m.Inseparable())
+        found = obligation.certificate
         # Sorted by row: the solver's order would tell the parties about hers.
         disclosed, rays = (sorted(self._rows(at).tolist()) for at in (found.disclosed, found.rays))
         claim = m.Claim(disclosed, rays, found.uncertified)

@@ -168,6 +168,10 @@ class TableFeaturiser(msgspec.Struct, frozen=True, tag="table", forbid_unknown_f
             raise ValueError("it is not a row of the table")
         return np.frombuffer(b"".join(contents), "<f8").reshape(len(contents), len(self.columns))
 
-    def features(self, documents: Sequence[Document]) -> Ring:
+    def mapped(self, documents: Sequence[Document]) -> Floats:
+        """The rows after the kernel's map, and before the encoding."""
         values = self.values([document.content for document in documents])
-        return encode(self.feature_map.apply(values) if self.feature_map else values, self.encoding)
+        return self.feature_map.apply(values) if self.feature_map else values
+
+    def features(self, documents: Sequence[Document]) -> Ring:
+        return encode(self.mapped(documents), self.encoding)

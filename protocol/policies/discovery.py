@@ -3,6 +3,7 @@
 from typing import get_args
 
 import numpy as np
+from msgspec import field
 
 from protocol.clients.reader import Reader
 from protocol.errors import BadInput, CapReached, PeerFault, Undecided
@@ -11,7 +12,7 @@ from protocol.messaging import messages as m
 from protocol.messaging.wire import Packet
 from protocol.policies.policy import CAPPED, Account, Policy
 from protocol.policies.proceedings import Proceedings
-from protocol.policies.strict import critical_points_protocol
+from protocol.policies.strict import STOPPED, AskOverlooked, critical_points_protocol
 from protocol.progress import Progress
 from protocol.roles import COURT, PRODUCER, REQUESTER
 from protocol.trent.interface import Check
@@ -25,6 +26,8 @@ _STORIES = {
     "not_separable": f"No classifier was found for the sample's labels. {_UNSEARCHED} "
     "None is needed to prove an agreed recall: label a few responsive documents, leave "
     "the rest blank, and use the recall policy. Or try a kernel.",
+    "stopped": f"{STOPPED} {_UNSEARCHED} RESPONSIVE DOCUMENTS OF THE SAMPLE MAY BE WITHHELD TOO. "
+    "The recall policy needs no such rule.",
     "one_class": f"By its reviewed documents the sample holds one class only, so no classifier can "
     f"be trained. {_UNSEARCHED} Try a larger sample.",
     "capped": f"{CAPPED} NOTHING OUTSIDE THE SAMPLE WAS PRODUCED.",
@@ -56,14 +59,25 @@ class AskCourtsClassifier(AskClassifier, frozen=True):
     asked_of = COURT
 
 
-class Discovery(Policy, frozen=True, tag="discover"):
-    """The protocol on a sample, and the requester's classifier on the rest."""
+class _Sampling(Policy, frozen=True):
+    """A matter file's digest covers these terms, and then the cap, even at their defaults.
+
+    `omit_defaults` leaves in a default that comes from a factory.
+    """
 
     sample: int
-    check: Check = "canonical"
+    check: Check = field(default_factory=lambda: "canonical")
     """What the classifier must be: the canonical SVM, or any that agrees with the labels."""
 
-    questions = (AskClassifier, AskCourtsClassifier)
+
+class Discovery(_Sampling, frozen=True, tag="discover", omit_defaults=True):
+    """The protocol on a sample, and the requester's classifier on the rest."""
+
+    cap: int | None = field(default_factory=lambda: None)
+    forfeit_all: bool = False
+    """Whether inseparable labels disclose the whole sample, as in the paper, or stop the matter."""
+
+    questions = (AskOverlooked, AskClassifier, AskCourtsClassifier)
     labels_on_request = True
 
     def __post_init__(self) -> None:
@@ -82,17 +96,20 @@ class Discovery(Policy, frozen=True, tag="discover"):
         try:
             outcome, produced = self._discover(matter, matter.draw(usable, self.sample))
         except CapReached:
-            outcome, produced = "capped", sorted(one.row for one in matter.decisions if one.settled)
+            outcome, produced = "capped", _found_responsive(matter)
         return matter.close(outcome, produced, sample=self.sample)
 
     def _discover(self, matter: Proceedings, sample: m.Rows) -> tuple[m.Outcome, m.Rows]:
-        if (outcome := critical_points_protocol(matter, sample)) == "not_separable":
+        forfeits = self.forfeit_all
+        if (outcome := critical_points_protocol(matter, sample, forfeits)) == "stopped":
+            return outcome, _found_responsive(matter)
+        if outcome == "not_separable":
             matter.disclose(sample)  # the forfeit is the sample, never the corpus
         if unsettled := sorted(matter.disclosed - {decision.row for decision in matter.decisions}):
             matter.settle(unsettled, matter.trent.claims(unsettled))
 
         labels = dict(sorted((one.row, bool(one.settled)) for one in matter.decisions))
-        positives = [row for row, responsive in labels.items() if responsive]
+        positives = _found_responsive(matter)
         if len(positives) in (0, len(labels)):
             return "one_class", positives
         with matter.journal.together():
@@ -102,7 +119,7 @@ class Discovery(Policy, frozen=True, tag="discover"):
                 raise PeerFault(
                     _trainer(matter), "calls labels inseparable that were proved separable"
                 )
-            return "not_separable", positives
+            return "not_separable" if forfeits or outcome == "verified" else "stopped", positives
         # Rows with no text all score alike, so their side of the classifier means nothing.
         produced = sorted(set(produced).intersection([*matter.readable, *positives]))
         matter.disclose(produced)
@@ -154,6 +171,10 @@ class SingleParty(Policy, frozen=True):
     def paragraphs(self, account: Account) -> dict[str, str]:
         stories = _STORIES | {"verified": "One side labelled the sample and trained on it."}
         return _paragraphs(account, stories[account.outcome], {})
+
+
+def _found_responsive(matter: Proceedings) -> m.Rows:
+    return sorted({one.row for one in matter.decisions if one.settled})
 
 
 def _trainer(matter: Proceedings) -> str:

@@ -2,13 +2,16 @@
 
 import math
 from dataclasses import replace
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 import numpy as np
 
-from protocol.errors import BadInput, CapReached
-from protocol.features.corpus import Corpus
-from protocol.messaging.messages import Closing, Outcome, Rows
+from mpc.budget import rays
+from protocol.errors import BadInput, CapReached, PeerFault
+from protocol.features.corpus import UNLABELLED, Corpus
+from protocol.features.table import TableFeaturiser
+from protocol.messaging.messages import Closing, Count, Message, Outcome, Question, Rows
+from protocol.messaging.wire import Packet
 from protocol.policies.policy import (
     CAPPED,
     Account,
@@ -19,10 +22,20 @@ from protocol.policies.policy import (
 )
 from protocol.policies.proceedings import Proceedings
 from protocol.progress import Progress
+from protocol.roles import PRODUCER
+from protocol.trent.committee import REVIEWED
+from protocol.trent.interface import Finding
+
+if TYPE_CHECKING:
+    from protocol.clients.prover import Prover
 
 Solver = Literal["certified", "oblivious"]
 
 MAX_PRODUCERS = 16
+STOPPED = (
+    "No linear rule was found that fits the labels and the values as written, so the matter "
+    "stopped, and nothing is proved. The producer can bring that about."
+)
 _MOST_OBLIVIOUS = 20_000, 12
 _PROVED = ("verified", "corrected", "not_separable")
 _STORIES = {
@@ -31,33 +44,95 @@ _STORIES = {
     "that could still be responsive was called for too.",
     "not_separable": "No linear rule was found that fits the labels, so nothing could be "
     "proved safe to withhold, and every document that is not privileged was disclosed.",
-    "stopped": "No linear rule was found that fits the producers' labels, so the matter "
-    "stopped. RESPONSIVE DOCUMENTS MAY BE WITHHELD, even ones labelled so.",
+    "stopped": f"{STOPPED} RESPONSIVE DOCUMENTS MAY BE WITHHELD, even ones labelled so.",
     "capped": f"{CAPPED} RESPONSIVE DOCUMENTS MAY BE WITHHELD, even ones labelled so.",
 }
 
 
-def critical_points_protocol(matter: Proceedings, rows: Rows) -> Outcome:
-    """Run on some deposited rows. What `not_separable` discloses is left to the caller."""
+class Overlooked(Message, frozen=True):
+    rows: Rows
+    needless: Count
+    """How many of the rows that were found only the rounding calls for."""
+
+
+class Unsound(Message, frozen=True):
+    """What was found is wrong for the values as written. Only the producer is told why."""
+
+
+class AskOverlooked(Question, frozen=True):
+    """Do the values as written call for more than was found on the integers?"""
+
+    reviewed: Rows
+    settled: list[bool]
+    found: Rows | None
+
+    asked_of = PRODUCER
+
+    def answer(self, client: "Prover") -> Packet:
+        more = client.overlooked(self.reviewed, self.settled, self.found)
+        return Packet(Overlooked(*more) if more else Unsound())
+
+
+def critical_points_protocol(
+    matter: Proceedings, rows: Rows, forfeit_all: bool, oblivious: bool = False
+) -> Outcome:
+    """Run on some deposited rows.
+
+    Labels that are not separable give `stopped`. With `forfeit_all` they give `not_separable`,
+    and what that discloses is left to the caller.
+    """
+    inseparable: Outcome = "not_separable" if forfeit_all else "stopped"
+    is_exact = not (oblivious or matter.offer.featuriser.rounded_columns)
+
+    def as_written(found: Finding | None, reviewed: Rows, settled: list[bool]) -> Finding | Outcome:
+        if is_exact or PRODUCER not in matter.rules.producers:  # none of several holds all values
+            return found or inseparable
+        question = AskOverlooked(reviewed, settled, found.rows if found else None)
+        answer = matter.trent.clients.ask(PRODUCER, question, Overlooked | Unsound).message
+        if isinstance(answer, Unsound):
+            return "stopped"
+        return _completed(found, answer, set(rows) - set(reviewed)) if found else inseparable
+
     matter.take_labels(rows)
-    first = matter.trent.positives_and_critical_points()
-    if first is None:
-        return "not_separable"
+    first = as_written(matter.trent.positives_and_critical_points(), [], [])
+    if not isinstance(first, Finding):
+        return first
     matter.disclose(first.rows)
     matter.uncertified += first.uncertified
     matter.first_batch = len(first.rows)
 
-    settled = matter.settle(first.rows, first.claimed)
+    settled = list(map(bool, matter.settle(first.rows, first.claimed)))
     if settled == first.claimed:
         return "verified"
 
-    leaked = matter.trent.leak(first.rows, list(map(bool, settled)))
-    if leaked is None:
-        return "not_separable"
+    leaked = as_written(matter.trent.leak(first.rows, settled), first.rows, settled)
+    if not isinstance(leaked, Finding):
+        if is_exact and not forfeit_all:
+            _require_inseparable(matter, first.rows, settled)
+        return leaked
     matter.disclose(leaked.rows)
     matter.uncertified += leaked.uncertified
     matter.leaked = leaked.rows
     return "corrected"
+
+
+def _completed(found: Finding, more: Overlooked, allowed: set[int]) -> Finding:
+    if len(allowed.difference(found.rows).intersection(more.rows)) != len(more.rows):
+        raise PeerFault(PRODUCER, "a row that is not in question is disclosed")
+    rows = sorted(found.rows + more.rows)
+    labels = dict(zip(found.rows, found.claimed, strict=False))  # Leak comes with none
+    claimed = [labels.get(row, False) for row in rows]  # every positive was found
+    return Finding(rows, claimed, min(found.uncertified + more.needless, len(rows)))
+
+
+def _require_inseparable(matter: Proceedings, reviewed: Rows, settled: list[bool]) -> None:
+    """The reviewed rows are open, so a producer who was caught cannot stop by just saying so."""
+    from protocol.solving.cone import find_axis  # with scipy, which is slow to load
+
+    if matter.trent.guarded.isdisjoint(reviewed):
+        features = matter.trent.open_features(reviewed, REVIEWED)
+        if find_axis(rays(features, np.array(settled))) is not None:
+            raise PeerFault(PRODUCER, "calls the settled labels inseparable, and they are not")
 
 
 class Strict(Policy, frozen=True, tag="strict", omit_defaults=True):
@@ -67,7 +142,9 @@ class Strict(Policy, frozen=True, tag="strict", omit_defaults=True):
     """Who finds the certificates: the producer in the clear, or the parties on shares."""
     producers: int = 1
     forfeit_all: bool = False
-    """Whether several producers accept that inseparable labels disclose every document."""
+    """Whether inseparable labels disclose every document, as in the paper, or stop the matter."""
+
+    questions = (AskOverlooked,)
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -103,9 +180,11 @@ class Strict(Policy, frozen=True, tag="strict", omit_defaults=True):
 
     def _prove_and_disclose(self, matter: Proceedings) -> Outcome:
         textless, with_text = matter.offer.textless, matter.offer.with_text
-        outcome = critical_points_protocol(matter, with_text) if with_text else "verified"
-        if outcome == "not_separable" and self.producers > 1 and not self.forfeit_all:
-            return "stopped"  # one producer's labels must not expose the others' documents
+        outcome: Outcome = "verified"
+        if with_text:
+            outcome = critical_points_protocol(matter, with_text, self.forfeit_all, self.oblivious)
+        if outcome == "stopped":
+            return outcome
         if outcome == "not_separable":
             matter.disclose(list(range(matter.offer.documents)))
         elif textless:  # outside the proof: only her own word speaks for these
@@ -114,11 +193,23 @@ class Strict(Policy, frozen=True, tag="strict", omit_defaults=True):
         return outcome
 
     def forecast(self, corpus: Corpus, labels: np.ndarray, progress: Progress) -> tuple[str, bool]:
-        if self.producers == 1:
+        """Raises BadInput for a matter that would stop before it disclosed anything."""
+        rule = corpus.featuriser
+        if self.producers > 1 and isinstance(rule, TableFeaturiser) and rule.rounded_columns:
+            raise BadInput(
+                f"the featuriser rounds {', '.join(map(repr, rule.rounded_columns))}, and with "
+                "several producers nobody can check that against the values as written; nothing "
+                "was deposited. Each producer must round those columns to at most 100,000 steps, "
+                "and all must agree on a featuriser that is fitted to such values"
+            )
+        if not self.forfeit_all:
+            _require_separable(corpus, labels)
+        if self.producers == 1 and (labels[corpus.with_text] != UNLABELLED).all():
             return forecast_of(len(undisputed_disclosure(corpus, labels == 1, progress)), labels)
+        among = "among all the producers' rows" if self.producers > 1 else "once all are labelled"
         return (
             f"Your {(labels == 1).sum():,} responsive documents will be disclosed, and whichever "
-            "others are critical among all the producers' rows.",
+            f"others are critical {among}.",
             bool((labels == 1).all()),
         )
 
@@ -153,14 +244,32 @@ class Strict(Policy, frozen=True, tag="strict", omit_defaults=True):
 
 
 def undisputed_disclosure(corpus: Corpus, positive: np.ndarray, progress: Progress) -> list[int]:
-    """The positions that go out if the court changes none of these labels."""
-    from protocol.solving.certificates import certify_labels  # with scipy, which is slow to load
+    """The positions that go out if the court changes none of these labels.
+
+    If they are not separable, that is all, as under `forfeit_all`. Raises as `Obligations.of` does.
+    """
+    from protocol.solving.obligations import Obligations  # with scipy, which is slow to load
 
     disclosed, rows = positive.copy(), corpus.with_text
     if len(rows):
-        found = certify_labels(corpus.features[rows], positive[rows], progress)
+        found = Obligations(corpus, rows, progress).of(positive[rows])
         disclosed[rows[found.disclosed] if found else slice(None)] = True
     return list(np.flatnonzero(disclosed).tolist())
+
+
+def _require_separable(corpus: Corpus, labels: np.ndarray) -> None:
+    """Raises BadInput, naming the rows in the way or the column whose rounding is."""
+    from protocol.solving.misfits import in_the_way
+    from protocol.solving.obligations import Obligations, listed
+
+    known = corpus.with_text[labels[corpus.with_text] != UNLABELLED]
+    if len(in_the_way(corpus.features[known], positive := labels[known] == 1)):
+        ids = Obligations(corpus, known).in_the_way(positive, {})
+        raise BadInput(
+            "no linear rule fits the labels, so the matter would stop; nothing was deposited. "
+            f"In the way: {listed(ids)}. Check those labels, but do not change a true one: agree "
+            "on --policy recall instead"
+        )
 
 
 def oblivious_estimate(documents: int, dimensions: int) -> tuple[int, int]:

@@ -35,16 +35,24 @@ class Outside:
 class Cone:
     """The non-negative combinations of integer generators whose entries are at most 2^16."""
 
-    def __init__(self, generators: Ring) -> None:
+    def __init__(self, generators: Ring, error: float = 0) -> None:
+        """For `locate_by_floats`, entries may be floats that are off by `error` times 2^16."""
         self._generators = generators
         self._columns = np.ascontiguousarray(generators.T / FEATURE_LIMIT)  # divides exactly
         self._lengths = np.linalg.norm(self._columns, axis=0)
         self._units = self._columns / self._lengths
         # Bounds the rounding of a dot product, relative to the sum of its terms' sizes.
-        self._rounding = 2 * (generators.shape[1] + 2) * np.finfo(float).eps
+        self._rounding = error + 2 * (generators.shape[1] + 2) * np.finfo(float).eps
 
     def locate(self, point: Ring, hunch: Floats | None = None) -> Inside | Outside:
         """`hunch` is a direction that may show the point to be outside, and so save the search."""
+        place = self.locate_by_floats(point, hunch)
+        return place if isinstance(place, Inside | Outside) else self.locate_exactly(point, place)
+
+    def locate_by_floats(
+        self, point: Ring, hunch: Floats | None = None
+    ) -> Inside | Outside | NDArray[np.intp]:
+        """Where floats prove neither, the generators that they guess the nearest point to use."""
         target = point / FEATURE_LIMIT
         if hunch is not None and self._surely_separates(hunch, target):
             return Outside(hunch)
@@ -57,7 +65,7 @@ class Cone:
         direction = self._tilted(residual, basis)
         if self._surely_separates(direction, target):
             return Outside(direction)
-        return self.locate_exactly(point, support)
+        return support
 
     def locate_exactly(self, point: Ring, guess: NDArray[np.intp]) -> Inside | Outside:
         nearest = project(self._generators, point, guess.tolist())

@@ -41,7 +41,7 @@ def test_random_matters_equal_the_reference(seed, engine):
     expected = multi_party_discovery(
         corpus_of(values).features, sample, np.flatnonzero(labels), np.flatnonzero(truth)
     )
-    terms = Discovery(len(sample), ["canonical", "agreement"][seed % 2])
+    terms = Discovery(len(sample), ["canonical", "agreement"][seed % 2], forfeit_all=True)
     matter = stage(honest(values, labels), truth, engine, terms=terms, sample=sample)
     assert (matter.outcome, matter.disclosed) == (expected.outcome, expected.disclosed)
     produced = {int(matter.requester.documents[at].id) for at in matter.requester.closing.produced}
@@ -82,7 +82,7 @@ def test_a_disc_inside_a_ring_with_a_kernel(engine, kernel):
 def test_a_sample_with_no_classifier_releases_nothing_beyond_itself(how, labels):
     values, inside = rings()
     truth = {"ring": inside, "none": inside & False, "all": inside | True}[labels]
-    result = api.discover(values, truth, sample=40, **how)
+    result = api.discover(values, truth, sample=40, forfeit_all=True, **how)
     assert result.outcome == ("not_separable" if labels == "ring" else "one_class")
     assert set(result.disclosed) <= set(result.sample)
     assert result.produced == [name for name in result.sample if truth[int(name) - 1]]

@@ -21,6 +21,7 @@ from protocol.messaging import messages as m
 from protocol.messaging.wire import Packet
 from protocol.sealing import Document
 from protocol.solving.certificates import Certificate
+from protocol.solving.obligations import Obligation
 
 ONE = budget.WEIGHT_ONE
 
@@ -45,7 +46,12 @@ def forging(producer, question, hyperplane, disclosed, rays, weights, last_bits=
         {at: (np.array(rays), np.array(row, np.int64)) for at, row in weights.items()},
         {at: np.array(row, np.int64) for at, row in (last_bits or {}).items()},
     )
-    return Tampering(producer, question, lambda *_: producer._claim(lambda *_: forged))
+
+    def forge(*_):
+        producer._solved = [], Obligation(forged, set(disclosed))
+        return producer._claim([], [])
+
+    return Tampering(producer, question, forge)
 
 
 def refused(producer, truth, reason, engine="mpc", disclosed=()):

@@ -7,6 +7,7 @@ from staging import corpus_of, honest, random_matter, stage
 
 from launch import api
 from plaintext_ref.algorithm1 import critical_points_protocol
+from protocol.policies.strict import Strict
 
 QUICK = [
     "lattice",  # rows on the very faces of the cone
@@ -21,7 +22,8 @@ QUICK = [
 @on_every_engine("name", EXPECTED, quick=QUICK)
 def test_exact_cases_in_separate_processes(name, engine):
     case = load_case(name)
-    result = api.run(case.features, case.labels, truth=case.truth, ids=case.ids, engine=engine)
+    how = {"ids": case.ids, "engine": engine, "forfeit_all": True}
+    result = api.run(case.features, case.labels, truth=case.truth, **how)
     assert (result.outcome, result.disclosed) == (case.outcome, case.disclosed)
     assert result.uncertified == result.unneeded == 0
 
@@ -33,7 +35,7 @@ def test_random_matters_equal_the_reference(seed, engine):
     expected = critical_points_protocol(
         corpus_of(values).features, np.flatnonzero(labels), np.flatnonzero(truth)
     )
-    matter = stage(honest(values, labels), truth, engine)
+    matter = stage(honest(values, labels), truth, engine, terms=Strict(forfeit_all=True))
     assert (matter.outcome, matter.disclosed) == (expected.outcome, expected.disclosed)
     assert matter.disclosed >= set(np.flatnonzero(truth))
     assert {int(shown.id) for shown in matter.court.documents.values()} == expected.overturned

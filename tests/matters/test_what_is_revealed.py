@@ -20,7 +20,7 @@ def rows_opened(trent, what, receiver):
 
 @pytest.mark.parametrize(
     ("labels", "outcome"),
-    [(TRUTH, "verified"), (HIDING, "corrected"), (INSEPARABLE, "not_separable")],
+    [(TRUTH, "verified"), (HIDING, "corrected"), (INSEPARABLE, "stopped")],
 )
 def test_only_the_disclosed_rows_and_the_verdicts_are_opened(labels, outcome):
     matter = stage(honest(VALUES, labels), TRUTH)

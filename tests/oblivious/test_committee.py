@@ -35,6 +35,7 @@ def test_exact_cases(name, engine):
         ids=case.ids,
         solver="oblivious",
         engine=engine,
+        forfeit_all=True,
     )
 
     def points(ids):
