@@ -172,10 +172,11 @@ class Obligations:
     ) -> Rows:
         """The asked rows that the certificate withholds, and that are not safe as written."""
         bases = {row: basis for row, (basis, _) in found.weights.items() if asked[row]}
-        is_safe, outside = rays.cone_of(generators), []
+        # The few extreme rays settle nearly every doubt, and faster than all the generators.
+        cones, outside = (rays.cone_of(found.rays), rays.cone_of(generators)), []
         doubtful = sorted(bases.keys() - rays.surely_inside(bases))
         for row in tracked(doubtful, _STEP, self._progress):
-            if not is_safe(row):
+            if not any(holds(row) for holds in cones):
                 outside.append(row)
             if len(outside) > 16 + len(found.disclosed) // 10:
                 raise self.too_coarse("hides many rows that must be disclosed")

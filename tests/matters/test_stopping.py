@@ -65,12 +65,13 @@ def test_several_producers():
 
 
 def test_documents_with_no_text_do_not_go_out_after_a_stop():
-    texts = ["brake lever cracked", "lunch menu today", "annual budget figures"] * 4 + [""]
-    labels = [1, 0, 0] * 3 + [1, 1, 0, 1]
+    topics = "brake lever cracked", "lunch menu soup", "annual budget figures", "golf club outing"
+    texts = [*topics * 10, ""]
+    labels = [1, 0, 0, 0] * 9 + [1, 1, 0, 0, 1]
     stopped = api.run_documents(texts, labels, policy="strict", engine="plaintext")
-    assert (stopped.outcome, stopped.disclosed, stopped.in_the_way) == ("stopped", [], ["11"])
+    assert (stopped.outcome, stopped.disclosed, stopped.in_the_way) == ("stopped", [], ["38"])
     how = {"engine": "plaintext", "forfeit_all": True}
-    assert len(api.run_documents(texts, labels, policy="strict", **how).disclosed) == 13
+    assert len(api.run_documents(texts, labels, policy="strict", **how).disclosed) == 41
     with pytest.raises(BadInput, match="would need the strict policy"):
         api.run_documents(texts, labels, **how)
 
