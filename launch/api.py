@@ -199,7 +199,7 @@ def discover(
     """
     inputs = MatterInputs.of_table(features, labels, truth, ids, columns, kernel)
     size, positions = checked_sample(sample, seed, inputs)
-    terms = Discovery(size, check, cap, bool(forfeit_all))
+    terms = Discovery(size, check, cap=cap, forfeit_all=bool(forfeit_all))
     progress, learner = as_progress(progress), None if learner is None else as_learner(learner)
     if single_party and strategies != TRUTHFUL:
         raise BadInput("a single party is honest, so it takes no strategies")

@@ -62,7 +62,7 @@ def discover(
         if single_party:
             result = discovery.single_party_discovery(inputs, size, positions, None, progress)
         else:
-            terms = Discovery(size, check, cap, forfeit_all)
+            terms = Discovery(size, check, cap=cap, forfeit_all=forfeit_all)
             engine = playing.given(playing.engine)
             result = discovery.rehearse_discovery(
                 inputs, terms, positions, engine, playing.deadline, None, progress

@@ -70,7 +70,7 @@ class _Sampling(Policy, frozen=True):
     """What the classifier must be: the canonical SVM, or any that agrees with the labels."""
 
 
-class Discovery(_Sampling, frozen=True, tag="discover", omit_defaults=True):
+class Discovery(_Sampling, frozen=True, tag="discover", kw_only=True, omit_defaults=True):
     """The protocol on a sample, and the requester's classifier on the rest."""
 
     cap: int | None = field(default_factory=lambda: None)

@@ -25,7 +25,7 @@ def test_summary(run_case):
     [("lattice", 36), ("producer-hides-all", 120), ("claim-not-separable", 40)],
 )
 def test_json_is_one_object_and_every_outcome_exits_with_0(run_case, name, documents, engine):
-    ended = run_case(name, "--json", "--engine", engine)
+    ended = run_case(name, "--json", "--engine", engine, "--forfeit-all")
     assert ended.status == 0
     report = json.loads(ended.out)
     assert report.items() >= {"format": 1, "documents": documents, **EXPECTED[name]}.items()
