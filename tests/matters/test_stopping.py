@@ -66,7 +66,7 @@ def test_several_producers():
 
 def test_documents_with_no_text_do_not_go_out_after_a_stop():
     topics = "brake lever cracked", "lunch menu soup", "annual budget figures", "golf club outing"
-    texts = [*topics * 10, ""]
+    texts = [topic + "!" * count for count in range(10) for topic in topics] + [""]
     labels = [1, 0, 0, 0] * 9 + [1, 1, 0, 0, 1]
     stopped = api.run_documents(texts, labels, policy="strict", engine="plaintext")
     assert (stopped.outcome, stopped.disclosed, stopped.in_the_way) == ("stopped", [], ["38"])
