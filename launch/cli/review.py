@@ -49,18 +49,37 @@ def import_(
     submit: Annotated[
         bool, Option("--submit", help="Then submit the batch, which cannot be undone.")
     ] = False,
+    replace: Annotated[
+        bool, Option("--replace", help="Where the file differs from what is saved, take the file.")
+    ] = False,
+    keep: Annotated[
+        bool, Option("--keep", help="There, keep what is saved, and add the file's notes to it.")
+    ] = False,
     encoding: Annotated[
         str | None, Option(metavar="NAME", help="The file's encoding, such as cp1251 or gbk.")
     ] = None,
 ) -> None:
-    """Save the decisions in a CSV file. A blank cell changes nothing."""
+    """Save the decisions in a CSV file. A blank cell changes nothing, and a conflict stops it."""
     from launch.files import read_file
     from launch.review.sheet import read_sheet
     from protocol.tables import MAX_BYTES
+    from protocol.tables.messages import quoted
 
+    if replace and keep:
+        raise BadInput("give either --replace or --keep")
     desk, batch = _open_batch(home)
     data = read_file(file, MAX_BYTES)
-    desk.save(batch.key, read_sheet(data, str(file), desk, batch, encoding=encoding, notify=warn))
+    changes = read_sheet(data, str(file), desk, batch, encoding=encoding, notify=warn)
+    ids = desk.ids(batch.key)
+    conflicts = desk.import_(batch.key, changes, "sheet" if replace else "saved" if keep else None)
+    heading = "Replaced" if replace else "Kept" if keep else "Conflict"
+    for one in conflicts:
+        warn(f"{heading}: in document {one.number:,}, {quoted(ids[one.number - 1])}, {one}.")
+    if conflicts and not (replace or keep):
+        raise BadInput(
+            f"{file} contradicts what is saved, so nothing was imported. Blank those cells, or "
+            "add --keep to keep what is saved, or --replace to correct it"
+        )
     say(f"Saved: {_progress(desk, batch)}.")
     if submit:
         desk.submit(batch.key)

@@ -89,7 +89,10 @@ def routes(desk: Desk, news: News) -> Blueprint:
         if not desk.keeps(key, number):
             gone = "This document is no longer kept here. Your decision and your note are."
             return _json(id="", parts=[], notices=[gone], answer=answer)
-        one, parts, found = shown(key, number)
+        try:
+            one, parts, found = shown(key, number)
+        except BadInput as error:  # an earlier preview must not stay on the page
+            return _json(id="", parts=[], notices=[f"Nothing is shown: {error}."], answer=answer)
         notices = reading.in_plain_words(found.notices)
         if desk.batch(key).task == "privilege" and answer.claim and not request.args.get("rest"):
             try:
@@ -129,8 +132,8 @@ def routes(desk: Desk, news: News) -> Blueprint:
 
     @at.post("/<key>/<int:number>")
     def save(key: str, number: int) -> Response:
-        former = desk.decide(key, number, _sent(Change), request.args.get("tab", ""))
-        return _json(**_status(desk, key, number), former=former)
+        former, told = desk.decide(key, number, _sent(Change), request.args.get("tab", ""))
+        return _json(**_status(desk, key, number), former=former, told=told)
 
     @at.post("/<key>/<int:number>/undo")
     def undo(key: str, number: int) -> Response:

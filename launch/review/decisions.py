@@ -23,6 +23,17 @@ class Answer:
         return all(getattr(self, name) is not None for name in needs(task))
 
 
+class Change(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """What is unset stays as it is, and None takes a decision back."""
+
+    responsive: bool | msgspec.UnsetType | None = msgspec.UNSET
+    upheld: bool | msgspec.UnsetType | None = msgspec.UNSET
+    note: str | msgspec.UnsetType = msgspec.UNSET
+    claim: PrivilegeClaim | msgspec.UnsetType = msgspec.UNSET
+    seen: Answer | None = None
+    """What a page showed when the change was made."""
+
+
 class Earlier(NamedTuple):
     """An answer in an earlier batch."""
 

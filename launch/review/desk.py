@@ -5,18 +5,29 @@ import json
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import msgspec
 
 from launch.matter.state import State
-from launch.review.decisions import Answer, Earlier, Task, alike, begun, digest_of, identity, needs
+from launch.review.decisions import (
+    Answer,
+    Change,
+    Earlier,
+    Task,
+    alike,
+    begun,
+    digest_of,
+    identity,
+    needs,
+)
 from launch.review.decisions import standing as standing_answer
 from launch.review.finding import Index
+from launch.review.merging import Conflict, from_page, from_sheet
 from protocol.documents.readings import Lazy
 from protocol.documents.redaction import PrivilegeClaim, substitute
 from protocol.errors import BadInput
-from protocol.sealing import About, Document, encoded
+from protocol.sealing import About, Document, decoded, encoded
 
 __all__ = ["Answer", "Batch", "Change", "Desk", "Former", "Task", "identity"]
 
@@ -29,9 +40,8 @@ _STANDING = "review: standing"
 _TABLES = (
     """review_batches (key TEXT PRIMARY KEY, task TEXT, request TEXT, columns TEXT,
         may_abstain INTEGER, total INTEGER, submitted INTEGER DEFAULT 0)""",
-    """review_documents (batch TEXT, number INTEGER, id TEXT, kind TEXT, content BLOB,
+    """review_sealed (batch TEXT, number INTEGER, id TEXT, sha256 BLOB, document BLOB,
         PRIMARY KEY (batch, number))""",
-    """review_abouts (batch TEXT, number INTEGER, about BLOB, PRIMARY KEY (batch, number))""",
     """review_answers (batch TEXT, number INTEGER, responsive INTEGER, upheld INTEGER,
         note TEXT DEFAULT '', PRIMARY KEY (batch, number)) WITHOUT ROWID""",
     """review_remembered (task TEXT, identity BLOB, responsive INTEGER, upheld INTEGER, note TEXT,
@@ -42,15 +52,6 @@ _ADDED_COLUMNS = {
     **{"identity": "BLOB", "digest": "BLOB"},
 }
 _ANSWER = "responsive, upheld, note, claim"
-
-
-class Change(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """What is unset stays as it is, and None takes a decision back."""
-
-    responsive: bool | msgspec.UnsetType | None = msgspec.UNSET
-    upheld: bool | msgspec.UnsetType | None = msgspec.UNSET
-    note: str | msgspec.UnsetType = msgspec.UNSET
-    claim: PrivilegeClaim | msgspec.UnsetType = msgspec.UNSET
 
 
 class Former(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -106,7 +107,7 @@ class Desk:
                 state.execute(f"ALTER TABLE review_answers ADD {name} {_ADDED_COLUMNS[name]}")
             state.execute("CREATE INDEX IF NOT EXISTS review_known ON review_answers (identity)")
             self.index = Index(state)
-            self._identify_stored()
+            self._take_over_stored()
 
     def ask(
         self,
@@ -154,7 +155,7 @@ class Desk:
         """
         rows = self._state.execute(
             "SELECT max(coalesce(id, '')), identity FROM review_answers "
-            "JOIN review_batches ON key = batch LEFT JOIN review_documents USING (batch, number) "
+            "JOIN review_batches ON key = batch LEFT JOIN review_sealed USING (batch, number) "
             f"WHERE identity IS NOT NULL AND task IN ({', '.join('?' * len(tasks))}) "
             "GROUP BY identity ORDER BY min(review_batches.rowid), min(number)",
             tasks,
@@ -236,16 +237,14 @@ class Desk:
         return None
 
     def ids(self, key: str) -> list[str]:
-        sql = "SELECT id FROM review_documents WHERE batch = ? ORDER BY number"
+        sql = "SELECT id FROM review_sealed WHERE batch = ? ORDER BY number"
         return [row[0] for row in self._state.execute(sql, [key])]
 
     def document(self, key: str, number: int) -> Document:
-        both = "review_documents LEFT JOIN review_abouts USING (batch, number)"
-        id_, content, kind, about = self._row(f"id, content, kind, about FROM {both}", key, number)
-        return Document(id_, content, kind, about and msgspec.msgpack.decode(about, type=About))
+        return decoded(self._row("document FROM review_sealed", key, number)[0])
 
     def keeps(self, key: str, number: int) -> bool:
-        sql = "SELECT 1 FROM review_documents WHERE batch = ? AND number = ?"
+        sql = "SELECT 1 FROM review_sealed WHERE batch = ? AND number = ?"
         return number.bit_length() < 64 and bool(self._state.execute(sql, [key, number]))
 
     def answer(self, key: str, number: int) -> Answer:
@@ -261,23 +260,41 @@ class Desk:
             batch = self.require_open(key)
             for number, change in changes.items():
                 _check(batch, number, change)
-                given = msgspec.structs.asdict(change).items()
+                given = ((name, getattr(change, name)) for name in _ANSWER.split(", "))
                 cells = {name: value for name, value in given if value is not msgspec.UNSET}
                 if "claim" in cells:
                     cells["claim"] = msgspec.msgpack.encode(change.claim)
-                if is_decision := bool(cells.keys() & {"responsive", "upheld"}):
-                    cells["author"] = author
+                if cells.keys() & {"responsive", "upheld"}:
+                    is_reopened = change.upheld is None and "claim" in cells
+                    cells["author"] = "" if is_reopened else author  # or an undo would narrow it
                 self._update(key, number, cells)
-                if batch.task == "screen" and is_decision and change.upheld is not None:
+                if batch.task == "screen" and isinstance(change.upheld, bool):
                     self._check_screening(key, number)
 
-    def decide(self, key: str, number: int, change: Change, author: str) -> Former:
+    def decide(self, key: str, number: int, change: Change, author: str) -> tuple[Former, str]:
+        """A change from a page. Gives the decision before it, and what to tell the person."""
         with self._state.transaction():
             responsive, upheld, by = self._row(
                 "responsive, upheld, author FROM review_answers", key, number
             )
+            change, told = from_page(self.require_open(key).task, self.answer(key, number), change)
             self.save(key, {number: change}, author)
-        return Former(_MEANINGS[responsive], _MEANINGS[upheld], by)
+        return Former(_MEANINGS[responsive], _MEANINGS[upheld], by), told
+
+    def import_(
+        self, key: str, changes: Mapping[int, Change], winner: Literal["sheet", "saved"] | None
+    ) -> list[Conflict]:
+        """The changes from a sheet. With conflicts and no `winner`, nothing is saved."""
+        with self._state.transaction():
+            task, merged, conflicts = self.require_open(key).task, {}, []
+            for number, change in changes.items():
+                merged[number], its = from_sheet(
+                    task, number, self.answer(key, number), change, replacing=winner == "sheet"
+                )
+                conflicts += its
+            if winner or not conflicts:
+                self.save(key, merged)
+        return conflicts
 
     def undo(self, key: str, number: int, former: Former, author: str) -> None:
         with self._state.transaction():
@@ -313,14 +330,12 @@ class Desk:
             if content is None:
                 self._state.execute("UPDATE review_remembered SET claim = NULL")
                 return self._discard("TRUE", [])
-            where = "length(content) = ? AND content = ?"
-            sql = f"SELECT batch, number FROM review_documents WHERE {where}"
-            for place in self._state.execute(sql, [len(content), content]):
+            sql = "SELECT batch, number FROM review_sealed WHERE sha256 = ?"
+            for place in self._state.execute(sql, [hashlib.sha256(content).digest()]):
                 self._discard("batch = ? AND number = ?", place)
 
     def _discard(self, where: str, parameters: Sequence[object]) -> None:
-        for table in ("review_documents", "review_abouts"):
-            self._state.execute(f"DELETE FROM {table} WHERE {where}", parameters)
+        self._state.execute(f"DELETE FROM review_sealed WHERE {where}", parameters)
         self.index.blank(where, parameters)
 
     def _keep_rulings_only(self, key: str) -> None:
@@ -385,18 +400,34 @@ class Desk:
             if its in alike(task)
         ]
 
-    def _identify_stored(self) -> None:
-        """States 1 and 2 kept no identity with an answer."""
-        for key, number, task, is_marked in self._state.execute(
+    def _take_over_stored(self) -> None:
+        """States 1 and 2 kept a document field by field, and no identity with its answer."""
+        execute = self._state.execute
+        if not execute("SELECT 1 FROM sqlite_master WHERE name = 'review_documents'"):
+            return
+        execute("CREATE TABLE IF NOT EXISTS review_abouts (batch TEXT, number INTEGER, about BLOB)")
+        both = "review_documents LEFT JOIN review_abouts USING (batch, number)"
+        for key, number, task, is_marked in execute(
             "SELECT batch, number, task, marked FROM review_answers "
-            "JOIN review_documents USING (batch, number) JOIN review_batches ON key = batch "
-            "WHERE identity IS NULL"
+            "JOIN review_documents USING (batch, number) JOIN review_batches ON key = batch"
         ):
-            one, claim = self.document(key, number), self.answer(key, number).claim
+            id_, content, kind, about = self._row(
+                f"id, content, kind, about FROM {both}", key, number
+            )
+            said = msgspec.msgpack.decode(about, type=About) if about else None
+            execute("DELETE FROM review_documents WHERE batch = ? AND number = ?", [key, number])
+            self._keep(key, number, Document(id_, content, kind, said))
+            claim = self.answer(key, number).claim
             if task == "screen":  # their marks were of whole documents
                 claim = PrivilegeClaim() if is_marked else None
-            known, digest = identity(one.id, one.content), digest_of(task, one.content, claim)
+            known, digest = identity(id_, content), digest_of(task, content, claim)
             self._update(key, number, {"identity": known, "digest": digest})
+        execute("DROP TABLE review_documents")
+        execute("DROP TABLE review_abouts")
+
+    def _keep(self, key: str, number: int, one: Document) -> None:
+        row = [key, number, one.id, hashlib.sha256(one.content).digest(), encoded(one)]
+        self._state.execute("INSERT INTO review_sealed VALUES (?, ?, ?, ?, ?)", row)
 
     def _identify_discarded(
         self, task: Task, documents: Sequence[Document], asked: list[_Question]
@@ -440,13 +471,7 @@ class Desk:
                     [key, batch.task, batch.total],
                 )
                 for number, (one, question) in enumerate(zip(documents, asked, strict=True), 1):
-                    execute(
-                        "INSERT INTO review_documents VALUES (?, ?, ?, ?, ?)",
-                        [key, number, one.id, one.kind, one.content],
-                    )
-                    if one.about:
-                        about = msgspec.msgpack.encode(one.about)
-                        execute("INSERT INTO review_abouts VALUES (?, ?, ?)", [key, number, about])
+                    self._keep(key, number, one)
                     self._begin(batch, number, question)
             execute(
                 "UPDATE review_batches SET request = ?, columns = ?, may_abstain = ? WHERE key = ?",

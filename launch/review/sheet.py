@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from difflib import SequenceMatcher
 from itertools import starmap
 
 from msgspec import UNSET, UnsetType, ValidationError, convert
@@ -16,9 +17,9 @@ from protocol.documents.extracted import Part, well_formed
 from protocol.documents.parts import own_text, time_sent
 from protocol.documents.redaction import PrivilegeClaim
 from protocol.tables import Table, read_table
-from protocol.tables.column import Column
-from protocol.tables.labels import MEANINGS, label_key
-from protocol.tables.messages import quoted
+from protocol.tables.column import Column, name_key
+from protocol.tables.labels import MARKS, MEANINGS, label_key
+from protocol.tables.messages import fault, quoted
 
 _HEADER = ("number", "id", "subject or excerpt", "label", "privilege", "note")
 _ABOUT = ("sender", "date", "text")
@@ -27,7 +28,8 @@ _LABELS = {True: "responsive", False: "not responsive", None: ""}
 _RULINGS = {True: "upheld", False: "denied", None: ""}
 _RULING_MEANINGS = {"upheld": True, "uphold": True, "denied": False, "deny": False}
 _SCREENINGS = {True: "claimed", False: "released", None: ""}
-_SCREENING_MEANINGS = {"claimed": True, "claim": True, "released": False, "release": False}
+# A bare yes or no may as well mean "release it".
+_SCREENING_MEANINGS = {word: marks for word, marks in MARKS.items() if word not in MEANINGS}
 _EXCERPT_CHARACTERS = 200
 _CELL_CHARACTERS = 32_000  # Excel's limit is a little more
 # The apostrophe that `csv_bytes` adds. Some spreadsheets save it, and others drop it.
@@ -52,7 +54,8 @@ def export_sheet(desk: Desk, batch: Batch) -> bytes:
         withheld = (
             str(n) for n, one in enumerate(attached, 1) if _sha256(one) in claim.attachments
         )
-        claimed = claim.basis, claim.description, "\n".join(claim.passages), " ".join(withheld)
+        passages = "\n".join(" ".join(one.split()) for one in claim.passages)
+        claimed = claim.basis, claim.description, passages, " ".join(withheld)
         return [
             *(number, _one_line(document.id), _one_line(excerpt)),
             *(_LABELS[answer.responsive], rulings[answer.upheld], well_formed(answer.note)),
@@ -74,7 +77,7 @@ def read_sheet(
     encoding: str | None = None,
     notify: Callable[[str], None] = lambda note: None,
 ) -> dict[int, Change]:
-    """By document number. One doubtful cell refuses the whole file."""
+    """For `Desk.import_`, by document number. One doubtful cell refuses the whole file."""
     table = read_table(data, name, expect=_HEADER, encoding=encoding, prose=True)
     for guess in table.notes:
         notify(guess)
@@ -92,6 +95,12 @@ def read_sheet(
         table.column("privilege")
     else:
         table.column("label")
+    for meant in ("note", "privilege", *_CLAIM * is_screening):
+        others = [one for one in table.columns if name_key(one) not in (*_HEADER, *_ABOUT, *_CLAIM)]
+        alike = [one for one in others if _is_like(name_key(one), meant) and any(table.column(one))]
+        if alike and table.find(meant) is None:
+            problem = f"it would be ignored; name it {quoted(meant)}, or delete it"
+            raise fault(table.name, problem, table.header_line, alike[0])
     claims = _claims(table, numbers, desk, batch) if is_screening else [UNSET] * len(table)
     changes: dict[int, Change] = {}
     cells = zip(numbers, labels, rulings, notes or [""] * len(table), claims, strict=True)
@@ -118,18 +127,21 @@ def _claims(
         hashes = {str(n): _sha256(one) for n, one in enumerate(parts) if n}
         if unknown := set(named := re.findall(r"[^\s,;]+", withhold)) - hashes.keys():
             raise table.column(_CLAIM[3]).fault(row, f"it has no attachment {quoted(min(unknown))}")
-        so_far = desk.answer(batch.key, number).claim or PrivilegeClaim()
         given = {
-            "basis": basis or so_far.basis,
-            "description": description or so_far.description,
-            "passages": [one for one in redact.splitlines() if one.strip()] or so_far.passages,
-            "attachments": [hashes[one] for one in named] or so_far.attachments,
+            "basis": basis,
+            "description": description,
+            "passages": [one for one in redact.splitlines() if one.strip()],
+            "attachments": [hashes[one] for one in named],
         }
         try:
             claims.append(convert(given, PrivilegeClaim) if any(cells) else UNSET)
         except ValidationError as error:
             raise table.column("id").fault(row, f"the claim is too long: {error}") from None
     return claims
+
+
+def _is_like(heading: str, name: str) -> bool:
+    return heading.startswith(name.split()[0]) or SequenceMatcher(None, heading, name).ratio() > 0.7
 
 
 def _sha256(part: Part) -> str:

@@ -114,7 +114,7 @@ def mails(count):
 
 
 def test_finding_things(desk, ask, page):
-    ask("review", [*mails(2)], may_abstain=True)
+    ask("label", [*mails(2)], may_abstain=True)
     desk.save(first := desk.open_batch().key, {1: Change(True, note="from last week")})
     desk.submit(first)
     ask("review", [*mails(150)], may_abstain=True)

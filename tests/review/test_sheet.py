@@ -6,6 +6,7 @@ from typer.testing import CliRunner
 
 from launch.cli.review import app
 from launch.review.desk import Answer, Change
+from protocol.documents.redaction import PrivilegeClaim
 from protocol.errors import BadInput
 from protocol.sealing import Document
 
@@ -114,3 +115,78 @@ def test_a_screening_in_a_sheet(desk, ask, review, sheet):
     sheet.write_text(heading + "Settle now\n")
     review("import", "--submit")
     assert ask("screen", documents)[0].claim.passages == ("Settle now",)
+
+
+def test_a_second_sheet_overwrites_nothing_unless_told_to(desk, ask, disclose, sheet, tmp_path):
+    def imported(rows, *options):
+        sheet.write_text(f"id,label,note\n{rows}\n")
+        return disclose("review", "import", sheet, "--home", tmp_path, *options)
+
+    ask("review", texts("a", "b", "c"))
+    key, first, second = desk.open_batch().key, "a,yes,Ann's\nb,no,", "a,no,Bob's\nb,no,ok\nc,yes,"
+    assert imported(first).status == imported(first).status == 0
+    before, refused = desk.answers(key), imported(second, "--submit")
+    assert refused.status
+    assert desk.answers(key) == before
+    for shown in ("'a'", "saved as responsive", "has not responsive", "Ann's", "Bob's"):
+        assert shown in " ".join(refused.err.split())
+    assert imported(second, "--keep").status == 0
+    both = [Answer(True, None, "Ann's\nBob's"), Answer(False, None, "ok"), Answer(True)]
+    assert desk.answers(key) == both
+    assert "Ann's" in imported(second, "--replace").err
+    assert desk.answers(key) == [Answer(False, None, "Bob's"), *both[1:]]
+
+
+def claim(*passages):
+    return PrivilegeClaim("Advice", "On it", passages)
+
+
+@pytest.mark.parametrize(
+    ("saved", "row", "kept", "replaced"),
+    [
+        (claim(), "claimed,,SUM", claim(), claim("SUM")),
+        (claim(), ",,SUM", claim(), claim("SUM")),
+        (claim("0"), "claimed,,SUM", claim("SUM", "0"), claim("SUM")),
+        (claim(), "claimed,Work,", claim(), PrivilegeClaim("Work", "On it")),
+    ],
+)
+def test_a_sheet_never_narrows_a_claim_in_silence(
+    desk, ask, review, sheet, saved, row, kept, replaced
+):
+    ask("screen", texts("a"))
+    desk.save(key := desk.open_batch().key, {1: Change(upheld=True, claim=saved)})
+    sheet.write_text(f"id,privilege,basis,redact\na,{row}\n")
+    with pytest.raises(BadInput, match="contradicts what is saved"):
+        review("import")
+    assert desk.answer(key, 1).claim == saved
+    for option, expected in (("--keep", kept), ("--replace", replaced)):
+        review("import", option)
+        assert desk.answer(key, 1) == Answer(None, True, "", expected)
+
+
+def test_an_exported_screening_comes_back_unchanged(desk, ask, review):
+    documents = [Document("a", b"Settle\n> now.", "text"), *texts("b")]
+    ask("screen", documents, claims=[claim("Settle\n> now."), None])
+    desk.save(key := desk.open_batch().key, {2: Change(upheld=False, note=" two\r\nlines ")})
+    before = desk.answers(key)
+    review("export")
+    review("import", "--submit")
+    assert desk.answers(key) == before
+
+
+def test_the_usual_marks_and_a_basis_with_none(desk, ask, review, sheet):
+    ask("screen", texts(*"abcd"))
+    desk.save(key := desk.open_batch().key, {4: Change(upheld=False)})
+    rows = "a,Privileged,Advice,On it\nb,x,Advice,On it\nc,Not privileged,,\nd,,Advice,"
+    sheet.write_text(f"id,privilege,basis,description\n{rows}\n")
+    with pytest.raises(BadInput, match="1 of 4 undecided; the first is number 4"):
+        review("import", "--submit")
+    assert [one.upheld for one in desk.answers(key)] == [True, True, False, None]
+
+
+@pytest.mark.parametrize("heading", ["withhold", "Attachments", "redactions", "notes", "bases"])
+def test_a_misspelt_heading_is_not_ignored(ask, review, sheet, heading):
+    ask("screen", texts("a"))
+    sheet.write_text(f"id,privilege,{heading}\na,released,1\n")
+    with pytest.raises(BadInput, match="would be ignored"):
+        review("import")

@@ -100,7 +100,7 @@ export function drawDocument(found, view) {
   $("id").textContent = [found.id, ...found.custodians ?? []].join(" · ");
   $("notices").replaceChildren(...found.notices.map((text) => element("li", "", text)));
   $("parts").replaceChildren(...found.parts.map((part, at) => {
-    const address = (name) => `${view.path}/${at}/${name}${view.rest ? "?rest=1" : ""}`;
+    const address = (name) => `${view.path}/${at}/${name}${view.rest ? `?rest=${view.rest}` : ""}`;
     const link = element("a", "", `Download (${part.kind}, ${size(part.size)})`);
     Object.assign(link, { href: address("original"), download: "", ariaLabel: `${link.text}: ${part.name}` });
     const box = element("div", at ? "attachment" : "own");

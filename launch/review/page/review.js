@@ -15,7 +15,6 @@ const TASKS = {
     "Screen for privilege",
     "These are about to go to the requester. Whatever you claim goes to the court first, and if " +
       "it is responsive and upheld it counts against your recall.",
-    "will be RELEASED to the requester",
   ],
   review: [
     "Review the disclosed documents",
@@ -43,7 +42,10 @@ let status = { batch: null, batches: [], terms: [] };
 let news = {};
 let shown = null; // its batch, number, document and answer, and whether it is the rest of one
 let undoable = [];
-let unsaved = {}; // the note and the claim, until the server has them
+let unsaved = {}; // the note and the claim until the server has them, and the answer that they edit
+let previews = 0; // in a picture's address, so that the browser shows no earlier one
+let releasing = 0; // how many undecided documents the open dialog offers to release
+let pressed = null; // the answer that was on show when a button was pressed
 let busy = false;
 let queue = Promise.resolve();
 
@@ -53,6 +55,8 @@ const isOpen = () => Boolean(shown) && shown.batch.key === status.batch?.key;
 const path = () => `${shown.batch.key}/${shown.number}`;
 const claim = () => unsaved.claim ?? shown.answer.claim ?? NO_CLAIM;
 const isPartial = () => Boolean(claim().passages.length || claim().attachments.length);
+const extent = (one) => JSON.stringify([one?.passages ?? [], one?.attachments ?? []]);
+const lines = (text) => text.split("\n").filter((one) => one.trim());
 const terms = () => [...status.terms, ...news.terms ?? []];
 const relist = (near = shown.number) => refreshList(shown.batch, near, shown.number).catch(() => {});
 
@@ -61,12 +65,21 @@ function warn(id, text) {
   $(id).hidden = !text;
 }
 
+// A field with the caret in it follows another browser too, or its next key would undo that work.
+function fill(id, value, isSame = $(id).value === value) {
+  if (isSame) return;
+  const { selectionStart, selectionEnd } = $(id);
+  $(id).value = value;
+  if ($(id) === document.activeElement) $(id).setSelectionRange(selectionStart, selectionEnd);
+}
+
 function drawStanding() {
   const { batch, batches, decided } = status;
   [$("idle").hidden, $("desk").hidden] = [Boolean(shown), !shown];
   $("toggle").hidden = !shown;
   $("submit").hidden = !isOpen();
   $("submit").disabled = Boolean(batch) && decided < batch.total && !batch.may_abstain;
+  $("release").hidden = !isOpen() || batch.task !== "screen" || decided === batch.total;
   document.title = batch ? `Review: ${count(batch.total - decided)} left` : "Review";
   write("task", shown ? TASKS[shown.batch.task][0] : news.name || "Review");
   write("progress", isOpen() ? `${count(decided)} of ${count(batch.total)} decided` : shown ? "Submitted" : "");
@@ -107,12 +120,14 @@ function draw() {
   $("claim").hidden = !rulings;
   $("redact").hidden = $("redact").disabled = !screening || !isOpen();
   Object.assign($("preview"), { disabled: !isPartial() && !shown.rest, ariaPressed: shown.rest });
-  const { basis, description, passages } = claim();
-  for (const [id, value] of Object.entries({ basis, description, passages: passages.join("\n") })) {
-    if ($(id) !== document.activeElement) $(id).value = value;
-    $(id).readOnly = busy || !screening || !isOpen();
-  }
-  if (unsaved.note === undefined && $("note").value !== answer.note) $("note").value = answer.note;
+  const passages = claim().passages.map((one) => one.replace(/\s*[\r\n]\s*/g, " ")).join("\n");
+  fill("basis", claim().basis);
+  fill("description", claim().description);
+  fill("passages", passages, lines($("passages").value).join("\n") === passages);
+  for (const id of ["basis", "description", "passages"]) $(id).readOnly = busy || !screening || !isOpen();
+  write("extent", isPartial() ? "The claim is of these parts only. The requester gets the rest."
+    : "With no passage and no attachment, a claim is of the whole document.");
+  fill("note", unsaved.note ?? answer.note);
   $("note").readOnly = busy || !isOpen();
   if ($("goto") !== document.activeElement) Object.assign($("goto"), { value: number, max: batch.total });
   $("undo").disabled = !isOpen() || !undoable.length;
@@ -122,8 +137,9 @@ function draw() {
 function drawPaper() {
   const editable = shown.batch.task === "screen" && isOpen() && !shown.rest;
   $("request").replaceChildren(highlighter({ terms: terms() })(shown.batch.request));
+  shown.drawn = extent(claim());
   drawDocument(shown.document, {
-    path: path(), rest: shown.rest, terms: terms(), sought: list.words, claimed: claim().passages,
+    path: path(), rest: shown.rest && ++previews, terms: terms(), sought: list.words, claimed: claim().passages,
     claim: shown.rest ? null : claim(), onWithhold: editable && withhold,
   });
 }
@@ -138,7 +154,8 @@ async function show(batch, number, rest = false) {
   await saveDrafts();
   const found = await call(`${batch.key}/${number}${rest ? "?rest=1" : ""}`);
   if (batch.key !== shown?.batch.key) offerFilters(batch.task, $("filter").value);
-  shown = { batch, number, rest, document: found, answer: found.answer };
+  if (batch.key !== shown?.batch.key || number !== shown.number) warn("caution", "");
+  shown = { batch, number, rest, document: found, answer: found.answer, fetched: extent(found.answer.claim) };
   document.activeElement.blur(); // so that each field is drawn anew
   draw();
   drawPaper();
@@ -148,16 +165,30 @@ async function show(batch, number, rest = false) {
   relist();
 }
 
+// The paper shows the claim as it is now, whoever has edited it.
+async function followClaim() {
+  if (!shown || unsaved.claim) return;
+  const now = extent(shown.answer.claim);
+  if (shown.rest && shown.fetched !== now) {
+    const found = await call(`${path()}?rest=1`);
+    Object.assign(shown, { document: found, fetched: extent(found.answer.claim) });
+  } else if (shown.drawn === now) return;
+  const ticked = document.activeElement.matches("#parts input") && document.activeElement.value;
+  drawPaper();
+  if (ticked) $("parts").querySelector(`input[value="${ticked}"]`)?.focus();
+}
+
 async function adopt(found) {
   const before = status;
   [status, news] = [found, found.news ?? news];
   if (found.batch?.key !== before.batch?.key || news.leaving) {
-    if (Object.keys(unsaved).length) warn("failure", "Not saved: your last note. Its batch has closed.");
+    if (Object.keys(unsaved).length) warn("failure", "Not saved: your last edit. Its batch has closed.");
     [shown, undoable, unsaved] = [null, [], {}];
     $("confirmation").close();
     $("search").value = $("filter").value = "";
     list.words = [];
     write("saved", "");
+    warn("caution", "");
     if (found.batch) $("submitted").hidden = true;
     if (found.batch && !news.leaving) await show(found.batch, found.undecided ?? 1);
   } else if (isOpen() && found.answer) {
@@ -165,6 +196,7 @@ async function adopt(found) {
     if (found.decided !== before.decided) relist();
   }
   draw();
+  await followClaim();
 }
 
 const refresh = async () => adopt(await call(`status?batch=${shown?.batch.key ?? ""}&number=${shown?.number ?? 0}`));
@@ -193,8 +225,10 @@ async function saveDrafts() {
   while (Object.keys(unsaved).length) {
     const drafts = unsaved;
     const found = await save(drafts);
-    if (unsaved === drafts) unsaved = {};
+    const { seen, ...sent } = drafts; // what was typed meanwhile is an edit to what was sent
+    unsaved = unsaved === drafts ? {} : { ...unsaved, seen: { ...seen, ...sent } };
     warn("failure", "");
+    if (found.told) warn("caution", found.told);
     write("saved", "Saved.");
     await adopt(found);
   }
@@ -203,7 +237,11 @@ async function saveDrafts() {
 const keepDrafts = () => inTurn(saveDrafts).catch((error) => warn("failure", error.message));
 
 function draft(change) {
-  unsaved = { ...unsaved, ...change };
+  unsaved = { seen: shown.answer, ...unsaved, ...change };
+  if (shown.rest && change.claim && extent(change.claim) !== shown.fetched) {
+    $("parts").replaceChildren(); // until the new preview comes
+    shown.fetched = null;
+  }
   write("saved", "Saving…");
   keepDrafts();
 }
@@ -223,8 +261,9 @@ async function go(number) {
 
 async function decide(change) {
   await saveDrafts();
-  const [found, { batch, number }] = [await save(change), shown];
+  const [found, { batch, number }] = [await save({ ...change, seen: pressed }), shown];
   undoable.push({ number, former: found.former });
+  warn("caution", "");
   await adopt(found);
   if (!isOpen()) return;
   write("saved", `Saved: document ${count(number)} is ${decisionInWords(found.answer, batch.task)}.` +
@@ -240,6 +279,20 @@ async function search() {
   await relist(0);
   drawPaper();
   keepPlace();
+}
+
+async function confirmSubmission() {
+  await saveDrafts();
+  await refresh();
+  if (!isOpen()) return;
+  const left = status.batch.total - status.decided;
+  write("summary", `${$("progress").textContent}. After this, no decision or note can be changed.` +
+    (status.batch.task === "privilege" ? " The requester will read your notes." : ""));
+  releasing = status.batch.task === "screen" ? left : 0;
+  write("price", releasing ? `I RELEASE all ${count(left)} that I have not decided to the requester.`
+    : `I leave ${count(left)} undecided. Each ${TASKS[status.batch.task][2]}.`);
+  [$("accepting").hidden, $("confirm").disabled, $("accept").checked] = [!left, Boolean(left), false];
+  $("confirmation").showModal();
 }
 
 const ACTIONS = {
@@ -259,9 +312,8 @@ const ACTIONS = {
     const selection = getSelection();
     const passage = $("paper").contains(selection.anchorNode) && selection.toString().trim().replace(/\s+/g, " ");
     if (!passage) throw new Error("Select a passage in the document first, or type it into the box.");
-    unsaved = { ...unsaved, claim: { ...claim(), passages: [...claim().passages, passage] } };
+    unsaved = { seen: shown.answer, ...unsaved, claim: { ...claim(), passages: [...claim().passages, passage] } };
     await saveDrafts();
-    drawPaper();
   },
   async undecided() {
     await refresh();
@@ -275,20 +327,11 @@ const ACTIONS = {
     write("saved", `Undone: your last decision on document ${count(last.number)}.`);
     relist();
   },
-  async submit() {
-    await saveDrafts();
-    await refresh();
-    if (!isOpen()) return;
-    const left = status.batch.total - status.decided;
-    write("summary", `${$("progress").textContent}. After this, no decision or note can be changed.` +
-      (status.batch.task === "privilege" ? " The requester will read your notes." : ""));
-    write("price", `I leave ${count(left)} undecided. Each ${TASKS[status.batch.task][2]}.`);
-    [$("accepting").hidden, $("confirm").disabled, $("accept").checked] = [!left, Boolean(left), false];
-    $("confirmation").showModal();
-  },
+  submit: confirmSubmission,
+  release: confirmSubmission,
   async confirm() {
     $("confirmation").close();
-    await call(`${status.batch.key}/submit`, {}).catch((error) => {
+    await call(`${status.batch.key}/submit?releasing=${releasing}`, {}).catch((error) => {
       throw new Error(`Not submitted: ${error.message}`);
     });
     $("submitted").hidden = false;
@@ -301,6 +344,7 @@ const ACTIONS = {
 async function act(action) {
   if (busy) return;
   const seen = status.batch?.key;
+  pressed = shown && { ...unsaved.seen ?? shown.answer, claim: unsaved.claim ?? shown.answer.claim };
   document.body.ariaBusy = busy = true;
   draw(); // what was typed now would go to the next document
   try {
@@ -327,7 +371,7 @@ async function poll() {
   }
 }
 
-const DECISIONS = ["responsive", "unresponsive", "uphold", "deny", "submit", "confirm"];
+const DECISIONS = ["responsive", "unresponsive", "uphold", "deny", "submit", "release", "confirm"];
 for (const [id, action] of Object.entries(ACTIONS)) {
   $(id).addEventListener("click", (event) => {
     if (event.detail) $(id).blur(); // or Space, pressed to scroll, would click it again
@@ -341,13 +385,9 @@ $("redact").addEventListener("mousedown", (event) => event.preventDefault()); //
 $("cancel").addEventListener("click", () => $("confirmation").close());
 $("accept").addEventListener("change", () => ($("confirm").disabled = !$("accept").checked));
 $("note").addEventListener("input", () => draft({ note: $("note").value }));
-$("claim").addEventListener("input", () => draft({
-  claim: {
-    ...claim(), basis: $("basis").value, description: $("description").value,
-    passages: $("passages").value.split("\n").filter((one) => one.trim()),
-  },
+$("claim").addEventListener("input", ({ target: { id, value } }) => draft({
+  claim: { ...claim(), [id]: id === "passages" ? lines(value) : value },
 }));
-$("passages").addEventListener("change", drawPaper);
 $("search").addEventListener("input", search);
 $("filter").addEventListener("change", search);
 $("search").addEventListener("keydown", (event) => event.key === "Enter" && act(() => go(list.numbers[0])));
