@@ -33,13 +33,17 @@ _LOGO_BYTES = 100_000
 
 _FROM = r"(?:From|Von|De|Da|Van|От|发件人|差出人) ?[:：]"
 _SUBJECT = r"(?:Subject|Betreff|Objet|Asunto|Oggetto|Onderwerp|Тема|主题|件名) ?[:：]"
-_WROTE = r"\b(?:On|Am|Le|El) [^\n]{6,200}?(?:\n[^\n]{0,100}?)?\b(?:wrote|schrieb|écrit|escribió)\b"
-_RULE = r"--+ ?(?:Original [Mm]essage|Forwarded (?:by|[Mm]essage))|Begin forwarded message"
+_WROTE = (
+    r"\b(?:On|Am|Le|El) [^\n]{0,40}?(?:\d:\d\d|\d{4})[^\n]{0,120}?(?:\n[^\n]{0,80}?)?"
+    r"\b(?:wrote|écrit|escribió|schrieb[^\n:]{0,80}) ?:"
+)
+_RULE = r"--+ ?(?:Original [Mm]essage|Forwarded (?:by|[Mm]essage))|[Bb]egin forwarded \w+"
 _LIST = rf"\b(?:{_FROM}|To:)(?:(?!\n[ >]*\n)[\s\S]){{0,5000}}?\b{_SUBJECT}"
-_HISTORY = re.compile(rf"{_RULE}|{_LIST}|{_WROTE}[^\n:]{{0,100}}:(?!\s*>)")
+_HISTORY = re.compile(rf"{_RULE}|{_LIST}|{_WROTE}(?!\s*>)")
 _BEHIND = re.compile(r"^[ \t]*[>|].*", re.M)
 _HEADING = re.compile(
     rf"--+ ?Forwarded by .{{0,120}}?--+|{_RULE}|{_LIST}|{_WROTE}"
+    r"|(?m:^[^\n.!?]{0,60}\b(?:wrote|writes):(?=\s*>))"
     r"|(?:\b[A-Z][\w.@/-]* ){0,4}(?:on )?\d\d/\d\d/\d{2,4} \d\d:\d\d(?::\d\d)? [AP]M"
 )
 _ADDRESS = re.compile(r"(?<![\w./+-])[\w./+-]{1,100}@[\w.-]+|\b(?:https?://|www\.)[\w.-]+")
@@ -255,8 +259,13 @@ def _unquoted(reading: Kept) -> Iterator[tuple[int, str]]:
 
 def _quoted(words: Words) -> Mask:
     history = _HISTORY.search(words.text)
-    is_quoted = words.matching(_BEHIND) | bool(REPLY.match(words.text) and "\n" not in words.text)
+    is_quoted = words.matching(_BEHIND)
     return is_quoted | (words.starts >= history.start()) if history else is_quoted
+
+
+def is_stock(words: Words) -> bool:
+    """Whether it is one word, or only such words as "please see attached"."""
+    return len(words) < 2 or not _counts(words, np.array([0]), np.array([len(words)])).any()
 
 
 def _counts(words: Words, first: Places, after: Places) -> Places:

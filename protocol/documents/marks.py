@@ -12,7 +12,7 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from protocol.documents.boilerplate import REPLY, Boilerplate, Origin, origin_of
+from protocol.documents.boilerplate import REPLY, Boilerplate, Origin, is_stock, origin_of
 from protocol.documents.copies import NEAR, phrases
 from protocol.documents.extracted import MAIL, Extracted, Part
 from protocol.documents.parts import read_parts
@@ -100,17 +100,20 @@ class Holds:
             if at and part.content.strip():
                 files.append(key)
             is_file = not part.headers and (at > 0 or document.kind not in ("text", "fields"))
-            for text in (part.body, part.headers.get("Subject", "")):
-                words = Words(text)
+            for words in map(Words, _texts(part)):
                 bodies.append((words, *self._boilerplate.own(words, origin, is_file=is_file)))
+        if not claim.is_partial:  # a text that is too large is sealed without some attachments
+            files += sorted(set(reading.fingerprints) - {key for _, key in parts})
         # A bare forward adds nothing, so what it quotes must be what is claimed.
         is_bare = bool(bodies) and not self._says_something(*bodies[0], origin)
         for words, own, is_quoted in bodies:
             texts.append(self._boilerplate.telling(words, own & (is_bare | ~is_quoted), origin))
 
         passages, contexts, shortest = [], [np.zeros(0, np.uint64)], SENTENCE
-        whole = [] if claim.is_partial or any(map(len, texts[:1])) else bodies[:1]
+        # A message of a few words has no phrase, and is protected as a passage is.
+        whole = [] if claim.is_partial or files or any(map(len, texts[:1])) else bodies[:1]
         brief = [words.said(*one) for words, own, _ in whole for one in runs(own)[:1]]
+        brief = [one for one in brief if not is_stock(Words(one))]
         for words in filter(len, map(Words, [*claim.passages, *brief])):
             length, its = words.letters(0, len(words)), _whole(words)
             if claim.is_partial:
@@ -300,6 +303,15 @@ def _claimed(parts: list[tuple[Part, bytes]], claim: PrivilegeClaim) -> list[int
         if depth is not None:
             found.append(at)
     return found
+
+
+def _texts(part: Part) -> list[str]:
+    """Its body; and its subject, if that says more than the name of a thread does."""
+    subject = part.headers.get("Subject", "")
+    words = Words(own := REPLY.sub("", subject))
+    if part.body.strip() and words.letters(0, len(words)) < PHRASE:
+        return [part.body]
+    return [*filter(str.strip, [part.body]), own if own == subject else f"> {own}"]
 
 
 def _around(part: Part, length: int, wanted: int) -> list[tuple[Hashes, int]]:

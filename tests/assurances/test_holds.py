@@ -1,19 +1,23 @@
 """Whatever holds claimed words or files is held, and boilerplate holds nothing."""
 
+import csv
+import gzip
 import os
 import subprocess
 import sys
 import textwrap
+from collections import Counter
 from email.message import EmailMessage
 from hashlib import sha256
 
 import msgspec
 import pytest
+from real_data import real
 
 from protocol.documents import marks
 from protocol.documents.marks import Holds, Protected, cover
 from protocol.documents.parts import own_text, read_parts
-from protocol.documents.readings import Lazy
+from protocol.documents.readings import Lazy, kept
 from protocol.documents.redaction import PrivilegeClaim, substitute
 from protocol.sealing import Document
 
@@ -224,3 +228,38 @@ def test_a_document_outside_the_collection_and_a_bare_fingerprint():
 
 def test_nothing_is_read_before_the_first_claim():
     assert Holds(Lazy(5, lambda at: pytest.fail("read"))).claim_for(3) is None
+
+
+def test_a_subject_spreads_only_if_it_says_something():
+    def reply(subject):
+        return mail(f"RE: {subject}", "Noted.")
+
+    topic = "Harlow brake lever claim"
+    assert held(mail(topic, ADVICE), [reply(topic)]) == [None]
+    assert held(mail(topic, ""), [reply(topic)]) == [WHOLE]
+    assert held(mail(SECOND, chatter(1)), [reply(SECOND)]) == [WHOLE]
+    assert held(mail(f"Re: {chatter(1)}", ADVICE), [mail(chatter(1), "Hello.", 1)]) == [None]
+
+
+def test_prose_is_not_taken_for_the_heading_of_a_quotation():
+    sentence = "On balance the weld was known to be weak by the engineer who wrote it up."
+    assert held(mail("x", f"{FIRST} {sentence}"), [mail("y", sentence)]) == [WHOLE]
+
+
+@pytest.mark.parametrize("body", ["See attached.", "Thanks!", "Please call me."])
+def test_a_mail_of_stock_words_holds_only_its_copies(body):
+    assert held(mail("x", body, 1), [mail("x", body), mail("y", f"{chatter(1)} {body}")]) == [
+        WHOLE,
+        None,
+    ]
+
+
+def test_no_enron_mail_holds_much_of_the_collection():
+    with gzip.open(real("documents/enron-energy-bids.csv.gz"), "rt") as file:
+        csv.field_size_limit(1 << 24)
+        mails = [Document(row["id"], row["text"].encode(), "text") for row in csv.DictReader(file)]
+    holds = Holds(mails, list(map(kept, mails)))
+    for at in range(len(mails)):
+        holds.protect(at, WHOLE)
+    counts = Counter(source for at in range(len(mails)) for source in holds.judged(at)[1])
+    assert (len(counts), counts.total(), max(counts.values())) == (161, 390, 11)
