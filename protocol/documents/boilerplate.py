@@ -287,7 +287,7 @@ def _threads(witnesses: Sequence[_Witness], size: int) -> Places:
     threads: dict[int, Mask] = {}
     for one in witnesses:
         threads[one.origin.thread] = one.has | threads.get(one.origin.thread, False)
-    return sum(threads.values(), np.zeros(size, np.intp))
+    return np.sum([np.zeros(size, np.intp), *threads.values()], axis=0)
 
 
 def _disclaimers(words: Words, witnessed: Mask) -> Mask:
