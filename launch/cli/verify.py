@@ -12,17 +12,6 @@ from protocol.errors import DisclosureError
 if TYPE_CHECKING:
     from launch.production.verify import Findings
 
-_HIS_WORD = (
-    "The cost, the count of unneeded documents, the classifier, the ids of documents that were set "
-    "aside, the first Bates number and the report's date are not in the record. They are the "
-    "requester's word."
-)
-_FORMAT_1 = (
-    "The record is of format 1, which lacks the policy and the list of documents with no text. So "
-    "it cannot show that the reports' figures or any bound on recall are right, nor the load "
-    "files and extracted text. Those are the requester's word."
-)
-
 
 def verify(
     folder: Annotated[Path, Argument(metavar="FOLDER", help="A production.")],
@@ -52,7 +41,7 @@ def verify(
                 "verdict": msgspec.to_builtins(found.verdict),
                 "headline": found.result and vars(found.result.headline),
                 "audit": found.result and found.result.audit and vars(found.result.audit),
-                "not_checked": found.verdict and (_HIS_WORD if found.result else _FORMAT_1),
+                "not_checked": found.not_checked or None,
                 "security": found.matter
                 and (found.matter.committee and found.matter.roster.security),
                 "rehearsal": rehearsal,
@@ -87,5 +76,5 @@ def _summary(found: "Findings") -> str:
     if found.matter.committee:
         lines["Security"] = security_line(found.matter.roster.security)
     lines |= {"Matter": signed.matter, "Deposit": signed.deposit}
-    lines["Not checked"] = _HIS_WORD if result else _FORMAT_1
+    lines["Not checked"] = found.not_checked
     return f"The production is sound. This follows from what every party signed:\n{aligned(lines)}"

@@ -1,8 +1,8 @@
-"""Every file of a production that follows from the result. Verifying makes them again."""
+"""Every file of a production that follows from the result."""
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from launch.files import csv_bytes
 from launch.matter.agreement import Caption
@@ -18,6 +18,24 @@ REPORT_JSON = "report.json"
 REPORT_HTML = "report.html"
 
 File = tuple[str, bytes]
+
+
+def family_files(family: Family) -> Iterator[File]:
+    """The document as it was sealed, and the native and the text of each of its parts."""
+    if family.treatment != "clawed back":
+        yield family.sealed_path, family.document.content
+        if path := sealed_text_path(family.sealed_path, family.document):
+            yield path, family.document.text
+    for at, part in enumerate(family.parts):
+        if family.path(at) != family.sealed_path:
+            yield family.path(at), part.content
+        yield text_path(family.numbers[at]), own_text(part).encode("utf-8-sig")
+
+
+def log_of(result: Result, bates: Mapping[int, str]) -> list[list[object]]:
+    """The lines of the privilege log. `bates` has each row's first number."""
+    earlier = result.matter and result.matter.agreement.earlier
+    return files.log_lines(result.privilege_log, bates, earlier.next_claim if earlier else 1)
 
 
 class Assembly:
@@ -38,14 +56,11 @@ class Assembly:
             yield from self._documents()
         reviews = (
             (one.document.id, (said.producer, said.requester, said.settled))
-            for one in result.production
+            for one in result.deliveries
             if (said := one.decision)
         )
         yield files.REVIEW, files.review_csv(reviews)
-        earlier = self._caption.earlier
-        log = files.log_lines(
-            result.privilege_log, self._bates, earlier.next_claim if earlier else 1
-        )
+        log = log_of(result, self._bates)
         if result.record and "policy" not in result.record.steps[-1].facts:
             yield files.PRIVILEGE_LOG, files.privilege_csv(result.privilege_log)
         else:
@@ -60,21 +75,14 @@ class Assembly:
             document = family.document
             if family.treatment != "clawed back":
                 self.paths[family.row] = family.sealed_path
-                yield family.sealed_path, document.content
-                if path := sealed_text_path(family.sealed_path, document):
-                    yield path, document.text
             if not family.treatment:
                 digest = hashlib.sha256(document.content).hexdigest()
                 originals.append((document.id, family.sealed_path, digest))
-            for at, part in enumerate(family.parts):
-                if family.path(at) != family.sealed_path:
-                    yield family.path(at), part.content
-                yield text_path(family.numbers[at]), own_text(part).encode("utf-8-sig")
+            yield from family_files(family)
             lines += load_files.index_lines(family, self._caption.legend)
             self._list(family)
         yield files.DOCUMENTS, files.originals_csv(originals)
-        yield load_files.INDEX_CSV, csv_bytes(load_files.FIELDS, lines)
-        yield load_files.INDEX_DAT, load_files.dat_bytes(lines)
+        yield from load_files.indexes(lines)
 
     def _list(self, family: Family) -> None:
         from launch.reporting.report import label_in_words  # slow to load

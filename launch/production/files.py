@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from launch.files import csv_bytes
 from protocol.features.table import TableFeaturiser
@@ -13,6 +13,7 @@ DOCUMENTS = "documents.csv"
 REVIEW = "review.csv"
 PRIVILEGE_LOG = "privilege_log.csv"
 
+REVIEW_FIELDS = "id", "producer", "requester", "settled"
 LOG_FIELDS = (
     *("control number", "kind", "date", "author", "to", "cc", "bcc", "custodian", "basis"),
     *("description", "treatment", "extent", "bates", "upheld", "responsive", "note"),
@@ -41,7 +42,7 @@ def originals_csv(originals: Iterable[tuple[str, str, str]]) -> bytes:
 
 def review_csv(reviews: Iterable[tuple[str, Labels]]) -> bytes:
     rows = ([id_, *map(digit, labels)] for id_, labels in reviews)
-    return csv_bytes(["id", "producer", "requester", "settled"], rows)
+    return csv_bytes(REVIEW_FIELDS, rows)
 
 
 def log_lines(
@@ -71,13 +72,19 @@ def privilege_csv(log: Iterable[Logged]) -> bytes:
 
 def rulings_in(log: bytes) -> list[tuple[int, int, int]]:
     """Each line's row, and whether it is upheld and responsive. Raises ValueError on damage."""
-    try:
-        header, *lines = csv.reader(io.StringIO(log.decode("utf-8-sig"), newline=""))
-    except csv.Error as error:
-        raise ValueError(error) from None
+    header, *lines = csv_lines(log)
     if header != _FORMAT_1_LOG:
         raise ValueError("its header was changed")
     return [(int(row), int(upheld), int(responsive)) for row, upheld, responsive, *_ in lines]
+
+
+def csv_lines(data: bytes) -> Iterator[list[str]]:
+    """Raises ValueError on damage."""
+    csv.field_size_limit(1 << 30)
+    try:
+        yield from csv.reader(io.StringIO(data.decode("utf-8-sig"), newline=""), strict=True)
+    except csv.Error as error:
+        raise ValueError(error) from None
 
 
 def digit(label: bool | None) -> int | str:

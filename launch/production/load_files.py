@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
+from launch.files import csv_bytes
 from launch.production.files import digit
 from launch.production.numbering import Family, text_path
 from protocol.documents.extracted import Extracted, Part
@@ -24,6 +25,7 @@ FIELDS = (
 )
 
 _LINE_END = re.compile(r"\r\n|[\r\n\x85\u2028\u2029]")
+_DAT_CELL = re.compile("(?:þ[^þ]*þ)++")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f]")
 
 
@@ -72,6 +74,20 @@ def index_line(bates: str, document: Document, found: Extracted, settled: bool |
     names = [one.name or "(unnamed)" for one in found.attachments]
     line[(at := FIELDS.index("ATTACHNAMES")) : at + 2] = "; ".join(names), str(len(names))
     return line
+
+
+def indexes(lines: Sequence[Sequence[str]]) -> Iterator[tuple[str, bytes]]:
+    yield INDEX_CSV, csv_bytes(FIELDS, lines)
+    yield INDEX_DAT, dat_bytes(lines)
+
+
+def dat_lines(data: bytes) -> Iterator[list[str]]:
+    """The cells of what `dat_bytes` wrote, still escaped. Raises ValueError on anything else."""
+    for line in data.splitlines():
+        cells = line.decode("utf-8-sig").split("\x14")
+        if not all(map(_DAT_CELL.fullmatch, cells)):
+            raise ValueError("a cell is not between two þ")
+        yield [cell[1:-1] for cell in cells]
 
 
 def dat_bytes(lines: Iterable[Sequence[str]]) -> bytes:

@@ -117,6 +117,18 @@ class Seals(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
     stamps: Stamps = Stamps()
     entries: list[SealedEntry] = []
 
+    @property
+    def documents(self) -> list[Seal | Substitute]:
+        return [*self.seals, *(one.substitute for one in self.entries if one.substitute)]
+
+    @property
+    def shown(self) -> list[Seal | SetAside]:
+        """In the order of the production's lists."""
+        shown: list[Seal | SetAside] = [*self.seals]
+        for one in self.set_aside:
+            shown.insert(one.place, one)
+        return shown
+
 
 def seal_of(row: int, document: Document, key: bytes, file: str | None) -> Seal:
     content = None if file else document.content.hex()

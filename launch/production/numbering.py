@@ -26,6 +26,7 @@ NUMBERED = re.compile(rf"{_PREFIX}[0-9]{{7}}\.[a-z0-9]+")
 Treatment = Literal["", "redacted", "clawed back"]
 
 _CLAWED_BACK = "This was clawed back as privileged. See the privilege log."
+"""Verifying compares it, so that the document cannot stay in its place. It must not be reworded."""
 
 
 def checked_prefix(prefix: str) -> str:

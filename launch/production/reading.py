@@ -2,15 +2,18 @@
 
 import hashlib
 import os
+from collections.abc import Callable, Iterator, Sequence
 from itertools import zip_longest
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
+from launch.production.files import csv_lines
 from protocol.errors import BadInput
 
 T = TypeVar("T")
+Lines = Callable[[bytes], Iterator[list[str]]]
 
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 _MAX_BYTES = 4 << 30
@@ -32,7 +35,8 @@ class Folder:
     def fault(self, name: str, what: str) -> None:
         self.named.add(name)
         # A file's name or an id must not pass for a line of its own.
-        self.faults.append(f"{name}: {what}".replace("\n", "\\n"))
+        line = f"{name}: {what}".replace("\n", "\\n")
+        self.faults.append(line.encode(errors="backslashreplace").decode())
 
     def has(self, name: str) -> bool:
         """If not, that is a fault."""
@@ -77,6 +81,35 @@ class Folder:
             line = next(at for at, (one, other) in enumerate(pairs, 1) if one != other)
             self.fault(name, f"differs from {source}, first at line {line}")
 
+    def fields(
+        self, name: str, columns: Sequence[str], read: Lines = csv_lines
+    ) -> list[tuple[str, ...]] | None:
+        """These columns of each line of a list. It may have others."""
+        if (data := self.read(name)) is not None:
+            try:
+                return [*_columns(read(data), columns)]
+            except ValueError as error:
+                self.fault(name, f"damaged: {str(error)[:200]}")
+        return None
+
+    def compare_fields(
+        self,
+        name: str,
+        expected: bytes,
+        columns: Sequence[str],
+        source: str,
+        read: Lines = csv_lines,
+    ) -> None:
+        if (found := self.fields(name, columns, read)) is None:
+            return
+        for line, (one, other) in enumerate(
+            zip_longest(found, _columns(read(expected), columns)), 2
+        ):
+            if one != other:
+                cells = zip(columns, one or (), other or (), strict=False)
+                where = next((f", in {column}" for column, a, b in cells if a != b), "")
+                return self.fault(name, f"differs from {source}, first at line {line}{where}")
+
     def _scan(self, prefix: str) -> list[str]:
         """Notes the files of one folder, and returns its subfolders."""
         subfolders = []
@@ -100,6 +133,19 @@ class Folder:
     def _give_up(self, name: str, why: str) -> None:
         self._unusable.add(name)
         self.fault(name, why)
+
+
+def _columns(lines: Iterator[list[str]], columns: Sequence[str]) -> Iterator[tuple[str, ...]]:
+    header = next(lines, [])
+    plain = [name.strip().casefold() for name in header]  # as an importer may take them
+    for column in columns:
+        if column not in header or plain.count(column.casefold()) > 1:
+            raise ValueError(f"it must have one column {column!r}")
+    places = [header.index(column) for column in columns]
+    for number, line in enumerate(lines, 2):
+        if len(line) != len(header):
+            raise ValueError(f"line {number} does not have a cell for each column")
+        yield tuple(line[at] for at in places)
 
 
 class _Versioned(msgspec.Struct):

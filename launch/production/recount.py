@@ -1,30 +1,50 @@
-"""Working the result out again from the signed record, and holding the reports to it."""
+"""Working the result out again from the signed record, and holding the production to it."""
 
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import msgspec
 
 from launch.matter.agreement import Matter
-from launch.production.assembly import REPORT_JSON, Assembly
+from launch.production.assembly import REPORT_JSON
 from launch.production.clawback import Clawback, clawed_back, places_in
-from launch.production.manifest import CLAWBACKS, FEATURISER, MANIFEST, MATTER, RECORD, SEALS, Seals
+from launch.production.comparing import check_contents
+from launch.production.figures import figure_faults, is_outdated, read_report
+from launch.production.manifest import FEATURISER, RECORD, Seals
 from launch.production.reading import Folder
 from launch.production.signed import Grounds, Signed
+from launch.reporting.summary import title, verdict
 from launch.result import Cost, Receipt, Result, make_result
+from protocol.documents.extracted import Part
+from protocol.documents.sealed_text import with_text
+from protocol.errors import LOCAL_FAULTS
 from protocol.features.featuriser import Featuriser, digest
-from protocol.features.text import FromText
-from protocol.messaging.messages import Closing
+from protocol.messaging.messages import Closing, Count
 from protocol.messaging.privilege import Logged
 from protocol.sealing import Document
-from protocol.shelf import Entry
+from protocol.shelf import Entry, has_text, sha256_of
 
 
-class _HisWord(msgspec.Struct):
-    """All of a report that the record does not determine. No headline rests on it."""
+class _Copies(msgspec.Struct):
+    copies: Count = 0
+    near_copies: Count = 0
+
+
+class _RequestersWord(msgspec.Struct):
+    """All of a report that the record does not determine."""
 
     cost: Cost
     unneeded: int
     classifier: list[int] | None = None
+    audit: Any = None
+
+    @property
+    def copies(self) -> _Copies:
+        """Taken only where the documents carry no text. A bad count then differs from this."""
+        with suppress(ValueError):
+            return msgspec.convert(self.audit, _Copies)
+        return _Copies()
 
 
 class Evidence(NamedTuple):
@@ -39,22 +59,40 @@ class Evidence(NamedTuple):
     clawbacks: list[Clawback]
 
 
-def recount(folder: Folder, evidence: Evidence, grounds: Grounds) -> Result | None:
-    """Raises BadInput if this machine cannot tell."""
-    matter, signed, sealed, documents, featuriser, log, clawbacks = evidence
-    if digest(featuriser) != grounds.featuriser:
+class Recounted(NamedTuple):
+    result: Result
+    has_outdated_report: bool
+
+
+def recount(folder: Folder, evidence: Evidence, grounds: Grounds) -> Recounted | None:
+    """It parses no document. Whatever disagrees with the evidence becomes a fault."""
+    if digest(evidence.featuriser) != grounds.featuriser:
         folder.fault(FEATURISER, "not the one that the parties signed")
         return None
-    try:
-        report = msgspec.json.decode(folder.read(REPORT_JSON) or b"", type=dict[str, Any])
-        his = msgspec.convert(report, _HisWord)
-    except (ValueError, msgspec.DecodeError, RecursionError):
-        if REPORT_JSON not in folder.named:
-            folder.fault(REPORT_JSON, "damaged")
+    if (data := folder.read(REPORT_JSON)) is None:
         return None
-    seals, shown = sealed.seals, [one.id for one in sealed.seals]
-    for one in sealed.set_aside:
-        shown.insert(one.place, one.id)
+    try:
+        said = msgspec.convert(report := read_report(data), _RequestersWord)
+    except (ValueError, RecursionError) as error:
+        folder.fault(REPORT_JSON, f"damaged: {str(error)[:200]}")
+        return None
+    try:
+        result = _result(evidence, grounds, said)
+        title(result), verdict(result)  # each refuses an outcome that its policy does not have
+        faults = [*figure_faults(report, result)]
+    except LOCAL_FAULTS:
+        raise
+    except Exception as error:  # the policies take a record's facts to fit together
+        folder.fault(RECORD, f"no result follows from its facts: {error!r:.200}")
+        return None
+    for fault in faults:
+        folder.fault(REPORT_JSON, fault)
+    check_contents(folder, result, evidence.sealed)
+    return Recounted(result, is_outdated(report, result))
+
+
+def _result(evidence: Evidence, grounds: Grounds, said: _RequestersWord) -> Result:
+    matter, signed, sealed, documents, featuriser, log, clawbacks = evidence
     documents = documents | {one.row: Document(one.id, b"") for one in sealed.set_aside}
     closing = Closing(
         grounds.outcome,
@@ -72,42 +110,39 @@ def recount(folder: Folder, evidence: Evidence, grounds: Grounds) -> Result | No
         featuriser,
         closing,
         documents,
-        his.unneeded,
-        his.classifier,
+        said.unneeded,
+        said.classifier,
         grounds.textless_rows,
-        keys={one.row: bytes.fromhex(one.key) for one in seals},
+        keys={one.row: bytes.fromhex(one.key) for one in sealed.seals},
         privilege_log=log,
         matter=matter,
         partly_read=grounds.partly_read,
     )
-    order = {id_: at for at, id_ in enumerate(shown)}
-    result = make_result(
-        clawed_back(receipt, clawbacks), order, his.cost.among(matter.committee), []
-    )
-
-    _compare_figures(
-        folder, report, msgspec.json.decode(msgspec.json.encode(result.requesters_json()))
-    )
-    expected = {MANIFEST, MATTER, RECORD, SEALS, CLAWBACKS}
-    for name, data in Assembly(result, sealed.stamps).files():
-        expected.add(name)
-        if name not in (FEATURISER, *folder.named):
-            folder.compare(name, data, "what the record and the originals give")
-    if folder.faults and isinstance(featuriser, FromText):
-        # Other libraries may read the originals otherwise.
-        featuriser.require_same_extractors(exactly=True)
-    for name in sorted(folder.files - expected):
-        folder.fault(name, "added: a production has no such file")
-    return result
+    receipt = clawed_back(receipt, clawbacks)
+    order = {one.id: at for at, one in enumerate(sealed.shown)}
+    held = {one.row for one in signed.decisions if one.settled}.intersection(documents)
+    stand_ins = _stand_ins({row: documents[row] for row in held}, said.copies)
+    counted = msgspec.structs.replace(receipt, received=receipt.received | stand_ins)
+    result = make_result(counted, order, said.cost.among(matter.committee), [])
+    deliveries = [replace(one, document=documents[one.row]) for one in result.deliveries]
+    return replace(result, deliveries=deliveries, receipt=receipt)
 
 
-def _compare_figures(
-    folder: Folder, found: dict[str, Any], expected: dict[str, Any], within: str = ""
-) -> None:
-    for name in dict.fromkeys([*expected, *found]):
-        one, other = found.get(name, msgspec.UNSET), expected.get(name, msgspec.UNSET)
-        if isinstance(one, dict) and isinstance(other, dict):
-            _compare_figures(folder, one, other, f"{within}{name}.")
-        elif one != other:
-            said = f"{within}{name[:40]} is {one!s:.40}, but the record gives {other!s:.40}"
-            folder.fault(REPORT_JSON, said)
+def _stand_ins(held: dict[int, Entry], said: _Copies) -> dict[int, Entry]:
+    """For responsive documents that carry no text: others, which hold the stated count of copies.
+
+    Only parsing could check that count. Equal files are copies whatever the requester says.
+    """
+    if all(has_text(one) or one.kind == "row" for one in held.values()):
+        return {}
+    hashes = {row: sha256_of(one) + one.kind.encode() for row, one in held.items()}
+    places = {one: at for at, one in enumerate(dict.fromkeys(hashes.values()))}
+    more = max(said.copies - (len(held) - len(places)), 0)
+    stand_ins: dict[int, Entry] = {}
+    for row, one in held.items():
+        # Copies share their subject and their body, and near copies only their body.
+        place = places[content := hashes[row]]
+        subject, body = max(place, more), max(place, more + said.near_copies)
+        part = Part(one.id, "text", content, 0, {"Subject": str(subject)}, f"word{body}")
+        stand_ins[row] = with_text(Document(one.id, content, "text"), [part])
+    return stand_ins

@@ -62,6 +62,7 @@ class Signed:
     rows: set[int]
     """Those that belong in the production."""
     decisions: list[Decision]
+    """The last on each row, since the court may read a document again."""
     rulings: list[Logged]
     """Without the court's entries, which the parties never see."""
     grounds: Grounds | None
@@ -91,6 +92,7 @@ class Signed:
         # The signed facts decide this, since anyone can change the file's format number.
         grounds = msgspec.convert(facts, Grounds) if "policy" in facts else None
         rows = rows.difference(verdict.privileged, dict(verdict.set_aside))
+        decisions = list({one.row: one for one in decisions}.values())
         return cls(verdict, rows, decisions, rulings, grounds, entries, record)
 
     @property

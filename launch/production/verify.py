@@ -1,18 +1,18 @@
 """Checks a production against its signed record, offline.
 
 The checks of its contents rest on the parties' signatures, and so hold against the requester too.
+Wording is held only to the manifest, and no document is parsed.
 """
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
-
-import msgspec
 
 from launch.matter.agreement import Matter
 from launch.production import files, manifest
 from launch.production.clawback import Clawback, Clawbacks, Place, places_in
+from launch.production.comparing import first_numbers, lacks_sealed_text
 from launch.production.files import DOCUMENTS, PRIVILEGE_LOG, REVIEW
 from launch.production.manifest import (
     CLAWBACKS,
@@ -24,9 +24,10 @@ from launch.production.manifest import (
     Seal,
     Stamps,
 )
-from launch.production.numbering import NUMBERED, ORIGINALS, native_path
+from launch.production.numbering import NUMBERED, ORIGINALS, REDACTED, native_path
 from launch.production.reading import Folder
-from launch.production.recount import Evidence, recount
+from launch.production.recount import Evidence, Recounted, recount
+from launch.production.rows import row_faults
 from launch.production.signed import Signed, Verdict
 from launch.result import Result
 from protocol import roles
@@ -38,8 +39,33 @@ from protocol.limits import MAX_PARCEL_BYTES
 from protocol.messaging import record
 from protocol.messaging.privilege import Logged
 from protocol.messaging.record import Record, disclosed_digest
-from protocol.sealing import Document
+from protocol.sealing import Document, text_of
 from protocol.shelf import Entry, Filed, Span
+
+_REQUESTERS_WORD = (
+    "The wording of report.html, of report.json and of the load files' FILETYPE is checked only "
+    "against the manifest, and so are the figures in report.html: rely on those that are printed "
+    "here. The cost, the count of unneeded documents, the classifier, the ids of documents that "
+    "were set aside, the first Bates number and the report's date are not in the record. All "
+    "these are the requester's word."
+)
+_RECORD_1 = (
+    "The record is of format 1, which lacks the policy and the list of documents with no text. So "
+    "it cannot show that the reports' figures or any bound on recall are right, nor the load "
+    "files and extracted text. Those are the requester's word."
+)
+_NO_SEALED_TEXT = (
+    "These documents were sealed without their text, and none is parsed here. So text/, natives/, "
+    "the numbering and the load files, but for their labels, are the requester's word too."
+)
+_COPIES = (
+    "So is the count of near copies, and of copies whose bytes differ. The bound rests on that "
+    "count, and would be lower if there were more."
+)
+_REPORT_1 = (
+    "Of report.json, which is of format 1, only the headline, the bound and the main counts are "
+    "checked."
+)
 
 
 @dataclass(frozen=True)
@@ -53,6 +79,10 @@ class Findings:
     stamps: Stamps = Stamps()  # noqa: RUF009
     clawbacks: Sequence[Clawback] = ()
     documents: Sequence[Entry] = ()
+    not_checked: str = ""
+    """In words, whatever rests on the requester's signature alone."""
+    bates: Mapping[int, str] = field(default_factory=dict)
+    """With a `result`: by row, each document's first number."""
 
 
 def verify(folder: Path, matter: Matter | Path | None = None) -> list[str]:
@@ -77,28 +107,38 @@ def examine(path: Path, own: Matter | Path | None = None) -> Findings:
     featuriser = _checked_featuriser(folder, matter)
     if sealed := folder.parsed(SEALS, manifest.Seals, manifest.SEALS_FORMAT):
         documents = _checked_documents(folder, sealed.seals, featuriser)
-        _check_places(folder, sealed.seals)
+        _check_places(folder, sealed)
         _check_nothing_slipped_in(folder, sealed.seals)
     clawbacks = _checked_clawbacks(folder, matter)
     if sealed and signed:
         _check_disclosed_set(folder, sealed.seals, signed, places_in(clawbacks))
         if sorted(one.row for one in sealed.set_aside) != [*dict(signed.verdict.set_aside)]:
             folder.fault(SEALS, "the rows that it sets aside are not the signed ones")
-        _check_review(folder, sealed.seals, signed)
+        _check_review(folder, sealed, signed, matter)
     if signed and not signed.grounds and RECORD not in folder.named:
         _check_privilege_log(folder, signed)
-    result = None
+    recounted = None
     if sealed and signed and signed.grounds and featuriser and matter and not folder.faults:
         log = _checked_entries(folder, sealed.entries, signed)
         evidence = Evidence(matter, signed, sealed, documents, featuriser, log, clawbacks)
-        result = None if folder.faults else recount(folder, evidence, signed.grounds)
+        recounted = None if folder.faults else recount(folder, evidence, signed.grounds)
     if listed:
         _check_manifest(folder, listed, matter)
     if folder.faults or not signed or not sealed:
         return Findings(folder.faults, matter, None)
-    return Findings(
-        [], matter, signed.verdict, result, sealed.stamps, clawbacks, [*documents.values()]
-    )
+    result = recounted.result if recounted else None
+    held = sealed.stamps, clawbacks, [*documents.values()]
+    bates = first_numbers(result, sealed) if result else {}
+    return Findings([], matter, signed.verdict, result, *held, _not_checked(recounted), bates)
+
+
+def _not_checked(recounted: Recounted | None) -> str:
+    if not recounted:
+        return _RECORD_1
+    said = [_REQUESTERS_WORD]
+    if lacks_sealed_text(recounted.result):
+        said += [_NO_SEALED_TEXT, *[_COPIES] * bool(recounted.result.audit)]
+    return " ".join(said + [_REPORT_1] * recounted.has_outdated_report)
 
 
 def _matters_copy(folder: Folder) -> Matter | None:
@@ -117,8 +157,11 @@ def _checked_record(folder: Folder, matter: Matter | None) -> Signed | None:
         if matter:
             for fault in record.record_faults(found, matter.digest, matter.party_keys):
                 folder.fault(RECORD, fault)
-        return Signed.of(found)
-    except (ValueError, msgspec.ValidationError, RecursionError) as error:
+        signed = Signed.of(found)
+        for fault in dict.fromkeys(row_faults(signed)):
+            folder.fault(RECORD, fault)
+        return signed
+    except (ValueError, TypeError, RecursionError) as error:
         folder.fault(RECORD, f"damaged: {error}")
         return None
 
@@ -164,7 +207,8 @@ def _checked_entries(
         )
         if manifest.sealed_hash(line.paper, line.key) != expected:
             where = named.file if named else SEALS
-            folder.fault(where, f"not what the court approved for row {ruled.row}")
+            or_text = _or_its_text(named) if named else ""
+            folder.fault(where, f"not what the court approved for row {ruled.row}{or_text}")
         log.append(line)
     return log
 
@@ -221,7 +265,8 @@ def _checked_documents(
             if one.holds(document):
                 originals.append((one.id, one.file, original.sha256.hex()))
             else:
-                folder.fault(one.file, f"not the document that was deposited as {one.id}")
+                what = f"not the document that was deposited as {one.id}{_or_its_text(one)}"
+                folder.fault(one.file, what)
     if isinstance(featuriser, TableFeaturiser):
         if len(rows) < len(seals):
             folder.fault(SEALS, "it lists files, but the matter is about a table")
@@ -242,18 +287,31 @@ def _read_document(folder: Folder, named: Seal | manifest.Substitute) -> Documen
     text = folder.read(named.text, MAX_PARCEL_BYTES) if named.text else b""
     if content is None or text is None:
         return None
-    return Document(named.id, content, named.kind, named.about, text)
+    document = Document(named.id, content, named.kind, named.about, text)
+    try:
+        if named.text:
+            text_of(document)
+    except ValueError as error:
+        folder.fault(named.text or "", f"damaged: {error}")
+        return None
+    return document
 
 
-def _check_places(folder: Folder, seals: list[Seal]) -> None:
-    """Each original is where people will look for it, under a number of its own."""
-    numbers = Counter(PurePosixPath(one.file).stem for one in seals if one.file)
-    for one in seals:
+def _or_its_text(named: Seal | manifest.Substitute) -> str:
+    """One hash covers both files."""
+    return f", or {named.text} is not its sealed text" if named.text else ""
+
+
+def _check_places(folder: Folder, sealed: manifest.Seals) -> None:
+    """Each original and substitute is where people will look for it, under a number of its own."""
+    numbers = Counter(PurePosixPath(one.file).stem for one in sealed.documents if one.file)
+    for one in sealed.documents:
         if one.file:
-            path = PurePosixPath(one.file)
-            places = (native_path(path.stem, one.kind, id_) for id_ in (one.id, ""))
+            path, home = PurePosixPath(one.file), ORIGINALS if isinstance(one, Seal) else REDACTED
+            places = [native_path(path.stem, one.kind, id_) for id_ in (one.id, "")]
+            places = places if home == ORIGINALS else [f"{REDACTED}/{path.stem}.zip"]
             if not NUMBERED.fullmatch(path.name) or one.file not in places:
-                folder.fault(one.file, f"moved: it belongs in {ORIGINALS}/, under its Bates number")
+                folder.fault(one.file, f"moved: it belongs in {home}/, under its Bates number")
             elif numbers[path.stem] > 1:
                 folder.fault(one.file, "its Bates number is given to more than one document")
 
@@ -265,10 +323,17 @@ def _check_nothing_slipped_in(folder: Folder, seals: list[Seal]) -> None:
             folder.fault(name, "added: it is not a disclosed document")
 
 
-def _check_review(folder: Folder, seals: list[Seal], signed: Signed) -> None:
-    labels = signed.labels
-    reviews = ((one.id, labels[one.row]) for one in seals if one.row in labels)
-    folder.compare(REVIEW, files.review_csv(reviews), "the signed decisions")
+def _check_review(
+    folder: Folder, sealed: manifest.Seals, signed: Signed, matter: Matter | None
+) -> None:
+    # Up to format 2 of the seals, it left out what was set aside. Their number is not signed.
+    is_early = not (matter and matter.format > 2) and not any(one.text for one in sealed.seals)
+    listed, labels = (
+        sealed.seals if is_early and sealed.format <= 2 else sealed.shown,
+        signed.labels,
+    )
+    expected = files.review_csv((one.id, labels[one.row]) for one in listed if one.row in labels)
+    folder.compare_fields(REVIEW, expected, files.REVIEW_FIELDS, "the signed decisions")
 
 
 def _check_privilege_log(folder: Folder, signed: Signed) -> None:

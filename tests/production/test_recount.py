@@ -77,14 +77,18 @@ def test_every_figure_of_the_report_is_checked(folder):
 @pytest.mark.parametrize(
     ("name", "old", "new"),
     [
-        ("report.html", b"holds at least ", b"holds at least 9"),
-        ("report.html", b"it takes 2 to read", b"it takes 3 to read"),
         ("report.json", b'"recall_at_least"', b'"recall_at_least": 0.99, "recall_at_least"'),
         ("privilege_log.csv", b"upheld", b"denied"),
         ("index.csv", b",1,,", b",0,,"),
         ("index.dat", b"DOC0000001", b"DOC0000009"),
         ("text/DOC0000001.txt", b"fire", b"soup"),
         ("privilege_log.csv", b",1,1,", b",1,0,"),
+        ("privilege_log.csv", b",withheld,", b",claim denied,"),
+        ("index.csv", b"FILETYPE", b"responsive"),
+        ("index.dat", b"SHA256", b"SHA257"),
+        ("index.dat", b"text file", b"text\nfile"),
+        ("review.csv", b",0,0,0", b",0,0,1"),
+        ("sealed/DOC0000001.bin", b"fire", b"\xff\xff\xff\xff"),
         ("record.json", b'"confidence": 0.95', b'"confidence": 0.5'),
         ("record.json", b'"policy"', b'"polity"'),
     ],
@@ -122,11 +126,21 @@ def test_a_report_of_his_own_making(folder):
     ]
 
 
-def test_other_text_libraries_are_nobodys_fault(folder, monkeypatch):
-    monkeypatch.setattr("protocol.documents.extraction._installed", lambda name: "0.1")
-    assert verify(folder) == []
-    monkeypatch.setattr("protocol.documents.extraction.file_text", lambda *_: "other words")
-    assert verify(folder) == []
+def test_wording_is_held_to_the_manifest_alone(folder):
+    replace(folder / "report.html", b"</body>", b"<p>One more word.</p></body>")
+    replace(folder / "index.dat", b"text file", b"plain text")
+    for name, cell in [("index.dat", "\x14þxþ"), ("index.csv", ",x"), ("privilege_log.csv", ",x")]:
+        data = (folder / name).read_bytes()
+        (folder / name).write_bytes(data.replace(b"\r\n", cell.encode() + b"\r\n"))
+    report = json.loads((folder / "report.json").read_text())
+    (folder / "report.json").write_text(json.dumps(report | {"remark": "One more word."}))
+    assert {fault.partition(": ")[2] for fault in verify(folder)} == {
+        "altered: its SHA-256 is not the manifest's"
+    }
+    assert len(verify(folder)) == 5
+    assert faults_after_a_new_manifest(folder) == []
+    (folder / "report.html").unlink()
+    assert faults_after_a_new_manifest(folder) == ["report.html: missing"]
 
 
 def test_a_record_of_format_1_verifies_and_says_what_it_cannot_show(disclose):

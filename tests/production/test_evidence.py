@@ -1,0 +1,298 @@
+"""Verifying needs no parser and no library version, for the productions of every release."""
+
+import csv
+import hashlib
+import json
+import shutil
+import tarfile
+from pathlib import Path
+
+import msgspec
+import pytest
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
+
+from launch import result as results
+from launch.matter.agreement import Matter
+from launch.production.clawback import Clawback
+from launch.production.earlier import require_same_numbers
+from launch.production.manifest import manifest_of
+from launch.production.verify import examine, verify
+from launch.production.writing import json_bytes, write_production
+from protocol.documents import extraction
+from protocol.documents.parts import read_parts
+from protocol.errors import BadInput
+from protocol.messaging.memory import Transient
+from protocol.messaging.record import Record, Recorder
+
+STORED = Path(__file__).parents[1] / "stored"
+CLAWED_BACK = "matter-2-clawback"
+PRODUCTIONS = [*sorted(path.name for path in STORED.glob("production-*")), CLAWED_BACK]
+
+
+@pytest.fixture
+def roles(tmp_path):
+    """The six folders of a finished matter, with their keys."""
+    with tarfile.open(STORED / f"{CLAWED_BACK}.tar.xz") as archive:
+        archive.extractall(tmp_path / "roles", filter="data")
+    return tmp_path / "roles"
+
+
+@pytest.fixture
+def old(roles):
+    return roles / "requester/production"
+
+
+@pytest.fixture
+def new(tmp_path):
+    return shutil.copytree(STORED / "production-3", tmp_path / "new")
+
+
+class Parsed(BaseException):
+    """No handler of a damaged file catches it."""
+
+
+@pytest.fixture
+def no_parsers(monkeypatch):
+    def refuse(*_):
+        raise Parsed
+
+    monkeypatch.setattr(extraction, "_read", refuse)
+    monkeypatch.setattr("zipfile.ZipFile", refuse)
+    monkeypatch.setattr(extraction, "_installed", lambda name: "0.1")
+
+
+def key_in(home):
+    return load_pem_private_key((home / "identity.key").read_bytes(), None)
+
+
+def signed_again(folder):
+    """The faults once the requester has made a new manifest."""
+    paths = (path for path in folder.rglob("*.*") if path.name != "manifest.json")
+    files = {
+        path.relative_to(folder).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest()
+        for path in paths
+    }
+    key = key_in(folder.parent) if folder.name == "production" else None
+    (folder / "manifest.json").write_bytes(json_bytes(manifest_of(files, key)))
+    return verify(folder)
+
+
+def swap(path, old, new):
+    assert old in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(old, new, 1))
+
+
+def edit(path, change):
+    change(parsed := json.loads(path.read_bytes()))
+    path.write_text(json.dumps(parsed))
+
+
+@pytest.mark.parametrize("name", PRODUCTIONS)
+def test_each_verifies_and_any_change_is_named(name, old, tmp_path, disclose, no_parsers):
+    folder = old if name == CLAWED_BACK else shutil.copytree(STORED / name, tmp_path / name)
+    assert disclose("verify", folder).status == 0
+    for path in {one.parent: one for one in folder.glob("*/*")}.values():
+        path.write_bytes((data := path.read_bytes()) + b"x")
+        ended = disclose("verify", folder)
+        assert (ended.status, path.name in ended.out) == (3, True)
+        path.write_bytes(data)
+    for path in folder.glob("*.*"):
+        path.write_bytes((data := path.read_bytes()) + b"x")
+        assert verify(folder)[0].startswith(f"{path.name}: ")
+        path.write_bytes(data)
+
+
+@pytest.mark.parametrize("name", ["production-2", "production-2-recall"])
+def test_the_stated_counts_of_copies_give_the_stated_bound(name, no_parsers):
+    said, found = json.loads((STORED / name / "report.json").read_text()), examine(STORED / name)
+    for figure in ("copies", "near_copies", "recall_at_least", "recall_without_near_copies"):
+        assert getattr(found.result.audit, figure) == said["audit"][figure]
+    assert "copies whose bytes differ" in found.not_checked
+    assert "copies" not in examine(STORED / "production-3").not_checked
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after"),
+    [
+        ("originals/DOC0000001.eml", b"note 0", b"note 9"),
+        ("redacted/DOC0000007.zip", b"[REDACTED]", b"[REDACTOR]"),
+        ("privilege_log.csv", b"More notes", b"Gossip"),
+        ("privilege_log.csv", b"DOC0000007", b"DOC0000006"),
+        ("privilege_log.csv", b"clawed back", b"withheld"),
+        ("review.csv", b"00.eml,0,1,1", b"00.eml,1,1,1"),
+        ("index.csv", b",1,DOC0000002,", b",0,DOC0000002,"),
+        ("index.dat", "þ1þ\x14þDOC0000002".encode(), "þ0þ\x14þDOC0000002".encode()),
+        ("report.json", b'"recall_at_least": 0.', b'"recall_at_least": 0.9'),
+        ("report.json", b'"copies": 0', b'"copies": 1'),
+        ("report.json", b'"delivered": ', b'"delivered": 1'),
+        ("report.json", b'"clawed_back": 1', b'"clawed_back": 0'),
+        ("report.json", b'"colluders": 1', b'"colluders": 2'),
+    ],
+)
+def test_the_evidence_of_an_old_production(old, monkeypatch, no_parsers, name, before, after):
+    monkeypatch.setattr(results, "FORMAT", 99)
+    assert signed_again(old) == []
+    swap(old / name, before, after)
+    assert {fault.partition(": ")[0] for fault in signed_again(old)} == {name}
+
+
+@pytest.mark.parametrize(
+    "pattern", ["natives/*", "text/*", "sealed/*", "redacted/*", "originals/*"]
+)
+def test_every_file_of_a_new_production_is_evidence(new, no_parsers, pattern):
+    paths = sorted(new.glob(pattern))
+    assert paths
+    for path in paths:
+        data = path.read_bytes()
+        path.write_bytes(data[:-1] + bytes([data[-1] ^ 1]))
+        assert path.name in "".join(signed_again(new))
+        path.write_bytes(data)
+
+
+def test_every_fact_in_a_load_file_is_checked(new):
+    with (new / "index.csv").open(encoding="utf-8-sig", newline="") as file:
+        header, first, *rest = csv.reader(file)
+    for at, column in enumerate(header):
+        with (new / "index.csv").open("w", encoding="utf-8-sig", newline="") as file:
+            csv.writer(file).writerows([header, [*first[:at], "x", *first[at + 1 :]], *rest])
+        where = [fault.rpartition(", ")[2] for fault in signed_again(new)]
+        assert where == [f"in {column}"] * (column != "FILETYPE")
+
+
+def test_a_new_production_cannot_pass_for_an_old_one(new):
+    edit(new / "seals.json", lambda all_: [one.pop("text") for one in all_["seals"]])
+    assert "not the document that was deposited" in signed_again(new)[0]
+
+
+def test_the_review_lists_what_was_set_aside(new):
+    found = examine(new).result
+    aside = {one.document.id for one in found.deliveries if one.set_aside}
+    lines = (new / "review.csv").read_text("utf-8-sig").splitlines()
+    assert aside
+    assert [line.partition(",")[0] for line in lines[1:]] == found.disclosed
+    kept = [line for line in lines if line.partition(",")[0] not in aside]
+    (new / "review.csv").write_text("\n".join(kept))
+    edit(new / "seals.json", lambda all_: all_.update(format=2))
+    assert signed_again(new)[0].startswith("review.csv: differs")
+
+
+def test_writing_a_stored_production_again_keeps_its_evidence(new, tmp_path, no_parsers):
+    found = examine(new)
+    write_production(found.result, tmp_path / "again", bates=found.stamps)
+    assert verify(tmp_path / "again") == []
+    for path in new.glob("*/*"):
+        assert (tmp_path / "again" / path.relative_to(new)).read_bytes() == path.read_bytes()
+
+
+def with_steps(roles, change):
+    """As if every party had signed them."""
+    path = roles / "requester/production/record.json"
+    record = msgspec.json.decode(path.read_bytes(), type=Record)
+    change({step.kind: step.facts for step in record.steps}, record.steps)
+    keys = [key_in(roles / f"party{number}") for number in (1, 2, 3)]
+    recorders = [Recorder(record.steps[0].facts["matter"], key, Transient()) for key in keys]
+    for recorder in recorders:
+        for step in record.steps[1:]:
+            recorder.add(step.kind, **step.facts)
+    signatures = [one.signatures for one in recorders]
+    path.write_bytes(json_bytes(Record(record.format, recorders[0].steps, signatures)))
+
+
+def draws(rows, in_step=True):
+    def change(last, steps):
+        last["verdict"]["audit"]["stages"][-1]["rows"] = rows
+        if in_step:
+            last["sample"]["rows"] = rows
+
+    return change
+
+
+def step(kind, **facts):
+    return lambda last, steps: steps.insert(-1, type(steps[0])(kind, facts, ""))
+
+
+def verdict(**facts):
+    return lambda last, steps: last["verdict"].update(facts)
+
+
+def audit(**facts):
+    return lambda last, steps: last["verdict"]["audit"].update(facts)
+
+
+@pytest.mark.parametrize(
+    ("change", "fault"),
+    [
+        (draws([32] * 190), "(sample) names row 32, but 32 documents"),
+        (draws([-1]), "(sample) names row -1"),
+        (draws([17.0]), "(sample) names row 17.0"),
+        (draws([17] * 190), "row 17 is drawn 190 times"),
+        (draws([2]), "row 2 is drawn after it was reviewed"),
+        (draws([17, 0]), "row 0 counts as examined, but no step reviews it"),
+        (draws([4, 17, 7, 31, 21, 11, 5], False), "not the one that was drawn"),
+        (draws([17], False), "not the one that was drawn"),
+        (draws([99], False), "(verdict) names row 99"),
+        (step("sample", rows=[17]), "row 17 is drawn 2 times"),
+        (step("sample", rows=[0]), "not the one that was drawn"),
+        (step("sample"), "damaged"),
+        (step("disclosure", rows=[1 << 70]), "(disclosure) names row"),
+        (step("review", decisions=[[40, True, True, True]]), "(review) names row 40"),
+        (step("privilege", rows=[40], responsive=[True], upheld=[False]), "names row 40"),
+        (step("novel", rows=[40]), "(novel) names row 40"),
+        (step("deposit", documents=31), "another number of documents"),
+        (verdict(privileged=[1, 6, 40]), "names row 40"),
+        (verdict(textless_rows=[-3]), "names row -3"),
+        (verdict(unopened=[17]), "outside the sample's population"),
+        (verdict(unopened=17), "damaged"),
+        (verdict(documents=0), "cannot have 0 documents"),
+        (verdict(audit=None), "no result follows"),
+        (audit(documents=20), "another number of documents"),
+        (audit(capped="no"), "no result follows"),
+    ],
+)
+def test_a_signed_record_that_no_matter_could_give(roles, old, disclose, change, fault):
+    with_steps(roles, change)
+    assert any(one.startswith("record.json: ") and fault in one for one in signed_again(old))
+    assert disclose("verify", old).status == 3
+
+
+def test_a_later_review_stands(roles, old):
+    with_steps(roles, step("coin", batch=1))
+    assert signed_again(old) == []
+    [row] = [one.row for one in examine(old).result.production if one.document.id == "00.eml"]
+    with_steps(roles, step("review", decisions=[[row, False, False, True]]))
+    swap(old / "review.csv", b"00.eml,0,1,1", b"00.eml,0,0,1")
+    assert signed_again(old) == []
+
+
+def test_a_stored_clawback_opens(roles):
+    matter = Matter.load(roles / "matter.toml")
+    asked, ruled = (
+        msgspec.json.decode((roles / f"clawback-{name}.json").read_bytes(), type=Clawback)
+        for name in ("request", "ruling")
+    )
+    assert (asked.fault(matter, ruled=False), ruled.fault(matter)) == (None, None)
+    assert asked.fault(matter) == "the court has not ruled on it"
+    assert examine(roles / "requester/production").clawbacks == [ruled]
+
+
+def test_a_clawback_on_an_old_production(roles, old, disclose, monkeypatch):
+    def clawback(name, role, *arguments):
+        return disclose("clawback", name, "matter.toml", *arguments, "--home", role).status
+
+    monkeypatch.chdir(roles)
+    before, grounds = examine(old), ("--basis", "Advice", "--description", "A slip")
+    assert clawback("request", "producer", "06.eml", *grounds, "--out", "asked") == 0
+    assert clawback("rule", "court", "asked", old, "--uphold", "--out", "ruled") == 0
+    assert clawback("apply", "requester", "ruled", old) == 0
+    after = examine(old, roles / "matter.toml")
+    assert (after.faults, after.bates) == ([], before.bates)
+    assert after.result.audit.responsive == before.result.audit.responsive - 1
+    assert not (old / "originals/DOC0000005.eml").exists()
+
+
+def test_other_parts_would_move_the_bates_numbers(old, monkeypatch):
+    require_same_numbers(old, found := examine(old))
+    twice = lambda *given: (read_parts(*given)[0] * 2, None)  # noqa: E731
+    monkeypatch.setattr("launch.production.numbering.read_parts", twice)
+    with pytest.raises(BadInput, match="other attachments"):
+        require_same_numbers(old, found)
