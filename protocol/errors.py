@@ -25,10 +25,15 @@ class PeerFault(DisclosureError):
 
         Where nothing shows which of some parties it was, `role` names them with "or" between.
         """
-        source = f" (reported by {witness})" if witness not in (None, role) else ""
-        if witness and (hearsay or is_client(witness)) and witness != role:
-            source = f" (so says {witness}, who stopped the matter; this is not verified)"
-        super().__init__(f"{role} is at fault: {reason}{source}")
+        text = f"{role} is at fault: {reason}"
+        if witness and witness != role and (hearsay or is_client(witness)):
+            text = (
+                f"{role} is accused: {reason} (so says {witness}, who stopped the matter; this is "
+                "not verified, and the accuser may be the one who cheats)"
+            )
+        elif witness not in (None, role):
+            text += f" (reported by {witness})"
+        super().__init__(text)
         self.witness, self.hearsay = witness, hearsay
         self.role = role
         self.reason = reason

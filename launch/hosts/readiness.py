@@ -11,15 +11,20 @@ from typing import Literal, NamedTuple
 from packaging.requirements import Requirement
 
 from launch.files import read_file
+from launch.hosts import mark, status
+from launch.hosts.roll_call import needs_its_state, restoring
 from launch.matter.agreement import Matter
 from launch.matter.charter import Charter
+from launch.matter.state import FILE, State
 from launch.needs import needs
 from protocol.errors import BadInput, NotSetUp
 from protocol.features.featuriser import MAX_FILE_BYTES, digest, featuriser_from_bytes
 from protocol.features.text import FromText
+from protocol.messaging.memory import Store, Transient
 from protocol.roles import PRODUCER, is_client
 
 _LEAST_BYTES, _AMPLE_BYTES = 32 << 20, 2 << 30
+CATCHES_UP = "Restore the latest if you have it; otherwise the others bring it up to date"
 _PROGRAMS = {
     "tesseract": "scans (apt install tesseract-ocr)",
     "readpst": "PST files (apt install pst-utils)",
@@ -46,9 +51,14 @@ def findings(
     matter: Charter, path: Path, role: str, home: Path, has_begun: bool
 ) -> Iterator[Finding]:
     """`path` is that of the matter file."""
+    if isinstance(matter, Matter):
+        yield _state(matter, role, home)
     yield _dates(matter, has_begun)
     yield _libraries(role)
-    if is_client(role) and isinstance(matter, Matter):
+    if isinstance(matter, Matter) and (
+        role.startswith(PRODUCER)
+        or (is_client(role) and matter.agreement.policy.proves_on_features)
+    ):
         yield _featuriser(matter, path.with_name("featuriser.json"))
     if role.startswith(PRODUCER):
         lacking = [use for name, use in _PROGRAMS.items() if not shutil.which(name)]
@@ -59,6 +69,29 @@ def findings(
         yield Finding("Disk", "FAILED", f"only {room}; make room, and run this again")
     else:
         yield Finding("Disk", "warning" if free < _AMPLE_BYTES else "ok", room)
+
+
+def saved_state(matter: Charter, home: Path) -> Store:
+    """What the folder holds of this matter. No file is created."""
+    state = State(home) if (home / FILE).exists() else None
+    return state if state and state.get(status.MATTER) == matter.digest.encode() else Transient()
+
+
+def _state(matter: Matter, role: str, home: Path) -> Finding:
+    state, last = saved_state(matter, home), mark.read(home, matter)
+    now, path = mark.Mark.of(state, matter), home / FILE
+    if state.get(status.ENDED):
+        return Finding("State", "note", "the matter was ended here")
+    if last and now.seed != last.seed and needs_its_state(role):
+        lost = f"{path} is missing, or is not the one with which this matter began here"
+        return Finding("State", "FAILED", f"{lost}: {restoring(role, matter)}")
+    if last and now.messages < last.messages:
+        older = f"{path} is missing, or older than this folder has been"
+        return Finding("State", "warning", f"{older}. {CATCHES_UP}")
+    begun = state.get(status.BEGUN)
+    return Finding(
+        "State", "ok", "the matter has begun here" if begun else "nothing has begun here"
+    )
 
 
 def _dates(matter: Charter, has_begun: bool) -> Finding:
@@ -103,4 +136,4 @@ def _featuriser(matter: Matter, path: Path) -> Finding:
             found.require_ready()
     except BadInput as error:
         return Finding("Featuriser", "FAILED", str(error))
-    return Finding("Featuriser", "ok", "its text libraries, and any model, are here")
+    return Finding("Featuriser", "ok", "it is the agreed one, and any model is here")

@@ -5,16 +5,19 @@ import json
 from typing import Any
 
 from launch.matter.state import State
+from protocol.messaging.memory import Store
 
 ROLE, MATTER, BEGUN, MOVE = "role", "matter", "begun", "move"
 STANDING, MISSING, SUMMARY, HEADING = "standing", "missing", "summary", "heading"
 VERDICT, FINISHED, STOPPED = "verdict", "finished", "stopped"
-ENDED = "ended"
+ENDED, CLAWBACK = "ended", "clawback "
 JOINED, SPENT, BUDGET = "joined ", "spent 1 ", "budget"
 """What a role remembers of its studies, outside their own folders."""
 
+_INTERRUPTED = "interruption "
 
-def verdict(state: State) -> str | None:
+
+def verdict(state: Store) -> str | None:
     """The outcome, once a client has saved it or a party has signed it."""
     if saved := state.get(VERDICT):
         return saved.decode()
@@ -25,12 +28,10 @@ def verdict(state: State) -> str | None:
 def note_interruption(state: State, cause: str) -> bool:
     """Whether it is news. A party's note says whether the sample had been drawn."""
     entry = _timed(state, cause)
-    if any(
-        last.decode().endswith(f"UTC, {entry}") for last in _values(state, "interruption *")[-1:]
-    ):
+    if any(last.decode().endswith(f"UTC, {entry}") for last in _values(state, _INTERRUPTED)[-1:]):
         return False
     now = datetime.datetime.now(datetime.UTC)
-    state.put(f"interruption {now.isoformat()}", f"{now:%Y-%m-%d %H:%M:%S} UTC, {entry}".encode())
+    state.put(f"{_INTERRUPTED}{now.isoformat()}", f"{now:%Y-%m-%d %H:%M:%S} UTC, {entry}".encode())
     return True
 
 
@@ -40,8 +41,8 @@ def note_stop(state: State, cause: str) -> None:
 
 def _timed(state: State, cause: str) -> str:
     """A party that deviates can see a coin before the others record its sample."""
-    tossed = _values(state, "*part of the coin for the sample*")
-    drawn = bool(tossed) or any(step["kind"] == "sample" for step in _steps(state))
+    tossed = state.names("a neighbour's part of the coin for the sample")
+    drawn = bool(tossed) or any(step["kind"] in ("coin", "sample") for step in _steps(state))
     return f"{'after the sample was drawn, ' * drawn}{cause}"
 
 
@@ -76,14 +77,13 @@ def describe(state: State) -> dict[str, Any]:
         "missing": text(MISSING) if running and not (outcome or stopped) else None,
         "ended": text(ENDED),
         "steps": [step["kind"] for step in _steps(state)],
-        "interruptions": [value.decode() for value in _values(state, "interruption *")],
+        "interruptions": [value.decode() for value in _values(state, _INTERRUPTED)],
     }
 
 
-def _steps(state: State) -> list[dict]:
-    return [json.loads(value)[0] for value in _values(state, "step *")]
+def _steps(state: Store) -> list[dict]:
+    return [json.loads(value)[0] for value in _values(state, "step ")]
 
 
-def _values(state: State, pattern: str) -> list[bytes]:
-    rows = state.execute("SELECT value FROM facts WHERE name GLOB ? ORDER BY name", [pattern])
-    return [bytes(value) for (value,) in rows]
+def _values(state: Store, prefix: str) -> list[bytes]:
+    return [state.get(prefix + name) or b"" for name in state.names(prefix)]

@@ -112,4 +112,6 @@ class State:
         except sqlite3.IntegrityError:
             raise
         except sqlite3.DatabaseError as error:
-            raise StorageFailure(f"{self.path} is damaged ({error})") from None
+            raise StorageFailure(
+                f"{self.path} is damaged ({error}); restore it from a backup"
+            ) from None

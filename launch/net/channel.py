@@ -41,6 +41,11 @@ class Channel:
         """Whether the rest of a frame is still to come."""
         return self._reader.amid_frame and not self.ended
 
+    @property
+    def is_same_release(self) -> bool:
+        """Whether the handshake showed that the peer speaks our version of the protocol."""
+        return self._tls.selected_alpn_protocol() is not None
+
     def queue(self, frame: Frame) -> None:
         """The payload is not copied: it must not change until `has_output` is false."""
         self._plain.extend(part for part in (memoryview(frame.header()), frame.payload) if part)

@@ -6,9 +6,10 @@ import ssl
 import time
 from collections.abc import Callable
 from contextlib import closing
+from typing import Protocol
 
 from launch.net.acceptor import Acceptor, turn_away
-from launch.net.channel import Channel
+from launch.net.channel import Channel, linger
 from launch.net.frames import Frame, FrameError, Kind
 from launch.net.identity import Identity, tls_context
 from launch.net.roster import Member, Roster
@@ -18,6 +19,20 @@ _REDIAL_SECONDS = 0.25
 
 Connected = dict[str, tuple[Channel, list[Frame]]]
 """By role: the channel, and the frames that have come on it so far."""
+
+
+class Doorkeeper(Protocol):
+    """It decides, from what the peers say of themselves, with whom a role may go on."""
+
+    def says(self, peer: str) -> bytes: ...
+
+    def hears(self, peer: str, said: memoryview | None) -> None: ...
+
+    def admits(self, peer: str) -> bool: ...
+
+    def review(self) -> None:
+        """Called often while the role waits. It may raise, to end the wait."""
+        ...
 
 
 class Absences:
@@ -49,19 +64,21 @@ def connect(
     listener: socket.socket | None,
     wait: float | None = None,
     absences: Absences | None = None,
+    door: Doorkeeper | None = None,
 ) -> tuple[Connected, PeerFault | None]:
     """Shake all hands at once, so that a slow peer or a stranger holds up nobody else.
 
     With `wait`, peers may start, die and return in any order for that many seconds. Without it
     they are all there already, and a fault is final; it still connects to the rest, so that they
-    can be told whose it was.
+    can be told whose it was. A peer whom the `door` does not admit counts as missing.
     """
-    handshakes = _Handshakes(role, identity, roster, listener, wait is not None, absences)
+    handshakes = _Handshakes(role, identity, roster, listener, wait is not None, absences, door)
     give_up = time.monotonic() + (seconds := roster.deadline if wait is None else wait)
     try:
         while (missing := handshakes.missing) and (left := give_up - time.monotonic()) > 0:
             handshakes.advance(min(left, roster.tick, _REDIAL_SECONDS))
     except BaseException:
+        linger([channel for channel, _ in handshakes.connected.values()], 0)  # they must hear us
         for channel, _ in handshakes.connected.values():
             channel.socket.close()
         raise
@@ -72,21 +89,33 @@ def connect(
 
 
 def unreached(
-    role: str, identity: Identity, roster: Roster, listener: socket.socket | None, seconds: float
-) -> list[str]:
-    """A test of the links: the peers that shook no hand in that time. Nothing else is sent."""
-    with closing(_Handshakes(role, identity, roster, listener, True, None)) as handshakes:
-        missing, end = handshakes.missing, time.monotonic() + seconds
+    role: str,
+    identity: Identity,
+    roster: Roster,
+    listener: socket.socket | None,
+    seconds: float,
+    door: Doorkeeper,
+) -> tuple[list[str], list[str]]:
+    """A test of the links: the peers that shook no hand in that time, and those of another release.
+
+    Nothing is sent but what the `door` says.
+    """
+    with closing(_Handshakes(role, identity, roster, listener, True, None, door)) as handshakes:
+        missing, end = handshakes.unconnected, time.monotonic() + seconds
         try:
             while time.monotonic() < end:
                 handshakes.advance(_REDIAL_SECONDS)
-                if not (missing := [one for one in missing if one in handshakes.missing]):
+                if not (missing := [one for one in missing if one in handshakes.unconnected]):
                     end = min(end, time.monotonic() + 1)  # a refusal of ours comes just after
                     time.sleep(0.05)
         finally:
             for channel, _ in handshakes.connected.values():
                 channel.socket.close()
-    return missing
+    return missing, of_another_release(handshakes.connected)
+
+
+def of_another_release(connected: Connected) -> list[str]:
+    return [peer for peer, (channel, _) in connected.items() if not channel.is_same_release]
 
 
 class Unpinned(BadInput):
@@ -114,8 +143,10 @@ class _Handshakes:
         listener: socket.socket | None,
         patient: bool,
         absences: Absences | None,
+        door: Doorkeeper | None,
     ) -> None:
-        self._absences = absences
+        self._absences, self._door = absences, door
+        self._said: dict[Channel, bytes] = {}
         self._announced: dict[Channel, list[str]] = {}
         self.connected: Connected = {}
         self.faults: dict[str, PeerFault] = {}
@@ -133,13 +164,20 @@ class _Handshakes:
         self._dial_at = 0.0
 
     @property
-    def missing(self) -> list[str]:
+    def unconnected(self) -> list[str]:
         return [peer for peer in self._expected if peer not in {*self.connected, *self.faults}]
+
+    @property
+    def missing(self) -> list[str]:
+        """One of another release is let in, to be refused."""
+        present = {*self.faults, *of_another_release(self.connected)}
+        present |= {peer for peer in self.connected if not self._door or self._door.admits(peer)}
+        return [peer for peer in self._expected if peer not in present]
 
     def advance(self, timeout: float) -> None:
         if time.monotonic() >= self._dial_at:
             for member in self._contexts.keys() - self._dialled.keys():
-                if member.role in self.missing:
+                if member.role in self.unconnected:
                     self._dial(member)
             self._dial_at = time.monotonic() + _REDIAL_SECONDS
         watched = [
@@ -158,6 +196,8 @@ class _Handshakes:
                 del self.connected[peer]
                 if self._absences:
                     self._absences.note(peer, [])
+                if self._door:
+                    self._door.hears(peer, None)
             elif time.monotonic() - channel.beaten_at > self._roster.tick:
                 channel.beat()  # it may have started, and be timing our silence
                 channel.write()
@@ -168,6 +208,8 @@ class _Handshakes:
                 self.connected[peer] = channel, frames
         for member in list(self._dialled):
             self._shake_hands(member)
+        if self._door:
+            self._converse(self._door)
         if self._absences:
             self._announce(self._absences)
 
@@ -176,6 +218,18 @@ class _Handshakes:
             channel.socket.close()
         if self._acceptor:
             self._acceptor.close()
+
+    def _converse(self, door: Doorkeeper) -> None:
+        for peer, (_, frames) in self.connected.items():
+            for frame in (one for one in frames if one.kind == Kind.STANDING):
+                door.hears(peer, frame.payload)
+            frames[:] = [one for one in frames if one.kind != Kind.STANDING]
+        for peer, (channel, _) in self.connected.items():
+            if channel.is_same_release and self._said.get(channel) != (said := door.says(peer)):
+                self._said[channel] = said
+                channel.queue(Frame(Kind.STANDING, 0, memoryview(said)))
+            channel.write()
+        door.review()
 
     def _announce(self, absences: Absences) -> None:
         """Clients have no link to one another, so only a party can tell them."""
@@ -227,7 +281,7 @@ class _Handshakes:
         frames[:] = [one for one in frames if one.kind not in (Kind.HEARTBEAT, Kind.WAITING)]
         if peer in self._roster.parties and any(one.kind == Kind.TAKEN for one in frames):
             raise role_taken(self._role, peer)
-        greets = len(frames) <= 1 and all(one.kind == Kind.MESSAGE for one in frames)
+        greets = [one.kind for one in frames if one.kind != Kind.STANDING] in ([], [Kind.MESSAGE])
         return greets and not channel.ended and not self._silent(channel)
 
     def _silent(self, channel: Channel) -> bool:

@@ -21,6 +21,8 @@ class Kind(enum.IntEnum):
     """A party to a caller whose role is connected already."""
     WAITING = 7
     """From a party: whom it waits for, as a byte for the place of each in the roster."""
+    STANDING = 8
+    """What a role says of its saved state, as soon as hands are shaken and when it has news."""
 
 
 _MAX_BYTES = {
@@ -31,6 +33,7 @@ _MAX_BYTES = {
     Kind.GOODBYE: 0,
     Kind.TAKEN: 0,
     Kind.WAITING: 64,
+    Kind.STANDING: 1 << 20,
 }
 _HEADER = struct.Struct("<BII")
 

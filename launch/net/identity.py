@@ -11,6 +11,8 @@ from cryptography import x509
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from protocol.messaging.wire import VERSION
+
 _NO_CHECK_TIME = 0x200000
 """OpenSSL's flag. Dates are checked when a matter begins, and it may then outlast them."""
 
@@ -53,6 +55,7 @@ def tls_context(identity: Identity, pinned: Iterable[str], *, server: bool) -> s
     context.check_hostname = False
     context.verify_mode = ssl.CERT_REQUIRED
     context.verify_flags |= _NO_CHECK_TIME
+    context.set_alpn_protocols([f"disclose/{VERSION}"])
     if server:
         context.num_tickets = 0  # no resumption: every connection shows its certificate
     context.load_verify_locations(cadata="".join(pinned))

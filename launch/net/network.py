@@ -21,7 +21,14 @@ import numpy as np
 from launch.net.abort import abort_notice, as_hearsay, corroborated, is_hearsay, read_abort
 from launch.net.acceptor import Acceptor, guard
 from launch.net.channel import Channel, linger
-from launch.net.connect import Absences, connect, refusal, role_taken
+from launch.net.connect import (
+    Absences,
+    Doorkeeper,
+    connect,
+    of_another_release,
+    refusal,
+    role_taken,
+)
 from launch.net.frames import Frame, FrameError, Kind
 from launch.net.identity import Identity
 from launch.net.roster import Roster
@@ -67,8 +74,10 @@ class Network:
         listener: socket.socket | None = None,
         wait: float | None = None,
         on_missing: Callable[[list[str]], None] | None = None,
+        door: Doorkeeper | None = None,
     ) -> None:
-        """`wait` is as for `connect`. Meanwhile `on_missing` is told who has not come."""
+        """`wait` and `door` are as for `connect`. Meanwhile `on_missing` is told who is missing."""
+        self._door = door
         self._absences = on_missing and Absences(roster, on_missing)
         self.identity, self.roster = identity, roster
         self.rounds = 0
@@ -86,7 +95,7 @@ class Network:
         self._tick = roster.tick
         self._next_beat = self._backlog_at = 0.0
         self._links: dict[str, _Link] = {}
-        connected, fault = connect(role, identity, roster, listener, wait, self._absences)
+        connected, fault = connect(role, identity, roster, listener, wait, self._absences, door)
         for peer, (channel, frames) in connected.items():
             channel.heard_at = time.monotonic()
             self._links[peer] = _Link(channel)
@@ -101,9 +110,12 @@ class Network:
         try:
             if fault:
                 raise fault
+            for peer in of_another_release(connected):
+                raise Refused(peer, "it runs another release, and all need the same")
             if roster.subject:
                 self._compare_subjects()
-            self._absences = None
+            with self._lock:
+                self._absences = self._door = None
         except BaseException as error:
             self.__exit__(type(error), error, None)
             raise
@@ -207,8 +219,6 @@ class Network:
         heard = self._transfer(Kind.MESSAGE, dict.fromkeys(peers, memoryview(ours)), peers)
         said = {peer: bytes(one[: 1 << 16]) for peer, one in zip(peers, heard, strict=True)}
         if others := [peer for peer in peers if said[peer] != ours]:
-            if settings and b"\n" not in said[others[0]]:
-                raise Refused(others[0], "it runs an older release, and must upgrade")
             theirs = said[others[0]].decode(errors="replace").split("\n")
             names = [name for name in settings if f"{name}: {settings[name]}" not in theirs]
             where = f"; they differ in {', '.join(names[:4])}" * bool(names)
@@ -249,6 +259,8 @@ class Network:
             if time.monotonic() - started > (patience := self._patience(peers[0])):
                 raise PeerFault(peers[0], f"made no move within {patience:g} s")
             self._pump(self._tick)
+            if self._door:
+                self._door.review()
 
     def _patience(self, peer: str) -> float:
         """A party may itself be waiting for a client, and then should be first to say so."""
@@ -335,6 +347,9 @@ class Network:
             elif frame.kind == Kind.WAITING:
                 if self._absences and peer in self._parties:
                     self._absences.hear(peer, frame)
+            elif frame.kind == Kind.STANDING:
+                if self._door and peer in self._parties and self._role not in self._parties:
+                    self._door.hears(peer, frame.payload)  # news of the other clients
             elif frame.kind != Kind.HEARTBEAT:
                 link.inbox.append(frame)
                 if distance := self._roster.distance:

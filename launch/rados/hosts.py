@@ -7,6 +7,7 @@ same noise, so nobody gets a second look at the data.
 import contextlib
 import hashlib
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -22,6 +23,7 @@ from launch.local.pooling_parts import curator_on
 from launch.matter.state import State
 from launch.net.network import Network
 from launch.rados.ledger import Ledger
+from launch.rados.ledger_copies import OwnersCopies, PartysCopies
 from launch.rados.standing import ANSWER, Standing
 from launch.rados.stored import Model, RadoSet
 from launch.rados.study import Study
@@ -108,7 +110,7 @@ def curate(study: Study, host: Attendant, progress: Progress) -> None:
         for client in (RECEIVER, *terms.owners):
             curator.clients.tell(client, Farewell())
 
-    host.stay(play, progress)
+    replace(host, lodging=PartysCopies(study, host.state.path.parent.parent)).stay(play, progress)
 
 
 def contribute(
@@ -120,7 +122,7 @@ def contribute(
     digest = hashlib.sha256(edges.tobytes()).digest()
     if state.get(_EDGES) not in (None, digest):
         raise BadInput("the table differs from the one that this study began with; restore it")
-    ledger.require_room(study, len(edges))
+    copies = OwnersCopies(study, host, ledger, len(edges))
 
     def play(network: Network, checked: Progress, _: object) -> None:
         def answer(received: Received) -> Packet | None:
@@ -137,7 +139,7 @@ def contribute(
         owner = Owner(edges, terms, discrete_gaussian, checked, lambda: masks)
         _Client(host, answer).serve(network, AskRados | AskMoments | AskStep | Delivery | Farewell)
 
-    host.stay(play, progress)
+    replace(host, lodging=copies).stay(play, progress)
 
 
 def receive(study: Study, host: Attendant, progress: Progress) -> Model | RadoSet:

@@ -6,6 +6,7 @@ party the same public message, and takes a message only once every party has sen
 
 import hashlib
 from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from itertools import count
 from typing import Any, Protocol, TypeVar, overload
@@ -17,14 +18,20 @@ from mpc.party import Party
 from mpc.peers import Contradiction
 from mpc.sharing import Share, Sharing
 from protocol.errors import PeerFault, Refused
+from protocol.messaging import keepsakes
 from protocol.messaging.journal import Journal
-from protocol.messaging.memory import Memory, Store, Transient
+from protocol.messaging.memory import Memory, Store, Transient, derived_key
 from protocol.messaging.messages import Done, Final, FromTrent, Message, Reached
 from protocol.messaging.wire import Bytes, Packet, Received, content_digest, pack, unpack
 
 M = TypeVar("M", bound=Message)
 
 _HANDLED = "messages handled"
+_PASSED, _ITSELF = "passed to ", "this client"
+_CHANGED = (
+    "its answer differs from the one that it gave before a restart, which stands. It must come "
+    "back with the files and options of that run, or with its latest state.sqlite"
+)
 _TWO_FACED = "told the parties different things"
 
 
@@ -56,6 +63,7 @@ class Clients:
         self._memory = Transient() if memory is None else memory
         self._links, self._party = links, party
         self.journal = Journal()
+        self._store: Store | None = None
         # Signatures cover it, so that a party cannot frame a client with one from before a restart.
         self._nonce = b""
         if links.sharing.digests:
@@ -67,18 +75,20 @@ class Clients:
 
     def resume(self, store: Store, roles: Sequence[str]) -> None:
         """Agree where to go on from. A role that lies can only have steps repeated, or stop."""
-        self.journal = Journal(store)
+        self.journal, self._store = Journal(store), store
         heard = {role: unpack(self._links.receive(role), role, 0, Reached) for role in roles}
         own = self.journal.last_checkpoint({role: one.message.step for role, one in heard.items()})
         steps = self.journal.resume(min(map(int.from_bytes, self._party.gather(own.to_bytes(8)))))
         for role in roles:
-            self._links.send(role, pack(Packet(Reached(steps[role])), 0)[0])
+            packet = Packet(Reached(steps[role]), keepsakes=keepsakes.held(store, role))
+            self._links.send(role, pack(packet, 0)[0])
 
     def tell(self, role: str, packet: Packet | Message) -> None:
         self.journal.steps[role] += 1
         if not self.journal.is_recalling:
             packet = packet if isinstance(packet, Packet) else Packet(packet)
             step = self.journal.steps[role]
+            _note_passed(self._memory, role, step)
             self._links.send(role, pack(packet, step, vouch=lambda _: self._nonce)[0])
 
     @overload
@@ -111,15 +121,37 @@ class Clients:
         received = unpack(self._links.receive(role), role, step, answer)
         if answer is Done:
             return received
-        commitment = received.commitment
-        if self._memory.keep(f"answer {step} of {role}", commitment) != commitment:
-            raise Refused(role, "it changed an answer that it gave before a restart")
+        fixed = {f"answer {step} of {role}": received.commitment}
+        self._require_unchanged(role, fixed)
         # This round also proves that every party holds its share before any coin is tossed.
         if self._nonce:
             self._compare_signed(role, step, received)
-        elif not self._party.agree(received.public):
-            raise PeerFault(role, _TWO_FACED)
+        else:
+            fixed[f"all shares of answer {step} of {role}"] = self._compare(role, step, received)
+            self._require_unchanged(role, fixed)
+        # Not sooner, or a party with an early backup would keep what the others have refused.
+        with self._store.transaction() if self._store is not None else nullcontext():
+            for name, value in fixed.items():
+                self._memory.keep(name, value)
+            if self._store is not None:
+                keepsakes.hold(self._store, role, received.keepsakes)
         return received
+
+    def _require_unchanged(self, role: str, fixed: Mapping[str, bytes]) -> None:
+        if any(self._memory.get(name) not in (None, value) for name, value in fixed.items()):
+            raise Refused(role, _CHANGED)
+
+    def _compare(self, role: str, step: int, received: Received[Any]) -> bytes:
+        """Gives a digest of every party's shares, so that one party can remember for all.
+
+        Each part is keyed, or the others could test a guess at the secret against it.
+        """
+        public = hashlib.sha256(received.public).digest()
+        tag = derived_key(self._memory, f"answer {step} of {role}", received.commitment)
+        heard = self._party.announce(public + tag)
+        if not all(one.startswith(public) for one in heard):
+            raise PeerFault(role, _TWO_FACED)
+        return hashlib.sha256(b"".join(heard)).digest()
 
     def _compare_signed(self, role: str, step: int, received: Received[Any]) -> None:
         """A party that says it heard something else must show the client's signature of that."""
@@ -154,26 +186,40 @@ def serve(
     def vouch(digest: bytes) -> bytes:
         return received.voucher and links.sign(_signed(received.voucher, step, digest))
 
-    step = 0
+    step, left = 0, None
     if store is not None:
         for party in parties:
             links.send(party, pack(Packet(Reached(int(store.get(_HANDLED) or 0))), 0)[0])
-        step = _merged(
-            [unpack(links.receive(one), one, 0, Reached) for one in parties]
-        ).message.step
+        parts = [unpack(links.receive(one), one, 0, Reached) for one in parties]
+        step = _merged(parts).message.step
+        left = keepsakes.Keepsakes(store, [part.keepsakes for part in parts])
     while True:
         step += 1
         parts = [unpack(links.receive(one), one, step, asked) for one in parties]
         received = replace(_merged(parts), sharing=links.sharing)
+        if memory is not None:
+            _note_passed(memory, _ITSELF, step)
         answer = client.handle(received)
         if store is not None:
             store.put(_HANDLED, b"%d" % step)
         if answer:
+            if left and not isinstance(answer.message, Done):
+                answer = replace(answer, keepsakes=left.unsent())
             sent = pack(answer, step, len(parties), memory, links.sharing, vouch)
             for party, data in zip(parties, sent, strict=True):
                 links.send(party, data)
         if isinstance(received.message, Final):
             return
+
+
+def _note_passed(memory: Memory, client: str, step: int) -> None:
+    """A party notes a message before it sends it, so it is never behind a client by its own act."""
+    memory.keep(f"{_PASSED}{client}: {step:012}", b"")
+
+
+def furthest(store: Store, client: str = _ITSELF) -> int:
+    """The highest step that a party has ever sent this client, or that a client has been sent."""
+    return max(map(int, store.names(f"{_PASSED}{client}: ")), default=0)
 
 
 def _signed(nonce: bytes, step: int, digest: bytes) -> bytes:

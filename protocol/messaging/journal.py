@@ -17,7 +17,7 @@ import numpy as np
 from protocol.errors import DisclosureError
 from protocol.messaging.memory import Store
 
-_ENTRY, _CHECKPOINT = "journal 1 entry ", "journal 1 checkpoint "
+_ENTRY, _CHECKPOINT = "journal 2 entry ", "journal 2 checkpoint "
 """A release whose flows differ raises this number. It then finds no journal, and plays anew."""
 
 T = TypeVar("T")

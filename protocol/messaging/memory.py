@@ -10,8 +10,12 @@ from typing import Protocol
 
 from mpc.keystream import fresh_key
 
+SEED = "seed"
+
 
 class Memory(Protocol):
+    def get(self, name: str) -> bytes | None: ...
+
     def keep(self, name: str, value: bytes) -> bytes:
         """The first value that was ever kept under this name. It is durable on return."""
         ...
@@ -19,8 +23,6 @@ class Memory(Protocol):
 
 class Store(Memory, Protocol):
     """A memory in which a role also saves its work, so that a restart need not repeat that."""
-
-    def get(self, name: str) -> bytes | None: ...
 
     def put(self, name: str, value: bytes) -> None: ...
 
@@ -49,5 +51,5 @@ class Transient(dict[str, bytes]):
 
 def derived_key(memory: Memory, purpose: str, context: bytes = b"") -> bytes:
     """Secret and unforeseeable to others, and the same every time that this role asks."""
-    seed = memory.keep("seed", fresh_key())
+    seed = memory.keep(SEED, fresh_key())
     return hmac.digest(seed, purpose.encode() + b"\0" + context, "sha256")

@@ -12,12 +12,12 @@ from mpc.party import Party
 from mpc.ring import Ring, Shape
 from mpc.shared import Shared
 from mpc.sharing import ADDITIVE, Share, Sharing
-from protocol.errors import PeerFault
+from protocol.errors import PeerFault, Refused
 from protocol.limits import MAX_PARCEL_BYTES, MAX_PUBLIC_BYTES
 from protocol.messaging.memory import Memory, derived_key
 from protocol.messaging.messages import Message
 
-VERSION = 1
+VERSION = 2
 
 _PROOFS = ("hyperplane", "weights")
 """Secrets that bind the sender to nothing: any that pass their check will do."""
@@ -35,6 +35,8 @@ class Packet:
     secrets: Mapping[str, Ring | Share] = field(default_factory=dict)
     """A client gives values, which are split. A party gives its share of each."""
     parcel: Sequence[bytes] = ()
+    keepsakes: Mapping[str, bytes] = field(default_factory=dict)
+    """A client's, for every party to hold, or from a party that returns them."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ class Received(Generic[M]):
     """Where parties may deviate: a party's nonce for the run, or a client's signature."""
     is_recalled: bool = False
     """Whether it comes from the journal, which has no parcels."""
+    keepsakes: Mapping[str, bytes] = field(default_factory=dict)
 
     @property
     def commitment(self) -> bytes:
@@ -86,6 +89,7 @@ class _Envelope(_Versioned, forbid_unknown_fields=True, omit_defaults=True):
     shares: Annotated[dict[str, Share], msgspec.Meta(max_length=8)]
     parcel: list[Annotated[bytes, msgspec.Meta(min_length=64)]]
     voucher: Annotated[bytes, msgspec.Meta(max_length=64)] = b""
+    keepsakes: dict[Annotated[str, msgspec.Meta(pattern=r"\A[ -~]{1,80}\Z")], bytes] = {}
 
 
 def pack(
@@ -118,6 +122,7 @@ def pack(
                 {name: parts[rank] for name, parts in shares.items()},
                 list(packet.parcel) if rank == 0 else [],
                 voucher,
+                dict(packet.keepsakes),
             )
         )
         for rank in range(receivers)
@@ -142,7 +147,7 @@ def unpack(data: Bytes, sender: str, step: int, expected: Any) -> Received[Any]:
     """Refuse anything but an `expected` message (a type or a union) that is next in turn."""
     try:
         if (version := msgspec.msgpack.decode(data, type=_Versioned).version) != VERSION:
-            raise PeerFault(sender, f"speaks version {version} of the protocol, not {VERSION}")
+            raise Refused(sender, f"speaks version {version} of the protocol, not {VERSION}")
         envelope = msgspec.msgpack.decode(data, type=_Envelope)
         if envelope.step != step:
             raise PeerFault(sender, f"sent step {envelope.step} when step {step} was due")
@@ -155,6 +160,5 @@ def unpack(data: Bytes, sender: str, step: int, expected: Any) -> Received[Any]:
         quoted = ascii(str(error)[:200])  # it may repeat the sender's own text
         raise PeerFault(sender, f"sent a malformed or unexpected message: {quoted}") from None
     shares = {name: [share] for name, share in envelope.shares.items()}
-    return Received(
-        sender, message, bytes(envelope.public), shares, envelope.parcel, voucher=envelope.voucher
-    )
+    content = message, bytes(envelope.public), shares, envelope.parcel
+    return Received(sender, *content, voucher=envelope.voucher, keepsakes=envelope.keepsakes)

@@ -186,6 +186,7 @@ def test_a_notice_to_one_party_alone_frames_nobody(witness, kind, victim):
 
     for role, ending in MATTERS["strict"]({"party 3": whisper}).endings.items():
         assert role == "party 3" or "not verified" in str(ending), (role, ending)
+        assert role == "party 3" or "is at fault" not in str(ending), (role, ending)
         assert not isinstance(ending, Refused)
 
 
@@ -208,7 +209,11 @@ def test_a_party_that_has_seen_a_coin_cannot_come_back_with_another(rank):
     parts[rank] = fresh_key()
     with pytest.raises(Contradiction) as caught:
         on_peers(toss)
-    assert caught.value.ranks == [rank]
+    assert rank in caught.value.ranks
+    memories[(rank - 1) % 3].clear()  # its second holder has gone back to an early backup
+    with pytest.raises(Contradiction) as caught:
+        on_peers(toss)
+    assert caught.value.ranks == sorted([rank, (rank - 1) % 3])
 
 
 def test_masks_are_fresh_after_a_restart():

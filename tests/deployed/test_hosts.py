@@ -85,8 +85,9 @@ def test_check(organisations, disclose, monkeypatch):
     ready = check("producer")
     assert ready.status == 0
     assert re.findall(r"^\w+", ready.out, re.MULTILINE) == (
-        ["Key", "Certificates", "Libraries", "Featuriser", "Programs", "Disk", "Links"]
+        ["Key", "State", "Certificates", "Libraries", "Featuriser", "Programs", "Disk", "Links"]
     )
+    assert not (everyone.root / "producer/state.sqlite").exists()
     for role in ("party1", "party2"):
         everyone.start(role)
     everyone.until(lambda: all("Waiting" in everyone.log(one) for one in ("party1", "party2")))
@@ -117,6 +118,7 @@ def test_a_matter_outlasts_a_certificate(organisations, disclose, monkeypatch):
     path, his = everyone.root / "matter.toml", (everyone.root / "party1/identity.crt").read_text()
     path.write_text(path.read_text().replace(his, new_identity("old", days=-0.5).certificate))
     State(everyone.root / "court").put("begun", b"yes")
+    State(everyone.root / "court").put("matter", Matter.load(path).digest.encode())
     ended = disclose("check", path, "--home", everyone.root / "court")
     assert (ended.status, "warning: the certificate of party 1 expired" in ended.out) == (0, True)
 

@@ -76,7 +76,7 @@ def test_a_restart_cannot_replace_what_was_fixed(organisations, disclose):
     (hers / "mail/00.eml").write_bytes(original.replace(b"fire", b"soup"))
     refused("differ from those deposited")
     (hers / "state.sqlite").rename(hers / "backup")
-    refused("changed an answer")
+    refused("producer must restore its state.sqlite")
 
     (hers / "mail/00.eml").write_bytes(original)
     (hers / "backup").replace(hers / "state.sqlite")

@@ -2,6 +2,7 @@
 
 import contextlib
 import socket
+import ssl
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -55,6 +56,17 @@ GREETING = {
     ONE: lambda network: bytes(network.receive(CLIENT)),
     CLIENT: lambda network: network.send(ONE, b"hello"),
 }
+
+
+def test_another_release_is_refused_and_not_blamed(sockets, monkeypatch):
+    versions = iter(range(10, 20))
+    usual = ssl.SSLContext.set_alpn_protocols
+    monkeypatch.setattr(
+        ssl.SSLContext, "set_alpn_protocols", lambda self, _: usual(self, [str(next(versions))])
+    )
+    for ended in Matter(sockets, ONE, CLIENT).play(GREETING).values():
+        assert isinstance(ended, Refused)
+        assert "another release" in ended.reason
 
 
 def test_parties_swap_more_than_the_sockets_hold(sockets):

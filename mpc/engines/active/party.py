@@ -143,15 +143,21 @@ class ActiveParty(Party):
         return heard
 
     def _coin(self, contribution: bytes | None, keep: Callable[[bytes], bytes]) -> Shared:
-        """Each addend is kept by its second holder before any is opened.
+        """Before any addend is opened, its second holder keeps it, and the third party its digest.
 
-        Or a party that has seen the coin could stop, and come back with another contribution.
+        Or a party that has seen the coin could stop, and come back with another contribution. One
+        of the other two may have gone back to an early backup by then.
         """
         if contribution is None:
             return Shared(tuple(self._neighbours.random((4,))), self._leads)
         own, theirs = self._neighbours.pass_back(np.frombuffer(contribution, np.int64))
-        if keep(theirs.tobytes()) != theirs.tobytes():
+        digest = np.frombuffer(hashlib.sha256(theirs.tobytes()).digest(), np.int64)
+        parts = theirs.tobytes() + self._neighbours.pass_back(digest)[1].tobytes()
+        if not (kept := keep(parts)).startswith(theirs.tobytes()):
             raise Contradiction(self._neighbours.others[1:], "its part of a coin")
+        if not parts.startswith(kept):
+            raise Contradiction(self._neighbours.others, "a part of a coin")
+        self.announce(bytes(8))  # all have kept theirs
         return Shared((own, theirs), self._leads)
 
     def _reveal(self, secret: Shared | SharedBits) -> Ring:

@@ -1,0 +1,126 @@
+"""A person's answers to a batch. Those given first stand, whatever backup is restored."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import msgspec
+
+from launch.files import csv_bytes, replace_file
+from launch.hosts.attendant import Attendant
+from launch.review.desk import Answer, Change, Desk, Task
+from protocol.documents.readings import Lazy
+from protocol.documents.redaction import PrivilegeClaim
+from protocol.messaging import keepsakes
+from protocol.messaging.memory import derived_key
+from protocol.sealing import Document
+
+_LISTED = 5
+_AT_DESK = "answered here "
+_OVERRULE = """UPDATE review_answers SET responsive = ?, upheld = ?, note = ?, claim = ?
+    WHERE identity = ? AND batch = (
+        SELECT key FROM review_batches JOIN review_answers ON key = batch
+        WHERE task = ? AND identity = ? ORDER BY review_batches.rowid DESC LIMIT 1)"""
+
+
+def ask(
+    host: Attendant,
+    desk: Desk,
+    task: Task,
+    documents: Sequence[Document],
+    *,
+    waiting: Callable[[], None],
+    **batch: Any,
+) -> list[Answer]:
+    """As `Desk.ask`. What was answered before a restored backup is filled in, and not asked again.
+
+    Where the desk holds another answer by now, the person is told which stands.
+    """
+    if not documents:
+        return []
+    state, known = host.state, [desk.identity(one.id, one.content) for one in documents]
+    asked = msgspec.msgpack.encode([task, known, list(batch.get("claims", ()))])
+    # The parties see the name, and could test a guess at the documents against a bare hash.
+    name = derived_key(state, "batch", asked).hex()[:32]
+    saved = keepsakes.recall(state, name)
+    if not saved:
+        answers = desk.ask(task, documents, waiting=waiting, **batch)
+        with state.transaction():
+            keepsakes.leave(state, name, msgspec.msgpack.encode(answers))
+            state.put(_AT_DESK + name, b"yes")
+        return answers
+    first = msgspec.msgpack.decode(saved, type=list[Answer])
+    if state.get(_AT_DESK + name):
+        return first
+    standing = dict(zip(known, first, strict=True))
+
+    def put_back() -> None:
+        if waits := desk.open_batch():
+            shown = Lazy(waits.total, lambda at: desk.document(waits.key, at + 1))
+            olds = [standing[desk.identity(one.id, one.content)] for one in shown]
+            _report(host, task, shown, desk.answers(waits.key), olds, is_final=False)
+            desk.save(waits.key, {at: _change(task, one) for at, one in enumerate(olds, 1)})
+            desk.submit(waits.key)
+
+    held = desk.ask(task, documents, waiting=put_back, **batch)
+    with state.transaction():
+        for at in _report(host, task, documents, held, first, is_final=True):
+            old = first[at]
+            said = (
+                old.responsive,
+                old.upheld,
+                old.note,
+                old.claim and msgspec.msgpack.encode(old.claim),
+            )
+            state.execute(_OVERRULE, [*said, known[at], task, known[at]])
+        state.put(_AT_DESK + name, b"yes")
+    return first
+
+
+def _change(task: Task, answer: Answer) -> Change:
+    claim = (answer.claim or PrivilegeClaim()) if task == "screen" else msgspec.UNSET
+    return Change(answer.responsive, answer.upheld, answer.note, claim)
+
+
+def _report(
+    host: Attendant,
+    task: Task,
+    documents: Sequence[Document],
+    held: list[Answer],
+    first: list[Answer],
+    is_final: bool,
+) -> list[int]:
+    """Tell of each answer in `held` that is dropped, and give their places."""
+
+    def differs(new: Answer, old: Answer) -> bool:
+        if is_final:
+            return _change(task, new) != _change(task, old)
+        pairs = (new.responsive, old.responsive), (new.upheld, old.upheld), (new.note, old.note)
+        return any(mine not in (None, "", stands) for mine, stands in pairs)
+
+    places = [at for at, pair in enumerate(zip(held, first, strict=True)) if differs(*pair)]
+    rows = [
+        (documents[at].id, _in_words(task, held[at]), _in_words(task, first[at])) for at in places
+    ]
+    if rows:
+        table = csv_bytes(("Document", "Dropped", "Stands"), rows)
+        path = host.state.path.with_name(f"dropped-{hashlib.sha256(table).hexdigest()[:8]}.csv")
+        replace_file(path, table)
+        lines = "".join(f"\n  {id_!r}: {old} stands, not {new}" for id_, new, old in rows[:_LISTED])
+        host.tell(
+            "warning: this batch was submitted before this folder was restored, and those answers "
+            f"stand. {len(rows):,} of the answers here differ, and are dropped:{lines}\n"
+            f"All are in {path}."
+            + " To have a document back, see `disclose clawback`."
+            * (task == "screen")
+        )
+    return places
+
+
+def _in_words(task: Task, answer: Answer) -> str:
+    label = {True: "responsive", False: "not responsive", None: "no label"}[answer.responsive]
+    if task == "screen":
+        label = "claimed as privileged" if answer.upheld else "not claimed"
+    elif task == "privilege":
+        label += {True: ", claim upheld", False: ", claim denied", None: ""}[answer.upheld]
+    return f"{label} (note: {answer.note!r})" if answer.note else label
