@@ -11,6 +11,7 @@ from launch.experiments.experiment import Axis, Experiment, Panel, Plot, Row, cr
 from launch.net.roster import Distance
 from protocol.errors import Undecided
 from protocol.policies.strict import Solver
+from protocol.solving.obligations import TooCoarse
 
 _LINKS = {
     "no delay": None,
@@ -52,8 +53,8 @@ def trial(
     setting = f"{solver}, {parties} parties, {dimensions} feature{'s' * (dimensions > 1)}"
     engine = Parties(parties, distance=_LINKS[link])
     try:
-        result = api.run(data.values, data.truth, solver=solver, engine=engine)
-    except Undecided:
+        result = api.run(data.values, data.truth, solver=solver, forfeit_all=True, engine=engine)
+    except (TooCoarse, Undecided):
         yield {"setting": setting, "outcome": "undecided"}
         return
     yield {
