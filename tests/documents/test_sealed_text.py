@@ -196,7 +196,7 @@ def test_a_reviewer_sees_the_original_whatever_the_producer_seals(make, tmp_path
     assert [one["body"] for one in pages[0]["parts"]] == ["Shred the report.", "The brakes fail."]
     assert "Soup" not in str(pages)
     assert desk.index.matches(desk.open_batch().key, "brakes") == [1]
-    assert "lacks 7 of its words" in in_plain_words(with_parts(shown, ())[1].notices)[0]
+    assert "lacks 7 of its words" in pages[0]["notices"][0]
 
 
 def test_the_page_tells_of_an_attachment_that_was_exchanged(make, mail):

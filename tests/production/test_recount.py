@@ -12,6 +12,7 @@ from launch.policy import AuditPolicy
 from launch.production.manifest import manifest_of
 from launch.production.verify import examine, verify
 from launch.production.writing import json_bytes, write_production
+from protocol.messaging import record
 
 STORED = Path(__file__).parents[1] / "stored"
 
@@ -99,7 +100,7 @@ def test_what_follows_from_the_record_cannot_be_edited(folder, name, old, new):
 
 
 def test_calling_the_record_format_1_skips_no_check(folder):
-    replace(folder / "record.json", b'"format": 2', b'"format": 1')
+    replace(folder / "record.json", b'"format": %d' % record.FORMAT, b'"format": 1')
     replace(folder / "report.json", b'"copies": 1', b'"copies": 0')
     assert "audit.copies is 0" in faults_after_a_new_manifest(folder)[0]
 
