@@ -93,9 +93,10 @@ def fingerprint(state: Store) -> bytes:
 def stage_of(state: Store) -> Stage:
     if state.get(status.ENDED):
         return "ended"
-    if state.names(status.CLAWBACK):  # going over the matter again would bring that document back
-        return "clawed back"
-    return "finished" if status.verdict(state) else "unfinished"
+    if not status.verdict(state):
+        return "unfinished"
+    # Going over the matter again would bring back a document that was clawed back.
+    return "clawed back" if state.names(status.CLAWBACK) else "finished"
 
 
 def way_out(matter: Charter) -> str:
