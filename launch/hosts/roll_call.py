@@ -77,7 +77,7 @@ def sow(state: Store, role: str, identity: Identity, matter: str) -> None:
     """Fix the seed before anyone is met, so that every backup from then on holds it."""
     if needs_its_state(role):
         derived_key(state, "fingerprint")
-    else:
+    elif not (state.get(status.BEGUN) and state.get(SEED)):
         state.put(SEED, key_from(identity, f"seed of {matter}"))
 
 
