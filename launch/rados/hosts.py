@@ -1,14 +1,14 @@
 """The roles of a study among separate organisations.
 
 A restart plays the study again. Each owner repeats her saved answers, and the parties add the
-same noise, so nobody gets a second look at the data.
+same noise, so nobody gets a second look at the data. Any backup that holds a role's seed gives the
+same answers and noise too.
 """
 
 import contextlib
 import hashlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
 from itertools import count
 from pathlib import Path
 
@@ -24,10 +24,10 @@ from launch.matter.state import State
 from launch.net.network import Network
 from launch.rados.ledger import Ledger
 from launch.rados.ledger_copies import OwnersCopies, PartysCopies
-from launch.rados.standing import ANSWER, Standing
 from launch.rados.stored import Model, RadoSet
 from launch.rados.study import Study
-from mpc.ring import Ring
+from mpc.engines.active import noise as seeded
+from mpc.ring import Ring, Shape
 from plaintext_ref.rados.noise import discrete_gaussian
 from protocol.errors import BadInput
 from protocol.messaging.conversation import serve
@@ -40,7 +40,7 @@ from protocol.rados.clients import Owner
 from protocol.rados.pooling import pooled, result_shape
 from protocol.rados.terms import RECEIVER, AskMoments, AskRados, AskStep
 
-_RESULT, _EDGES = "result", "edges"
+_RESULT, _EDGES, _NOISE = "result", "edges", "noise"
 
 
 class Delivery(Message, frozen=True):
@@ -62,6 +62,21 @@ class _Client:
             return answer
         self._host.state.keep(status.VERDICT, b"pooled")
         return Packet(Done())
+
+
+class _Seeded:
+    """A party's memory and noise, where each draw follows from its seed."""
+
+    def __init__(self, state: State) -> None:
+        self._state, self._draws, self.get = state, count(1), state.get
+
+    def keep(self, name: str, value: bytes) -> bytes:
+        is_key = name.startswith(("key of draw ", "coin of draw "))
+        return self._state.keep(name, derived_key(self._state, name) if is_key else value)
+
+    def draw(self, scale: float, shape: Shape) -> Ring:
+        key = derived_key(self._state, f"noise {next(self._draws)}")
+        return seeded.discrete_gaussian(key, scale, shape)
 
 
 @contextlib.contextmanager
@@ -98,11 +113,8 @@ def curate(study: Study, host: Attendant, progress: Progress) -> None:
     terms = study.design.plan.terms
 
     def play(network: Network, checked: Progress, _: object) -> None:
-        standing, everyone = Standing(host.role, host.state, network), network.roster.parties
-        standing.compare([one for one in (*everyone, *terms.owners) if one != host.role])
-        curator = curator_on(network, host.state)
-        drawn = partial(standing.note_draw, curator.party)
-        result = pooled(curator, terms, discrete_gaussian, checked, drawn)
+        curator = curator_on(network, memory := _Seeded(host.state))
+        result = pooled(curator, terms, memory.draw, checked)
         host.state.keep(status.VERDICT, b"pooled")
         curator.clients.ask(RECEIVER, Packet(Delivery(), {_RESULT: result}), Done)
         for owner in terms.owners:
@@ -124,19 +136,25 @@ def contribute(
         raise BadInput("the table differs from the one that this study began with; restore it")
     copies = OwnersCopies(study, host, ledger, len(edges))
 
+    def noise(scale: float, shape: Shape) -> Ring:
+        saved = state.get(_NOISE) or state.keep(_NOISE, encode(discrete_gaussian(scale, shape)))
+        return decode(saved, np.ndarray)
+
+    if not state.get(status.ENDED):
+        Owner(edges, terms, noise, progress)  # any noise is saved before the seed is
+
     def play(network: Network, checked: Progress, _: object) -> None:
         def answer(received: Received) -> Packet | None:
             if isinstance(received.message, Delivery):
                 return None
-            fresh, name = owner.handle(received), f"{ANSWER}{next(numbers)}"
+            fresh, name = owner.handle(received), f"answer {next(numbers)}"
             kept = decode(state.keep(name, encode(fresh.secrets)), dict[str, np.ndarray])
             return Packet(fresh.message, kept)
 
-        masks, numbers = derived_key(state, "masks"), count(1)
-        Standing(host.role, state, network).compare(network.roster.parties)
         ledger.charge(study, len(edges))
         state.keep(_EDGES, digest)
-        owner = Owner(edges, terms, discrete_gaussian, checked, lambda: masks)
+        masks, numbers = derived_key(state, "masks"), count(1)
+        owner = Owner(edges, terms, noise, checked, lambda: masks)
         _Client(host, answer).serve(network, AskRados | AskMoments | AskStep | Delivery | Farewell)
 
     replace(host, lodging=copies).stay(play, progress)

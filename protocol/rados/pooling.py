@@ -73,14 +73,8 @@ def pool(curator: Curator, terms: Pooling, noise: Noise, progress: Progress) -> 
         curator.clients.ask(owner, m.Ending(), Done)
 
 
-def pooled(
-    curator: Curator,
-    terms: Pooling,
-    noise: Noise,
-    progress: Progress,
-    after_draw: Callable[[], None] = lambda: None,
-) -> Share:
-    """This party's part of the receiver's result. `after_draw` is called once noise is saved."""
+def pooled(curator: Curator, terms: Pooling, noise: Noise, progress: Progress) -> Share:
+    """This party's part of the receiver's result."""
     draws = count(1)
 
     def noise_part(sensitivity: float, shape: Shape) -> Shared:
@@ -90,7 +84,6 @@ def pooled(
         number = next(draws)
         progress("Drawing noise", 0, 1)
         drawn = curator.party.noise(sensitivity * terms.multiplier, shape, noise, keep)
-        after_draw()
         progress("Drawing noise", 1, 1)
         return drawn
 

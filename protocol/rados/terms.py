@@ -49,12 +49,6 @@ class Pooling(msgspec.Struct, frozen=True):
         return [f"owner {number + 1}" for number in range(len(self.rows))]
 
 
-class Mark(Message, frozen=True):
-    """Before a study is played: how much its sender, or its addressee, has saved of it."""
-
-    saved: Count
-
-
 class AskRados(Message, frozen=True):
     """For as many as the terms state, with fresh masks."""
 

@@ -141,15 +141,8 @@ def test_a_role_that_lost_its_noise_cannot_join_again(study, disclose):
     assert (spent["delta"], len(spent["studies"]), spent["epsilon"] > 1.5) == (1e-5, 1, True)
 
 
-@pytest.mark.parametrize(
-    ("role", "security", "lost"),
-    [
-        ("party1", "active", "all"),
-        ("party2", "passive", "noise"),
-        ("owner1", "passive", "all"),
-    ],
-)
-def test_a_role_that_has_lost_its_home_pauses_the_study(study, role, security, lost):
+@pytest.mark.parametrize(("role", "security"), [("party1", "active"), ("owner1", "passive")])
+def test_a_role_that_has_lost_its_home_pauses_the_study(study, role, security):
     everyone = study(*NEWTON, "--steps", 1, "--security", security)
     first = play(everyone)
     Path("receiver/out.json").unlink()
@@ -157,11 +150,8 @@ def test_a_role_that_has_lost_its_home_pauses_the_study(study, role, security, l
     for folder in Path().glob("*/study-*"):
         State(folder).forget("finished", "verdict")
     shutil.copytree(role, "copy")
-    if lost == "all":
-        shutil.rmtree(next(Path(role).glob("study-*")))
-        Path(role, "state.sqlite").unlink()
-    else:  # as in a copy that was made before the last draw
-        State(next(Path(role).glob("study-*"))).forget("noise of draw 3")
+    shutil.rmtree(next(Path(role).glob("study-*")))
+    Path(role, "state.sqlite").unlink()
 
     for one in EVERYONE:
         everyone.start(one)
