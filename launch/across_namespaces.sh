@@ -54,11 +54,12 @@ start producer produce matter.toml "$mailbox/mailbox.mbox" "${labels[@]}"
 # The true labels stand in for the people.
 until [ -e requester/production/manifest.json ]; do
   [ "$(jobs -rp | wc -l)" -eq 6 ] || [ -e requester/production/manifest.json ]
-  for role in requester court; do
+  for role in producer requester court; do
     rm -f batch.csv
     disclose review export batch.csv --home "$role" 2>/dev/null || continue
-    awk -F, 'NR == FNR { truth[FNR - 1] = $3 + 0; next }
-             FNR == 1 { print "id,label" } FNR > 1 { print $2 "," truth[$2] }' \
+    awk -F, -v role="$role" 'NR == FNR { truth[FNR - 1] = $3 + 0; next }
+      FNR == 1 { print role == "producer" ? "id,privilege" : "id,label"; next }
+      { print $2 "," (role == "producer" ? "released" : truth[$2]) }' \
       "$mailbox/labels.csv" batch.csv >answers.csv
     disclose review import answers.csv --home "$role" --submit
   done

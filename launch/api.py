@@ -126,8 +126,9 @@ def run_documents(
     Args:
         labels: 1 or True, 0 or False, and None for a document that has not been reviewed.
         privileged: true, or a `PrivilegeClaim`, for each document that she marks. The court
-            upholds every mark, and it covers copies. Those, and related documents, get a warning.
-        dimensions: how many features a document gets, at most: 64, or 256 for the recall policy.
+            upholds every mark, and it covers whatever quotes or attaches the document. Those, and
+            related documents, get a warning.
+        dimensions: how many features a document gets, at most: 256, or 64 for the strict policy.
         model: a sentence-transformers model, by name or folder, in place of hashed TF-IDF.
     """
     from protocol.documents.collection import read_documents
@@ -146,15 +147,18 @@ def run_documents(
         dimensions = fitting_dimensions(terms.dimensions, len(originals))
     read, order = read_documents(originals, progress), {name: at for at, name in enumerate(ids)}
     notices = [(order[one.id], one.kind) for one in read.notices]
-    corpus = text_corpus(read.documents, read.texts, dimensions, model, None, notices)
+    private = not terms.proves_on_features
+    corpus = text_corpus(
+        read.documents, read.texts, dimensions, model, None, notices, private=private
+    )
     if privileged is not None:
         claims = {at: one for at, one in enumerate(privileged) if isinstance(one, PrivilegeClaim)}
         given = [True if at in claims else one for at, one in enumerate(privileged)]
         marks = checked_partial_labels(given, len(originals), "privileged") == 1
-        covered = cover(read.documents, marks.nonzero()[0].tolist(), read.readings)
         for at, claim in claims.items():
             substitute(read.documents[at], claim)  # refuses a passage that is not there
-        corpus = replace(corpus, privileged=covered.marked, claims=covered.claims(claims))
+        covered = cover(read.documents, marks.nonzero()[0].tolist(), read.readings, claims=claims)
+        corpus = replace(corpus, privileged=covered.marked, claims=dict(covered.held))
         for id_, kind, detail in covered.notices:
             warnings.warn(f"document {id_!r} is {kind}; {detail}", stacklevel=2)
     inputs = MatterInputs.of_corpus(corpus, claimed, true)

@@ -12,7 +12,7 @@ from protocol.policies import POLICIES, Terms
 @dataclass(frozen=True)
 class AuditPolicy:
     depth: float = 0.05
-    """How far down the ranking is shown, as a fraction of what the producer does not claim."""
+    """The most negatives that the ranking shows, as a fraction of the unclaimed documents."""
     sample: int | None = None
     """The size of the final sample. By default a tenth of the documents, and at most 400."""
     confidence: float = 0.95

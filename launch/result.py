@@ -7,8 +7,8 @@ import msgspec
 
 from launch.engine import Parties
 from launch.frames import frame
-from launch.matter.agreement import Matter, extra_bits
-from mpc.budget import slack
+from launch.matter.agreement import Matter
+from mpc.budget import EXTRA_BITS, slack
 from mpc.engines import Security
 from mpc.party import Opening
 from mpc.peers import Tally
@@ -17,7 +17,7 @@ from protocol.features.featuriser import Featuriser
 from protocol.messaging.messages import Closing, Decision, Outcome
 from protocol.messaging.privilege import Logged
 from protocol.messaging.record import Record
-from protocol.policies.bounding import Assurance
+from protocol.policies.assurance import Assurance
 from protocol.policies.discovery import SingleParty
 from protocol.policies.policy import Account, Evidence, Headline, Policy
 from protocol.shelf import ByRow, Entry, Spool
@@ -98,7 +98,33 @@ class Cost:
         return {**vars(self), "preprocessing": vars(before), "online": online}
 
 
-FORMAT = 1
+FORMAT = 2
+"""Of the report. From 2 it has `counts`, and its headline counts every copy."""
+
+
+@dataclass(frozen=True)
+class Counts:
+    """What became of the deposited documents. Each is in exactly one of these."""
+
+    responsive: int
+    """Produced, and settled as responsive."""
+    undecided: int
+    """Produced with no settled label."""
+    not_responsive: int
+    """Produced though settled as not responsive: the critical points of a table's proof."""
+    set_aside: int
+    """Shown to the requester, settled as not responsive, and left out of the production."""
+    redacted: int
+    privileged: int
+    """Withheld whole on a claim that the court upheld, or clawed back."""
+    capped: int
+    """Called responsive by the producer or the court, and kept back by the cap."""
+    oversized: int
+    never_shown: int
+
+    @property
+    def produced(self) -> int:
+        return self.responsive + self.undecided + self.not_responsive
 
 
 @dataclass(frozen=True)
@@ -113,7 +139,7 @@ class Delivery:
     key: bytes = field(repr=False)
     """Sealing the document under it again gives the ciphertext whose hash was deposited."""
     set_aside: bool = False
-    """Whether it was shown only for checking, and stays out of the production."""
+    """Whether it is settled as not responsive, and stays out of the production."""
     spool: Spool | None = field(default=None, repr=False, compare=False)
     """It keeps that file."""
 
@@ -152,6 +178,11 @@ class Result:
     """None, like the matter, when a single party did everything."""
     left_out: LeftOut | None = field(default=None, kw_only=True)
     """How many documents the agreed scope kept out of the deposit. That is the producer's word."""
+    oversized: int = field(default=0, kw_only=True)
+    """How many documents were too large to deposit. None is delivered, and each may be missed."""
+    unopened: int = field(default=0, kw_only=True)
+    """How many archives and mail stores stayed shut. No guarantee covers what they hold."""
+    unopened_bytes: int = field(default=0, kw_only=True)
     in_the_way: list[str] = field(default_factory=list, kw_only=True)
     """For the producer alone, if inseparable labels stopped the matter: the ids to look at."""
     receipt: Receipt | None = field(default=None, kw_only=True, repr=False, compare=False)
@@ -189,22 +220,50 @@ class Result:
         return self.matter.agreement.policy if self.matter else SingleParty()
 
     @property
-    def account(self) -> Account:
+    def counts(self) -> Counts:
         upheld = [line for line in self.privilege_log if line.upheld]
-        settled = [one.decision and one.decision.settled for one in self.deliveries]
+        redacted = sum(line.substitute is not None for line in upheld)
+        settled = [one.decision and one.decision.settled for one in self.production]
+        capped = self.audit.known_and_capped if self.audit else 0
+        return Counts(
+            responsive=settled.count(True),
+            undecided=settled.count(None),
+            not_responsive=settled.count(False),
+            set_aside=len(self.deliveries) - len(settled),
+            redacted=redacted,
+            privileged=len(upheld) - redacted,
+            capped=capped,
+            oversized=self.oversized,
+            never_shown=self.documents
+            - len(self.deliveries)
+            - len(upheld)
+            - capped
+            - self.oversized,
+        )
+
+    @property
+    def renewal(self) -> dict[str, Any]:
+        """The signed facts of taking over from earlier matters, if this one did."""
+        steps = self.record.steps if self.record else []
+        return next((step.facts for step in steps if step.kind == "renewal"), {})
+
+    @property
+    def account(self) -> Account:
+        counts = self.counts
         return Account(
             outcome=self.outcome,
-            delivered=settled.count(True),
-            unreviewed=settled.count(None),
-            privileged=sum(line.responsive for line in upheld),
-            unseen=self.documents - len(self.disclosed) - len(upheld),
+            delivered=counts.responsive,
+            unreviewed=counts.undecided,
+            privileged=sum(line.upheld and line.responsive for line in self.privilege_log),
+            unseen=counts.never_shown + counts.capped + counts.oversized,
             textless_withheld=self.textless_withheld,
             partly_read=self.partly_read,
+            unopened=self.unopened,
             tolerance=self.tolerance,
             rounded=bool(self.rounded_columns),
+            checked_as_written=not self.matter or self.matter.format >= 3,
             sample=getattr(self, "sample_size", 0),
             bound=self.audit,
-            format_1=bool(self.matter and self.matter.format == 1),
         )
 
     @property
@@ -219,7 +278,7 @@ class Result:
         """
         if self.audit or not self.matter or len(self.matter.roster.parties) == 1:
             return {}
-        extra = extra_bits(self.matter.format)
+        extra = EXTRA_BITS if self.matter.format > 1 else 0
         steps = slack(self.featuriser.dimensions, self.policy.oblivious, extra)
         return {name: steps * step for name, step in self.featuriser.steps.items()}
 
@@ -238,11 +297,15 @@ class Result:
             "textless",
             "textless_withheld",
             "partly_read",
+            "oversized",
+            "unopened",
+            "unopened_bytes",
         )
         return {
             "format": FORMAT,
             "outcome": self.outcome,
             "headline": vars(self.headline),
+            "counts": vars(self.counts),
             "security": self.cost.security,
             "documents": self.documents,
             **{name: getattr(self, name) for name in names},
@@ -284,7 +347,7 @@ def make_result(
 ) -> Result:
     """`order` is each id's place in the input, which only the producer knows. Else ids sort."""
     decisions = {decision.row: decision for decision in receipt.closing.decisions}
-    aside = receipt.matter.agreement.policy.set_aside(receipt.closing) if receipt.matter else ()
+    aside = receipt.closing.set_aside
     deliveries = sorted(
         (
             Delivery(
@@ -305,7 +368,7 @@ def make_result(
         textless,
         receipt.privilege_log,
     )
-    evidence = Evidence(*held, lenient)
+    evidence, verdict = Evidence(*held, lenient), receipt.closing.verdict
     result = Result(
         outcome=receipt.closing.outcome,
         documents=receipt.documents,
@@ -330,6 +393,9 @@ def make_result(
         matter=receipt.matter,
         record=receipt.closing.record,
         left_out=receipt.closing.left_out,
+        oversized=len(verdict.get("oversized", ())),
+        unopened=len(verdict.get("unopened", ())),
+        unopened_bytes=verdict.get("unopened_bytes", 0),
         receipt=receipt,
     )
     if not receipt.closing.sample:

@@ -41,7 +41,7 @@ _MODULES = {
     ("protocol", "protocol.features"): "corpus",
     ("protocol", "protocol.messaging"): "conversation memory privilege record wire",
     ("protocol", "protocol.policies"): (
-        "audit deposit discovery proceedings strict least_squares=ranking oblivious_cost=strict"
+        "audit deposit discovery proceedings strict oblivious_cost=strict"
     ),
     ("protocol", "protocol.solving"): "cone exact_nnls extreme_rays max_margin solver=certificates",
     ("protocol", "protocol.trent"): "committee oblivious trusted",
@@ -146,7 +146,7 @@ RENAMED: dict[str, dict[str, object]] = {
     "launch.local.nursery": {"Nursery": "ForkServer", "shared_nursery": "shared_fork_server"},
     "launch.local.parts": {"Stage": "RoleContext"},
     "launch.local.warm": {f"{who}_nursery": f"{who}_fork_server" for who in ("client", "party")},
-    "launch.matter.office": {"Office": "Host", "open_office": "open_host"},
+    "launch.matter.office": {"Office": "Host"},
     "launch.net.door": {"Door": "Acceptor"},
     "launch.play": {"Seat": "RoleSetup"},
     "launch.production.contents": {

@@ -14,6 +14,7 @@ import numpy as np
 from flint import fmpz_mat
 
 from plaintext_ref.points import RowsLike, as_rows
+from plaintext_ref.recall import coarse_scores, statistics_of, weights
 
 _CONSTANT = 1 << 16
 _LARGEST_WEIGHT = 1 << 16
@@ -41,27 +42,30 @@ def least_squares(positives: np.ndarray, negatives: np.ndarray) -> list[int]:
     normal = n * squares[0] + p * squares[1] + p * n * np.eye(plus.shape[1], dtype=object)
     target = n * plus.sum(0).astype(object) - p * minus.sum(0).astype(object)
     solution = fmpz_mat(normal.tolist()).solve(fmpz_mat(target[:, None].tolist()))
-    weights = [Fraction(int(entry.p), int(entry.q)) for entry in solution.entries()[:-1]]
-    scale = _LARGEST_WEIGHT / (max(abs(weight) for weight in weights) or Fraction(1))
-    return [math.floor(weight * scale + Fraction(1, 2)) for weight in weights]
+    exact = [Fraction(int(entry.p), int(entry.q)) for entry in solution.entries()[:-1]]
+    scale = _LARGEST_WEIGHT / (max(abs(weight) for weight in exact) or Fraction(1))
+    return [math.floor(weight * scale + Fraction(1, 2)) for weight in exact]
 
 
 def top_negatives(
-    points: np.ndarray, positives: RowsLike, depth: int, request: Sequence[int] | None = None
+    points: np.ndarray,
+    positives: RowsLike,
+    depth: int,
+    request: Sequence[int] | None = None,
+    among: Sequence[int] | None = None,
 ) -> frozenset[int]:
-    """The negatives that score above the one in place depth + 1. A tie for that place stays out.
+    """The `depth` rows that the recall policy's ranking finds most like the positives.
 
+    They are taken from `among`, by default all the negatives, and a tie goes to the earlier.
     `points` are int64 within ±2^16. The request counts as one more positive.
     """
     is_positive = np.isin(np.arange(len(points)), list(as_rows(positives, points)))
-    negatives = np.flatnonzero(~is_positive)
+    rows = np.flatnonzero(~is_positive) if among is None else np.array(among, int)
     examples = np.vstack([points[is_positive], *([] if request is None else [request])])
     if not len(examples):
         return frozenset()
-    if len(negatives) <= depth:
-        return frozenset(negatives.tolist())
-    scores = points[negatives] @ least_squares(examples, points[negatives])
-    return frozenset(negatives[scores > np.sort(scores)[-depth - 1]].tolist())
+    scores = coarse_scores(points[rows], weights(examples, statistics_of(points)))
+    return frozenset(rows[np.argsort(-scores, kind="stable")[:depth]].tolist())
 
 
 def rank_until_settled(
@@ -70,18 +74,24 @@ def rank_until_settled(
     true_positives: RowsLike,
     depth: int,
     request: Sequence[int] | None = None,
+    order: Sequence[int] | None = None,
 ) -> Ranking:
-    """Show, settle and rank again, until a round changes no label."""
+    """Show, settle and rank again, until a round finds nothing or `depth` negatives are shown.
+
+    `order` breaks ties.
+    """
     shown, truth = [as_rows(alleged_positives, points)], as_rows(true_positives, points)
-    positives = shown[0] & truth
+    positives, rest = shown[0] & truth, range(len(points)) if order is None else order
     while True:
-        shown.append(top_negatives(points, positives, depth, request).difference(*shown))
+        rest = [row for row in rest if row not in shown[-1]]
+        shown.append(top_negatives(points, positives, depth, request, rest))
         if not shown[-1] & truth:
             return Ranking(shown, positives)
         positives |= shown[-1] & truth
+        depth -= len(shown[-1] - truth)
 
 
-def withheld_at_most(population: int, sample: int, hits: int, confidence: float) -> int:
+def withheld_at_most(population: int, sample: int, hits: int, confidence: float | Fraction) -> int:
     """An exact upper confidence bound on the responsive documents that the sample missed.
 
     It takes the largest total R at which so few hits still had a chance above 1 - confidence.

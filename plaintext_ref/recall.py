@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from flint import fmpz_mat
 
-from plaintext_ref.recall_bound import Label, Ledger, may_be_missed
+from plaintext_ref.recall_bound import Label, Ledger, confidence_of_attempt, may_be_missed
 
 PROBE = 5
 """How many the probe takes from each half."""
@@ -96,7 +96,7 @@ class Run:
     steps: list[Step] = field(default_factory=list, init=False)
 
     def __post_init__(self) -> None:
-        self.ledger = Ledger(len(self.points), self.confidence)
+        self.ledger = Ledger(len(self.points), confidence_of_attempt(self.confidence, 0))
         self.hers = dict(enumerate(self.claimed))
         self.reviewed: set[int] = set()
         """Blank documents that she was asked to label."""

@@ -6,6 +6,8 @@ that is multiplied by (1 - λx) / (1 - λp) at each draw keeps its mean, for any
 Ville's inequality, stakes that start at 1 in all ever reach 1 / α with probability at most α. They
 grow with R, so once they reach it, every larger total is ruled out too.
 
+A reviewer who spots only a share s of the responsive documents turns p into s·p.
+
 A document that nobody could judge is a hit, and is not found. That only lowers the stakes. They
 are integers that are rounded down, so every machine gets the same bound, and never too good a one.
 """
@@ -30,6 +32,18 @@ WARY = (10, 30, 35, 25)
 _ONE = 1 << 96
 
 
+def confidence_of_attempt(confidence: float, earlier_samples: int) -> Fraction:
+    """What one matter must meet, so that it and all its renewals together meet `confidence`.
+
+    The first to draw a sample spends nine tenths of the chance of error. The k-th after it spends
+    1 / k(k + 1) of the last tenth, and those parts add up to one.
+    """
+    later = earlier_samples * (earlier_samples + 1)
+    return 1 - (1 - Fraction(str(confidence))) * (
+        Fraction(1, 10 * later) if later else Fraction(9, 10)
+    )
+
+
 class Draw(NamedTuple):
     unexamined: int
     found: int
@@ -41,7 +55,7 @@ class Ledger:
     """What has been examined, in order."""
 
     unexamined: int
-    confidence: float
+    confidence: float | Fraction
     found: int = 0
     """Settled as responsive, copies and privileged documents included."""
     draws: list[Draw] = field(default_factory=list)
@@ -49,6 +63,8 @@ class Ledger:
     unjudged: int = 0
     """Of the draws."""
     stakes: Sequence[int] = HOPEFUL
+    spotted: Fraction = Fraction(1)
+    """The share of the responsive draws that their reviewer recognises."""
 
     def claimed(self, labels: Sequence[Label]) -> None:
         self.unexamined -= len(labels)
@@ -92,8 +108,9 @@ class Ledger:
         total = self.found + missed + 1
         goal = math.ceil(_ONE / (1 - Fraction(str(self.confidence))))
         stakes = [_ONE * part // 100 for part in self.stakes]
-        for n, found, hit in draws:
-            left = min(total - found, n)
+        for unexamined, found, hit in draws:
+            left = min(total - found, unexamined) * self.spotted.numerator
+            n = unexamined * self.spotted.denominator
             stakes = [
                 stake * (200 - bet * hit) * n // (200 * n - bet * left)
                 for stake, bet in zip(stakes, BETS, strict=True)

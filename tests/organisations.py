@@ -146,19 +146,30 @@ class Organisations:
 
 
 def _review(desk):
-    """Truthfully. The court denies the claim on 02.eml, and upholds the others."""
+    """Truthfully. The court denies the claim on 02.eml and its copies, and upholds the others."""
     if batch := desk.open_batch():
         ids = desk.ids(batch.key)
         if batch.task == "screen":
-            desk.save(
-                batch.key, {n: SCREENED[one] for n, one in enumerate(ids, 1) if one in SCREENED}
-            )
+            desk.save(batch.key, {n: _screened(desk, batch, n) for n in range(1, len(ids) + 1)})
             return desk.submit(batch.key)
         changes = {
-            number: Change(is_responsive(name), name != "02.eml", "legal advice")
+            number: Change(is_responsive(name), not _is_denied(desk, batch, number), "legal advice")
             if batch.task == "privilege"
             else Change(is_responsive(name))
             for number, name in enumerate(ids, 1)
         }
         desk.save(batch.key, changes)
         desk.submit(batch.key)
+
+
+def _screened(desk, batch, number):
+    document, so_far = desk.document(batch.key, number), desk.answer(batch.key, number)
+    if document.id in SCREENED and (document.id != "03.eml" or b"n3" in document.content):
+        return SCREENED[document.id]
+    if so_far.upheld:
+        return Change() if so_far.claim.basis else Change(claim=PrivilegeClaim("Advice", "Held"))
+    return Change(upheld=False)
+
+
+def _is_denied(desk, batch, number):
+    return b"Subject: note 2\n" in desk.document(batch.key, number).content

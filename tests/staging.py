@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from msgspec.structs import replace
 
 from launch.engine import Parties
 from launch.local.samples import QUESTIONS, rehearsed_lottery, rehearsed_sampler
@@ -68,10 +69,10 @@ def honest(values, labels):
     return Producer(corpus_of(values), np.array(labels, bool).__getitem__)
 
 
-def corpus_of_texts(texts):
-    """Its ids are the positions, from 0."""
+def corpus_of_texts(texts, private=False):
+    """Its ids are the positions, from 0. Only a policy that ranks can take `private` features."""
     documents = [Document(str(at), text.encode(), "text") for at, text in enumerate(texts)]
-    return text_corpus(documents, texts, 4)
+    return text_corpus(documents, texts, 4 if private else 8, private=private)
 
 
 def producing(corpus, labels):
@@ -134,12 +135,16 @@ def stage(
     ranker=None,
     crooked=None,
     same_coins=False,
+    pasts=None,
 ):
+    """With `pasts`, which is what each party remembers, it renews another matter."""
     parties, colluders, security = seats(engine)
     requester, court = requester or Requester(judge(truth)), court or Reader(judge(truth))
     agreement = Agreement.rehearsed(terms or Strict(), None)
+    if pasts:
+        agreement = replace(agreement, renews=("0" * 64,))
 
-    sampler = rehearsed_sampler(sample, agreement.policy.seed)
+    sampler = rehearsed_sampler(sample)
     lottery = rehearsed_lottery(agreement.policy.seed)
 
     def request(network):
@@ -148,7 +153,10 @@ def stage(
 
     def sit(party, network):
         memory = Transient(seed=party.encode()) if same_coins else Transient()
-        return play_trent(network, RoleSetup(agreement, memory=memory), sampler, ranker, lottery)
+        past = pasts and pasts[parties.index(party)]
+        return play_trent(
+            network, RoleSetup(agreement, memory=memory, past=past), sampler, ranker, lottery
+        )
 
     parts = {
         roles.PRODUCER: lambda network: play_client(

@@ -145,7 +145,8 @@ def test_old_functions_for_matters_take_their_old_arguments():
 
 def test_of_the_protocol_only_the_trusted_engine_imports_the_reference():
     """And the policies, for their bounds and sizes: public arithmetic with no twin on shares."""
-    policies = {f"protocol/policies/{name}.py" for name in ("audit", "pursuit", "recall")}
+    names = "assurance", "audit", "bounding", "examination", "pursuit", "recall"
+    policies = {f"protocol/policies/{name}.py" for name in names}
     assert importers("protocol", {"plaintext_ref"}) == TRUSTED_ENGINE | policies
     theirs = {name for one in policies for name in imports_under("protocol")[one]}
     modules = {name.split(".")[1] for name in theirs if name.startswith("plaintext_ref")}

@@ -31,7 +31,7 @@ def request(
 ) -> None:
     """As the producer, sign a request for the court."""
     from launch.hosts.clawing_back import ask
-    from launch.hosts.host import open_host
+    from launch.hosts.folder import open_host
 
     with open_host(matter, home, "producer", warn) as host:
         _save(out, ask(host, id, basis, description))
@@ -52,7 +52,7 @@ def rule(
 ) -> None:
     """As the court, find the document in a copy of the production, and sign a ruling."""
     from launch.hosts.clawing_back import Hearing
-    from launch.hosts.host import open_host
+    from launch.hosts.folder import open_host
 
     with open_host(matter, home, "court", warn) as host:
         hearing = Hearing(host, asked := _load(file), production)
@@ -73,7 +73,7 @@ def apply(
 ) -> None:
     """As the requester, remove the document from the production and from your own folder."""
     from launch.hosts import clawing_back
-    from launch.hosts.host import open_host
+    from launch.hosts.folder import open_host
 
     with open_host(matter, home, "requester", warn) as host:
         try:

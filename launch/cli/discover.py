@@ -56,7 +56,7 @@ def discover(
     if playing.out:
         prepare_folder(playing.out)
     with progress_display() as progress:
-        loaded = load_source(data, source, progress, privileged, scope=scoping.scope)
+        loaded = load_source(data, source, progress, privileged, Discovery, scoping.scope)
         inputs = replace(loaded.inputs, caption=caption)
         size, positions = discovery.checked_sample(sample, seed, inputs)
         if single_party:

@@ -16,13 +16,13 @@ from protocol.documents.collection import Collection, load_collection
 from protocol.documents.gathering import Notice
 from protocol.documents.intake import Intake, joined, take_in
 from protocol.documents.labels import read_cells, read_labels, read_marks
-from protocol.documents.readings import Kept
+from protocol.documents.readings import Kept, usual_cache
 from protocol.documents.redaction import PrivilegeClaim
 from protocol.documents.scope import Scope
 from protocol.errors import BadInput
 from protocol.features.corpus import UNLABELLED, Corpus, fitting_dimensions, text_corpus
 from protocol.features.featuriser import TextFeaturiser
-from protocol.features.text import MIN_DOCUMENTS
+from protocol.features.fitted import MIN_DOCUMENTS
 from protocol.progress import Progress
 from protocol.sealing import Document
 from protocol.shelf import entries_of
@@ -42,7 +42,6 @@ class Documents:
     intake: Intake
     source: Source
     featuriser: TextFeaturiser | None
-    format_1: bool
     progress: Progress
 
     @classmethod
@@ -51,15 +50,12 @@ class Documents:
         paths: Sequence[Path],
         source: Source,
         featuriser: TextFeaturiser | None,
-        format_1: bool,
         scope: Scope | None,
         progress: Progress,
         done: Set[bytes] = frozenset(),
+        merge: bool = True,
     ) -> "Documents":
-        extractor = featuriser.extractor if featuriser else 1 if format_1 else None
         named = list(map(custodian_and_path, paths))
-        if extractor == 1 and (named[1:] or named[0][0]):
-            raise BadInput("the featuriser is of a release that takes one source, and no custodian")
 
         def collection(path: Path) -> Collection:
             return load_collection(
@@ -70,8 +66,7 @@ class Documents:
                 skip=[one for one in (source.labels, source.featuriser) if one],
                 progress=progress,
                 encoding=source.encoding,
-                extractor=extractor,
-                cache=None if source.no_cache else source.cache or _usual_cache(),
+                cache=None if source.no_cache else source.cache or usual_cache(),
             )
 
         with cluster(source.dask):
@@ -82,8 +77,8 @@ class Documents:
                 )
                 for name, path in named
             ]
-        intake = take_in(joined(sources), scope, extractor != 1, done)
-        return cls(intake, source, featuriser, format_1, progress)
+        intake = take_in(joined(sources), scope, merge, done)
+        return cls(intake, source, featuriser, progress)
 
     def column(
         self, name: str | None, positive: str | None = None
@@ -118,10 +113,6 @@ class Documents:
                     f"{listed([entries[at].id for at in blank])}; {fix}, or clear {column!r}"
                 )
         return marked
-
-    def marked_and_left_out(self, name: str | None) -> set[bytes]:
-        """Their fingerprints. A document that is deposited may still attach one."""
-        return {reading.fingerprints[0] for _, _, reading in self.left_out(name)}
 
     def left_out(self, name: str | None) -> Iterator[tuple[Document, PrivilegeClaim, Kept]]:
         """The marked documents that are not deposited, as `Holds.protected` takes them."""
@@ -159,8 +150,11 @@ class Documents:
             raise BadInput(f"a cell of {column!r} has more than 10,000 characters")
         return cells
 
-    def featurised(self, usual: int) -> Corpus:
-        """`usual` is how many features a document gets, unless an option says."""
+    def featurised(self, usual: int, private: bool) -> Corpus:
+        """`usual` is how many features a document gets, unless an option says.
+
+        They are `private` if they only steer a ranking, and so can be fitted to the documents.
+        """
         collection, source = self.intake.collection, self.source
         order = {one.id: at for at, one in enumerate(entries_of(collection.documents))}
         kinds = [(order[one.id], one.kind) for one in collection.notices if one.id in order]
@@ -169,10 +163,10 @@ class Documents:
             if source.dimensions is None
             else source.dimensions
         )
-        how = source.model, self.featuriser, kinds, self.format_1, 1 if self.format_1 else None
+        how = source.model, self.featuriser, kinds, self.progress, private
         self.progress("Featurising", 0, 1)
         with cluster(source.dask):
-            corpus = text_corpus(collection.documents, collection.texts, width, *how, self.progress)
+            corpus = text_corpus(collection.documents, collection.texts, width, *how)
         self.progress("Featurising", 1, 1)
         return dataclasses.replace(
             corpus, left_out=self.intake.left_out, readings=collection.readings
@@ -183,11 +177,7 @@ class Documents:
         met, entries = self.intake.collection.notices, entries_of(corpus.documents)
         unread = {one.id: one for one in met if one.kind in ("no text", "no body")}
         notices = [(n.id, n.kind, with_flags(n.detail)) for n in met if n != unread.get(n.id)]
-        rare = f"none of its words is in {MIN_DOCUMENTS} documents"
+        rare = f"none of its words is in {MIN_DOCUMENTS} documents" if corpus.fitted else "no words"
         for name in (entries[at].id for at in corpus.textless):
             notices.append((name, NO_TEXT, unread[name].detail if name in unread else rare))
         return notices
-
-
-def _usual_cache() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "minimal-disclosure")

@@ -87,7 +87,10 @@ Solver = Annotated[
     Option(help="Strict: the producer solves, or the parties do. Several need oblivious."),
 ]
 ForfeitAll = Annotated[
-    bool, Option("--forfeit-all", help="Several producers: inseparable labels disclose everything.")
+    bool,
+    Option(
+        "--forfeit-all", help="Inseparable labels disclose everything. By default they stop it."
+    ),
 ]
 Privileged = Annotated[
     str | None,
@@ -105,7 +108,9 @@ InCamera = Annotated[
 ]
 Depth = Annotated[
     float | None,
-    Option(metavar="FRACTION", help="Audit: how much of the ranking is shown. By default, 0.05."),
+    Option(
+        metavar="FRACTION", help="Audit: the most negatives that a ranking shows. By default, 0.05."
+    ),
 ]
 Check = Annotated[
     Literal["canonical", "agreement"],
@@ -133,7 +138,7 @@ class Source:
     decimal: Decimal = None
     kernel: Kernel = "linear"
     dimensions: Annotated[
-        int | None, Option(metavar="N", help="A text's features: 256 for recall, otherwise 64.")
+        int | None, Option(metavar="N", help="A text's features: 64 for strict, otherwise 256.")
     ] = None
     model: Annotated[
         str | None, Option(metavar="NAME", help="A sentence-transformers model, or its folder.")

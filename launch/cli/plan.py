@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from launch.cli import options
-from launch.cli.terminal import progress_display, say, say_json, warn
+from launch.cli.terminal import progress_display, say, say_json
 
 
 def plan(
@@ -22,7 +22,7 @@ def plan(
     ] = None,
     privileged: options.Privileged = None,
     policy: Annotated[
-        str | None, Option(metavar="NAME", help="The one to fit and save the featuriser for.")
+        str | None, Option(metavar="NAME", help="The one to save the featuriser for.")
     ] = None,
     json: options.Json = False,
 ) -> None:
@@ -35,6 +35,7 @@ def plan(
     from protocol.features.featuriser import featuriser_to_bytes
     from protocol.policies.audit import Audit
     from protocol.policies.recall import Recall
+    from protocol.policies.strict import Strict
 
     for path in filter(None, (out, save_featuriser)):
         require_new(path)
@@ -45,18 +46,15 @@ def plan(
         producer = loaded.inputs.producer
         corpus, ids = loaded.inputs.corpus(), producer.ids
         recall = loaded.inputs.checked(recall)
-        outlooks = forecast.forecast(corpus, producer.labels, recall, progress)
-        narrow, terms = corpus, loaded.inputs.checked(Audit.of(vars(auditing), len(ids)))
-        if loaded.featurised and corpus.featuriser.dimensions > Audit.dimensions:
-            narrow = loaded.featurised(Audit.dimensions)  # as the other policies would have it
-            terms = terms.with_request(terms.request or "", narrow.featuriser)
-        found = planning.plan(narrow, producer.labels, terms, progress)
+        outlooks = forecast.forecast(loaded.corpus_for(Recall), producer.labels, recall, progress)
+        terms = loaded.inputs.checked(Audit.of(vars(auditing), len(ids)))
+        # Each policy is previewed on the features that it would have.
+        ranked = loaded.corpus_for(Audit)
+        found = planning.plan(loaded.corpus_for(Strict), ranked, producer.labels, terms, progress)
     fates = {name: getattr(found, name) for name in ("in_the_way", "strict", "audit")}
     fates["no_text"] = list(corpus.textless)
     if save_featuriser:
         write_new_file(save_featuriser, featuriser_to_bytes(corpus.featuriser))
-        if narrow.featuriser != corpus.featuriser:
-            warn(f"note: {save_featuriser} is for the recall policy; --policy NAME fits another")
     if out:
         sets = [None if rows is None else set(rows) for rows in fates.values()]
         rows = (

@@ -1,6 +1,7 @@
-"""`disclose keygen`, and `disclose matter` with `status` and `end`."""
+"""`disclose keygen`, and `disclose matter` with `renew`, `status` and `end`."""
 
 import os
+import re
 import secrets
 import sys
 from pathlib import Path
@@ -10,7 +11,7 @@ import typer
 from typer import Argument, Option
 
 from launch.cli import options
-from launch.cli.terminal import say, say_json, warn
+from launch.cli.terminal import say, say_json
 from launch.engine import Parties
 from protocol.errors import BadInput
 
@@ -88,12 +89,12 @@ def matter(
     from launch.policy import terms_named
     from launch.reporting.summary import security_line
     from protocol import roles
-    from protocol.features.featuriser import digest
+    from protocol.features.featuriser import digest, shareable
     from protocol.features.text import FromText
 
     if not (producer and requester and court and party and request.strip() and featuriser):
         raise BadInput("give --producer, --requester, --court, --party, --request and --featuriser")
-    rule = load_featuriser(featuriser)
+    rule = shareable(load_featuriser(featuriser))
     given: dict[str, object] = {"solver": solver, "forfeit_all": forfeit_all or None}
     given |= {"recall": recall, "in_camera": in_camera or None}
     auditing = options.Auditing(None, depth, sample, confidence, recall, in_camera)
@@ -106,7 +107,7 @@ def matter(
         "producers": len(producer),
         "solver": solver or ("oblivious" if producer[1:] else None),
     }
-    chosen = terms_named(policy, given | {"cap": cap}).with_request(request, rule)
+    chosen = terms_named(policy, given | {"cap": cap})
     if chosen.producer_count < len(producer):
         raise BadInput("several producers are for --policy strict")
     members = (
@@ -126,10 +127,44 @@ def matter(
     agreed.require_sound()
     agreed.require_real()
     write_new_file(out, agreed.to_toml())
-    if chosen.caution:
-        warn(chosen.caution)
     say(security_line(committee.security))
     say(f"Wrote {out}. Each side should read it, and compare this digest:\n{agreed.digest}")
+
+
+@matter_app.command()
+def renew(
+    old: options.MatterFile,
+    out: Annotated[Path, Option(metavar="FILE", help="A new file.")],
+    party: Annotated[
+        list[str] | None,
+        Option(metavar="N=CERT@HOST:PORT", help="Another party in place of party N. Repeatable."),
+    ] = None,
+    cap: Annotated[int | None, Option(metavar="N", help="A higher cap.")] = None,
+) -> None:
+    """Write a matter file that carries on an unfinished or stopped matter, or tops one up.
+
+    Each role then runs its usual command with the new file, in its own folder.
+    """
+    from launch.files import write_new_file
+    from launch.hosts.keys import party_member
+    from launch.hosts.renewal import renewed
+    from launch.matter.agreement import Matter
+    from launch.reporting.summary import security_line
+
+    earlier, parties = Matter.load(old), {}
+    for at, given in enumerate(party or (), 1):
+        if numbered := re.fullmatch(r"([0-9])=(.*)", given):
+            at, given = int(numbered[1]), numbered[2]
+        elif len(party or ()) != len(earlier.roster.parties):
+            raise BadInput("say which party this replaces, as in --party 2=CERT@HOST:PORT")
+        parties[f"party {at}"] = party_member(f"party {at}", given)
+    agreed = renewed(earlier, parties, cap)
+    write_new_file(out, agreed.to_toml())
+    say(security_line(agreed.roster.security))
+    say(
+        f"Wrote {out}, which renews the matter {earlier.digest}. Each side should read it, and "
+        f"compare this digest:\n{agreed.digest}\nEach role then runs its usual command with it."
+    )
 
 
 @matter_app.command()
@@ -184,16 +219,14 @@ def end(
             raise BadInput("nothing was deleted; see --yes")
         end_matter(state)
     say(
-        "Deleted: this role's seed, its shares, keys to documents, and documents kept for review.\n"
+        "Deleted: this role's shares, keys to documents, and documents kept for review.\n"
         f"In {home} there remain: identity.key, which signs a clawback; any report; and in "
         "state.sqlite the signed steps, ids, hashes, decisions and notes."
     )
     if out:
         say(f"The production, in {out}, has the key of each document in it.")
     if (state.get(facts.ROLE) or b"").startswith(b"producer"):
-        say(
-            "Extracted text stays in your cache folder, or in that of --cache, until you delete it."
-        )
+        say("Your copy of the deposit and your cache of extracted text are deleted too.")
     say(
         "Backups, exported sheets and what a disk keeps of overwritten blocks are beyond its reach."
     )

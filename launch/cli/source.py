@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,9 +15,10 @@ from launch.cli.terminal import warn
 from launch.files import csv_bytes, load_table, read_file, require_new, write_new_file
 from launch.local.inputs import MatterInputs
 from protocol import tables
-from protocol.documents.collection import is_collection
+from protocol.documents.collection import Collection, is_collection
 from protocol.documents.intake import CONFLICT, DealtWith, Intake
-from protocol.documents.marks import cover
+from protocol.documents.marks import Holds, Protected, cover
+from protocol.documents.redaction import PrivilegeClaim
 from protocol.documents.scope import Scope
 from protocol.documents.version2.files import NEEDS_TESSERACT
 from protocol.errors import BadInput
@@ -26,6 +27,7 @@ from protocol.features.featuriser import MAX_FILE_BYTES, Featuriser, featuriser_
 from protocol.features.table import TableFeaturiser
 from protocol.policies.policy import Policy
 from protocol.progress import Progress
+from protocol.shelf import entries_of
 
 _LISTED = 5
 _NOTICE_FIELDS = "id", "kind", "detail"
@@ -36,12 +38,19 @@ class Loaded:
     inputs: MatterInputs
     notices: list[tuple[str, str, str]] = field(default_factory=list)
     """The id, kind and detail of each oddity. They are the producer's alone."""
-    privileged: list[int] = field(default_factory=list)
-    marks: list[int] = field(default_factory=list)
-    """The privileged ones that she marked herself. The others are their copies."""
-    featurised: Callable[[int], Corpus] | None = None
-    """The same documents, with another default for their number of features."""
+    protected: Sequence[Protected] = ()
+    """What the producer's marks protect."""
+    featurised: Callable[[int, bool], Corpus] | None = None
+    """The same documents with other features, as `Documents.featurised` gives them."""
     intake: Intake | None = None
+
+    def corpus_for(self, policy: type[Policy]) -> Corpus:
+        """With the features that another policy would give the documents."""
+        corpus, private = self.inputs.corpus(), not policy.proves_on_features
+        if not self.featurised or (private and corpus.fitted):
+            return corpus
+        other = self.featurised(policy.dimensions, private)
+        return dataclasses.replace(other, privileged=corpus.privileged)
 
     def notices_json(self) -> dict[str, object]:
         listed = [dict(zip(_NOTICE_FIELDS, notice, strict=True)) for notice in self.notices]
@@ -57,15 +66,21 @@ def load_source(
     source: Source,
     progress: Progress,
     privileged: str | None = None,
-    format_1: bool = False,
     policy: Policy | type[Policy] = Policy,
     scope: Scope | None = None,
     earlier: DealtWith | None = None,
+    featuriser: Featuriser | None = None,
+    claims: Mapping[str, PrivilegeClaim] = {},
+    merge: bool = True,
 ) -> Loaded:
-    """One producer's. `format_1` is for a matter file of that format. A `policy` sets defaults.
+    """One producer's. A `policy` sets defaults.
 
-    `earlier` is, by default, what --after shows.
+    `earlier` is by default what --after shows, and `featuriser` what --featuriser names. `claims`
+    are of privilege, by id, beside the marks in the column `privileged`. Without `merge`, each
+    duplicate is a document of its own.
     """
+    if featuriser is None and source.featuriser:
+        featuriser = load_featuriser(source.featuriser)
     if earlier is None and source.after:
         from launch.hosts.accounts import dealt_with
 
@@ -76,14 +91,14 @@ def load_source(
     if source.notices:
         require_new(source.notices)
     if any(holds_documents(path, source) for path in paths):
-        how = privileged, format_1, policy, scope, earlier or DealtWith()
+        how = privileged, policy, scope, earlier or DealtWith(), featuriser, claims, merge
         loaded = _load_documents(paths, source, progress, *how)
     elif privileged:
         raise BadInput("a table's row cannot be privileged: its features are its content")
     elif scope or paths[1:] or source.after:
         raise BadInput("a scope, --after and several sources are for documents; is --text missing?")
     else:
-        loaded = _load_table(paths[0], source, progress, policy.reviews_blanks)
+        loaded = _load_table(paths[0], source, progress, policy.reviews_blanks, featuriser)
     _tell(loaded.notices)
     if source.notices:
         write_new_file(source.notices, csv_bytes(_NOTICE_FIELDS, loaded.notices))
@@ -123,7 +138,9 @@ def load_featuriser(path: Path) -> Featuriser:
     return featuriser_from_bytes(read_file(path, MAX_FILE_BYTES), str(path))
 
 
-def _load_table(data: Path, source: Source, progress: Progress, blanks: bool) -> Loaded:
+def _load_table(
+    data: Path, source: Source, progress: Progress, blanks: bool, given: Featuriser | None
+) -> Loaded:
     if source.labels or source.model or source.dimensions is not None:
         raise BadInput("--labels, --model and --dimensions are for documents; is --text missing?")
     progress("Reading the table", 0, 1)
@@ -143,7 +160,6 @@ def _load_table(data: Path, source: Source, progress: Progress, blanks: bool) ->
     progress("Reading the table", 1, 1)
     for note in rows.notes:
         warn("note:", note)
-    given = load_featuriser(source.featuriser) if source.featuriser else None
     if not isinstance(given, TableFeaturiser | None) or (given and source.kernel != "linear"):
         raise BadInput(f"{source.featuriser}: it must be a table's featuriser, with no --kernel")
     parts = rows.features, rows.labels, rows.truth, rows.ids, rows.columns
@@ -159,12 +175,13 @@ def _load_documents(
     source: Source,
     progress: Progress,
     privileged: str | None,
-    format_1: bool,
     policy: Policy | type[Policy],
     scope: Scope | None,
     earlier: DealtWith,
+    given: Featuriser | None,
+    claims: Mapping[str, PrivilegeClaim],
+    merge: bool,
 ) -> Loaded:
-    given = load_featuriser(source.featuriser) if source.featuriser else None
     if source.kernel != "linear" or source.ignore or isinstance(given, TableFeaturiser):
         raise BadInput("a kernel, --ignore or a table's featuriser is for a table of numbers")
     if given and (source.model or source.dimensions):
@@ -173,15 +190,37 @@ def _load_documents(
         raise BadInput(f"name the column of {source.labels} with the labels: --label COL")
     if source.encoding and not (source.text or source.labels):
         raise BadInput("--encoding is for tables; mail and files are delivered byte for byte")
-    read = Documents.read(paths, source, given, format_1, scope, progress, earlier.done)
+    read = Documents.read(paths, source, given, scope, progress, earlier.done, merge)
     labels, conflicts = read.column(source.label, source.positive)
     truth = read.column(source.truth, source.positive)[0] if source.truth else labels
-    marked = np.flatnonzero(read.column(privileged)[0] == 1).tolist()
-    corpus = read.featurised(policy.dimensions)
-    elsewhere = earlier.privileged | read.marked_and_left_out(privileged)
-    covered = cover(corpus.documents, marked, corpus.readings, elsewhere)
-    claims = covered.claims(read.claims(marked))
-    corpus = dataclasses.replace(corpus, privileged=covered.marked, claims=claims)
+    corpus = read.featurised(policy.dimensions, not policy.proves_on_features)
+    marks = dict.fromkeys(marked := read.marks(privileged), PrivilegeClaim()) | read.claims(marked)
+    ids = enumerate(one.id for one in entries_of(corpus.documents))
+    marks |= {at: claims[id_] for at, id_ in ids if id_ in claims}
+    holds = Holds(corpus.documents, corpus.readings)
+    elsewhere = [holds.protected(*one) for one in read.left_out(privileged)]
+    elsewhere += _with_their_words(earlier.privileged, read.intake.collected, holds)
+    covered = cover(corpus.documents, list(marks), corpus.readings, elsewhere, marks, holds)
+    corpus = dataclasses.replace(
+        corpus,
+        privileged=covered.marked,
+        claims=dict(covered.held),
+        marks=marks,
+        claimed_elsewhere=elsewhere,
+    )
     notices = [*conflicts, *read.notices(corpus), *covered.notices]
     inputs = MatterInputs.of_corpus(corpus, labels, truth, scope)
-    return Loaded(inputs, notices, covered.marked, marked, read.featurised, read.intake)
+    return Loaded(inputs, notices, covered.protected, read.featurised, read.intake)
+
+
+def _with_their_words(
+    earlier: Set[Protected], collected: Collection, holds: Holds
+) -> list[Protected]:
+    """Of some claims only a fingerprint was kept. If the document is here, it supplies the rest."""
+    found = sorted(earlier, key=lambda one: one.fingerprint)
+    bare = {one.fingerprint for one in earlier if one == Protected(one.fingerprint)}
+    for at, reading in enumerate(collected.readings if bare else ()):
+        if reading.fingerprints[0] in bare:
+            bare.remove(reading.fingerprints[0])
+            found.append(holds.protected(collected.documents[at], PrivilegeClaim(), reading))
+    return found

@@ -1,5 +1,6 @@
 """What the producer and the court keep of a matter: their own reports, and what she handed over."""
 
+import contextlib
 import datetime
 import hashlib
 from collections.abc import Sequence
@@ -9,25 +10,33 @@ import msgspec
 import numpy as np
 
 from launch.files import replace_file
+from launch.hosts.deposit import Deposit
 from launch.hosts.host import Host
 from launch.hosts.status import MATTER
 from launch.matter.state import FILE, State
 from launch.production.earlier import sound
 from launch.production.signed import Signed
-from launch.reporting.report import Section, html_report, label_in_words, page
+from launch.reporting.report import Section, html_report, label_in_words, page, with_verdict
 from launch.result import Cost, Receipt, make_result
 from launch.review.desk import Desk
 from protocol.clients.court import remainder
 from protocol.clients.producer import Producer
 from protocol.documents.intake import DealtWith, lasting_identity
+from protocol.documents.marks import Protected
 from protocol.documents.readings import kept
 from protocol.documents.redaction import PrivilegeClaim
 from protocol.errors import BadInput
-from protocol.features.corpus import Corpus
 from protocol.messaging.messages import Closing
+from protocol.policies.assurance import recall_of
+from protocol.policies.examination import percent
+from protocol.policies.policy import count_of_documents
 from protocol.shelf import ByRow, Spool, loaded
 
 HANDED_OVER = "handed over"
+RELEASED = "released "
+"""Before the identity, in hex, of each document that the producer has let go."""
+CLAWED_BACK = "claws back "
+"""Before the id of each document that she has asked to have back. The value is her claim."""
 
 _REPORT = "report.html"
 _HEARINGS = {"privilege": "Claims of privilege", "dispute": "Disputes", "examine": "Examined"}
@@ -47,6 +56,10 @@ class HandedOver(msgspec.Struct):
     """By id, of each that was shown."""
     privileged: list[bytes]
     """The fingerprint of each whose claim was upheld, or that she has asked to have back."""
+    protected: list[Protected] = []
+    """What each of her claims protects, unless the court denied it."""
+    bound: tuple[int, int] | None = None
+    """The responsive documents that the bound on recall counts as delivered, and as withheld."""
 
 
 def handed_over(state: State) -> HandedOver | None:
@@ -56,15 +69,16 @@ def handed_over(state: State) -> HandedOver | None:
 
 
 def keep_producers_account(
-    host: Host, producer: Producer, corpus: Corpus, closing: Closing
+    host: Host, producer: Producer, deposit: Deposit, closing: Closing
 ) -> Path:
     """Gives the path of her report."""
+    corpus = deposit.corpus
     agreement, position = host.matter.agreement, producer.position.tolist()
     shown = ByRow(spool=Spool(host.state.path.parent))
     rows = sorted(closing.disclosed, key=position.__getitem__)
     shown.update(zip(rows, producer.documents(rows), strict=True))
     rulings = Signed.of(closing.record).rulings if closing.record else []
-    produced = set(rows) - agreement.policy.set_aside(closing) if closing.record else set(rows)
+    produced = set(rows) - closing.set_aside
     produced |= {one.row for one in rulings if one.responsive}
     rejected = {one.row for one in closing.decisions if one.settled is False} - produced
 
@@ -76,17 +90,22 @@ def keep_producers_account(
     prints = {one.id: corpus.fingerprint(position[row]) for row, one in shown.entries.items()}
     upheld = [corpus.fingerprint(position[one.row]) for one in rulings if one.upheld]
     done = identities(produced), identities(rejected)
-    account = HandedOver(agreement.request, hashes, *done, prints, upheld)
-    with host.state.transaction():
-        host.state.put("disclosed", msgspec.json.encode(list(hashes)))
-        host.state.put("record", msgspec.json.encode(closing.record))
-        host.state.put(HANDED_OVER, msgspec.msgpack.encode(account))
+    denied = {corpus.fingerprint(position[one.row]) for one in rulings if not one.upheld}
+    protected = [*deposit.protected, *producer.screening.protected, *corpus.claimed_elsewhere]
+    standing = [one for one in protected if one.fingerprint not in denied.difference(upheld)]
+    account = HandedOver(agreement.request, hashes, *done, prints, upheld, standing)
 
-    log, claims = [], []
+    def keep() -> None:
+        with host.state.transaction():
+            host.state.put("disclosed", msgspec.json.encode(list(hashes)))
+            host.state.put("record", msgspec.json.encode(closing.record))
+            host.state.put(HANDED_OVER, msgspec.msgpack.encode(account))
+
+    log, claims, made = [], [], producer.claims
     for line in rulings:
-        [document], claim = producer.documents([line.row]), producer.claims.get(line.row)
+        [document], claim = producer.documents([line.row]), made.get(line.row)
         claim = claim or PrivilegeClaim()
-        rest = remainder(document, claim) if line.upheld else None
+        rest = remainder(document, claim) if line.upheld and line.responsive else None
         log.append(msgspec.structs.replace(line, substitute=rest))
         ruling = "redacted" if rest else "withheld" if line.upheld else "claim denied"
         claims.append((document.id, claim.basis, claim.description, ruling))
@@ -99,12 +118,29 @@ def keep_producers_account(
         Section("The documents shown", f"{len(rows):,} in all.", ("Document", "Found"), listed),
     ]
     if not closing.record:  # one of several producers is told of her own documents alone
+        keep()
         return _write(host, page(title, host.matter, today, sections[1:]))
     textless = np.flatnonzero(np.isin(position, corpus.textless)).tolist()
     held = len(position), corpus.featuriser, closing, shown.entries, 0, None, textless
     receipt = Receipt(*held, {}, log, host.matter, corpus.partly_read)
     result = make_result(receipt, {}, Cost(0, 0, 0).among(host.matter.committee), [])
+    if result.audit:
+        account.bound = result.audit.responsive, result.audit.withheld_at_most
+    keep()
     return _write(host, html_report(result, sections, today, title))
+
+
+def withdraw_figures(host: Host, account: HandedOver) -> None:
+    """Once the producer asks for a document back, her report no longer says what is proved."""
+    count = len(host.state.names(CLAWED_BACK))
+    words = f"You have asked to claw back {count_of_documents(count)} of those listed below."
+    if account.bound:
+        held, withheld = account.bound
+        bound = percent(recall_of(max(held - count, 0), withheld + count))
+        words += f" If the court upholds that, a recall of at least {bound} is left."
+    words += " What is proved from now on is in the requester's report."
+    with contextlib.suppress(FileNotFoundError):
+        _write(host, with_verdict(host.state.path.with_name(_REPORT).read_text("utf-8"), words))
 
 
 def write_courts_report(host: Host, desk: Desk, outcome: str) -> Path:
@@ -130,14 +166,16 @@ def write_courts_report(host: Host, desk: Desk, outcome: str) -> Path:
 
 def dealt_with(folders: Sequence[Path], request: str, is_real: bool = False) -> DealtWith:
     """Each folder is the producer's own, or a production, which shows only what was produced."""
-    matters, done, privileged = set[str](), set[bytes](), set[bytes]()
+    matters, done, privileged = set[str](), set[bytes](), set[Protected]()
     for folder in folders:
         if (folder / FILE).exists():
             if not (account := handed_over(state := State(folder, create=False))):
                 raise BadInput(f"{folder}: it lists no finished production; name the production")
             matters.add((state.get(MATTER) or b"").decode())
             done.update(account.produced, account.rejected if account.request == request else ())
-            privileged.update(account.privileged)
+            known = {one.fingerprint for one in account.protected}
+            bare = (Protected(one) for one in account.privileged if one not in known)
+            privileged.update(account.protected, bare)
             continue
         found = sound(folder)
         assert found.matter

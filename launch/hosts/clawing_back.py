@@ -10,17 +10,20 @@ import msgspec
 
 from launch.files import flush
 from launch.hosts import delivery
-from launch.hosts.accounts import HANDED_OVER, handed_over
+from launch.hosts.accounts import CLAWED_BACK, HANDED_OVER, handed_over, withdraw_figures
+from launch.hosts.deposit import Deposit
 from launch.hosts.host import Host
 from launch.production import clawback as papers
 from launch.production.clawback import Clawback, Place, Request, Ruling, signature
-from launch.production.earlier import sound
+from launch.production.earlier import require_same_numbers, sound
 from launch.production.manifest import sealed_hash
 from launch.production.numbering import Family, families
 from launch.production.verify import Findings
 from launch.production.writing import write_production
 from launch.result import make_result
+from launch.review.desk import Answer, Desk, identity
 from protocol.documents.extracted import Part, as_seen
+from protocol.documents.marks import Holds
 from protocol.documents.redaction import PrivilegeClaim
 from protocol.errors import BadInput
 from protocol.features.table import TableFeaturiser
@@ -36,8 +39,18 @@ def ask(host: Host, id: str, basis: str, description: str) -> Clawback:
         )
     if not (basis.strip() and description.strip()) or len(basis + description) > 10_000:
         raise BadInput("give a basis and a description, of up to 10,000 characters together")
-    account.privileged.append(account.fingerprints[id])  # for any later matter
-    host.state.put(HANDED_OVER, msgspec.msgpack.encode(account))
+    claim = PrivilegeClaim(basis, description)
+    account.privileged.append(account.fingerprints[id])  # these are for any later matter
+    with host.state.transaction():
+        if deposit := Deposit.saved(host.state):
+            documents = deposit.corpus.documents
+            for one in (one for one in documents if one.id == id):
+                account.protected.append(Holds(documents).protected(one, claim))
+                answer = Answer(upheld=True, claim=claim)
+                Desk(host.state).remember("screen", identity(id, one.content), answer)
+        host.state.put(HANDED_OVER, msgspec.msgpack.encode(account))
+        host.state.put(CLAWED_BACK + id, msgspec.msgpack.encode(claim))
+    withdraw_figures(host, account)
     request = Request(
         host.matter.digest, host.role, account.hashes[id], basis, description, _today()
     )
@@ -80,6 +93,10 @@ class Hearing:
             )
             for one in self.copies
         ]
+        for one in self.copies:  # a renewal does not ask the court again
+            answer = Answer(one.label is not False, upheld, note, claim)
+            said = identity(one.document.id, one.document.content)
+            Desk(self._host.state).remember("privilege", said, answer)
         ruling = Ruling(request, upheld, places if upheld else [], _today(), self.elsewhere)
         signed = signature(ruling, self._host.identity.key)
         return msgspec.structs.replace(self._asked, ruling=ruling, courts_signature=signed)
@@ -115,13 +132,19 @@ def apply(host: Host, ruled: Clawback, folder: Path) -> None:
         new.rename(folder)
         flush(folder.parent)
         shutil.rmtree(old)
+        found = _production(host, folder)
+    assert found.result
     delivery.forget_document(host, ruled)
+    delivery.note_summary(host.state, found.result, folder)
 
 
 def _production(host: Host, folder: Path) -> Findings:
     found = sound(folder, host.matter)
     if not found.result or isinstance(found.result.featuriser, TableFeaturiser):
-        raise BadInput("a clawback needs a production of documents, and a matter file of format 2")
+        raise BadInput(
+            "a clawback needs a production of documents, and a matter file of format 2 or later"
+        )
+    require_same_numbers(folder, found)
     return found
 
 

@@ -1,64 +1,56 @@
 """The clients of a real matter, whose judgements come from a person at a desk."""
 
-import hashlib
 import time
 from collections.abc import Sequence
+from functools import cache, partial
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 import numpy as np
 
-from launch.hosts import delivery, status
-from launch.hosts.accounts import keep_producers_account, write_courts_report
+from launch.hosts import answers, delivery, status
+from launch.hosts.accounts import RELEASED, keep_producers_account, write_courts_report
+from launch.hosts.deposit import Deposit
 from launch.hosts.host import Host
-from launch.matter.agreement import extra_bits
+from launch.hosts.renewal import LISTS_RELEASED, SCREENS, inherited
 from launch.matter.play import RoleSetup, play_client
 from launch.net.network import Network
 from launch.production.manifest import Stamps
 from launch.result import Cost
-from launch.review.desk import Answer, Desk, Task
+from launch.review.desk import Answer, Desk, Task, former_keys, identity
 from protocol.clients.court import Court
-from protocol.clients.producer import Claims, Producer
+from protocol.clients.producer import Before, Producer
 from protocol.clients.requester import Requester
+from protocol.clients.screening import Claims
 from protocol.documents.readings import Lazy
-from protocol.errors import BadInput
-from protocol.features.corpus import UNLABELLED, Corpus
+from protocol.features.corpus import UNLABELLED
 from protocol.features.featuriser import Featuriser
 from protocol.features.table import TableFeaturiser
 from protocol.messaging.messages import Closing
-from protocol.messaging.privilege import FIELD_BYTES, Ruling
+from protocol.messaging.privilege import Ruling
 from protocol.progress import Progress
-from protocol.sealing import Document, encoded
+from protocol.sealing import Document
 from protocol.shelf import Spool
 
-SUMMARY = status.SUMMARY
-_INPUTS, _SCREENS = "inputs", "screens"
+Screens = Literal["all", "unclaimed", "none"]
+"""What the producer screens. The unclaimed are those that she has not called responsive."""
 
 
-def has_deposited(host: Host, corpus: Corpus, labels: np.ndarray) -> bool:
-    return host.state.get(_INPUTS) == _inputs_digest(corpus, labels)
+def screens(host: Host, is_asked: bool | None) -> Screens:
+    """Once she has asked to screen all, a restart without the option does not screen fewer."""
+    if is_asked is False:
+        return "none"
+    asked = host.state.keep(SCREENS, b"yes") if is_asked else host.state.get(SCREENS)
+    return "all" if asked else "unclaimed"
 
 
-def require_same_inputs(host: Host, corpus: Corpus, labels: np.ndarray) -> bool:
-    """Whether she has deposited before. Other bytes under the kept keys would break the seals."""
-    kept = host.state.get(_INPUTS)
-    if kept and kept != _inputs_digest(corpus, labels):
-        raise BadInput(
-            "the documents, labels or claims of privilege differ from those deposited in this "
-            "matter; restore the files and options of the first run"
-        )
-    return bool(kept)
-
-
-def screens(host: Host, is_asked: bool) -> bool:
-    """Once she has asked to, a restart without the option must not release a batch unseen."""
-    if is_asked and host.matter.format == 1:
-        raise BadInput("a matter file of format 1 has no screening")
-    return bool(host.state.keep(_SCREENS, b"yes") if is_asked else host.state.get(_SCREENS))
-
-
-def produce(host: Host, desk: Desk, corpus: Corpus, labels: np.ndarray, progress: Progress) -> None:
-    inputs = _inputs_digest(corpus, labels)
+def produce(
+    host: Host, desk: Desk, deposit: Deposit, screening: Screens, progress: Progress
+) -> None:
+    corpus, labels, state = deposit.corpus, deposit.labels, host.state
+    if not host.matter.agreement.renews:
+        state.keep(LISTS_RELEASED, b"yes")
 
     def play(network: Network, setup: RoleSetup) -> None:
         def ask(task: Task, documents: Sequence[Document], claims: Claims = ()) -> list[Answer]:
@@ -73,33 +65,67 @@ def produce(host: Host, desk: Desk, corpus: Corpus, labels: np.ndarray, progress
             return given
 
         def screen(documents: Sequence[Document], claims: Claims) -> Claims:
-            said = zip(ask("screen", documents, claims), claims, strict=True)
-            return [one.claim if one.upheld else marked for one, marked in said]
+            names, claimed = (
+                [identity(one.id, one.content) for one in documents],
+                desk.affirmed("screen"),
+            )
+            called = {*positives(), *desk.affirmed("label")} if screening == "unclaimed" else ()
+            places = [
+                at
+                for at, name in enumerate(names)
+                if name in claimed or (screening != "none" and (claims[at] or name not in called))
+            ]
+            asked = Lazy(len(places), lambda at: documents[places[at]])
+            said = zip(places, ask("screen", asked, [claims[at] for at in places]), strict=True)
+            made = {at: one.claim for at, one in said if one.upheld}
+            return [made.get(at, claim) for at, claim in enumerate(claims)]
 
         def conclude(closing: Closing) -> None:
+            if status.verdict(state):  # the account may hold a clawback by now
+                return
             count = f"{len(closing.disclosed):,} of {len(labels):,} documents were disclosed."
-            report = keep_producers_account(host, producer, corpus, closing)
-            _conclude(host, closing, f"{count} Your own report is {report}")
+            report = keep_producers_account(host, producer, deposit, closing)
+            _, why = producer.why_stopped(closing)
+            _conclude(host, closing, f"{why} {count} Your own report is {report}".strip())
 
-        host.state.keep(_INPUTS, inputs)
-        bits = extra_bits(setup.format)
-        producer = Producer(corpus, label, setup.progress, setup.memory, bits, setup.store)
+        producer = Producer(corpus, label, setup.progress, setup.memory, store=setup.store)
         producer.reviewer = lambda documents: [one.responsive for one in ask("label", documents)]
-        if screens(host, False):
-            producer.screener = screen
+        producer.screener, producer.on_release = screen, note_released
+        producer.before = _before(host, deposit)
         play_client(network, setup, producer, conclude)
+
+    @cache
+    def positives() -> set[bytes]:
+        documents = map(corpus.document, np.flatnonzero(labels == 1).tolist())
+        return {identity(one.id, one.content) for one in documents}
+
+    def note_released(documents: Sequence[Document]) -> None:
+        with state.transaction():
+            for one in documents:
+                state.put(RELEASED + identity(one.id, one.content).hex(), b"")
 
     host.attend(play, progress)
 
 
-def request(host: Host, desk: Desk, out: Path, bates: str | Stamps, progress: Progress) -> None:
+def _before(host: Host, deposit: Deposit) -> Before:
+    known = inherited(host.state)
+    claimed = set(known.claimed)
+    return Before(
+        deposit.positions,
+        None if known.released is None else set(known.released),
+        lambda one: identity(one.id, one.content) in claimed,
+        partial(former_keys, "review"),
+    )
+
+
+def request(host: Host, desk: Desk, out: Path, stamps: Stamps, progress: Progress) -> None:
     """He writes the production from what he has saved, and needs nobody else for that."""
 
     def play(network: Network, setup: RoleSetup) -> None:
         def review(documents: Sequence[Document]) -> list[bool | None]:
             assert requester.offer
-            answers = _ask(host, desk, network, "review", documents, requester.offer.featuriser)
-            return [answer.responsive for answer in answers]
+            said = _ask(host, desk, network, "review", documents, requester.offer.featuriser)
+            return [answer.responsive for answer in said]
 
         def conclude(closing: Closing) -> None:
             spent = time.monotonic() - started, network.rounds, network.bytes_sent
@@ -107,11 +133,13 @@ def request(host: Host, desk: Desk, out: Path, bates: str | Stamps, progress: Pr
             host.state.keep(status.VERDICT, closing.outcome.encode())
 
         started, spool = time.monotonic(), Spool(host.state.path.parent)
-        agreed = setup.agreement.featuriser
+        agreed = setup.agreement.featurisers
         requester = Requester(review, agreed=agreed, spool=spool, store=setup.store)
+        requester.seen = inherited(host.state).seen
         play_client(network, setup, requester, conclude)
 
-    stamps = bates if isinstance(bates, Stamps) else delivery.stamps(host, bates, None)
+    if status.verdict(host.state):  # at once, even if another role waits to be served
+        delivery.deliver(host, out, stamps)
     host.attend(play, progress)
     delivery.deliver(host, out, stamps)
 
@@ -133,11 +161,11 @@ def judge(host: Host, desk: Desk, progress: Progress) -> None:
         court = Court(
             lambda documents: [answer.responsive for answer in ask("dispute", documents)],
             hear,
-            setup.agreement.featuriser,
+            setup.agreement.featurisers,
             Spool(host.state.path.parent),
             setup.store,
         )
-        court.hearing = hear
+        court.hearing, court.seen = hear, inherited(host.state).seen
         court.examiner = lambda documents: [one.responsive for one in ask("examine", documents)]
         play_client(network, setup, court, conclude)
 
@@ -155,8 +183,6 @@ def _ask(
 ) -> list[Answer]:
     agreement, announced = host.matter.agreement, False
     standing = (host.state.get(status.STANDING) or b"").decode()
-    if task == "privilege" and host.matter.format == 1:
-        standing = f"In this matter, the log takes only the first {FIELD_BYTES} bytes of a note."
 
     def waiting() -> None:
         nonlocal announced
@@ -166,13 +192,14 @@ def _ask(
             announced = True
         network.check()
 
-    return desk.ask(
+    return answers.ask(
+        host,
+        desk,
         task,
         documents,
         request=agreement.request,
         columns=featuriser.columns if isinstance(featuriser, TableFeaturiser) else (),
-        may_abstain=task == "screen"
-        or (task not in ("dispute", "privilege") and agreement.policy.blank_labels),
+        may_abstain=task in ("label", "review", "examine") and agreement.policy.blank_labels,
         claims=claims,
         standing=standing,
         waiting=waiting,
@@ -186,15 +213,5 @@ def outcome_line(host: Host, outcome: str) -> str:
 
 
 def _conclude(host: Host, closing: Closing, more: str) -> None:
-    host.state.put(SUMMARY, f"{outcome_line(host, closing.outcome)} {more}".strip().encode())
+    host.state.put(status.SUMMARY, f"{outcome_line(host, closing.outcome)} {more}".strip().encode())
     host.state.keep(status.VERDICT, closing.outcome.encode())
-
-
-def _inputs_digest(corpus: Corpus, labels: np.ndarray) -> bytes:
-    digest = hashlib.sha256(msgspec.msgpack.encode([corpus.textless, corpus.privileged]))
-    digest.update(corpus.features.tobytes() + labels.astype(np.int8).tobytes())
-    if corpus.claims:
-        digest.update(msgspec.msgpack.encode(corpus.claims))
-    for at in range(len(labels)):
-        digest.update(encoded(corpus.document(at)))
-    return digest.digest()

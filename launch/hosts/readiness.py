@@ -18,7 +18,7 @@ from launch.matter.charter import Charter
 from launch.matter.state import FILE, State
 from launch.needs import needs
 from protocol.errors import BadInput, NotSetUp
-from protocol.features.featuriser import MAX_FILE_BYTES, digest, featuriser_from_bytes
+from protocol.features.featuriser import MAX_FILE_BYTES, digest, featuriser_from_bytes, shareable
 from protocol.features.text import FromText
 from protocol.messaging.memory import Store, Transient
 from protocol.roles import PRODUCER, is_client
@@ -27,6 +27,7 @@ _LEAST_BYTES, _AMPLE_BYTES = 32 << 20, 2 << 30
 CATCHES_UP = "Restore the latest if you have it; otherwise the others bring it up to date"
 _PROGRAMS = {
     "tesseract": "scans (apt install tesseract-ocr)",
+    "bsdtar": "7z and RAR archives (apt install libarchive-tools)",
     "readpst": "PST files (apt install pst-utils)",
 }
 
@@ -129,11 +130,11 @@ def _featuriser(matter: Matter, path: Path) -> Finding:
         found = path.exists() and featuriser_from_bytes(read_file(path, MAX_FILE_BYTES), str(path))
     except BadInput:
         found = False
-    if not found or digest(found) != matter.agreement.featuriser:
+    if not found or matter.agreement.featuriser not in (digest(found), digest(shareable(found))):
         return Finding("Featuriser", "note", f"not checked: {path} is missing, or is another")
     try:
-        if isinstance(found, FromText):
-            found.require_ready()
+        if isinstance(shared := shareable(found), FromText):
+            shared.require_ready()
     except BadInput as error:
         return Finding("Featuriser", "FAILED", str(error))
     return Finding("Featuriser", "ok", "it is the agreed one, and any model is here")

@@ -21,7 +21,7 @@ def verdict(state: Store) -> str | None:
     """The outcome, once a client has saved it or a party has signed it."""
     if saved := state.get(VERDICT):
         return saved.decode()
-    steps = _steps(state)
+    steps = signed_steps(state)
     return str(steps[-1]["facts"]["outcome"]) if steps and steps[-1]["kind"] == "verdict" else None
 
 
@@ -39,11 +39,14 @@ def note_stop(state: State, cause: str) -> None:
     state.keep(STOPPED, _timed(state, cause).encode())
 
 
-def _timed(state: State, cause: str) -> str:
-    """A party that deviates can see a coin before the others record its sample."""
+def has_drawn(state: Store) -> bool:
+    """Whether a party may have let a sample's coin be seen. Record format 2 has no step for it."""
     tossed = state.names("a neighbour's part of the coin for the sample")
-    drawn = bool(tossed) or any(step["kind"] in ("coin", "sample") for step in _steps(state))
-    return f"{'after the sample was drawn, ' * drawn}{cause}"
+    return bool(tossed) or any(step["kind"] in ("coin", "sample") for step in signed_steps(state))
+
+
+def _timed(state: State, cause: str) -> str:
+    return f"after the sample was drawn, {cause}" if has_drawn(state) else cause
 
 
 def news(state: State) -> dict[str, object]:
@@ -76,12 +79,12 @@ def describe(state: State) -> dict[str, Any]:
         "standing": None if outcome or stopped else text(STANDING),
         "missing": text(MISSING) if running and not (outcome or stopped) else None,
         "ended": text(ENDED),
-        "steps": [step["kind"] for step in _steps(state)],
+        "steps": [step["kind"] for step in signed_steps(state)],
         "interruptions": [value.decode() for value in _values(state, _INTERRUPTED)],
     }
 
 
-def _steps(state: Store) -> list[dict]:
+def signed_steps(state: Store) -> list[dict]:
     return [json.loads(value)[0] for value in _values(state, "step ")]
 
 

@@ -26,7 +26,6 @@ from protocol.features.corpus import (
 )
 from protocol.features.table import TableFeaturiser
 from protocol.policies.policy import Policy
-from protocol.sealing import OVERSIZED
 from protocol.shelf import entries_of
 
 T = TypeVar("T", bound=Policy)
@@ -97,8 +96,6 @@ class MatterInputs:
     ) -> Self:
         assert not isinstance(corpus.featuriser, TableFeaturiser)
         entries = entries_of(corpus.documents or list(map(corpus.document, range(len(labels)))))
-        # She cannot hand an oversized document over, so she makes no claim about it.
-        oversized = [one.kind == OVERSIZED for one in entries]
         part = DocumentsPart(
             entries,
             corpus.featuriser,
@@ -108,7 +105,11 @@ class MatterInputs:
             list(corpus.privileged),
             corpus.left_out,
             corpus.claims,
-            labels=np.where(oversized, np.int8(UNLABELLED), labels) if any(oversized) else labels,
+            corpus.fitted,
+            list(corpus.oversized),
+            list(corpus.unopened),
+            corpus.unopened_bytes,
+            labels=labels,
         )
         return cls(part, truth, (), scope, corpus)
 
@@ -175,9 +176,8 @@ class MatterInputs:
         if request := getattr(terms, "request", None):
             if not isinstance(self.producer, DocumentsPart):
                 raise BadInput("the text of a request can only be compared with documents")
-            if not self.producer.featuriser.row_of(request):
+            if not self.corpus().row_of(request):
                 raise BadInput("no word of the request is common enough in the documents")
-            terms = terms.with_request(request, self.producer.featuriser)
         if terms.oblivious and (problem := terms.size_problem(*self.shape)):
             raise BadInput(problem)
         if not terms.blank_labels:

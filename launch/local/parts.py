@@ -21,7 +21,7 @@ from protocol.clients.reader import Reviewer, Trainer
 from protocol.documents.redaction import PrivilegeClaim
 from protocol.documents.scope import LeftOut
 from protocol.features.corpus import Corpus, table_corpus
-from protocol.features.featuriser import TextFeaturiser
+from protocol.features.featuriser import FittedFeaturiser, TextFeaturiser
 from protocol.features.table import FeatureMap, TableFeaturiser
 from protocol.messaging.conversation import Client
 from protocol.messaging.messages import AskCritical, AskLeak, FromTrent
@@ -61,7 +61,7 @@ class TrentPart(msgspec.Struct, tag=True):
 
     def play(self, context: RoleContext) -> list[Opening]:
         seed = context.setup.agreement.policy.seed
-        sampler, lottery = rehearsed_sampler(self.sample, seed), rehearsed_lottery(seed)
+        sampler, lottery = rehearsed_sampler(self.sample), rehearsed_lottery(seed)
         ranker = AskingRanker(context.trainer) if self.own_ranker else None
         return play_trent(context.network, context.setup, sampler, ranker, lottery).openings
 
@@ -107,6 +107,10 @@ class DocumentsPart(_Producing, dict=True):
     privileged: list[int] = []
     left_out: LeftOut = LeftOut()
     claims: dict[int, PrivilegeClaim] = {}
+    fitted: FittedFeaturiser | None = None
+    oversized: list[int] = []
+    unopened: list[int] = []
+    unopened_bytes: int = 0
 
     @cached_property
     def ids(self) -> list[str]:
@@ -123,6 +127,10 @@ class DocumentsPart(_Producing, dict=True):
             documents,
             self.left_out,
             claims=self.claims,
+            fitted=self.fitted,
+            oversized=self.oversized,
+            unopened=self.unopened,
+            unopened_bytes=self.unopened_bytes,
         )
 
 
@@ -138,7 +146,7 @@ class RequesterPart(msgspec.Struct, tag=True):
         agreement = context.setup.agreement
         trainer = context.trainer if self.own_learner else canonical_svm
         requester = Requester(
-            context.reviewer, trainer, agreement.featuriser, Spool(borrowed=self.spool)
+            context.reviewer, trainer, agreement.featurisers, Spool(borrowed=self.spool)
         )
         play_client(context.network, context.setup, requester)
         return receipt_of(requester, Matter.of(agreement, context.network.roster))
@@ -150,7 +158,7 @@ class CourtPart(msgspec.Struct, tag=True):
             # With no true label it counts as responsive, which can only lower the bound.
             return [Ruling(label is not False, True) for label in context.reviewer(documents)]
 
-        court = Court(context.reviewer, uphold, context.setup.agreement.featuriser)
+        court = Court(context.reviewer, uphold, context.setup.agreement.featurisers)
         play_client(context.network, context.setup, court)
 
 

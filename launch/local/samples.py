@@ -38,20 +38,6 @@ class AskRows(Question, frozen=True):
         return Packet(Chosen(np.flatnonzero(np.isin(client.position, self.positions)).tolist()))
 
 
-class AskDraw(Question, frozen=True):
-    """A sample that depends on her input's order, and not on her shuffle."""
-
-    rows: Rows
-    size: int
-    seed: int
-
-    asked_of = PRODUCER
-
-    def answer(self, client: "Producer") -> Packet:
-        in_order = sorted(self.rows, key=client.position.item)
-        return Packet(Chosen(drawn(seeded_coin(self.seed), in_order, self.size)))
-
-
 class AskPositions(Question, frozen=True):
     """Where in her input is each row from?"""
 
@@ -61,7 +47,7 @@ class AskPositions(Question, frozen=True):
         return Packet(Chosen(client.position.tolist()))
 
 
-QUESTIONS = AskRows, AskDraw, AskPositions
+QUESTIONS = AskRows, AskPositions
 
 
 def seeded_coin(seed: int) -> bytes:
@@ -88,14 +74,14 @@ def drawn(coin: bytes, items: list[int], size: int) -> list[int]:
     return [items[at] for at in draw_sample(coin, len(items), size)]
 
 
-def rehearsed_sampler(positions: list[int] | None, seed: int | None) -> Sampler:
-    """These positions, or else the seed's sample, or else the coin's."""
+def rehearsed_sampler(positions: list[int] | None) -> Sampler:
+    """These positions, or else the coin's sample."""
 
     def ask(matter: Proceedings, rows: Rows, size: int) -> Rows:
-        question = AskRows(positions) if positions else AskDraw(rows, size, seed or 0)
+        question = AskRows(positions or [])
         sample = sorted(set(matter.trent.clients.ask(PRODUCER, question, Chosen).message.rows))
         if len(sample) != size or any(row >= matter.offer.documents for row in sample):
             raise PeerFault(PRODUCER, "did not name the rows of the sample")
         return sample
 
-    return toss_sample if positions is None and seed is None else ask
+    return toss_sample if positions is None else ask

@@ -8,14 +8,15 @@ from msgspec.structs import asdict
 
 from launch.matter.charter import Charter
 from launch.net.roster import Member, Roster
-from mpc.budget import EXTRA_BITS
 from protocol import roles
 from protocol.documents.scope import Scope
 from protocol.errors import BadInput
+from protocol.features.featuriser import digest
+from protocol.features.text import Words
 from protocol.policies import Terms
 
-FORMAT = 2
-"""It fixes the rules of play too: a matter that began under format 1 ends under its rules."""
+FORMAT = 3
+"""Only a matter of this format is played. An unfinished one of an earlier format is renewed."""
 MAX_BATES = 9_999_999
 
 
@@ -52,6 +53,18 @@ class Agreement(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_de
     """One machine played every role."""
     scope: Scope | None = None
     caption: Caption | None = None
+    renews: tuple[str, ...] = ()
+    """The digests of the matter files that this one carries on, the first one first."""
+    first_format: int = 3
+    """That of the first of those. Below 3, a text's `featuriser` has axes that are not shared."""
+
+    @property
+    def featurisers(self) -> set[str] | None:
+        """The digests of those that the producer may offer, unless she may offer any."""
+        if self.featuriser is None:
+            return None
+        stand_ins = [digest(Words(self.policy.dimensions))] if self.first_format < 3 else []
+        return {self.featuriser, *stand_ins}
 
     @property
     def earlier(self) -> Earlier | None:
@@ -88,10 +101,10 @@ class Matter(msgspec.Struct, Charter, frozen=True, forbid_unknown_fields=True):
     newest: ClassVar[int] = FORMAT
 
     @classmethod
-    def of(cls, agreement: Agreement, roster: Roster, format: int = FORMAT) -> Self:
+    def of(cls, agreement: Agreement, roster: Roster) -> Self:
         security: Literal["active"] | None = "active" if roster.security == "active" else None
         return cls(
-            format, float(roster.deadline), agreement, roster.members, roster.colluders, security
+            FORMAT, float(roster.deadline), agreement, roster.members, roster.colluders, security
         )
 
     def _terms(self) -> dict[str, object]:
@@ -103,17 +116,20 @@ class Matter(msgspec.Struct, Charter, frozen=True, forbid_unknown_fields=True):
         self._require_roles([*self.agreement.producers, roles.REQUESTER, roles.COURT])
         if self.security == "active" and self.format == 1:
             raise BadInput("active security needs format 2")
+        if self.agreement.renews and self.format < 3:
+            raise BadInput("a renewal needs format 3")
         if (self.agreement.scope or self.agreement.caption) and self.format == 1:
             raise BadInput("a scope or a caption needs format 2")
 
     def require_real(self, has_begun: bool = False) -> None:
         """Fit to be played among organisations, today."""
         agreed = self.agreement
+        if self.format < FORMAT:
+            raise BadInput(
+                "an earlier release wrote this matter file, and its rules gave too much away. One "
+                "side runs `disclose matter renew matter.toml --out renewed.toml`, and every role "
+                "then runs its usual command with the new file. All that was reviewed comes along"
+            )
         if agreed.policy.seed is not None or agreed.rehearsal or agreed.featuriser is None:
             raise BadInput("a real matter pins a featuriser, and takes no seed and no rehearsal")
-        super().require_real(has_begun)
-
-
-def extra_bits(format: int) -> int:
-    """Of the weights in a proof, in a matter of this format."""
-    return EXTRA_BITS if format > 1 else 0
+        super().require_real(has_begun or bool(agreed.renews))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import reduce
 
-from launch.matter.agreement import FORMAT, Agreement, Matter, extra_bits
+from launch.matter.agreement import Agreement, Matter
 from launch.net.network import Network
 from protocol.errors import PeerFault
 from protocol.messaging.conversation import Client, serve
@@ -22,6 +22,7 @@ from protocol.policies.proceedings import (
     toss_sample,
 )
 from protocol.policies.ranking import Ranker
+from protocol.policies.renewal import Past, Renewal
 from protocol.progress import Progress, silent
 from protocol.roles import COURT, REQUESTER
 from protocol.trent.interface import Trent
@@ -35,10 +36,10 @@ class RoleSetup:
     progress: Progress = silent
     memory: Memory = field(default_factory=Transient)
     on_turn: Callable[[Turn], None] = lambda turn: None
-    format: int = FORMAT
-    """Of the matter file."""
     store: Store | None = None
     """Where it saves its work, to go on from there after a restart. All roles have one, or none."""
+    past: Past | None = None
+    """For a party of a renewal: what it remembers of the matters before."""
 
 
 def play_trent(
@@ -57,18 +58,30 @@ def play_trent(
         from protocol.trent.oblivious import ObliviousCommittee as kind
     else:
         from protocol.trent.committee import Committee as kind
-    trent = kind(network.party(), network, setup.progress, setup.memory, extra_bits(setup.format))
+    trent = kind(network.party(), network, setup.progress, setup.memory)
     if setup.store is not None:
         trent.clients.resume(setup.store, [*agreed.producers, REQUESTER, COURT])
-    digest = Matter.of(agreed, network.roster, setup.format).digest
+    digest = Matter.of(agreed, network.roster).digest
     recorder = Recorder(digest, network.identity.key, setup.memory)
     security = network.roster.security if network.count > 1 else None
-    parts = ranker, sampler, lottery, bool(agreed.scope or agreed.earlier)
     rules = Rules(
-        policy, agreed.producers, agreed.featuriser, policy.cap, security, setup.format, *parts
+        policy,
+        agreed.producers,
+        agreed.featurisers,
+        policy.cap,
+        security,
+        policy.proves_on_features,
+        ranker,
+        sampler,
+        lottery,
+        bool(agreed.scope or agreed.earlier),
+        agreed.request,
+        Renewal(agreed.renews, setup.past, network.roster.colluders or 1)
+        if agreed.renews
+        else None,
     )
     matter = Proceedings(trent, recorder, rules, setup.progress, setup.on_turn)
-    matter.take_deposit(policy.size_problem, policy.needs_range)
+    matter.take_deposit(policy.size_problem)
     policy.play(matter)
     return trent
 
@@ -84,7 +97,7 @@ def play_client(
 
     The client answers the policy's questions and these, and no other.
     """
-    matter = Matter.of(setup.agreement, network.roster, setup.format)
+    matter = Matter.of(setup.agreement, network.roster)
 
     class Checking:
         def handle(self, received: Received[FromTrent]) -> Packet | None:

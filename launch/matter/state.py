@@ -11,8 +11,8 @@ from typing import Any
 
 from protocol.errors import BadInput, DisclosureError
 
-FORMAT = 2
-"""It only adds to format 1: facts, tables and columns."""
+FORMAT = 3
+"""Opening a file of format 1 or 2 migrates it: the review desk takes over its own tables."""
 FILE = "state.sqlite"
 
 

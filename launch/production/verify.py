@@ -242,7 +242,7 @@ def _checked_featuriser(folder: Folder, matter: Matter | None) -> Featuriser | N
     except (BadInput, OverflowError, UnicodeError):
         folder.fault(FEATURISER, "damaged")
         return None
-    if matter and matter.agreement.featuriser not in (None, digest):
+    if matter and digest not in (matter.agreement.featurisers or [digest]):
         folder.fault(FEATURISER, "not the one that the matter file pins")
     return featuriser
 

@@ -37,6 +37,7 @@ def forecast(
     """Her positives stand for the truth. To miss a tenth, she loses a tenth of them."""
     truth, positives = (labels == 1).tolist(), np.flatnonzero(labels == 1)
     identities = [corpus.fingerprint(at) if yes else at for at, yes in enumerate(truth)]
+    request = corpus.row_of(terms.request) if terms.request else None
     textless, privileged = set(corpus.textless), set(corpus.privileged)
 
     def simulated(target: float, missed: float, seed: int) -> list[int]:
@@ -54,7 +55,7 @@ def forecast(
             textless,
             privileged,
             identities,
-            terms.request_features,
+            request,
             exact=False,
         )
         checked = {row for row in run.settled if not run.hers[row]}

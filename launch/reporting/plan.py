@@ -57,16 +57,20 @@ class Plan:
     widths: list[Width]
 
 
-def plan(corpus: Corpus, labels: np.ndarray, audit: Audit, progress: Progress = silent) -> Plan:
+def plan(
+    corpus: Corpus, ranked: Corpus, labels: np.ndarray, audit: Audit, progress: Progress = silent
+) -> Plan:
+    """`corpus` has the features of a proof, and `ranked` those of the audit's ranking."""
     features, positive = corpus.features, labels == 1
     with_text = corpus.with_text
     known = with_text[labels[with_text] != UNLABELLED]
-    rule, request = corpus.featuriser, audit.request_features
+    rule, request = corpus.featuriser, ranked.row_of(audit.request) if audit.request else None
     claimed = set(np.flatnonzero(positive).tolist())
-    examples = np.flatnonzero(positive[with_text])
-    depth = audit.places(len(with_text) - len(examples))
-    top = top_negatives(features[with_text], examples, depth, request)
-    audited = sorted(claimed.union(with_text[sorted(top)].tolist()))
+    rankable = ranked.with_text
+    examples = np.flatnonzero(positive[rankable])
+    depth = audit.places(len(rankable) - len(examples))
+    top = top_negatives(ranked.features[rankable], examples, depth, request)
+    audited = sorted(claimed.union(rankable[sorted(top)].tolist()))
 
     misfits = in_the_way(features[known], positive[known])
     strict: list[int] | None = None
@@ -100,7 +104,7 @@ def plan(corpus: Corpus, labels: np.ndarray, audit: Audit, progress: Progress = 
         known[misfits].tolist(),
         strict,
         audited,
-        min(audit.sample, len(with_text) - len(examples) - len(top)),
+        min(audit.sample, len(labels) - len(audited)),
         widths,
     )
 
@@ -177,5 +181,5 @@ def _estimate_critical(features: Ring, positive: np.ndarray) -> int:
 def _width(dimensions: int, misfits: int, shown: int, documents: int, negatives: int) -> Width:
     deposit = documents * dimensions * _BYTES_A_CHECK
     proofs = (negatives - shown) * (1.3 * shown + 2 * dimensions) * _BYTES_A_CHECK
-    audit = 1.4 * deposit + documents * _BYTES_A_RANKED_ROW
+    audit = 0.1 * deposit + documents * _BYTES_A_RANKED_ROW
     return Width(dimensions, misfits, shown, (deposit + proofs) / 1e6, audit / 1e6)

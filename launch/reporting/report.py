@@ -1,13 +1,14 @@
 """Reports for a judge or a lawyer: one HTML page that loads nothing, runs nothing and prints."""
 
 from collections.abc import Iterable, Sequence
+from html import escape
 from importlib.resources import files
 from typing import NamedTuple
 
 from jinja2 import Environment
 
 from launch.matter.agreement import Caption, Matter
-from launch.reporting.summary import assumptions, counts, tally, verdict
+from launch.reporting.summary import accounts, assumptions, counts, verdict
 from launch.result import DiscoveryResult, Result
 from protocol import roles
 from protocol.documents.extraction import extract_deposited
@@ -16,7 +17,7 @@ from protocol.shelf import loaded
 
 _EXCERPT_CHARACTERS = 160
 _MOST_ROWS = 20_000
-_COLOURS = {"responsive": "#b2182b", "not responsive": "#2166ac", "not reviewed": "#92c5de"}
+_COLOURS = {"Produced": "#b2182b", "Shown": "#2166ac"}
 _METHOD = (
     "The producer locked every document and fixed the collection before anything was shown. "
     "Servers, none of which could read it alone, then chose the documents to unlock, by the "
@@ -39,8 +40,10 @@ def html_report(
     result: Result, sections: Iterable[Section] = (), date: str = "", title: str = ""
 ) -> str:
     """`sections` list the documents. By default they give only their ids."""
-    bars = [(f"Shown, {kind}", count, _COLOURS[kind]) for kind, count in tally(result).items()]
-    bars.append(("Withheld", result.documents - len(result.disclosed), "#767676"))
+    bars = [
+        (name, count, _COLOURS.get(name.split()[0].rstrip(","), "#767676"))
+        for name, count, _ in accounts(result)
+    ]
     details = {name: text for name, text in counts(result).items() if name != "Committee"}
     if not result.cost.seconds:  # the producer does not count it
         del details["Cost"]
@@ -82,6 +85,15 @@ def page(
     )
 
 
+def with_verdict(report: str, verdict: str) -> str:
+    """A page from `html_report`, with this in place of all that it says was found and proved."""
+    start, end = "<h2>What was found, and what is proved</h2>", "<h2>How to verify it</h2>"
+    before, _, rest = report.partition(start)
+    return (
+        f'{before}{start}\n<p class="verdict">{escape(verdict)}</p>\n{end}{rest.partition(end)[2]}'
+    )
+
+
 def listing_by_id(result: Result) -> Section:
     rows = [
         (one.document.id, label_in_words(one.decision.settled if one.decision else None))
@@ -105,25 +117,14 @@ def _facts(matter: Matter | None, caption: Caption, date: str) -> dict[str, str]
 
 def _accounts(result: Result) -> list[tuple[str, int, str]]:
     """Every document that was deposited is in just one of the lines after the total."""
-    upheld = [line for line in result.privilege_log if line.upheld]
-    redacted = sum(line.substitute is not None for line in upheld)
-    left, produced = result.left_out, len(result.production)
+    left = result.left_out
     outside = left.custodians + left.dates + left.terms if left else 0
-    lines = [
+    before = [
         ("Outside the agreed scope", outside, "Never deposited. The count is the producer's word."),
         ("Dealt with earlier", left.earlier if left else 0, "The same."),
         ("Collected and deposited", result.documents, "A message and its attachments are one."),
-        ("Produced", produced, "The agreed rule called for them."),
-        ("Produced in part", redacted, "The court upheld privilege over the rest."),
-        ("Shown, and not produced", len(result.disclosed) - produced, "Checked: not responsive."),
-        ("Withheld as privileged", len(upheld) - redacted, "The court upheld the claim."),
-        (
-            "Withheld, never shown",
-            result.account.unseen,
-            "The agreed rule did not call for them to be shown to the requester.",
-        ),
     ]
-    return [line for line in lines if line[1] or line[0] == "Produced"]
+    return [*(line for line in before if line[1]), *accounts(result)]
 
 
 def _sample(result: Result) -> list[Section]:
@@ -155,15 +156,15 @@ def _disputes(result: Result) -> Section:
     rows = [
         (
             one.document.id,
-            _excerpt(loaded(one.document), result.featuriser.extractor),
+            "" if one.set_aside else _excerpt(loaded(one.document), result.featuriser.extractor),
             *map(label_in_words, (said.producer, said.requester, said.settled)),
         )
-        for one in result.production
+        for one in result.deliveries
         if (said := one.decision)
         and one.document.id in ruled
         and (said.disputed or said.unconfirmed or said.overturned)
     ]
-    note = "" if rows else "No document that was produced went to the court over its label."
+    note = "" if rows else "No document that was shown went to the court over its label."
     return Section("Disputes", note, ("Document", "Begins", "Producer", "Requester", "Court"), rows)
 
 

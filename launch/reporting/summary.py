@@ -1,21 +1,12 @@
 """A result in plain words: what happened, what is proved, what that rests on, and the cost."""
 
 import textwrap
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
 from launch.result import Cost, DiscoveryResult, Result
 from mpc.peers import Tally
 from protocol.policies.policy import count_of_documents
-
-FORMAT_1_RULES = (
-    "The matter file is of format 1, so the matter keeps the rules of that format: the list of "
-    "documents with no usable text is the producer's word, those documents can be ranked, and "
-    "where only the requester says yes, that steers the ranking with no ruling. A privileged "
-    "document's features, which can give away its words, are opened to the servers. A new matter "
-    "file has none of these gaps."
-)
 
 
 def title(result: Result) -> str:
@@ -31,6 +22,24 @@ def verdict(result: Result, for_a_judge: bool = False) -> dict[str, str]:
         f"Found responsive: {found.found:,}, of which {found.delivered:,} delivered and "
         f"{found.withheld_as_privileged:,} withheld as privileged.{more} {lines['Outcome']}"
     )
+    if result.unopened:
+        lines["Outcome"] += (
+            f" NOT COVERED: {result.unopened:,} of the files, with {_size(result.unopened_bytes)} "
+            "in all, are archives or mail stores that could not be opened. Each may hold any "
+            "number of responsive documents."
+        )
+    if result.oversized:
+        lines["Oversized"] = (
+            f"Too large to deposit: {count_of_documents(result.oversized)}. None was delivered, "
+            "whatever its label, and each counts as possibly missed."
+        )
+    if renewal := result.renewal:
+        lines["Renewal"] = f"This matter carries on matter {renewal['matters'][-1]}."
+        if lost := renewal["lost"]:
+            lines["Renewal"] += (
+                f" NOT CARRIED OVER: {count_of_documents(lost)} that the requester had been shown "
+                "could not be found in the new deposit."
+            )
     if result.left_out and result.left_out.earlier:
         lines["Earlier"] = (
             f"The producer says that she left out {result.left_out.earlier:,} that an earlier "
@@ -77,8 +86,11 @@ def verdict(result: Result, for_a_judge: bool = False) -> dict[str, str]:
         lines["Security"] = security_line(
             result.cost.security, "server" if for_a_judge else "party"
         )
-    if account.format_1:
-        lines["Format 1"] = FORMAT_1_RULES
+    if result.matter and result.matter.format == 1:
+        lines["Format 1"] = (
+            "The matter was played under the first release's rules, in which nothing checked the "
+            "list of documents with no usable text."
+        )
     return lines
 
 
@@ -111,19 +123,42 @@ def discovery_summary(result: DiscoveryResult, responsive: set[str]) -> str:
     return summary(result, {"Sample": f"{len(result.sample):,}", "Produced": produced})
 
 
-def tally(result: Result) -> dict[str, int]:
-    """The disclosed documents by their settled labels, leaving out empty kinds."""
-    settled = Counter(one.decision and one.decision.settled for one in result.deliveries)
-    kinds = {"responsive": True, "not responsive": False, "not reviewed": None}
-    return {kind: settled[label] for kind, label in kinds.items() if settled[label]}
+def accounts(result: Result) -> list[tuple[str, int, str]]:
+    """A name, a count and a reason for each fate of a document. They add up to the deposit."""
+    counts = result.counts
+    cut_short = result.outcome == "capped" or (result.audit and result.audit.capped)
+    why_not = "The agreed rule did not call for them to be shown to the requester."
+    if cut_short or result.outcome == "stopped":
+        stop = "The cap" if cut_short else "A conflict among the labels"
+        why_not = f"{stop} stopped the matter. The agreed rule could have called for any of them."
+    lines = [
+        ("Produced, responsive", counts.responsive, "Both sides or the court found them so."),
+        ("Produced, with no decision", counts.undecided, "The agreed rule called for them."),
+        ("Produced, not responsive", counts.not_responsive, "The proof rests on these rows."),
+        ("Produced in part", counts.redacted, "The court upheld privilege over the rest."),
+        ("Shown, and not produced", counts.set_aside, "They were settled as not responsive."),
+        ("Withheld as privileged", counts.privileged, "The court upheld the claim."),
+        ("Kept back by the cap", counts.capped, "The producer or the court calls them responsive."),
+        ("Too large to deposit", counts.oversized, "Each may be responsive."),
+        ("Withheld, never shown", counts.never_shown, why_not),
+    ]
+    return [lines[0], *(line for line in lines[1:] if line[1])]
 
 
 def counts(result: Result) -> dict[str, str]:
-    breakdown = ", ".join(f"{count:,} {kind}" for kind, count in tally(result).items()) or "none"
+    fates = result.counts
+    shown = {
+        "responsive": fates.responsive,
+        "not responsive": fates.not_responsive + fates.set_aside,
+        "not reviewed": fates.undecided,
+    }
+    breakdown = ", ".join(f"{count:,} {kind}" for kind, count in shown.items() if count) or "none"
     lines = {
         "Disclosed": f"{len(result.disclosed):,} of {result.documents:,}: {breakdown}",
         "Withheld": f"{result.documents - len(result.disclosed):,}",
     }
+    if fates.set_aside:
+        lines["Disclosed"] += f". The production has {fates.produced:,} of them"
     if result.disputed:
         lines["Disputed"] = f"{len(result.disputed):,}; {len(result.overturned):,} overturned"
     if result.uncertified:
@@ -132,7 +167,7 @@ def counts(result: Result) -> dict[str, str]:
         lines["Unneeded"] = f"{result.unneeded:,} that the protocol did not call for"
     if rounded := result.rounded_columns:
         steps = [f"{name} to steps of {step:.1g}" for name, step in rounded.items()]
-        lines["Rounded"] = f"{some(steps)}; the proof is about the rounded values"
+        lines["Rounded"] = some(steps)
     lines["Committee"] = committee_line(result.cost)
     lines["Cost"] = cost_line(result.cost)
     return lines
@@ -158,6 +193,10 @@ def security_line(security: str | None, party: str = "party") -> str:
     if security == "active":
         return f"Active security: a {party} that deviates is caught, except with probability 2^-40."
     return f"Passive security: against curiosity only. Each {party} must run the code unmodified."
+
+
+def _size(count: int) -> str:
+    return f"{count / 1e6:,.1f} MB" if count >= 100_000 else f"{count:,} bytes"
 
 
 def _spent(cost: Cost | Tally) -> str:

@@ -162,6 +162,23 @@ class Desk:
         )
         return [(id_, known) for id_, known in rows]
 
+    def affirmed(self, task: Literal["label", "screen"]) -> set[bytes]:
+        """The identities that the producer has labelled responsive, or claimed in a screening."""
+        said = needs(task)[0]
+        rows = self._state.execute(
+            "SELECT identity FROM review_answers JOIN review_batches ON key = batch "
+            f"WHERE task = ?1 AND {said} AND identity IS NOT NULL "
+            f"UNION SELECT identity FROM review_remembered WHERE task = ?1 AND {said}",
+            [task],
+        )
+        return {known for (known,) in rows}
+
+    def unidentified(self, task: Task) -> dict[str, int]:
+        """By key, the size of each batch of which a state of format 1 kept no document."""
+        sql = "SELECT key, total FROM review_batches WHERE task = ? AND NOT EXISTS "
+        sql += "(SELECT 1 FROM review_answers WHERE batch = key AND identity IS NOT NULL)"
+        return dict(self._state.execute(sql, [task]))
+
     def remember(self, task: Task, identity: bytes, answer: Answer) -> None:
         """A decision that was made elsewhere. It overrides those made here, for any claim."""
         claim = _for_the_log(answer.claim) if task == "privilege" else answer.claim
@@ -422,6 +439,10 @@ class Desk:
                 claim = PrivilegeClaim() if is_marked else None
             known, digest = identity(id_, content), digest_of(task, content, claim)
             self._update(key, number, {"identity": known, "digest": digest})
+        execute(  # submitting a screening released whatever was undecided
+            "UPDATE review_answers SET upheld = 0 WHERE upheld IS NULL AND batch IN "
+            "(SELECT key FROM review_batches WHERE task = 'screen' AND submitted)"
+        )
         execute("DROP TABLE review_documents")
         execute("DROP TABLE review_abouts")
 
@@ -438,7 +459,7 @@ class Desk:
         if not (unknown := {key for (key,) in self._state.execute(sql, [task, len(asked)])}):
             return
         with self._state.transaction():
-            for key in unknown & _former_keys(task, documents):
+            for key in unknown & former_keys(task, documents):
                 for number, one in enumerate(asked, 1):
                     self._state.execute(
                         "UPDATE review_answers SET identity = ?, digest = ? "
@@ -506,7 +527,7 @@ class Desk:
         return rows[0]
 
 
-def _former_keys(task: Task, documents: Sequence[Document]) -> set[str]:
+def former_keys(task: Task, documents: Sequence[Document]) -> set[str]:
     """What states 1 and 2 named this batch, in sealed format 1 and in format 2."""
     first, second = (hashlib.sha256(msgspec.msgpack.encode(task)) for _ in range(2))
     for one in documents:

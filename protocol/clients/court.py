@@ -1,18 +1,17 @@
 """The court: a reader who also rules on claims of privilege."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 
 from protocol.clients.reader import Reader, Reviewer
 from protocol.documents.redaction import PrivilegeClaim, substitute
 from protocol.errors import BadInput, NotSetUp
 from protocol.messaging import messages as m
-from protocol.messaging.memory import Store, Transient
+from protocol.messaging.memory import Store
 from protocol.messaging.privilege import (
     Bench,
     Ruling,
     entry_of,
     open_papers,
-    pack_entries,
     paper_of,
     send_papers,
 )
@@ -28,7 +27,7 @@ class Court(Reader):
         self,
         reviewer: Reviewer,
         bench: Bench,
-        agreed: str | None = None,
+        agreed: Container[str] | None = None,
         spool: Spool | None = None,
         store: Store | None = None,
     ) -> None:
@@ -36,7 +35,6 @@ class Court(Reader):
         super().__init__(reviewer, agreed, spool, store)
         self.hearing: Hearing = lambda documents, claims: bench(documents)
         """In place of the bench, for a court that reads the claims too."""
-        self._memory = Transient() if store is None else store
         self._claims: dict[int, PrivilegeClaim] = {}
         self._papers = ByRow(spool=self.documents.spool)
 
@@ -57,11 +55,9 @@ class Court(Reader):
         claims = [self._claims.get(row, PrivilegeClaim()) for row in rows]
         rulings = self.hearing(documents, claims)
         said = [one.responsive for one in rulings], [one.upheld for one in rulings]
-        if not self._claims:  # format 1 has no papers
-            return Packet(m.Rulings(*said), {"log": pack_entries(documents, rulings)})
         redacted = []
         for row, document, claim, ruling in zip(rows, documents, claims, rulings, strict=True):
-            rest = remainder(document, claim) if ruling.upheld else None
+            rest = remainder(document, claim) if ruling.upheld and ruling.responsive else None
             self._papers[row] = paper_of((entry_of(document, claim, ruling.note), rest))
             redacted.append(rest is not None)
         return Packet(m.Rulings(*said, redacted))

@@ -1,6 +1,6 @@
 """The clients who are shown documents and label them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Protocol
 
 import msgspec
@@ -9,23 +9,34 @@ import numpy as np
 from mpc.ring import Ring
 from protocol import roles
 from protocol.errors import BadInput, NotSetUp, PeerFault
-from protocol.features.embedding import EmbeddingFeaturiser
+from protocol.features.embedding import Embedded
 from protocol.features.featuriser import digest
 from protocol.features.text import FromText
 from protocol.limits import PARCEL_BYTES
 from protocol.messaging import messages as m
 from protocol.messaging.conversation import out_of_turn
-from protocol.messaging.memory import Store
+from protocol.messaging.memory import Store, Transient
+from protocol.messaging.privilege import paper_of, send_papers
 from protocol.messaging.wire import Packet, Received
 from protocol.roles import PRODUCER, producers
 from protocol.sealing import KEY_WORDS, OVERSIZED, Document, digests, unseal
-from protocol.shelf import ByRow, Spool, entries_of
+from protocol.shelf import ByRow, Spool
 
 Reviewer = Callable[[Sequence[Document]], Sequence[bool | None]]
 """A person's judgement: whether each document is responsive, or None for no label."""
 
 Trainer = Callable[[Ring, np.ndarray], Ring | None]
 """From encoded rows and their labels to coefficients for x̃. None if none is consistent."""
+
+
+class Seen(msgspec.Struct, frozen=True):
+    """The documents that a reader has been shown, by identity."""
+
+    labelled: list[bytes] = []
+    """Those that it was asked to label."""
+    others: list[bytes] = []
+    batches: dict[str, int] = {}
+    """A state of format 1 kept, of each submitted batch, only a hash and its size."""
 
 
 OFFER = "offer"
@@ -61,15 +72,18 @@ class Reader:
     def __init__(
         self,
         reviewer: Reviewer,
-        agreed: str | None = None,
+        agreed: Container[str] | None = None,
         spool: Spool | None = None,
         store: Store | None = None,
     ) -> None:
-        """`agreed` is the digest of the only featuriser to accept. `spool` takes the documents.
+        """`agreed` has the digests of the featurisers to accept. `spool` takes the documents.
 
         It goes on from what an earlier reader saved in the `store`.
         """
         self._agreed, self._store = agreed, store
+        self._memory = Transient() if store is None else store
+        self.seen = Seen()
+        """In the matters that this one renews."""
         self.offer: m.Offer | None = None
         self.closing: m.Closing | None = None
         self.documents = ByRow(spool=spool)
@@ -81,7 +95,7 @@ class Reader:
         """For the court: who labels documents that neither side has put in dispute."""
         self._sealed: Sealed = _Spooled(self.documents.spool)
         if store is not None and (saved := store.get(OFFER)):
-            self._accept(msgspec.msgpack.decode(saved, type=m.Offer))
+            self.offer = msgspec.msgpack.decode(saved, type=m.Offer)
 
     def handle(self, received: Received[m.FromTrent]) -> Packet | None:
         match received.message:
@@ -90,6 +104,8 @@ class Reader:
                 if self._store is not None:
                     self._store.keep(OFFER, received.public)
                 return None
+            case m.AskSeen():
+                return send_papers([0], [paper_of(self.seen)], self._memory)
             case m.AskReady() if self.offer:
                 return Packet(m.Done())
             case m.Sealed(rows, expected):
@@ -103,7 +119,7 @@ class Reader:
             case m.AskReview(rows) if self.documents.keys() >= set(rows):
                 return reviewed(self._reviewer, self.documents.at(rows))
             case m.AskExamination(rows) if self.documents.keys() >= set(rows):
-                return reviewed(self._examine, self.documents.at(rows))
+                return reviewed(self.examiner, self.documents.at(rows))
             case m.Features(rows) if self.offer:
                 shape = len(rows), self.offer.featuriser.dimensions
                 self.features.update(zip(rows, received.array("features", shape), strict=True))
@@ -118,21 +134,18 @@ class Reader:
     def _accept(self, offer: m.Offer) -> None:
         featuriser = offer.featuriser
         # Without an agreement, she could make a reader fetch and run any model.
-        needs_agreement = self._agreed or isinstance(featuriser, EmbeddingFeaturiser)
-        if needs_agreement and digest(featuriser) != self._agreed:
+        runs_model = offer.with_features and isinstance(featuriser, Embedded)
+        if (self._agreed or runs_model) and digest(featuriser) not in (self._agreed or ()):
             raise PeerFault(PRODUCER, "her featuriser is not the agreed one")
-        if isinstance(featuriser, FromText):
+        if offer.with_features and isinstance(featuriser, FromText):
             featuriser.require_ready()
         self.offer = offer
 
-    def _examine(self, documents: Sequence[Document]) -> list[bool | None]:
-        """Nobody has seen an oversized document, so it stays in the bound whatever is said."""
-        said = zip(self.examiner(documents), entries_of(documents), strict=True)
-        return [None if one.kind == OVERSIZED else label for label, one in said]
-
     def _open(self, offer: m.Offer, rows: m.Rows, received: Received[m.FromTrent]) -> None:
         keys = received.array("keys", (len(rows), KEY_WORDS))
-        features = received.array("features", (len(rows), offer.featuriser.dimensions))
+        features = np.empty((len(rows), 0), np.int64)
+        if offer.with_features:
+            features = received.array("features", (len(rows), offer.featuriser.dimensions))
         self.keys.update(zip(rows, map(np.ndarray.tobytes, keys), strict=True))
         start, size, sealed = 0, 0, []
         for end, row in enumerate(rows, 1):  # a parcel's worth at a time
@@ -155,8 +168,12 @@ class Reader:
                 documents.append(unseal(one, self.keys[row]))
             except ValueError as error:
                 raise fault(row, error) from None
+            if bool(documents[-1].text) != is_text:
+                raise fault(row, "a document is sealed with its text, and a table's row with none")
+            if documents[-1].kind == OVERSIZED:
+                raise fault(row, "it is a note that stands for a document, and is not listed so")
         try:
-            mismatch = _first_mismatch(offer, rows, documents, features)
+            mismatch = offer.with_features and _first_mismatch(offer, rows, documents, features)
         except BadInput:
             raise
         except ValueError as error:
@@ -164,8 +181,6 @@ class Reader:
                 raise NotSetUp(f"the featuriser fails on this machine: {error}") from None
             raise fault(rows[0], error) from None
         if mismatch:
-            if isinstance(offer.featuriser, FromText):
-                offer.featuriser.require_same_extractors(exactly=True)
             raise fault(mismatch[0], f"row {mismatch[0]} {mismatch[1]}")
         self.documents.update(zip(rows, documents, strict=True))
 
@@ -188,10 +203,11 @@ def _first_mismatch(
     if isinstance(rule, FromText):
         own, bodiless = rule.read(documents)
         listed = np.isin(rows, offer.textless)
-        has_text = (np.abs(own - rule.blank) > rule.tolerance).any(1) & ~bodiless
+        has_text = (np.abs(own) > rule.tolerance).any(1) & ~bodiless
+        has_text &= ~np.isin(rows, offer.unopened)
         if len(wrong := np.flatnonzero(listed & has_text)):
             return rows[wrong[0]], "is listed as having no text, and has some"
-        own[listed & (deposited == rule.blank).all(1)] = rule.blank
+        own[listed & ~deposited.any(1)] = 0
     else:
         own = rule.features(documents)
     if len(wrong := np.flatnonzero((np.abs(own - deposited) > rule.tolerance).any(1))):

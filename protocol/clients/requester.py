@@ -1,6 +1,6 @@
 """The requester: a reader who keeps every sealed document, trains, and counts needless ones."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from protocol.errors import PeerFault
 from protocol.messaging import messages as m
 from protocol.messaging.journal import decode, encode
 from protocol.messaging.memory import Store
-from protocol.messaging.privilege import ENTRY_WORDS, Entry, Logged, open_papers, unpack_entries
+from protocol.messaging.privilege import Entry, Logged, open_papers
 from protocol.messaging.wire import Packet, Received
 from protocol.roles import COURT, REQUESTER
 from protocol.sealing import Document, fill_parcel, unseal
@@ -50,7 +50,7 @@ class Requester(Reader):
         self,
         reviewer: Reviewer,
         trainer: Trainer = canonical_svm,
-        agreed: str | None = None,
+        agreed: Container[str] | None = None,
         spool: Spool | None = None,
         store: Store | None = None,
     ) -> None:
@@ -80,7 +80,7 @@ class Requester(Reader):
                 self._papers |= open_papers(received, tuple[Entry, Document | None])
                 return Packet(m.Done())
             case m.PrivilegeLog(rows, rulings):
-                self._log |= {one.row: one for one in self._logged(rows, rulings, received)}
+                self._log |= {one.row: one for one in self._logged(rows, rulings)}
                 places = enumerate(self._log.items())
                 self._save({f"{LOGGED}{at:09}": one for at, (row, one) in places if row in rows})
                 return Packet(m.Done())
@@ -94,16 +94,11 @@ class Requester(Reader):
                 self._save({CLOSING: closing})
         return answer
 
-    def _logged(
-        self, rows: m.Rows, rulings: m.Rulings, received: Received[m.FromTrent]
-    ) -> Iterable[Logged]:
+    def _logged(self, rows: m.Rows, rulings: m.Rulings) -> Iterable[Logged]:
         said = rows, rulings.responsive, rulings.upheld
         try:
-            if "log" in received.shares:
-                entries = unpack_entries(received.array("log", (len(rows), ENTRY_WORDS)))
-                return map(Logged, *said, entries)
             papers = [self._papers.pop(row) for row in rows]
-        except (ValueError, KeyError):
+        except KeyError:
             raise PeerFault(COURT, "its privilege log cannot be read") from None
         if [rest is not None for (_, rest), _ in papers] != rulings.redacted:
             raise PeerFault(COURT, "its substitutes are not those of its rulings")

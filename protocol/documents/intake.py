@@ -13,13 +13,14 @@ from numpy.typing import NDArray
 from protocol.documents.collection import Collection
 from protocol.documents.extracted import READ_IN_FULL
 from protocol.documents.extraction import extract_deposited, file_suffix
-from protocol.documents.gathering import Notice, placeholder
+from protocol.documents.gathering import UNOPENED, Notice, placeholder
+from protocol.documents.marks import Protected
 from protocol.documents.readings import Kept, Lazy, kept, read_once, sent_at
 from protocol.documents.scope import LeftOut, Scope
 from protocol.documents.version2.family import bundle, unbundled
 from protocol.errors import BadInput
 from protocol.limits import MAX_DOCUMENT_BYTES, MAX_ID_CHARACTERS
-from protocol.sealing import About, Document
+from protocol.sealing import OVERSIZED, About, Document
 from protocol.shelf import Entry, Spool, changed, entries_of, has_text, loaded, shelved, spools_of
 from protocol.tables.messages import listed, quoted
 
@@ -35,8 +36,8 @@ class DealtWith:
     matters: Set[str] = frozenset()
     done: Set[bytes] = frozenset()
     """The `lasting_identity` of each document that is not to be shown again."""
-    privileged: Set[bytes] = frozenset()
-    """Fingerprints. Whatever holds one of these is marked."""
+    privileged: Set[Protected] = frozenset()
+    """Whatever holds one of these is marked."""
 
 
 def joined(sources: Sequence[tuple[str, Collection]]) -> Collection:
@@ -123,8 +124,11 @@ def take_in(
     """Without `merge`, each document stands for itself. Those `done` have a `lasting_identity`."""
     entries, grouped = entries_of(collected.documents), defaultdict[object, list[int]](list)
     keys: Iterable[object] = (collected.families or collected.identities) if merge else ()
+    unopened = {one.id for one in collected.notices if one.kind == UNOPENED}
+    # Each of these stands for content that nobody has read, so it is like no other document.
+    unread = {at for at, one in enumerate(entries) if one.kind == OVERSIZED or one.id in unopened}
     for at, key in enumerate(keys or range(len(entries))):
-        grouped[key].append(at)
+        grouped[(at,) if at in unread else key].append(at)
     _require_custodians(scope, entries)
     spool, left_out = Spool(), Counter[str]()
     groups, chosen, families = list[list[int]](), [], dict[int, Kept]()
@@ -142,7 +146,8 @@ def take_in(
         ):
             left_out[part] += 1
             continue
-        if done and lasting_identity(entry, reading or collected.readings[group[0]]) in done:
+        is_new = not done or group[0] in unread
+        if not is_new and lasting_identity(entry, reading or collected.readings[group[0]]) in done:
             left_out["earlier"] += 1
             continue
         if reading:
@@ -226,6 +231,8 @@ def _left_out_by(scope: Scope, entry: Entry, reading: Kept, notices: list[Notice
     is_whole = all(kind in READ_IN_FULL for kind, _ in found.notices)
     is_whole &= not any(one.kind in ("skipped", "limit") for one in notices)
     custodians = entry.about.custodians if entry.about else ()
+    if any(one.kind == UNOPENED for one in notices):  # it may hold any date and any word
+        return scope.leaves_out(custodians, None, None)
     return scope.leaves_out(custodians, when and when.date(), found.text if is_whole else None)
 
 

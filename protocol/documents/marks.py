@@ -229,11 +229,6 @@ class Cover(NamedTuple):
     protected: Sequence[Protected] = ()
     """What each of the producer's marks protects, for later waves."""
 
-    def claims(self, given: Mapping[int, PrivilegeClaim]) -> dict[int, PrivilegeClaim]:
-        """Those that say more than a bare mark. `given` are claims that `cover` was not told."""
-        found = {at: one for at, one in self.held.items() if one != PrivilegeClaim()}
-        return {**given, **found}
-
 
 def cover(
     documents: Sequence[Document],

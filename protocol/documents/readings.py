@@ -145,6 +145,16 @@ def read_all(
     return Lazy(len(keys), lambda at: store[keys[at]]), in_turn
 
 
+def usual_cache() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "minimal-disclosure")
+
+
+def delete_cache(folder: Path) -> None:
+    """All the extracted text in the folder, of every format. It is extracted again when needed."""
+    for path in folder.glob("texts-*.sqlite*"):
+        path.unlink(missing_ok=True)
+
+
 def _key(salt: bytes, entry: Entry) -> bytes:
     carried = msgspec.msgpack.encode([entry.text, entry.about]) if has_text(entry) else b""
     return hashlib.sha256(salt + entry.kind.encode() + sha256_of(entry) + carried).digest()

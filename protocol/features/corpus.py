@@ -9,21 +9,25 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from mpc.ring import Ring
+from protocol.documents.collection import read_documents
 from protocol.documents.copies import fingerprint_of
 from protocol.documents.extracted import READ_IN_FULL
-from protocol.documents.extraction import extractor_versions
+from protocol.documents.gathering import UNOPENED, true_size
+from protocol.documents.marks import Protected
 from protocol.documents.readings import Kept
 from protocol.documents.redaction import PrivilegeClaim
 from protocol.documents.scope import LeftOut
 from protocol.errors import BadInput
-from protocol.features.embedding import fit_embedding
+from protocol.features.embedding import Embedded
 from protocol.features.encoding import encode, fit_encoding
-from protocol.features.featuriser import Featuriser, TextFeaturiser
+from protocol.features.featuriser import Featuriser, FittedFeaturiser, TextFeaturiser, shareable
+from protocol.features.fitted import Fitted, fit_terms
 from protocol.features.table import FeatureMap, TableFeaturiser, fit_feature_map
-from protocol.features.text import NO_BODY, fit_terms
+from protocol.features.text import NO_BODY, FromText, Words
 from protocol.limits import MAX_DOCUMENTS, MAX_ID_CHARACTERS, MAX_MAGNITUDE, size_problem
 from protocol.progress import Progress, silent
-from protocol.sealing import Document
+from protocol.sealing import OVERSIZED, Document
+from protocol.shelf import entries_of, has_text
 
 UNLABELLED = -1
 """Beside 1 and 0, the label of a document that has not been reviewed."""
@@ -37,6 +41,7 @@ class Corpus:
     """In the producer's own order."""
 
     featuriser: Featuriser
+    """The one that other roles get."""
     features: Ring
     document: Callable[[int], Document]
     textless: Sequence[int] = ()
@@ -49,12 +54,28 @@ class Corpus:
     """If she has them, they save extracting a document again."""
     claims: dict[int, PrivilegeClaim] = field(default_factory=dict)
     """What she says of those that she has marked as privileged."""
+    marks: dict[int, PrivilegeClaim] = field(default_factory=dict)
+    """The claims that she made herself. The other privileged documents hold what these protect."""
+    claimed_elsewhere: Sequence[Protected] = ()
+    """Her claims over documents that are not in this deposit."""
+    fitted: FittedFeaturiser | None = None
+    """If the features only steer a ranking: the rule that gave them, which nobody else gets."""
+    oversized: Sequence[int] = ()
+    """Notes that stand for documents which are too large to seal."""
+    unopened: Sequence[int] = ()
+    """Archives and mail stores that stayed shut. Each may hold any number of documents."""
+    unopened_bytes: int = 0
+
+    def row_of(self, text: str) -> list[int] | None:
+        """The features that a document with this text would have, if it would have any."""
+        rule = self.fitted or self.featuriser
+        return rule.row_of(text) if isinstance(rule, FromText) else None
 
     def fingerprint(self, position: int) -> bytes:
         """Equal for copies."""
         if self.readings:
             return self.readings[position].fingerprints[0]
-        return fingerprint_of(self.document(position), self.featuriser.extractor)
+        return fingerprint_of(self.document(position))
 
     @property
     def with_text(self) -> NDArray[np.intp]:
@@ -174,41 +195,49 @@ def text_corpus(
     model: str | None = None,
     featuriser: TextFeaturiser | None = None,
     notices: Iterable[tuple[int, str]] = (),
-    format_1: bool = False,
-    extractor: int | None = None,
     progress: Progress = silent,
+    private: bool = True,
 ) -> Corpus:
-    """With the given featuriser, or else one that is fitted to these texts.
+    """The documents with their features, by the given featuriser or else by a new one.
+
+    With `private`, the features are fitted to these texts, and only the producer can work them
+    out. A proof needs the others, which follow from the featuriser and one text alone.
 
     `notices` are the position and kind of each oddity in reading. A message with text in its
-    headers only has too little to vouch for it, so its row is blank. In a matter of `format_1`
-    such a row keeps the features that may have been deposited already.
-
-    `extractor` is the version that gave the texts, which a fitted featuriser pins.
+    headers only has too little to vouch for it, so its row is blank.
     """
+    if not all(map(has_text, entries_of(documents))):
+        documents = read_documents(documents).documents
     if problem := size_problem(len(texts), featuriser.dimensions if featuriser else dimensions):
         raise BadInput(problem)
-    versions = extractor_versions(extractor)
-    if featuriser:
-        featuriser.require_same_extractors()
-        projected = featuriser.project(texts, progress)
-    elif model:
-        featuriser, projected = fit_embedding(texts, dimensions, versions, model)
+    # With more, axes would fit noise, and nearly every document would be a critical point.
+    dimensions = max(1, min(dimensions, len(texts) // 4))
+    given = featuriser or (Embedded.of(model, dimensions) if model else Words(dimensions))
+    shared = shareable(given)
+    assert isinstance(shared, Words | Embedded)
+    rule: FromText
+    if not private or isinstance(given, Fitted):
+        rule = given if private else shared
+        projected = rule.project(texts, progress)
+    elif isinstance(given, Embedded):
+        rule, projected = given.fit(texts)
     else:
-        featuriser, projected = fit_terms(texts, dimensions, versions, progress)
-    noticed = list(notices)
-    features = featuriser.encoded(projected)
-    blank = ~projected.any(1) if format_1 else (features == featuriser.blank).all(1)
-    textless = {at for at, kind in noticed if kind == NO_BODY}.union(np.flatnonzero(blank).tolist())
-    if not format_1:
-        features[list(textless)] = featuriser.blank
-    partly_read = {at for at, kind in noticed if kind not in READ_IN_FULL} - textless
+        rule, projected = fit_terms(texts, given.dimensions, progress)
+    features, noticed = rule.encoded(projected), list(notices)
+    oversized = [at for at, one in enumerate(entries_of(documents)) if one.kind == OVERSIZED]
+    unopened = sorted({at for at, kind in noticed if kind == UNOPENED})
+    features[[*oversized, *unopened, *(at for at, kind in noticed if kind == NO_BODY)]] = 0
+    textless = np.flatnonzero(~features.any(1)).tolist()
+    partly_read = {at for at, kind in noticed if kind not in READ_IN_FULL}.difference(textless)
     return Corpus(
-        featuriser,
+        shared,
         features,
         documents.__getitem__,
-        sorted(textless),
-        (),
-        len(partly_read),
-        documents,
+        textless,
+        partly_read=len(partly_read),
+        documents=documents,
+        fitted=cast(FittedFeaturiser, rule) if private else None,
+        oversized=oversized,
+        unopened=unopened,
+        unopened_bytes=sum(true_size(documents[at]) for at in unopened),
     )

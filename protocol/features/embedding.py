@@ -7,13 +7,14 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from protocol.errors import BadInput, NotSetUp
 from protocol.features.encoding import fit_encoding
-from protocol.features.text import Floats, FromText, principal_axes, usable_dimensions
+from protocol.features.fitted import Fitted, principal_axes
+from protocol.features.text import Dimensions, Floats, FromText, random_directions
 from protocol.progress import Progress, silent
 from protocol.tables.messages import Message, setting
 
@@ -27,20 +28,46 @@ _Cutter = Callable[[str, str], list[str]]
 """From a model's name and a text to the passages of that text."""
 
 
-class EmbeddingFeaturiser(FromText, frozen=True, tag="embedding"):
-    """Of format 1, which pins only a name, and cuts passages at spaces."""
+class Embedded(FromText, frozen=True, tag="model"):
+    """A model's output, along fixed random directions."""
 
+    dimensions: Dimensions
     model: str
     """A name on the model hub, or a folder."""
-    axes: bytes
-    """A row of little-endian float32 for each of the model's outputs."""
+    weights: str
+    """The SHA-256 of the model's parameters and vocabulary. A file of format 1 gives none."""
 
     # A network's floats differ between machines. This is a thousandth of the range.
     tolerance: ClassVar[int] = 128
 
+    @classmethod
+    def of(cls, model: str, dimensions: int) -> Self:
+        return cls(dimensions, model, _digest(model))
+
     def require_ready(self) -> None:
-        self.require_same_extractors()
-        self._embedded([])
+        _pinned(self.model, self.weights, [])
+
+    def project(self, texts: Sequence[str], progress: Progress = silent) -> Floats:
+        embedded = _pinned(self.model, self.weights, texts)
+        return embedded @ random_directions(np.arange(embedded.shape[1]), self.dimensions)
+
+    def fit(self, texts: Sequence[str]) -> tuple[Fitted, Floats]:
+        """The model's output along its principal axes in these texts, and the texts' rows."""
+        embedded = _pinned(self.model, self.weights, texts)
+        if not embedded.any():
+            raise BadInput("no document has any text")
+        axes = principal_axes(embedded, self.dimensions).astype("<f4")
+        projected = embedded @ axes
+        pinned = self.model, axes.tobytes(), self.weights
+        return EmbeddingFeaturiser2(fit_encoding(projected, False), {}, *pinned), projected
+
+
+class EmbeddingFeaturiser(Fitted, frozen=True, tag="embedding"):
+    """Of format 1, which pins only a name, and cuts passages at spaces."""
+
+    model: str
+    axes: bytes
+    """A row of little-endian float32 for each of the model's outputs."""
 
     def project(self, texts: Sequence[str], progress: Progress = silent) -> Floats:
         axes = np.frombuffer(self.axes, "<f4").reshape(-1, self.dimensions)
@@ -52,28 +79,18 @@ class EmbeddingFeaturiser(FromText, frozen=True, tag="embedding"):
 
 class EmbeddingFeaturiser2(EmbeddingFeaturiser, frozen=True, tag="embedding-2"):
     weights: str
-    """The SHA-256 of the model's parameters and vocabulary."""
 
     def _embedded(self, texts: Sequence[str]) -> Floats:
-        if _digest(self.model) != self.weights:
-            raise NotSetUp(
-                f"the model {self.model!r} here has other weights than the featuriser pins; get "
-                "the producer's copy of it, and run the command again"
-            )
-        return _embed(self.model, texts, _by_tokens)
+        return _pinned(self.model, self.weights, texts)
 
 
-def fit_embedding(
-    texts: Sequence[str], dimensions: int, extractors: dict[str, str], model: str
-) -> tuple[EmbeddingFeaturiser, Floats]:
-    embedded = _embed(model, texts, _by_tokens)
-    if not embedded.any():
-        raise BadInput("no document has any text")
-    width = usable_dimensions(dimensions, len(texts), embedded.shape[1])
-    axes = principal_axes(embedded, width).astype("<f4")
-    projected = embedded @ axes
-    pinned = model, axes.tobytes(), _digest(model)
-    return EmbeddingFeaturiser2(fit_encoding(projected, False), extractors, *pinned), projected
+def _pinned(model: str, weights: str, texts: Sequence[str]) -> Floats:
+    if weights and _digest(model) != weights:
+        raise NotSetUp(
+            f"the model {model!r} here has other weights than the featuriser pins; get the "
+            "producer's copy of it, and run the command again"
+        )
+    return _embed(model, texts, _by_tokens)
 
 
 def _embed(name: str, texts: Sequence[str], cut: _Cutter) -> Floats:

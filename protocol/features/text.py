@@ -1,11 +1,14 @@
-"""The featurisers of text: by its terms, or by a model's embedding."""
+"""The featuriser of text that the sides agree on. It holds nothing of any document."""
 
 import decimal
+import hashlib
 import re
+import unicodedata
 import zlib
 from array import array
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, ClassVar
+from functools import cache
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import msgspec
 import numpy as np
@@ -13,63 +16,51 @@ from numpy.typing import NDArray
 
 from mpc.budget import FEATURE_LIMIT
 from mpc.ring import Ring
-from protocol.documents.extraction import extract_deposited, extractor_versions, libraries
-from protocol.documents.readings import Lazy
-from protocol.documents.terms import folded, terms_of
-from protocol.errors import NotSetUp
-from protocol.features.encoding import Column, encode, fit_encoding
+from protocol.documents.extraction import extract_deposited
+from protocol.documents.terms import terms_of
+from protocol.limits import MAX_DIMENSIONS
 from protocol.progress import Progress, silent
 from protocol.sealing import Document
 from protocol.spreading import spread
 
 Floats = NDArray[np.float64]
 Terms = Callable[[str], list[str]]
+Dimensions = Annotated[int, msgspec.Meta(ge=1, le=MAX_DIMENSIONS)]
 
 NO_BODY = "no body"
 """The kind of notice that a message gets when only its headers have text."""
 
-MIN_DOCUMENTS = 5
-"""A term in fewer distinct documents is left out, since its hash would betray them."""
+BUCKETS = 1 << 20
+UNIT = 64
+"""Weights are integers, in so many parts of one."""
 
-_BUCKETS = 1 << 20
-_MAX_CELLS = 1 << 23
-_FITTED_ON = 20_000
-"""Of more texts than this, an even sample gives the terms and the axes."""
 _BATCH_CHARACTERS = 1 << 21
 _WORTH_SPREADING = 10_000
 _MAX_COUNT = 255
-_UNIT = 64
-_FORMAT_1_TERM = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]{2,}")
 # 1 + ln(count), from a logarithm that is correctly rounded everywhere.
 _DAMPED = np.array(
-    [0, *(round(_UNIT * (1 + decimal.Context().ln(n))) for n in range(1, _MAX_COUNT + 1))]
+    [0, *(round(UNIT * (1 + decimal.Context().ln(n))) for n in range(1, _MAX_COUNT + 1))]
 )
+_DIGIT = re.compile("[0-9]")
+_SCALE = 200
+"""A random direction's entries have a deviation of 74, so this clips at about 4.4 of those."""
 
 
 class FromText(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    encoding: tuple[Column, ...]
-    extractors: dict[str, str]
-    """The versions of the extractor and the libraries that took the text from the documents."""
+    """A rule from a text to a row. A text with nothing usable gets a row of zeros."""
 
     tolerance: ClassVar[int] = 0
     """By how much a recomputed feature may differ from the deposited one."""
 
-    def __post_init__(self) -> None:
-        if any(column.lossless for column in self.encoding):
-            raise ValueError("the features of text have no decimals")
-        known = {"extractor", *libraries(self.extractor)}
-        for name, version in self.extractors.items():
-            if name not in known or not re.fullmatch(r"[\w.+-]{1,40}", version, re.ASCII):
-                raise ValueError("it names an unknown text library or version")
+    if TYPE_CHECKING:
+
+        @property
+        def dimensions(self) -> int: ...
 
     @property
-    def extractor(self) -> int:
-        """The version of extraction that gives this featuriser's text."""
-        return int(self.extractors.get("extractor", 1))
-
-    @property
-    def dimensions(self) -> int:
-        return len(self.encoding)
+    def extractor(self) -> int | None:
+        """The version of extraction for documents that were sealed without their text."""
+        return None
 
     @property
     def steps(self) -> dict[str, float]:
@@ -82,16 +73,17 @@ class FromText(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return {}
 
     def project(self, texts: Sequence[str], progress: Progress = silent) -> Floats:
-        """A row for each text. It is all zeros for a text with nothing usable."""
+        """A row of real numbers for each text."""
         raise NotImplementedError
 
-    def encoded(self, projected: Floats) -> Ring:
-        return encode(projected, self.encoding, clip=True)
+    def scaled(self, projected: Floats) -> Ring:
+        """For a unit vector's products with `random_directions`."""
+        return (
+            np.rint(projected * _SCALE).clip(1 - FEATURE_LIMIT, FEATURE_LIMIT - 1).astype(np.int64)
+        )
 
-    @property
-    def blank(self) -> Ring:
-        """The row of a document with no usable text."""
-        return np.asarray(self.encoded(np.zeros((1, self.dimensions)))[0])
+    def encoded(self, projected: Floats) -> Ring:
+        return np.asarray(self.scaled(projected) * projected.any(1, keepdims=True))
 
     def row_of(self, text: str) -> list[int] | None:
         """None if the text has nothing usable."""
@@ -102,134 +94,66 @@ class FromText(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return self.read(documents)[0]
 
     def read(self, documents: Sequence[Document]) -> tuple[Ring, NDArray[np.bool_]]:
-        """Each one's row, and whether it is a message with text in its headers only."""
-        read = (extract_deposited(document, self.extractor) for document in documents)
-        found = [(one.text, NO_BODY in dict(one.notices)) for one in read]
+        """Each one's row, from its sealed text, and whether only its headers have text."""
+        found = [
+            (one.text, NO_BODY in dict(one.notices)) for one in map(extract_deposited, documents)
+        ]
         rows = self.encoded(self.project([text for text, _ in found]))
         return rows, np.array([bodiless for _, bodiless in found], bool)
 
     def require_ready(self) -> None:
-        """Whether this machine can work out a document's row as the producer's does."""
-        self.require_same_extractors()
-
-    def require_same_extractors(self, exactly: bool = False) -> None:
-        """Other text would give other features, and an honest producer would get the blame.
-
-        Python's last number seldom matters, and under version 1 none was agreed. So those are
-        compared only `exactly`, once features have differed.
-        """
-        ours, theirs = extractor_versions(self.extractor), self.extractors.get("python", "")
-        same_series = ours["python"].split(".")[:2] == theirs.split(".")[:2]
-        if not exactly and (same_series or self.extractor == 1):
-            ours["python"] = theirs
-        if wanted := [f"{k}=={v}" for k, v in self.extractors.items() if ours.get(k) != v]:
-            raise NotSetUp(
-                f"the featuriser reads documents with {', '.join(wanted)}; install that, and run "
-                "the command again"
-            )
+        """Raises NotSetUp if this machine lacks a model that the rule needs."""
 
 
-def principal_axes(rows: object, dimensions: int) -> Floats:
-    """A column for each leading right singular vector, of a dense or sparse matrix."""
-    from sklearn.utils.extmath import randomized_svd
+class Words(FromText, frozen=True, tag="words"):
+    """Each term has a fixed random direction, and a text is the weighted sum of its terms'.
 
-    _, strengths, axes = randomized_svd(rows, dimensions, n_iter=5, random_state=0)
-    return np.asarray(axes[strengths > 1e-9 * strengths[0]].T)
-
-
-def usable_dimensions(wanted: int, documents: int, inputs: int) -> int:
-    """With nearly as many axes as documents, the public axes would spell the documents out."""
-    return max(1, min(wanted, documents // 4, inputs))
-
-
-class TermFeaturiser(FromText, frozen=True, tag="terms"):
-    """Hashed TF-IDF with SVD. It is applied in integers, so every machine gets the same rows.
-
-    Of format 1, whose terms end at a combining mark. Saved ones must give the same rows.
+    It is applied in integers, so every machine gets the same rows.
     """
 
-    buckets: bytes
-    """The hashes of the terms that are kept, as ascending little-endian int32."""
-    rarities: bytes
-    """Each one's inverse document frequency, in 64ths, as int16."""
-    axes: bytes
-    """A row of int16 for each."""
-
-    def __post_init__(self) -> None:
-        FromText.__post_init__(self)
-        count, odd = divmod(len(self.buckets), 4)
-        if odd or (len(self.rarities), len(self.axes)) != (2 * count, 2 * count * self.dimensions):
-            raise ValueError("the terms, their rarities and their axes differ in number")
-        buckets = np.frombuffer(self.buckets, "<i4")
-        if count and not 0 <= buckets.min() <= buckets.max() < _BUCKETS:
-            raise ValueError("a term's hash is out of range")
-
-    @staticmethod
-    def terms(text: str) -> list[str]:
-        return _FORMAT_1_TERM.findall(folded(text))
+    dimensions: Dimensions
 
     def project(self, texts: Sequence[str], progress: Progress = silent) -> Floats:
-        axes = np.frombuffer(self.axes, "<i2").reshape(-1, self.dimensions)
-        kept = np.frombuffer(self.buckets, "<i4"), np.frombuffer(self.rarities, "<i2"), axes
-        return _project_all(type(self).terms, texts, *kept, progress)
+        projected, done = np.empty((len(texts), self.dimensions)), 0
+        for counts in counted(_weighty_terms, texts, "Featurising", progress):
+            used = np.unique(counts.indices)
+            weights = counts[:, used]
+            weights.data = damped(weights.data)
+            lengths = np.sqrt(np.maximum(np.asarray(weights.multiply(weights).sum(1)), 1))
+            rows = slice(done, done := done + counts.shape[0])
+            projected[rows] = weights @ random_directions(used, self.dimensions) / lengths
+        return projected
 
 
-class TermFeaturiser2(TermFeaturiser, frozen=True, tag="terms-2"):
-    """Of format 2. The tag is in the digest, so both sides cut a text into the same terms."""
-
-    @staticmethod
-    def terms(text: str) -> list[str]:
-        return terms_of(text)
+def random_directions(numbers: NDArray[np.integer], dimensions: int) -> Ring:
+    """A row of integers within ±128 for each number, which no library's version changes."""
+    drawn = (hashlib.shake_128(b"%d" % one).digest(dimensions) for one in numbers.tolist())
+    return np.frombuffer(b"".join(drawn), np.int8).reshape(-1, dimensions).astype(np.int64)
 
 
-def fit_terms(
-    texts: Sequence[str], dimensions: int, extractors: dict[str, str], progress: Progress = silent
-) -> tuple[TermFeaturiser, Floats]:
-    """The featuriser, which has seen no label, and the texts as it projects them."""
-    from scipy.sparse import vstack
-
-    step = -(-len(texts) // _FITTED_ON)
-    sample = texts if step == 1 else Lazy(-(-len(texts) // step), lambda at: texts[at * step])
-    counts = vstack([*_counted(terms_of, sample, "Fitting the features", progress)], "csr")
-    distinct = sorted({hash(text): at for at, text in enumerate(sample)}.values())
-    frequencies = np.bincount(counts[distinct].indices, minlength=_BUCKETS)
-    commonest = np.argsort(-frequencies, kind="stable")[: _MAX_CELLS // dimensions]
-    buckets = np.sort(commonest[frequencies[commonest] >= MIN_DOCUMENTS])
-    rarities = np.rint(_UNIT * (1 + np.log((1 + len(distinct)) / (1 + frequencies[buckets]))))
-    weights, lengths = _weigh(counts[:, buckets], rarities.astype(np.int16))
-    axes = np.zeros((0, 1), np.int16)
-    if len(buckets):
-        width = usable_dimensions(dimensions, len(distinct), len(buckets))
-        found = principal_axes(weights.multiply(1 / lengths).tocsr().astype(np.float32), width)
-        axes = np.rint(found * (2**15 - 1) / np.abs(found).max(0)).astype(np.int16)
-    if step == 1:
-        projected = _project(weights, lengths, axes)
-    else:
-        projected = _project_all(
-            terms_of, texts, buckets, rarities.astype(np.int16), axes, progress
-        )
-    stored = buckets.astype("<i4"), rarities.astype("<i2"), axes.astype("<i2")
-    encoding = fit_encoding(projected, lossless=False)
-    return TermFeaturiser2(encoding, extractors, *(part.tobytes() for part in stored)), projected
+def damped(counts: np.ndarray) -> Ring:
+    return np.asarray(_DAMPED[np.minimum(counts, _MAX_COUNT)])
 
 
-def _project_all(
-    terms: Terms,
-    texts: Sequence[str],
-    buckets: np.ndarray,
-    rarities: np.ndarray,
-    axes: np.ndarray,
-    progress: Progress,
-) -> Floats:
-    projected, done, wide = np.empty((len(texts), axes.shape[1])), 0, axes.astype(np.int64)
-    for counts in _counted(terms, texts, "Featurising", progress):
-        rows = slice(done, done := done + counts.shape[0])
-        projected[rows] = _project(*_weigh(counts[:, buckets], rarities), wide)
-    return projected
+def _weighty_terms(text: str) -> list[str]:
+    """No collection says which words are common, so short ones count for less. So do those with a
+    digit, which mostly tell one document from all others.
+
+    Pythons differ on the letters that Unicode added lately, so each of those is a term by itself.
+    """
+    recent = [] if text.isascii() else list(filter(_is_recent, text))
+    terms = terms_of(text.translate(dict.fromkeys(map(ord, recent), " ")) if recent else text)
+    telling = [term for term in terms if len(term.encode()) > 3 and not _DIGIT.search(term)]
+    return [*recent, *terms, *(f"{term} {again}" for term in telling for again in range(3))]
 
 
-def _counted(terms: Terms, texts: Sequence[str], step: str, progress: Progress) -> Iterator[Any]:
-    """A sparse matrix for each batch of texts."""
+@cache
+def _is_recent(character: str) -> bool:
+    return unicodedata.ucd_3_2_0.category(character) == "Cn"
+
+
+def counted(terms: Terms, texts: Sequence[str], step: str, progress: Progress) -> Iterator[Any]:
+    """For each batch of texts, a sparse matrix that counts their terms by hash."""
 
     def batches() -> Iterator[tuple[Terms, list[str]]]:
         batch, size = [], 0
@@ -252,19 +176,7 @@ def _count_terms(terms_of_one: Terms, texts: list[str]) -> Any:
     for terms in map(terms_of_one, texts):
         hashes.extend(map(zlib.crc32, map(str.encode, terms)))
         ends.append(len(hashes))
-    buckets = np.array(hashes, np.int64) % _BUCKETS
-    counts = csr_matrix((np.ones_like(buckets), buckets, ends), (len(ends) - 1, _BUCKETS))
+    buckets = np.array(hashes, np.int64) % BUCKETS
+    counts = csr_matrix((np.ones_like(buckets), buckets, ends), (len(ends) - 1, BUCKETS))
     counts.sum_duplicates()
     return counts
-
-
-def _weigh(counts: Any, rarities: np.ndarray) -> tuple[Any, Floats]:
-    """Sparse integer weights, and each row's length."""
-    weights = counts.copy()
-    weights.data = _DAMPED[np.minimum(counts.data, _MAX_COUNT)] * rarities[counts.indices]
-    squares = np.asarray(weights.multiply(weights).sum(1))
-    return weights, np.sqrt(np.maximum(squares, 1))
-
-
-def _project(weights: Any, lengths: Floats, axes: np.ndarray) -> Floats:
-    return np.asarray(weights @ axes.astype(np.int64, copy=False) / lengths)

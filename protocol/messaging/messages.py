@@ -54,7 +54,8 @@ class Question(Message, frozen=True):
 
 
 class AskOffer(Message, frozen=True):
-    pass
+    for_a_proof: bool = False
+    """Whether readers will check the features, which must then follow from the featuriser."""
 
 
 class Offer(Message, frozen=True):
@@ -71,12 +72,22 @@ class Offer(Message, frozen=True):
     holdings: list[Count] = []
     """From Trent, if there are several producers: how many rows each deposited, in order."""
 
+    oversized: Rows = []
+    """Notes that stand for documents too large to seal. They are never released."""
+    unopened: Rows = []
+    """Archives and mail stores that stayed shut. These and the oversized have no text."""
+    unopened_bytes: Annotated[int, msgspec.Meta(ge=0, le=1 << 62)] = 0
+    with_features: bool = True
+    """From Trent: whether a reader gets each document's row too, and checks it."""
+
     def __post_init__(self) -> None:
         if (self.textless or self.privileged) and isinstance(self.featuriser, TableFeaturiser):
             raise ValueError("a table's row can be neither textless nor privileged")
-        for rows in (self.textless, self.privileged):
+        for rows in (self.textless, self.privileged, self.oversized, self.unopened):
             if rows != sorted({row for row in rows if row < self.documents}):
                 raise ValueError("the rows that it marks must be deposited, and in ascending order")
+        if not {*self.oversized, *self.unopened} <= set(self.textless):
+            raise ValueError("a row that is oversized or unopened has no text")
         if problem := size_problem(self.documents, self.featuriser.dimensions):
             raise ValueError(problem)
 
@@ -190,7 +201,7 @@ class Sealed(Message, frozen=True):
 
 
 class Release(Message, frozen=True):
-    """Secret: `keys` and `features` of these rows."""
+    """Secret: `keys` of these rows and, if the offer says so, their `features`."""
 
     rows: Rows
 
@@ -228,6 +239,12 @@ class AskScreening(Message, frozen=True):
     rows: Rows
 
 
+class Shown(Message, frozen=True):
+    """To a producer who has nothing to screen: these rows are released. It has no answer."""
+
+    rows: Rows
+
+
 class AskPapers(Message, frozen=True):
     """The producer's claim of privilege over each row, or the court's entry for the log."""
 
@@ -249,8 +266,6 @@ class AskRulings(Message, frozen=True):
 
 
 class Rulings(Message, frozen=True, omit_defaults=True):
-    """Secret, in a matter of format 1: `log`, an entry for each row."""
-
     responsive: list[bool]
     upheld: list[bool]
     redacted: list[bool] = []
@@ -258,8 +273,6 @@ class Rulings(Message, frozen=True, omit_defaults=True):
 
 
 class PrivilegeLog(Message, frozen=True):
-    """Secret, in a matter of format 1: the court's `log`."""
-
     rows: Rows
     rulings: Rulings
 
@@ -268,6 +281,35 @@ class Features(Message, frozen=True):
     """Secret: `features` of rows that a classifier must be trained on."""
 
     rows: Rows
+
+
+class AskSeen(Message, frozen=True):
+    """In a renewal: which documents has this reader seen? It answers with a paper."""
+
+
+class AskCarried(Message, frozen=True):
+    """In a renewal, after the readers' papers: which rows are those documents now?"""
+
+    at_most: Count
+    """How many the parties released to the requester."""
+    claimed: list[Rows] = []
+    reviewed: list[Rows] = []
+    """The batches of the last matter, as any party has them. Its shuffle is this one's too."""
+
+
+class Carried(Message, frozen=True):
+    claimed: list[Rows] = []
+    """Those that went to the court as privileged, batch by batch."""
+    reviewed: Rows = []
+    """Those that the requester was asked to label."""
+    batches: list[Rows] = []
+    """Of those, the ones that his state of format 1 can recognise only as a whole batch."""
+    unreviewed: Rows = []
+    """The others that he holds."""
+    examined: Rows = []
+    """Those that the court was asked to label."""
+    lost: Count = 0
+    """How many documents that he holds are not in this deposit."""
 
 
 class Turn(Message, frozen=True, omit_defaults=True):
@@ -328,6 +370,16 @@ class Closing(Message, frozen=True):
     left_out: LeftOut | None = None
     """By the producer's count, if a scope was agreed."""
 
+    @property
+    def verdict(self) -> dict[str, Any]:
+        """The facts of the record's last step."""
+        return self.record.steps[-1].facts if self.record else {}
+
+    @property
+    def set_aside(self) -> set[int]:
+        """The disclosed rows that stay out of the production."""
+        return {row for row, _ in self.verdict.get("set_aside", ())}
+
 
 FromTrent = (
     AskOffer
@@ -347,6 +399,9 @@ FromTrent = (
     | AskExamination
     | AskSealed
     | AskScreening
+    | Shown
+    | AskSeen
+    | AskCarried
     | AskPapers
     | Papers
     | AskRulings

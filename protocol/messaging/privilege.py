@@ -7,7 +7,6 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from mpc.ring import Ring
 from protocol.documents.limits import MAX_HEADER_CHARACTERS
 from protocol.documents.parts import kind_in_words, people, read_parts, time_sent
 from protocol.documents.redaction import PrivilegeClaim
@@ -25,10 +24,6 @@ from protocol.sealing import (
     text_of,
     unseal,
 )
-
-ENTRY_WORDS = 512
-FIELD_BYTES = 700
-"""In a matter of format 1, an entry has a fixed size."""
 
 
 class Ruling(msgspec.Struct, frozen=True):
@@ -106,7 +101,7 @@ def entry_of(document: Document, claim: PrivilegeClaim, note: str) -> Entry:
     )
 
 
-def paper_of(content: PrivilegeClaim | tuple[Entry, Document | None]) -> Document:
+def paper_of(content: msgspec.Struct | tuple[Entry, Document | None]) -> Document:
     """A substitute is written in the oldest format that holds it, so its paper keeps its hash."""
     said: object = content
     if isinstance(content, tuple) and (rest := content[1]):
@@ -146,22 +141,3 @@ def open_papers(received: Received[Any], kind: Any) -> dict[int, tuple[Any, byte
     except (ValueError, msgspec.DecodeError, RecursionError):
         raise PeerFault(papers.source, "its paper on a claim of privilege cannot be read") from None
     return opened
-
-
-def pack_entries(documents: Sequence[Document], rulings: Sequence[Ruling]) -> Ring:
-    """For format 1: as words of one length, so that they reach the requester as shares."""
-    from protocol.documents.extraction import extract_deposited
-
-    packed = b""
-    for document, ruling in zip(documents, rulings, strict=True):
-        headers = {} if document.kind == "row" else extract_deposited(document, 1).headers
-        fields = [*(headers.get(name, "") for name in ("Date", "From", "To", "Cc")), ruling.note]
-        entry = [one.encode()[:FIELD_BYTES].decode(errors="ignore") for one in fields]
-        packed += (msgspec.msgpack.encode(entry) + b"\x80").ljust(8 * ENTRY_WORDS, b"\0")
-    return np.frombuffer(packed, "<i8").reshape(-1, ENTRY_WORDS)
-
-
-def unpack_entries(words: Ring) -> list[Entry]:
-    """Raises ValueError on what is no entry."""
-    lines = (line.astype("<i8").tobytes().rstrip(b"\0").removesuffix(b"\x80") for line in words)
-    return [msgspec.msgpack.decode(line, type=Entry) for line in lines]

@@ -11,8 +11,8 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from protocol.errors import DisclosureError
 from protocol.messaging.memory import Memory
 
-FORMAT = 2
-"""Its verdict holds every fact that a report's headline rests on. That of format 1 does not."""
+FORMAT = 3
+"""From 2, the verdict holds every fact that a headline rests on. 3 adds coins and renewals."""
 SIGNATURE_BYTES = 64
 _DOMAIN = b"minimal-disclosure record 1\0"
 
@@ -56,14 +56,14 @@ class Recorder:
         self.steps.append(step)
         self.signatures.append(signature)
 
-    def signed_by_all(self, gather: Callable[[bytes], list[bytes]], format: int = FORMAT) -> Record:
+    def signed_by_all(self, gather: Callable[[bytes], list[bytes]]) -> Record:
         """`gather` gives what each party passes to it."""
         starts = range(0, SIGNATURE_BYTES * len(self.steps), SIGNATURE_BYTES)
         signatures = [
             [signed[start : start + SIGNATURE_BYTES] for start in starts]
             for signed in gather(b"".join(self.signatures))
         ]
-        return Record(format, self.steps, signatures)
+        return Record(FORMAT, self.steps, signatures)
 
 
 def disclosed_digest(sealed_hashes: Iterable[tuple[int, bytes]]) -> str:

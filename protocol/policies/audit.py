@@ -1,7 +1,8 @@
-"""The audit: rank the producer's negatives, then sample what is left to bound the recall."""
+"""The audit: the recall policy's steps on a fixed budget, and whatever bound those give."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
+from itertools import accumulate, pairwise
 from typing import Any, Self
 
 import msgspec
@@ -9,55 +10,30 @@ import numpy as np
 from msgspec.structs import replace
 
 from plaintext_ref.audit import withheld_at_most
+from plaintext_ref.recall_bound import Ledger
 from protocol.errors import BadInput
 from protocol.features.corpus import Corpus
 from protocol.messaging import messages as m
-from protocol.policies.bounding import (
-    Assurance,
-    Bounding,
-    copies_among,
-    outcome_line,
-    recall_of,
-    remarks,
-    sample_drawn,
-    undecided,
-)
+from protocol.policies.assurance import Assurance, Examined, Stage
+from protocol.policies.bounding import Bounding, outcome_line, remarks, undecided
+from protocol.policies.examination import Examination, sample_drawn
 from protocol.policies.policy import Account, Evidence, forecast_of
 from protocol.policies.proceedings import Proceedings
-from protocol.policies.ranking import LeastSquares
 from protocol.progress import Progress
 
 MAX_SAMPLE = 5000
 _USUAL_SAMPLE = 400
 
 
-class AuditRecord(msgspec.Struct, frozen=True, omit_defaults=True):
-    depth: m.Count
-    batches: list[m.Count]
-    """How many decisions concern her positives, then each ranking. The rest are the sample's."""
-    population: m.Count
-    """How many rows the sample was drawn from."""
-    confidence: float
-    unlabelled: m.Count
-    unread: m.Count = 0
-    """How many withheld rows have no text, and so were left out of that population."""
-    capped: bool = False
-    """Whether the cap kept back anything that the audit called for."""
-
-
 class Audit(Bounding, frozen=True, tag="audit"):
     sample: int
     depth: float = 0.05
-    """How far down the ranking is shown, as a fraction of the rows that she does not claim."""
+    """The most negatives that the ranking shows, as a fraction of the unclaimed rows."""
     confidence: float = 0.95
     request: str | None = None
     rehearsal_seed: int | None = None
     request_features: list[int] | None = None
-
-    caution = (
-        "An audit opens sums to every party that can give away an unusual withheld document's "
-        "features. A party that the requester runs can tell him."
-    )
+    """Only a matter file of format 1 or 2 has these, and they are part of its digest."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -76,71 +52,48 @@ class Audit(Bounding, frozen=True, tag="audit"):
         return math.ceil(round(self.depth * unclaimed, 6))
 
     def play(self, matter: Proceedings) -> m.Closing:
-        request, ranker = self.request_row(matter), matter.rules.ranker or LeastSquares()
-        claim = matter.ask_positives(list(range(matter.offer.documents)))
-        readable = set(matter.readable)
-        hers = dict.fromkeys(claim.unlabelled) | dict.fromkeys(claim.rows, True)
-        depth = self.places(len(readable.difference(claim.rows)))
-
-        def review(rows: m.Rows) -> list[bool | None]:
-            matter.disclose(rows)
-            return matter.settle(rows, [hers.get(row, False) for row in rows], may_abstain=True)
-
-        def unshown() -> m.Rows:
-            return sorted(readable - matter.disclosed)
-
-        def top(places: int) -> m.Rows:
-            if len(negatives := sorted(readable.difference(positives))) <= places or not unshown():
-                return unshown()
-            scoring = ranker.weigh(matter.trent, sorted(readable), positives, request)
-            return matter.trent.top(*scoring, negatives, places, unshown())
-
-        # Under a cap her positives come first, then room for the sample, and then the rankings.
-        handed = claim.rows[: matter.room]
-        capped, batches = len(handed) < len(claim.rows), [len(handed)]
-        # A label of hers that nobody reviews stays as she gave it.
-        settled = zip(handed, review(handed), strict=True)
-        positives = [row for row, label in settled if label is not False and row in readable]
-        while (matter.trent.unguarded(positives) or request is not None) and not capped:
-            batch = top(depth)
-            if matter.room < len(batch) + min(self.sample, len(unshown()) - len(batch)):
-                places = matter.room - self.sample
-                capped, batch = True, top(places) if places > 0 else []
-            batches.append(len(batch))
-            found = [row for row, label in zip(batch, review(batch), strict=True) if label]
+        exam = Examination(matter, self.confidence)
+        exam.begin()
+        depth = self.places(len(set(matter.readable).difference(exam.claimed)))
+        # What an earlier matter's review has cleared is taken from the budget too.
+        earlier = (row for one in exam.stages if one.kind == "earlier" for row in one.rows)
+        left, capped = depth - sum(not exam.settled[row] for row in earlier), False
+        while rest := exam.unexamined(exam.order):
+            # Under a cap the sample comes before any ranking.
+            places = min(left, len(rest))
+            if matter.room < min(places + self.sample, exam.ledger.unexamined):
+                places, capped = matter.room - self.sample, True
+            if not (rows := exam.best(rest, [len(rest)], places)):
+                break
+            found = exam.examine("chase", rows)
+            left -= len(set(rows).difference(found))
             if not found:
                 break
-            positives = sorted(positives + found)
-
-        rest = unshown()
-        size = min(self.sample, len(rest))
+        size = min(self.sample, exam.ledger.unexamined)
         capped |= size > matter.room
         with sample_drawn():
-            review(matter.draw(rest, min(size, matter.room)))
-            unread = matter.offer.documents - len(readable | matter.disclosed)
-            facts = len(rest), self.confidence, len(claim.unlabelled), unread, capped
-            return matter.close("audited", audit=AuditRecord(depth, batches, *facts))
+            if size := min(size, matter.room):
+                exam.examine("sample", exam.draw(size))
+            return exam.close(capped, depth)
+
+    def missed_at_most(self, ledger: Ledger) -> int:
+        """Exact, since the sample's size was fixed beforehand."""
+        drawn, hits = len(ledger.draws), sum(draw.hit for draw in ledger.draws)
+        spotted = hits + withheld_at_most(ledger.unexamined + drawn, drawn, hits, ledger.confidence)
+        return math.ceil(spotted / ledger.spotted) - hits
 
     def forecast(self, corpus: Corpus, labels: np.ndarray, progress: Progress) -> tuple[str, bool]:
         others = int((labels[corpus.with_text] != 1).sum())
         shown = int((labels == 1).sum()) + min(others, self.places(others) + self.sample)
         return forecast_of(shown, labels)
 
-    def assess(self, evidence: Evidence) -> Assurance:
-        # Under format 1 no court ruled where only the requester said yes, so that is no label.
-        decisions = [
-            replace(one, settled=None) if evidence.format_1 and one.unconfirmed else one
-            for one in evidence.closing.decisions
-        ]
-        upheld = {line.row for line in evidence.privilege_log if line.upheld and line.responsive}
-        held = (one.row for one in decisions if one.settled and one.row not in upheld)
-        record = msgspec.convert(evidence.closing.audit, AuditRecord)
-        return assess(record, decisions, evidence.textless, upheld, *copies_among(evidence, held))
+    def examined(self, evidence: Evidence) -> tuple[Examined, list[m.Decision]]:
+        if "stages" in (evidence.closing.audit or ()):
+            return super().examined(evidence)
+        return msgspec.convert(evidence.closing.audit, _StoredAudit).as_stages(evidence)
 
     def paragraphs(self, account: Account) -> dict[str, str]:
         audit: Assurance = account.bound
-        unread = 0 if account.format_1 else account.textless_withheld
-        counting = f", counting all {unread:,} withheld with no usable text" * bool(unread)
         ranking = (
             f"Ranking the rest by likeness to the responsive ones called for {audit.ranked:,} "
             f"more, of which {audit.found_by_ranking:,} were found responsive"
@@ -148,52 +101,40 @@ class Audit(Bounding, frozen=True, tag="audit"):
             "labels influence it."
         )
         lines = {
-            "Outcome": outcome_line(audit, counting),
+            "Outcome": outcome_line(account),
             "Proved": "That bound, whatever the producer's labels. It comes from a random sample "
-            f"of {audit.sample:,} of the {audit.population:,} documents that were left"
-            f"{' and have text' * bool(unread)}, in which {audit.sample_hits:,} were responsive or "
-            "could not be judged.",
+            f"of {audit.sample:,} of the {audit.population:,} documents that were left, in which "
+            f"{audit.sample_hits:,} were responsive or could not be judged.",
             "Empirical": ranking if audit.ranked else "No ranking called for any document.",
         }
-        return lines | remarks(audit)
+        return lines | remarks(account)
 
 
-def assess(
-    record: AuditRecord,
-    decisions: list[m.Decision],
-    textless: set[int],
-    upheld: Collection[int] = (),
-    copies: int = 0,
-    near_copies: int = 0,
-) -> Assurance:
-    """The `upheld` are responsive. Only format 1 samples `textless` rows, which none can judge."""
-    claimed, sampled = record.batches[0], sum(record.batches)
-    ranked, sample = decisions[claimed:sampled], decisions[sampled:]
-    hits = sum(one.settled is not False or one.row in textless for one in sample)
-    missed = record.unread + withheld_at_most(
-        record.population, len(sample), hits, record.confidence
-    )
-    delivered = sum(bool(one.settled) and one.row not in upheld for one in decisions)
-    privileged = len(upheld)
-    held, withheld = delivered - copies, privileged + missed
-    return Assurance(
-        recall_at_least=recall_of(held, withheld),
-        confidence=record.confidence,
-        withheld_at_most=withheld,
-        responsive=held,
-        depth=record.depth,
-        rankings=len(record.batches) - 1,
-        ranked=len(ranked),
-        found_by_ranking=sum(bool(one.settled) for one in ranked),
-        population=record.population,
-        sample=len(sample),
-        sample_hits=hits,
-        unlabelled=record.unlabelled,
-        privileged=privileged,
-        missed_at_most=missed,
-        copies=copies,
-        near_copies=near_copies,
-        recall_without_near_copies=recall_of(held - near_copies, withheld),
-        capped=record.capped,
-        ranked_undecided=sum(one.settled is None for one in ranked),
-    )
+class _StoredAudit(msgspec.Struct, frozen=True):
+    """An audit's facts in a record of format 1 or 2."""
+
+    depth: m.Count
+    batches: list[m.Count]
+    """How many decisions concern the positives, then each ranking. The rest are the sample's."""
+    population: m.Count
+    unlabelled: m.Count
+    unread: m.Count = 0
+    """How many withheld rows have no text, and so were left out of that population."""
+    capped: bool = False
+
+    def as_stages(self, evidence: Evidence) -> tuple[Examined, list[m.Decision]]:
+        decisions, sampled = evidence.closing.decisions, sum(self.batches)
+        if evidence.format_1:  # no court ruled on his lone yes, and nobody judged a drawn blank
+            decisions = [
+                replace(one, settled=None)
+                if one.unconfirmed
+                or (at >= sampled and one.row in evidence.textless and not one.settled)
+                else one
+                for at, one in enumerate(decisions)
+            ]
+        rows = [one.row for one in decisions]
+        claimed, *ranked = (rows[at:end] for at, end in pairwise([0, *accumulate(self.batches)]))
+        stages = [Stage("claimed", claimed), *(Stage("chase", one) for one in ranked)]
+        stages.append(Stage("sample", rows[sampled:]))
+        facts = sampled + self.population, stages, self.unlabelled, self.capped
+        return Examined(*facts, depth=self.depth, unread=self.unread), decisions

@@ -1,57 +1,17 @@
-"""What the policies that bound recall have in common: terms, counts, and words for them."""
+"""What the policies that bound recall have in common: terms, the bound, and words for it."""
 
-import math
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from collections.abc import Iterable
+from fractions import Fraction
+from typing import TYPE_CHECKING
 
-import numpy as np
-from msgspec.structs import replace
+import msgspec
 
-from mpc.budget import FEATURE_LIMIT
-from mpc.ring import Ring
-from protocol.errors import BadInput, PeerFault
-from protocol.features.featuriser import Featuriser
-from protocol.features.text import FromText
-from protocol.policies.policy import Account, Evidence, Headline, Policy
-from protocol.policies.proceedings import Proceedings
-from protocol.roles import PRODUCER
-
-
-@dataclass(frozen=True)
-class Assurance:
-    recall_at_least: float
-    """The part of the responsive documents that he holds, with the stated confidence."""
-    confidence: float
-    withheld_at_most: int
-    """Responsive documents, with the same confidence: the privileged ones, and those missed."""
-    responsive: int
-    """How many were received and settled as responsive. Equal documents count once."""
-    depth: int
-    rankings: int
-    ranked: int
-    """How many documents the rankings called for."""
-    found_by_ranking: int
-    population: int
-    """How many documents the sample was drawn from."""
-    sample: int
-    sample_hits: int
-    """Sampled documents that were not settled as not responsive."""
-    unlabelled: int
-    """How many documents the producer says that she had not reviewed."""
-    privileged: int = 0
-    """How many the court found responsive, and upheld as privileged."""
-    missed_at_most: int = 0
-    """The sample's bound, and every withheld document with no usable text."""
-    copies: int = 0
-    """How many further responsive documents were received that equal another."""
-    near_copies: int = 0
-    """How many of `responsive` are left out if each group of near copies counts once."""
-    recall_without_near_copies: float = 0
-    capped: bool = False
-    ranked_undecided: int = 0
-    """Of those that the rankings called for, how many nobody labelled."""
+from plaintext_ref.recall_bound import Ledger
+from protocol.errors import BadInput
+from protocol.messaging import messages as m
+from protocol.policies.assurance import RANKED, Assurance, Examined, Misses, recall_of
+from protocol.policies.examination import QUESTIONS, percent
+from protocol.policies.policy import Account, Evidence, Headline, Policy, count_of_documents
 
 
 class Bounding(Policy, frozen=True):
@@ -65,17 +25,14 @@ class Bounding(Policy, frozen=True):
         @property
         def rehearsal_seed(self) -> int | None: ...
 
-        @property
-        def request_features(self) -> list[int] | None:
-            """The row of the request's text. It is agreed, so no side can steer the ranking."""
-
+    questions = QUESTIONS
     blank_labels = True
+    samples_textless = True
     proves_on_features = False
+    dimensions = 256
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if any(abs(value) >= FEATURE_LIMIT for value in self.request_features or ()):
-            raise BadInput("a feature of the request is out of range")
         if not 0.5 <= self.confidence < 1:
             raise BadInput(f"the confidence is at least 0.5 and below 1, not {self.confidence}")
         if not 0 <= (self.seed or 0) < 1 << 63:
@@ -85,37 +42,89 @@ class Bounding(Policy, frozen=True):
     def seed(self) -> int | None:
         return self.rehearsal_seed
 
-    def with_request(self, request: str, featuriser: Featuriser) -> Self:
-        row = featuriser.row_of(request) if isinstance(featuriser, FromText) else None
-        return replace(self, request_features=row)
+    def missed_at_most(self, ledger: Ledger) -> int:
+        """How many responsive documents may be among the unexamined."""
+        raise NotImplementedError
 
-    def request_row(self, matter: Proceedings) -> Ring | None:
-        if self.request_features is None:
-            return None
-        if len(self.request_features) != matter.offer.featuriser.dimensions:
-            raise PeerFault(PRODUCER, "her featuriser does not fit the agreed request")
-        return np.array(self.request_features)
+    def examined(self, evidence: Evidence) -> tuple[Examined, list[m.Decision]]:
+        return msgspec.convert(evidence.closing.audit, Examined), evidence.closing.decisions
+
+    def assess(self, evidence: Evidence) -> Assurance:
+        record, decisions = self.examined(evidence)
+        settled, received = {one.row: one.settled for one in decisions}, evidence.received
+        misses = Misses.of({one.row: one for one in decisions}.values())
+        spotted = misses.spotted(self.confidence, getattr(self, "in_camera", False))
+        is_measured = record.earlier_samples is not None
+        ledger = record.ledger(settled, self.confidence, spotted if is_measured else Fraction(1))
+        steps = [
+            {
+                "step": stage.kind,
+                "examined": len(labels := [settled[row] for row in stage.rows]),
+                "shown": sum(row in received for row in stage.rows),
+                "found": labels.count(True),
+                "undecided": labels.count(None),
+                "labelled_by_producer": stage.her_review,
+            }
+            for stage in record.stages
+        ]
+        counted = {row: settled[row] for stage in record.stages for row in stage.rows}
+        log = [line for line in evidence.privilege_log if line.upheld]
+        kept_back = [counted[row] for row in counted.keys() - received - {one.row for one in log}]
+        held = [row for row, label in counted.items() if label and row in received]
+        copies, near_copies = _copies_among(evidence, held)
+        privileged, past_the_cap = sum(line.responsive for line in log), kept_back.count(True)
+        missed = self.missed_at_most(ledger) + record.unread + kept_back.count(None) + past_the_cap
+        delivered, withheld = len(held) - copies, missed + privileged
+        ranked, draws = [step for step in steps if step["step"] in RANKED], ledger.draws
+        return Assurance(
+            recall_at_least=recall_of(delivered, withheld),
+            confidence=self.confidence,
+            withheld_at_most=withheld,
+            responsive=delivered,
+            depth=record.depth,
+            rankings=len(ranked),
+            ranked=_total(ranked, "examined"),
+            found_by_ranking=_total(ranked, "found"),
+            population=draws[0].unexamined if draws else ledger.unexamined,
+            sample=len(draws),
+            sample_hits=sum(draw.hit for draw in draws),
+            unlabelled=record.unlabelled,
+            privileged=privileged,
+            missed_at_most=missed,
+            copies=copies,
+            near_copies=near_copies,
+            recall_without_near_copies=recall_of(delivered - near_copies, withheld),
+            capped=record.capped or past_the_cap > 0,
+            ranked_undecided=_total(ranked, "undecided"),
+            unjudged=[*counted.values()].count(None),
+            unread=record.unread,
+            set_aside=len(evidence.closing.set_aside),
+            known_and_capped=max(record.claimed - len(record.stages[0].rows), 0) + past_the_cap,
+            clawed_back=sum(line.clawed_back is not None for line in log),
+            requester_missed=misses.missed,
+            requester_tested=misses.tested,
+            reread=len(record.reread),
+            earlier_samples=record.earlier_samples or 0,
+            steps=steps,
+        )
 
     def headline(self, account: Account) -> Headline:
-        held, missed = account.bound.responsive, account.bound.missed_at_most
-        return Headline(held + account.privileged, held, account.privileged, missed)
+        found = account.delivered + account.privileged
+        return Headline(found, account.delivered, account.privileged, account.bound.missed_at_most)
 
     def assumptions(self, common: list[str]) -> list[str]:
-        once = "This audit was run once. Repeating it until it looks good voids the bound."
+        once = (
+            "The sides did not start afresh after seeing a sample. A matter that stops must be "
+            "renewed, which charges for that sample."
+        )
         return [*common, once]
 
 
-@contextmanager
-def sample_drawn() -> Iterator[None]:
-    """A side that stops the matter in here may have disliked the sample."""
-    try:
-        yield
-    except PeerFault as fault:
-        reason = f"{fault.reason}, after the audit's sample was drawn"
-        raise type(fault)(fault.role, reason, fault.witness, fault.hearsay) from None
+def _total(steps: Iterable[dict], name: str) -> int:
+    return sum(step[name] for step in steps)
 
 
-def copies_among(evidence: Evidence, rows: Iterable[int]) -> tuple[int, int]:
+def _copies_among(evidence: Evidence, rows: Iterable[int]) -> tuple[int, int]:
     """How many of these received rows are copies, and how many others near copies."""
     from protocol.documents.copies import count_copies  # with the readers of every format
 
@@ -123,23 +132,46 @@ def copies_among(evidence: Evidence, rows: Iterable[int]) -> tuple[int, int]:
     return count_copies(held, lambda one: rule.features([one]).tobytes(), rule.extractor)
 
 
-def outcome_line(audit: Assurance, counting: str = "") -> str:
+def outcome_line(account: Account) -> str:
+    audit: Assurance = account.bound
+    counting = f", counting all {audit.unread:,} that nobody could read" if audit.unread else ""
     return (
         f"Possibly missed: at most {audit.missed_at_most:,}{counting}, with "
         f"{100 * audit.confidence:g}% confidence. So the requester holds at least "
-        f"{percent(audit.recall_at_least)} of the responsive documents that were deposited."
+        f"{percent(audit.recall_at_least)} of the responsive documents that were deposited"
+        f"{outside_containers(account)}."
     )
 
 
-def remarks(audit: Assurance) -> dict[str, str]:
+def outside_containers(account: Account) -> str:
+    return " outside the containers that stayed shut" if account.unopened else ""
+
+
+def remarks(account: Account) -> dict[str, str]:
     from protocol.documents.copies import NEAR
 
-    lines = {}
+    audit: Assurance = account.bound
+    lines = {
+        "Unit": "The bound counts documents. A message with its attachments is one, and so is a "
+        "file or a table's row. Equal documents count once.",
+        "Reviewers": _reviewers_line(audit),
+    }
+    if audit.earlier_samples:
+        lines["Error budget"] = (
+            f"Of the matters that this one renews, {audit.earlier_samples:,} had drawn a sample. "
+            "The stated confidence holds for them and this one together."
+        )
+    if audit.set_aside:
+        lines["Set aside"] = (
+            f"{count_of_documents(audit.set_aside)} were shown, and are not responsive. The "
+            "production leaves them out, and the record has their hashes."
+        )
     if audit.capped:
         lines["Capped"] = "The agreed cap kept back documents that the policy called for."
     if audit.copies:
         lines["Copies"] = (
-            f"{audit.copies:,} more responsive documents came that equal another. They count once."
+            f"Of the delivered, {audit.copies:,} equal another, so the bound counts "
+            f"{audit.responsive:,}."
         )
     if audit.near_copies:
         lines["Near copies"] = (
@@ -149,18 +181,28 @@ def remarks(audit: Assurance) -> dict[str, str]:
         )
     if audit.unlabelled:
         lines["Unlabelled"] = (
-            f"The producer says that she had not reviewed {audit.unlabelled:,} documents."
+            f"The producer says that she has not reviewed {count_of_documents(audit.unlabelled)}."
+        )
+    if (drawable := account.textless_withheld - audit.unread) > account.unopened:
+        lines["No text"] = (
+            f"Up to {count_of_documents(drawable)} that the producer lists as having no usable "
+            "text are withheld unseen. No ranking can find those, so only the random sample "
+            "covers them. The court examined any that it drew."
         )
     return lines
 
 
+def _reviewers_line(audit: Assurance) -> str:
+    if not audit.requester_tested:
+        return "No responsive document of the producer's choosing tested the requester's review."
+    line = (
+        f"The requester missed {audit.requester_missed:,} of {audit.requester_tested:,} documents "
+        "that were settled as responsive, and did not need his yes to be found."
+    )
+    if audit.reread:
+        line += f" The court read again {count_of_documents(audit.reread)} that he had cleared."
+    return line
+
+
 def undecided(count: int) -> str:
-    return f", with {count:,} left undecided" * bool(count)
-
-
-def recall_of(held: int, withheld: int) -> float:
-    return held / (held + withheld) if withheld else 1.0
-
-
-def percent(bound: float) -> str:
-    return f"{math.floor(round(1000 * bound, 9)) / 10:g}%"  # a lower bound is never rounded up
+    return f", with {count:,} left undecided" if count else ""

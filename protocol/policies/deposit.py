@@ -1,7 +1,7 @@
 """Taking the producers' deposits as one. Each producer's rows follow those of the one before."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 
 import numpy as np
 from msgspec.structs import astuple, replace
@@ -12,6 +12,8 @@ from protocol import limits
 from protocol.documents.scope import LeftOut
 from protocol.errors import PeerFault
 from protocol.features.featuriser import digest
+from protocol.features.fitted import Fitted
+from protocol.features.table import TableFeaturiser
 from protocol.messaging import messages as m
 from protocol.messaging.conversation import Clients
 from protocol.messaging.wire import Packet, Received
@@ -22,6 +24,7 @@ from protocol.sealing import DIGEST_BYTES, KEY_WORDS, digests
 SizeProblem = Callable[[int, int], str | None]
 
 _WORDS_A_MESSAGE = 1 << 19
+_MARKS = "textless", "privileged", "oversized", "unopened"
 
 
 def check_parcel(party: Party, answer: Received[m.Message], hashes: bytes) -> None:
@@ -35,30 +38,44 @@ class Deposit:
         self,
         clients: Clients,
         producers: Sequence[str],
-        featuriser: str | None,
+        agreed: Container[str] | None,
         size_problem: SizeProblem,
+        for_a_proof: bool,
     ) -> None:
-        """Hear the offers. `featuriser` is the digest of the agreed one, if there is one."""
+        """Hear the offers. `agreed` has the digests of the featurisers that may be offered."""
         self.owners: dict[str, slice] = {}
         self.listed: dict[str, m.Rows] = {}
         """Each producer's rows with no text, as she numbers them."""
         self._clients = clients
-        total, partly_read, textless, privileged = 0, 0, [], []
+        total = partly_read = unopened_bytes = 0
+        marks: dict[str, m.Rows] = {name: [] for name in _MARKS}
         for producer in producers:
-            offer = clients.ask(producer, m.AskOffer(), m.Offer).message
-            if (featuriser := featuriser or digest(offer.featuriser)) != digest(offer.featuriser):
+            offer = clients.ask(producer, m.AskOffer(for_a_proof), m.Offer).message
+            if isinstance(offer.featuriser, Fitted):
+                raise PeerFault(producer, "her featuriser has axes that were fitted on documents")
+            if agreed is not None and digest(offer.featuriser) not in agreed:
                 raise PeerFault(producer, "her featuriser is not the agreed one")
+            agreed = {digest(offer.featuriser)}
             self.owners[producer] = slice(total, total + offer.documents)
             self.listed[producer] = offer.textless
-            textless += [total + row for row in offer.textless]
-            privileged += [total + row for row in offer.privileged]
+            for name, marked in marks.items():
+                marked += [total + row for row in getattr(offer, name)]
+            unopened_bytes += offer.unopened_bytes
             total += offer.documents
             partly_read += min(offer.partly_read, offer.documents)
             size = total, offer.featuriser.dimensions
             if problem := limits.size_problem(*size) or size_problem(*size):
                 raise PeerFault(producer, problem)
         holdings = [rows.stop - rows.start for rows in self.owners.values() if producers[1:]]
-        self.offer = m.Offer(total, offer.featuriser, textless, privileged, partly_read, holdings)
+        self.offer = replace(
+            offer,
+            documents=total,
+            partly_read=partly_read,
+            holdings=holdings,
+            unopened_bytes=min(unopened_bytes, 1 << 62),
+            with_features=for_a_proof or isinstance(offer.featuriser, TableFeaturiser),
+            **marks,
+        )
         self.hashes = np.empty((total, DIGEST_BYTES), np.uint8)
         self.rows_a_message = _WORDS_A_MESSAGE // (offer.featuriser.dimensions + KEY_WORDS)
 
@@ -67,7 +84,7 @@ class Deposit:
         return hashlib.sha256(self.hashes.tobytes()).hexdigest()
 
     def announce(self, wait: bool) -> None:
-        """With `wait`, until both readers have found that they read documents as she does."""
+        """With `wait`, until both readers have found that they can check her features."""
         for reader in (REQUESTER, COURT):
             self._clients.tell(reader, replace(self.offer, privileged=[]))
             if wait:

@@ -79,6 +79,7 @@ class Discovery(_Sampling, frozen=True, tag="discover", kw_only=True, omit_defau
 
     questions = (AskOverlooked, AskClassifier, AskCourtsClassifier)
     labels_on_request = True
+    dimensions = 256  # with fewer, random directions lose too much for a classifier
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -105,7 +106,8 @@ class Discovery(_Sampling, frozen=True, tag="discover", kw_only=True, omit_defau
             return outcome, _found_responsive(matter)
         if outcome == "not_separable":
             matter.disclose(sample)  # the forfeit is the sample, never the corpus
-        if unsettled := sorted(matter.disclosed - {decision.row for decision in matter.decisions}):
+        decided = {decision.row for decision in matter.decisions}
+        if unsettled := sorted(matter.disclosed.intersection(sample) - decided):
             matter.settle(unsettled, matter.trent.claims(unsettled))
 
         labels = dict(sorted((one.row, bool(one.settled)) for one in matter.decisions))

@@ -26,7 +26,7 @@ CAPPED = (
 
 @dataclass(frozen=True)
 class Headline:
-    """Counts of responsive documents. In an audit, equal ones that were delivered count once."""
+    """Counts of responsive documents, copies included."""
 
     found: int
     """Settled as responsive: the next two together."""
@@ -46,6 +46,7 @@ class Evidence:
     textless: set[int]
     privilege_log: list[Logged]
     format_1: bool
+    """Whether the matter was played under the rules of that format."""
 
 
 @dataclass(frozen=True)
@@ -63,12 +64,14 @@ class Account:
     """Seen by neither the requester nor the court."""
     textless_withheld: int
     partly_read: int
+    unopened: int
     tolerance: dict[str, float]
     rounded: bool
+    checked_as_written: bool
+    """Whether the producer's process held the proof to the values before rounding."""
     sample: int
     bound: Any
     """What `Policy.assess` gave."""
-    format_1: bool
     for_a_judge: bool = False
     """Whether to do without the words of geometry."""
 
@@ -85,9 +88,13 @@ class Account:
             if self.for_a_judge
             else "the true labels are separable"
         )
+        rounding = " on the rounded values" if self.rounded and not self.checked_as_written else ""
+        checking = ""
+        if self.rounded and self.checked_as_written:
+            checking = " and ran the check of the rounded columns unmodified"
         return (
-            f"If {rule}{' on the rounded values' * self.rounded}{margin}, "
-            "and the producer deposited every document with its true features"
+            f"If {rule}{rounding}{margin}, and the producer deposited every document with its true "
+            f"features{checking}"
         )
 
 
@@ -109,14 +116,10 @@ class Policy(
     """Whether she labels, as the matter goes on, those of her blanks that it calls for."""
     samples_textless: ClassVar[bool] = False
     """Whether its bound covers the documents with no text, which the court then examines."""
-    needs_range: ClassVar[bool] = True
-    """Whether anything but the cost rests on the withheld rows' features being in range."""
     proves_on_features: ClassVar[bool] = True
     """Whether its guarantee rests on the features. If not, they only steer a ranking."""
     dimensions: ClassVar[int] = DIMENSIONS
     """How many features a text gets by default."""
-    caution: ClassVar[str] = ""
-    """What the sides should know before they agree to it."""
 
     def __post_init__(self) -> None:
         if self.cap is not None and not 1 <= self.cap <= MAX_DOCUMENTS:
@@ -145,10 +148,6 @@ class Policy(
         """If it is set, a rehearsal draws the sample from it, and a real matter is refused."""
         return None
 
-    def with_request(self, request: str, featuriser: Featuriser) -> Self:
-        """The terms, with whatever they take from the text of the request."""
-        return self
-
     def size_problem(self, documents: int, dimensions: int) -> str | None:
         """Why a corpus is too large for this policy, if it is."""
         return None
@@ -164,10 +163,6 @@ class Policy(
     def assess(self, evidence: Evidence) -> Any:
         """A dataclass with the bound on recall, if the policy gives one."""
         return None
-
-    def set_aside(self, closing: Closing) -> set[int]:
-        """The disclosed rows that stay out of the production."""
-        return set()
 
     def headline(self, account: Account) -> Headline:
         found = account.delivered + account.privileged

@@ -1,29 +1,27 @@
 """The recall policy: its terms, the bound that its record gives, and its outcome in words."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Self
 
-import msgspec
 import numpy as np
 
-from plaintext_ref.recall_bound import Ledger, may_be_missed
+from plaintext_ref.recall_bound import Ledger, confidence_of_attempt, may_be_missed
 from protocol.errors import BadInput
 from protocol.features.corpus import UNLABELLED, Corpus
 from protocol.messaging import messages as m
+from protocol.policies.assurance import Assurance
 from protocol.policies.bounding import (
-    Assurance,
     Bounding,
-    copies_among,
     outcome_line,
-    percent,
-    recall_of,
+    outside_containers,
     remarks,
     undecided,
 )
+from protocol.policies.examination import percent
 from protocol.policies.policy import Account, Evidence, count_of_documents
 from protocol.policies.proceedings import Proceedings
-from protocol.policies.pursuit import AskDistinct, AskHerReview, AskStatistics, Pursuit, Stage
+from protocol.policies.pursuit import Pursuit
 from protocol.progress import Progress
 
 DEAR = 0.25
@@ -31,6 +29,7 @@ DEAR = 0.25
 
 _STEPS = {
     "claimed": "the producer's own picks",
+    "earlier": "what was examined before the renewal",
     "learn": "her review of the ranking",
     "probe": "the probe",
     "chase": "the chase",
@@ -38,34 +37,13 @@ _STEPS = {
 }
 
 
-class RecallRecord(msgspec.Struct, frozen=True):
-    """With the decisions, all that the bound follows from."""
-
-    documents: m.Count
-    stages: list[Stage]
-    unlabelled: m.Count
-    capped: bool
-    claimed: m.Count = 0
-    """How many she called responsive at the start."""
-    distinct: m.Count = 0
-    """Of the delivered, by her count."""
-
-
 @dataclass(frozen=True)
 class RecallAssurance(Assurance):
     target: float = 0
     reached: bool = False
     in_camera: bool = False
-    unjudged: int = 0
-    """Examined documents that even the court left undecided."""
-    set_aside: int = 0
-    """Shown only for checking, and settled as not responsive. The production leaves them out."""
-    known_and_capped: int = 0
-    """Called responsive by the producer or the court, and kept back by the cap."""
     miscounted: bool = False
     """Whether she counted fewer copies than there are, which stops a matter early."""
-    clawed_back: int = 0
-    steps: list[dict[str, Any]] = field(default_factory=list)
 
 
 class Recall(Bounding, frozen=True, tag="recall"):
@@ -76,12 +54,9 @@ class Recall(Bounding, frozen=True, tag="recall"):
     request: str | None = None
     rehearsal_seed: int | None = None
     request_features: list[int] | None = None
+    """Only a matter file of format 2 has these, and they are part of its digest."""
 
-    questions = (AskStatistics, AskHerReview, AskDistinct)
     reviews_blanks = True
-    samples_textless = True
-    needs_range = False
-    dimensions = 256
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -93,22 +68,16 @@ class Recall(Bounding, frozen=True, tag="recall"):
         return super().of({**options, "rehearsal_seed": options.get("seed")})
 
     def play(self, matter: Proceedings) -> m.Closing:
-        terms = self.recall, self.confidence, self.in_camera, self.request_row(matter)
-        capped = (pursuit := Pursuit(matter, *terms)).run()
-        said = pursuit.unlabelled, capped, len(pursuit.claimed), pursuit.delivered
-        record = RecallRecord(matter.offer.documents, pursuit.stages, *said)
-        aside = _only_checked(record, matter.decisions) & matter.disclosed - matter.upheld.keys()
-        return matter.close("audited", audit=record, set_aside=aside)
+        return Pursuit(matter, self.recall, self.confidence, self.in_camera).run()
 
-    def set_aside(self, closing: m.Closing) -> set[int]:
-        record = msgspec.convert(closing.audit, RecallRecord)
-        return _only_checked(record, closing.decisions).intersection(closing.disclosed)
+    def missed_at_most(self, ledger: Ledger) -> int:
+        return ledger.missed_at_most()
 
     def forecast(self, corpus: Corpus, labels: np.ndarray, progress: Progress) -> tuple[str, bool]:
         claimed = int((labels == 1).sum())
         others = len(labels) - claimed
         allowed = may_be_missed(claimed, 0, self.recall)
-        drawn = Ledger(others, self.confidence).draws_to_prove(allowed)
+        drawn = Ledger(others, confidence_of_attempt(self.confidence, 0)).draws_to_prove(allowed)
         reader = "the court" if self.in_camera else "the requester"
         outlook = (
             f"If nothing was missed, your {claimed:,} responsive documents will be disclosed, and "
@@ -121,70 +90,22 @@ class Recall(Bounding, frozen=True, tag="recall"):
         return outlook, others == 0 or (drawn == others and not self.in_camera)
 
     def assess(self, evidence: Evidence) -> RecallAssurance:
-        record = msgspec.convert(evidence.closing.audit, RecallRecord)
-        settled = {one.row: one.settled for one in evidence.closing.decisions}
-        ledger, steps = Ledger(record.documents, self.confidence), list[dict[str, Any]]()
-        for stage in record.stages:
-            stage.enter(ledger, labels := [settled[row] for row in stage.rows])
-            steps.append(
-                {
-                    "step": stage.kind,
-                    "examined": len(labels),
-                    "shown": sum(row in evidence.received for row in stage.rows),
-                    "found": labels.count(True),
-                    "undecided": labels.count(None),
-                    "labelled_by_producer": stage.her_review,
-                }
-            )
-        upheld = {line.row for line in evidence.privilege_log if line.upheld}
-        unseen = settled.keys() - evidence.received.keys() - upheld
-        kept_back = [settled[row] for row in unseen]
-        clawed_back = sum(line.clawed_back is not None for line in evidence.privilege_log)
-        held = [row for row, label in settled.items() if label and row in evidence.received]
-        copies, near_copies = copies_among(evidence, held)
-        privileged = sum(line.upheld and line.responsive for line in evidence.privilege_log)
-        past_the_cap = kept_back.count(True)
-        missed = ledger.missed_at_most() + kept_back.count(None) + past_the_cap
-        delivered, withheld = len(held) - copies, missed + privileged
-        ranked = [step for step in steps if step["step"] in ("probe", "chase")]
-        draws = ledger.draws
+        found, (record, _) = super().assess(evidence), self.examined(evidence)
         return RecallAssurance(
-            recall_at_least=recall_of(delivered, withheld),
-            confidence=self.confidence,
-            withheld_at_most=withheld,
-            responsive=delivered,
-            depth=0,
-            rankings=len(ranked),
-            ranked=sum(step["examined"] for step in ranked),
-            found_by_ranking=sum(step["found"] for step in ranked),
-            population=draws[0].unexamined if draws else ledger.unexamined,
-            sample=len(draws),
-            sample_hits=sum(draw.hit for draw in draws),
-            unlabelled=record.unlabelled,
-            privileged=privileged,
-            missed_at_most=missed,
-            copies=copies,
-            near_copies=near_copies,
-            recall_without_near_copies=recall_of(delivered - near_copies, withheld),
-            capped=record.capped or past_the_cap > 0,
+            **vars(found),
             target=self.recall,
-            reached=withheld <= may_be_missed(delivered, 0, self.recall),
+            reached=found.withheld_at_most <= may_be_missed(found.responsive, 0, self.recall),
             in_camera=self.in_camera,
-            unjudged=[*settled.values()].count(None),
-            set_aside=len(self.set_aside(evidence.closing)),
-            known_and_capped=record.claimed - len(record.stages[0].rows) + past_the_cap,
-            miscounted=record.distinct > delivered + clawed_back,
-            clawed_back=clawed_back,
-            ranked_undecided=sum(step["undecided"] for step in ranked),
-            steps=steps,
+            miscounted=record.distinct > found.responsive + found.clawed_back,
         )
 
     def paragraphs(self, account: Account) -> dict[str, str]:
         audit: RecallAssurance = account.bound
         goal = f"agreed recall of {percent(audit.target)}"
         lines = {
-            "Outcome": outcome_line(audit),
-            "Target": f"The {goal} is proved{_but_for_near_copies(audit)}."
+            "Outcome": outcome_line(account),
+            "Target": f"The {goal} is proved{outside_containers(account)}"
+            f"{_but_for_near_copies(audit)}."
             if audit.reached
             else f"THE {goal.upper()} IS NOT PROVED: {_why_not(audit)}.",
             "Basis": "That bound holds whatever the producer's labels. It comes from "
@@ -194,24 +115,7 @@ class Recall(Bounding, frozen=True, tag="recall"):
         }
         if audit.in_camera:
             lines["In camera"] = "The court did the checking, and passed on what was responsive."
-        if audit.set_aside:
-            lines["Set aside"] = (
-                f"{audit.set_aside:,} documents were shown only for checking, and are not "
-                "responsive. The production leaves them out, and the record has their hashes."
-            )
-        if account.textless_withheld:
-            lines["No text"] = (
-                f"{account.textless_withheld:,} documents that the producer lists as having no "
-                "usable text are withheld unseen. No ranking can find those, so only the random "
-                "sample covers them. The court examined any that it drew."
-            )
-        return lines | remarks(audit)
-
-
-def _only_checked(record: RecallRecord, decisions: list[m.Decision]) -> set[int]:
-    checks = (stage for stage in record.stages if stage.kind not in ("claimed", "learn"))
-    cleared = {one.row for one in decisions if one.settled is False}
-    return cleared.intersection(row for stage in checks for row in stage.rows)
+        return lines | remarks(account)
 
 
 def _but_for_near_copies(audit: RecallAssurance) -> str:
@@ -223,13 +127,15 @@ def _but_for_near_copies(audit: RecallAssurance) -> str:
 
 def _why_not(audit: RecallAssurance) -> str:
     known = f", with {audit.known_and_capped:,} known as responsive still withheld"
+    ruled_out = audit.privileged + audit.unread > may_be_missed(audit.responsive, 0, audit.target)
     reasons = {
         "the matter stopped on a false count of copies by the producer": audit.miscounted,
         f"the cap stopped the matter{known * bool(audit.known_and_capped)}": audit.capped,
         f"even the court left {count_of_documents(audit.unjudged)} undecided": audit.unjudged,
         f"the court has since let the producer claw back {audit.clawed_back:,}": audit.clawed_back,
-        f"privilege keeps back {audit.privileged:,} of the responsive": audit.privileged
-        > may_be_missed(audit.responsive, 0, audit.target),
+        f"privilege keeps back {audit.privileged:,} of the responsive": ruled_out
+        and audit.privileged,
+        f"{audit.unread:,} too large to deposit count as missed": ruled_out and audit.unread,
     }
     return ", and ".join(reason for reason, holds in reasons.items() if holds)
 

@@ -268,7 +268,7 @@ def _require_separable(corpus: Corpus, labels: np.ndarray) -> None:
         raise BadInput(
             "no linear rule fits the labels, so the matter would stop; nothing was deposited. "
             f"In the way: {listed(ids)}. Check those labels, but do not change a true one: agree "
-            "on --policy recall instead"
+            "on the recall policy instead"
         )
 
 

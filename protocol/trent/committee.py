@@ -8,7 +8,7 @@ import numpy as np
 from mpc import budget, checks
 from mpc.checks import produced
 from mpc.circuits.compare import BATCH
-from mpc.circuits.ranking import among_top, second_moments, top_of_prefixes
+from mpc.circuits.ranking import top_of_prefixes
 from mpc.circuits.verifier import Bound, CheckFailed, Verifier
 from mpc.ring import Ring, spans
 from mpc.shared import Shared
@@ -86,19 +86,6 @@ class Committee(Trent):
             verdicts.append(batch)
             self._progress("Classifying the corpus", done := done + len(batch), total)
         return list(np.flatnonzero(np.concatenate(verdicts)).tolist())
-
-    @journaled(np.ndarray)
-    def open_moments(self, rows: m.Rows) -> Ring:
-        moments = second_moments(self.party, checks.lift(self.party, self._features[rows]))
-        return self.party.open(moments, "moments of the deposit")
-
-    @journaled(m.Rows)
-    def top(self, weights: Ring, bits: int, rows: m.Rows, depth: int, asked: m.Rows) -> m.Rows:
-        self._progress("Ranking on shares", 0, 1)
-        top = among_top(self.party, (self._features @ weights)[rows], depth, bits)
-        chosen = self.party.open_bits(top[np.searchsorted(rows, asked)], "which rows rank highest")
-        self._progress("Ranking on shares", 1, 1)
-        return list(np.array(asked)[chosen == 1].tolist())
 
     @journaled(m.Rows)
     def top_of_prefixes(

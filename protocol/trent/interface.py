@@ -80,6 +80,8 @@ class Trent(ABC):
         """It lets the producer add to those. Call it before the features of new rows are opened."""
         self.room: int | None = None
         """Under a cap: how many more rows can be disclosed, and so opened."""
+        self.counted: set[int] = set()
+        """The rows that are disclosed already, and so take none of that room."""
 
     @property
     def openings(self) -> list[Opening]:
@@ -124,7 +126,7 @@ class Trent(ABC):
         return features.reshape(len(rows), self._features.shape[1])
 
     def require_room(self, rows: Rows) -> None:
-        if self.room is not None and len(rows) > self.room:
+        if self.room is not None and len(set(rows) - self.counted) > self.room:
             raise CapReached
 
     def unguarded(self, rows: Rows) -> Rows:
@@ -152,14 +154,6 @@ class Trent(ABC):
         self, his: Shared, rows: Rows, settled: list[bool], check: Check, trainer: str
     ) -> Rows:
         """Check that role's classifier against settled rows, then apply it to the deposit."""
-
-    @abstractmethod
-    def open_moments(self, rows: Rows) -> Ring:
-        """Σ x̃·x̃ᵀ over these rows."""
-
-    @abstractmethod
-    def top(self, weights: Ring, bits: int, rows: Rows, depth: int, asked: Rows) -> Rows:
-        """The asked rows that score above place depth + 1 of `rows`. Scores are below 2^bits."""
 
     @abstractmethod
     def top_of_prefixes(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mpc.budget import CONSTANT, FEATURE_LIMIT, lift, max_coefficient
+from mpc.budget import CONSTANT, FEATURE_LIMIT, max_coefficient
 from mpc.engines.clear import ClearParty
 from mpc.ring import Ring
 from mpc.shared import Shared
@@ -78,14 +78,6 @@ class TrustedTrent(Trent):
             if Linear(tuple(weights), offset * CONSTANT) != canonical:
                 raise PeerFault(trainer, "the classifier is not the maximum-margin one")
         return list(np.flatnonzero(scores >= 0).tolist())
-
-    def open_moments(self, rows: m.Rows) -> Ring:
-        lifted = lift(self._points[rows])
-        return np.asarray(np.einsum("ij,ik->jk", lifted, lifted))
-
-    def top(self, weights: Ring, bits: int, rows: m.Rows, depth: int, asked: m.Rows) -> m.Rows:
-        scores = self._points @ weights
-        return list(np.array(asked)[scores[asked] > np.sort(scores[rows])[-depth - 1]].tolist())
 
     def top_of_prefixes(
         self, weights: Ring, bits: int, ignored: int, rows: m.Rows, sizes: list[int], depth: int

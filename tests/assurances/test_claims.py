@@ -25,7 +25,9 @@ from protocol.sealing import Document
 
 ENGINES = pytest.mark.parametrize("engine", ["mpc", "plaintext"])
 POLICIES = pytest.mark.parametrize(
-    "terms", [Strict(), Audit(20), Discovery(60)], ids=["strict", "audit", "discovery"]
+    "terms",
+    [Strict(), Audit(20, rehearsal_seed=1), Discovery(60)],
+    ids=["strict", "audit", "discovery"],
 )
 TEXTS = [f"fire smoke alarm floor{at % 2} n{at}" for at in range(30)]
 TEXTS += [f"lunch soup menu day{at % 5} n{at}" for at in range(30, 90)]
@@ -38,7 +40,7 @@ def listing(blanked):
     """She lists half of the responsive documents as having no text."""
     corpus = corpus_of_texts(TEXTS)
     if blanked:
-        corpus.features[HIDDEN] = corpus.featuriser.blank
+        corpus.features[HIDDEN] = 0
     return replace(corpus, textless=HIDDEN)
 
 
@@ -59,12 +61,13 @@ def test_not_listing_a_row_that_has_none(engine):
 @POLICIES
 def test_blanking_the_rows_too_leaves_them_inside_the_headline(terms):
     result = stage(producing(listing(True), CLAIMED), TRUTH, terms=terms).result
-    assert set(map(str, HIDDEN)).isdisjoint(result.disclosed)
-    assert result.headline.possibly_missed >= 15
-    if result.audit:
-        assert result.audit.recall_at_least <= 15 / 30
-        assert "counting all 15 withheld with no usable text" in verdict(result)["Outcome"]
-    elif terms == Strict():
+    hidden = len(set(map(str, HIDDEN)).difference(result.disclosed))
+    assert result.headline.possibly_missed >= hidden
+    if result.audit:  # its sample covers them, and what it draws is delivered
+        assert result.audit.recall_at_least <= (30 - hidden) / 30
+    else:
+        assert hidden == 15
+    if terms == Strict():
         assert title(result) == "verified, except for 15 documents with no usable text"
         assert "apart from any among the 15 withheld" in verdict(result)["Proved"]
 
@@ -79,7 +82,7 @@ def test_an_honest_message_with_text_only_in_its_headers_passes_both_checks():
     documents[0] = Document("0", b"Subject: fire smoke alarm\n\n", "message")
     read = list(map(extract, documents))
     notices = [(at, kind) for at, one in enumerate(read) for kind, _ in one.notices]
-    corpus = text_corpus(documents, [one.text for one in read], 4, notices=notices)
+    corpus = text_corpus(documents, [one.text for one in read], 8, notices=notices, private=False)
     matter = stage(producing(corpus, TRUTH), TRUTH)
     assert (corpus.textless, matter.outcome, 0 in matter.disclosed) == ([0], "verified", True)
 

@@ -20,7 +20,6 @@ from protocol.features.corpus import UNLABELLED, text_corpus
 from protocol.messaging.privilege import Ruling
 from protocol.policies.audit import Audit
 from protocol.policies.discovery import Discovery
-from protocol.policies.ranking import LeastSquares
 from protocol.policies.strict import Strict
 
 ENGINES = pytest.mark.parametrize("engine", ["mpc", "plaintext"])
@@ -72,7 +71,11 @@ def test_a_cap_that_is_not_reached_changes_nothing():
         api.run(POINTS, TRUTH, policy=AuditPolicy(cap=0))
 
 
-@pytest.mark.parametrize("terms", [Strict(cap=70), Discovery(200, cap=70)], ids=["strict", "find"])
+@pytest.mark.parametrize(
+    "terms",
+    [Strict(cap=70, forfeit_all=True), Discovery(200, cap=70, forfeit_all=True)],
+    ids=["strict", "find"],
+)
 def test_other_policies_stop_before_the_cap_and_claim_nothing(terms):
     labels = TRUTH ^ (POINTS[:, 0] < -1)  # no hyperplane fits, so all would be forfeited
     result = stage(honest(POINTS, labels), TRUTH, terms=terms).result
@@ -81,20 +84,21 @@ def test_other_policies_stop_before_the_cap_and_claim_nothing(terms):
 
 
 def test_the_cap_on_the_command_line(run_case):
-    report = json.loads(run_case("claim-not-separable", "--cap", 39, "--json").out)
+    report = json.loads(run_case("claim-not-separable", "--forfeit-all", "--cap", 39, "--json").out)
     assert (report["outcome"], report["disclosed"]) == ("capped", [])
 
 
 @ENGINES
 @pytest.mark.parametrize("terms", [Audit(500, 0), Audit(0, 0.2)], ids=["sampled", "ranked"])
-def test_a_document_with_no_text_is_never_picked(terms, engine):
+def test_a_document_with_no_text_is_never_shown_as_a_check(terms, engine):
     # The blank row lies nearer to these positives than the negatives do.
     corpus = corpus_of_texts([*LUNCH, *FIRE, "", "", "", "?"])
-    truth = [False] * 60 + [True] * 14
+    truth = [False] * 60 + [True] * 10 + [False] * 4
     matter = stage(producing(corpus, [*truth[:70], 0, 0, 0, 0]), truth, engine, terms=terms)
     assert matter.disclosed
     assert max(matter.disclosed) < 70
-    assert matter.result.textless_withheld == 4 <= matter.result.headline.possibly_missed
+    examined = {int(one.id) for one in matter.court.documents.values()}
+    assert examined == ({70, 71, 72, 73} if terms.sample else set())
 
 
 def test_a_classifier_that_accepts_the_blank_row_does_not_produce_it():
@@ -107,38 +111,15 @@ def test_a_classifier_that_accepts_the_blank_row_does_not_produce_it():
     assert any(accepted)
 
 
-class Watched:
-    """Least squares, as a ranker of one's own that keeps what the parties opened."""
-
-    seen = []  # noqa: RUF012
-
-    @classmethod
-    def weigh(cls, *arguments):
-        weighed = (ranker := LeastSquares()).weigh(*arguments)
-        cls.seen.append(ranker.moments)
-        return weighed
-
-
-def test_the_moments_give_away_a_row_that_alone_differs_in_a_column():
-    """The threat model says so. Should this ever fail, it can say less."""
-    values = np.column_stack([POINTS, np.arange(300) == 8])
-    corpus = corpus_of(values)
-    matter = stage(honest(values, TRUTH), TRUTH, terms=Audit(0, 0.01), ranker=Watched)
-    moments, usual = Watched.seen[0], corpus.features[0, -1]
-    difference = moments[-2, :-1] - usual * moments[-1, :-1] // budget.CONSTANT
-    assert 8 not in matter.disclosed
-    assert (difference // (corpus.features[8, -1] - usual) == corpus.features[8]).all()
-
-
 def test_the_features_of_a_short_text_give_away_its_words():
-    """The threat model says this too."""
+    """Under a proof, whose featuriser is public. The threat model says so."""
     chance, words = np.random.default_rng(0), [f"word{at}" for at in range(300)]
     texts = [" ".join(chance.choice(words, 12)) for _ in range(400)] + ["word7 word99 word250"]
-    corpus = text_corpus([], texts)
+    corpus = text_corpus([], texts, private=False)
     rule = corpus.featuriser
     fitted = OrthogonalMatchingPursuit(n_nonzero_coefs=3, fit_intercept=False)
-    centred = rule.encoded(rule.project(words)) - rule.blank
-    fitted.fit(centred.T / np.linalg.norm(centred, axis=1), corpus.features[-1] - rule.blank)
+    centred = rule.encoded(rule.project(words))
+    fitted.fit(centred.T / np.linalg.norm(centred, axis=1), corpus.features[-1])
     assert np.flatnonzero(fitted.coef_).tolist() == [7, 99, 250]
 
 

@@ -1,13 +1,17 @@
 """The confidence bound on what is still withheld."""
 
+import msgspec
 import numpy as np
 import pytest
 from scipy.stats import hypergeom
+from staging import corpus_of
 
 from launch.local.samples import seeded_coin
 from plaintext_ref.audit import withheld_at_most
-from protocol.messaging.messages import Decision
-from protocol.policies.audit import AuditRecord, assess
+from protocol.messaging.messages import Closing, Decision
+from protocol.policies.assurance import Examined, Stage
+from protocol.policies.audit import Audit
+from protocol.policies.policy import Evidence
 from protocol.policies.proceedings import draw_sample
 
 
@@ -26,19 +30,34 @@ def test_it_is_no_larger_than_it_must_be():
     assert hypergeom.cdf(2, 9000, bound + 2, 400) > 0.05 >= hypergeom.cdf(2, 9000, bound + 3, 400)
 
 
+def assessed(sample, population, confidence):
+    """The bound of an audit in which 50 claimed documents were found, and then this sample."""
+    found = [Decision(population + row, True, True, True) for row in range(50)]
+    stages = [
+        Stage(kind, [one.row for one in its])
+        for kind, its in (("claimed", found), ("sample", sample))
+    ]
+    record = msgspec.to_builtins(Examined(population + 50, stages, 0, False, earlier_samples=0))
+    corpus = corpus_of(np.arange(population + 50)[:, None])
+    received = {one.row: corpus.document(one.row) for one in (*found, *sample)}
+    closing = Closing("audited", decisions=found + sample, audit=record)
+    evidence = Evidence(closing, received, corpus.featuriser, set(), [], False)
+    return Audit(len(sample), confidence=confidence).assess(evidence)
+
+
 @pytest.mark.parametrize("hidden", [6, 15, 60])
 def test_simulated_audits_cover_the_true_recall(hidden):
-    found = [Decision(1000 + row, True, True, True) for row in range(50)]
     covered = []
     for seed in range(400):
         rows = draw_sample(seeded_coin(seed), 300, 60)
-        sample = [Decision(row, False, row < hidden, row < hidden) for row in rows]
-        said = assess(AuditRecord(0, [50], 300, 0.9, 0), found + sample, set())
+        said = assessed(
+            [Decision(row, False, row < hidden, row < hidden) for row in rows], 300, 0.9
+        )
         covered.append(said.recall_at_least <= said.responsive / (50 + hidden))
     assert np.mean(covered) >= 0.9
 
 
-def test_an_unreviewed_or_textless_row_of_the_sample_counts_as_responsive():
+def test_an_undecided_row_of_the_sample_is_a_hit_and_is_not_delivered():
     sample = [Decision(0, False, None, None), *(Decision(at, False, False, False) for at in (1, 2))]
-    said = assess(AuditRecord(0, [0], 50, 0.95, 0), sample, textless={1, 9})
-    assert (said.sample_hits, said.responsive) == (2, 0)
+    said = assessed(sample, 50, 0.95)
+    assert (said.sample_hits, said.responsive) == (1, 50)

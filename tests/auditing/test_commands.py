@@ -125,4 +125,4 @@ def test_the_plan_names_the_label_in_the_way_and_recommends(disclose, tmp_path):
         return json.loads(disclose("plan", tmp_path / "t.csv", "--label", "label", "--json").out)
 
     assert (plan(None)["in_the_way"], plan(None)["recommended"]) == ([], "strict")
-    assert (plan(7)["in_the_way"], plan(7)["recommended"]) == (["7"], "audit")
+    assert (plan(7)["in_the_way"], plan(7)["recommended"]) == (["7"], "recall")

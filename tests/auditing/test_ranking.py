@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 from engines import on_every_engine
 from staging import Tampering, corpus_of, documented_openings, honest, random_matter, stage
-from three_parties import reveal, together
 
 from launch import api
+from launch.local.samples import seeded_lots
 from launch.policy import AuditPolicy
-from mpc.circuits.ranking import among_top
 from plaintext_ref.audit import least_squares, rank_until_settled
 from protocol.messaging import messages as m
 from protocol.messaging.wire import Packet
@@ -20,15 +19,6 @@ def noisy_matter(seed, count=120):
     values = random.normal(size=(count, 4))
     truth = values[:, 0] + random.normal(0, 0.5, count) > 0.8
     return values, truth & (random.random(count) < 0.6), truth
-
-
-@pytest.mark.parametrize("bits", [1, 20, 61])
-@pytest.mark.parametrize("depth", [0, 3, 39])
-def test_the_top_is_exact_at_the_edges_of_its_range(bits, depth):
-    edge = 2**bits - 1
-    scores = np.append(np.random.default_rng(bits).integers(-edge, edge, 37), [edge, -edge, -edge])
-    found = together(lambda party, x: reveal(party, among_top(party, x, depth, bits)), scores)
-    assert np.array_equal(found, scores > np.sort(scores)[-depth - 1])
 
 
 def test_the_weights_are_those_of_class_balanced_least_squares():
@@ -45,13 +35,14 @@ def test_the_weights_are_those_of_class_balanced_least_squares():
 @on_every_engine("seed", range(12), quick=[0, 7, 4, 9])
 def test_matters_equal_the_reference(seed, engine):
     values, labels, truth = random_matter(seed) if seed < 9 else noisy_matter(seed)
-    terms = Audit(sample=0, depth=[0.1, 0.3, 1][seed % 3] if seed < 9 else 0.1)
+    terms = Audit(sample=0, depth=[0.1, 0.3, 1][seed % 3] if seed < 9 else 0.1, rehearsal_seed=1)
     depth = terms.places(int((~labels).sum()))
-    expected = rank_until_settled(
-        corpus_of(values).features, np.flatnonzero(labels), np.flatnonzero(truth), depth
-    )
+    order = np.argsort(seeded_lots(1, 0, len(values)), kind="stable").tolist()
+    rows = np.flatnonzero(labels), np.flatnonzero(truth)
+    expected = rank_until_settled(corpus_of(values).features, *rows, depth, order=order)
     matter = stage(honest(values, labels), truth, engine, terms=terms)
     assert (matter.outcome, matter.disclosed) == ("audited", set().union(*expected.shown))
+    assert sum(not (truth[at] or labels[at]) for at in matter.disclosed) <= depth
 
 
 def test_a_seed_gives_both_engines_one_sample_and_the_coin_a_new_one():
@@ -69,7 +60,10 @@ def test_no_score_is_opened_and_the_sample_is_drawn_once():
     values, labels, truth = noisy_matter(1)
     matter = stage(honest(values, labels), truth, terms=Audit(sample=10))
     log = matter.trents[0].openings
-    assert {one.what for one in log} == documented_openings("The audit")
+    assert {one.what for one in log} == documented_openings("The recall policy and the audit") - {
+        "coin for a check",
+        "verdicts",
+    }
     assert [one.what for one in log].count("coin for the sample") == 1
     opened = sum(one.shape[0] for one in log if one.what == "features of responsive rows")
     assert opened <= truth[list(matter.disclosed)].sum()

@@ -1,6 +1,5 @@
 import importlib.util
 import socket
-import zlib
 from pathlib import Path
 
 import msgspec
@@ -9,11 +8,12 @@ import pytest
 
 from launch import api
 from protocol.documents.collection import load_collection
+from protocol.documents.terms import terms_of
 from protocol.errors import BadInput, NotSetUp
 from protocol.features import embedding
 from protocol.features.corpus import text_corpus
 from protocol.features.featuriser import digest, featuriser_from_bytes, featuriser_to_bytes
-from protocol.features.text import terms_of
+from protocol.features.text import Words
 from protocol.sealing import Document
 
 ROOT = Path(__file__).parents[2]
@@ -26,7 +26,7 @@ def corpus_of(texts, **options):
 
 
 def test_a_saved_featuriser_gives_each_document_alone_the_same_integers():
-    corpus = text_corpus(MAIL.documents, MAIL.texts)
+    corpus = text_corpus(MAIL.documents, MAIL.texts, private=False)
     loaded = featuriser_from_bytes(featuriser_to_bytes(corpus.featuriser), "saved")
     singly = [loaded.features([document])[0] for document in MAIL.documents]
     assert np.array_equal(singly, corpus.features)
@@ -83,19 +83,40 @@ def test_terms(text, terms):
 @pytest.mark.parametrize(
     ("one", "other"), [("আমি ভাত খাই", "তুমি গান গাও"), ("ราคาข้าวสูงขึ้น", "วันนี้ฝนตกหนัก")]
 )
-def test_texts_in_such_scripts_are_told_apart(one, other):
-    corpus = corpus_of([f"{text}{'!' * at}" for text in (one, other) for at in range(6)])
+@pytest.mark.parametrize("private", [True, False])
+def test_texts_in_such_scripts_are_told_apart(one, other, private):
+    texts = [f"{text}{'!' * at}" for text in (one, other) for at in range(6)]
+    corpus = corpus_of(texts, private=private)
     assert list(corpus.textless) == []
-    assert corpus.featuriser.row_of(one) == corpus.features[0].tolist()
-    assert corpus.featuriser.row_of(other) == corpus.features[6].tolist()
+    assert corpus.row_of(one) == corpus.features[0].tolist()
+    assert corpus.row_of(other) == corpus.features[6].tolist()
     assert corpus.features[0].tolist() != corpus.features[6].tolist()
 
 
-def test_it_holds_no_word_and_no_rare_term():
-    texts = [f"common number{at} {'fourfold' * (at < 4)}" for at in range(9)] + ["copied"] * 9
-    featuriser = corpus_of(texts).featuriser
-    assert np.frombuffer(featuriser.buckets, "<i4").tolist() == [zlib.crc32(b"common") % 2**20]
-    assert b"common" not in featuriser_to_bytes(featuriser)
+@pytest.mark.parametrize("private", [True, False])
+def test_the_shared_featuriser_is_the_same_whatever_the_documents_say(private):
+    one, other = (
+        corpus_of(texts, private=private)
+        for texts in (MAIL.texts, [one[::-1] for one in MAIL.texts])
+    )
+    assert featuriser_to_bytes(one.featuriser) == featuriser_to_bytes(other.featuriser)
+    assert one.featuriser == Words(30)
+    assert not np.array_equal(one.features, other.features)
+
+
+def test_a_proof_s_features_of_a_text_do_not_depend_on_the_other_texts():
+    one, other = (
+        corpus_of([MAIL.texts[0], *rest], private=False, dimensions=8)
+        for rest in (MAIL.texts[1:60], MAIL.texts[60:])
+    )
+    assert one.features[0].tolist() == other.features[0].tolist()
+
+
+def test_a_file_of_format_3_gives_the_integers_that_it_always_gave():
+    data = (ROOT / "tests/stored/featuriser-3.json").read_bytes()
+    loaded = featuriser_from_bytes(data, "stored")
+    assert featuriser_to_bytes(loaded) == data
+    assert loaded.row_of("Apple apple ＰＥＡＲ, বাংলা ข้าว 𑄌𑄋") == [3480, -10437, -22424]
 
 
 def test_empty_and_unknown_texts_are_marked():
@@ -103,14 +124,17 @@ def test_empty_and_unknown_texts_are_marked():
     assert list(corpus_of(["too", "few"]).textless) == [0, 1]
 
 
-def test_other_versions_of_the_text_libraries_are_refused_by_name():
-    featuriser = corpus_of(MAIL.texts).featuriser
-    featuriser.extractors["pypdf"] = "0.1"
-    with pytest.raises(BadInput, match=r"pypdf==0\.1"):
-        corpus_of(MAIL.texts, featuriser=featuriser)
+@pytest.mark.parametrize("private", [True, False])
+def test_a_stored_featuriser_opens_whatever_it_pinned_and_its_axes_are_not_passed_on(private):
+    data = (ROOT / "tests/stored/production-2/featuriser.json").read_bytes()
+    stored = featuriser_from_bytes(data, "stored")
+    stored.extractors["pypdf"] = "0.1"
+    corpus = corpus_of(MAIL.texts, featuriser=stored, private=private)
+    assert corpus.featuriser == Words(stored.dimensions)
+    assert corpus.fitted == (stored if private else None)
 
 
-@pytest.mark.parametrize("data", [b"", b"[]", b'{"format": 1}', b'{"format": 3}', b"[" * 99_999])
+@pytest.mark.parametrize("data", [b"", b"[]", b'{"format": 1}', b'{"format": 4}', b"[" * 99_999])
 def test_a_damaged_file_is_refused(data):
     with pytest.raises(BadInput, match=r"f\.json: "):
         featuriser_from_bytes(data, "f.json")
@@ -126,6 +150,9 @@ def test_a_sentence_transformers_model():
     result = api.run_documents(MAIL.documents, labels, truth=truth, model=model, dimensions=16)
     assert result.featuriser.dimensions == 16
     assert result.audit.found_by_ranking > 0
+    few = MAIL.documents[:16], truth[:16]
+    strict = api.run_documents(*few, model=model, policy="strict", forfeit_all=True)
+    assert strict.featuriser == msgspec.structs.replace(result.featuriser, dimensions=4)
     pinned = result.featuriser
     with pytest.raises(NotSetUp, match="other weights"):
         msgspec.structs.replace(pinned, weights="0" * 64).require_ready()
@@ -145,4 +172,4 @@ def test_no_module_of_a_model_may_be_a_pickle(tmp_path):
     (tmp_path / "2_Dense").mkdir()
     (tmp_path / "2_Dense/pytorch_model.bin").touch()
     with pytest.raises(NotSetUp, match="is a pickle"):
-        embedding.fit_embedding(["a"], 1, {}, str(tmp_path))
+        embedding.Embedded.of(str(tmp_path), 1)

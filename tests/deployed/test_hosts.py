@@ -43,7 +43,7 @@ def test_everyone_names_who_is_missing_and_a_restart_repeats_no_upload(organisat
     assert {status(disclose, everyone, role)["move"] for role in others} == {"court, to connect"}
 
     everyone.start("court")
-    batch = everyone.until(everyone.desk("requester").open_batch, reviewing=["court"])
+    batch = everyone.until(everyone.desk("requester").open_batch, reviewing=["producer", "court"])
     everyone.close()
     for role in ROLES:
         (everyone.root / role / "steps").unlink()

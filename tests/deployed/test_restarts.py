@@ -62,7 +62,7 @@ def test_a_restart_cannot_replace_what_was_fixed(organisations, disclose):
     everyone = organisations().agree(disclose, *POLICIES["audit"])
     for role in ROLES:
         everyone.start(role)
-    everyone.until(everyone.desk("requester").pending, reviewing=["court"])
+    everyone.until(everyone.desk("requester").pending, reviewing=["producer", "court"])
     everyone.kill("producer")
     hers = everyone.root / "producer"
 
@@ -74,11 +74,11 @@ def test_a_restart_cannot_replace_what_was_fixed(organisations, disclose):
 
     original = (hers / "mail/00.eml").read_bytes()
     (hers / "mail/00.eml").write_bytes(original.replace(b"fire", b"soup"))
-    refused("differ from those deposited")
     (hers / "state.sqlite").rename(hers / "backup")
     refused("producer must restore its state.sqlite")
 
-    (hers / "mail/00.eml").write_bytes(original)
     (hers / "backup").replace(hers / "state.sqlite")
     everyone.start("producer")
     assert "00.eml" in everyone.finish()["disclosed"]
+    produced = (everyone.root / "requester/production/originals").iterdir()
+    assert original in [path.read_bytes() for path in produced]

@@ -9,11 +9,14 @@ from types import SimpleNamespace
 
 import pytest
 from deployed.test_study import EVERYONE, NEWTON, play, study  # noqa: F401
-from organisations import PARTIES, ROLES
+from organisations import PARTIES, ROLES, is_responsive
 
+from launch.hosts.ending import end_matter
 from launch.matter.state import State
+from launch.review.desk import Change
 
 CLIENTS = ROLES[:3]
+DISCOVERY = "--policy", "discover", "--sample", 24
 
 
 def back_up(everyone, role, name):
@@ -64,6 +67,10 @@ def check(disclose, everyone, role, *more):
     home = everyone.root / role
     ended = disclose("check", home / "matter.toml", "--home", home, *more)
     return SimpleNamespace(status=ended.status, out=" ".join(ended.out.split()))
+
+
+def record(everyone):
+    return (everyone.root / "requester/production/record.json").read_bytes()
 
 
 def assert_nobody_blamed(everyone):
@@ -127,6 +134,74 @@ def test_the_folder_itself_shows_a_missing_or_older_state(organisations, disclos
         assert (checked.status, "older than this folder has been" in checked.out) == (0, True)
 
 
+@pytest.mark.parametrize(
+    "terms", [(), (*DISCOVERY, "--security", "passive")], ids=["recall", "passive discovery"]
+)
+def test_each_role_in_turn_is_restored_after_the_others_have_finished(
+    organisations, disclose, terms
+):
+    everyone = organisations().agree(disclose, *terms)
+    everyone.more["producer"] = ["--screen"]
+    under_review(everyone)
+    everyone.finish()
+    expected, sheet = record(everyone), everyone.root / "requester/production/review.csv"
+    reviewed = sheet.read_bytes()
+    backups = dict.fromkeys(ROLES, "early") | {"requester": "key", "court": "key"}
+    # The parties differ only in rank, and the first relays the documents.
+    for role in ("requester", "producer", "court", *(PARTIES[:1] if terms else PARTIES)):
+        restore(everyone, role, backups[role])
+        everyone.start(role)
+        until_logged(everyone, "Waiting for", role)
+        start(everyone, *(one for one in PARTIES if one != role))
+        until_logged(everyone, "must be sent the verdict", *(set(PARTIES) - {role}))
+        start(everyone, *(one for one in CLIENTS if one != role))
+        everyone.finish(reviewing=())  # so nobody has reviewed twice
+        assert (record(everyone), sheet.read_bytes()) == (expected, reviewed)
+        assert State(everyone.root / role).get("finished")
+        for one in ROLES:
+            assert "dropped" not in everyone.log(one)
+            (everyone.root / one / "log").write_text("")
+    assert_nobody_blamed(everyone)
+
+
+def test_a_restored_requester_is_told_whom_to_ask_and_which_answers_stand(organisations, disclose):
+    everyone = under_review(organisations().agree(disclose))
+    everyone.finish()
+    expected = record(everyone)
+    start(everyone, *ROLES)
+    everyone.finish(reviewing=())
+    assert all("no role was found that lacks it" in everyone.log(role) for role in ROLES)
+
+    restore(everyone, "requester", "late")
+    everyone.start("requester")
+    until_logged(everyone, "ask them to run their commands again", "requester")
+    batch = (desk := everyone.desk("requester")).open_batch()
+    truth = list(map(is_responsive, ids := desk.ids(batch.key)))
+    desk.save(batch.key, {at: Change(one != (at == 1)) for at, one in enumerate(truth, 1)})
+    desk.submit(batch.key)
+    start(everyone, *PARTIES, "producer", "court")
+    everyone.finish(reviewing=())
+    assert record(everyone) == expected
+    assert [one.responsive for one in desk.answers(batch.key)] == truth
+    stands = f"{ids[0]!r}: {'not ' * (not truth[0])}responsive stands"
+    assert f"1 of the answers here differ, and are dropped:\n  {stands}" in everyone.log(
+        "requester"
+    )
+
+    for ended in ("party2", "court"):
+        back_up(everyone, ended, "finished")
+        end_matter(State(everyone.root / ended))
+        restore(everyone, "requester", "late")
+        start(everyone, "requester", *PARTIES, "court")
+        everyone.until(lambda: not everyone.running)
+        assert everyone.ended == dict.fromkeys(ROLES, 0) | {"requester": 2}
+        assert f"{ended.replace('y', 'y ')} has run `disclose matter end`" in everyone.log(
+            "requester"
+        )
+        assert State(everyone.root / ended).get("seed") is None
+        restore(everyone, ended, "finished")
+
+
 def test_two_early_parties_pause_until_one_is_restored(organisations, disclose):
     """The third might be in league with the producer, who could then change an answer."""
     everyone = under_review(organisations().agree(disclose))
@@ -160,6 +235,26 @@ def test_a_changed_answer_does_not_spoil_a_party_with_an_early_backup(
     everyone.start("producer")
     assert "00.eml" in everyone.finish()["disclosed"]
     assert_nobody_blamed(everyone)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [("noisy-rados",), ("noisy-moments", "--security", "passive"), ("noisy-examples",)],
+    ids=lambda options: options[0],
+)
+def test_early_backups_in_a_study_add_the_same_noise(study, options):  # noqa: F811
+    everyone = study("--mechanism", *options, "--epsilon", 1, "--craft", "--rados", 10)
+    for role in (early := ("owner1", "party2")):
+        everyone.start(role)
+        until_logged(everyone, "Waiting for", role)
+        everyone.kill(role)
+        shutil.copytree(role, f"early-{role}")
+    first = play(everyone)
+    for role in early:
+        restore(everyone, role, "early")
+    shutil.rmtree(next(Path("receiver").glob("study-*")))
+    Path("receiver/out.json").unlink()
+    assert play(everyone) == first
 
 
 def test_an_owner_who_loses_the_ledger_cannot_spend_the_budget_twice(study, disclose):  # noqa: F811

@@ -27,17 +27,18 @@ def test_each_producer_is_told_only_of_her_own_documents(organisations, disclose
     (second / "labels.csv").write_text((second / "labels.csv").read_text().replace("05.", "04."))
     for folder in (*ROLES, "producer2"):
         everyone.start(folder)
-    report = everyone.finish()
+    report = everyone.finish([*ROLES[:3], "producer2"])
     assert everyone.ended["producer2"] == 0
     assert (report["disclosed"].count("04.eml"), report["privileged"]) == (2, 1)
 
     production = everyone.root / "requester/production"
     assert disclose("verify", production, "--matter", everyone.root / "matter.toml").status == 0
     received = {path.read_bytes() for path in (production / "originals").iterdir()}
-    assert len(received) == len(report["disclosed"])
+    assert len(received) == len(list(filter(is_responsive, report["disclosed"])))
     for folder in PRODUCERS:
         mail = {path.name: path.read_bytes() for path in (everyone.root / folder).glob("mail/*")}
         told = json.loads(State(everyone.root / folder).get("disclosed"))
-        assert set(told) == {name for name in mail if mail[name] in received}
+        assert set(told) == set(mail).intersection(report["disclosed"])
+        assert set(filter(is_responsive, told)) == {name for name in mail if mail[name] in received}
         assert set(filter(is_responsive, mail)) - set(told) <= {"01.eml"}
     assert "desk1@firm.example" in (production / "privilege_log.csv").read_text()

@@ -80,7 +80,7 @@ def test_people_review_a_dispute_in_a_browser(organisations, disclose, page):  #
                     click(page, "submit", "confirm")
             return not everyone.running
 
-        everyone.until(review)
+        everyone.until(review, ["producer"])
         assert everyone.finish()["overturned"] == ["00.eml"]
         assert sorted(seen["court"]) == ["00.eml", "01.eml", "02.eml"]
         bait.setblocking(False)
@@ -94,7 +94,7 @@ def test_strangers_and_doubles_do_not_disturb_a_running_matter(organisations, di
     shutil.copytree(everyone.root / "party2", everyone.root / "party2-double")
     for role in ROLES:
         everyone.start(role)
-    everyone.until(everyone.desk("court").pending)
+    everyone.until(everyone.desk("court").pending, ["producer"])
 
     def move(role):
         return json.loads(
@@ -156,15 +156,39 @@ def test_a_certificate_that_the_other_side_does_not_pin(organisations, disclose,
     assert message in everyone.log("court")
 
 
-def test_another_text_library_is_met_before_any_share_moves_and_can_be_mended(
-    organisations, disclose
-):
+def test_no_role_needs_the_producer_s_libraries(organisations, disclose):
+    everyone = organisations().agree(disclose, *POLICIES["strict"])
+    for role in ROLES:
+        everyone.start(role, installed={"pypdf": "1.0"} if role != "producer" else None)
+    assert everyone.finish()["outcome"] == "corrected"
+
+
+@pytest.mark.parametrize("option", [None, "--screen", "--no-screen"])
+def test_what_the_producer_screens(organisations, disclose, option):
+    everyone = organisations().agree(disclose, "--recall", 0.5)
+    everyone.more = {"producer": [option] if option else []}
+    for role in ROLES:
+        everyone.start(role)
+    shown, desk = set(everyone.finish()["disclosed"]), everyone.desk("producer")
+    screened = {one for batch in desk.batches() for one in desk.ids(batch.key)}
+    called = {f"{at:02}.eml" for at in range(3, 8)}
+    expected = {None: shown - called, "--screen": shown, "--no-screen": set()}[option]
+    assert screened & shown == expected
+    assert shown - called - {"02.eml"}
+
+
+def test_a_restart_uses_what_was_deposited(organisations, disclose):
     everyone = organisations().agree(disclose, *POLICIES["audit"])
     for role in ROLES:
-        everyone.start(role, installed={"pypdf": "1.0"} if role == "court" else None)
+        everyone.start(role)
+    everyone.until(everyone.desk("requester").pending, ["producer", "court"])
+    everyone.kill("producer")
+    shutil.rmtree(everyone.root / "producer/mail")
+    labels = everyone.root / "producer/labels.csv"
+    labels.write_text((said := labels.read_text()).replace("05.eml,1,", "05.eml,1,yes"))
+    everyone.start("producer")
     everyone.until(lambda: everyone.ended)
-    assert everyone.ended == {"court": 2}
-    assert "the featuriser reads documents with pypdf==" in everyone.log("court")
-    assert State(everyone.root / "party1").get("step 000001") is None
-    everyone.start("court")
-    assert everyone.finish()["outcome"] == "audited"
+    assert "differ from those deposited" in everyone.log("producer")
+    labels.write_text(said)
+    everyone.start("producer", installed={"pypdf": "1.0"})
+    assert "00.eml" in everyone.finish()["disclosed"]

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import psutil
 import pytest
@@ -52,7 +53,11 @@ def end_while_it_runs(path, tmp_path, end):
     """Ends a reader once its program has written `running`, and awaits all that it started."""
     (scratch := tmp_path / "scratch").mkdir()
     command, variables = [sys.executable, "-c", LOADS, path], os.environ | {"TMPDIR": str(scratch)}
-    with subprocess.Popen(command, env=variables, start_new_session=True) as reader:
+    # A suite that runs in the background ignores SIGINT, and its children would too.
+    heeding = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        command, env=variables, start_new_session=True, preexec_fn=heeding
+    ) as reader:
         wait_until(lambda: (tmp_path / "running").exists() or reader.poll() is not None)
         started = psutil.Process(reader.pid).children(recursive=True)
         assert len(started) >= 2

@@ -9,9 +9,6 @@ from protocol.documents import version2
 from protocol.documents.collection import is_collection, load_collection
 from protocol.documents.extracted import DocumentKind
 from protocol.documents.extraction import EXTRACTORS, extract, extractor_versions
-from protocol.errors import BadInput
-from protocol.features.corpus import text_corpus
-from protocol.features.featuriser import featuriser_from_bytes, featuriser_to_bytes
 from protocol.sealing import Document, seal, unseal
 
 
@@ -37,7 +34,7 @@ def folder(make, save, tmp_path):
     return tmp_path
 
 
-def test_a_new_kind_is_detected_read_sealed_named_and_pinned(with_memos, folder):
+def test_a_new_kind_is_detected_read_sealed_and_named(with_memos, folder):
     found = load_collection(folder)
     memo = found.documents[-2]
     assert is_collection(folder / "a.memo")
@@ -45,27 +42,6 @@ def test_a_new_kind_is_detected_read_sealed_named_and_pinned(with_memos, folder)
     assert found.texts[-1].endswith("rye\n\noats wheat")
     assert unseal(seal(memo, bytes(32)), bytes(32)) == memo
     assert native_path("A1", memo.kind) == "originals/A1.memo"
-    corpus = text_corpus(found.documents, found.texts)
-    saved = featuriser_from_bytes(featuriser_to_bytes(corpus.featuriser), "f")
-    assert (saved.extractor, "msgspec" in saved.extractors) == (3, True)
-    assert saved.features(found.documents).tolist() == corpus.features.tolist()
-
-
-def test_a_new_kind_changes_nothing_for_a_saved_featuriser(folder, request):
-    before = load_collection(folder)
-    corpus = text_corpus(before.documents, before.texts)
-    request.getfixturevalue("with_memos")
-    assert corpus.featuriser.extractor == 2
-    assert load_collection(folder, extractor=2) == before != load_collection(folder)
-    corpus.featuriser.require_same_extractors()
-    assert corpus.featuriser.features(before.documents).tolist() == corpus.features.tolist()
-
-
-def test_a_featuriser_of_a_later_release_is_refused(folder):
-    found = load_collection(folder)
-    saved = featuriser_to_bytes(text_corpus(found.documents, found.texts).featuriser)
-    with pytest.raises(BadInput, match="version 9 of text extraction is not in this release"):
-        featuriser_from_bytes(saved.replace(b'"extractor":"2"', b'"extractor":"9"'), "f")
 
 
 @pytest.mark.parametrize("kind", ["", "../x", "pdf\n", "a" * 17])

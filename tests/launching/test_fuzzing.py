@@ -14,8 +14,8 @@ from launch.net.frames import Frame, FrameError, FrameReader, Kind
 from protocol.errors import PeerFault, Undecided
 from protocol.features.embedding import EmbeddingFeaturiser
 from protocol.features.encoding import Column
+from protocol.features.fitted import TermFeaturiser
 from protocol.features.table import Monomials, RandomFeatures, TableFeaturiser
-from protocol.features.text import TermFeaturiser
 from protocol.limits import MAX_MESSAGE_BYTES
 from protocol.messaging import messages as m
 from protocol.messaging import wire

@@ -28,7 +28,7 @@ def test_json_is_one_object_and_every_outcome_exits_with_0(run_case, name, docum
     ended = run_case(name, "--json", "--engine", engine, "--forfeit-all")
     assert ended.status == 0
     report = json.loads(ended.out)
-    assert report.items() >= {"format": 1, "documents": documents, **EXPECTED[name]}.items()
+    assert report.items() >= {"format": 2, "documents": documents, **EXPECTED[name]}.items()
     assert min(report["cost"][name] for name in ("seconds", "rounds", "bytes")) > 0
     assert report["cost"]["parties"] == (3 if engine == "mpc" else 1)
     assert "Depositing" in ended.err

@@ -55,7 +55,7 @@ def test_the_headline_is_worked_out_again_and_printed(audited, folder, disclose)
     again = examine(folder).result
     assert (again.headline, again.audit) == (audited.headline, audited.audit)
     assert (again.audit.copies, again.audit.privileged, again.textless) == (1, 1, 1)
-    assert "9 delivered and 1 withheld as privileged" in " ".join(
+    assert "10 delivered and 1 withheld as privileged" in " ".join(
         disclose("verify", folder).out.split()
     )
     assert json.loads(disclose("verify", folder, "--json").out)["audit"] == vars(audited.audit)

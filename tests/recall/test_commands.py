@@ -71,7 +71,7 @@ def test_what_was_only_checked_stays_out_and_verify_recomputes_the_bound(disclos
     report = json.loads((production / "report.json").read_text())
     aside = json.loads((production / "record.json").read_text())["steps"][-1]["facts"]["set_aside"]
     with (production / "review.csv").open(encoding="utf-8-sig") as file:
-        assert {row["settled"] for row in csv.DictReader(file)} == {"1"}
+        assert [row["settled"] for row in csv.DictReader(file)].count("0") == len(aside)
     assert len([*production.glob("originals/*")]) == report["headline"]["delivered"]
     assert len(aside) == report["audit"]["set_aside"] > 0
     assert len(report["disclosed"]) == len(aside) + report["headline"]["delivered"]
@@ -128,7 +128,7 @@ def test_a_discovery_that_gives_up_names_the_command_that_does_not(disclose, tmp
         "x,y,few,truth\n" + "".join(lines).replace(",,", ",0,")
     )
     ended = disclose("discover", whole, "--label", "few", *options, "--sample", 150, "--seed", 1)
-    assert "use the recall policy" in " ".join(ended.out.split())
+    assert "The recall policy needs no such rule" in " ".join(ended.out.split())
 
     assert disclose("run", table, "--label", "few", *options).status == 2
     out = tmp_path / "out"

@@ -18,7 +18,7 @@ from protocol.documents.copies import fingerprint_of
 from protocol.messaging import messages as m
 from protocol.messaging.privilege import Ruling
 from protocol.messaging.wire import Packet
-from protocol.policies import pursuit
+from protocol.policies import examination
 from protocol.policies.recall import Recall
 
 COUNT = 150
@@ -29,7 +29,7 @@ TEXTS = [
     for at, hot in enumerate(TRUTH)
 ]
 TEXTS[1], TEXTS[30], TEXTS[140:] = TEXTS[0], "", [""] * 10
-CORPUS = replace(corpus_of_texts(TEXTS), privileged=[2, 33])
+CORPUS = replace(corpus_of_texts(TEXTS, private=True), privileged=[2, 33])
 LABELS = {
     "honest": TRUTH.astype(int),
     "hiding": (np.arange(COUNT) < 22).astype(int),
@@ -109,7 +109,9 @@ def test_the_top_of_each_prefix_is_exact(bits, ignored, parties):
 def test_it_opens_what_the_docs_name_and_no_moments():
     matter = played(LABELS["hiding"], "mpc", rehearsal_seed=None)
     opened = {one.what for one in matter.trents[0].openings}
-    assert opened == documented_openings("The recall policy", "Privilege")
+    assert opened == documented_openings("The recall policy and the audit", "Privilege") - {
+        "features"
+    }
     rows = [one.shape[0] for one in matter.trents[0].openings if "responsive rows" in one.what]
     assert sum(rows) <= len(matter.disclosed & set(range(36)))
 
@@ -167,11 +169,11 @@ def test_a_producer_who_rejects_her_blanks_falsely_is_chased():
 
 
 def test_a_false_count_of_copies_proves_nothing():
-    padded = replace(corpus_of_texts([TEXTS[0]] * 30 + TEXTS[30:]), privileged=[33])
+    padded = replace(corpus_of_texts([TEXTS[0]] * 30 + TEXTS[30:], private=True), privileged=[33])
 
     def padding(producer):
         return Tampering(
-            producer, pursuit.AskDistinct, lambda asked, _: Packet(pursuit.Distinct(COUNT))
+            producer, examination.AskDistinct, lambda asked, _: Packet(examination.Distinct(COUNT))
         )
 
     result = played(LABELS["honest"], corpus=padded, wrap=padding).result
@@ -181,7 +183,7 @@ def test_a_false_count_of_copies_proves_nothing():
 
 
 def test_padding_with_near_copies_shows_beside_the_target():
-    padded = corpus_of_texts([f"{TEXTS[0]} x{at}" for at in range(30)] + TEXTS[30:])
+    padded = corpus_of_texts([f"{TEXTS[0]} x{at}" for at in range(30)] + TEXTS[30:], private=True)
     result = played(LABELS["honest"], corpus=padded).result
     assert "is proved, counting near copies apart; without them" in verdict(result)["Target"]
 
@@ -212,8 +214,8 @@ def test_in_camera_a_cap_counts_only_what_the_requester_gets():
 )
 def test_false_statistics_are_refused_or_change_only_the_cost(means, variances, reason):
     def lying(producer):
-        said = Packet(pursuit.Statistics(means, variances))
-        return Tampering(producer, pursuit.AskStatistics, lambda *_: said)
+        said = Packet(examination.Statistics(means, variances))
+        return Tampering(producer, examination.AskStatistics, lambda *_: said)
 
     matter = played(LABELS["hiding"], wrap=lying)
     if reason:

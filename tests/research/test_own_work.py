@@ -88,7 +88,7 @@ def test_a_requester_who_errs_loses_what_she_hides():
 def test_the_parties_rank_by_a_ranker_of_ones_own(sign, shown):
     values, random = np.arange(40)[:, None], np.random.default_rng(0)
     ranker = md.Strategies(ranker=lambda positives: [sign * random.uniform(1, 2)])
-    policy = md.AuditPolicy(depth=0.05, sample=1, seed=0)
+    policy = md.AuditPolicy(depth=0.05, sample=0)
     result = md.run(values, values[:, 0] > 36, policy=policy, strategies=ranker)
     assert {"37", "1"} & set(result.disclosed) == {shown}
 

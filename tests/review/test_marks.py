@@ -15,7 +15,7 @@ def read(request, tmp_path):
         (table := tmp_path / "all.csv").write_text("\n".join(["id,text,mark,why,what", *lines]))
         labels = table if request.param == "in a file of labels" else None
         source = Source(text=["text"], id_column="id", labels=labels, no_cache=True, **options)
-        return Documents.read([table], source, None, False, None, lambda *_: None)
+        return Documents.read([table], source, None, None, lambda *_: None)
 
     return call
 

@@ -10,8 +10,9 @@ from launch.experiments.disclosure import measures
 from launch.experiments.experiment import Axis, Experiment, Panel, Plot, Row, crossed
 from plaintext_ref.audit import rank_until_settled, withheld_at_most
 from plaintext_ref.recall import Run
+from plaintext_ref.recall_bound import confidence_of_attempt
+from protocol.policies.assurance import recall_of
 from protocol.policies.audit import Audit
-from protocol.policies.bounding import recall_of
 from protocol.policies.recall import Recall
 
 _POLICIES = "recall", "audit", "random sample", "show everything"
@@ -61,7 +62,9 @@ def _audit(
     rest = random.permutation(np.flatnonzero(~shown))
     shown[sample := rest[: terms.sample]] = True
     hits = int(data.truth[sample].sum())
-    missed = withheld_at_most(len(rest), len(sample), hits, terms.confidence)
+    missed = withheld_at_most(
+        len(rest), len(sample), hits, confidence_of_attempt(terms.confidence, 0)
+    )
     return shown, recall_of(int(data.truth[shown].sum()), missed)
 
 

@@ -1,0 +1,181 @@
+"""From the files that `disclose produce` names to the deposit, which is read once and then kept."""
+
+import hashlib
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+import numpy as np
+import typer
+
+from launch.cli.documents import custodian_and_path
+from launch.cli.options import Source
+from launch.cli.source import Loaded, load_featuriser, load_source
+from launch.cli.terminal import progress_display, warn
+from launch.hosts import status
+from launch.hosts.accounts import CLAWED_BACK, dealt_with
+from launch.hosts.deposit import Deposit
+from launch.hosts.host import Host
+from launch.hosts.renewal import CACHE, inherited
+from launch.reporting.plan import foresee
+from launch.review.desk import identity
+from protocol.documents.intake import CONFLICT, DealtWith
+from protocol.documents.redaction import PrivilegeClaim
+from protocol.documents.version2.files import NEEDS_TESSERACT
+from protocol.errors import BadInput
+from protocol.features.corpus import Corpus
+from protocol.features.featuriser import Featuriser, digest, shareable
+from protocol.features.fitted import Fitted
+from protocol.features.text import Words
+
+_LABELS = "labels as given"
+
+
+def deposit_for(
+    host: Host,
+    data: Sequence[Path],
+    source: Source,
+    privileged: str | None,
+    yes: bool,
+    screen: bool,
+) -> Deposit | None:
+    """The deposit with which the matter began, or else a new one. None if it is over and gone.
+
+    Raises BadInput if the files cannot be deposited, or the labels have changed since they were.
+    """
+    state, given = host.state, _labels_as_given(data, source, privileged)
+    if state.get(status.BEGUN) and (kept := Deposit.saved(state)):
+        before = msgspec.msgpack.decode(state.get(_LABELS) or b"")
+        if any(before.get(name, one) != one for name, one in given.items()):
+            raise BadInput(
+                "the labels or claims of privilege differ from those deposited in this matter. "
+                "Restore the file and the options of the first run; or, to use the new ones, see "
+                "`disclose matter renew`"
+            )
+        warn("Going on with the documents that were deposited. No source is read again.")
+        return kept
+    if status.verdict(state):
+        return None
+    if state.get(status.ENDED):
+        raise BadInput("this matter was ended here, and what it needs has been deleted")
+    deposit = _read(host, data, source, privileged, yes, screen)
+    with progress_display() as progress, state.transaction():
+        deposit.save(state, progress)
+        state.put(_LABELS, msgspec.msgpack.encode(given))
+        if source.cache:
+            state.put(CACHE, bytes(source.cache.resolve()))
+    return deposit
+
+
+def _labels_as_given(
+    data: Sequence[Path], source: Source, privileged: str | None
+) -> dict[str, str]:
+    """The options that choose them, and the hash of each file that holds them, if it is there."""
+    options = source.label, source.positive, privileged, source.basis, source.description
+    given = {"options": repr(options)}
+    paths = [source.labels] if source.labels else [custodian_and_path(one)[1] for one in data]
+    for at, path in enumerate(paths):
+        if path.is_file():
+            with path.open("rb") as file:
+                given[f"file {at}"] = hashlib.file_digest(file, "sha256").hexdigest()
+    return given
+
+
+def _read(
+    host: Host,
+    data: Sequence[Path],
+    source: Source,
+    privileged: str | None,
+    yes: bool,
+    screen: bool,
+) -> Deposit:
+    agreed, policy = host.matter.agreement, host.matter.agreement.policy
+    if source.truth or (source.label is None and not policy.labels_on_request):
+        raise BadInput("give your labels with --label COL; a real matter takes no --truth")
+    clawed_back = {
+        id_: msgspec.msgpack.decode(host.state.get(CLAWED_BACK + id_) or b"", type=PrivilegeClaim)
+        for id_ in host.state.names(CLAWED_BACK)
+    }
+    with progress_display() as progress:
+        loaded = load_source(
+            data,
+            source,
+            progress,
+            privileged,
+            policy,
+            agreed.scope,
+            _dealt_with(host, source.after or []),
+            _featuriser(host, source),
+            clawed_back,
+            merge=agreed.first_format > 1,  # its batches are recognised by the rows that they had
+        )
+    corpus, labels = loaded.inputs.corpus(), loaded.inputs.producer.labels
+    if screen and not loaded.intake:
+        raise BadInput("a table's row cannot be privileged, so there is nothing to --screen")
+    if not (policy.blank_labels or policy.labels_on_request):
+        loaded.inputs.require_labels(loaded.inputs.with_text, "The proof needs them all")
+    positions = _positions(loaded, corpus) if agreed.renews else {}
+    if lost := len(set(inherited(host.state).released or ()).difference(positions)):
+        _confirm(f"{lost:,} documents that were released before are not among these", yes)
+    _confirm_reading(loaded.notices, yes)
+    _preview(host, corpus, labels, yes)
+    return Deposit(corpus, labels, list(loaded.protected), positions)
+
+
+def _featuriser(host: Host, source: Source) -> Featuriser:
+    assert source.featuriser
+    agreed, saved = host.matter.agreement, load_featuriser(source.featuriser)
+    if agreed.featuriser not in (digest(saved), digest(shareable(saved))):
+        raise BadInput(f"{source.featuriser}: not the featuriser that the matter file pins")
+    is_pinned_whole = isinstance(saved, Fitted) and agreed.featuriser == digest(saved)
+    return Words(agreed.policy.dimensions) if is_pinned_whole else saved
+
+
+def _positions(loaded: Loaded, corpus: Corpus) -> dict[bytes, int]:
+    documents = map(corpus.document, range(len(corpus.features)))
+    positions = {identity(one.id, one.content): at for at, one in enumerate(documents)}
+    for at, group in enumerate(loaded.intake.groups if loaded.intake else ()):
+        assert loaded.intake
+        for one in map(loaded.intake.collected.documents.__getitem__, group if group[1:] else ()):
+            positions.setdefault(identity(one.id, one.content), at)
+    return positions
+
+
+def _dealt_with(host: Host, folders: list[Path]) -> DealtWith:
+    """Leaving out anything else would withhold it in silence."""
+    agreed = host.matter.agreement
+    earlier = dealt_with(folders, agreed.request, is_real=True)
+    if earlier.matters != set(named := agreed.earlier.matters if agreed.earlier else ()):
+        raise BadInput(
+            f"the matter file follows {len(named)} earlier matters. Give --after once for each, "
+            "with your folder for it or its production, and for no other"
+        )
+    return earlier
+
+
+def _preview(host: Host, corpus: Corpus, labels: np.ndarray, yes: bool) -> None:
+    with progress_display() as progress:
+        outlook, everything = foresee(corpus, labels, host.matter.agreement.policy, progress)
+    warn(outlook)
+    if everything and not yes:
+        question = "EVERY document would be disclosed. Deposit anyway?"
+        if not sys.stdin.isatty():
+            raise BadInput("every document would be disclosed; nothing was deposited. See --yes")
+        if not typer.confirm(question, err=True):
+            raise BadInput("nothing was deposited")
+
+
+def _confirm_reading(notices: list[tuple[str, str, str]], yes: bool) -> None:
+    """Each can be mended now, and not after the deposit."""
+    for kind, problem in (
+        (CONFLICT, "have duplicates with another label"),
+        (NEEDS_TESSERACT, "have scans that Tesseract would read"),
+    ):
+        if count := len({id_ for id_, its, _ in notices if its == kind}):
+            _confirm(f"{count:,} documents {problem}", yes)
+
+
+def _confirm(problem: str, yes: bool) -> None:
+    if not (yes or (sys.stdin.isatty() and typer.confirm(f"{problem}. Deposit anyway?", err=True))):
+        raise BadInput(f"{problem}; nothing was deposited. Mend that, or see --yes")
