@@ -37,12 +37,12 @@ def test_an_altered_message_stops_the_matter_or_changes_nothing(kind, cheater):
         for at, way in enumerate(WAYS)
         if kind in EVERY_WAY or (number + number // 4 + int(cheater[-1])) % len(WAYS) == at
     ]
-    if not WHOLE:
-        plans = random.Random(kind + cheater).sample(
-            plans, 8 if kind in EVERY_WAY else 1 if kind in STRIDES else 2
-        )
+    wanted = len(plans) if WHOLE else 8 if kind in EVERY_WAY else 1 if kind in STRIDES else 2
     counts = Counter()
-    for number, way in plans:
+    for number, way in random.Random(kind + cheater).sample(plans, len(plans)):
+        # Silence stops any engine, and an empty message cannot be altered: neither shows a check.
+        if counts["caught"] and counts.total() - counts["unaltered"] >= wanted:
+            break
         ended = MATTERS[kind]({cheater: (tap := Tap(number, way))})
         try:
             assert_harmless(ended, honest, cheater)
@@ -50,8 +50,10 @@ def test_an_altered_message_stops_the_matter_or_changes_nothing(kind, cheater):
         except AssertionError as error:
             error.add_note(f"message {number}, {way}")
             raise
-        counts["stopped" if ended.stopped else "honest" if tap.altered else "unaltered"] += 1
-    assert counts["stopped"] or len(plans) <= 2
+        assert tap.altered or not ended.stopped
+        stop = "silenced" if way == "silence" else "caught"
+        counts[stop if ended.stopped else "honest" if tap.altered else "unaltered"] += 1
+    assert counts["caught"]
     print(f"\n{kind}, {cheater}: {sent[cheater]} messages, {dict(counts)}")
 
 

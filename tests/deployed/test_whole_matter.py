@@ -22,6 +22,13 @@ POLICIES = {
 }
 
 
+def add_lunches(home, numbers):
+    with (home / "labels.csv").open("a") as labels:
+        for at in numbers:
+            (home / f"mail/{at}.eml").write_text(f"Subject: note {at}\n\nlunch soup menu n{at}\n")
+            labels.write(f"\n{at}.eml,0,")
+
+
 @pytest.mark.parametrize("policy", POLICIES)
 def test_each_policy_ends_in_a_production_that_verifies(organisations, disclose, policy):
     everyone = organisations().agree(disclose, *POLICIES[policy])
@@ -30,13 +37,18 @@ def test_each_policy_ends_in_a_production_that_verifies(organisations, disclose,
     if policy == "in camera":  # and here she labels her blanks there
         labels = everyone.root / "producer/labels.csv"
         labels.write_text(re.sub(r"(0[5-9].eml),.", r"\1,", labels.read_text()))
+    if policy == "recall":  # among 32 documents, the proof of 80% would have to show them all
+        add_lunches(everyone.root / "producer", range(32, 200))
     for role in ROLES if policy == "audit" else reversed(ROLES):
         everyone.start(role)
     report = everyone.finish()
     assert set(filter(is_responsive, report["disclosed"])) == FIRE - {"01.eml"}
     assert report["privileged"] == 1
     assert "MB sent by the requester" in everyone.log("requester")
-    assert len(report["disclosed"]) < 31 or policy in ("discover", "recall")
+    assert len(report["disclosed"]) < report["documents"] - report["privileged"]
+    if policy == "recall":
+        unsampled = report["audit"]["population"] - report["audit"]["sample"]
+        assert len(report["disclosed"]) == 200 - 1 - unsampled
     assert policy != "in camera" or len(report["disclosed"]) == 7
     assert policy != "recall" or "of the agreed 80%" in everyone.log("requester")
     assert policy != "strict" or report["outcome"] == "corrected"
