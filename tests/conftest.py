@@ -6,6 +6,7 @@ import pytest
 from known_cases import FOLDER
 
 from launch.cli import main
+from launch.local import fork_server
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -16,11 +17,21 @@ def own_cache(tmp_path_factory):
     os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "may_skip: its skip is no failure, even with NO_SKIPS=1")
+@pytest.fixture(scope="session", autouse=True)
+def warm_fork_servers():
+    """They stay up, and import once what each role of a study or a discovery would import."""
+    usual, slow = fork_server.shared_fork_server, ("opendp.prelude", "sklearn.svm")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(fork_server, "IDLE_SECONDS", 3600)
+        patch.setattr(fork_server, "shared_fork_server", lambda *modules: usual(*modules, *slow))
+        yield
 
 
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
 def pytest_collection_modifyitems(config, items):
+    for item in items:
+        if (quick := item.get_closest_marker("slow_but")) and item.callspec.id not in quick.args:
+            item.add_marker("slow")
     if not os.environ.get("EVERY_CASE"):
         config.hook.pytest_deselected(
             items=[one for one in items if one.get_closest_marker("long")]

@@ -4,14 +4,30 @@ import json
 import os
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
+from launch.cli import app
 from launch.cli import main as disclose
 from launch.matter.state import State
 from launch.net.network import Network
 from protocol.documents import extraction
+from protocol.documents.terms import terms_of
+from protocol.errors import BadInput
+
+# Once, in the fork server, what each command would otherwise load or work out for itself.
+with suppress(BadInput):
+    app(["matter", "status", "--home", os.devnull])
+terms_of("")
+extraction.extractor_versions()
+
+# A killed process loses nothing that it has written, so there is no need to wait for the disk.
+_execute = State.execute
+State.execute = lambda state, sql, *more: _execute(
+    state, sql.replace("synchronous = EXTRA", "synchronous = OFF"), *more
+)
 
 
 def main(line):

@@ -69,10 +69,10 @@ def honest(values, labels):
     return Producer(corpus_of(values), np.array(labels, bool).__getitem__)
 
 
-def corpus_of_texts(texts, private=False):
+def corpus_of_texts(texts, private=False, dimensions=8):
     """Its ids are the positions, from 0. Only a policy that ranks can take `private` features."""
     documents = [Document(str(at), text.encode(), "text") for at, text in enumerate(texts)]
-    return text_corpus(documents, texts, 4 if private else 8, private=private)
+    return text_corpus(documents, texts, 4 if private else dimensions, private=private)
 
 
 def producing(corpus, labels):

@@ -6,6 +6,7 @@ later sent. When its launcher goes, however abruptly, it ends all its children.
 
 import atexit
 import contextlib
+import gc
 import importlib
 import math
 import os
@@ -156,6 +157,7 @@ def _serve(launcher: socket.socket, entry: str, preload: list[str]) -> None:
     main = importlib.import_module(entry).main
     for module in preload:
         importlib.import_module(module)
+    gc.freeze()  # or each child would copy every page of the imports to collect its garbage
     children: set[int] = set()
     signal.signal(signal.SIGTERM, lambda *_: launcher.shutdown(socket.SHUT_RDWR))
     with contextlib.suppress(OSError):

@@ -28,7 +28,8 @@ POLICIES = {
 
 def played(terms, marked, labels):
     """Gives the matter, and whether the first document's features were opened to the parties."""
-    corpus, seen = replace(corpus_of_texts(TEXTS), privileged=marked), []
+    dimensions = 4 if terms == POLICIES["oblivious"] else 8  # its work grows steeply with them
+    corpus, seen = replace(corpus_of_texts(TEXTS, dimensions=dimensions), privileged=marked), []
     assert (corpus.features == corpus.features[0]).all(1).sum() == 1
 
     def watch(party):

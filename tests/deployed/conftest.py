@@ -18,12 +18,14 @@ def fork_server():
         "launch.rados.hosts",
         "opendp.prelude",
         "launch.reporting.plan",
+        "launch.reporting.report",
+        "launch.review.server",
+        "launch.cli.depositing",
+        "launch.hosts.folder",
     )
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", os.pathsep.join(map(str, Path(__file__).parents[1:3])))
-        started = ForkServer(
-            "doomed_command", *slow, "launch.review.server", "launch.reporting.report"
-        )
+        started = ForkServer("doomed_command", *slow)
     yield started
     started.close()
 

@@ -15,6 +15,18 @@ from organisations import PORTS
 from launch.net.ports import free_ports
 
 ROOT = Path(__file__).parents[2]
+# The guide asks every role for a batch once a second, which takes the cores from the matter.
+SLEEP_UNTIL_A_MOVE = """
+exec &> log
+sleep() {
+  for _ in {1..200}; do
+    moves=$(grep -c 'Your move' log || true)
+    [[ $moves == ${seen:-0} && ! -e requester/production/manifest.json ]] || break
+    command sleep 0.1
+  done
+  seen=$moves
+}
+"""
 
 
 def shell(*arguments, cwd):
@@ -33,7 +45,8 @@ def test_the_guide_ends_in_a_verified_production(tmp_path):
     script = "".join(re.findall(r"^```sh\n(.*?)^```", guide, re.DOTALL | re.MULTILINE))
     for number, port in enumerate(free_ports(3, PORTS), 7101):
         script = script.replace(f":{number}", f":{port}")
-    assert shell("-ec", script, cwd=tmp_path) == 0
+    status = shell("-ec", SLEEP_UNTIL_A_MOVE + script, cwd=tmp_path)
+    assert status == 0, (tmp_path / "log").read_text()
     report = json.loads((tmp_path / "requester/production/report.json").read_text())
     assert (report["outcome"], len(report["overturned"])) == ("audited", 4)
 
