@@ -1,6 +1,7 @@
 import os
 import sys
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
 import pytest
 from known_cases import FOLDER
@@ -30,7 +31,8 @@ def warm_fork_servers():
 @pytest.hookimpl(tryfirst=True)  # before `-m` selects
 def pytest_collection_modifyitems(config, items):
     for item in items:
-        if (quick := item.get_closest_marker("slow_but")) and item.callspec.id not in quick.args:
+        quick = item.get_closest_marker("slow_but")
+        if quick and not any(fnmatchcase(item.callspec.id, pattern) for pattern in quick.args):
             item.add_marker("slow")
     if not os.environ.get("EVERY_CASE"):
         config.hook.pytest_deselected(

@@ -28,6 +28,7 @@ def test_examples_run(name, tmp_path, monkeypatch):
     runpy.run_path("examples.py")
 
 
+@pytest.mark.slow
 def test_the_notebook_goes_from_a_frame_to_a_figure(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     cells = json.loads((ROOT / "docs/notebook.ipynb").read_text())["cells"]

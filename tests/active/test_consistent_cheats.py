@@ -107,6 +107,7 @@ def shifting(method, what, change):
 
 
 @CHEATERS
+@pytest.mark.slow_but("party 1")
 def test_a_party_that_helps_a_forged_proof(cheater):
     """She shows only the first row, and gives no weights at all for the rest."""
 
@@ -138,6 +139,7 @@ def test_a_party_that_helps_a_forged_proof(cheater):
 
 
 @CHEATERS
+@pytest.mark.slow_but("party 2")
 def test_a_party_that_has_undisclosed_keys_released(cheater):
     crooked = {cheater: shifting("open_bits", "which rows are produced", everywhere(1))}
     expected = MATTERS["discovery"]({})
@@ -171,6 +173,7 @@ def test_a_party_cannot_frame_the_producer(cheater):
 @pytest.mark.parametrize("victim", ["party 1", "producer"])
 @pytest.mark.parametrize("kind", ["fault", "lost", "refused"])
 @pytest.mark.parametrize("witness", ["party 3", "party 1", "producer"])
+@pytest.mark.slow_but("party 3-*")
 def test_a_notice_to_one_party_alone_frames_nobody(witness, kind, victim):
     error = {"fault": PeerFault, "lost": LinkLost, "refused": Refused}[kind](
         victim, "lies", witness
@@ -191,6 +194,7 @@ def test_a_notice_to_one_party_alone_frames_nobody(witness, kind, victim):
 
 
 @pytest.mark.parametrize("solver", ["certified", "oblivious"])
+@pytest.mark.slow_but("certified")
 def test_what_a_cap_keeps_back_is_opened_to_no_party(solver):
     matter = stage(honest(LINE, TRUTH), TRUTH, terms=Strict(solver, cap=4))
     assert (matter.outcome, matter.disclosed) == ("capped", set())

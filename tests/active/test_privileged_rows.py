@@ -45,6 +45,7 @@ def played(terms, marked, labels):
 @pytest.mark.parametrize(
     ("policy", "hidden"), [("strict", 0), *((policy, 1) for policy in POLICIES)]
 )
+@pytest.mark.slow_but("strict-*", "discovery-*", "audit-*")
 def test_no_party_is_shown_its_features(policy, hidden):
     labels = TRUTH & (np.arange(24) != 7 if hidden else True)
     matter, opened = played(POLICIES[policy], [0], labels)

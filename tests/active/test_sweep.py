@@ -29,6 +29,9 @@ def undisturbed(kind):
 @pytest.mark.timeout(0 if WHOLE else 300)
 @pytest.mark.parametrize("cheater", committee(3))
 @pytest.mark.parametrize("kind", MATTERS)
+@pytest.mark.slow_but(
+    "strict-party 1", "discovery-party 2", "audit-party 3", "recall-party 2", "rados-party 1"
+)
 def test_an_altered_message_stops_the_matter_or_changes_nothing(kind, cheater):
     honest, sent = undisturbed(kind)
     plans = [

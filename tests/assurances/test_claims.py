@@ -163,6 +163,7 @@ def are_near(one, other):
 
 
 @pytest.mark.parametrize("solver", ["certified", "oblivious"])
+@pytest.mark.slow_but("certified")
 def test_a_responsive_row_just_outside_the_cone_is_disclosed(disclose, tmp_path, solver):
     table = (FOLDER / "close-call.csv").read_text().replace("D0003,0,0,0,0", "D0003,0,0,0,1")
     (path := tmp_path / "close.csv").write_text(table)

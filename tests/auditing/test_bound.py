@@ -46,6 +46,7 @@ def assessed(sample, population, confidence):
 
 
 @pytest.mark.parametrize("hidden", [6, 15, 60])
+@pytest.mark.slow_but("15")
 def test_simulated_audits_cover_the_true_recall(hidden):
     covered = []
     for seed in range(400):

@@ -21,6 +21,7 @@ def load(name):
 
 
 @pytest.mark.parametrize("name", FOUND_AT_LEAST)
+@pytest.mark.slow
 def test_the_ranking_finds_documents_hidden_at_random(name):
     corpus, truth = load(name)
     found, shown = np.mean([ranking_outcome(corpus.features, truth, seed) for seed in range(5)], 0)
@@ -28,6 +29,7 @@ def test_the_ranking_finds_documents_hidden_at_random(name):
     assert shown <= 6
 
 
+@pytest.mark.slow
 def test_the_committee_discloses_what_the_reference_does():
     corpus, truth = load("Nagtegaal")
     terms = Audit.of({"seed": 0}, len(truth))

@@ -33,6 +33,7 @@ def test_the_weights_are_those_of_class_balanced_least_squares():
 
 # Ties at the cut, a wrong label of hers, no positive to rank by, and inseparable labels.
 @on_every_engine("seed", range(12), quick=[0, 7, 4, 9])
+@pytest.mark.slow_but("[0-3]-*")
 def test_matters_equal_the_reference(seed, engine):
     values, labels, truth = random_matter(seed) if seed < 9 else noisy_matter(seed)
     terms = Audit(sample=0, depth=[0.1, 0.3, 1][seed % 3] if seed < 9 else 0.1, rehearsal_seed=1)

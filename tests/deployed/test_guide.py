@@ -40,6 +40,7 @@ def shell(*arguments, cwd):
                 os.killpg(bash.pid, signal.SIGTERM)
 
 
+@pytest.mark.slow
 def test_the_guide_ends_in_a_verified_production(tmp_path):
     guide = (ROOT / "docs/deployment.md").read_text()
     script = "".join(re.findall(r"^```sh\n(.*?)^```", guide, re.DOTALL | re.MULTILINE))

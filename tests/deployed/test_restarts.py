@@ -29,6 +29,7 @@ def kept(everyone):
 
 @pytest.mark.timeout(0 if EVERYWHERE else 600)
 @pytest.mark.parametrize("policy", POLICIES)
+@pytest.mark.slow_but("strict")
 def test_a_killed_role_changes_nothing(organisations, disclose, policy, capsys):
     template = organisations("template").agree(disclose, *POLICIES[policy])
     for role in ROLES:  # equal seeds make the coin and the shuffle comparable between runs

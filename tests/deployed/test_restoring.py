@@ -88,6 +88,7 @@ def facts(everyone, role):
     }
 
 
+@pytest.mark.slow
 def test_a_role_with_its_key_alone_pauses_the_matter(organisations, disclose):
     everyone = under_review(organisations().agree(disclose))
     for role in ("producer", *PARTIES):
@@ -137,6 +138,7 @@ def test_the_folder_itself_shows_a_missing_or_older_state(organisations, disclos
 @pytest.mark.parametrize(
     "terms", [(), (*DISCOVERY, "--security", "passive")], ids=["recall", "passive discovery"]
 )
+@pytest.mark.slow
 def test_each_role_in_turn_is_restored_after_the_others_have_finished(
     organisations, disclose, terms
 ):
@@ -164,6 +166,7 @@ def test_each_role_in_turn_is_restored_after_the_others_have_finished(
     assert_nobody_blamed(everyone)
 
 
+@pytest.mark.slow
 def test_a_restored_requester_is_told_whom_to_ask_and_which_answers_stand(organisations, disclose):
     everyone = under_review(organisations().agree(disclose))
     everyone.finish()
@@ -219,6 +222,7 @@ def test_two_early_parties_pause_until_one_is_restored(organisations, disclose):
 
 
 @pytest.mark.parametrize("security", ["active", "passive"])
+@pytest.mark.slow_but("active")
 def test_a_changed_answer_does_not_spoil_a_party_with_an_early_backup(
     organisations, disclose, security
 ):
@@ -242,6 +246,7 @@ def test_a_changed_answer_does_not_spoil_a_party_with_an_early_backup(
     [("noisy-rados",), ("noisy-moments", "--security", "passive"), ("noisy-examples",)],
     ids=lambda options: options[0],
 )
+@pytest.mark.slow
 def test_early_backups_in_a_study_add_the_same_noise(study, options):  # noqa: F811
     everyone = study("--mechanism", *options, "--epsilon", 1, "--craft", "--rados", 10)
     for role in (early := ("owner1", "party2")):
@@ -257,6 +262,7 @@ def test_early_backups_in_a_study_add_the_same_noise(study, options):  # noqa: F
     assert play(everyone) == first
 
 
+@pytest.mark.slow
 def test_an_owner_who_loses_the_ledger_cannot_spend_the_budget_twice(study, disclose):  # noqa: F811
     def spent():
         found = json.loads(disclose("rados", "spent", "--home", "owner1", "--json").out)

@@ -103,6 +103,7 @@ def test_a_study_with_deaths_learns_and_is_charged_once(study, disclose):
     ],
     ids=lambda options: options[1],
 )
+@pytest.mark.slow_but("noisy-moments")
 def test_a_receiver_who_pleads_a_restart_gets_the_same_noise(study, options):
     everyone = study(*options, "--epsilon", 1, "--craft", "--rados", 10)
     first = play(everyone)
@@ -142,6 +143,7 @@ def test_a_role_that_lost_its_noise_cannot_join_again(study, disclose):
 
 
 @pytest.mark.parametrize(("role", "security"), [("party1", "active"), ("owner1", "passive")])
+@pytest.mark.slow_but("owner1-*")
 def test_a_role_that_has_lost_its_home_pauses_the_study(study, role, security):
     everyone = study(*NEWTON, "--steps", 1, "--security", security)
     first = play(everyone)

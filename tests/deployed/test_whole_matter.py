@@ -69,6 +69,7 @@ def test_each_policy_ends_in_a_production_that_verifies(organisations, disclose,
         assert (status["outcome"], status["move"]) == (report["outcome"], None)
 
 
+@pytest.mark.slow
 def test_people_review_a_dispute_in_a_browser(organisations, disclose, page):  # noqa: F811
     with socket.create_server(("127.0.0.1", 0)) as bait:
         image = f"http://127.0.0.1:{bait.getsockname()[1]}/pixel.png"
@@ -100,6 +101,7 @@ def test_people_review_a_dispute_in_a_browser(organisations, disclose, page):  #
             bait.accept()
 
 
+@pytest.mark.slow
 def test_strangers_and_doubles_do_not_disturb_a_running_matter(organisations, disclose):
     everyone = organisations().agree(disclose, *POLICIES["audit"])
     shutil.copytree(everyone.root / "court", everyone.root / "court-double")
@@ -131,6 +133,7 @@ def test_strangers_and_doubles_do_not_disturb_a_running_matter(organisations, di
 
 
 @pytest.mark.parametrize("odd", ["requester", "party3"])
+@pytest.mark.slow_but("party3")
 def test_a_different_matter_file_is_refused_before_any_share_moves(organisations, disclose, odd):
     everyone = organisations().agree(disclose, *POLICIES["audit"])
     agreed = (everyone.root / "matter.toml").read_text()
@@ -168,6 +171,7 @@ def test_a_certificate_that_the_other_side_does_not_pin(organisations, disclose,
     assert message in everyone.log("court")
 
 
+@pytest.mark.slow
 def test_no_role_needs_the_producer_s_libraries(organisations, disclose):
     everyone = organisations().agree(disclose, *POLICIES["strict"])
     for role in ROLES:
@@ -176,6 +180,7 @@ def test_no_role_needs_the_producer_s_libraries(organisations, disclose):
 
 
 @pytest.mark.parametrize("option", [None, "--screen", "--no-screen"])
+@pytest.mark.slow_but("None")
 def test_what_the_producer_screens(organisations, disclose, option):
     everyone = organisations().agree(disclose, "--recall", 0.5)
     everyone.more = {"producer": [option] if option else []}
@@ -189,6 +194,7 @@ def test_what_the_producer_screens(organisations, disclose, option):
     assert shown - called - {"02.eml"}
 
 
+@pytest.mark.slow
 def test_a_restart_uses_what_was_deposited(organisations, disclose):
     everyone = organisations().agree(disclose, *POLICIES["audit"])
     for role in ROLES:

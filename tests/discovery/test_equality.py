@@ -35,6 +35,7 @@ def test_the_two_exact_solvers_agree(seed):
 
 # Verified and corrected under each of the two checks, and a sample of one class.
 @on_every_engine("seed", range(20), quick=[0, 1, 4, 7, 3])
+@pytest.mark.slow_but("[0-4]-*")
 def test_random_matters_equal_the_reference(seed, engine):
     values, labels, truth = random_matter(seed)
     sample = list(range(0, len(values), 2))

@@ -58,6 +58,7 @@ def test_absent_public_sets_are_named(disclose, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["critical-points", "lying", "discovery", "recall"])
+@pytest.mark.slow_but("recall")
 def test_inseparable_data_has_results_too(name, tmp_path):
     random = np.random.default_rng(0)
     noise = sources.Dataset.of(sources.OWN, random.normal(size=(40, 2)), np.arange(40) % 2 == 0)

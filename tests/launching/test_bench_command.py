@@ -91,6 +91,7 @@ def assert_right(name, figures, seconds):
     "name",
     [pytest.param(one, marks=[pytest.mark.long] * (one in SLOW_TO_START)) for one in BENCHMARKS],
 )
+@pytest.mark.slow_but("solver", "*recall*", "review", "crafting", "radoboost", "two-parties")
 def test_each_benchmark_gives_figures(disclose, name):
     started = time.monotonic()
     ended = disclose("bench", name, "--quick", "--json")

@@ -1,6 +1,7 @@
 """Both engines against the exact cases and against the paper's Algorithm 1."""
 
 import numpy as np
+import pytest
 from engines import on_every_engine
 from known_cases import EXPECTED, load_case
 from staging import corpus_of, honest, random_matter, stage
@@ -20,6 +21,7 @@ QUICK = [
 
 
 @on_every_engine("name", EXPECTED, quick=QUICK)
+@pytest.mark.slow_but("lattice-*", "producer-*", "*-not-separable-*", "one-document-*")
 def test_exact_cases_in_separate_processes(name, engine):
     case = load_case(name)
     how = {"ids": case.ids, "engine": engine, "forfeit_all": True}
@@ -30,6 +32,7 @@ def test_exact_cases_in_separate_processes(name, engine):
 
 # The truth; labels that hide some, claim too many or claim none; and two inseparable lies.
 @on_every_engine("seed", range(25), quick=[0, 22, 17, 4, 3, 18])
+@pytest.mark.slow_but("[0-4]-*")
 def test_random_matters_equal_the_reference(seed, engine):
     values, labels, truth = random_matter(seed)
     expected = critical_points_protocol(

@@ -83,6 +83,7 @@ def solved(values, labels, truth):
 
 
 @pytest.mark.parametrize("kind", range(7))
+@pytest.mark.slow_but("[01]")
 def test_awkward_tables_equal_the_reference_or_stop(kind):
     endings = Counter()
     for seed in range(kind, 420, 7):
@@ -108,6 +109,7 @@ def test_awkward_tables_equal_the_reference_or_stop(kind):
         for way in WAYS
     ],
 )
+@pytest.mark.slow_but("[1-3]-*-certified", "1-*-oblivious")
 def test_whole_matters_equal_the_reference_or_stop(seed, engine, solver):
     values, labels, truth = awkward_matter(seed)
     expected = reference(values, labels, truth)

@@ -26,6 +26,7 @@ EVERY = [(name, engine) for name in EXPECTED for engine in ("mpc", PASSIVE)]
 
 
 @pytest.mark.parametrize(("name", "engine"), EVERY if os.environ.get("EVERY_CASE") else QUICK)
+@pytest.mark.slow_but("close-call-*", "one-document-*")
 def test_exact_cases(name, engine):
     case = load_case(name)
     result = api.run(

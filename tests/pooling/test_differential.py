@@ -181,6 +181,7 @@ def test_training_opens_only_the_classifier_and_the_docs_name_every_opening():
         np.array([[-7], [-5], [2]]),
     ],
 )
+@pytest.mark.slow_but("rados[01]")
 def test_boosting_at_the_edges_of_its_range(rados):
     digits, exponents = together(
         lambda party, shared: reveal(party, secure_radoboost(party, shared, range(6))), rados
@@ -249,6 +250,7 @@ def test_one_example_moves_a_step_by_no_more_than_the_noise_allows():
 
 
 @ENGINES
+@pytest.mark.slow_but("mpc", "plaintext")
 def test_tempered_boosting(engine):
     digits, exponents = pooled(engine, rounds=3, tempered=True, doubt=0.4)[0]
     expected = radoboost(

@@ -27,6 +27,7 @@ def load(name):
 
 
 @pytest.mark.parametrize("name", SETS)
+@pytest.mark.slow_but("abalone.csv")
 def test_the_published_error(name):
     assert abs(evaluate(*load(name)).error_percent - SETS[name][1]) <= 1.5
 
@@ -38,6 +39,7 @@ def test_the_published_error(name):
         pytest.param("magic04.data.gz", "mpc", marks=pytest.mark.long),
     ],
 )
+@pytest.mark.slow
 def test_a_hundred_secure_rounds_predict_as_plaintext_does(name, engine):
     values, labels = load(name)
     made = api.craft(
@@ -66,6 +68,7 @@ def test_default_training_comes_near_least_squares(name, most):
 @pytest.mark.parametrize(
     ("name", "best"), [("HTRU2", (3.9, 2.7, 2.7)), ("MAGIC", (22.4, 21.7, 21.3))]
 )
+@pytest.mark.slow
 def test_private_learning_is_within_half_a_point_of_a_curator(name, best):
     data = Dataset.of(name, *TABLES[name].load(real(TABLES[name].file)))
     for epsilon, target in zip((0.1, 1, 10), best, strict=True):

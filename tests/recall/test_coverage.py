@@ -41,11 +41,13 @@ def failures(cheat, runs=500):
 
 
 @pytest.mark.parametrize("cheat", CHEATS)
+@pytest.mark.slow_but("no text")
 def test_simulated_matters_cover_the_true_recall(cheat):
     assert failures(cheat) <= 0.05
 
 
 @pytest.mark.parametrize("fault", ["risk", "count", "unjudged"])
+@pytest.mark.slow_but("count")
 def test_an_optimistic_bound_fails_that_test(fault, monkeypatch):
     reached, draw = Ledger._reached, recall_bound.Draw
     if fault == "risk":

@@ -64,6 +64,7 @@ def test_the_trusted_providers_are_never_asked(monkeypatch):
     assert_computes()
 
 
+@pytest.mark.slow
 def test_stock_crypten_works_beside_ours_and_lends_it_nothing():
     program = """
 from secure.test_no_dealer import *
