@@ -52,6 +52,7 @@ def test_random_matters_equal_the_reference(seed, engine):
 @pytest.mark.parametrize(
     ("engine", "sample", "lies"), [("mpc", 569, False), ("mpc", 300, True), ("plaintext", 90, True)]
 )
+@pytest.mark.slow_but("mpc-300-*", "plaintext-*")
 def test_breast_cancer_with_its_thin_margin(engine, sample, lies):
     values, benign = load_breast_cancer(return_X_y=True)
     truth = benign == 0

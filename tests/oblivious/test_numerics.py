@@ -59,6 +59,7 @@ def test_matters_in_general_position():
     assert sum(found == expected for found, expected in results) >= 0.99 * count
 
 
+@pytest.mark.slow
 def test_matters_full_of_ties_and_duplicates():
     for seed in range(60):
         found, expected = both(*random_matter(seed))

@@ -135,6 +135,7 @@ def test_the_feature_wise_window(engine):
 
 @ENGINES
 @pytest.mark.parametrize("support", [None, 0.2])
+@pytest.mark.slow_but("None-*")
 def test_noisy_rados(engine, support):
     found, noise, _, _ = pooled(engine, mechanism="noisy-rados", multiplier=Z, support=support)
     expected = mechanisms.noisy_rados(np.vstack(EDGES), masks(support=support), Z, noise)

@@ -91,6 +91,7 @@ def test_a_matter_and_its_report(parties):
     assert cost["online"]["rounds"] > 0
 
 
+@pytest.mark.slow
 def test_the_oblivious_solver_with_two_parties():
     result = api.run([[1], [5], [9], [2]], [0, 0, 1, 0], solver="oblivious", engine=Parties(2))
     assert result.disclosed == ["2", "3"]
