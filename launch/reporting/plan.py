@@ -129,7 +129,8 @@ def summary(
         "Recommended": f"--policy {found.recommended}. {found.reason}",
     }
     table = ["Dimensions  In the way  Strict shows  Strict MB  Audit MB"] + [
-        f"{one.dimensions:>10,}{one.in_the_way:>12,}{one.strict_negatives:>14,}"
+        f"{one.dimensions:>10,}{one.in_the_way:>12,}"
+        f"{'stops' if one.in_the_way else format(one.strict_negatives, ','):>14}"
         f"{one.strict_megabytes:>11,.0f}{one.audit_megabytes:>10,.0f}"
         for one in found.widths
     ]

@@ -196,8 +196,8 @@ def _reviewers_line(audit: Assurance) -> str:
     if not audit.requester_tested:
         return "No responsive document of the producer's choosing tested the requester's review."
     line = (
-        f"The requester missed {audit.requester_missed:,} of {audit.requester_tested:,} documents "
-        "that were settled as responsive, and did not need his yes to be found."
+        f"The requester missed {audit.requester_missed:,} of {audit.requester_tested:,} responsive "
+        "documents that the producer or the court found."
     )
     if audit.reread:
         line += f" The court read again {count_of_documents(audit.reread)} that he had cleared."
