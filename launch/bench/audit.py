@@ -14,7 +14,7 @@ from launch.local.inputs import MatterInputs
 from launch.local.rehearsal import assign, play
 from mpc.ring import Ring
 from plaintext_ref.audit import least_squares, rank_until_settled
-from protocol.features.corpus import DIMENSIONS, Corpus
+from protocol.features.corpus import Corpus
 from protocol.policies import Terms
 from protocol.policies.audit import Audit
 from protocol.progress import silent
@@ -49,7 +49,7 @@ def ranking_outcome(features: Ring, truth: np.ndarray, seed: int | None) -> tupl
 def hidden_documents_found(quick: bool) -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as folder:
         for name, published, path in available(quick, Path(folder), list(FOUND_AT_LEAST)):
-            corpus, truth = published.load(path)
+            corpus, truth = published.load(path, Audit.dimensions)
             outcomes = [ranking_outcome(corpus.features, truth, seed) for seed in range(5)]
             found, shown = np.mean(outcomes, 0)
             worst = ranking_outcome(corpus.features, truth, None)
@@ -73,7 +73,7 @@ class _Measured:
 
 
 def audit_against_reading(quick: bool) -> Iterator[Figure]:
-    return against_reading(quick, _audit, "Secure audit", 5)
+    return against_reading(quick, _audit, "Secure audit", 5, Audit.dimensions)
 
 
 def _audit(corpus: Corpus, truth: np.ndarray) -> tuple[np.ndarray, Terms]:
@@ -81,7 +81,7 @@ def _audit(corpus: Corpus, truth: np.ndarray) -> tuple[np.ndarray, Terms]:
 
 
 def against_reading(
-    quick: bool, matter: Matter, title: str, at_most: float, dimensions: int = DIMENSIONS
+    quick: bool, matter: Matter, title: str, at_most: float, dimensions: int
 ) -> Iterator[Figure]:
     measure = partial(_measure, matter, dimensions)
     with tempfile.TemporaryDirectory() as folder:

@@ -56,7 +56,7 @@ def _audit(
         Audit.of({}, data.documents),
         (np.flatnonzero(claimed), np.flatnonzero(data.truth)),
     )
-    features, depth = data.features[:, : Audit.dimensions], terms.places(int((~claimed).sum()))
+    features, depth = data.features, terms.places(int((~claimed).sum()))
     ranked = frozenset[int]().union(*rank_until_settled(features, *rows, depth).shown)
     shown = np.isin(np.arange(data.documents), list(ranked))
     rest = random.permutation(np.flatnonzero(~shown))
