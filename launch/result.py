@@ -245,7 +245,8 @@ class Result:
     def renewal(self) -> dict[str, Any]:
         """The signed facts of taking over from earlier matters, if this one did."""
         steps = self.record.steps if self.record else []
-        return next((step.facts for step in steps if step.kind == "renewal"), {})
+        facts = (step.facts for step in steps if step.kind in ("renewal", "carried"))
+        return {name: value for one in facts for name, value in one.items()}
 
     @property
     def account(self) -> Account:

@@ -119,6 +119,11 @@ def text_of(document: Document) -> Text:
     return text
 
 
+def identity(id: str, content: bytes) -> bytes:
+    """What a document is known by from one matter to the next, whatever is sealed with it."""
+    return hashlib.sha256(msgspec.msgpack.encode([id, content])).digest()
+
+
 def encoded(document: Document) -> bytes:
     """Three fields, which is format 1; four with `about`, format 2; five with `text`, format 3."""
     count = 5 if document.text else 4 if document.about else 3

@@ -72,10 +72,15 @@ def apply(
     matter: options.MatterFile, file: _File, production: _Production, home: options.Home = Path()
 ) -> None:
     """As the requester, remove the document from the production and from your own folder."""
-    from launch.hosts import clawing_back
+    from launch.hosts import clawing_back, delivery
     from launch.hosts.folder import open_host
 
     with open_host(matter, home, "requester", warn) as host:
+        if earlier := delivery.superseded_folders(host.state):
+            raise BadInput(
+                f"{earlier[0]} is the production from before the renewal, and may hold the "
+                f"document too. {production} replaces it, so delete it, and run this again"
+            )
         try:
             clawing_back.apply(host, ruled := _load(file), production.resolve())
         except OSError as error:
@@ -91,8 +96,8 @@ def apply(
 def _warn_of_copies(numbers: list[str]) -> None:
     if numbers:
         warn(
-            f"warning: a copy of it is {', '.join(numbers)}. That STAYS, unless the producer claws "
-            "back the document that holds it too. Tell her."
+            f"warning: it is copied or quoted in {', '.join(numbers)}. That STAYS, unless the "
+            "producer claws back the document that holds it too. Tell her."
         )
 
 

@@ -19,8 +19,8 @@ from launch.hosts.deposit import Deposit
 from launch.hosts.host import Host
 from launch.hosts.renewal import CACHE, inherited
 from launch.reporting.plan import foresee
-from launch.review.desk import identity
 from protocol.documents.intake import CONFLICT, DealtWith
+from protocol.documents.marks import Protected
 from protocol.documents.redaction import PrivilegeClaim
 from protocol.documents.version2.files import NEEDS_TESSERACT
 from protocol.errors import BadInput
@@ -28,6 +28,7 @@ from protocol.features.corpus import Corpus
 from protocol.features.featuriser import Featuriser, digest, shareable
 from protocol.features.fitted import Fitted
 from protocol.features.text import Words
+from protocol.sealing import Document, identity
 
 _LABELS = "labels as given"
 
@@ -97,6 +98,11 @@ def _read(
         id_: msgspec.msgpack.decode(host.state.get(CLAWED_BACK + id_) or b"", type=PrivilegeClaim)
         for id_ in host.state.names(CLAWED_BACK)
     }
+    screened = inherited(host.state).claims
+
+    def claim_of(one: Document) -> PrivilegeClaim | None:
+        return screened.get(identity(one.id, one.content)) or clawed_back.get(one.id)
+
     with progress_display() as progress:
         loaded = load_source(
             data,
@@ -107,7 +113,7 @@ def _read(
             agreed.scope,
             _dealt_with(host, source.after or []),
             _featuriser(host, source),
-            clawed_back,
+            claim_of if agreed.renews else None,
             merge=agreed.first_format > 1,  # its batches are recognised by the rows that they had
         )
     corpus, labels = loaded.inputs.corpus(), loaded.inputs.producer.labels
@@ -118,9 +124,21 @@ def _read(
     positions = _positions(loaded, corpus) if agreed.renews else {}
     if lost := len(set(inherited(host.state).released or ()).difference(positions)):
         _confirm(f"{lost:,} documents that were released before are not among these", yes)
+    if unknown := _known_by_fingerprint_alone(corpus):
+        _confirm(
+            f"{unknown:,} documents were privileged in an earlier matter, and their words are not "
+            "on file, so whatever quotes them would not be held unless they are among the sources",
+            yes,
+        )
     _confirm_reading(loaded.notices, yes)
     _preview(host, corpus, labels, yes)
     return Deposit(corpus, labels, list(loaded.protected), positions)
+
+
+def _known_by_fingerprint_alone(corpus: Corpus) -> int:
+    worded = {one.fingerprint for one in corpus.claimed_elsewhere if one.texts or one.files}
+    bare = (one for one in corpus.claimed_elsewhere if one == Protected(one.fingerprint))
+    return len({one.fingerprint for one in bare} - worded)
 
 
 def _featuriser(host: Host, source: Source) -> Featuriser:

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -27,7 +27,9 @@ from protocol.features.featuriser import MAX_FILE_BYTES, Featuriser, featuriser_
 from protocol.features.table import TableFeaturiser
 from protocol.policies.policy import Policy
 from protocol.progress import Progress
-from protocol.shelf import entries_of
+from protocol.sealing import Document
+
+ClaimOf = Callable[[Document], PrivilegeClaim | None]
 
 _LISTED = 5
 _NOTICE_FIELDS = "id", "kind", "detail"
@@ -70,13 +72,13 @@ def load_source(
     scope: Scope | None = None,
     earlier: DealtWith | None = None,
     featuriser: Featuriser | None = None,
-    claims: Mapping[str, PrivilegeClaim] = {},
+    claim_of: ClaimOf | None = None,
     merge: bool = True,
 ) -> Loaded:
     """One producer's. A `policy` sets defaults.
 
-    `earlier` is by default what --after shows, and `featuriser` what --featuriser names. `claims`
-    are of privilege, by id, beside the marks in the column `privileged`. Without `merge`, each
+    `earlier` is by default what --after shows, and `featuriser` what --featuriser names. `claim_of`
+    gives claims of privilege beside the marks in the column `privileged`. Without `merge`, each
     duplicate is a document of its own.
     """
     if featuriser is None and source.featuriser:
@@ -91,7 +93,7 @@ def load_source(
     if source.notices:
         require_new(source.notices)
     if any(holds_documents(path, source) for path in paths):
-        how = privileged, policy, scope, earlier or DealtWith(), featuriser, claims, merge
+        how = privileged, policy, scope, earlier or DealtWith(), featuriser, claim_of, merge
         loaded = _load_documents(paths, source, progress, *how)
     elif privileged:
         raise BadInput("a table's row cannot be privileged: its features are its content")
@@ -179,7 +181,7 @@ def _load_documents(
     scope: Scope | None,
     earlier: DealtWith,
     given: Featuriser | None,
-    claims: Mapping[str, PrivilegeClaim],
+    claim_of: ClaimOf | None,
     merge: bool,
 ) -> Loaded:
     if source.kernel != "linear" or source.ignore or isinstance(given, TableFeaturiser):
@@ -195,8 +197,8 @@ def _load_documents(
     truth = read.column(source.truth, source.positive)[0] if source.truth else labels
     corpus = read.featurised(policy.dimensions, not policy.proves_on_features)
     marks = dict.fromkeys(marked := read.marks(privileged), PrivilegeClaim()) | read.claims(marked)
-    ids = enumerate(one.id for one in entries_of(corpus.documents))
-    marks |= {at: claims[id_] for at, id_ in ids if id_ in claims}
+    if claim_of:
+        marks |= {at: claim for at, one in enumerate(corpus.documents) if (claim := claim_of(one))}
     holds = Holds(corpus.documents, corpus.readings)
     elsewhere = [holds.protected(*one) for one in read.left_out(privileged)]
     elsewhere += _with_their_words(earlier.privileged, read.intake.collected, holds)

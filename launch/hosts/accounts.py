@@ -132,7 +132,7 @@ def keep_producers_account(
 
 def withdraw_figures(host: Host, account: HandedOver) -> None:
     """Once the producer asks for a document back, her report no longer says what is proved."""
-    count = len(host.state.names(CLAWED_BACK))
+    count = len(account.hashes.keys() & host.state.names(CLAWED_BACK))
     words = f"You have asked to claw back {count_of_documents(count)} of those listed below."
     if account.bound:
         held, withheld = account.bound

@@ -21,13 +21,14 @@ from launch.production.numbering import Family, families
 from launch.production.verify import Findings
 from launch.production.writing import write_production
 from launch.result import make_result
-from launch.review.desk import Answer, Desk, identity
+from launch.review.desk import Answer, Desk
 from protocol.documents.extracted import Part, as_seen
 from protocol.documents.marks import Holds
 from protocol.documents.redaction import PrivilegeClaim
 from protocol.errors import BadInput
 from protocol.features.table import TableFeaturiser
 from protocol.messaging.privilege import entry_of
+from protocol.sealing import Document, identity
 
 
 def ask(host: Host, id: str, basis: str, description: str) -> Clawback:
@@ -67,17 +68,23 @@ class Hearing:
         assert found.result
         self._keys = {one.row: one.key for one in found.result.production}
         self.copies: list[Family] = []
-        others = defaultdict[bytes, list[str]](list)
+        others, rest = defaultdict[bytes, list[str]](list), dict[str, Document]()
         for family in families(found.result, found.stamps):
             if not family.treatment and self._is_it(family.document.content):
                 self.copies.append(family)
             else:
+                rest[family.numbers[0]] = family.document
                 for bates, part in zip(family.numbers, family.parts, strict=True):
                     others[_likeness(part)].append(bates)
         self.elsewhere = [
             bates for one in self.copies[:1] for bates in others[_likeness(one.parts[0])]
         ]
-        """The Bates numbers of attached or saved copies. Each needs its own parent clawed back."""
+        """The Bates numbers of its copies and quotations. Each needs its own clawback."""
+        if self.copies:
+            holds = Holds([*rest.values(), self.copies[0].document])
+            holds.protect(len(rest), PrivilegeClaim())
+            quoting = (bates for at, bates in enumerate(rest) if holds.claim_for(at))
+            self.elsewhere = sorted({*self.elsewhere, *quoting})
 
     def rule(self, upheld: bool, note: str) -> Clawback:
         request = self._asked.request

@@ -18,19 +18,20 @@ from launch.matter.play import RoleSetup, play_client
 from launch.net.network import Network
 from launch.production.manifest import Stamps
 from launch.result import Cost
-from launch.review.desk import Answer, Desk, Task, former_keys, identity
+from launch.review.desk import Answer, Desk, Task, former_keys
 from protocol.clients.court import Court
 from protocol.clients.producer import Before, Producer
 from protocol.clients.requester import Requester
 from protocol.clients.screening import Claims
 from protocol.documents.readings import Lazy
+from protocol.documents.redaction import PrivilegeClaim
 from protocol.features.corpus import UNLABELLED
 from protocol.features.featuriser import Featuriser
 from protocol.features.table import TableFeaturiser
 from protocol.messaging.messages import Closing
 from protocol.messaging.privilege import Ruling
 from protocol.progress import Progress
-from protocol.sealing import Document
+from protocol.sealing import Document, identity
 from protocol.shelf import Spool
 
 Screens = Literal["all", "unclaimed", "none"]
@@ -65,19 +66,17 @@ def produce(
             return given
 
         def screen(documents: Sequence[Document], claims: Claims) -> Claims:
-            names, claimed = (
-                [identity(one.id, one.content) for one in documents],
-                desk.affirmed("screen"),
-            )
-            called = {*positives(), *desk.affirmed("label")} if screening == "unclaimed" else ()
-            places = [
-                at
-                for at, name in enumerate(names)
-                if name in claimed or (screening != "none" and (claims[at] or name not in called))
-            ]
+            claimed, waived, doubted = desk.claims(), unscreened(), producer.screening.doubted
+
+            def is_asked(at: int, one: Document) -> bool:
+                name = identity(one.id, one.content)
+                is_due = claims[at] is not None or one.id in doubted or name not in waived
+                return (is_due and screening != "none") or name in claimed
+
+            places = [at for at, one in enumerate(documents) if is_asked(at, one)]
             asked = Lazy(len(places), lambda at: documents[places[at]])
             said = zip(places, ask("screen", asked, [claims[at] for at in places]), strict=True)
-            made = {at: one.claim for at, one in said if one.upheld}
+            made = {at: one.claim or PrivilegeClaim() for at, one in said if one.upheld}
             return [made.get(at, claim) for at, claim in enumerate(claims)]
 
         def conclude(closing: Closing) -> None:
@@ -94,6 +93,13 @@ def produce(
         producer.before = _before(host, deposit)
         play_client(network, setup, producer, conclude)
 
+    def unscreened() -> set[bytes]:
+        """After a renewal, her file of labels may take back what she said on the page."""
+        if screening != "unclaimed":
+            return set()
+        said, places = desk.called_responsive(), deposit.positions
+        return positives() | {one for one in said if one not in places or labels[places[one]]}
+
     @cache
     def positives() -> set[bytes]:
         documents = map(corpus.document, np.flatnonzero(labels == 1).tolist())
@@ -109,11 +115,9 @@ def produce(
 
 def _before(host: Host, deposit: Deposit) -> Before:
     known = inherited(host.state)
-    claimed = set(known.claimed)
     return Before(
         deposit.positions,
         None if known.released is None else set(known.released),
-        lambda one: identity(one.id, one.content) in claimed,
         partial(former_keys, "review"),
     )
 

@@ -28,6 +28,8 @@ COST, OUT = "cost", "out"
 CLAWBACK = "clawback "
 
 STAMPS, _WRITTEN = "stamps", "written"
+EARLIER_OUT = "earlier out "
+"""Before the path, in hex, of each production that a renewal has replaced."""
 SUPERSEDED = "superseded"
 """After a renewal: the stamps that follow those of the production before it."""
 
@@ -67,9 +69,16 @@ def supersede(state: State, renewal: Matter) -> Iterable[Document]:
             start = _next_number(_result(state, requester, renewal), last)
         else:  # the matter was ended, so only the production knows
             start = _next_in(Path(os.fsdecode(state.get(OUT) or b"")), last)
+        state.put(EARLIER_OUT + (state.get(OUT) or b"").hex(), b"")
         for name in (STAMPS, SUPERSEDED):
             state.put(name, msgspec.json.encode(Stamps(last.prefix, start)))
     return requester.documents.values()
+
+
+def superseded_folders(state: State) -> list[Path]:
+    """The productions from before a renewal that are still there."""
+    paths = {bytes.fromhex(one) for one in state.names(EARLIER_OUT)} - {state.get(OUT)}
+    return [folder for one in paths if ((folder := Path(os.fsdecode(one))) / MANIFEST).exists()]
 
 
 def _next_in(production: Path, stamps: Stamps) -> int:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from launch.hosts import status
 from launch.hosts.accounts import CLAWED_BACK, HANDED_OVER, RELEASED
-from launch.hosts.delivery import CLAWBACK, COST, OUT, SUPERSEDED
+from launch.hosts.delivery import CLAWBACK, COST, EARLIER_OUT, OUT, SUPERSEDED
 from launch.hosts.renewal import CACHE, EARLIER_STEP, INHERITED, LISTS_RELEASED, SCREENS
 from launch.matter.state import State
 from launch.review.desk import Desk
@@ -20,7 +20,7 @@ _KEPT = (
     *(INHERITED, LISTS_RELEASED, SCREENS, SUPERSEDED, CACHE),
 )
 _KEPT_PREFIXES = (
-    *("step ", "interruption ", CLAWBACK, EARLIER_STEP, RELEASED, CLAWED_BACK),
+    *("step ", "interruption ", CLAWBACK, EARLIER_STEP, EARLIER_OUT, RELEASED, CLAWED_BACK),
     *(status.JOINED, status.SPENT, status.BUDGET),
 )
 

@@ -12,16 +12,16 @@ from launch.hosts.accounts import CLAWED_BACK, HANDED_OVER, RELEASED, handed_ove
 from launch.matter.agreement import FORMAT, Matter
 from launch.matter.state import State
 from launch.net.roster import Member
-from launch.review.desk import Desk, identity
+from launch.review.desk import Desk
 from protocol.clients.producer import SHUFFLE
 from protocol.clients.reader import Seen
 from protocol.documents.redaction import PrivilegeClaim
 from protocol.errors import BadInput
-from protocol.limits import MAX_DOCUMENTS
 from protocol.messaging.journal import decode, encode
 from protocol.messaging.memory import SEED, derived_key
 from protocol.policies.renewal import Past
 from protocol.roles import COURT, REQUESTER, is_client
+from protocol.sealing import identity
 
 INHERITED, EARLIER_STEP = "inherited 1", "earlier step "
 SCREENS, CACHE = "screens", "cache"
@@ -30,7 +30,7 @@ LISTS_RELEASED = "lists released"
 
 _KEPT = HANDED_OVER, SHUFFLE, SCREENS, CACHE, LISTS_RELEASED, delivery.STAMPS, delivery.SUPERSEDED
 _KEPT_PREFIXES = (
-    *(EARLIER_STEP, RELEASED, CLAWED_BACK, "review: "),
+    *(EARLIER_STEP, delivery.EARLIER_OUT, RELEASED, CLAWED_BACK, "review: "),
     *(status.JOINED, status.SPENT, status.BUDGET),
 )
 
@@ -44,8 +44,8 @@ class Inherited(msgspec.Struct, frozen=True):
     seen: Seen = Seen()
     """A reader's."""
     released: list[bytes] | None = None
-    claimed: list[bytes] = []
-    """These two are the producer's."""
+    claims: dict[bytes, PrivilegeClaim] = {}
+    """These two are the producer's. Her claims are those made on the review page, by identity."""
 
 
 def renewed(old: Matter, parties: Mapping[str, Member], cap: int | None = None) -> Matter:
@@ -98,8 +98,9 @@ def move_to(matter: Matter, role: str, state: State) -> bool:
     with state.transaction():
         before = replace(inherited(state), matters=chain)
         if not is_client(role):
-            # It knows nothing of a later matter in which another party had its seat.
-            known = held == chain[-1] and (before.past or _facts(state, "renewal") or not chain[1:])
+            # Not if its backup is from before the start, or another party has since had its seat.
+            is_present = held == chain[-1] and state.get(status.BEGUN)
+            known = is_present and (before.past or _facts(state, "renewal") or not chain[1:])
             now = replace(before, past=_past(state, before.past) if known else None)
         elif role == REQUESTER:
             now = replace(before, seen=_seen_by_requester(state, desk, before.seen, matter))
@@ -125,15 +126,19 @@ def _facts(state: State, kind: str) -> list[dict[str, Any]]:
 
 
 def _past(state: State, before: Past | None) -> Past:
-    [agreed] = _facts(state, "renewal") or [msgspec.structs.asdict(before or Past())]
-    sent = [row for step in _facts(state, "disclosure") for row in step["rows"]]
-    reviews = ([row for row, *_ in step["decisions"]] for step in _facts(state, "review"))
     before = before or Past()
+    [agreed] = _facts(state, "renewal") or [msgspec.structs.asdict(before)]
+    [deposit] = _facts(state, "deposit") or [{"documents": before.documents}]
+    sent = [row for step in _facts(state, "disclosure") for row in step["rows"]]
+    uncarried = sum(step["uncarried"] for step in _facts(state, "carried"))
+    reviews = ([row for row, *_ in step["decisions"]] for step in _facts(state, "review"))
+    alike = before if before.documents == deposit["documents"] else Past()
     return Past(
         agreed["samples"] + status.has_drawn(state),
-        min(agreed["shown"] + len(sent), MAX_DOCUMENTS),
-        [*before.claimed, *(step["rows"] for step in _facts(state, "privilege"))],
-        [*before.reviewed, *(sorted(set(sent).intersection(rows)) for rows in reviews)],
+        max(agreed["shown"] or 0, uncarried + len(sent)),
+        deposit["documents"],
+        [*alike.claimed, *(step["rows"] for step in _facts(state, "privilege"))],
+        [*alike.reviewed, *(sorted(set(sent).intersection(rows)) for rows in reviews)],
     )
 
 
@@ -155,7 +160,7 @@ def _of_producer(state: State, desk: Desk, before: Inherited) -> Inherited:
     return replace(
         before,
         released=released if state.get(LISTS_RELEASED) else None,
-        claimed=sorted(desk.affirmed("screen")),
+        claims=desk.claims(only_own=True),
     )
 
 

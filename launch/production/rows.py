@@ -92,7 +92,7 @@ def _audit_faults(audit: _Audit, signed: Signed, samples: list[list[int]]) -> It
         if unreviewed := set(examined).difference(decided):
             yield f"row {min(unreviewed)} counts as examined, but no step reviews it"
     verdict = signed.record.steps[-1].facts
-    shut = {*verdict.get("oversized", ()), *verdict.get("unopened", ())}
+    shut = set(verdict.get("oversized", ()))
     if outside := shut.intersection(chain(*samples)):
         yield f"row {min(outside)} is drawn, though it lies outside the sample's population"
     if not is_drawn:

@@ -4,8 +4,11 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import replace
 
+from launch.matter.agreement import Matter
 from launch.result import Cost, DiscoveryResult, Result
 from mpc.peers import Tally
+from protocol.policies.assurance import Assurance
+from protocol.policies.examination import percent
 from protocol.policies.policy import count_of_documents
 
 
@@ -25,8 +28,8 @@ def verdict(result: Result, for_a_judge: bool = False) -> dict[str, str]:
     if result.unopened:
         lines["Outcome"] += (
             f" NOT COVERED: {result.unopened:,} of the files, with {_size(result.unopened_bytes)} "
-            "in all, are archives or mail stores that could not be opened. Each may hold any "
-            "number of responsive documents."
+            "in all, are or hold archives or mail stores that could not be opened. Each may hide "
+            "any number of responsive documents."
         )
     if result.oversized:
         lines["Oversized"] = (
@@ -35,11 +38,13 @@ def verdict(result: Result, for_a_judge: bool = False) -> dict[str, str]:
         )
     if renewal := result.renewal:
         lines["Renewal"] = f"This matter carries on matter {renewal['matters'][-1]}."
-        if lost := renewal["lost"]:
+        if lost := renewal.get("lost"):
             lines["Renewal"] += (
-                f" NOT CARRIED OVER: {count_of_documents(lost)} that the requester had been shown "
-                "could not be found in the new deposit."
+                f" NOT CARRIED OVER: {count_of_documents(lost)} that the requester had been shown. "
+                "Each is now withheld as privileged, or is not in the new deposit."
             )
+        if result.audit and result.audit.earlier_samples:
+            lines["Error budget"] = _error_budget(result.audit, result.matter)
     if result.left_out and result.left_out.earlier:
         lines["Earlier"] = (
             f"The producer says that she left out {result.left_out.earlier:,} that an earlier "
@@ -92,6 +97,16 @@ def verdict(result: Result, for_a_judge: bool = False) -> dict[str, str]:
             "list of documents with no usable text."
         )
     return lines
+
+
+def _error_budget(audit: Assurance, matter: Matter | None) -> str:
+    said = f"Of the matters that this renews, {audit.earlier_samples:,} may have drawn a sample."
+    if matter and matter.agreement.first_format < 3:  # it kept no tenth back
+        joint = percent(1 - 1.1 * (1 - audit.confidence))
+        return (
+            f"{said} The first was of an earlier release, so together they have {joint} confidence."
+        )
+    return f"{said} The stated confidence holds for them and this one together."
 
 
 def assumptions(result: Result) -> list[str]:

@@ -52,11 +52,6 @@ def alike(task: Task) -> tuple[Task, ...]:
     return ("dispute", "examine") if task in ("dispute", "examine") else (task,)
 
 
-def identity(id: str, content: bytes) -> bytes:
-    """What a document is known by, whatever else is sealed with it."""
-    return hashlib.sha256(msgspec.msgpack.encode([id, content])).digest()
-
-
 def digest_of(task: Task, content: bytes, claim: PrivilegeClaim | None) -> bytes:
     """Of what a claim covers. Without the content, it confirms no guess at a passage."""
     if task != "privilege" and claim is None:

@@ -18,7 +18,6 @@ from launch.review.decisions import (
     alike,
     begun,
     digest_of,
-    identity,
     needs,
 )
 from launch.review.decisions import standing as standing_answer
@@ -27,9 +26,9 @@ from launch.review.merging import Conflict, from_page, from_sheet
 from protocol.documents.readings import Lazy
 from protocol.documents.redaction import PrivilegeClaim, substitute
 from protocol.errors import BadInput
-from protocol.sealing import About, Document, decoded, encoded
+from protocol.sealing import About, Document, decoded, encoded, identity
 
-__all__ = ["Answer", "Batch", "Change", "Desk", "Former", "Task", "identity"]
+__all__ = ["Answer", "Batch", "Change", "Desk", "Former", "Task"]
 
 MAX_NOTE_CHARACTERS = 10_000
 
@@ -162,16 +161,34 @@ class Desk:
         )
         return [(id_, known) for id_, known in rows]
 
-    def affirmed(self, task: Literal["label", "screen"]) -> set[bytes]:
-        """The identities that the producer has labelled responsive, or claimed in a screening."""
-        said = needs(task)[0]
+    def called_responsive(self) -> set[bytes]:
+        """The identities whose last submitted label, from the producer, is responsive."""
         rows = self._state.execute(
-            "SELECT identity FROM review_answers JOIN review_batches ON key = batch "
-            f"WHERE task = ?1 AND {said} AND identity IS NOT NULL "
-            f"UNION SELECT identity FROM review_remembered WHERE task = ?1 AND {said}",
-            [task],
+            "SELECT identity, responsive FROM review_answers JOIN review_batches ON key = batch "
+            "WHERE task = 'label' AND submitted ORDER BY review_batches.rowid"
         )
-        return {known for (known,) in rows}
+        return {known for known, is_responsive in dict(rows).items() if is_responsive}
+
+    def claims(self, only_own: bool = False) -> dict[bytes, PrivilegeClaim]:
+        """By identity: the producer's last word in any screening, if that is a claim.
+
+        `only_own` leaves out those that came to her already claimed. If the matter was ended, the
+        passages are gone, and each claim covers its whole document.
+        """
+        rows = self._state.execute(
+            "SELECT identity, upheld, claim, marked FROM review_answers "
+            "JOIN review_batches ON key = batch WHERE task = 'screen' AND upheld IS NOT NULL "
+            "ORDER BY review_batches.rowid"
+        )
+        sql = "SELECT identity, upheld, claim, 0 FROM review_remembered WHERE task = 'screen'"
+        rows += self._state.execute(sql)
+        own = {known for known, upheld, _, is_marked in rows if upheld and not is_marked}
+        last = {known: _answer(None, upheld, "", claim) for known, upheld, claim, _ in rows}
+        return {
+            known: said.claim or PrivilegeClaim()
+            for known, said in last.items()
+            if known and said.upheld and (known in own or not only_own)
+        }
 
     def unidentified(self, task: Task) -> dict[str, int]:
         """By key, the size of each batch of which a state of format 1 kept no document."""

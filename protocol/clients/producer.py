@@ -1,6 +1,6 @@
 """The producer: she deposits every document, labels them, and proves what may stay withheld."""
 
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,7 +13,7 @@ from protocol.clients.reader import Reviewer, Seen
 from protocol.clients.screening import Screener, Screening
 from protocol.documents.readings import Lazy
 from protocol.documents.redaction import PrivilegeClaim
-from protocol.errors import BadInput, PeerFault
+from protocol.errors import BadInput
 from protocol.features.corpus import UNLABELLED, Corpus
 from protocol.messaging import messages as m
 from protocol.messaging.memory import Memory, Store, Transient, derived_key
@@ -33,10 +33,11 @@ class Before:
 
     positions: Mapping[bytes, int] = field(default_factory=dict)
     """Where in her corpus each document is, by its identity."""
-    released: Container[bytes] | None = None
-    """The identities of those that she let go, if she has kept that list."""
-    is_claimed: Callable[[Document], bool] = lambda document: False
-    """Whether she has claimed it on her review page."""
+    released: Set[bytes] | None = None
+    """The identities of those that went to the requester, or to the court as privileged.
+
+    None if her folder is of an earlier release, which kept no such list.
+    """
     batch_keys: Callable[[Sequence[Document]], set[str]] = lambda documents: set()
     """What the requester's desk would have named a batch of these."""
 
@@ -108,12 +109,12 @@ class Producer(Prover):
                 return Packet(m.Positives(*kinds))
             case m.AskScreening(rows):
                 claimed = self.screening.screen(self.position[rows].tolist(), self.screener)
-                self.on_release(self.documents(rows))
                 return Packet(m.Chosen(self._row[claimed].tolist()))
             case m.Shown(rows):
                 self.on_release(self.documents(rows))
-                return None
+                return Packet(m.Done())
             case m.AskPapers(rows):
+                self.on_release(self.documents(rows))
                 claims = self.claims
                 papers = (paper_of(claims.get(row) or PrivilegeClaim()) for row in rows)
                 return send_papers(rows, papers, self._memory)
@@ -158,42 +159,47 @@ class Producer(Prover):
         return Packet(m.Deposit(digests(parcel)), secrets, parcel)
 
     def _carried(self, asked: m.AskCarried) -> m.Carried:
-        """The requester's list is his word, so only what was released to him is taken from it."""
-        before, corpus = self.before, self._corpus
+        """Her own list says what is carried over. Only without one is the requester's used."""
         requester, court = self._seen[roles.REQUESTER], self._seen[roles.COURT]
-        held = {*requester.labelled, *requester.others}
-        if len(held) > asked.at_most:
-            raise PeerFault(roles.REQUESTER, "lists more documents than he was ever sent")
-        found = {one for one in held if one in before.positions}
-        if before.released is not None:
-            found = {one for one in found if one in before.released}
-
-        def rows(identities: set[bytes]) -> set[int]:
-            places = {before.positions[one] for one in identities if one in before.positions}
-            return set(self._row[list(places.difference(corpus.oversized))].tolist())
-
-        def is_claimed(row: int) -> bool:
-            at = int(self.position[row])
-            return at in marked or before.is_claimed(corpus.document(at))
-
-        def deposited(batches: list[m.Rows]) -> list[m.Rows]:
-            return [sorted(set(one)) for one in batches if 0 <= max(one, default=-1) < count]
-
-        # A party's batch is its word. One of claims only goes to the court, and one for review
-        # counts only if the requester's hash shows that he had exactly those documents.
-        marked, count, unmatched = set(corpus.privileged), len(self.position), {**requester.batches}
-        ruled = deposited([*asked.claimed, list(rows(set(court.others)))])
-        batches = [
-            batch
-            for batch in (deposited(asked.reviewed) if unmatched else ())
-            if any(unmatched.pop(key, 0) for key in before.batch_keys(self.documents(batch)))
-        ]
-        labelled = rows(found.intersection(requester.labelled)).union(*batches)
+        released, batches, unmatched = self.before.released, list[m.Rows](), 0
+        if released is None:
+            released = {*requester.labelled, *requester.others}
+            batches, unmatched = self._recognised(asked, len(released), requester.batches)
+        rows, marked = self._rows_of(released), set(self._row[[*self._corpus.privileged]].tolist())
+        ruled = [*asked.claimed, sorted(rows | self._rows_of(court.others))]
+        labelled = rows.intersection(self._rows_of(requester.labelled)).union(*batches)
         return m.Carried(
-            claimed=list(filter(None, (list(filter(is_claimed, one)) for one in ruled))),
+            claimed=list(filter(None, (sorted(marked.intersection(one)) for one in ruled))),
             reviewed=sorted(labelled),
             batches=batches,
-            unreviewed=sorted(rows(found) - labelled),
-            examined=sorted(rows(set(court.labelled))),
-            lost=max(min(len(held - found) + sum(unmatched.values()), asked.at_most), 0),
+            unreviewed=sorted(rows - labelled - marked),
+            examined=sorted(self._rows_of(court.labelled)),
+            lost=len(set(released).difference(self.before.positions)) + unmatched,
         )
+
+    def _recognised(
+        self, asked: m.AskCarried, listed: int, hashed: Mapping[str, int]
+    ) -> tuple[list[m.Rows], int]:
+        """The batches that the requester's hashes show he had, and how many documents are left.
+
+        Each entry of his tests a guess at a document, so he gets no more than he was ever sent.
+        """
+        if listed + sum(hashed.values()) > asked.at_most:
+            raise BadInput(
+                "the requester lists more documents than the parties remember sending him. A party "
+                "that has come back from a backup must restore its latest state of the earlier "
+                "matter, and the sides must then renew this one"
+            )
+        left, batches = dict(hashed), []
+        for batch in asked.reviewed if left else ():
+            if batch == sorted(set(batch)) and 0 <= max(batch, default=-1) < len(self.position):
+                keys = self.before.batch_keys(self.documents(batch))
+                if key := next((one for one in keys if left.get(one) == len(batch)), None):
+                    del left[key]
+                    batches.append(batch)
+        return batches, sum(left.values())
+
+    def _rows_of(self, identities: Iterable[bytes]) -> set[int]:
+        positions = self.before.positions
+        places = {positions[one] for one in identities if one in positions}
+        return {int(self._row[at]) for at in places.difference(self._corpus.oversized)}

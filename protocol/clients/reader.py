@@ -1,7 +1,7 @@
 """The clients who are shown documents and label them."""
 
 from collections.abc import Callable, Container, Iterable, Sequence
-from typing import Protocol
+from typing import Annotated, Protocol
 
 import msgspec
 import numpy as np
@@ -35,7 +35,7 @@ class Seen(msgspec.Struct, frozen=True):
     labelled: list[bytes] = []
     """Those that it was asked to label."""
     others: list[bytes] = []
-    batches: dict[str, int] = {}
+    batches: dict[str, Annotated[int, msgspec.Meta(ge=1)]] = {}
     """A state of format 1 kept, of each submitted batch, only a hash and its size."""
 
 
@@ -204,7 +204,7 @@ def _first_mismatch(
         own, bodiless = rule.read(documents)
         listed = np.isin(rows, offer.textless)
         has_text = (np.abs(own) > rule.tolerance).any(1) & ~bodiless
-        has_text &= ~np.isin(rows, offer.unopened)
+        has_text &= ~np.isin(rows, offer.unopened)  # a note may stand for a container
         if len(wrong := np.flatnonzero(listed & has_text)):
             return rows[wrong[0]], "is listed as having no text, and has some"
         own[listed & ~deposited.any(1)] = 0

@@ -14,7 +14,7 @@ from protocol.messaging.memory import Store
 from protocol.messaging.privilege import Entry, Logged, open_papers
 from protocol.messaging.wire import Packet, Received
 from protocol.roles import COURT, REQUESTER
-from protocol.sealing import Document, fill_parcel, unseal
+from protocol.sealing import Document, fill_parcel, identity, unseal
 from protocol.shelf import Spool
 from protocol.solving.certificates import safe_rows
 from protocol.solving.extreme_rays import extreme_rays
@@ -76,6 +76,9 @@ class Requester(Reader):
             case m.AskSealed(rows) if all(map(self._sealed.has, rows)):
                 parcel = fill_parcel(self._sealed[row] for row in rows)
                 return Packet(m.Forwarded(len(parcel)), parcel=parcel)
+            case m.AskMissing():
+                held = {identity(one.id, one.content) for one in self.documents.values()}
+                return Packet(m.Missing(len({*self.seen.labelled, *self.seen.others} - held)))
             case m.Papers():
                 self._papers |= open_papers(received, tuple[Entry, Document | None])
                 return Packet(m.Done())

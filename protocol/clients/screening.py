@@ -29,6 +29,8 @@ class Screening:
         self._corpus, self._store = corpus, store
         self._marked = dict.fromkeys(corpus.privileged, PrivilegeClaim()) | corpus.claims
         self._holds: Holds | None = None
+        self.doubted: set[str] = set()
+        """The ids of documents that come close to a claim, and that the producer should see."""
         self._batches = 0
         self._claims: _ByPosition = {}
         self._made: dict[int, PrivilegeClaim] = {}
@@ -61,9 +63,10 @@ class Screening:
     def _decide(
         self, batch: list[int], screener: Screener
     ) -> tuple[_ByPosition, dict[int, PrivilegeClaim]]:
-        """The producer is asked again about each document that one of her claims comes to hold."""
+        """The producer is asked again about whatever a new claim holds or comes close to."""
         claims, asked = {at: self._held(at) for at in batch}, batch
         made: dict[int, PrivilegeClaim] = {}
+        self._doubt(batch)
         while asked:
             said = screener(self._documents(asked), [claims[at] for at in asked])
             changed = {
@@ -74,8 +77,18 @@ class Screening:
             made |= changed
             before = claims | changed
             claims = {at: self._held(at) for at in batch} if changed else claims
-            asked = [at for at in batch if claims[at] and not before[at]]
+            close = self._doubt([at for at in batch if not claims[at]]) if changed else []
+            asked = [at for at in batch if at in close or (claims[at] and not before[at])]
         return claims, made
+
+    def _doubt(self, positions: list[int]) -> list[int]:
+        """Those of the documents that come close to a claim made in screening, and had not."""
+        close = (
+            filter(self._all_holds().comes_close, positions) if self._holds or self._made else ()
+        )
+        new = {at: id_ for at in close if (id_ := self._corpus.document(at).id) not in self.doubted}
+        self.doubted.update(new.values())
+        return list(new)
 
     def _documents(self, positions: list[int]) -> Sequence[Document]:
         return Lazy(len(positions), lambda at: self._corpus.document(positions[at]))

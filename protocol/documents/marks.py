@@ -70,12 +70,13 @@ class Holds:
         self._given: dict[int, PrivilegeClaim] = {}
         self._by_file = defaultdict[bytes, list[int]](list)
         self._table: tuple[Hashes, np.ndarray] | None = None
+        self._near: tuple[_Passages, set[str]] | None = None
         self._shortest = SENTENCE
 
     def protect(self, position: int, claim: PrivilegeClaim) -> Protected:
         """Add the producer's claim over a document of the collection."""
         protected = self.protected(self._documents[position], claim, self.readings[position])
-        self._given[position] = claim
+        self._given[position], self._near = claim, None
         self._add(protected, position)
         return protected
 
@@ -151,6 +152,8 @@ class Holds:
         reading, given = self.readings[position], self._given.get(position)
         met = [self._protected[one] for one in self._met(reading)]
         met = [(one, at) for one, at in met if at != position]
+        if given and given.is_partial:
+            given = self._with_its_excerpts(position, given)
         held, sources = [one for one, _ in met], [at for _, at in met]
         if not held:
             return given, []
@@ -171,6 +174,27 @@ class Holds:
             if claim := _cutting(_parts(document, reading), held, known, whole):
                 return (claim if substitute(document, claim) else whole), sources
         return whole, sources
+
+    def comes_close(self, position: int) -> bool:
+        """Whether it shares much with a claimed document of the collection, or is in its thread."""
+        if self._near is None:
+            claimed = {at: self.readings[at].found for at in self._given}
+            names = (_thread_names(self._documents[at], found) for at, found in claimed.items())
+            self._near = _Passages(claimed), set[str]().union(*names)
+        (passages, threads), found = self._near, self.readings[position].found
+        return bool(
+            passages.met(found) or threads & _thread_names(self._documents[position], found)
+        )
+
+    def _with_its_excerpts(self, position: int, given: PrivilegeClaim) -> PrivilegeClaim:
+        """A document may repeat a part of its own claimed passage, in a quotation or a file."""
+        own = [one for one, at in self._protected if at == position][-1:]
+        document, reading = self._documents[position], self.readings[position]
+        with suppress(BadInput, msgspec.ValidationError):
+            claim = _cutting(_parts(document, reading), own, [given], given)
+            if claim and substitute(document, claim):
+                return claim
+        return given
 
     @cached_property
     def _boilerplate(self) -> Boilerplate:

@@ -9,6 +9,7 @@ import unicodedata
 from functools import cache, cached_property
 
 import numpy as np
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from numpy.typing import NDArray
 
 PHRASE = 40
@@ -21,6 +22,7 @@ Places = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 
 _BASE, _MODULUS = 0x9E3779B97F4A7C15, 1 << 64
+_ONE_WAY = Cipher(algorithms.AES(b"claimed wording1"), modes.ECB())
 _GAP, _UNSEEN, _LETTER, _UNSPACED = 1, 2, 3, 4
 _WITHOUT_SPACES = re.compile("[\u0e00-\u0fff\u1000-\u109f\u1780-\u17ff\u1950-\u1b7f\ua980-\ua9df]")
 _SYLLABLE = re.compile("[\u3040-\u30ff\u3400-\u9fff\ua000-\ua48f\U00020000-\U0003ffff]")
@@ -62,7 +64,13 @@ class Words:
         return len(self.offsets) - 1
 
     def hashes(self, first: Places, after: Places) -> Hashes:
-        return (self._sums[after] - self._sums[first]) * self._inverses[first]
+        """The sums are linear, so those of overlapping spans would spell the words out.
+
+        Half of an AES block of each cannot be worked backwards, and only confirms a guess.
+        """
+        blocks = np.zeros((len(first), 2), "<u8")
+        blocks[:, 0] = (self._sums[after] - self._sums[first]) * self._inverses[first]
+        return np.frombuffer(_ONE_WAY.encryptor().update(blocks.tobytes()), "<u8")[::2].copy()
 
     def letters(self, first: int, after: int) -> int:
         return int(self.offsets[after] - self.offsets[first])

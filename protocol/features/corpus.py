@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from mpc.ring import Ring
 from protocol.documents.collection import read_documents
 from protocol.documents.copies import fingerprint_of
-from protocol.documents.extracted import READ_IN_FULL
+from protocol.documents.extracted import MAIL, READ_IN_FULL
 from protocol.documents.gathering import UNOPENED, true_size
 from protocol.documents.marks import Protected
 from protocol.documents.readings import Kept
@@ -63,7 +63,7 @@ class Corpus:
     oversized: Sequence[int] = ()
     """Notes that stand for documents which are too large to seal."""
     unopened: Sequence[int] = ()
-    """Archives and mail stores that stayed shut. Each may hold any number of documents."""
+    """Those that are or hold a container that stayed shut, which may hide any number of others."""
     unopened_bytes: int = 0
 
     def row_of(self, text: str) -> list[int] | None:
@@ -224,9 +224,11 @@ def text_corpus(
     else:
         rule, projected = fit_terms(texts, given.dimensions, progress)
     features, noticed = rule.encoded(projected), list(notices)
-    oversized = [at for at, one in enumerate(entries_of(documents)) if one.kind == OVERSIZED]
+    kinds = [one.kind for one in entries_of(documents)]
+    oversized = [at for at, kind in enumerate(kinds) if kind == OVERSIZED]
     unopened = sorted({at for at, kind in noticed if kind == UNOPENED})
-    features[[*oversized, *unopened, *(at for at, kind in noticed if kind == NO_BODY)]] = 0
+    containers = [at for at in unopened if kinds[at] not in (*MAIL, "family", "fields")]
+    features[[*oversized, *containers, *(at for at, kind in noticed if kind == NO_BODY)]] = 0
     textless = np.flatnonzero(~features.any(1)).tolist()
     partly_read = {at for at, kind in noticed if kind not in READ_IN_FULL}.difference(textless)
     return Corpus(

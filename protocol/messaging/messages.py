@@ -75,7 +75,7 @@ class Offer(Message, frozen=True):
     oversized: Rows = []
     """Notes that stand for documents too large to seal. They are never released."""
     unopened: Rows = []
-    """Archives and mail stores that stayed shut. These and the oversized have no text."""
+    """Those that are, or hold, an archive or a mail store that stayed shut."""
     unopened_bytes: Annotated[int, msgspec.Meta(ge=0, le=1 << 62)] = 0
     with_features: bool = True
     """From Trent: whether a reader gets each document's row too, and checks it."""
@@ -86,8 +86,8 @@ class Offer(Message, frozen=True):
         for rows in (self.textless, self.privileged, self.oversized, self.unopened):
             if rows != sorted({row for row in rows if row < self.documents}):
                 raise ValueError("the rows that it marks must be deposited, and in ascending order")
-        if not {*self.oversized, *self.unopened} <= set(self.textless):
-            raise ValueError("a row that is oversized or unopened has no text")
+        if not set(self.oversized) <= set(self.textless):
+            raise ValueError("an oversized row has no text")
         if problem := size_problem(self.documents, self.featuriser.dimensions):
             raise ValueError(problem)
 
@@ -240,7 +240,7 @@ class AskScreening(Message, frozen=True):
 
 
 class Shown(Message, frozen=True):
-    """To a producer who has nothing to screen: these rows are released. It has no answer."""
+    """To the producer, who keeps a list for any renewal: these rows are about to be released."""
 
     rows: Rows
 
@@ -291,10 +291,18 @@ class AskCarried(Message, frozen=True):
     """In a renewal, after the readers' papers: which rows are those documents now?"""
 
     at_most: Count
-    """How many the parties released to the requester."""
+    """How many the parties released to the requester, as far as they know."""
     claimed: list[Rows] = []
     reviewed: list[Rows] = []
-    """The batches of the last matter, as any party has them. Its shuffle is this one's too."""
+    """The batches of the last matter, as the parties have them. Its shuffle is this one's too."""
+
+
+class AskMissing(Message, frozen=True):
+    """In a renewal: how many of the documents that the requester had has he not been sent again?"""
+
+
+class Missing(Message, frozen=True):
+    count: Count
 
 
 class Carried(Message, frozen=True):
@@ -309,7 +317,7 @@ class Carried(Message, frozen=True):
     examined: Rows = []
     """Those that the court was asked to label."""
     lost: Count = 0
-    """How many documents that he holds are not in this deposit."""
+    """How many documents that were released before are not in this deposit."""
 
 
 class Turn(Message, frozen=True, omit_defaults=True):
@@ -402,6 +410,7 @@ FromTrent = (
     | Shown
     | AskSeen
     | AskCarried
+    | AskMissing
     | AskPapers
     | Papers
     | AskRulings

@@ -30,7 +30,7 @@ class Examined(msgspec.Struct, frozen=True):
     unlabelled: m.Count
     capped: bool
     claimed: m.Count = 0
-    """How many the producer called responsive at the start."""
+    """The first stage, and those of the producer's positives that the cap kept from any stage."""
     distinct: m.Count = 0
     """Of the delivered, by the producer's count."""
     depth: m.Count = 0

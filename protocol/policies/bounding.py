@@ -70,7 +70,8 @@ class Bounding(Policy, frozen=True):
         counted = {row: settled[row] for stage in record.stages for row in stage.rows}
         log = [line for line in evidence.privilege_log if line.upheld]
         kept_back = [counted[row] for row in counted.keys() - received - {one.row for one in log}]
-        held = [row for row, label in counted.items() if label and row in received]
+        shut = evidence.textless.intersection(evidence.closing.verdict.get("unopened", ()))
+        held = [row for row in counted if counted[row] and row in received and row not in shut]
         copies, near_copies = _copies_among(evidence, held)
         privileged, past_the_cap = sum(line.responsive for line in log), kept_back.count(True)
         missed = self.missed_at_most(ledger) + record.unread + kept_back.count(None) + past_the_cap
@@ -156,11 +157,6 @@ def remarks(account: Account) -> dict[str, str]:
         "file or a table's row. Equal documents count once.",
         "Reviewers": _reviewers_line(audit),
     }
-    if audit.earlier_samples:
-        lines["Error budget"] = (
-            f"Of the matters that this one renews, {audit.earlier_samples:,} had drawn a sample. "
-            "The stated confidence holds for them and this one together."
-        )
     if audit.set_aside:
         lines["Set aside"] = (
             f"{count_of_documents(audit.set_aside)} were shown, and are not responsive. The "
@@ -183,9 +179,9 @@ def remarks(account: Account) -> dict[str, str]:
         lines["Unlabelled"] = (
             f"The producer says that she has not reviewed {count_of_documents(audit.unlabelled)}."
         )
-    if (drawable := account.textless_withheld - audit.unread) > account.unopened:
+    if (drawable := account.textless_withheld - audit.unread) > 0:
         lines["No text"] = (
-            f"Up to {count_of_documents(drawable)} that the producer lists as having no usable "
+            f"{count_of_documents(drawable)} that the producer lists as having no usable "
             "text are withheld unseen. No ranking can find those, so only the random sample "
             "covers them. The court examined any that it drew."
         )

@@ -105,10 +105,12 @@ class Examination:
         self._wary: bool | None = None
         self._scoring: tuple[m.Rows, Ring, int] | None = None
         self._textless = set(matter.offer.textless)
-        self._excluded = {*matter.offer.oversized, *matter.offer.unopened}
+        self._excluded = set(matter.offer.oversized)
+        self._containers = self._textless.intersection(matter.offer.unopened)
+        """Delivering one that stayed shut adds nothing to the recall."""
 
         claim = matter.ask_positives(list(range(matter.offer.documents)))
-        self.claimed = [row for row in claim.rows if row not in self._excluded]
+        self.claimed = claim.rows
         self.blank = set(claim.unlabelled)
         self.producer_labels: dict[int, Label] = dict.fromkeys(claim.unlabelled)
         self.producer_labels.update(dict.fromkeys(claim.rows, True))
@@ -128,18 +130,15 @@ class Examination:
     def begin(self) -> None:
         """Hand over the producer's positives, and whatever earlier matters have examined."""
         matter, carried = self.matter, self.matter.carried
-        self.examine("claimed", matter.within_room(self.claimed))
+        matter.disclose_what_fits(self.claimed)
+        self.examine("claimed", [row for row in self.claimed if row in matter.disclosed])
         before = matter.disclosed.union(carried.examined) - self._excluded
         if rows := self.unexamined(sorted(before)):
             self.examine("earlier", rows)
-        # A container that the producer calls responsive is delivered, outside the bound.
-        shut = [row for row in matter.offer.unopened if self.producer_labels.get(row)]
-        matter.disclose(shut := matter.within_room(shut))
-        matter.settle(shut, [True] * len(shut), may_abstain=True)
 
     def close(self, capped: bool, depth: int = 0) -> m.Closing:
         """`capped` is whether the cap cut a ranking or a sample short."""
-        capped |= len(self.stages[0].rows) < len(self.claimed)
+        capped |= bool(self.unexamined(self.claimed))
         return self.matter.close("audited", audit=self._record(capped, depth))
 
     def examine(self, kind: Kind, rows: m.Rows, her_review: int = 0) -> m.Rows:
@@ -160,7 +159,7 @@ class Examination:
         responsive = [row for row, label in self.settled.items() if label]
         if found := [row for row in responsive if row not in before]:
             received = matter.disclosed - matter.upheld.keys()
-            held = [row for row in responsive if row in received]
+            held = [row for row in responsive if row in received and row not in self._containers]
             answer = matter.trent.clients.ask(PRODUCER, AskDistinct(held), Distinct)
             self.delivered = min(answer.message.count, len(held))
         return found
@@ -241,7 +240,7 @@ class Examination:
             self.stages,
             [*self.producer_labels.values()].count(None),
             capped,
-            len(self.claimed),
+            len(self.stages[0].rows) + len(self.unexamined(self.claimed)) if self.stages else 0,
             self.delivered,
             depth,
             len(self._excluded),

@@ -91,6 +91,8 @@ class Proceedings:
         self.earlier_samples = 0
         """How many of those matters drew a sample."""
         self.uncertified = 0
+        self._uncarried = 0
+        """Documents that an earlier matter showed, and that this one has not shown again."""
         self.first_batch = 0
         self.leaked: m.Rows = []
         self.standing = ""
@@ -144,7 +146,8 @@ class Proceedings:
     def room(self) -> int:
         """How many more documents the requester may be shown."""
         shown = len(self.disclosed) - len(self.upheld) + len(self.redacted)
-        return max((self.rules.cap or self.offer.documents) - shown, 0)
+        cap = self.rules.cap
+        return max((self.offer.documents if cap is None else cap - self._uncarried) - shown, 0)
 
     def within_room(self, rows: m.Rows) -> m.Rows:
         """Those of the rows that the cap lets through. The earlier come first."""
@@ -190,10 +193,15 @@ class Proceedings:
                 self._rule_on_privilege(claimed)
         if released := [row for row in new if row not in self.upheld]:
             self.recorder.add("disclosure", rows=released)
-            if not self.trent.screen and PRODUCER in self.rules.producers:
-                self._clients.tell(PRODUCER, m.Shown(released))
+            if PRODUCER in self.rules.producers:
+                self._clients.ask(PRODUCER, m.Shown(released), m.Done)
             self._release(released, REQUESTER)
         self.trent.room = self.rules.cap and self.room
+
+    def disclose_what_fits(self, rows: m.Rows) -> None:
+        """As many as the cap lets through. A claim that is upheld makes room for another."""
+        while fitting := self.within_room([row for row in rows if row not in self.disclosed]):
+            self.disclose(fitting)
 
     def lend_features(self, rows: m.Rows, reader: str) -> None:
         """Open to him the features of these rows, and not their keys."""
@@ -220,9 +228,7 @@ class Proceedings:
         if not rows:
             return []
         labels = self._examine(rows)
-        found = [row for row in rows if labels[row]]
-        while fitting := self.within_room([row for row in found if row not in self.disclosed]):
-            self.disclose(fitting)  # a claim that is upheld makes room for another
+        self.disclose_what_fits([row for row in rows if labels[row]])
         settled = [self.upheld.get(row, labels[row]) for row in rows]
         return self._decide(list(map(m.Decision, rows, claimed, [None] * len(rows), settled)))
 
@@ -333,17 +339,25 @@ class Proceedings:
                 for reader in (REQUESTER, COURT):
                     answer = self._clients.ask(reader, m.AskSeen(), m.Papers)
                     self._relay(answer, [0], PRODUCER, "documents seen before")
-                question = m.AskCarried(past.shown, past.claimed, past.reviewed)
+                most = self.offer.documents if past.shown is None else past.shown
+                question = m.AskCarried(most, past.claimed, past.reviewed)
                 said = self._clients.ask(PRODUCER, question, m.Carried).message
             self.carried = checked_carried(said, self.offer)
-        facts = {"samples": past.samples, "shown": past.shown, "lost": self.carried.lost}
+        facts = {"samples": past.samples, "shown": past.shown}
         self.recorder.add("renewal", matters=renewal.matters, **facts)
         carried = self.carried
         for rows in (*carried.claimed, sorted({*carried.reviewed, *carried.unreviewed})):
-            self.disclose(self.within_room(rows))
+            self.disclose_what_fits(rows)
         for rows in carried.batches:  # put as they were, so that each desk finds its answers
             if self.disclosed.difference(self.upheld).issuperset(rows):
                 self._labelled(rows, self._claims_about(rows), may_abstain=True, refer=False)
+        if PRODUCER not in self.rules.producers:
+            return
+        # The cap is on all that he has ever been shown, whatever either side lists.
+        self._uncarried = max((past.shown or 0) - len(self.disclosed - self.upheld.keys()), 0)
+        self.trent.room = self.rules.cap and self.room
+        missing = self._clients.ask(REQUESTER, m.AskMissing(), m.Missing).message.count
+        self.recorder.add("carried", lost=max(missing, carried.lost), uncarried=self._uncarried)
 
     def _settle_carried(self) -> None:
         """An earlier label stands in this matter too, even if its rule did not ask for it."""

@@ -17,6 +17,7 @@ class Pursuit(Examination):
 
     def run(self) -> m.Closing:
         matter = self.matter
+        self._tell_standing("claimed", 0)
         self.begin()
         self._learn()
         self._probe()

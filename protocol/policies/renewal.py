@@ -1,6 +1,6 @@
 """What the parties of a renewed matter take over from the matters before it."""
 
-from collections.abc import Iterable
+from collections import Counter
 from dataclasses import dataclass
 from itertools import chain
 
@@ -17,8 +17,10 @@ from protocol.roles import PRODUCER
 class Past(msgspec.Struct, frozen=True):
     samples: m.Count = 0
     """How many of the earlier matters tossed a coin for a sample."""
-    shown: m.Count = 0
-    """How many documents the requester had been sent, at most."""
+    shown: m.Count | None = 0
+    """How many documents the requester had been sent. None if nobody knows."""
+    documents: m.Count = 0
+    """How many the last deposit had. With another number, the shuffle and the rows differ."""
     claimed: list[m.Rows] = []
     reviewed: list[m.Rows] = []
     """The last matter's batches: of claims before the court, and of the requester's review."""
@@ -42,12 +44,13 @@ def agree_on_past(party: Party, journal: Journal, renewal: Renewal, documents: i
     heard = journal.once("past", list[bytes], lambda: _gathered(party, own))
     known = list(filter(None, map(_past_in, heard)))
     most = len(renewal.matters)
-    samples, shown = most, documents
-    if len(known) > renewal.colluders:
-        samples = min(max(one.samples for one in known), most)
-        shown = sorted(one.shown for one in known)[-1 - renewal.colluders]
-    claimed = _distinct(one.claimed for one in known)
-    return Past(samples, shown, claimed, _distinct(one.reviewed for one in known))
+    samples = min(max(one.samples for one in known), most) if known[renewal.colluders :] else most
+    counts = sorted(one.shown for one in known if one.shown is not None)
+    shown = counts[-1 - renewal.colluders :][0] if counts else None
+    alike = [one for one in known if one.documents == documents]
+    claimed = _vouched([one.claimed for one in alike], renewal.colluders)
+    # The producer checks these against the requester's hashes, so one party's word will do.
+    return Past(samples, shown, documents, claimed, _vouched([one.reviewed for one in alike], 0))
 
 
 def _gathered(party: Party, own: bytes) -> list[bytes]:
@@ -65,8 +68,10 @@ def _past_in(said: bytes) -> Past | None:
         return None
 
 
-def _distinct(several: Iterable[list[m.Rows]]) -> list[m.Rows]:
-    return list(map(list, dict.fromkeys(map(tuple, chain(*several)))))
+def _vouched(each: list[list[m.Rows]], liars: int) -> list[m.Rows]:
+    """The batches that more than so many parties report."""
+    votes = Counter(batch for one in each for batch in dict.fromkeys(map(tuple, one)))
+    return [list(batch) for batch, count in votes.items() if count > liars]
 
 
 def checked_carried(said: m.Carried, offer: m.Offer) -> m.Carried:

@@ -74,10 +74,7 @@ def test_a_container_that_stays_shut_is_outside_the_bound(disclose, tmp_path, la
     assert "outside the containers that stayed shut" in headline
     report = json.loads((tmp_path / "out/report.json").read_text())
     assert (report["unopened"], report["audit"]["responsive"]) == (1, 30)
-    assert ("old.7z" in report["disclosed"]) == (label == "1")
-    assert sum(step["examined"] for step in report["audit"]["steps"]) == len(
-        set(report["disclosed"]) - {"old.7z"}
-    )
+    assert label == "0" or "old.7z" in report["disclosed"]
     assert disclose("verify", tmp_path / "out").status == 0
 
 
@@ -215,3 +212,20 @@ def test_the_parties_pass_on_no_fitted_featuriser():
     matter = played(LABELS["honest"], wrap=offering)
     matter.assert_refused("producer", "fitted on documents")
     assert matter.requester.offer is None
+
+
+def test_listing_readable_documents_as_unopened_keeps_none_from_the_sample():
+    corpus = replace(CORPUS, unopened=list(range(22, 30)))
+    assert played(LABELS["hiding"], corpus=corpus).disclosed == played(LABELS["hiding"]).disclosed
+
+
+def test_a_privileged_container_is_allowed_for_before_the_matter_stops():
+    corpus = replace(CORPUS, unopened=[30], privileged=[30])
+    assert played(LABELS["honest"], corpus=corpus).result.audit.reached
+
+
+def test_the_room_that_upheld_claims_leave_goes_to_the_producer_s_positives_first():
+    matter = played(LABELS["honest"], corpus=replace(CORPUS, privileged=list(range(10))), cap=14)
+    counts = matter.result.counts
+    assert (counts.responsive, counts.set_aside) == (14, 0)
+    assert counts.responsive + counts.privileged + counts.capped == TRUTH.sum()

@@ -6,10 +6,13 @@ from staging import producing, stage
 
 from protocol.clients.court import Court
 from protocol.clients.requester import Requester
+from protocol.clients.screening import Screening
 from protocol.documents.collection import read_documents
+from protocol.documents.marks import cover
 from protocol.documents.parts import read_parts
-from protocol.documents.redaction import PrivilegeClaim
+from protocol.documents.redaction import PrivilegeClaim, substitute
 from protocol.features.corpus import text_corpus
+from protocol.messaging.memory import Transient
 from protocol.messaging.privilege import Ruling
 from protocol.policies.audit import Audit
 from protocol.sealing import Document
@@ -56,3 +59,26 @@ def test_a_claim_holds_its_quotations_in_the_same_batch_and_in_later_ones(passag
     assert not any(
         "punitive" in part.body for one in filter(None, rests) for part in read_parts(one)[0]
     )
+
+
+def test_a_partial_claim_also_cuts_its_own_document_s_excerpts():
+    second = "We should settle well before the county inspector has filed her findings."
+    [document] = read_documents([mail(0, f"{ADVICE} {second}\n\nAgain:\n> {second}")]).documents
+    given = PrivilegeClaim("A", "B", (f"{ADVICE} {second}",))
+    [rest] = read_parts(substitute(document, cover([document], [0], claims={0: given}).held[0]))[0]
+    assert "Again" in rest.body
+    assert "inspector" not in rest.body
+
+
+def test_the_thread_of_a_new_claim_comes_before_the_producer():
+    reply = mail(1, "Noted, with thanks.").content.replace(b": fire 1", b": Re: fire 0")
+    others = (mail(at, BODIES[at]) for at in (9, 10))
+    read = read_documents([mail(0, BODIES[0]), Document("1", reply, "message"), *others])
+    screening, asked = Screening(text_corpus(read.documents, read.texts), Transient()), []
+
+    def screen(documents, claims):
+        asked.append([one.id for one in documents])
+        return [PrivilegeClaim("A", "B") if one.id == "0" else None for one in documents]
+
+    assert screening.screen([0, 1, 2, 3], screen) == [0]
+    assert (asked[1:], screening.doubted) == ([["1"]], {"1"})

@@ -13,6 +13,7 @@ from launch.matter.agreement import Matter
 from launch.matter.state import State
 from launch.net.ports import free_ports
 from launch.review.desk import Change
+from protocol.documents.redaction import PrivilegeClaim
 
 STORED = Path(__file__).parents[1] / "stored"
 FIRE = {f"{at:02}.eml" for at in range(8)}
@@ -60,8 +61,8 @@ def play(everyone, disclose, production="production"):
     checked = disclose("verify", folder, "--matter", everyone.root / "matter.toml")
     assert checked.status == 0, checked.out
     steps = json.loads((folder / "record.json").read_text())["steps"]
-    [renewal] = [one["facts"] for one in steps if one["kind"] == "renewal"]
-    return json.loads((folder / "report.json").read_text()), renewal
+    renewal, carried = (one["facts"] for one in steps if one["kind"] in ("renewal", "carried"))
+    return json.loads((folder / "report.json").read_text()), renewal | carried
 
 
 def assert_nobody_reviewed_twice(everyone, but=None):
@@ -91,15 +92,18 @@ def test_a_matter_that_an_earlier_release_left_half_reviewed(
     earlier = renew(everyone, disclose)
 
     report, renewal = play(everyone, disclose)
-    assert (renewal["matters"], renewal["samples"], renewal["lost"]) == ([earlier], samples, 0)
+    assert (renewal["matters"], renewal["samples"]) == ([earlier], samples)
+    # 03.eml comes close to a claim, so the producer is asked, and claims part of what he had seen.
+    lost = {"03.eml"} if name == "2-strict" else set()
+    assert renewal["lost"] == len(lost)
     assert report["security"] == "active"
-    assert {id_ for _, id_ in before} <= set(report["disclosed"])
+    assert {id_ for _, id_ in before} - set(report["disclosed"]) == lost
     assert set(filter(is_responsive, report["disclosed"])) == FIRE - {
         "01.eml",
-        *["03.eml"] * (name == "2-recall"),
+        *["03.eml"] * (name != "1-audit"),
     }
     assert_nobody_reviewed_twice(everyone)
-    assert rulings(everyone) == ruled + (name == "1-audit")  # today a claim covers the copy 03.eml
+    assert rulings(everyone) == ruled + (name != "2-recall")  # on 03.eml
     if name == "1-audit":  # that release kept no document of a submitted batch
         assert not any(is_responsive(id_) for _, id_ in decided(everyone, "requester"))
         assert not decided(everyone, "court")
@@ -158,6 +162,28 @@ def test_another_party_takes_a_lost_one_s_seat_and_the_sample_is_charged(
     assert shown <= set(report["disclosed"])
     assert_nobody_reviewed_twice(everyone)
     assert rulings(everyone) == len(lines(everyone.root / "requester/production/privilege_log.csv"))
+
+
+def test_a_claim_from_a_half_done_screening_holds_its_quotations(organisations, disclose):
+    everyone = organisations().agree(disclose, "--recall", 0.5)
+    advice = "Counsel thinks that the inspection report exposes us to punitive damages."
+    for name, quoting in (("04.eml", ""), ("05.eml", "&gt; ")):
+        path = everyone.root / "producer/mail" / name
+        path.write_text(f"{path.read_text()}<p>{quoting}{advice}</p>")
+    everyone.more = {"producer": ["--screen"]}
+    for role in ROLES:
+        everyone.start(role)
+    desk = everyone.desk("producer")
+    batch = everyone.until(desk.open_batch)
+    claim = Change(upheld=True, claim=PrivilegeClaim("Advice", "On the fire"))
+    desk.save(batch.key, {desk.ids(batch.key).index("04.eml") + 1: claim})
+    everyone.close()
+    labels = everyone.root / "producer/labels.csv"  # so that nothing need call for it again
+    labels.write_text(labels.read_text().replace("04.eml,1", "04.eml,0"))
+    renew(everyone, disclose)
+    everyone.more = {"producer": ["--no-screen"]}
+    report, _ = play(everyone, disclose)
+    assert {"04.eml", "05.eml"}.isdisjoint(report["disclosed"])
 
 
 @pytest.mark.parametrize("release", ["earlier", "this"])

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from launch.matter.state import State
-from launch.review.desk import Answer, Change, Desk, identity
+from launch.review.desk import Answer, Change, Desk
 from protocol.documents.redaction import PrivilegeClaim
 from protocol.errors import BadInput
-from protocol.sealing import About, Document
+from protocol.sealing import About, Document, identity
 
 A, B, C = (Document(name, f"One of {name}. Two of {name}.".encode(), "text") for name in "abc")
 WHOLE = PrivilegeClaim("Advice", "On a claim")
