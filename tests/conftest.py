@@ -21,7 +21,7 @@ def own_cache(tmp_path_factory):
 @pytest.fixture(scope="session", autouse=True)
 def warm_fork_servers():
     """They stay up, and import once what each role of a study or a discovery would import."""
-    usual, slow = fork_server.shared_fork_server, ("opendp.prelude", "sklearn.svm")
+    usual, slow = fork_server.shared_fork_server, ("opendp.measurements", "sklearn.svm")
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(fork_server, "IDLE_SECONDS", 3600)
         patch.setattr(fork_server, "shared_fork_server", lambda *modules: usual(*modules, *slow))

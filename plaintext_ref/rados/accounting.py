@@ -74,9 +74,9 @@ def total_epsilon(multipliers: Iterable[float], delta: float) -> float:
 
 
 def epsilon_spent(multiplier: float, delta: float) -> float:
-    import opendp.prelude as dp
+    from opendp import combinators, domains, measurements, metrics, mod
 
-    dp.enable_features("contrib")
-    space = dp.atom_domain(T=float, nan=False), dp.absolute_distance(T=float)
-    gaussian = dp.m.make_gaussian(*space, scale=multiplier)
-    return float(dp.c.make_zCDP_to_approxDP(gaussian).map(1.0).epsilon(float(delta)))
+    mod.enable_features("contrib")
+    space = domains.atom_domain(T=float, nan=False), metrics.absolute_distance(T=float)
+    gaussian = measurements.make_gaussian(*space, scale=multiplier)
+    return float(combinators.make_zCDP_to_approxDP(gaussian).map(1.0).epsilon(float(delta)))

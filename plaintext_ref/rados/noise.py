@@ -15,11 +15,12 @@ def discrete_gaussian(scale: float, shape: Shape) -> np.ndarray:
     checks.require_positive("the scale of the noise", scale)
     if scale > _MAX_SCALE:
         raise ValueError(f"noise of scale {scale:g} could overflow int64")
-    import opendp.prelude as dp
+    # Not `opendp.prelude`, which takes seconds to import.
+    from opendp import domains, measurements, metrics, mod
 
-    dp.enable_features("contrib")
-    space = dp.vector_domain(dp.atom_domain(T="i64")), dp.l2_distance(T="i64")
-    add_noise = dp.m.make_gaussian(*space, scale=float(scale))
+    mod.enable_features("contrib")
+    space = domains.vector_domain(domains.atom_domain(T="i64")), metrics.l2_distance(T="i64")
+    add_noise = measurements.make_gaussian(*space, scale=float(scale))
     samples = np.zeros(shape, dtype=np.int64)
     for start in range(0, samples.size, _BATCH):
         batch = samples.reshape(-1)[start : start + _BATCH]

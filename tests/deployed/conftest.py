@@ -16,7 +16,7 @@ def fork_server():
         "launch.hosts.clients",
         "launch.cli.source",
         "launch.rados.hosts",
-        "opendp.prelude",
+        "opendp.measurements",
         "launch.reporting.plan",
         "launch.reporting.report",
         "launch.review.server",
