@@ -145,6 +145,7 @@ def until_sampled(everyone):
     everyone.close()
 
 
+@pytest.mark.slow_but("lost0")
 @pytest.mark.parametrize("lost", [["party2"], ["party1", "party3"]])
 def test_another_party_takes_a_lost_one_s_seat_and_the_sample_is_charged(
     organisations, disclose, lost
@@ -186,6 +187,7 @@ def test_a_claim_from_a_half_done_screening_holds_its_quotations(organisations, 
     assert {"04.eml", "05.eml"}.isdisjoint(report["disclosed"])
 
 
+@pytest.mark.slow_but("this")
 @pytest.mark.parametrize("release", ["earlier", "this"])
 def test_a_recall_is_topped_up_after_a_clawback(organisations, disclose, monkeypatch, release):
     if release == "earlier":
