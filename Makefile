@@ -7,9 +7,9 @@ BIN := .venv/bin
 demo: install
 	$(BIN)/disclose demo
 
-# SLOW=1 adds the tests that are marked slow.
+# SLOW=1 adds the tests that are marked slow. Three workers fill two cores, as many tests wait.
 test: install .venv/node_modules/axe-core
-	OMP_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist worksteal $(if $(SLOW),,-m "not slow")
+	OMP_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist worksteal $(if $(SLOW),,-m "not slow")
 
 lint: install
 	$(BIN)/ruff check .
