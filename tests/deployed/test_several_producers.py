@@ -29,7 +29,7 @@ def test_each_producer_is_told_only_of_her_own_documents(organisations, disclose
         everyone.start(folder)
     report = everyone.finish([*ROLES[:3], "producer2"])
     assert everyone.ended["producer2"] == 0
-    assert (report["disclosed"].count("04.eml"), report["privileged"]) == (2, 1)
+    assert (report["disclosed"].count("04.eml"), report["privileged"]) == (2, 2)
 
     production = everyone.root / "requester/production"
     assert disclose("verify", production, "--matter", everyone.root / "matter.toml").status == 0
@@ -40,5 +40,5 @@ def test_each_producer_is_told_only_of_her_own_documents(organisations, disclose
         told = json.loads(State(everyone.root / folder).get("disclosed"))
         assert set(told) == set(mail).intersection(report["disclosed"])
         assert set(filter(is_responsive, told)) == {name for name in mail if mail[name] in received}
-        assert set(filter(is_responsive, mail)) - set(told) <= {"01.eml"}
+        assert set(filter(is_responsive, mail)) - set(told) <= {"01.eml", "03.eml"}
     assert "desk1@firm.example" in (production / "privilege_log.csv").read_text()

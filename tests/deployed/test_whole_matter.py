@@ -42,14 +42,15 @@ def test_each_policy_ends_in_a_production_that_verifies(organisations, disclose,
     for role in ROLES if policy == "audit" else reversed(ROLES):
         everyone.start(role)
     report = everyone.finish()
-    assert set(filter(is_responsive, report["disclosed"])) == FIRE - {"01.eml"}
-    assert report["privileged"] == 1
+    assert set(filter(is_responsive, report["disclosed"])) == FIRE - {"01.eml", "03.eml"}
+    # She is asked about 03.eml, since it comes close to a claim, and redacts it.
+    assert (report["privileged"], report["redacted"]) == (2, 1)
     assert "MB sent by the requester" in everyone.log("requester")
     assert len(report["disclosed"]) < report["documents"] - report["privileged"]
     if policy == "recall":
         unsampled = report["audit"]["population"] - report["audit"]["sample"]
-        assert len(report["disclosed"]) == 200 - 1 - unsampled
-    assert policy != "in camera" or len(report["disclosed"]) == 7
+        assert len(report["disclosed"]) == 200 - 2 - unsampled
+    assert policy != "in camera" or len(report["disclosed"]) == 6
     assert policy != "recall" or "of the agreed 80%" in everyone.log("requester")
     assert policy != "strict" or report["outcome"] == "corrected"
 
@@ -95,7 +96,7 @@ def test_people_review_a_dispute_in_a_browser(organisations, disclose, page):  #
 
         everyone.until(review, ["producer"])
         assert everyone.finish()["overturned"] == ["00.eml"]
-        assert sorted(seen["court"]) == ["00.eml", "01.eml", "02.eml"]
+        assert sorted(seen["court"]) == ["00.eml", "01.eml", "02.eml", "03.eml"]
         bait.setblocking(False)
         with pytest.raises(BlockingIOError):
             bait.accept()
@@ -115,8 +116,8 @@ def test_strangers_and_doubles_do_not_disturb_a_running_matter(organisations, di
             disclose("matter", "status", "--home", everyone.root / role, "--json").out
         )["move"]
 
-    assert move("party1") == "court, to rule on 2 claims of privilege"
-    assert move("court") == "court, to finish the review: 0 of 2 done"
+    assert move("party1") == "court, to rule on 3 claims of privilege"
+    assert move("court") == "court, to finish the review: 0 of 3 done"
     same_folder = disclose(
         "court", everyone.root / "matter.toml", "--home", everyone.root / "court"
     )
@@ -184,14 +185,16 @@ def test_no_role_needs_the_producer_s_libraries(organisations, disclose):
 def test_what_the_producer_screens(organisations, disclose, option):
     everyone = organisations().agree(disclose, "--recall", 0.5)
     everyone.more = {"producer": [option] if option else []}
+    # The others that she calls responsive are nearly copies of a claimed one.
+    (everyone.root / "producer/mail/07.eml").write_text("Subject: blaze\n\nThe depot burnt down.\n")
     for role in ROLES:
         everyone.start(role)
     shown, desk = set(everyone.finish()["disclosed"]), everyone.desk("producer")
     screened = {one for batch in desk.batches() for one in desk.ids(batch.key)}
-    called = {f"{at:02}.eml" for at in range(3, 8)}
-    expected = {None: shown - called, "--screen": shown, "--no-screen": set()}[option]
+    expected = {None: shown - {"07.eml"}, "--screen": shown, "--no-screen": set()}[option]
     assert screened & shown == expected
-    assert shown - called - {"02.eml"}
+    assert shown - FIRE
+    assert {"04.eml", "07.eml"} <= shown
 
 
 @pytest.mark.slow

@@ -46,7 +46,7 @@ def test_columns_are_matched_by_name_and_labels_by_index(tmp_path):
 def test_predict_gives_the_classes_of_training(classes, private):
     declared = None if classes == (0, 1) else classes  # (False, True) is equal to that
     recipe = Recipe(epsilon=100, bounds=(X.min(), X.max()), classes=declared) if private else PLAIN
-    model = train([(X, labels := np.array(classes)[Y.astype(int)])], recipe, **CLEAR)
+    model = train([(X, labels := np.array(classes)[Y.astype(int)])], recipe, seed=0, **CLEAR)
     assert model.predict(X).dtype == labels.dtype
     assert (model.predict(X) == labels).mean() > 0.85
 
