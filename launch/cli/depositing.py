@@ -98,10 +98,10 @@ def _read(
         id_: msgspec.msgpack.decode(host.state.get(CLAWED_BACK + id_) or b"", type=PrivilegeClaim)
         for id_ in host.state.names(CLAWED_BACK)
     }
-    screened = inherited(host.state).claims
+    before = inherited(host.state)
 
     def claim_of(one: Document) -> PrivilegeClaim | None:
-        return screened.get(identity(one.id, one.content)) or clawed_back.get(one.id)
+        return before.claims.get(identity(one.id, one.content)) or clawed_back.get(one.id)
 
     with progress_display() as progress:
         loaded = load_source(
@@ -122,7 +122,7 @@ def _read(
     if not (policy.blank_labels or policy.labels_on_request):
         loaded.inputs.require_labels(loaded.inputs.with_text, "The proof needs them all")
     positions = _positions(loaded, corpus) if agreed.renews else {}
-    if lost := len(set(inherited(host.state).released or ()).difference(positions)):
+    if lost := len(set(before.released or ()).difference(positions)):
         _confirm(f"{lost:,} documents that were released before are not among these", yes)
     if unknown := _known_by_fingerprint_alone(corpus):
         _confirm(
