@@ -4,7 +4,7 @@ import codecs
 import io
 import re
 from collections.abc import Iterator
-from typing import IO, NamedTuple
+from typing import IO
 
 from protocol.documents.kinds import HEAD_BYTES, starts_as_mail, suffix
 
@@ -15,11 +15,6 @@ _HEADER = re.compile(rb"[!-9;-~]{1,200}:")
 
 BLOCK_BYTES = 8 << 20
 NO_ENVELOPE = 'the mailbox does not begin with "From ", so it may be damaged or no mbox'
-
-
-class Piece(NamedTuple):
-    content: bytes
-    doubts: list[str]
 
 
 def is_mbox(name: str, data: bytes) -> bool:
@@ -45,11 +40,6 @@ def holds_several(file: IO[bytes]) -> bool:
         and b"message/rfc822" not in data[max(one.start() - 500, 0) : one.start()].lower()
         for one in lines
     )
-
-
-def split_mbox(original: bytes) -> Iterator[Piece]:
-    for start, end, doubts in cuts(io.BytesIO(original)):
-        yield Piece(original[start:end], doubts)
 
 
 def cuts(file: IO[bytes]) -> Iterator[tuple[int, int, list[str]]]:
