@@ -2,5 +2,3 @@
 
 Only the modules of `engines` that compute import torch. Clients use `sharing` and `budget`.
 """
-
-from mpc import old_paths as old_paths

@@ -1,11 +1,9 @@
 """One party's view of a computation: the primitives that every engine provides."""
 
 import hashlib
-import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
 
 import numpy as np
 
@@ -46,12 +44,6 @@ class Party(ABC):
     """Whether large circuits should spend rounds to save ANDs. It needs three `addends`."""
     play = 1
     """How often this computation has been begun, counting restarts. All parties must agree."""
-
-    def __new__(cls, peers: Any = None, colluders: int | None = None, *_: Any, **__: Any) -> Self:
-        """`Party(peers)` is a party of the engine that suits that many."""
-        if cls is Party:
-            cls = pkgutil.resolve_name("mpc.engines:engine_for")(peers.count, colluders).load()
-        return super().__new__(cls)
 
     def __init__(
         self, peers: Peers, colluders: int | None = None, tally: Tally | None = None

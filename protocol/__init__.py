@@ -1,3 +1,1 @@
 """The roles of a matter, their messages and their documents. No sockets and no clocks."""
-
-from mpc import old_paths as old_paths

@@ -13,7 +13,6 @@ from launch.cli import app
 from launch.cli import main as disclose
 from launch.matter.state import State
 from launch.net.network import Network
-from protocol.documents import extraction
 from protocol.documents.terms import terms_of
 from protocol.errors import BadInput
 
@@ -21,7 +20,6 @@ from protocol.errors import BadInput
 with suppress(BadInput):
     app(["matter", "status", "--home", os.devnull])
 terms_of("")
-extraction.extractor_versions()
 
 # A killed process loses nothing that it has written, so there is no need to wait for the disk.
 _execute = State.execute

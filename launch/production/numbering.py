@@ -98,13 +98,12 @@ def families(result: Result, stamps: Stamps) -> Iterator[Family]:
             stub = Document("clawed back", note.content, note.kind)
             yield numbered(line.row, stub, line.responsive, "clawed back", parts)
 
-    extractor = result.featuriser.extractor
     yield from placeholders()
     for one in result.production:
         document, label = loaded(one.document), one.decision.settled if one.decision else None
-        yield numbered(one.row, document, label, "", read_parts(document, extractor)[0])
+        yield numbered(one.row, document, label, "", read_parts(document)[0])
         yield from placeholders()
     for line in log:
         if rest := line.substitute:
-            parts = read_parts(rest, extractor)[0]
+            parts = read_parts(rest)[0]
             yield numbered(line.row, rest, line.responsive, "redacted", parts)

@@ -156,7 +156,7 @@ def _disputes(result: Result) -> Section:
     rows = [
         (
             one.document.id,
-            "" if one.set_aside else _excerpt(loaded(one.document), result.featuriser.extractor),
+            "" if one.set_aside else _excerpt(loaded(one.document)),
             *map(label_in_words, (said.producer, said.requester, said.settled)),
         )
         for one in result.deliveries
@@ -168,10 +168,10 @@ def _disputes(result: Result) -> Section:
     return Section("Disputes", note, ("Document", "Begins", "Producer", "Requester", "Court"), rows)
 
 
-def _excerpt(document: Document, extractor: int | None) -> str:
+def _excerpt(document: Document) -> str:
     if document.kind == "row":
         return "a row of numbers"
-    found = extract_deposited(document, extractor)
+    found = extract_deposited(document)
     subject = f"{found.headers['Subject']}: " if found.headers.get("Subject") else ""
     text = " ".join((subject + (found.body or found.text)[:2000]).split())
     return text[:_EXCERPT_CHARACTERS] + "…" * (len(text) > _EXCERPT_CHARACTERS)

@@ -130,7 +130,7 @@ def _copies_among(evidence: Evidence, rows: Iterable[int]) -> tuple[int, int]:
     from protocol.documents.copies import count_copies  # with the readers of every format
 
     held, rule = (evidence.received[row] for row in rows), evidence.featuriser
-    return count_copies(held, lambda one: rule.features([one]).tobytes(), rule.extractor)
+    return count_copies(held, lambda one: rule.features([one]).tobytes())
 
 
 def outcome_line(account: Account) -> str:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from three_parties import on_peers
 
-from mpc.party import Party
+from mpc.engines import engine_for
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ def rounds():
 
     def count(work, *shapes):
         def play(peers):
-            party = Party(peers)
+            party = engine_for(peers.count, None).load()(peers)
             peers.heard.clear()
             work(party, *(party.shared(np.zeros(shape, np.int64)) for shape in shapes))
             return len(peers.heard)
