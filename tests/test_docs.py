@@ -13,7 +13,11 @@ import pytest
 from launch.experiments import sweeps
 
 ROOT = Path(__file__).parents[1]
-PAGES = {page: page.read_text() for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+PAGES = {
+    page: page.read_text()
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+    if not page.is_symlink()
+}
 EXAMPLES = {
     page.name: blocks
     for page, text in PAGES.items()
@@ -31,7 +35,7 @@ def test_examples_run(name, tmp_path, monkeypatch):
 @pytest.mark.slow
 def test_the_notebook_goes_from_a_frame_to_a_figure(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    cells = json.loads((ROOT / "docs/notebook.ipynb").read_text())["cells"]
+    cells = json.loads((ROOT / "docs/research/notebook.ipynb").read_text())["cells"]
     code = ("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
     Path("cells.py").write_text("\n".join(code))
     runpy.run_path("cells.py")
@@ -50,8 +54,8 @@ def test_the_example_of_an_experiment_becomes_a_command(disclose, tmp_path, monk
 
 
 def test_the_readme_leads_to_every_page():
-    listed = re.findall(r"^\|.*\]\((docs/\w+\.md)\)", PAGES[ROOT / "README.md"], re.MULTILINE)
-    assert sorted(ROOT / one for one in listed) == list(PAGES)[1:]
+    listed = re.findall(r"^\|.*\]\((docs/[\w/]+\.md)\)", PAGES[ROOT / "README.md"], re.MULTILINE)
+    assert sorted({ROOT / page for page in listed}) == list(PAGES)[1:]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -42,7 +42,7 @@ def shell(*arguments, cwd):
 
 @pytest.mark.slow
 def test_the_guide_ends_in_a_verified_production(tmp_path):
-    guide = (ROOT / "docs/deployment.md").read_text()
+    guide = (ROOT / "docs/legal/deployment.md").read_text()
     script = "".join(re.findall(r"^```sh\n(.*?)^```", guide, re.DOTALL | re.MULTILINE))
     for number, port in enumerate(free_ports(3, PORTS), 7101):
         script = script.replace(f":{number}", f":{port}")
