@@ -13,6 +13,7 @@ from launch.cli import app
 from launch.cli import main as disclose
 from launch.matter.state import State
 from launch.net.network import Network
+from protocol.documents import extraction
 from protocol.documents.terms import terms_of
 from protocol.errors import BadInput
 
