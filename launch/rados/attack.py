@@ -13,7 +13,7 @@ from launch.rados.recipe import Recipe
 from mpc.ring import Ring
 from plaintext_ref.rados import crafting, mechanisms
 from plaintext_ref.rados.attack import reconstruct, recover_signs
-from plaintext_ref.rados.noise import discrete_gaussian
+from protocol.bounds.privacy import discrete_gaussian
 from protocol.errors import BadInput
 from protocol.rados.scaling import GRID, Scaling
 from protocol.rados.terms import BY_MOMENTS, Pooling

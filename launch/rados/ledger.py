@@ -9,7 +9,7 @@ import msgspec
 from launch.hosts.status import BUDGET, SPENT
 from launch.matter.state import State
 from launch.rados.study import Study
-from plaintext_ref.rados.accounting import noise_multiplier, total_epsilon
+from protocol.bounds.privacy import noise_multiplier, total_epsilon
 from protocol.errors import BadInput
 
 _DELTA = 1e-5

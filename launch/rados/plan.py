@@ -11,10 +11,9 @@ from launch.rados.recipe import Recipe
 from launch.rados.stored import Class, Model, Privacy, RadoSet
 from launch.result import Cost
 from mpc.ring import Ring
-from plaintext_ref.rados import boosting
-from plaintext_ref.rados.boosting import WeakLearner
-from plaintext_ref.rados.mechanisms import synthetic_rados
 from protocol.errors import BadInput
+from protocol.rados import boosting
+from protocol.rados.boosting import WeakLearner, synthetic_rados
 from protocol.rados.newton import Newton
 from protocol.rados.scaling import GRID, Floats, Scaling
 from protocol.rados.terms import BY_MOMENTS, Mechanism, Pooling
@@ -53,7 +52,7 @@ class Plan:
     def rados(self, result: Ring, cost: Cost | None, seed: int | None = None) -> RadoSet:
         terms, rados = self.terms, result / GRID
         if terms.mechanism == "noisy-moments":  # only post-processing, so any generator will do
-            size = sum(terms.rows), terms.multiplier, terms.count
+            size = terms.dimensions, sum(terms.rows), terms.multiplier, terms.count
             rados = synthetic_rados(result, *size, np.random.default_rng(seed))
         return RadoSet(rados.tolist(), privacy=self.privacy, cost=cost, **self._about)
 
@@ -87,7 +86,7 @@ def boosted(
     rados, doubt = np.array(made.rados), 0.0
     if temper and made.privacy.mechanism != "noisy-moments":
         rados, doubt = boosting.tempered(rados, made.examples), boosting.doubt_for(len(rados))
-    theta = boosting.radoboost(rados, rounds, weak_learner=weak_learner, doubt=doubt).theta.tolist()
+    theta = boosting.radoboost(rados, rounds, doubt, weak_learner).tolist()
     about: dict[str, Any] = {
         "scaling": made.scaling,
         "examples": made.examples,

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from launch.rados.bounds import lows_and_highs
 from launch.rados.stored import Class, Privacy
-from plaintext_ref.rados import accounting
+from protocol.bounds import privacy as accounting
 from protocol.errors import BadInput
 from protocol.features.corpus import checked_names
 from protocol.rados.pooling import MAX_CANDIDATES
@@ -174,10 +174,7 @@ class Recipe:
 
 
 def _window(examples: int, epsilon: float, count: int, column: int) -> Window:
-    try:
-        window = accounting.feature_window(examples, epsilon)
-    except ValueError as error:
-        raise BadInput(str(error)) from None
-    if (count + 100) / window.acceptance > MAX_CANDIDATES / 4:
-        raise BadInput(f"the window accepts only {window.acceptance:.2g} of rados; raise epsilon")
-    return Window(column, window.low, window.high)
+    low, high, acceptance = accounting.feature_window(examples, epsilon)
+    if (count + 100) / acceptance > MAX_CANDIDATES / 4:
+        raise BadInput(f"the window accepts only {acceptance:.2g} of rados; raise epsilon")
+    return Window(column, low, high)

@@ -31,6 +31,17 @@ def moments_of(edges: Ring, weighted: Callable[[Floats], tuple[Floats, Floats]])
     return np.concatenate([sums, products[np.triu_indices(width)]])
 
 
+def spectrum(released: Ring, width: int, ridge: float) -> tuple[Floats, Floats]:
+    """The eigenvalues and eigenvectors of the matrix in a release of noisy moments.
+
+    Each value is at least `ridge`, so that nothing trusts a direction that the noise flattened.
+    """
+    products = np.zeros((width, width))
+    products[np.triu_indices(width)] = released[width:] / GRID**2
+    values, vectors = np.linalg.eigh(products, UPLO="U")
+    return np.maximum(values, 0) + ridge, vectors
+
+
 class Newton:
     """Every client follows the releases with one. Privacy does not rest on their agreeing."""
 
@@ -44,10 +55,8 @@ class Newton:
 
     def advance(self, released: Ring) -> None:
         terms, width = self._terms, self._terms.dimensions
-        products = np.zeros((width, width))
-        products[np.triu_indices(width)] = released[width:] / GRID**2
-        values, vectors = np.linalg.eigh(products, UPLO="U")
-        values = np.maximum(values, 0) + _RIDGE * 2 * terms.multiplier * math.sqrt(width)
+        ridge = _RIDGE * 2 * terms.multiplier * math.sqrt(width)
+        values, vectors = spectrum(released, width, ridge)
         # Half of the moments bounds the loss's curvature, so the step needs no line search.
         step = 2 * (vectors / values) @ vectors.T @ (released[:width] / GRID**2)
         self.theta = self.theta + self._whitening.T @ step
