@@ -1,98 +1,146 @@
-"""From a file's bytes, perhaps compressed, to UTF-8."""
+"""From bytes to text.
+
+`to_text` is for documents, and never refuses. `to_utf8` is for tables, whose cells become ids,
+labels and delivered text: it refuses what it cannot read with confidence.
+"""
 
 import codecs
 import gzip
 import io
 import re
 import zlib
-from contextlib import suppress
 
-from protocol.errors import BadInput
+import chardetng_py
+import webencodings
+
 from protocol.tables import limits
 from protocol.tables.messages import ENCODING, Message, fault
 
-_GZIP = b"\x1f\x8b"
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF8: "utf-8-sig",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
 _OTHER_FORMATS = {
     b"PK\x03\x04": "a workbook or a zip archive",
     b"\xd0\xcf\x11\xe0": "an old or locked Excel workbook",
     b"%PDF-": "a PDF",
 }
-_OLD_LOAD_FILE = re.compile(rb"\xfe[^\xff\n]*\xfe\x14")  # a first heading, quoted by one byte
-# Windows-1252 decodes nearly any bytes, so it is assumed only where none of these occurs.
-_NOT_WESTERN = re.compile(
-    rb"[\xc2-\xc8\xca-\xde][\x80-\xbf]|[\xe0-\xf4](?!\xa0\xbb)[\x80-\xbf]{2}"  # UTF-8
-    rb"|[\xa1-\xff]{4}|[\x80-\xff]{6}"  # a word of another script
-    rb"|(?<![A-Za-z\x80-\xff])[\xac-\xff]{2,3}(?![A-Za-z\x80-\xff])"  # a short one
-    rb"|[\x81\x83\x8d\x8f\x90\x9d]|[A-Za-z][\xa3\xb1\xb3\xb9\xbf][a-z\xe0-\xff]"  # Japanese, Polish
+_GZIP = b"\x1f\x8b"
+_ESCAPE = b"\x1b"  # ISO-2022-JP is ASCII with escapes, so it would pass for UTF-8
+_WESTERN = "cp1252"
+# A character of UTF-8, or a byte that Windows-1252 lacks. É”, ß“ and é » are left out: they are
+# more often Windows-1252.
+_DAMAGE = re.compile(
+    rb"[\xc2-\xc8\xca-\xde][\x80-\xbf]|[\xe0-\xf4](?!\xa0\xbb)[\x80-\xbf]{2}|[\x81\x8d\x8f\x90\x9d]"
 )
+_ONE_BYTE_LOAD_FILE = re.compile(rb"\xfe[^\xff\n]*\xfe\x14")  # its first heading, between two þ
+_WITHOUT_LOAD_FILE_MARKS = bytes.maketrans(b"\xfe\xae", b"  ")
 
 
-def decoded(
+def to_text(data: bytes) -> tuple[str, str | None]:
+    """Return the text of bytes whose encoding nobody declared, and that encoding if it is a guess.
+
+    A byte-order mark or valid UTF-8 is no guess. Bytes that do not fit become U+FFFD.
+    """
+    if marked := _marked_encoding(data):
+        return data.decode(marked, "replace"), None
+    encoding = "utf-8" if _ESCAPE not in data and _is_utf8(data) else _guess_encoding(data)
+    return data.decode(encoding, "replace"), None if encoding == "utf-8" else encoding
+
+
+def to_utf8(
     data: bytes, file: str, encoding: str | None = None, fixed: bool = False, prose: bool = False
 ) -> tuple[bytes, tuple[str, ...]]:
-    """Valid UTF-8 with no byte-order mark and no NUL, and a note if the encoding was guessed.
+    """Return a table's bytes, unzipped and in UTF-8, and a note if the encoding was chosen here.
 
-    With `fixed`, nothing is guessed. With `prose`, a few stray NULs are dropped.
+    A byte-order mark decides, then `encoding`. With neither, the table is UTF-8, or Windows-1252
+    if that is the guess. With `fixed`, the bytes have no say. With `prose`, a few stray NULs are
+    dropped. Raises BadInput, naming `file` and the line, for anything else.
     """
-    if prose:
-        data = _decompress(data, file) if data.startswith(_GZIP) else data
-        is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        if not is_wide and data.count(0) <= 2 + len(data) // 100:
-            data = data.replace(b"\0", b"")
-    if fixed:
-        return _decode(data, file, "utf-8" if encoding is None else encoding)
-    if _OLD_LOAD_FILE.match(data):
-        return _decode_old_load_file(data, file, encoding)
-    # One setting serves records, labels and text files, of which some may be in UTF-8.
-    if encoding and encoding.lower() not in ("utf-8", "utf8"):
-        with suppress(BadInput):
-            if not (text := _decode(data, file, "utf-8")[0]).isascii():
-                return text, (f"{file}: it is sound Unicode, so it was not read as {encoding}",)
-    return _decode(data, file, encoding)
-
-
-def _decode_old_load_file(
-    data: bytes, file: str, encoding: str | None
-) -> tuple[bytes, tuple[str, ...]]:
-    """Only the cells are judged, since runs of þ and ® look like another script."""
-    if encoding is None:
-        cells = data.translate(bytes.maketrans(b"\xfe\xae", b"  "))
-        if (notes := _decode(cells, file, None)[1]) or cells.isascii():
-            return _decode(data, file, "cp1252")[0], notes
-    text, notes = _decode(data, file, encoding)
-    if not text.startswith("þ".encode()):
+    data = _unpacked(data, file)
+    _require_known(encoding, file)
+    marked = _marked_encoding(data)
+    if prose and marked in (None, "utf-8-sig") and data.count(0) <= 2 + len(data) // 100:
+        data = data.replace(b"\0", b"")
+    notes: tuple[str, ...] = ()
+    if marked or fixed:
+        encoding = marked or encoding or "utf-8"
+    elif encoding is None:
+        encoding, notes = _unstated_encoding(data, file)
+    elif codecs.lookup(encoding).name != "utf-8" and not data.isascii() and _is_utf8(data):
+        # One setting serves records, labels and text files, of which some may be in UTF-8.
+        encoding, notes = (
+            "utf-8",
+            (f"{file}: it is sound Unicode, so it was not read as {encoding}",),
+        )
+    text = _transcoded(data, file, encoding)
+    if _ONE_BYTE_LOAD_FILE.match(data) and not text.startswith("þ".encode()):
         raise fault(file, f"{encoding} has no þ to quote the cells; export the file in UTF-8", 1)
     return text, notes
 
 
-def _decode(data: bytes, file: str, encoding: str | None) -> tuple[bytes, tuple[str, ...]]:
-    if data.startswith(_GZIP) and len(data) <= limits.MAX_BYTES:
-        data = _decompress(data, file)
-    if len(data) > limits.MAX_BYTES:
-        raise fault(file, f"the table is larger than the limit of {limits.MAX_BYTES:,} bytes")
-    for signature, kind in _OTHER_FORMATS.items():
-        if data.startswith(signature):
-            raise fault(file, f"this is {kind}, not a text table; save the table as CSV")
-    stated = _stated_encoding(data, file, encoding)
-    notes: tuple[str, ...] = ()
+def _guess_encoding(data: bytes) -> str:
+    """Python's name for the encoding that Firefox would choose on a British site.
+
+    Without that hint, short Western texts such as "£5" are taken for Central European ones.
+    """
+    name = chardetng_py.detect(data, allow_utf8=True, tld=b"uk")
+    on_the_web = webencodings.lookup(name)  # where Shift_JIS means cp932, and so on
+    return str(on_the_web.codec_info.name if on_the_web else name)
+
+
+def _marked_encoding(data: bytes) -> str | None:
+    return next((name for mark, name in _BYTE_ORDER_MARKS.items() if data.startswith(mark)), None)
+
+
+def _is_utf8(data: bytes) -> bool:
+    return _first_misfit(data) is None
+
+
+def _first_misfit(data: bytes) -> int | None:
+    """The position of the first byte that is not UTF-8."""
     try:
-        text = data if not stated and data.isascii() else data.decode(stated or "utf-8").encode()
+        if not data.isascii():
+            data.decode()
     except UnicodeDecodeError as error:
-        before = error.object[: error.start].decode(stated or "utf-8", "replace")
-        line = _last_line(before.encode(errors="replace"))
-        if stated or _NOT_WESTERN.search(data):
-            raise fault(
-                file,
-                f"this is binary data or damaged text, or its encoding is not {stated or 'UTF-8'}; "
-                "mend the line, save the table as CSV in UTF-8, or name the whole file's "
-                f"encoding with {ENCODING}, such as cp1252, cp1251 or gbk",
-                line,
-            ) from None
-        text = data.decode("cp1252").encode()
-        guess = f"not UTF-8, so the file was read as Windows-1252; if it is not, pass {ENCODING}"
-        notes = (Message(f"{file}, line {line}: {guess}"),)
+        return error.start
+    return None
+
+
+def _unstated_encoding(data: bytes, file: str) -> tuple[str, tuple[str, ...]]:
+    """Windows-1252, with a note, or else UTF-8.
+
+    Guesses at other scripts are often wrong on the few words of a table, so the user names those.
+    """
+    if (misfit := _first_misfit(data)) is None:
+        return "utf-8", ()
+    cells = data.translate(_WITHOUT_LOAD_FILE_MARKS) if _ONE_BYTE_LOAD_FILE.match(data) else data
+    if cells.isascii():
+        return _WESTERN, ()
+    if _DAMAGE.search(cells) or _guess_encoding(cells) != _WESTERN:
+        return "utf-8", ()
+    note = f"not UTF-8, so the file was read as Windows-1252; if it is not, pass {ENCODING}"
+    return _WESTERN, (Message(f"{file}, line {_last_line(data[:misfit])}: {note}"),)
+
+
+def _transcoded(data: bytes, file: str, encoding: str) -> bytes:
+    """As UTF-8 with no NUL."""
+    try:
+        text = data if encoding == "utf-8" and data.isascii() else data.decode(encoding).encode()
+    except UnicodeDecodeError as error:
+        before = error.object[: error.start].decode(encoding, "replace")
+        raise fault(
+            file,
+            f"this is binary data or damaged text, or its encoding is not {encoding}; "
+            "mend the line, save the table as CSV in UTF-8, or name the whole file's "
+            f"encoding with {ENCODING}, such as cp1252, cp1251 or gbk",
+            _last_line(before.encode(errors="replace")),
+        ) from None
     except UnicodeError:
-        raise fault(file, f"this is not text in {stated}; pass another {ENCODING}") from None
+        raise fault(file, f"this is not text in {encoding}; pass another {ENCODING}") from None
     if (nul := text.find(b"\0")) >= 0:
         raise fault(
             file,
@@ -100,32 +148,40 @@ def _decode(data: bytes, file: str, encoding: str | None) -> tuple[bytes, tuple[
             f"save the table as CSV in UTF-8, or pass {ENCODING}",
             _last_line(text[:nul]),
         )
-    return text, notes
+    return text
 
 
-def _decompress(data: bytes, file: str) -> bytes:
-    """Stop just past the size limit, whatever the stream claims to hold."""
-    plain = io.BytesIO()
-    try:
-        with gzip.open(io.BytesIO(data)) as stream:
-            while plain.tell() <= limits.MAX_BYTES and (piece := stream.read(2**20)):
-                plain.write(piece)
-    except (EOFError, gzip.BadGzipFile, zlib.error):
-        raise fault(file, "the gzip stream is cut short or damaged; copy the file again") from None
-    return plain.getvalue()
+def _unpacked(data: bytes, file: str) -> bytes:
+    """Unzipped, within the limit on size, and of no known binary format."""
+    if data.startswith(_GZIP) and len(data) <= limits.MAX_BYTES:
+        plain = io.BytesIO()
+        try:
+            with gzip.open(io.BytesIO(data)) as stream:
+                # In pieces, since `read` would set the whole limit aside.
+                while plain.tell() <= limits.MAX_BYTES and (piece := stream.read(2**20)):
+                    plain.write(piece)
+        except (EOFError, gzip.BadGzipFile, zlib.error):
+            problem = "the gzip stream is cut short or damaged; copy the file again"
+            raise fault(file, problem) from None
+        data = plain.getvalue()
+    if len(data) > limits.MAX_BYTES:
+        raise fault(file, f"the table is larger than the limit of {limits.MAX_BYTES:,} bytes")
+    for signature, kind in _OTHER_FORMATS.items():
+        if data.startswith(signature):
+            raise fault(file, f"this is {kind}, not a text table; save the table as CSV")
+    return data
 
 
-def _stated_encoding(data: bytes, file: str, encoding: str | None) -> str | None:
-    """A byte-order mark outranks the option, which may be meant for another file of the run."""
+def _require_known(encoding: str | None, file: str) -> None:
     try:
         "a".encode("utf-8" if encoding is None else encoding)
     except (LookupError, ValueError):
         problem = "is not a known encoding; name one like utf-8, cp1252, cp1251 or gbk"
         raise fault(file, f"{ENCODING} {encoding!r} {problem}") from None
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    return "utf-8-sig" if data.startswith(codecs.BOM_UTF8) else encoding
 
 
 def _last_line(text: bytes) -> int:
     return 1 + text.count(b"\n") + text.count(b"\r") - text.count(b"\r\n")
+
+
+from protocol.tables.decoding import to_utf8 as decoded  # noqa: F401, E402  # moved

@@ -11,7 +11,7 @@ from protocol.tables import layout, limits
 from protocol.tables.arff import arff_rows, is_arff
 from protocol.tables.column import JOINT, Column
 from protocol.tables.concordance import concordance_rows, is_concordance
-from protocol.tables.decoding import decoded
+from protocol.tables.decoding import to_utf8
 from protocol.tables.json_lines import is_json_lines, json_columns
 from protocol.tables.layout import Record
 from protocol.tables.messages import COMMA, Message, fault, listed
@@ -54,7 +54,7 @@ def read_table(
         table = _table(iter(sheet), name, header, expect, None, fixed)
         table.unread_sheets = others
     else:
-        data, guesses = decoded(data, name, encoding, fixed, prose)
+        data, guesses = to_utf8(data, name, encoding, fixed, prose)
         if is_ris(name):
             data = ris_as_json_lines(data, name)
         if is_json_lines(data, name):

@@ -1,11 +1,11 @@
-"""Text is read as it was written, or refused: never garbled in silence."""
+"""Text is read as it was written, or with a note, or refused: never garbled in silence."""
 
 import pytest
 
 from launch.files import load_table
 from protocol.errors import BadInput
 from protocol.tables import labelled_rows, read_table
-from protocol.tables.decoding import decoded
+from protocol.tables.decoding import to_text, to_utf8
 
 WESTERN = [
     "Müller, Größe, „Gruß“, §§ 12",
@@ -16,7 +16,6 @@ WESTERN = [
 ]
 FOREIGN = [
     ("Иванов", "cp1251"),
-    ("да", "cp1251"),
     ("Иванов", "koi8-r"),
     ("Иванов", "cp866"),
     ("合同", "gbk"),
@@ -24,7 +23,6 @@ FOREIGN = [
     ("契約のテスト", "shift_jis"),
     ("계약", "euc-kr"),
     ("σύμβαση", "cp1253"),
-    ("Wałęsa", "cp1250"),
 ]
 
 
@@ -50,16 +48,39 @@ def test_other_encodings_are_refused_until_named(tmp_path, cell, encoding):
     assert load_table(path, True, None, (), encoding=encoding).text("id") == ["a", cell]
 
 
+@pytest.mark.parametrize(("cell", "encoding"), [("да", "cp1251"), ("Wałęsa", "cp1250")])
+def test_text_that_passes_for_western_gets_the_note(cell, encoding):
+    (note,) = read_table(saved(cell, encoding), "t.csv").notes
+    assert note.endswith("read as Windows-1252; if it is not, pass `encoding`")
+    assert read_table(saved(cell, encoding), "t.csv", encoding=encoding).text("id") == ["a", cell]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding", "guess"),
+    [
+        *((text, "cp1252", "cp1252") for text in ["café", "£5", *WESTERN]),
+        *(("Müller", marked, None) for marked in ["utf-8", "utf-8-sig", "utf-16", "utf-32"]),
+        ("\x1b[1mbold", "ascii", None),
+        ("Цена пшеницы", "cp1251", "cp1251"),
+        ("ราคาข้าวสูงขึ้น", "cp874", "cp874"),
+        ("契約のテスト①", "cp932", "cp932"),
+        ("契約のテスト", "iso2022_jp", "iso2022_jp"),
+    ],
+)
+def test_a_document_is_read_in_any_encoding_and_a_guess_is_named(text, encoding, guess):
+    assert to_text(text.encode(encoding)) == (text, guess)
+
+
 @pytest.mark.parametrize("cell", ["Müller", "it\u2019s", "Иванов", "合", "Erdős", "5 €", "a😀"])
 @pytest.mark.parametrize("encoding", [None, "utf-8"])
 def test_a_stray_byte_in_utf8_is_refused_by_its_line(cell, encoding):
     with pytest.raises(BadInput, match=r"t.csv, line 4: .*`encoding`"):
-        decoded(saved(cell, "utf-8") + b"caf\xe9,3,0\n", "t.csv", encoding=encoding)
+        to_utf8(saved(cell, "utf-8") + b"caf\xe9,3,0\n", "t.csv", encoding=encoding)
 
 
 @pytest.mark.parametrize("marked", ["utf-8-sig", "utf-16"])
 def test_a_byte_order_mark_outranks_the_option(marked):
-    assert decoded("Müller".encode(marked), "t", encoding="cp1251")[0] == "Müller".encode()
+    assert to_utf8("Müller".encode(marked), "t", encoding="cp1251")[0] == "Müller".encode()
 
 
 @pytest.mark.parametrize("name", ["martian", "", "base64", "rot13", "undefined", "a\0"])
