@@ -2,7 +2,7 @@
 
 from launch.computing import Computation, Mismatch, compute
 from mpc.circuits import fixed_point
-from mpc.circuits.ranges import absolute, arg_min, is_negative, one_hot, select
+from mpc.circuits.selection import absolute, arg_min, is_negative, one_hot, select
 from mpc.party import Party
 from mpc.shared import Shared, SharedBits
 

@@ -49,13 +49,24 @@ def refined_residual(dimensions: int) -> int:
     return 4 * max_residual(dimensions)
 
 
-def slack(dimensions: int, oblivious: bool, extra_bits: int) -> float:
+def max_distance(dimensions: int, oblivious: bool) -> float:
     """How far a withheld row can be from a safe point, in each feature, in integer steps.
 
     That is 2τ: one for the feature, and one for rescaling by the constant coordinate.
     """
-    loose = refined_residual if extra_bits else oblivious_residual
-    return 2 * (loose if oblivious else max_residual)(dimensions) / (WEIGHT_ONE << extra_bits)
+    residual = refined_residual(dimensions) if oblivious else max_residual(dimensions)
+    return 2 * residual / (WEIGHT_ONE << EXTRA_BITS)
+
+
+def max_distance_in_format_1(dimensions: int, oblivious: bool) -> float:
+    """`max_distance` as a stored matter of format 1 reports it: its weights had no extra bits."""
+    residual = oblivious_residual(dimensions) if oblivious else max_residual(dimensions)
+    return 2 * residual / WEIGHT_ONE
+
+
+def slack(dimensions: int, oblivious: bool, extra_bits: int) -> float:
+    """Superseded by the two functions above."""
+    return (max_distance if extra_bits else max_distance_in_format_1)(dimensions, oblivious)
 
 
 def lift(features: Ring) -> Ring:

@@ -8,13 +8,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from mpc import budget
-from mpc.circuits.bitslice import LANES
-from mpc.circuits.compare import BATCH, less_than_zero
+from mpc.circuits.compare import BATCH, LANES, less_than_zero
 from mpc.circuits.selection import is_negative
 from mpc.circuits.verifier import Bound
-from mpc.keystream import KeyStream
 from mpc.party import Party
-from mpc.ring import Ring, spans
+from mpc.ring import KeyStream, Ring, spans
 from mpc.shared import Shared
 
 _SUMMED = 256
@@ -55,14 +53,26 @@ def in_cone(
     weights: Shared,
     rays: Ring,
     tolerance: int | None = None,
-    extra_bits: int = 0,
     secret_rays: Shared | None = None,
 ) -> list[Bound]:
-    """Each row is within τ, in every coordinate, of a non-negative combination of the rays.
+    """Bounds that hold if each row is within τ of a non-negative combination of the rays.
 
-    For separable rays, that is the test that the row is not in Leak. The last weights are those of
-    any `secret_rays`. With `extra_bits` the residual can wrap the ring. The same sum with the rays
-    shifted down by as many bits cannot, and shows that it has not.
+    For separable rays, that is the test that the row is not in Leak.
+
+    1. Each weight is non-negative, and neither it nor a row's sum of weights is too large.
+    2. In every coordinate, weights · rays is within τ of x̃, modulo 2^64.
+    3. That residual could have wrapped the ring. The same sum with the rays shifted down by
+       `EXTRA_BITS` cannot, and shows that it has not.
+
+    It takes no round, or 4 with secret rays, and opens nothing.
+
+    Args:
+        weights: a row for each row of features and a column for each ray, the secret rays last.
+            A weight of 1 is `WEIGHT_ONE << EXTRA_BITS`.
+        tolerance: τ, in units of a weight's last bit. By default `budget.max_residual`.
+
+    Raises:
+        ValueError: there are more than `MAX_RAYS` rays.
     """
     if weights.shape[1] > budget.MAX_RAYS:
         raise ValueError(f"{weights.shape[1]} rays could wrap a sum of weights")
@@ -76,33 +86,28 @@ def in_cone(
 
     tolerance = tolerance or budget.max_residual(features.shape[1])
     rows = lift(party, features) * budget.WEIGHT_ONE
-    most = ((budget.MAX_WEIGHT + 1) << extra_bits) - 1
-    too_heavy, mismatch = (
-        "a row's weights add up to too much",
-        "a withheld row does not match its weights",
-    )
+    most = ((budget.MAX_WEIGHT + 1) << budget.EXTRA_BITS) - 1
+    too_heavy = "a row's weights add up to too much"
+    mismatch = "a withheld row does not match its weights"
     bounds = [
-        # With the extra bits, a range as wide as the last one below takes one comparison, not two.
-        Bound(
-            weights, 0, 2 * most + 1 if extra_bits else most, "a weight is negative or too large"
-        ),
+        # A range as wide as that of step 3 takes one comparison, not two.
+        Bound(weights, 0, 2 * most + 1, "a weight is negative or too large"),
         Bound(weights.sum(1), 0, most, too_heavy),
-        Bound(combined(0) - rows * (1 << extra_bits), -tolerance, tolerance, mismatch),
     ]
-    if extra_bits:
-        if len(groups := spans(weights.shape[1], _SUMMED)) > 1:
-            sums = Shared.stack([weights[:, at].sum(1) for at in groups])
-            bounds.insert(2, Bound(sums, 0, 2 * most + 1, too_heavy))
-        bounds.append(Bound(combined(extra_bits) - rows, -most - 1, most, mismatch))
-    return bounds
+    if len(groups := spans(weights.shape[1], _SUMMED)) > 1:
+        sums = Shared.stack([weights[:, group].sum(1) for group in groups])
+        bounds.append(Bound(sums, 0, 2 * most + 1, too_heavy))
+    return [
+        *bounds,
+        Bound(combined(0) - rows * (1 << budget.EXTRA_BITS), -tolerance, tolerance, mismatch),
+        Bound(combined(budget.EXTRA_BITS) - rows, -most - 1, most, mismatch),
+    ]
 
 
-def cone_batch(rays: Ring | Shared, extra_bits: int = 0) -> int:
+def cone_batch(rays: Ring | Shared) -> int:
     """How many rows `in_cone` can take, for its bounds to fill one batch of comparisons."""
     count, width = rays.shape
-    if extra_bits:
-        return max(1, (BATCH - 5 * LANES) // (count + count // _SUMMED + 3 + 3 * width))
-    return max(1, (BATCH - 3 * LANES) // (count + 1 + 2 * width))
+    return max(1, (BATCH - 5 * LANES) // (count + count // _SUMMED + 3 + 3 * width))
 
 
 def only_these_are_blank(party: Party, features: Shared, listed: Ring, blank: Ring) -> list[Bound]:

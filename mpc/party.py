@@ -1,6 +1,5 @@
 """One party's view of a computation: the primitives that every engine provides."""
 
-import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -106,10 +105,11 @@ class Party(ABC):
     def truncate(self, secret: Shared, places: int) -> Shared:
         """x / 2^places, rounded up or down at random, without bias. For |x| <= 2^62 - 2^places."""
 
-    def open(self, secret: Shared | SharedBits, what: str, receiver: str = PARTIES) -> Ring:
-        """Reveal a secret, and log it. Only this, `open_bits` and `release` reveal."""
-        if receiver != PARTIES:
-            return self.release(secret, what, receiver).expand(secret.shape)
+    def open(self, secret: Shared | SharedBits, what: str) -> Ring:
+        """Reveal a secret to the parties, in one round, and log it under the name `what`.
+
+        Only this, `open_bits` and `release` reveal anything.
+        """
         self.openings.append(Opening(what, PARTIES, secret.shape))
         return self._reveal(secret)
 
@@ -139,13 +139,26 @@ class Party(ABC):
         ]
         return [*heard[: self.rank], public, *heard[self.rank :]]
 
-    def gather(self, public: bytes) -> list[bytes]:
-        """As `announce`, and every party is sure to have the same list."""
-        return self.announce(public)
+    def gather(self, public: bytes, up_to: int | None = None) -> list[bytes]:
+        """Each party's bytes, by rank. Every party is sure to have the same list.
 
-    def agree(self, public: bytes) -> bool:
-        """Whether every party holds the same bytes."""
-        return len(set(self.announce(hashlib.sha256(public).digest()))) == 1
+        Args:
+            public: without `up_to`, as for `announce`.
+            up_to: lets the lengths differ, at twice the rounds. Longer bytes are cut to this many,
+                rounded up to a multiple of 8.
+
+        Raises:
+            Contradiction: with active security, a party told the other two different things.
+        """
+        if up_to is None:
+            return self._gather_equal_lengths(public)
+        lengths = list(map(int.from_bytes, self._gather_equal_lengths(len(public).to_bytes(8))))
+        width = -(-min(max(lengths), up_to) // 8) * 8
+        heard = self._gather_equal_lengths(public[:width].ljust(width, b"\0"))
+        return [padded[:length] for padded, length in zip(heard, lengths, strict=True)]
+
+    def _gather_equal_lengths(self, public: bytes) -> list[bytes]:
+        return self.announce(public)
 
     def _reveal_bits(self, bits: SharedBits) -> np.ndarray:
         words = self._reveal(bits.map(_packed))
@@ -159,6 +172,29 @@ class Party(ABC):
 
     @abstractmethod
     def _for_client(self, secret: Shared | SharedBits) -> Share: ...
+
+
+class OutOfRange(ValueError):
+    """In a trial run, an operation was given what it would get wrong on shares."""
+
+
+class TrialRun(ABC):
+    """A party that sees the values, so that circuits can check the ranges that they state.
+
+    On shares a value out of range gives a wrong result in silence, and only opening it could tell.
+    """
+
+    @abstractmethod
+    def exact(self, secret: Shared) -> np.ndarray:
+        """The secret's values, as integers that arithmetic cannot wrap."""
+
+
+def require(values: np.ndarray | int, low: int, high: int, rule: str, unit: int = 1) -> None:
+    """Unless low <= values <= high, raise `OutOfRange` with the rule and a value in this unit."""
+    flat = np.ravel(values)
+    for end in map(int, (flat.min(), flat.max()) if flat.size else ()):
+        if not low <= end <= high:
+            raise OutOfRange(f"{rule}, and got {end if unit == 1 else end / unit:,}")
 
 
 def _packed(bits: Ring) -> Ring:

@@ -11,7 +11,7 @@ from protocol.errors import BadInput
 Progress = Callable[[str, int, int], None]
 """Called with the step's name, the work done and the total. It may raise to end the step."""
 
-Shown = Progress | bool | None
+ProgressOption = Progress | bool | None
 """What a user may pass. True prints lines."""
 
 T = TypeVar("T")
@@ -43,7 +43,7 @@ class Lines:
             self._step, self._printed_at = step, now
 
 
-def as_progress(given: Shown) -> Progress:
+def as_progress(given: ProgressOption) -> Progress:
     if given is None or isinstance(given, bool):
         return Lines() if given else silent
     if not callable(given):
@@ -59,3 +59,6 @@ def tracked(items: Sequence[T], step: str, progress: Progress) -> Iterator[T]:
         yield item
     if items:
         progress(step, len(items), len(items))
+
+
+from protocol.progress import ProgressOption as Shown  # noqa: F401, E402  # moved

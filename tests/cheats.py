@@ -91,13 +91,13 @@ class Tap:
         self._target, self._way, self._last = target, way, {}
 
     def __call__(self, network):
-        transfer = network._transfer
+        transfer = network._transport.transfer
 
         def tapped(kind, outgoing, senders):
             outgoing = {peer: self._pass(network, peer, data) for peer, data in outgoing.items()}
             return transfer(kind, outgoing, senders)
 
-        network._transfer = tapped
+        network._transport.transfer = tapped
 
     def _pass(self, network, peer, data):
         self.sent += 1
@@ -115,7 +115,7 @@ class Tap:
         self.altered = forged != honest or self._way == "silence"
         self.to_client = peer not in network.roster.parties
         if self._way == "silence":
-            for link in network._links.values():
+            for link in network._transport._links.values():
                 link.channel.socket.shutdown(2)
             raise LinkLost("nobody", "it went silent")
         return memoryview(forged)

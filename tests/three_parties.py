@@ -7,7 +7,6 @@ import numpy as np
 
 from launch.engine import Parties
 from mpc.engines import engine_for
-from mpc.party import PARTIES
 
 RANKS = range(3)
 DEFAULT, PASSIVE = Parties(), Parties(security="passive")
@@ -91,4 +90,4 @@ def together(work, *secrets, parties=None):
 
 
 def reveal(party, secret):
-    return party.open(secret, "a test's result", PARTIES)
+    return party.open(secret, "a test's result")

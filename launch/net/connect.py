@@ -1,21 +1,22 @@
 """Opening a role's channels, and knowing each peer by its pinned certificate."""
 
+import contextlib
 import select
 import socket
 import ssl
+import threading
 import time
 from collections.abc import Callable
 from contextlib import closing
 from typing import Protocol
 
-from launch.net.acceptor import Acceptor, turn_away
-from launch.net.channel import Channel, linger
-from launch.net.frames import Frame, FrameError, Kind
-from launch.net.identity import Identity, tls_context
-from launch.net.roster import Member, Roster
+from launch.net.channel import Channel, Frame, FrameError, FrameKind, linger
+from launch.net.roster import Identity, Member, Roster, tls_context
 from protocol.errors import BadInput, LinkLost, PeerFault
 
 _REDIAL_SECONDS = 0.25
+_MAX_UNKNOWN = 64
+_GRACE_SECONDS = 1
 
 Connected = dict[str, tuple[Channel, list[Frame]]]
 """By role: the channel, and the frames that have come on it so far."""
@@ -54,7 +55,7 @@ class Absences:
         self.note(party, [role for at, role in enumerate(self._roles) if at in frame.payload])
 
     def frame(self, missing: list[str]) -> Frame:
-        return Frame(Kind.WAITING, 0, memoryview(bytes(map(self._roles.index, missing))))
+        return Frame(FrameKind.WAITING, 0, memoryview(bytes(map(self._roles.index, missing))))
 
 
 def connect(
@@ -221,13 +222,13 @@ class _Handshakes:
 
     def _converse(self, door: Doorkeeper) -> None:
         for peer, (_, frames) in self.connected.items():
-            for frame in (one for one in frames if one.kind == Kind.STANDING):
+            for frame in (one for one in frames if one.kind == FrameKind.STANDING):
                 door.hears(peer, frame.payload)
-            frames[:] = [one for one in frames if one.kind != Kind.STANDING]
+            frames[:] = [one for one in frames if one.kind != FrameKind.STANDING]
         for peer, (channel, _) in self.connected.items():
             if channel.is_same_release and self._said.get(channel) != (said := door.says(peer)):
                 self._said[channel] = said
-                channel.queue(Frame(Kind.STANDING, 0, memoryview(said)))
+                channel.queue(Frame(FrameKind.STANDING, 0, memoryview(said)))
             channel.write()
         door.review()
 
@@ -276,12 +277,17 @@ class _Handshakes:
                 raise refused from None
             return False
         for frame in frames if self._absences and peer in self._roster.parties else ():
-            if frame.kind == Kind.WAITING and self._absences:
+            if frame.kind == FrameKind.WAITING and self._absences:
                 self._absences.hear(peer, frame)
-        frames[:] = [one for one in frames if one.kind not in (Kind.HEARTBEAT, Kind.WAITING)]
-        if peer in self._roster.parties and any(one.kind == Kind.TAKEN for one in frames):
+        frames[:] = [
+            one for one in frames if one.kind not in (FrameKind.HEARTBEAT, FrameKind.WAITING)
+        ]
+        if peer in self._roster.parties and any(one.kind == FrameKind.TAKEN for one in frames):
             raise role_taken(self._role, peer)
-        greets = [one.kind for one in frames if one.kind != Kind.STANDING] in ([], [Kind.MESSAGE])
+        greets = [one.kind for one in frames if one.kind != FrameKind.STANDING] in (
+            [],
+            [FrameKind.MESSAGE],
+        )
         return greets and not channel.ended and not self._silent(channel)
 
     def _silent(self, channel: Channel) -> bool:
@@ -298,3 +304,70 @@ class RoleTaken(LinkLost):
 
 def role_taken(role: str, party: str) -> RoleTaken:
     return RoleTaken(role, f"another process is already connected to {party} in this role")
+
+
+class Acceptor:
+    """A listener's callers, until each has shown a pinned certificate or been turned away."""
+
+    def __init__(self, role: str, identity: Identity, roster: Roster, listener: socket.socket):
+        listener.setblocking(False)
+        self.roles = {member.der: member.role for member in roster.answers(role)}
+        self._context = tls_context(
+            identity, [member.certificate for member in roster.answers(role)], server=True
+        )
+        self._listener, self._deadline = listener, roster.deadline
+        self._callers: dict[Channel, float] = {}
+
+    @property
+    def sockets(self) -> list[socket.socket]:
+        return [self._listener, *(channel.socket for channel in self._callers)]
+
+    def admit(self) -> list[tuple[str, Channel, list[Frame]]]:
+        """Never blocks."""
+        with contextlib.suppress(OSError):
+            self._callers[Channel(self._listener.accept()[0], self._context)] = time.monotonic()
+        admitted = []
+        for channel, since in list(self._callers.items()):
+            frames = []
+            try:
+                frames = channel.read()
+            except (ssl.SSLError, FrameError):
+                channel.ended, channel.certificate = True, None
+            channel.write()
+            if peer := self.roles.get(channel.certificate or b""):
+                admitted.append((peer, channel, frames))
+            elif channel.certificate or channel.ended or self._overstays(since):
+                channel.socket.close()
+            else:
+                continue
+            del self._callers[channel]
+        return admitted
+
+    def close(self) -> None:
+        for channel in self._callers:
+            channel.socket.close()
+
+    def _overstays(self, since: float) -> bool:
+        return len(self._callers) > _MAX_UNKNOWN or time.monotonic() - since > self._deadline
+
+
+def turn_away(channel: Channel) -> None:
+    """Tell a caller that its role is taken."""
+    channel.queue(Frame(FrameKind.TAKEN, 0, memoryview(b"")))
+    channel.write()
+    with contextlib.suppress(OSError):
+        channel.socket.shutdown(socket.SHUT_WR)
+    channel.receive_raw()
+    channel.socket.close()
+
+
+def turn_all_away(acceptor: Acceptor, closing: threading.Event) -> None:
+    """Turn every caller away while a matter runs."""
+    while not closing.is_set():
+        if select.select(acceptor.sockets, [], [], 0.2)[0]:
+            # The caller may be a peer who has seen this connection fail a moment before we do.
+            if len(acceptor.sockets) == 1 and closing.wait(_GRACE_SECONDS):
+                break
+            for _, channel, _ in acceptor.admit():
+                turn_away(channel)
+    acceptor.close()

@@ -1,13 +1,83 @@
-"""Who takes part in a matter, and how long to wait for them."""
+"""Who takes part in a matter: their keys, certificates and addresses, and how long to wait.
 
+Certificates are self-signed. Trust comes from pinning them, not from an authority.
+"""
+
+import datetime
+import secrets
 import ssl
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 import msgspec
 from cryptography import x509
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
-from mpc.engines import Engine, Security, engine_for
+from launch.net.simulated import Distance
+from mpc.engines import Scheme, Security, engine_for
 from protocol.errors import BadInput
+from protocol.messaging.wire import VERSION
+
+_NO_CHECK_TIME = 0x200000
+"""OpenSSL's flag. Dates are checked when a matter begins, and it may then outlast them."""
+
+
+@dataclass(frozen=True)
+class Identity:
+    key: Ed25519PrivateKey = field(repr=False)
+    certificate: str
+    """PEM."""
+
+
+def new_identity(name: str, days: float = 7) -> Identity:
+    key = Ed25519PrivateKey.generate()
+    # OpenSSL looks pinned certificates up by subject, so no two may share one.
+    subject = x509.Name(
+        [
+            x509.NameAttribute(x509.NameOID.COMMON_NAME, name),
+            x509.NameAttribute(x509.NameOID.SERIAL_NUMBER, secrets.token_hex(8)),
+        ]
+    )
+    now = datetime.datetime.now(datetime.UTC)
+    certificate = (
+        x509.CertificateBuilder()
+        .subject_name(subject)
+        .issuer_name(subject)
+        .public_key(key.public_key())
+        .serial_number(x509.random_serial_number())
+        .not_valid_before(now - datetime.timedelta(days=1))
+        .not_valid_after(now + datetime.timedelta(days=days))
+        .add_extension(x509.BasicConstraints(ca=False, path_length=None), critical=True)
+        .sign(key, None)
+    )
+    return Identity(key, certificate.public_bytes(serialization.Encoding.PEM).decode())
+
+
+def tls_context(identity: Identity, pinned: Iterable[str], *, server: bool) -> ssl.SSLContext:
+    """TLS 1.3 that demands one of the pinned certificates of its peer."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER if server else ssl.PROTOCOL_TLS_CLIENT)
+    context.minimum_version = ssl.TLSVersion.TLSv1_3
+    context.check_hostname = False
+    context.verify_mode = ssl.CERT_REQUIRED
+    context.verify_flags |= _NO_CHECK_TIME
+    context.set_alpn_protocols([f"disclose/{VERSION}"])
+    if server:
+        context.num_tickets = 0  # no resumption: every connection shows its certificate
+    context.load_verify_locations(cadata="".join(pinned))
+    # The ssl module reads keys only from files, so this one touches the disk encrypted.
+    password = secrets.token_hex(32).encode()
+    key = identity.key.private_bytes(
+        serialization.Encoding.PEM,
+        serialization.PrivateFormat.PKCS8,
+        serialization.BestAvailableEncryption(password),
+    )
+    with tempfile.NamedTemporaryFile() as file:
+        file.write(key + identity.certificate.encode())
+        file.flush()
+        context.load_cert_chain(file.name, password=password)
+    return context
 
 
 class Member(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -40,18 +110,6 @@ class Member(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return key
 
 
-class Distance(msgspec.Struct, frozen=True):
-    """What every link of a simulation is made to suffer, in each direction."""
-
-    delay: float
-    """One way, in seconds."""
-    bits_a_second: float
-
-    def __post_init__(self) -> None:
-        if not (0 <= self.delay <= 10 and self.bits_a_second >= 1000):
-            raise BadInput("a link has a delay of 0 to 10 s, and at least 1,000 bits a second")
-
-
 class Roster(msgspec.Struct, frozen=True):
     members: tuple[Member, ...]
     deadline: float = 60
@@ -70,7 +128,7 @@ class Roster(msgspec.Struct, frozen=True):
     """A digest of each part of the subject, to say where two differ."""
 
     @property
-    def engine(self) -> Engine:
+    def engine(self) -> Scheme:
         return engine_for(len(self.parties), self.colluders, self.security)
 
     @property

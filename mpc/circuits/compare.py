@@ -1,13 +1,54 @@
 """Comparisons on shares, as bit-sliced circuits. They are exact and open nothing.
 
-Rounds are those of three passive parties.
+A *plane* holds one bit of each of many values, so 64 values travel through a circuit in each
+machine word. Rounds are those of three passive parties.
 """
 
 from collections.abc import Callable
 
-from mpc.circuits.bitslice import LANES, into_lanes, out_of_lanes, transpose
+import numpy as np
+
 from mpc.party import Party
+from mpc.ring import Ring, spans
 from mpc.shared import Shared, SharedBits
+
+LANES = 64
+_CACHED_COLUMNS = 512
+_STAGES = [
+    (width, np.uint64(sum(1 << bit for bit in range(LANES) if not bit & width)))
+    for width in (32, 16, 8, 4, 2, 1)
+]
+
+
+def into_lanes(values: Ring) -> Ring:
+    """The values as 64 rows, padded with zeros."""
+    padded = np.zeros(-(-values.size // LANES) * LANES, np.int64)
+    padded[: values.size] = values.reshape(-1)
+    return padded.reshape(LANES, -1)
+
+
+def transpose(lanes: Ring) -> Ring:
+    """Mirror the 64 × 64 bits of each column, so that row k holds bit k of every value."""
+    planes = np.empty_like(lanes)
+    for columns in spans(lanes.shape[1], _CACHED_COLUMNS):
+        block = lanes[:, columns].astype(np.uint64, order="C")
+        for width, mask in _STAGES:
+            halves = block.reshape(LANES // (2 * width), 2, -1)
+            low, high = halves[:, 0], halves[:, 1]
+            swap = low >> width
+            swap ^= high
+            swap &= mask
+            high ^= swap
+            swap <<= width
+            low ^= swap
+        planes[:, columns] = block.view(np.int64)
+    return planes
+
+
+def out_of_lanes(plane: Ring, count: int) -> Ring:
+    """One plane as `count` words of 0 or 1, in the order that `into_lanes` was given."""
+    return ((plane >> np.arange(LANES)[:, None]) & 1).reshape(-1)[:count]
+
 
 BATCH = 1 << 19
 """Values that pass through the circuit together. Each further batch repeats its rounds."""
@@ -102,12 +143,12 @@ def carry_out(party: Party, first: SharedBits, second: SharedBits) -> SharedBits
     """
     none = first[:1] & 0
     gives, passes = (SharedBits.concatenate([none, one]) for one in (first, first ^ second))
-    spans = SharedBits.stack([gives, passes])
-    while (count := spans.shape[1]) > 1:
+    runs = SharedBits.stack([gives, passes])
+    while (count := runs.shape[1]) > 1:
         paired = count - count % 2
-        low, high = spans[:, 0:paired:2], spans[:, 1:paired:2]
+        low, high = runs[:, 0:paired:2], runs[:, 1:paired:2]
         low[0] = low[0] ^ high[0]
         joined = party.conjoin(high[1:], low)
         joined[0] = joined[0] ^ high[0]
-        spans = SharedBits.concatenate([joined, spans[:, paired:]], axis=1) if count % 2 else joined
-    return spans[0, 0]
+        runs = SharedBits.concatenate([joined, runs[:, paired:]], axis=1) if count % 2 else joined
+    return runs[0, 0]

@@ -11,9 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.polynomial import Chebyshev
 
-from mpc.circuits.ranges import Watcher, require
 from mpc.circuits.selection import absolute, is_negative
-from mpc.party import Party
+from mpc.party import Party, TrialRun, require
 from mpc.shared import Shared
 
 BITS = 30
@@ -29,7 +28,7 @@ def fixed(value: float) -> int:
 
 def multiply(party: Party, left: Shared, right: Shared) -> Shared:
     """For factors and products up to 2^31 in size. Off by less than 1 unit. Takes 5 rounds."""
-    if isinstance(party, Watcher):
+    if isinstance(party, TrialRun):
         x, y = party.exact(left), party.exact(right)
         rule = "fixed_point.multiply takes factors and products up to 2^31 in size"
         for values, unit in ((x, ONE), (y, ONE), (x * y, ONE**2)):
@@ -53,7 +52,7 @@ def multiply(party: Party, left: Shared, right: Shared) -> Shared:
 
 def product(party: Party, left: Shared, right: Shared) -> Shared:
     """As `multiply`, but only for products below 4 in size. Takes 3 rounds."""
-    if isinstance(party, Watcher):
+    if isinstance(party, TrialRun):
         rule = "fixed_point.product takes products below 4 in size (fixed_point.multiply, to 2^31)"
         exact = party.exact(left) * party.exact(right)
         require(exact, -_MAX_TRUNCATED, _MAX_TRUNCATED, rule, ONE**2)
@@ -96,7 +95,7 @@ class Magnitude:
 
 def magnitude(party: Party, values: Shared, bits: int) -> Magnitude:
     """For |x| < 2^bits, with bits <= 62. Exact. Takes at most 19 rounds."""
-    if isinstance(party, Watcher):
+    if isinstance(party, TrialRun):
         require(bits, 1, 62, "fixed_point.magnitude takes 1 to 62 bits")
         most = (1 << bits) - 1
         require(party.exact(values), -most, most, f"fixed_point.magnitude takes |x| < 2^{bits}")
@@ -110,7 +109,7 @@ def magnitude(party: Party, values: Shared, bits: int) -> Magnitude:
 
 def mantissa(party: Party, values: Shared, factor: Shared, bits: int) -> Shared:
     """x / 2^length, given that `Magnitude`'s factor. Off by less than 1 unit. Takes 3 rounds."""
-    if isinstance(party, Watcher):
+    if isinstance(party, TrialRun):
         require(bits, BITS + 1, 62, f"fixed_point.mantissa takes {BITS + 1} to 62 bits")
         most, rule = (1 << bits) - 1, f"fixed_point.mantissa takes |x * factor| < 2^{bits}"
         require(party.exact(values) * party.exact(factor), -most, most, rule)
@@ -118,6 +117,6 @@ def mantissa(party: Party, values: Shared, factor: Shared, bits: int) -> Shared:
 
 
 def _require_within(party: Party, values: Shared, low: float, high: float, operation: str) -> None:
-    if isinstance(party, Watcher):
+    if isinstance(party, TrialRun):
         rule = f"fixed_point.{operation} takes values in [{low:g}, {high:g}]"
         require(party.exact(values), math.floor(low * ONE), math.ceil(high * ONE), rule, ONE)

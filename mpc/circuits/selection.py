@@ -1,13 +1,13 @@
-"""Choosing between secrets without showing the choice. All of it is exact.
+"""Choosing between secrets without showing the choice. All of it is exact, and opens nothing.
 
-Rounds are those of three passive parties, for one batch of comparisons.
+Rounds are those of three passive parties, for one batch of comparisons. Outside its range a
+function is wrong on shares, and raises `OutOfRange` in a trial run.
 """
 
 import numpy as np
 
-from mpc.circuits.bitslice import LANES
-from mpc.circuits.compare import less_than_zero
-from mpc.party import Party
+from mpc.circuits.compare import LANES, less_than_zero
+from mpc.party import Party, TrialRun, require
 from mpc.shared import Shared, SharedBits
 
 _PAIRS_A_LEVEL = 1 << 15
@@ -15,26 +15,46 @@ _PAIRS_A_LEVEL = 1 << 15
 
 
 def is_negative(party: Party, values: Shared, bits: int = LANES) -> Shared:
-    """The integer 1 or 0, for values in [-2^(bits-1), 2^(bits-1)). At most 10 rounds."""
+    """1 where a value is negative and 0 elsewhere, as integers.
+
+    For values in [-2^(bits-1), 2^(bits-1)). Takes at most 10 rounds.
+    """
+    if isinstance(party, TrialRun):
+        half = _half_range("is_negative", bits)
+        rule = f"is_negative takes values in [-2^{bits - 1}, 2^{bits - 1})"
+        require(party.exact(values), -half, half - 1, rule)
     return party.to_integers(less_than_zero(party, values, bits))
 
 
 def select(party: Party, condition: Shared, yes: Shared, no: Shared) -> Shared:
-    """`yes` where the condition is 1 and `no` where it is 0, for any values. One round."""
+    """`yes` where the condition is 1 and `no` where it is 0, for any values. Takes one round."""
+    if isinstance(party, TrialRun):
+        require(chosen := party.exact(condition), 0, 1, "select takes a condition of 0 or 1")
+        # The product below may wrap on its way to the right answer, which a trial would refuse.
+        return no + (yes - no) * chosen.astype(np.int64)
     return no + party.multiply(condition, yes - no)
 
 
 def absolute(party: Party, values: Shared, bits: int = LANES) -> Shared:
-    """In the range of `is_negative`. At most 11 rounds."""
+    """|x|, for x in the range of `is_negative` except -2^63. Takes at most 11 rounds."""
+    if isinstance(party, TrialRun):
+        half = _half_range("absolute", bits)
+        low, bracket = (1 - half, "(") if bits == LANES else (-half, "[")
+        rule = f"absolute takes values in {bracket}-2^{bits - 1}, 2^{bits - 1})"
+        require(party.exact(values), low, half - 1, rule)
     return party.multiply(1 - 2 * is_negative(party, values, bits), values)
 
 
 def arg_min(party: Party, values: Shared, bits: int = LANES) -> tuple[Shared, Shared]:
     """Along the last axis: a 1 at the first least value and 0 elsewhere, and that value.
 
-    Values differ by less than 2^(bits-1). A level of the tournament takes at most
-    12 + ⌈log2(group - 1)⌉ rounds, and up to 256 values in all need one level.
+    For values that differ by less than 2^(bits-1). It is a tournament in groups, of which a level
+    takes at most 12 + ⌈log2(group - 1)⌉ rounds. Up to 256 values in all need one level.
     """
+    if isinstance(party, TrialRun):
+        half, exact = _half_range("arg_min", bits), party.exact(values)
+        rule = f"arg_min takes values that differ by less than 2^{bits - 1}"
+        require(exact.max(-1) - exact.min(-1), 0, half - 1, rule)
     *leading, count = values.shape
     if count == 1:
         return party.constant(np.ones(values.shape, np.int64)), values[..., 0]
@@ -73,7 +93,50 @@ def _first_least(party: Party, values: Shared, bits: int) -> SharedBits:
 
 def one_hot(party: Party, numbers: Shared, count: int) -> Shared:
     """For numbers in range(count): a new last axis with a 1 at each. At most 10 rounds."""
+    if isinstance(party, TrialRun):
+        require(party.exact(numbers), 0, count - 1, f"one_hot takes numbers in range({count})")
     reached = is_negative(
         party, numbers[..., None] - np.arange(1, count + 1), count.bit_length() + 2
     )
     return reached.map(lambda share: np.diff(share, prepend=0))
+
+
+_DIGIT_BITS = 2  # against single bits: half the rounds, for half as many comparisons again
+
+
+def top_of_prefixes(
+    party: Party, scores: Shared, sizes: list[int], depth: int, bits: int, ignored: int
+) -> SharedBits:
+    """1 where a score is among the `depth` highest of the first n, for any n in `sizes`. Exact.
+
+    For |score| < 2^bits <= 2^61, and depth <= n. The lowest `ignored` bits do not count, and a tie
+    goes to the earlier. All the prefixes share their rounds.
+    """
+    starts, prefix = np.cumsum([0, *sizes[:-1]]), np.repeat(np.arange(len(sizes)), sizes)
+    places = np.arange(len(prefix)) - starts[prefix]
+
+    def counts(flags: Shared) -> Shared:
+        return flags.map(lambda share: np.add.reduceat(share, starts, axis=-1))
+
+    # Each prefix's threshold rises, a digit at a time, as far as `depth` scores still reach it.
+    gaps, unknown, wide = scores[places] + (1 << bits), bits + 1, len(scores).bit_length() + 2
+    while unknown > ignored:
+        tried = min(_DIGIT_BITS, unknown - ignored)
+        unknown -= tried
+        rises = np.arange(1, 1 << tried)[:, None] << unknown
+        reached = counts(1 - is_negative(party, gaps - rises, bits + 3))
+        gaps -= (1 - is_negative(party, reached - depth, wide)).sum(0)[prefix] * (1 << unknown)
+    either = 1 - is_negative(party, gaps - np.array([[0], [1 << ignored]]), bits + 3)
+    tied = either[0] - either[1]
+    running = tied.map(np.cumsum)
+    spare = depth - (counts(either[1]) - (running - tied)[starts])[prefix] - running
+    chosen = 1 - is_negative(party, (either.sum(0) - 1) * (len(scores) + 1) + spare, wide + 1)
+    times = party.zeros(scores.shape)
+    for start, size in zip(starts, sizes, strict=True):
+        times[:size] += chosen[start : start + size]
+    return less_than_zero(party, -times, len(sizes).bit_length() + 1)
+
+
+def _half_range(operation: str, bits: int) -> int:
+    require(bits, 2, LANES, f"{operation} takes 2 to {LANES} bits")
+    return 1 << (int(bits) - 1)

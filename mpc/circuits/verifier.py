@@ -5,11 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from mpc.circuits.bitslice import LANES, into_lanes
-from mpc.circuits.compare import any_bit, excess_bits
-from mpc.keystream import KeyStream
-from mpc.party import PARTIES, Party
-from mpc.ring import Ring, spans
+from mpc.circuits.compare import LANES, any_bit, excess_bits, into_lanes
+from mpc.party import Party
+from mpc.ring import KeyStream, Ring, spans
 from mpc.shared import Shared, SharedBits
 
 _CACHED_WORDS = 1 << 14
@@ -59,7 +57,7 @@ class Verifier:
         if not sketches:
             return
         broken = any_bit(self._party, SharedBits.concatenate(list(sketches.values())))
-        verdicts = self._party.open(broken, "verdicts", PARTIES)
+        verdicts = self._party.open(broken, "verdicts")
         for complaint, is_broken in zip(sketches, verdicts, strict=True):
             if is_broken:
                 raise CheckFailed(complaint)

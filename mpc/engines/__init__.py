@@ -5,17 +5,16 @@ from collections.abc import Container
 from dataclasses import dataclass
 from typing import Literal
 
-from mpc.engines.active.sharing import REPLICATED
 from mpc.party import Party
 from mpc.peers import MAX_PARTIES
-from mpc.sharing import ADDITIVE, Sharing
+from mpc.sharing import ADDITIVE, REPLICATED, Sharing
 
 Security = Literal["active", "passive"]
 """Whether a party that deviates is caught, or all must follow the protocol."""
 
 
 @dataclass(frozen=True)
-class Engine:
+class Scheme:
     party: str
     """Its class, by name, since a client needs only the sharing and must never load torch."""
     counts: Container[int]
@@ -30,14 +29,14 @@ class Engine:
 
 
 ENGINES = [
-    Engine("mpc.engines.clear:ClearParty", [1], 0),
-    Engine("mpc.engines.trio:TrioParty", [3], 1),
-    Engine("mpc.engines.active.party:ActiveParty", [3], 1, REPLICATED, "active"),
-    Engine("mpc.engines.transfers.party:TransferParty", range(2, MAX_PARTIES + 1), MAX_PARTIES),
+    Scheme("mpc.engines.clear:ClearParty", [1], 0),
+    Scheme("mpc.engines.trio:TrioParty", [3], 1),
+    Scheme("mpc.engines.active.party:ActiveParty", [3], 1, REPLICATED, "active"),
+    Scheme("mpc.engines.transfers:TransferParty", range(2, MAX_PARTIES + 1), MAX_PARTIES),
 ]
 
 
-def engine_for(count: int, colluders: int | None = None, security: Security = "passive") -> Engine:
+def engine_for(count: int, colluders: int | None = None, security: Security = "passive") -> Scheme:
     """The first that will do."""
     for engine in ENGINES:
         if (

@@ -8,10 +8,9 @@ from typing import Protocol
 import numpy as np
 
 from mpc.engines.beaver import Beaver
-from mpc.keystream import fresh_key
 from mpc.party import Draw, Keep, Party, keep_nothing, kept_noise
 from mpc.peers import Peers, Tally, broadcast
-from mpc.ring import SUM, Group, Product, Ring, Shape
+from mpc.ring import SUM, Group, Product, Ring, Shape, fresh_key
 from mpc.shared import Shared, SharedBits
 from mpc.sharing import Share
 

@@ -1,13 +1,14 @@
-"""One party, whose share is the secret. It hides nothing, and sends nothing."""
+"""Engines of one party, whose share is the secret. They hide nothing, and send nothing."""
 
 from collections.abc import Callable
 from functools import cached_property
+from types import SimpleNamespace
 
 import numpy as np
+from flint import fmpz
 
-from mpc.keystream import KeyStream, fresh_key
-from mpc.party import Draw, Keep, Party, keep_nothing, kept_noise
-from mpc.ring import Ring, Shape
+from mpc.party import Draw, Keep, Party, TrialRun, keep_nothing, kept_noise, require
+from mpc.ring import KeyStream, Ring, Shape, fresh_key
 from mpc.shared import Shared, SharedBits
 from mpc.sharing import Share
 
@@ -62,3 +63,77 @@ class ClearParty(Party):
 
     def _for_client(self, secret: Shared | SharedBits) -> Share:
         return Share.of(secret.share)
+
+
+# Unlike Python's integers, these do not turn into int64 when numpy meets one alone.
+_UNBOUNDED = np.frompyfunc(fmpz, 1, 1)
+
+
+class TrialParty(ClearParty, TrialRun):
+    """Its secrets are unbounded integers, so a sum that left the ring shows where it is used.
+
+    Every method raises OutOfRange for values that the ring or the operation cannot take.
+    """
+
+    def __init__(self, modular: bool = False) -> None:
+        """If `modular`, sums and products of integers are meant to wrap."""
+        super().__init__(SimpleNamespace(rank=0, count=1))
+        self._modular = modular
+
+    def exact(self, secret: Shared) -> np.ndarray:
+        return secret.share if secret.share.dtype == object else _unbounded(secret.share)
+
+    def value(self, secret: Shared | SharedBits, what: str = "a secret that is opened") -> Ring:
+        if secret.share.dtype == object:
+            require(secret.share, -(2**63), 2**63 - 1, f"{what} must lie in [-2^63, 2^63)")
+        return secret.share.astype(np.int64)
+
+    def _reveal(self, secret: Shared | SharedBits) -> Ring:
+        return self.value(secret)
+
+    def zeros(self, shape: Shape) -> Shared:
+        return self._held(super().zeros(shape))
+
+    def noise(self, scale: float, shape: Shape, draw: Draw, keep: Keep = keep_nothing) -> Shared:
+        return self._held(super().noise(scale, shape, draw, keep))
+
+    def multiply(self, left: Shared, right: Shared) -> Shared:
+        return self._product("party.multiply", np.multiply, left, right)
+
+    def matmul(self, left: Shared, right: Shared) -> Shared:
+        with np.errstate(all="ignore"):
+            sizes = [np.abs(one.share.astype(float)) for one in (left, right)]
+            fits = max(one.max(initial=0) for one in (*sizes, sizes[0] @ sizes[1])) < 2**62
+        if fits:  # machine words are then exact, and far faster
+            return self._held(Shared(np.asarray(self.value(left) @ self.value(right)), True))
+        return self._product("party.matmul", np.matmul, left, right)
+
+    def addends(
+        self, secret: Shared, arrange: Callable[[Ring], Ring] = np.asarray
+    ) -> list[SharedBits]:
+        words = self.value(secret, "a secret that party.addends splits")
+        return super().addends(Shared(words, True), arrange)
+
+    def to_integers(self, bits: SharedBits) -> Shared:
+        return self._held(super().to_integers(bits))
+
+    def truncate(self, secret: Shared, places: int) -> Shared:
+        require(places, 1, 62, "party.truncate takes 1 to 62 places")
+        most, rule = 2**62 - 2 ** int(places), f"party.truncate takes |x| <= 2^62 - 2^{places}"
+        require(secret.share, -most, most, rule)
+        return self._held(super().truncate(Shared(self.value(secret), True), places))
+
+    def _for_client(self, secret: Shared | SharedBits) -> Share:
+        return Share.of(self.value(secret))
+
+    def _product(self, name: str, times: np.ufunc, left: Shared, right: Shared) -> Shared:
+        product = Shared(np.asarray(times(left.share, right.share)), True)
+        self.value(product, f"a product of {name}")
+        return product
+
+    def _held(self, secret: Shared) -> Shared:
+        return secret.map(np.asarray if self._modular else _unbounded)
+
+
+def _unbounded(words: Ring) -> np.ndarray:
+    return np.asarray(_UNBOUNDED(words), object)

@@ -8,9 +8,8 @@ Each of the nine terms of a·b is then known to some party, so a triple costs no
 import numpy as np
 
 from mpc.engines.additive import AdditiveParty
-from mpc.keystream import KeyStream, fresh_key
 from mpc.peers import Peers
-from mpc.ring import SUM, XOR, Group, Product, Ring, Shape
+from mpc.ring import SUM, XOR, Group, KeyStream, Product, Ring, Shape, fresh_key
 from mpc.shared import Shared, SharedBits
 
 

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mpc.budget import EXTRA_BITS
-from mpc.keystream import KeyStream
+from mpc.ring import KeyStream
 from protocol import roles
 from protocol.clients.prover import Prover
 from protocol.clients.reader import Reviewer, Seen
@@ -21,14 +20,14 @@ from protocol.messaging.privilege import open_papers, paper_of, send_papers
 from protocol.messaging.wire import Packet, Received
 from protocol.progress import Progress, silent
 from protocol.sealing import KEY_WORDS, Document, digests, fill_parcel, seal
-from protocol.solving.certificates import Rows
+from protocol.solving.cone import Indices
 
 SHUFFLE, CONTENTS = "shuffle", "contents"
 """In her memory: the key of her shuffle, which outlasts a renewal; and her documents' digest."""
 
 
 @dataclass(frozen=True)
-class Before:
+class EarlierMatters:
     """What the producer brings from the matters that this one renews."""
 
     positions: Mapping[bytes, int] = field(default_factory=dict)
@@ -46,10 +45,9 @@ class Producer(Prover):
     def __init__(
         self,
         corpus: Corpus,
-        label: Callable[[Rows], np.ndarray],
+        label: Callable[[Indices], np.ndarray],
         progress: Progress = silent,
         memory: Memory | None = None,
-        extra_bits: int = EXTRA_BITS,
         store: Store | None = None,
     ) -> None:
         """`label` gives her claim for the documents at some positions: 1, 0 or UNLABELLED.
@@ -61,12 +59,12 @@ class Producer(Prover):
         """Who labels, as the matter goes on, documents that she left blank."""
         self.screener: Screener = lambda documents, claims: claims
         self.on_release: Callable[[Sequence[Document]], None] = lambda documents: None
-        self.before = Before()
+        self.before = EarlierMatters()
         self._memory = memory = Transient() if memory is None else memory
         count = len(corpus.features)
         shuffle = KeyStream(memory.keep(SHUFFLE, derived_key(memory, "deposit")))
         position = np.lexsort(shuffle.draw((2, count)))
-        super().__init__(corpus, position, label, progress, extra_bits, store)
+        super().__init__(corpus, position, label, progress, store)
         # Other contents get other keys, since a key must never seal two documents.
         keys = KeyStream(derived_key(memory, "keys", memory.keep(CONTENTS, b"")))
         self._keys = keys.draw((count, KEY_WORDS))
@@ -203,3 +201,6 @@ class Producer(Prover):
         positions = self.before.positions
         places = {positions[one] for one in identities if one in positions}
         return {int(self._row[at]) for at in places.difference(self._corpus.oversized)}
+
+
+from protocol.clients.producer import EarlierMatters as Before  # noqa: F401, E402  # moved

@@ -4,16 +4,17 @@ from collections.abc import Callable
 
 import numpy as np
 
+from mpc.budget import EXTRA_BITS
 from protocol.errors import BadInput, Undecided
 from protocol.features.corpus import UNLABELLED, Corpus
 from protocol.messaging import messages as m
 from protocol.messaging.conversation import out_of_turn
-from protocol.messaging.journal import decode, encode
-from protocol.messaging.memory import Store, Transient
+from protocol.messaging.memory import Store, Transient, decode, encode
 from protocol.messaging.wire import Packet, Received
 from protocol.progress import Progress
-from protocol.solving.certificates import Certificate, Rows
-from protocol.solving.obligations import Obligation, Obligations, TooCoarse, listed
+from protocol.solving.certificates import Certificate
+from protocol.solving.cone import Indices
+from protocol.solving.disclosure import Disclosure, DisclosureSolver, TooCoarse, first_few
 
 _LABELLED = "rows to label"
 
@@ -24,20 +25,19 @@ class Prover:
     def __init__(
         self,
         corpus: Corpus,
-        position: Rows,
-        label: Callable[[Rows], np.ndarray],
+        position: Indices,
+        label: Callable[[Indices], np.ndarray],
         progress: Progress,
-        extra_bits: int,
         store: Store | None,
     ) -> None:
         self.position, self._row = position, np.argsort(position)
         self._corpus, self._label = corpus, label
-        self._progress, self._extra_bits = progress, extra_bits
+        self._progress = progress
         self._store = Transient() if store is None else store
         self._scope = np.empty(0, np.intp)  # positions that the protocol runs on, ascending
         self._labels = np.empty(0, bool)
-        self._obligations = Obligations(corpus, self._scope)
-        self._solved: tuple[m.Rows, Obligation | None] | None = None
+        self._solver = DisclosureSolver(corpus, self._scope)
+        self._solved: tuple[m.Rows, Disclosure | None] | None = None
         """The reviewed rows of the last question, and its answer."""
 
     @property
@@ -56,8 +56,8 @@ class Prover:
                 return self._claim([], [])
             case m.AskLeak(reviewed, settled):
                 return self._claim(reviewed, settled)
-            case m.AskWeights(rows) if self._solved and (obligation := self._solved[1]):
-                return self._weights(obligation.certificate, rows)
+            case m.AskWeights(rows) if self._solved and (disclosure := self._solved[1]):
+                return self._weights(disclosure.certificate, rows)
             case m.AskCopies(groups):
                 return Packet(m.Chosen([min(group, key=self.position.item) for group in groups]))
         raise out_of_turn(received)
@@ -77,16 +77,16 @@ class Prover:
             rounding calls for. None if the finding cannot be put right, and the matter must stop.
         """
         try:
-            obligation = self._solve(reviewed, settled)
+            disclosure = self._solve(reviewed, settled)
         except (TooCoarse, Undecided):
             return None
-        if obligation is None or found is None:
-            return ([], 0) if obligation is None and found is None else None
-        rows, certificate = set(self._in_scope(found).tolist()), obligation.certificate
+        if disclosure is None or found is None:
+            return ([], 0) if disclosure is None and found is None else None
+        rows, certificate = set(self._in_scope(found).tolist()), disclosure.certificate
         # Of equal rows, one stands for a critical point, but all are in Leak.
-        needed = obligation.needed
-        missing = sorted(needed - rows) if reviewed else self._obligations.missing(needed, rows)
-        needless = len(obligation.disclosed) - len(needed) - certificate.uncertified
+        needed = disclosure.needed
+        missing = sorted(needed - rows) if reviewed else self._solver.missing(needed, rows)
+        needless = len(disclosure.disclosed) - len(needed) - certificate.uncertified
         return sorted(self._rows(np.array(missing, np.intp)).tolist()), max(needless, 0)
 
     def why_stopped(self, closing: m.Closing) -> tuple[list[str], str]:
@@ -102,12 +102,12 @@ class Prover:
         decided = (one for one in closing.decisions if one.row in labelled)
         settled = {self.position.item(one.row): bool(one.settled) for one in decided}
         try:
-            ids = self._obligations.in_the_way(self._labels, settled)
+            ids = self._solver.in_the_way(self._labels, settled)
         except (TooCoarse, Undecided) as error:
             return [], f"The matter stopped because {error}"
         if not ids:
             return [], "The labels that you can see are separable, so none of them can be named."
-        return ids, f"No linear rule fits the labels. In the way: {listed(ids)}."
+        return ids, f"No linear rule fits the labels. In the way: {first_few(ids)}."
 
     def _recall_labels(self) -> None:
         """They may have been given before a restart."""
@@ -119,25 +119,25 @@ class Prover:
         if ((given := self._label(self._scope)) == UNLABELLED).any():
             raise BadInput("a document that the proof needs has no label")
         self._labels, self._solved = given == 1, None
-        self._obligations = Obligations(self._corpus, self._scope, self._progress, self._extra_bits)
+        self._solver = DisclosureSolver(self._corpus, self._scope, self._progress)
 
-    def _solve(self, reviewed: m.Rows, settled: list[bool]) -> Obligation | None:
+    def _solve(self, reviewed: m.Rows, settled: list[bool]) -> Disclosure | None:
         self._recall_labels()
         if not self._solved or self._solved[0] != reviewed:
             asked = (np.array(settled), self._in_scope(reviewed)) if reviewed else (self._labels,)
-            self._solved = reviewed, self._obligations.of(*asked)
+            self._solved = reviewed, self._solver.of(*asked)
         return self._solved[1]
 
     def _claim(self, reviewed: m.Rows, settled: list[bool]) -> Packet:
         try:
-            obligation = self._solve(reviewed, settled)
+            disclosure = self._solve(reviewed, settled)
         except Undecided:
             return Packet(m.OverBudget())
         except TooCoarse:  # the parties then open nothing, and `overlooked` stops the matter
-            obligation = None
-        if obligation is None:
+            disclosure = None
+        if disclosure is None:
             return Packet(m.Inseparable())
-        found = obligation.certificate
+        found = disclosure.certificate
         # Sorted by row: the solver's order would tell the parties about hers.
         disclosed, rays = (sorted(self._rows(at).tolist()) for at in (found.disclosed, found.rays))
         claim = m.Claim(disclosed, rays, found.uncertified)
@@ -150,11 +150,11 @@ class Prover:
         dense = np.zeros((len(rows), len(certificate.rays)), np.int64)
         for line, at in zip(dense, self._in_scope(rows).tolist(), strict=True):
             rays, weights = certificate.weights[at]
-            line[column[rays]] = (weights << self._extra_bits) + certificate.corrections.get(at, 0)
+            line[column[rays]] = (weights << EXTRA_BITS) + certificate.corrections.get(at, 0)
         return Packet(m.Weights(), {"weights": dense})
 
-    def _in_scope(self, rows: m.Rows) -> Rows:
+    def _in_scope(self, rows: m.Rows) -> Indices:
         return np.searchsorted(self._scope, self.position[rows])
 
-    def _rows(self, in_scope: Rows) -> Rows:
+    def _rows(self, in_scope: Indices) -> Indices:
         return self._row[self._scope[in_scope]]

@@ -1,4 +1,4 @@
-"""The clients who are shown documents and label them."""
+"""The clients who are shown documents and label them: any reader, and the court."""
 
 from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Annotated, Protocol
@@ -8,6 +8,7 @@ import numpy as np
 
 from mpc.ring import Ring
 from protocol import roles
+from protocol.documents.redaction import PrivilegeClaim, substitute
 from protocol.errors import BadInput, NotSetUp, PeerFault
 from protocol.features.embedding import Embedded
 from protocol.features.featuriser import digest
@@ -16,7 +17,7 @@ from protocol.limits import PARCEL_BYTES
 from protocol.messaging import messages as m
 from protocol.messaging.conversation import out_of_turn
 from protocol.messaging.memory import Store, Transient
-from protocol.messaging.privilege import paper_of, send_papers
+from protocol.messaging.privilege import Bench, Ruling, entry_of, open_papers, paper_of, send_papers
 from protocol.messaging.wire import Packet, Received
 from protocol.roles import PRODUCER, producers
 from protocol.sealing import KEY_WORDS, OVERSIZED, Document, digests, unseal
@@ -42,7 +43,7 @@ class Seen(msgspec.Struct, frozen=True):
 OFFER = "offer"
 
 
-class Sealed(Protocol):
+class SealedDocuments(Protocol):
     """Sealed documents, by row."""
 
     def add(self, pairs: Iterable[tuple[int, bytes]]) -> None: ...
@@ -93,7 +94,7 @@ class Reader:
         self.trainer: Trainer = _canonical
         self.examiner = self._reviewer = reviewer
         """For the court: who labels documents that neither side has put in dispute."""
-        self._sealed: Sealed = _Spooled(self.documents.spool)
+        self._sealed: SealedDocuments = _Spooled(self.documents.spool)
         if store is not None and (saved := store.get(OFFER)):
             self.offer = msgspec.msgpack.decode(saved, type=m.Offer)
 
@@ -219,3 +220,60 @@ def _owner(offer: m.Offer, row: int) -> str:
     if not offer.holdings:
         return PRODUCER
     return producers(len(offer.holdings))[np.searchsorted(np.cumsum(offer.holdings), row, "right")]
+
+
+Hearing = Callable[[Sequence[Document], Sequence[PrivilegeClaim]], Sequence[Ruling]]
+
+
+class Court(Reader):
+    def __init__(
+        self,
+        reviewer: Reviewer,
+        bench: Bench,
+        agreed: Container[str] | None = None,
+        spool: Spool | None = None,
+        store: Store | None = None,
+    ) -> None:
+        """It saves no document in the `store`. After a restart, it is shown them again."""
+        super().__init__(reviewer, agreed, spool, store)
+        self.hearing: Hearing = lambda documents, claims: bench(documents)
+        """In place of the bench, for a court that reads the claims too."""
+        self._claims: dict[int, PrivilegeClaim] = {}
+        self._papers = ByRow(spool=self.documents.spool)
+
+    def handle(self, received: Received[m.FromTrent]) -> Packet | None:
+        match received.message:
+            case m.Papers():
+                opened = open_papers(received, PrivilegeClaim)
+                self._claims.update((row, claim) for row, (claim, _) in opened.items())
+                return Packet(m.Done())
+            case m.AskRulings(rows) if self.documents.keys() >= set(rows):
+                return self._rule(rows)
+            case m.AskPapers(rows) if self._papers.keys() >= set(rows):
+                return send_papers(rows, map(self._papers.__getitem__, rows), self._memory)
+        return super().handle(received)
+
+    def _rule(self, rows: m.Rows) -> Packet:
+        documents = self.documents.at(rows)
+        claims = [self._claims.get(row, PrivilegeClaim()) for row in rows]
+        rulings = self.hearing(documents, claims)
+        said = [one.responsive for one in rulings], [one.upheld for one in rulings]
+        redacted = []
+        for row, document, claim, ruling in zip(rows, documents, claims, rulings, strict=True):
+            rest = remainder(document, claim) if ruling.upheld and ruling.responsive else None
+            self._papers[row] = paper_of((entry_of(document, claim, ruling.note), rest))
+            redacted.append(rest is not None)
+        return Packet(m.Rulings(*said, redacted))
+
+
+def remainder(document: Document, claim: PrivilegeClaim) -> Document | None:
+    """The court makes it itself, so it can hold nothing but what the original does.
+
+    A claim that does not fit the document is a claim over all of it.
+    """
+    try:
+        return substitute(document, claim)
+    except NotSetUp:
+        raise
+    except BadInput:
+        return None

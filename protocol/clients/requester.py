@@ -9,15 +9,14 @@ from mpc import budget
 from protocol.clients.reader import Reader, Reviewer, Trainer
 from protocol.errors import PeerFault
 from protocol.messaging import messages as m
-from protocol.messaging.journal import decode, encode
-from protocol.messaging.memory import Store
+from protocol.messaging.memory import Store, decode, encode
 from protocol.messaging.privilege import Entry, Logged, open_papers
 from protocol.messaging.wire import Packet, Received
 from protocol.roles import COURT, REQUESTER
 from protocol.sealing import Document, fill_parcel, identity, unseal
 from protocol.shelf import Spool
 from protocol.solving.certificates import safe_rows
-from protocol.solving.extreme_rays import extreme_rays
+from protocol.solving.cone import extreme_rays
 from protocol.solving.max_margin import canonical_svm
 
 SEALED, OPENED, LOGGED = "sealed ", "opened ", "logged "

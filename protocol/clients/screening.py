@@ -6,9 +6,7 @@ from protocol.documents.marks import Holds, Protected
 from protocol.documents.readings import Lazy
 from protocol.documents.redaction import PrivilegeClaim
 from protocol.features.corpus import Corpus
-from protocol.messaging import keepsakes
-from protocol.messaging.journal import decode, encode
-from protocol.messaging.memory import Store
+from protocol.messaging.memory import Store, decode, encode, put_in_escrow, read_escrow
 from protocol.sealing import Document
 
 Claims = Sequence[PrivilegeClaim | None]
@@ -40,7 +38,7 @@ class Screening:
     def claims(self) -> _ByPosition:
         """For each document that has been screened."""
         # The parties return these to a folder that was restored, which may be after __init__.
-        while saved := keepsakes.recall(self._store, f"{_SCREENED}{self._batches}"):
+        while saved := read_escrow(self._store, f"{_SCREENED}{self._batches}"):
             claims, made = decode(saved, tuple[_ByPosition, dict[int, PrivilegeClaim]])
             self._claims |= claims
             self._made |= made
@@ -57,7 +55,7 @@ class Screening:
         """Those of the documents that go to the court first."""
         if new := [at for at in positions if at not in self.claims]:
             saved = encode(self._decide(new, screener))
-            keepsakes.leave(self._store, f"{_SCREENED}{self._batches}", saved)
+            put_in_escrow(self._store, f"{_SCREENED}{self._batches}", saved)
         return [at for at in positions if self.claims[at]]
 
     def _decide(

@@ -13,14 +13,21 @@ from typing import Any, Protocol, TypeVar, overload
 
 import msgspec
 
-from mpc.keystream import fresh_key
 from mpc.party import Party
 from mpc.peers import Contradiction
+from mpc.ring import fresh_key
 from mpc.sharing import Share, Sharing
 from protocol.errors import PeerFault, Refused
-from protocol.messaging import keepsakes
 from protocol.messaging.journal import Journal
-from protocol.messaging.memory import Memory, Store, Transient, derived_key
+from protocol.messaging.memory import (
+    Escrow,
+    Memory,
+    Store,
+    Transient,
+    derived_key,
+    escrow_held_for,
+    hold_escrow,
+)
 from protocol.messaging.messages import Done, Final, FromTrent, Message, Reached
 from protocol.messaging.wire import Bytes, Packet, Received, content_digest, pack, unpack
 
@@ -80,7 +87,7 @@ class Clients:
         own = self.journal.last_checkpoint({role: one.message.step for role, one in heard.items()})
         steps = self.journal.resume(min(map(int.from_bytes, self._party.gather(own.to_bytes(8)))))
         for role in roles:
-            packet = Packet(Reached(steps[role]), keepsakes=keepsakes.held(store, role))
+            packet = Packet(Reached(steps[role]), escrow=escrow_held_for(store, role))
             self._links.send(role, pack(packet, 0)[0])
 
     def tell(self, role: str, packet: Packet | Message) -> None:
@@ -134,7 +141,7 @@ class Clients:
             for name, value in fixed.items():
                 self._memory.keep(name, value)
             if self._store is not None:
-                keepsakes.hold(self._store, role, received.keepsakes)
+                hold_escrow(self._store, role, received.escrow)
         return received
 
     def _require_unchanged(self, role: str, fixed: Mapping[str, bytes]) -> None:
@@ -186,13 +193,13 @@ def serve(
     def vouch(digest: bytes) -> bytes:
         return received.voucher and links.sign(_signed(received.voucher, step, digest))
 
-    step, left = 0, None
+    step, escrow = 0, None
     if store is not None:
         for party in parties:
             links.send(party, pack(Packet(Reached(int(store.get(_HANDLED) or 0))), 0)[0])
         parts = [unpack(links.receive(one), one, 0, Reached) for one in parties]
         step = _merged(parts).message.step
-        left = keepsakes.Keepsakes(store, [part.keepsakes for part in parts])
+        escrow = Escrow(store, [part.escrow for part in parts])
     while True:
         step += 1
         parts = [unpack(links.receive(one), one, step, asked) for one in parties]
@@ -203,8 +210,8 @@ def serve(
         if store is not None:
             store.put(_HANDLED, b"%d" % step)
         if answer:
-            if left and not isinstance(answer.message, Done):
-                answer = replace(answer, keepsakes=left.unsent())
+            if escrow and not isinstance(answer.message, Done):
+                answer = replace(answer, escrow=escrow.unsent())
             sent = pack(answer, step, len(parties), memory, links.sharing, vouch)
             for party, data in zip(parties, sent, strict=True):
                 links.send(party, data)

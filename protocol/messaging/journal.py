@@ -5,17 +5,15 @@ takes those from the journal and sends nothing, until it reaches the last checkp
 role has. So a policy needs no code for resuming. No mask is saved.
 """
 
-import io
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import msgspec
-import numpy as np
 
 from protocol.errors import DisclosureError
-from protocol.messaging.memory import Store
+from protocol.messaging.memory import Store, decode, encode
 
 _ENTRY, _CHECKPOINT = "journal 2 entry ", "journal 2 checkpoint "
 """A release whose flows differ raises this number. It then finds no journal, and plays anew."""
@@ -103,22 +101,3 @@ class Journal:
         if (store := self._store) is not None:
             for name in reversed(store.names(_CHECKPOINT)):
                 yield int(name), decode(store.get(_CHECKPOINT + name) or b"", dict[str, int])
-
-
-def encode(value: object) -> bytes:
-    """MessagePack, with arrays."""
-    return msgspec.msgpack.encode(value, enc_hook=_array_to_bytes)
-
-
-def decode(data: bytes | msgspec.Raw, expected: Any) -> Any:
-    return msgspec.msgpack.decode(data, type=expected, dec_hook=_array_from_bytes)
-
-
-def _array_to_bytes(array: np.ndarray) -> memoryview:
-    file = io.BytesIO()
-    np.save(file, array, allow_pickle=False)
-    return file.getbuffer()
-
-
-def _array_from_bytes(kind: type, data: bytes) -> np.ndarray:
-    return np.load(io.BytesIO(data), allow_pickle=False)

@@ -86,7 +86,9 @@ def record_faults(record: Record, matter: str, parties: Sequence[Ed25519PublicKe
     for at, step in enumerate(steps):
         signed = zip(parties, record.signatures, strict=True)
         if bad := [
-            n for n, (key, all_) in enumerate(signed, 1) if not holds(key, all_[at], _signed(step))
+            n
+            for n, (key, all_) in enumerate(signed, 1)
+            if not signature_holds(key, all_[at], _signed(step))
         ]:
             names = ", ".join(f"party {number}" for number in bad)
             faults.append(f"step {at + 1} ({step.kind}) is not as signed by {names}")
@@ -99,9 +101,12 @@ def _signed(step: Step) -> bytes:
     return _DOMAIN + step.digest.encode()
 
 
-def holds(key: Ed25519PublicKey, signature: bytes, data: bytes) -> bool:
+def signature_holds(key: Ed25519PublicKey, signature: bytes, data: bytes) -> bool:
     try:
         key.verify(signature, data)
     except InvalidSignature:
         return False
     return True
+
+
+from protocol.messaging.record import signature_holds as holds  # noqa: F401, E402  # moved

@@ -25,6 +25,7 @@ _PROOFS = ("hyperplane", "weights")
 M = TypeVar("M", covariant=True)
 T = TypeVar("T")
 Bytes = bytes | memoryview
+_Name = Annotated[str, msgspec.Meta(pattern=r"\A[ -~]{1,80}\Z")]
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Packet:
     secrets: Mapping[str, Ring | Share] = field(default_factory=dict)
     """A client gives values, which are split. A party gives its share of each."""
     parcel: Sequence[bytes] = ()
-    keepsakes: Mapping[str, bytes] = field(default_factory=dict)
+    escrow: Mapping[str, bytes] = field(default_factory=dict)
     """A client's, for every party to hold, or from a party that returns them."""
 
 
@@ -52,7 +53,7 @@ class Received(Generic[M]):
     """Where parties may deviate: a party's nonce for the run, or a client's signature."""
     is_recalled: bool = False
     """Whether it comes from the journal, which has no parcels."""
-    keepsakes: Mapping[str, bytes] = field(default_factory=dict)
+    escrow: Mapping[str, bytes] = field(default_factory=dict)
 
     @property
     def commitment(self) -> bytes:
@@ -89,7 +90,7 @@ class _Envelope(_Versioned, forbid_unknown_fields=True, omit_defaults=True):
     shares: Annotated[dict[str, Share], msgspec.Meta(max_length=8)]
     parcel: list[Annotated[bytes, msgspec.Meta(min_length=64)]]
     voucher: Annotated[bytes, msgspec.Meta(max_length=64)] = b""
-    keepsakes: dict[Annotated[str, msgspec.Meta(pattern=r"\A[ -~]{1,80}\Z")], bytes] = {}
+    escrow: dict[_Name, bytes] = msgspec.field(default_factory=dict, name="keepsakes")
 
 
 def pack(
@@ -122,7 +123,7 @@ def pack(
                 {name: parts[rank] for name, parts in shares.items()},
                 list(packet.parcel) if rank == 0 else [],
                 voucher,
-                dict(packet.keepsakes),
+                dict(packet.escrow),
             )
         )
         for rank in range(receivers)
@@ -161,4 +162,4 @@ def unpack(data: Bytes, sender: str, step: int, expected: Any) -> Received[Any]:
         raise PeerFault(sender, f"sent a malformed or unexpected message: {quoted}") from None
     shares = {name: [share] for name, share in envelope.shares.items()}
     content = message, bytes(envelope.public), shares, envelope.parcel
-    return Received(sender, *content, voucher=envelope.voucher, keepsakes=envelope.keepsakes)
+    return Received(sender, *content, voucher=envelope.voucher, escrow=envelope.escrow)

@@ -1,21 +1,18 @@
-"""The producer's private work: what she must disclose, and the certificates for the rest."""
+"""The producer's private work on the integers: what to disclose, and certificates for the rest."""
 
+import math
+import warnings
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import linprog
 
 from mpc import budget
 from mpc.ring import Ring
 from protocol.errors import Undecided
 from protocol.progress import Progress, silent, tracked
-from protocol.solving.cone import Cone, Inside, find_axis
+from protocol.solving.cone import Cone, Indices, Inside, Mask, extreme_rays, find_axis
 from protocol.solving.exact_nnls import independent_columns
-from protocol.solving.extreme_rays import extreme_rays
-
-Rows = NDArray[np.intp]
-Labels = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -23,12 +20,12 @@ class Certificate:
     """Rows are indices into the features that were solved."""
 
     hyperplane: Ring
-    disclosed: Rows
+    disclosed: Indices
     """The rows that must go out now."""
     uncertified: int
     """How many of those are safe, but have no weights within the budget."""
-    rays: Rows
-    weights: dict[int, tuple[Rows, Ring]]
+    rays: Indices
+    weights: dict[int, tuple[Indices, Ring]]
     """For each withheld row, the rows of the rays that it uses and their fixed-point weights."""
     corrections: dict[int, Ring] = field(default_factory=dict)
     """What to add to those weights, once they are shifted to make room for the extra bits."""
@@ -36,26 +33,24 @@ class Certificate:
 
 def certify_labels(
     features: Ring,
-    positive: Labels,
+    positive: Mask,
     progress: Progress = silent,
-    extra_bits: int = budget.EXTRA_BITS,
 ) -> Certificate | None:
     """Disclose the positives and the critical points. None if the labels are not separable."""
     rays = budget.rays(features, positive)
     if (hyperplane := fitting_hyperplane(rays)) is None:
         return None
-    frame = extreme_rays(rays, progress)
-    safe = {row: found for row, found in frame.combinations.items() if not positive[row]}
-    extreme = np.array(frame.extreme)
-    return _certificate(hyperplane, rays, extreme, np.arange(len(rays)), safe, extra_bits)
+    cone = extreme_rays(rays, progress)
+    safe = {row: found for row, found in cone.combinations.items() if not positive[row]}
+    extreme = np.array(cone.extreme)
+    return _certificate(hyperplane, rays, extreme, np.arange(len(rays)), safe)
 
 
 def certify_leak(
     features: Ring,
-    reviewed: Rows,
-    settled: Labels,
+    reviewed: Indices,
+    settled: Mask,
     progress: Progress = silent,
-    extra_bits: int = budget.EXTRA_BITS,
 ) -> Certificate | None:
     """Disclose Leak of the settled labels. None if they are not separable."""
     positive = np.zeros(len(features), bool)
@@ -66,11 +61,11 @@ def certify_leak(
     extreme = reviewed[extreme_rays(rays[reviewed], progress).extreme]
     unreviewed = np.setdiff1d(np.arange(len(rays)), reviewed)
     safe = safe_rows(rays, extreme, unreviewed, progress)
-    return _certificate(hyperplane, rays, extreme, unreviewed, safe, extra_bits)
+    return _certificate(hyperplane, rays, extreme, unreviewed, safe)
 
 
 def safe_rows(
-    rays: Ring, generators: Rows, candidates: Rows, progress: Progress = silent
+    rays: Ring, generators: Indices, candidates: Indices, progress: Progress = silent
 ) -> dict[int, Inside]:
     """The candidates that lie in the cone of the generators."""
     rays = rays[:, independent_columns(rays)]
@@ -98,44 +93,43 @@ def fitting_hyperplane(rays: Ring) -> Ring | None:
 def _certificate(
     hyperplane: Ring,
     rays: Ring,
-    extreme: Rows,
-    candidates: Rows,
+    extreme: Indices,
+    candidates: Indices,
     safe: dict[int, Inside],
-    extra_bits: int,
 ) -> Certificate:
     if len(extreme) > budget.MAX_RAYS:
         raise Undecided(f"the proof needs {len(extreme):,} rays; the limit is {budget.MAX_RAYS:,}")
     weights, corrections = {}, {}
     for row, combination in safe.items():
-        fixed = _fixed_point(rays, row, combination, extra_bits)
+        fixed = _fixed_point(rays, row, combination)
         if fixed is None and (lightest := _lightest(rays, row, extreme)):
-            fixed = _fixed_point(rays, row, combination := lightest, extra_bits)
+            fixed = _fixed_point(rays, row, combination := lightest)
         if fixed is not None:
             leading = np.rint(combination.weights * budget.WEIGHT_ONE).astype(np.int64)
             weights[row] = combination.support, leading
-            corrections[row] = fixed - (leading << extra_bits)
+            corrections[row] = fixed - (leading << budget.EXTRA_BITS)
     disclosed = np.setdiff1d(candidates, list(weights))
     uncertified = len(safe) - len(weights)
     return Certificate(hyperplane, disclosed, uncertified, extreme, weights, corrections)
 
 
-def _fixed_point(rays: Ring, row: int, combination: Inside, extra_bits: int) -> Ring | None:
+def _fixed_point(rays: Ring, row: int, combination: Inside) -> Ring | None:
     """The rounded weights, if they pass what the committee will check."""
-    room = budget.MAX_WEIGHT - len(combination.support) * bool(extra_bits)  # for rounding
+    room = budget.MAX_WEIGHT - len(combination.support)  # for rounding
     if np.rint(combination.weights * budget.WEIGHT_ONE).sum() > room:
         return None
-    one, used = budget.WEIGHT_ONE << extra_bits, rays[combination.support]
+    one, used = budget.WEIGHT_ONE << budget.EXTRA_BITS, rays[combination.support]
     tolerance = budget.max_residual(rays.shape[1] - 1)
     fixed = np.rint(combination.weights * one).astype(np.int64)
     residual = fixed @ used - rays[row] * one  # small, so exact even where the products wrap
-    if extra_bits and np.abs(residual).max() > tolerance:  # a float has too few digits for them
+    if np.abs(residual).max() > tolerance:  # a float has too few digits for the extra bits
         change = np.linalg.lstsq(used.T.astype(float), residual.astype(float))[0]
         fixed = (fixed - np.rint(change).astype(np.int64)).clip(0)
         residual = fixed @ used - rays[row] * one
     return fixed if np.abs(residual).max() <= tolerance else None
 
 
-def _lightest(rays: Ring, row: int, extreme: Rows) -> Inside | None:
+def _lightest(rays: Ring, row: int, extreme: Indices) -> Inside | None:
     """A second try, with the smallest sum of weights."""
     scaled = rays[extreme].T / budget.FEATURE_LIMIT
     guess = linprog(np.ones(len(extreme)), A_eq=scaled, b_eq=rays[row] / budget.FEATURE_LIMIT).x
@@ -143,3 +137,24 @@ def _lightest(rays: Ring, row: int, extreme: Rows) -> Inside | None:
         return None
     place = Cone(rays[extreme]).locate_exactly(rays[row], np.flatnonzero(guess > 0))
     return place.among(extreme) if isinstance(place, Inside) else None
+
+
+def conflicting_rows(features: Ring, positive: np.ndarray) -> np.ndarray:
+    """The rows that the best hyperplane found gets wrong. None exactly if some gets all right."""
+    from sklearn.linear_model import LogisticRegression
+
+    if len(set(positive)) < 2 or find_axis(budget.rays(features, positive)) is not None:
+        return np.empty(0, np.intp)
+    scaled = (features - features.mean(0)) / np.maximum(features.std(0), 1)
+    kept, best = np.ones(len(features), bool), np.flatnonzero(positive)
+    for _ in range(8):  # outliers drag a fit, so each round drops the worse half of its mistakes
+        with warnings.catch_warnings(action="ignore"):
+            fitted = LogisticRegression(C=1e4, solver="newton-cholesky", max_iter=30)
+            fitted.fit(scaled[kept], positive[kept])
+        margins = np.where(positive, 1, -1) * fitted.decision_function(scaled)
+        best = min(best, np.flatnonzero(margins <= 0), key=lambda rows: len(rows) or math.inf)
+        wrong = [row for row in np.argsort(margins) if kept[row] and margins[row] <= 0]
+        kept[wrong[: (len(wrong) + 1) // 2]] = False
+        if not wrong or len(set(positive[kept])) < 2:
+            break
+    return best

@@ -8,7 +8,7 @@ import numpy as np
 from mpc import budget, checks
 from mpc.checks import produced
 from mpc.circuits.compare import BATCH
-from mpc.circuits.ranking import top_of_prefixes
+from mpc.circuits.selection import top_of_prefixes
 from mpc.circuits.verifier import Bound, CheckFailed, Verifier
 from mpc.ring import Ring, spans
 from mpc.shared import Shared
@@ -158,7 +158,7 @@ class Committee(Trent):
 
     def _prove_safe(self, withheld: m.Rows, ray_rows: m.Rows, labels: dict[int, bool]) -> None:
         rays = self._rays(ray_rows, labels)
-        batches = spans(len(withheld), checks.cone_batch(rays.all, self._extra_bits))
+        batches = spans(len(withheld), checks.cone_batch(rays.all))
         for batch in tracked(batches, "Checking the withheld rows", self._progress):
             rows = withheld[batch]
             answer = self.clients.ask(PRODUCER, m.AskWeights(rows), m.Weights)
@@ -182,9 +182,7 @@ class Committee(Trent):
                 weights[:, np.argsort(rays.guarded, kind="stable")],
                 rays.all[rays.guarded],
             )
-        return checks.in_cone(
-            self.party, features, weights, rays.public, tolerance, self._extra_bits, secret
-        )
+        return checks.in_cone(self.party, features, weights, rays.public, tolerance, secret)
 
     def _verify(self, client: str, *bounds: Bound) -> None:
         self._verifier.require(*bounds)

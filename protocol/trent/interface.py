@@ -11,7 +11,6 @@ from typing import Any, Literal, TypeVar, cast
 
 import numpy as np
 
-from mpc.budget import EXTRA_BITS
 from mpc.party import Opening, Party
 from mpc.ring import Ring
 from mpc.shared import Shared
@@ -67,12 +66,11 @@ class Trent(ABC):
         links: Links,
         progress: Progress = silent,
         memory: Memory | None = None,
-        extra_bits: int = EXTRA_BITS,
     ) -> None:
         self.party = party
         self._memory = Transient() if memory is None else memory
         self.clients = Clients(links, party, self._memory)
-        self._progress, self._extra_bits = progress, extra_bits
+        self._progress = progress
         self._opened: dict[int, Ring] = {}
         self.guarded: set[int] = set()
         """Rows that may be privileged. Their features are opened to no party."""

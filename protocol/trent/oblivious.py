@@ -7,15 +7,14 @@ import numpy as np
 
 from mpc import budget, checks
 from mpc.circuits.verifier import Bound, CheckFailed
-from mpc.extreme_rays import PoolOverflow, batch_rows, extreme_rows
-from mpc.pivoting import search
 from mpc.ring import spans
 from mpc.shared import Shared
+from mpc.solver import PoolOverflow, batch_rows, extreme_rows, search
 from protocol.errors import Undecided
 from protocol.messaging import messages as m
 from protocol.progress import tracked
 from protocol.solving.certificates import fitting_hyperplane, safe_rows
-from protocol.solving.extreme_rays import extreme_rays
+from protocol.solving.cone import extreme_rays
 from protocol.trent.committee import Committee, without
 from protocol.trent.interface import Finding, journaled
 
@@ -107,14 +106,12 @@ class ObliviousCommittee(Committee):
         if not ray_rows:
             raise Undecided("the committee's search has failed; nothing further is disclosed")
         party, rays = self.party, self._rays(ray_rows, labels)
-        extra, unproved = self._extra_bits, []
-        residual = budget.refined_residual if extra else budget.oblivious_residual
-        tolerance = residual(self._features.shape[1])
+        tolerance, unproved = budget.refined_residual(self._features.shape[1]), []
         batches = spans(len(rows), batch_rows(*rays.all.shape))
         for batch in tracked(batches, "Proving the other rows safe", self._progress):
             features = self._features[rows[batch]]
             targets = checks.lift(party, features)
-            found = search(party, targets, rays.all, tolerance, extra_bits=extra)
+            found = search(party, targets, rays.all, tolerance, refine=True)
             safe = party.open(found.reached, "which rows are proved safe") == 1
             unproved += np.array(rows[batch])[~safe].tolist()
             weights = found.dense_weights(party, len(ray_rows))

@@ -8,12 +8,11 @@ from cheats import LINE, MATTERS, TRUTH, assert_harmless, pooling, with_party
 from staging import Tampering, honest, stage
 from three_parties import DEFAULT, PASSIVE, RANKS, each, on_peers, reveal
 
-from launch.net.abort import abort_notice
-from launch.net.frames import Frame, Kind
+from launch.net.blame import abort_notice
+from launch.net.channel import Frame, FrameKind
 from mpc.engines.active.party import ActiveParty
-from mpc.keystream import fresh_key
 from mpc.peers import Contradiction
-from mpc.ring import SUM, XOR
+from mpc.ring import SUM, XOR, fresh_key
 from mpc.shared import SharedBits
 from protocol.errors import LinkLost, PeerFault, Refused
 from protocol.messaging import messages as m
@@ -181,9 +180,9 @@ def test_a_notice_to_one_party_alone_frames_nobody(witness, kind, victim):
 
     def whisper(network):
         def receive(role):
-            notice = Frame(Kind.ABORT, 0, memoryview(abort_notice(error, "party 3")))
-            network._links["party 1"].channel.queue(notice)
-            network._transfer(Kind.MESSAGE, {}, ["party 2"])
+            notice = Frame(FrameKind.ABORT, 0, memoryview(abort_notice(error, "party 3")))
+            network._transport._links["party 1"].channel.queue(notice)
+            network._transport.transfer(FrameKind.MESSAGE, {}, ["party 2"])
 
         network.receive = receive
 

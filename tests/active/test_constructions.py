@@ -9,7 +9,8 @@ import pytest
 from scipy import stats
 from three_parties import RANKS, each, on_peers
 
-from mpc.engines.active import sharing, triples
+from mpc import sharing
+from mpc.engines.active import triples
 from mpc.engines.active.neighbours import Neighbours
 from mpc.engines.active.noise import discrete_gaussian
 from mpc.engines.active.party import ActiveParty
@@ -94,11 +95,11 @@ def test_a_pool_hands_each_item_out_once():
 
 @pytest.mark.parametrize("rank", RANKS)
 def test_a_share_that_differs_from_its_digest_is_refused(rank):
-    data = bytearray(sharing.split(np.arange(4), 3, None)[rank].data)
+    data = bytearray(sharing.split_replicated(np.arange(4), 3, None)[rank].data)
     for at in (96, -1):
         data[at] ^= 1
         with pytest.raises(ValueError, match="other bytes than its digest"):
-            sharing.read(Share(False, memoryview(data)), rank, (4,))
+            sharing.read_replicated(Share(False, memoryview(data)), rank, (4,))
         data[at] ^= 1
 
 
@@ -106,12 +107,12 @@ def test_a_share_that_differs_from_its_digest_is_refused(rank):
 @pytest.mark.parametrize("rank", RANKS)
 def test_a_client_notices_an_altered_output(rank, at):
     shares = each(lambda party, x: party.release(x, "rows", "requester"), np.arange(4))
-    assert sharing.join(shares, (4,)).tolist() == [0, 1, 2, 3]
+    assert sharing.join_replicated(shares, (4,)).tolist() == [0, 1, 2, 3]
     data = bytearray(shares[rank].data)
     data[at] ^= 1
     shares[rank] = Share(False, memoryview(data))
     with pytest.raises(Contradiction) as caught:
-        sharing.join(shares, (4,))
+        sharing.join_replicated(shares, (4,))
     assert rank in caught.value.ranks
 
 

@@ -7,7 +7,7 @@ import pytest
 from cheats import with_party
 from staging import corpus_of_texts, judge, producing, stage
 
-from protocol.clients.court import Court
+from protocol.clients.reader import Court
 from protocol.messaging.privilege import Ruling
 from protocol.policies.audit import Audit
 from protocol.policies.discovery import Discovery

@@ -2,7 +2,7 @@ import numpy as np
 
 from launch import api
 from launch.engine import Parties
-from launch.net.roster import Distance
+from launch.net.simulated import Distance
 
 
 def test_a_simulated_distance_changes_no_result_and_no_round():

@@ -9,8 +9,8 @@ import msgspec
 import numpy as np
 import pytest
 
-from launch.net.abort import abort_notice, read_abort
-from launch.net.frames import Frame, FrameError, FrameReader, Kind
+from launch.net.blame import abort_notice, read_abort
+from launch.net.channel import Frame, FrameError, FrameKind, FrameReader
 from protocol.errors import PeerFault, Undecided
 from protocol.features.embedding import EmbeddingFeaturiser
 from protocol.features.encoding import Column
@@ -73,11 +73,11 @@ NOTICES = [
     abort_notice(KeyError("secret"), COURT),
 ]
 FRAMES = [
-    (Kind.MESSAGE, 1, b"hello"),
-    (Kind.HEARTBEAT, 0, b""),
-    (Kind.SHARES, 70_000, bytes(range(40))),
-    (Kind.ABORT, 2, NOTICES[0]),
-    (Kind.GOODBYE, 0, b""),
+    (FrameKind.MESSAGE, 1, b"hello"),
+    (FrameKind.HEARTBEAT, 0, b""),
+    (FrameKind.SHARES, 70_000, bytes(range(40))),
+    (FrameKind.ABORT, 2, NOTICES[0]),
+    (FrameKind.GOODBYE, 0, b""),
 ]
 ODD_VALUES = [
     *(None, True, -1, 0, 2**63, 2**64 - 1, -(2**63)),

@@ -9,10 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from launch.net.frames import Frame, Kind
-from launch.net.identity import new_identity
+from launch.net.channel import Frame, FrameKind
 from launch.net.network import Network
-from launch.net.roster import Member, Roster
+from launch.net.roster import Member, Roster, new_identity
 from protocol.errors import LinkLost, PeerFault, Refused, Undecided
 
 ONE, TWO, CLIENT, COURT = "party 1", "party 2", "producer", "court"
@@ -173,9 +172,9 @@ def test_the_cause_is_heard_behind_shares_that_a_busy_party_has_not_read(sockets
         raise PeerFault(COURT, "cheated", TWO)
 
     def witness(network):
-        shares = Frame(Kind.SHARES, 1, memoryview(bytes(32 << 20)))
-        with network._lock:
-            network._links[ONE].channel.queue(shares)
+        shares = Frame(FrameKind.SHARES, 1, memoryview(bytes(32 << 20)))
+        with network._transport._lock:
+            network._transport._links[ONE].channel.queue(shares)
         raise PeerFault(COURT, "cheated")
 
     def compute(network):

@@ -21,7 +21,7 @@ from protocol.messaging import messages as m
 from protocol.messaging.wire import Packet
 from protocol.sealing import Document
 from protocol.solving.certificates import Certificate
-from protocol.solving.obligations import Obligation
+from protocol.solving.disclosure import Disclosure
 
 ONE = budget.WEIGHT_ONE
 
@@ -48,7 +48,7 @@ def forging(producer, question, hyperplane, disclosed, rays, weights, last_bits=
     )
 
     def forge(*_):
-        producer._solved = [], Obligation(forged, set(disclosed))
+        producer._solved = [], Disclosure(forged, set(disclosed))
         return producer._claim([], [])
 
     return Tampering(producer, question, forge)

@@ -16,7 +16,7 @@ from protocol.features.corpus import checked_feature_map, table_corpus
 from protocol.messaging.wire import Packet
 from protocol.policies.strict import AskOverlooked, Overlooked, Strict
 from protocol.progress import silent
-from protocol.solving.obligations import Obligations, TooCoarse
+from protocol.solving.disclosure import DisclosureSolver, TooCoarse
 
 WAYS = [("mpc", "certified"), ("plaintext", "certified"), (PASSIVE, "oblivious")]
 AMOUNTS = [[0], [1], [2], [3], [10_000_000]]
@@ -71,13 +71,13 @@ def awkward_matter(seed):
 def solved(values, labels, truth):
     """The outcome and the disclosure, by the producer's solver alone."""
     everything = np.arange(len(values))
-    obligations = Obligations(corpus_of(values), everything)
-    if not (first := obligations.of(labels)):
+    solver = DisclosureSolver(corpus_of(values), everything)
+    if not (first := solver.of(labels)):
         return "not_separable", set(everything)
     reviewed = np.array(first.disclosed)
     if (labels == truth)[reviewed].all():
         return "verified", set(reviewed)
-    if not (leak := obligations.of(truth[reviewed], reviewed)):
+    if not (leak := solver.of(truth[reviewed], reviewed)):
         return "not_separable", set(everything)
     return "corrected", {*reviewed, *leak.disclosed}
 
@@ -222,7 +222,7 @@ def test_a_kernels_table_is_its_mapped_values():
     inside, ids = (values**2).sum(1) < 1, list(map(str, range(40)))
     feature_map = checked_feature_map("poly:2", values)
     corpus = table_corpus(values, ids, "xy", feature_map)
-    found = Obligations(corpus, np.arange(40)).of(inside)
+    found = DisclosureSolver(corpus, np.arange(40)).of(inside)
     assert set(found.disclosed) == reference(feature_map.apply(values), inside, inside).disclosed
 
 

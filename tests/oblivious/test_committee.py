@@ -12,7 +12,7 @@ from three_parties import PASSIVE, each
 
 from launch import api
 from mpc import budget
-from mpc.pivoting import search
+from mpc.solver import search
 from protocol.errors import BadInput
 from protocol.policies.strict import Strict
 
@@ -92,7 +92,7 @@ def test_the_log_names_what_the_docs_name():
 
 
 def test_message_sizes_depend_only_on_the_sizes_and_the_steps(monkeypatch):
-    monkeypatch.setattr("mpc.pivoting.max_steps", lambda width: width)
+    monkeypatch.setattr("mpc.solver.max_steps", lambda width: width)
 
     def traffic(seed):
         def work(party, rays):

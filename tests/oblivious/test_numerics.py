@@ -9,7 +9,7 @@ from known_cases import EXPECTED, load_case
 from staging import corpus_of, random_matter
 
 from mpc.engines.clear import ClearParty
-from mpc.keystream import KeyStream
+from mpc.ring import KeyStream
 from mpc.sharing import ADDITIVE
 from plaintext_ref.algorithm1 import critical_points_protocol
 from protocol.errors import Undecided
@@ -77,12 +77,12 @@ def test_a_search_that_is_cut_short_only_discloses_more(monkeypatch):
     values, labels, truth = general_matter(11)
     _, expected = both(values, labels, truth)
     steps = iter([99] * 99)
-    monkeypatch.setattr("mpc.pivoting.max_steps", lambda width: next(steps) if width == 6 else 5)
+    monkeypatch.setattr("mpc.solver.max_steps", lambda width: next(steps) if width == 6 else 5)
     assert both(values, labels, truth)[0][1] > expected[1]
 
 
 def test_undecided_separability_stops_the_matter(monkeypatch):
-    monkeypatch.setattr("mpc.pivoting.max_steps", lambda width: 2)
+    monkeypatch.setattr("mpc.solver.max_steps", lambda width: 2)
     with pytest.raises(Undecided, match="cannot decide whether the labels are separable"):
         both(*general_matter(11))
 
@@ -95,6 +95,6 @@ def test_exact_cases(name):
 
 
 def test_a_pool_past_its_limit_stops_the_matter(monkeypatch):
-    monkeypatch.setattr("mpc.extreme_rays.MAX_POOL", 31)
+    monkeypatch.setattr("mpc.solver.MAX_POOL", 31)
     with pytest.raises(Undecided, match="over 31 rows may be critical"):
         both(*general_matter(1, 200))

@@ -14,8 +14,8 @@ from minimal_disclosure.shares import (
     select,
 )
 from minimal_disclosure.shares import fixed_point as fp
-from mpc.circuits.ranges import OutOfRange
-from mpc.engines.trial import TrialParty
+from mpc.engines.clear import TrialParty
+from mpc.party import OutOfRange
 
 ONE, TOP = fp.ONE, 2**63 - 1
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from mpc.circuits.bitslice import LANES, into_lanes, out_of_lanes, transpose
+from mpc.circuits.compare import LANES, into_lanes, out_of_lanes, transpose
 
 
 @pytest.mark.parametrize(("count", "columns"), [(1, 1), (64, 1), (65, 2)])

@@ -9,7 +9,8 @@ from mpc import budget, checks
 from mpc.circuits.compare import BATCH
 from mpc.circuits.verifier import CheckFailed, Verifier
 
-LIMIT, ONE = budget.FEATURE_LIMIT, budget.WEIGHT_ONE
+LIMIT, ONE = budget.FEATURE_LIMIT, budget.WEIGHT_ONE << budget.EXTRA_BITS
+HEAVIEST = ((budget.MAX_WEIGHT + 1) << budget.EXTRA_BITS) - 1
 NOT_SEPARATED = "the hyperplane does not separate the labels"
 NO_MATCH = "a withheld row does not match its weights"
 
@@ -88,7 +89,8 @@ def test_sums_of_weights_and_residuals_match_numpy(rng):
     features, weights = rng.integers(-LIMIT, LIMIT, (7, 3)), rng.integers(0, ONE, (7, 5))
     rays = rng.integers(-LIMIT, LIMIT, (5, 4))
     found = bounded_values(cone_of(rays), features, weights)
-    expected = weights, weights.sum(1), weights @ rays - lifted(features) * ONE
+    shifted = weights @ (rays >> budget.EXTRA_BITS) - lifted(features) * budget.WEIGHT_ONE
+    expected = weights, weights.sum(1), weights @ rays - lifted(features) * ONE, shifted
     for actual, plain in zip(found, expected, strict=True):
         assert_array_equal(actual, plain)
 
@@ -105,13 +107,20 @@ def test_a_residual_may_reach_the_tolerance_but_not_pass_it(sign, past, expected
     [
         (0, None),
         (-1, "a weight is negative or too large"),
-        (budget.MAX_WEIGHT - ONE, None),
-        (budget.MAX_WEIGHT - ONE + 1, "a row's weights add up to too much"),
-        (budget.MAX_WEIGHT + 1, "a weight is negative or too large"),
+        (HEAVIEST - ONE, None),
+        (HEAVIEST - ONE + 1, "a row's weights add up to too much"),
+        (2 * HEAVIEST + 2, "a weight is negative or too large"),
     ],
 )
 def test_weights_are_bounded_even_when_the_row_matches(spare, expected):
     assert complaint(cone_of([[5, budget.CONSTANT], [0, 0]]), [[5]], [[ONE, spare]]) == expected
+
+
+def test_weights_whose_sum_wraps_the_ring_are_refused():
+    weights = np.append(ONE, np.full(1024, HEAVIEST + 1))
+    assert weights.sum() == ONE
+    cone = cone_of([[5, budget.CONSTANT]] + [[0, 0]] * 1024)
+    assert complaint(cone, [[5]], [weights]) == "a row's weights add up to too much"
 
 
 def test_more_rays_than_a_sum_of_weights_can_hold_are_refused():

@@ -7,8 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from three_parties import DEFAULT, PASSIVE, reveal, together
 
-from mpc.circuits.bitslice import LANES
-from mpc.circuits.compare import BATCH, any_bit, excess_bits, less_than_zero
+from mpc.circuits.compare import BATCH, LANES, any_bit, excess_bits, less_than_zero
 from mpc.shared import SharedBits
 
 POWERS = [sign * 2**bit + step for sign in (1, -1) for bit in range(64) for step in (-1, 0, 1)]

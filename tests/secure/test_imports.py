@@ -6,7 +6,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
 CLIENTS = (
-    "protocol.producer, protocol.clients.requester, protocol.trent.trusted, launch.api, launch.cli"
+    "protocol.clients.producer, protocol.clients.requester, protocol.trent.trusted, "
+    "launch.api, launch.cli"
 )
 COMPUTATION = """
 from three_parties import reveal, together

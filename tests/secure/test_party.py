@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
-from three_parties import PASSIVE, each, reveal, together
+from three_parties import DEFAULT, PASSIVE, each, reveal, together
 
 from mpc.party import PARTIES, Opening
 from mpc.shared import Shared, SharedBits
@@ -74,7 +74,7 @@ def test_a_client_gets_fresh_shares_at_every_opening(words, kind, join):
 
     def work(party):
         secret = kind(shares[party.rank], party.rank == 0)
-        return [party.open(secret, "rows", "requester") for _ in range(2)]
+        return [party.release(secret, "rows", "requester").expand((20,)) for _ in range(2)]
 
     first, second = np.swapaxes(each(work, parties=PASSIVE), 0, 1)
     assert_array_equal([join.reduce(first), join.reduce(second)], [join.reduce(shares)] * 2)
@@ -82,13 +82,13 @@ def test_a_client_gets_fresh_shares_at_every_opening(words, kind, join):
 
 
 def test_the_parties_hear_nothing_of_an_opening_to_a_client(rounds):
-    assert rounds(lambda party, x: party.open(x, "rows", "requester"), 5) == 0
+    assert rounds(lambda party, x: party.release(x, "rows", "requester"), 5) == 0
 
 
 def test_every_opening_is_logged_in_order(words):
     def work(party, x):
         party.release(x, "rows", "requester")
-        party.open(x[0], "a row", PARTIES)
+        party.open(x[0], "a row")
         return party.openings
 
     log = [Opening("rows", "requester", (2, 3)), Opening("a row", PARTIES, (3,))]
@@ -101,10 +101,11 @@ def test_a_toss_is_common_to_the_parties_and_new_each_time():
     assert first != second
 
 
-@pytest.mark.parametrize("dissenter", [None, 0, 1, 2])
-def test_every_party_notices_one_that_disagrees(dissenter):
-    results = each(lambda party: party.agree(b"no" if party.rank == dissenter else b"yes"))
-    assert results == [dissenter is None] * 3
+@pytest.mark.parametrize("parties", [DEFAULT, PASSIVE], ids=["active", "passive"])
+def test_gathered_bytes_may_differ_in_length_up_to_a_limit(parties):
+    said = [b"", b"ends in zero\0", b"0123456789" * 3]
+    heard = each(lambda party: party.gather(said[party.rank], up_to=16), parties=parties)
+    assert heard == [[said[0], said[1], said[2][:16]]] * 3
 
 
 @pytest.mark.parametrize("kind", [Shared, SharedBits])

@@ -10,8 +10,7 @@ from three_parties import on_peers
 
 from mpc.engines import trio as preprocessing
 from mpc.engines.trio import ThreePartyPreprocessing
-from mpc.keystream import KeyStream
-from mpc.ring import SUM, XOR
+from mpc.ring import SUM, XOR, KeyStream
 
 TRIPLES = {
     "product": (SUM, np.multiply, (4, 5), (4, 5)),

@@ -5,7 +5,7 @@ import pytest
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from numpy.testing import assert_array_equal
 
-from mpc.keystream import KEY_BYTES, KeyStream
+from mpc.ring import KEY_BYTES, KeyStream
 from mpc.sharing import Share, join, split
 
 KEY = bytes(range(KEY_BYTES))

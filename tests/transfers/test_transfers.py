@@ -4,11 +4,18 @@ import numpy as np
 import pytest
 from three_parties import on_peers
 
-from mpc.engines.transfers import base, extension
-from mpc.engines.transfers.extension import SECURITY, Chooser, Sender
-from mpc.engines.transfers.pairs import Pairs
-from mpc.keystream import KeyStream, fresh_key
+from mpc.engines import oblivious_transfer
+from mpc.engines.oblivious_transfer import (
+    SECURITY,
+    BaseSender,
+    Chooser,
+    MalformedPoint,
+    Pairs,
+    Sender,
+    choose_base_keys,
+)
 from mpc.peers import PartyFault
+from mpc.ring import KeyStream, fresh_key
 
 MALFORMED = [
     bytes(32),  # of order 4
@@ -25,14 +32,14 @@ def random_words(count):
 
 
 def ends():
-    offering, choices = base.BaseSender(), random_words(SECURITY) & 1
-    replies, keys = base.choose(offering.offer, choices.tolist())
+    offering, choices = BaseSender(), random_words(SECURITY) & 1
+    replies, keys = choose_base_keys(offering.offer, choices.tolist())
     return Chooser(offering.keys(replies), bytes(16)), Sender(choices, keys, bytes(16))
 
 
 def test_a_base_receiver_gets_the_chosen_key_and_not_the_other():
-    sender, choices = base.BaseSender(), [0, 1, 1, 0, 1]
-    replies, keys = base.choose(sender.offer, choices)
+    sender, choices = BaseSender(), [0, 1, 1, 0, 1]
+    replies, keys = choose_base_keys(sender.offer, choices)
     pairs = sender.keys(replies)
     assert keys == [pair[choice] for pair, choice in zip(pairs, choices, strict=True)]
     assert len({key for pair in pairs for key in pair}) == 10
@@ -40,10 +47,10 @@ def test_a_base_receiver_gets_the_chosen_key_and_not_the_other():
 
 @pytest.mark.parametrize("point", MALFORMED)
 def test_a_malformed_group_element_is_refused(point):
-    with pytest.raises(base.MalformedPoint):
-        base.choose(point, [0])
-    with pytest.raises(base.MalformedPoint):
-        base.BaseSender().keys(point)
+    with pytest.raises(MalformedPoint):
+        choose_base_keys(point, [0])
+    with pytest.raises(MalformedPoint):
+        BaseSender().keys(point)
 
 
 def test_the_party_that_sent_it_is_named():
@@ -79,7 +86,7 @@ def test_no_stream_or_message_repeats_across_chunks_or_restarts():
 def test_no_tweak_repeats(monkeypatch):
     """With equal inputs, only the tweaks can make the outputs differ."""
     monkeypatch.setattr(
-        extension, "_rows", lambda columns: np.zeros((64, columns.shape[1], 2), int)
+        oblivious_transfer, "_rows", lambda columns: np.zeros((64, columns.shape[1], 2), int)
     )
     chooser, _ = ends()
     outputs = [chooser.choose(np.zeros(200, np.int64), length)[1] for length in (2, 6, 2)]

@@ -6,9 +6,8 @@ import hmac
 import numpy as np
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
-from mpc.keystream import KeyStream, fresh_key
 from mpc.peers import Contradiction, Peers
-from mpc.ring import XOR, Group, Ring, Shape
+from mpc.ring import XOR, Group, KeyStream, Ring, Shape, fresh_key
 
 _TAG_WORDS = 2
 _SHORT_WORDS = 256

@@ -8,8 +8,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from mpc.keystream import KeyStream
-from mpc.ring import Ring, Shape
+from mpc.ring import KeyStream, Ring, Shape
 
 
 def discrete_gaussian(key: bytes, scale: float, shape: Shape) -> Ring:

@@ -7,9 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from mpc.circuits.bitslice import into_lanes, out_of_lanes, transpose
-from mpc.circuits.compare import carry_out
-from mpc.engines.active import sharing
+from mpc.circuits.compare import carry_out, into_lanes, out_of_lanes, transpose
 from mpc.engines.active.neighbours import Neighbours
 from mpc.engines.active.noise import discrete_gaussian
 from mpc.engines.active.triples import (
@@ -21,12 +19,11 @@ from mpc.engines.active.triples import (
     verified_triples,
 )
 from mpc.engines.beaver import Beaver, matmul
-from mpc.keystream import KeyStream, fresh_key
 from mpc.party import Draw, Keep, Party, keep_nothing
 from mpc.peers import Contradiction, MeteredPeers, Peers, Tally
-from mpc.ring import SUM, XOR, Group, Product, Ring, Shape
+from mpc.ring import SUM, XOR, Group, KeyStream, Product, Ring, Shape, fresh_key
 from mpc.shared import Shared, SharedBits
-from mpc.sharing import Share
+from mpc.sharing import Share, read_replicated, release_replicated
 
 _FEW = 8
 """So many values are truncated with more bytes, and far fewer rounds."""
@@ -58,7 +55,7 @@ class ActiveParty(Party):
         return Shared((np.zeros(shape, np.int64), np.zeros(shape, np.int64)), self._leads)
 
     def receive(self, share: Share, shape: Shape) -> Shared:
-        return Shared(sharing.read(share, self.rank, shape), self._leads)
+        return Shared(read_replicated(share, self.rank, shape), self._leads)
 
     def noise(self, scale: float, shape: Shape, draw: Draw, keep: Keep = keep_nothing) -> Shared:
         """Both holders of an addend draw it from their key, so that neither can choose it.
@@ -135,7 +132,7 @@ class ActiveParty(Party):
         )
         return shifted + correction - (offset >> places)
 
-    def gather(self, public: bytes) -> list[bytes]:
+    def _gather_equal_lengths(self, public: bytes) -> list[bytes]:
         """The parties then compare what they heard, so that none can tell the others apart."""
         heard = self.announce(public)
         if len(set(self.announce(hashlib.sha256(b"".join(heard)).digest()))) > 1:
@@ -164,7 +161,7 @@ class ActiveParty(Party):
         return self._neighbours.reveal(secret.group, *secret.addends)
 
     def _for_client(self, secret: Shared | SharedBits) -> Share:
-        return sharing.released(*secret.addends)
+        return release_replicated(*secret.addends)
 
     def _apart(self, held: tuple[Ring, ...]) -> list[tuple[Ring, Ring]]:
         """Each of a secret's three addends, as a secret of its own."""

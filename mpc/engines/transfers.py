@@ -1,19 +1,22 @@
-"""Triples and shared bits for any number of parties, made when they are needed.
+"""Two to five passive parties, of which all but one may collude.
 
-Each party draws its own parts a_i and b_i. It computes a_i·b_i alone, and shares of each a_i·b_j
-with party j by transfers; for integers that is Gilboa's method, with a transfer for each bit of
-a_i. No process ever holds both sides of a correlation.
+Triples and shared bits are made when they are needed. Each party draws its own parts a_i and b_i.
+It computes a_i·b_i alone, and shares of each a_i·b_j with party j by oblivious transfers; for
+integers that is Gilboa's method, with a transfer for each bit of a_i. No process ever holds both
+sides of a correlation.
 """
 
 import math
 
 import numpy as np
 
-from mpc.circuits.bitslice import LANES, into_lanes
-from mpc.engines.transfers.pairs import Pairs
-from mpc.keystream import KeyStream, fresh_key
-from mpc.peers import Peers
-from mpc.ring import SUM, XOR, Group, Product, Ring, Shape, spans
+from mpc.circuits.compare import LANES, into_lanes
+from mpc.circuits.selection import is_negative
+from mpc.engines.additive import AdditiveParty
+from mpc.engines.oblivious_transfer import Pairs
+from mpc.peers import MeteredPeers, Peers
+from mpc.ring import SUM, XOR, Group, KeyStream, Product, Ring, Shape, fresh_key, spans
+from mpc.shared import Shared, SharedBits
 
 _WORDS_A_CHUNK = 1 << 12
 """64 messages of one word for each, so about 2 MiB an array."""
@@ -109,3 +112,35 @@ class TransferPreprocessing:
 
     def _scaled(self, scalars: Ring, rows: Ring) -> Ring:
         return np.asarray(self._pairs.selections(scalars, rows << _LANE).sum(0))
+
+
+class TransferParty(AdditiveParty):
+    _preprocessing: TransferPreprocessing
+
+    def to_integers(self, bits: SharedBits) -> Shared:
+        with self._tally.timing():
+            mask, as_integer = self._preprocessing.shared_bits(bits.shape)
+        # Like a factor in Beaver's protocol, a bit is seen only under a mask that nobody knows.
+        masked = self._sum_of_all(XOR, (bits.share ^ mask) & 1)
+        return self.shared(as_integer) * (1 - 2 * masked) + masked
+
+    def _prepare(self) -> TransferPreprocessing:
+        return TransferPreprocessing(MeteredPeers(self._peers, self._tally))
+
+    def _correction(self, held: Ring, places: int) -> Shared:
+        """For how often the addends wrap the ring, and what all but the first carry past `places`.
+
+        Two wrap exactly when either has its top bit set. With more, and W wraps, their top three
+        bits add up to between 8W - 4 and 8W + 3.
+        """
+        half_wrap = 1 << (63 - places)
+        if self.count == 2:
+            top = (held < 0).astype(np.int64)
+            odd = self.to_integers(SharedBits(top, self.rank == 0))
+            return (self.shared(top) + odd) * -half_wrap
+        tops = self.shared((held >> 61) & 7)
+        short = is_negative(self, tops[..., None] - (8 * np.arange(1, self.count + 1) - 4), 7)
+        lows = self.shared((held & ((1 << places) - 1)) * (self.rank != 0))
+        marks = np.arange(1, self.count - 1) << places
+        under = is_negative(self, lows[..., None] - marks, places + 3)
+        return len(marks) - under.sum(-1) - (self.count - short.sum(-1)) * 2 * half_wrap

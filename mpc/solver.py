@@ -1,13 +1,12 @@
-"""Searching on shares for non-negative weights that reach each of many targets.
+"""The oblivious solver: finding weights and extreme rays on shares, with no help from a client.
 
-This is the dual simplex method with no objective: the most negative weight leaves the basis, and
-the column that gives the largest pivot enters. That rule needs no ratio test and suits fixed
+`search` is the dual simplex method with no objective: the most negative weight leaves the basis,
+and the column that gives the largest pivot enters. That rule needs no ratio test and suits fixed
 point, but may in theory cycle. So nothing here is trusted: a result counts only if its weights
 pass an exact test, and a search that runs out of steps or range merely finds nothing.
-
-Every target does the same work in every step. All that is opened is whether all have finished.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,7 +15,8 @@ from mpc import budget
 from mpc.circuits import fixed_point as fp
 from mpc.circuits.compare import less_than_zero
 from mpc.circuits.selection import all_true, arg_min, is_negative, one_hot
-from mpc.party import PARTIES, Party
+from mpc.party import Party
+from mpc.ring import spans
 from mpc.shared import Shared
 
 _INPUT = 16
@@ -55,11 +55,11 @@ def search(
     columns: Shared,
     tolerance: int,
     allowed: Shared | None = None,
-    extra_bits: int = 0,
+    refine: bool = False,
 ) -> Search:
     """`allowed` says, with 1 or 0, which columns each target may use. Entries are within ±2^16.
 
-    The weights have `extra_bits` more than usual, and `tolerance` is in units of their last bit.
+    With `refine` the weights have `EXTRA_BITS`, and `tolerance` is in units of their last bit.
     """
     count, width = targets.shape
     identity = np.tile(np.eye(width, dtype=np.int64), (count, 1, 1))
@@ -85,12 +85,14 @@ def search(
         inverse = _pivoted(party, inverse, entrant[:, :width], slot, direction, pivot)
         inverse = _refreshed(party, inverse, basis[..., :width])
 
-    if extra_bits:
-        weights = _refined(party, targets, basis[..., :width], inverse, weights, extra_bits)
+    scale = 1
+    if refine:
+        weights = _refined(party, targets, basis[..., :width], inverse, weights)
+        scale = 1 << budget.EXTRA_BITS
     usable = party.multiply(1 - is_negative(party, weights), 1 - basis[..., width])
     weights = party.multiply(weights, usable)
-    residuals = _residuals(party, targets * (1 << extra_bits), basis[..., :width], weights)
-    largest = (budget.MAX_WEIGHT // width) << extra_bits
+    residuals = _residuals(party, targets * scale, basis[..., :width], weights)
+    largest = budget.MAX_WEIGHT // width * scale
     slacks = [largest - weights, tolerance - residuals, residuals + tolerance]
     within = ~less_than_zero(party, Shared.concatenate(slacks, axis=1))
     return Search(party.to_integers(all_true(party, within)), weights, basis[..., -1], direction)
@@ -106,13 +108,13 @@ def _weights(party: Party, targets: Shared, basis: Shared, inverse: Shared) -> S
 
 
 def _refined(
-    party: Party, targets: Shared, basis: Shared, inverse: Shared, weights: Shared, extra_bits: int
+    party: Party, targets: Shared, basis: Shared, inverse: Shared, weights: Shared
 ) -> Shared:
     """The weights with more bits. A residual is small, so it is exact even where products wrap."""
     missed = _residuals(party, targets, basis, weights)
-    change = party.truncate(_apply(party, inverse, missed), _INPUT + _INVERSE - extra_bits)
-    weights = weights * (1 << extra_bits) + change
-    missed = _residuals(party, targets * (1 << extra_bits), basis, weights)
+    change = party.truncate(_apply(party, inverse, missed), _INPUT + _INVERSE - budget.EXTRA_BITS)
+    weights = weights * (1 << budget.EXTRA_BITS) + change
+    missed = _residuals(party, targets * (1 << budget.EXTRA_BITS), basis, weights)
     return weights + party.truncate(_apply(party, inverse, missed), _INPUT + _INVERSE)
 
 
@@ -166,4 +168,71 @@ def _apply(party: Party, matrices: Shared, vectors: Shared) -> Shared:
 
 def _none(party: Party, bits: Shared) -> bool:
     none = less_than_zero(party, bits[None].sum(1) - 1, len(bits).bit_length() + 2)
-    return bool(party.open(none, "whether all rows are done", PARTIES)[0])
+    return bool(party.open(none, "whether all rows are done")[0])
+
+
+FIRST_POOL = 160
+POOL_STEP = 32
+MAX_POOL = 2048
+_CELLS_A_BATCH = 1 << 20
+
+
+class PoolOverflow(Exception):
+    """Testing the pool against itself would take too much memory."""
+
+
+def batch_rows(columns: int, width: int) -> int:
+    return max(1, _CELLS_A_BATCH // (columns + 2 * width * width))
+
+
+def extreme_rows(
+    party: Party, rays: Shared, tolerance: int, advance: Callable[[int], None]
+) -> Shared:
+    """Row numbers from 1, ascending, and then zeros. Of identical rays the first is named.
+
+    The rays must be separable. A ray that cannot be decided is named.
+    """
+    numbers = party.constant(np.arange(1, len(rays) + 1)[:, None])
+    tagged = Shared.concatenate([rays, numbers], axis=1)
+    pool, seen = tagged[:FIRST_POOL], FIRST_POOL
+    if seen < len(rays):  # so that the first block meets a small pool
+        pool = _compacted(party, pool, _needed(party, pool, tagged[:0], tolerance))
+    while seen < len(rays):
+        advance(seen)
+        block, seen = tagged[seen : 3 * seen], 3 * seen
+        needed = _needed(party, pool, block, tolerance)
+        pool = _compacted(party, Shared.concatenate([pool, block]), needed)
+    needed = _needed(party, pool, tagged[:0], tolerance)
+    return _compacted(party, pool[:, -1:], needed, len(pool))[:, 0]
+
+
+def _needed(party: Party, pool: Shared, block: Shared, tolerance: int) -> Shared:
+    """1 for each ray, of the pool and then of the block, that the rest of the pool misses."""
+    columns, targets = pool[:, :-1], Shared.concatenate([pool, block])[:, :-1]
+    everything = party.constant(np.ones((len(block), len(pool)), np.int64))
+    allowed = Shared.concatenate([_may_use(party, columns), everything])
+    batches = spans(len(targets), batch_rows(*columns.shape))
+    found = [search(party, targets[at], columns, tolerance, allowed[at]) for at in batches]
+    return 1 - Shared.concatenate([one.reached for one in found])
+
+
+def _may_use(party: Party, rays: Shared) -> Shared:
+    """A ray may not lean on itself or on a later copy, or every copy would vouch for another."""
+    products = party.matmul(rays, rays.map(lambda share: share.T.copy()))
+    squares = products.map(np.diagonal)
+    identical = is_negative(party, squares[:, None] + squares[None] - 2 * products - 1, 48)
+    return 1 - identical * np.triu(np.ones(products.shape, np.int64))
+
+
+def _compacted(party: Party, rows: Shared, keep: Shared, room: int | None = None) -> Shared:
+    """The kept rows in their order, and then zeros. Without `room` it opens how much is needed."""
+    bits = (len(rows) + POOL_STEP).bit_length() + 1
+    ranks = keep.map(np.cumsum)
+    if room is None:
+        marks = np.arange(POOL_STEP, len(rows) + POOL_STEP, POOL_STEP)
+        exceeded = is_negative(party, marks - ranks[-1:], bits)[None].sum(1)
+        room = POOL_STEP * (1 + int(party.open(exceeded, "size of the pool")[0]))
+    if room > MAX_POOL:
+        raise PoolOverflow(f"over {MAX_POOL:,} rows may be critical")
+    filled = is_negative(party, np.arange(room)[:, None] - ranks[None], bits)
+    return party.matmul(filled.map(lambda share: np.diff(share, prepend=0)), rows)

@@ -1,17 +1,16 @@
 """A party holds a client's decisions, and can neither read nor change them."""
 
-from protocol.messaging import keepsakes
-from protocol.messaging.memory import Transient
+from protocol.messaging.memory import Escrow, Transient, put_in_escrow, read_escrow
 
 
 def left(content, name="batch"):
-    keepsakes.leave(store := Transient(seed=bytes(32)), name, content)
-    return keepsakes.Keepsakes(store, [{}] * 3).unsent()
+    put_in_escrow(store := Transient(seed=bytes(32)), name, content)
+    return Escrow(store, [{}] * 3).unsent()
 
 
 def recalled(store, *returned):
-    keepsakes.Keepsakes(store, returned)
-    return keepsakes.recall(store, "batch")
+    Escrow(store, returned)
+    return read_escrow(store, "batch")
 
 
 def test_one_honest_party_is_enough_and_a_forgery_is_ignored():

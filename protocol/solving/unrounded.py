@@ -14,10 +14,9 @@ import numpy as np
 from flint import fmpz_mat
 
 from mpc import budget
-from mpc.ring import Ring, spans
+from mpc.ring import Floats, Ring, spans
 from protocol.features.encoding import Column
-from protocol.solving.certificates import Labels, Rows
-from protocol.solving.cone import Cone, Floats, Inside, Outside
+from protocol.solving.cone import Cone, Indices, Inside, Mask, Outside
 from protocol.solving.exact_nnls import independent_columns, project
 
 _NEAR = 1 << 24
@@ -27,7 +26,7 @@ _ERROR = 2.0**-43
 _CELLS_A_BATCH = 1 << 18
 
 
-class WrittenRays:
+class UnroundedRays:
     """The rays of some labelled rows, at the scale of their encoding but without its rounding."""
 
     def __init__(
@@ -35,7 +34,7 @@ class WrittenRays:
         values: Floats,
         features: Ring,
         rounded: Mapping[int, Column],
-        positive: Labels,
+        positive: Mask,
     ) -> None:
         """`features` encodes `values`. Its columns are exact, but for those in `rounded`."""
         self._values, self._features, self._rounded = values, features, rounded
@@ -46,7 +45,7 @@ class WrittenRays:
             self._floats[:, at] = _stretched(values[:, at], column)
         self._floats *= self._signs[:, None]
 
-    def separable(self, rows: Rows, hyperplane: Ring | None = None) -> bool:
+    def separable(self, rows: Indices, hyperplane: Ring | None = None) -> bool:
         """Whether these rows' labels are. `hyperplane` is one that may fit, and save the search."""
         if hyperplane is not None:
             normal = hyperplane.astype(float)
@@ -63,7 +62,7 @@ class WrittenRays:
 
         return not _holds(Cone(raised, _ERROR), up, exactly)
 
-    def cone_of(self, generators: Rows) -> Callable[[int], bool]:
+    def cone_of(self, generators: Indices) -> Callable[[int], bool]:
         """A test of whether a row's ray is a non-negative combination of these rows' rays."""
         cone = Cone(self._floats[np.ix_(generators, self._columns)], _ERROR)
         return lambda row: _holds(
@@ -72,7 +71,7 @@ class WrittenRays:
             lambda: (self._exact(generators), self._exact(np.array([row]))[0]),
         )
 
-    def surely_inside(self, bases: Mapping[int, Rows]) -> set[int]:
+    def surely_inside(self, bases: Mapping[int, Indices]) -> set[int]:
         """Those rows that floats prove to be positive combinations of their bases' rows."""
         by_size, inside = defaultdict(list), set()
         for row, basis in bases.items():
@@ -83,7 +82,7 @@ class WrittenRays:
                 inside.update(self._surely_inside(np.array(rows[batch]), chosen).tolist())
         return inside
 
-    def _surely_inside(self, rows: Rows, bases: Rows) -> Rows:
+    def _surely_inside(self, rows: Indices, bases: Indices) -> Indices:
         """The bound is that of `Cone`, for many square systems at once."""
         size, columns = bases.shape[1], self._columns
         used = np.ones((len(rows), len(columns)), bool)
@@ -108,7 +107,7 @@ class WrittenRays:
             return rows[(defects < 0.25) & (weights.min((1, 2)) > 4 * norms * misses)]
 
     @cached_property
-    def _columns(self) -> Rows:
+    def _columns(self) -> Indices:
         """Columns that determine all the others, the last being the constant one."""
         constant = self._features.shape[1]
         whole = np.array([constant, *(at for at in range(constant) if at not in self._rounded)])
@@ -122,10 +121,10 @@ class WrittenRays:
         pivots = [next(at for at, one in enumerate(row) if one) for row in echelon.tolist()[:rank]]
         return np.sort(kept[pivots])
 
-    def _exact(self, rows: Rows) -> np.ndarray:
+    def _exact(self, rows: Indices) -> np.ndarray:
         return self._exact_in(rows, self._columns)
 
-    def _exact_in(self, rows: Rows, columns: Rows) -> np.ndarray:
+    def _exact_in(self, rows: Indices, columns: Indices) -> np.ndarray:
         """Python integers: a positive multiple of each ray, which spans the same cones."""
         for row in set(rows.tolist()).difference(self._exact_rays):
             ray: list[Fraction | int] = [*self._features[row].tolist(), budget.CONSTANT]
