@@ -7,29 +7,32 @@ from protocol.errors import BadInput, NotSetUp
 
 
 def column_names(features: Any) -> list[str] | None:
-    """Columns that pandas numbered from 0 have no names."""
+    """Return a DataFrame's column names, or None for an array or columns numbered from 0."""
     names = list(getattr(features, "columns", ()))
     return None if names == [*range(len(names))] else list(map(str, names))
 
 
 def index_of(rows: Any) -> list[object] | None:
-    """None if it repeats, as after `concat`, since it then cannot give ids."""
+    """Return the pandas index as ids, or None if there is none or it repeats, as after `concat`."""
     return list(rows.index) if hasattr(rows, "iloc") and rows.index.is_unique else None
 
 
 def in_order(features: Any, columns: Sequence[object] | None) -> Any:
-    """With these columns in this order, if both have names."""
+    """Return `features` with its columns in the order of `columns`, if both have names.
+
+    Raises BadInput if the names differ.
+    """
     if columns is None or (names := column_names(features)) is None:
         return features
-    require_same_names(names, wanted := list(map(str, columns)), "the columns")
-    return (
-        features
-        if names == wanted
-        else features[[features.columns[names.index(one)] for one in wanted]]
-    )
+    wanted = list(map(str, columns))
+    require_same_names(names, wanted, "the columns")
+    if names == wanted:
+        return features
+    return features[[features.columns[names.index(name)] for name in wanted]]
 
 
 def require_same_names(given: Sequence[str], wanted: Sequence[str], what: str) -> None:
+    """Raise BadInput, with `what` as its subject, unless the names are the same in some order."""
     if sorted(given) != sorted(wanted):
         odd = {"lack": set(wanted) - set(given), "also have": set(given) - set(wanted)}
         problems = [f"{verb} {sorted(names)[:8]}" for verb, names in odd.items() if names]
@@ -37,7 +40,10 @@ def require_same_names(given: Sequence[str], wanted: Sequence[str], what: str) -
 
 
 def aligned(labels: Any, rows: Any, name: str = "labels") -> Any:
-    """In the order of the rows, if both have an index."""
+    """Return `labels` in the order of `rows`, if both have a pandas index.
+
+    Raises BadInput, calling them `name`, if the indexes differ.
+    """
     if not (hasattr(labels, "iloc") and hasattr(rows, "iloc")) or labels.index.equals(rows.index):
         return labels
     is_unique = labels.index.is_unique and rows.index.is_unique
@@ -50,6 +56,7 @@ def aligned(labels: Any, rows: Any, name: str = "labels") -> Any:
 
 
 def frame(content: Mapping[str, Any] | Sequence[Any], **options: Any) -> Any:
+    """Return `pandas.DataFrame(content, **options)`. Raises NotSetUp without pandas."""
     try:
         import pandas
     except ImportError:

@@ -3,33 +3,34 @@
 import hashlib
 import json
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from mpc.ring import Floats
 from protocol.errors import BadInput, NotSetUp
 from protocol.features.encoding import fit_encoding
 from protocol.features.fitted import Fitted, principal_axes
-from protocol.features.text import Dimensions, Floats, FromText, random_directions
+from protocol.features.text import Dimensions, FromText, random_directions
 from protocol.progress import Progress, silent
-from protocol.tables.messages import Message, setting
+from protocol.tables.messages import MessageWithSettings, setting
 
-_PASSAGE_WORDS = 150
 _PASSAGE_TOKENS = 256
 _MAX_PASSAGES = 200
 _MAX_CHARACTERS = 1 << 20
 _WITHOUT_PICKLES = ["*.json", "*.txt", "*.model", "*.safetensors"]
 
-_Cutter = Callable[[str, str], list[str]]
-"""From a model's name and a text to the passages of that text."""
-
 
 class Embedded(FromText, frozen=True, tag="model"):
-    """A model's output, along fixed random directions."""
+    """A model's output, along fixed random directions.
+
+    Its methods raise NotSetUp if the model cannot be loaded, or is not the one that is pinned.
+    """
 
     dimensions: Dimensions
     model: str
@@ -42,82 +43,70 @@ class Embedded(FromText, frozen=True, tag="model"):
 
     @classmethod
     def of(cls, model: str, dimensions: int) -> Self:
+        """Return the featuriser that pins the copy of `model` on this machine."""
         return cls(dimensions, model, _digest(model))
 
     def require_ready(self) -> None:
-        _pinned(self.model, self.weights, [])
+        """Load the model, and check its weights."""
+        _embed(self.model, self.weights, [])
 
     def project(self, texts: Sequence[str], progress: Progress = silent) -> Floats:
-        embedded = _pinned(self.model, self.weights, texts)
+        """Return the embedding of each text, along the random directions."""
+        embedded = _embed(self.model, self.weights, texts)
         return embedded @ random_directions(np.arange(embedded.shape[1]), self.dimensions)
 
     def fit(self, texts: Sequence[str]) -> tuple[Fitted, Floats]:
-        """The model's output along its principal axes in these texts, and the texts' rows."""
-        embedded = _pinned(self.model, self.weights, texts)
+        """Return the model's `FittedEmbedding` for these texts, and its projection of them.
+
+        Raises BadInput if no text has any content.
+        """
+        embedded = _embed(self.model, self.weights, texts)
         if not embedded.any():
             raise BadInput("no document has any text")
         axes = principal_axes(embedded, self.dimensions).astype("<f4")
         projected = embedded @ axes
         pinned = self.model, axes.tobytes(), self.weights
-        return EmbeddingFeaturiser2(fit_encoding(projected, False), {}, *pinned), projected
+        return FittedEmbedding(fit_encoding(projected, False), {}, *pinned), projected
 
 
-class EmbeddingFeaturiser(Fitted, frozen=True, tag="embedding"):
-    """Of format 1, which pins only a name, and cuts passages at spaces."""
+class FittedEmbedding(Fitted, frozen=True, tag="embedding-2"):
+    """A model's output, along its principal axes in the producer's collection."""
 
     model: str
     axes: bytes
     """A row of little-endian float32 for each of the model's outputs."""
-
-    def project(self, texts: Sequence[str], progress: Progress = silent) -> Floats:
-        axes = np.frombuffer(self.axes, "<f4").reshape(-1, self.dimensions)
-        return self._embedded(texts) @ axes
-
-    def _embedded(self, texts: Sequence[str]) -> Floats:
-        return _embed(self.model, texts, _by_words)
-
-
-class EmbeddingFeaturiser2(EmbeddingFeaturiser, frozen=True, tag="embedding-2"):
     weights: str
 
-    def _embedded(self, texts: Sequence[str]) -> Floats:
-        return _pinned(self.model, self.weights, texts)
+    def project(self, texts: Sequence[str], progress: Progress = silent) -> Floats:
+        """Return the embedding of each text, along the axes."""
+        axes = np.frombuffer(self.axes, "<f4").reshape(-1, self.dimensions)
+        return _embed(self.model, self.weights, texts) @ axes
 
 
-def _pinned(model: str, weights: str, texts: Sequence[str]) -> Floats:
-    if weights and _digest(model) != weights:
+def _embed(name: str, weights: str, texts: Sequence[str]) -> Floats:
+    """A unit vector for each text: the mean over its passages, since a model reads only so far."""
+    if weights and _digest(name) != weights:
         raise NotSetUp(
-            f"the model {model!r} here has other weights than the featuriser pins; get the "
+            f"the model {name!r} here has other weights than the featuriser pins; get the "
             "producer's copy of it, and run the command again"
         )
-    return _embed(model, texts, _by_tokens)
-
-
-def _embed(name: str, texts: Sequence[str], cut: _Cutter) -> Floats:
-    """The mean over a text's passages, since a model reads only so far."""
     passages, owners = [], []
-    for at, text in enumerate(texts):
-        passages += (its := cut(name, text)[:_MAX_PASSAGES])
-        owners += [at] * len(its)
+    for position, text in enumerate(texts):
+        of_text = _passages(name, text)[:_MAX_PASSAGES]
+        passages += of_text
+        owners += [position] * len(of_text)
     vectors = _load(name).encode(passages or [""], normalize_embeddings=True)
     sums = np.zeros((len(texts), vectors.shape[1]))
     np.add.at(sums, owners, vectors[: len(owners)])
     return np.asarray(sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-9))
 
 
-def _by_words(name: str, text: str) -> list[str]:
-    words = text.split()[: _PASSAGE_WORDS * _MAX_PASSAGES]
-    return [
-        " ".join(words[at : at + _PASSAGE_WORDS]) for at in range(0, len(words), _PASSAGE_WORDS)
-    ]
-
-
-def _by_tokens(name: str, text: str) -> list[str]:
+def _passages(name: str, text: str) -> list[str]:
     # A few are left for the model's own marks, and for a word that is cut in two.
     size = int(min(_load(name).max_seq_length or _PASSAGE_TOKENS, _PASSAGE_TOKENS)) - 8
     spans = _tokenizer(name).encode(text[:_MAX_CHARACTERS], add_special_tokens=False).offsets
     passages = (spans[at : at + size] for at in range(0, len(spans), size))
-    return [text[one[0][0] : one[-1][1]] for one in passages]
+    return [text[tokens[0][0] : tokens[-1][1]] for tokens in passages]
 
 
 @cache
@@ -132,14 +121,12 @@ def _tokenizer(name: str) -> Any:
 
 @cache
 def _digest(name: str) -> str:
-    """Of what is loaded, so it does not depend on how the files are laid out."""
+    """Hash the model as it is loaded, so that the layout of its files does not matter."""
     digest = hashlib.sha256(json.dumps(_tokenizer(name).get_vocab(), sort_keys=True).encode())
     # Libraries rename parameters, and a pooler that the files lack is drawn at random.
-    arrays = (one for key, one in _load(name).named_parameters() if ".pooler." not in key)
-    for one in sorted(
-        hashlib.sha256(one.detach().float().numpy().tobytes()).digest() for one in arrays
-    ):
-        digest.update(one)
+    arrays = (array for key, array in _load(name).named_parameters() if ".pooler." not in key)
+    hashes = (hashlib.sha256(array.detach().float().numpy().tobytes()).digest() for array in arrays)
+    digest.update(b"".join(sorted(hashes)))
     return digest.hexdigest()
 
 
@@ -148,14 +135,13 @@ def _load(name: str) -> Any:
     """From a folder, or else from the cache. Only a model that is in neither is downloaded."""
     # CrypTen installs a torchvision that need not match torch, and transformers would import it.
     sys.modules.setdefault("torchvision", None)  # type: ignore[arg-type]
-    try:
-        import sentence_transformers  # noqa: F401
-        from huggingface_hub import snapshot_download
-    except ImportError:
+    if not find_spec("sentence_transformers"):
         problem = "needs the embeddings extra: pip install '.[embeddings]' in a clone"
-        raise NotSetUp(Message(f"{setting('model')} {problem}")) from None
+        raise NotSetUp(MessageWithSettings(f"{setting('model')} {problem}"))
 
     def fetched(cached: bool) -> Path:
+        from huggingface_hub import snapshot_download
+
         whole = name if "/" in name else f"sentence-transformers/{name}"
         found = snapshot_download(whole, allow_patterns=_WITHOUT_PICKLES, local_files_only=cached)
         return Path(found)
@@ -173,13 +159,19 @@ def _load(name: str) -> Any:
 
 
 def _opened(folder: Path) -> Any:
-    from sentence_transformers import SentenceTransformer
-
     # Every module but the transformer would fall back on such a file.
     for pickle in folder.rglob("pytorch_model.bin"):
         if not pickle.with_name("model.safetensors").exists():
             raise ValueError(f"{pickle} is a pickle, and only safetensors weights are loaded")
+    from sentence_transformers import SentenceTransformer
+
     safely = {"use_safetensors": True}
     return SentenceTransformer(
         str(folder), device="cpu", local_files_only=True, model_kwargs=safely
     )
+
+
+def __getattr__(name: str) -> Any:  # until tests/launching/test_fuzzing.py has the new name
+    if name != "EmbeddingFeaturiser":
+        raise AttributeError(name)
+    return sys.modules["protocol.features.featuriser"].EmbeddingOfFormat1

@@ -7,10 +7,9 @@ import math
 
 import msgspec
 import numpy as np
-from numpy.typing import NDArray
 
 from mpc.budget import FEATURE_LIMIT
-from mpc.ring import Ring
+from mpc.ring import Floats, Ring
 from protocol.limits import MAX_MAGNITUDE
 
 _REACH = FEATURE_LIMIT - 1
@@ -19,8 +18,11 @@ _GRID_STEPS = 8
 _NARROWEST = 2.0**-900
 
 
-class Column(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """x becomes round((x - centre) · factor), after counting x in 10^-decimals if that is set."""
+class ColumnEncoding(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """How one column becomes integers: x is deposited as round((x - centre) · factor).
+
+    If `decimals` is set, x is first counted in units of 10^-decimals, and nothing is lost.
+    """
 
     centre: float
     factor: float
@@ -36,6 +38,7 @@ class Column(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def lossless(self) -> bool:
+        """Whether distinct values always get distinct integers."""
         return self.decimals is not None
 
     @property
@@ -44,14 +47,21 @@ class Column(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return min(1 / self.factor / 10.0 ** (self.decimals or 0), 1e300)
 
 
-def fit_encoding(values: NDArray[np.float64], lossless: bool = True) -> tuple[Column, ...]:
-    """Stretch each column over the range, without loss where its values allow."""
+def fit_encoding(values: Floats, lossless: bool = True) -> tuple[ColumnEncoding, ...]:
+    """Return an encoding that stretches each column of `values` over the range of features.
+
+    With `lossless`, a column of integers or short decimals keeps its values exactly if they fit.
+    """
     columns = (np.ascontiguousarray(column) for column in values.T)
     return tuple((lossless and _lossless(column)) or _rounded(column) for column in columns)
 
 
-def encode(values: NDArray[np.float64], encoding: tuple[Column, ...], clip: bool = False) -> Ring:
-    """Uses only operations that IEEE 754 fixes, so every machine gets the same integers."""
+def encode(values: Floats, encoding: tuple[ColumnEncoding, ...], clip: bool = False) -> Ring:
+    """Return the integers for `values`, which are the same on every machine.
+
+    Raises ValueError for a value with too many decimals, or, unless `clip`, one out of range.
+    """
+    # Only operations that IEEE 754 fixes are used.
     lossless = np.array([column.lossless for column in encoding])
     with np.errstate(over="ignore", invalid="ignore"):
         units = [float(10 ** (column.decimals or 0)) for column in encoding]
@@ -68,7 +78,7 @@ def encode(values: NDArray[np.float64], encoding: tuple[Column, ...], clip: bool
     return counted.astype(np.int64)
 
 
-def _lossless(column: NDArray[np.float64]) -> Column | None:
+def _lossless(column: Floats) -> ColumnEncoding | None:
     for decimals in range(_MAX_DECIMALS + 1):
         unit = float(10**decimals)
         low, high = np.rint(column.min() * unit), np.rint(column.max() * unit)
@@ -80,18 +90,18 @@ def _lossless(column: NDArray[np.float64]) -> Column | None:
                 bottom, top = _widened(low, high, step)
                 centre = (bottom + top) // 2
                 if top - centre <= _REACH:
-                    return Column(centre, _REACH // max(top - centre, 1.0), decimals)
+                    return ColumnEncoding(centre, _REACH // max(top - centre, 1.0), decimals)
                 step /= 2
     return None
 
 
-def _rounded(column: NDArray[np.float64]) -> Column:
+def _rounded(column: Floats) -> ColumnEncoding:
     centre, radius = coarse_bounds(column)
-    return Column(centre, _REACH / radius)
+    return ColumnEncoding(centre, _REACH / radius)
 
 
-def coarse_bounds(column: NDArray[np.float64]) -> tuple[float, float]:
-    """A centre and a radius that cover the column and are fit to publish."""
+def coarse_bounds(column: Floats) -> tuple[float, float]:
+    """Return a centre and a radius that cover the column, but are too coarse to show a value."""
     low, high = column.min(), column.max()
     bottom, top = _widened(low, high, _grid(high - low or abs(high)))
     centre = (bottom + top) / 2
@@ -105,3 +115,6 @@ def _grid(span: float) -> float:
 
 def _widened(low: float, high: float, step: float) -> tuple[float, float]:
     return math.floor(low / step) * step, math.ceil(high / step) * step
+
+
+from protocol.features.encoding import ColumnEncoding as Column  # noqa: F401, E402  # moved

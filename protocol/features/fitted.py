@@ -3,17 +3,16 @@
 The words of withheld documents can be worked out from such axes.
 """
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from mpc.ring import Ring
+from mpc.ring import Floats, Ring
 from protocol.documents.readings import Lazy
-from protocol.documents.terms import folded, terms_of
-from protocol.features.encoding import Column, encode, fit_encoding
-from protocol.features.text import BUCKETS, UNIT, Floats, FromText, Terms, counted, damped
+from protocol.documents.terms import terms_of
+from protocol.features.encoding import ColumnEncoding, encode, fit_encoding
+from protocol.features.text import BUCKETS, UNIT, FromText, TermSplitter, damped, term_counts
 from protocol.progress import Progress, silent
 
 MIN_DOCUMENTS = 5
@@ -22,32 +21,30 @@ MIN_DOCUMENTS = 5
 _MAX_CELLS = 1 << 23
 _FITTED_ON = 20_000
 """Of more texts than this, an even sample gives the terms and the axes."""
-_FORMAT_1_TERM = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W\u3040-\u30ff\u3400-\u9fff]{2,}")
 
 
 class Fitted(FromText, frozen=True):
-    encoding: tuple[Column, ...]
+    """A featuriser of text that was fitted on a collection, and so is never given to others."""
+
+    encoding: tuple[ColumnEncoding, ...]
     extractors: dict[str, str]
-    """The library versions that a file of format 1 or 2 names. They are part of its digest."""
+    """Unused, and empty in new ones. Old files name libraries here, which their digests cover."""
 
     def __post_init__(self) -> None:
         if any(column.lossless for column in self.encoding):
             raise ValueError("the features of text have no decimals")
 
     @property
-    def extractor(self) -> int:
-        return 2 if "extractor" in self.extractors else 1
-
-    @property
     def dimensions(self) -> int:
+        """The number of features."""
         return len(self.encoding)
 
-    def scaled(self, projected: Floats) -> Ring:
+    def _scaled(self, projected: Floats) -> Ring:
         return encode(projected, self.encoding, clip=True)
 
 
 def principal_axes(rows: object, dimensions: int) -> Floats:
-    """A column for each leading right singular vector, of a dense or sparse matrix."""
+    """Return a column for each leading right singular vector of a dense or sparse matrix."""
     from sklearn.utils.extmath import randomized_svd
 
     _, strengths, axes = randomized_svd(rows, dimensions, n_iter=5, random_state=0)
@@ -56,18 +53,15 @@ def principal_axes(rows: object, dimensions: int) -> Floats:
     return np.asarray(np.pad(found, ((0, 0), (0, dimensions - found.shape[1]))))
 
 
-class TermFeaturiser(Fitted, frozen=True, tag="terms"):
-    """Hashed TF-IDF with SVD. It is applied in integers, so every machine gets the same rows.
-
-    Of format 1, whose terms end at a combining mark. Saved ones must give the same rows.
-    """
+class FittedTerms(Fitted, frozen=True, tag="terms-2"):
+    """Hashed TF-IDF with SVD. It is applied in integers, so every machine gets the same rows."""
 
     buckets: bytes
     """The hashes of the terms that are kept, as ascending little-endian int32."""
     rarities: bytes
-    """Each one's inverse document frequency, in 64ths, as int16."""
+    """Each term's inverse document frequency, in 64ths, as int16."""
     axes: bytes
-    """A row of int16 for each."""
+    """A row of int16 for each term."""
 
     def __post_init__(self) -> None:
         Fitted.__post_init__(self)
@@ -80,31 +74,25 @@ class TermFeaturiser(Fitted, frozen=True, tag="terms"):
 
     @staticmethod
     def terms(text: str) -> list[str]:
-        return _FORMAT_1_TERM.findall(folded(text))
+        """Cut a text into its terms."""
+        return terms_of(text)
 
     def project(self, texts: Sequence[str], progress: Progress = silent) -> Floats:
+        """Return the TF-IDF vector of each text, along the axes."""
         axes = np.frombuffer(self.axes, "<i2").reshape(-1, self.dimensions)
         kept = np.frombuffer(self.buckets, "<i4"), np.frombuffer(self.rarities, "<i2"), axes
         return _project_all(type(self).terms, texts, *kept, progress)
 
 
-class TermFeaturiser2(TermFeaturiser, frozen=True, tag="terms-2"):
-    """Of format 2. The tag is in the digest, so both sides cut a text into the same terms."""
-
-    @staticmethod
-    def terms(text: str) -> list[str]:
-        return terms_of(text)
-
-
 def fit_terms(
     texts: Sequence[str], dimensions: int, progress: Progress = silent
-) -> tuple[TermFeaturiser, Floats]:
-    """The featuriser, which has seen no label, and the texts as it projects them."""
+) -> tuple[FittedTerms, Floats]:
+    """Fit a featuriser to the texts, with no labels. Return it, and its projection of them."""
     from scipy.sparse import vstack
 
     step = -(-len(texts) // _FITTED_ON)
     sample = texts if step == 1 else Lazy(-(-len(texts) // step), lambda at: texts[at * step])
-    counts = vstack([*counted(terms_of, sample, "Fitting the features", progress)], "csr")
+    counts = vstack([*term_counts(terms_of, sample, "Fitting the features", progress)], "csr")
     distinct = sorted({hash(text): at for at, text in enumerate(sample)}.values())
     frequencies = np.bincount(counts[distinct].indices, minlength=BUCKETS)
     commonest = np.argsort(-frequencies, kind="stable")[: _MAX_CELLS // dimensions]
@@ -123,11 +111,11 @@ def fit_terms(
         )
     stored = buckets.astype("<i4"), rarities.astype("<i2"), axes.astype("<i2")
     encoding = fit_encoding(projected, lossless=False)
-    return TermFeaturiser2(encoding, {}, *(part.tobytes() for part in stored)), projected
+    return FittedTerms(encoding, {}, *(part.tobytes() for part in stored)), projected
 
 
 def _project_all(
-    terms: Terms,
+    terms: TermSplitter,
     texts: Sequence[str],
     buckets: np.ndarray,
     rarities: np.ndarray,
@@ -135,7 +123,7 @@ def _project_all(
     progress: Progress,
 ) -> Floats:
     projected, done, wide = np.empty((len(texts), axes.shape[1])), 0, axes.astype(np.int64)
-    for counts in counted(terms, texts, "Featurising", progress):
+    for counts in term_counts(terms, texts, "Featurising", progress):
         rows = slice(done, done := done + counts.shape[0])
         projected[rows] = _project(*_weigh(counts[:, buckets], rarities), wide)
     return projected
@@ -151,3 +139,6 @@ def _weigh(counts: Any, rarities: np.ndarray) -> tuple[Any, Floats]:
 
 def _project(weights: Any, lengths: Floats, axes: np.ndarray) -> Floats:
     return np.asarray(weights @ axes.astype(np.int64, copy=False) / lengths)
+
+
+from protocol.features.fitted import FittedTerms as TermFeaturiser  # noqa: F401, E402  # moved

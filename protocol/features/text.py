@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mpc.budget import FEATURE_LIMIT
-from mpc.ring import Ring
+from mpc.ring import Floats, Ring
 from protocol.documents.extraction import extract_deposited
 from protocol.documents.terms import terms_of
 from protocol.limits import MAX_DIMENSIONS
@@ -23,8 +23,7 @@ from protocol.progress import Progress, silent
 from protocol.sealing import Document
 from protocol.spreading import spread
 
-Floats = NDArray[np.float64]
-Terms = Callable[[str], list[str]]
+TermSplitter = Callable[[str], list[str]]
 Dimensions = Annotated[int, msgspec.Meta(ge=1, le=MAX_DIMENSIONS)]
 
 NO_BODY = "no body"
@@ -43,7 +42,7 @@ _DAMPED = np.array(
 )
 _DIGIT = re.compile("[0-9]")
 _SCALE = 200
-"""A random direction's entries have a deviation of 74, so this clips at about 4.4 of those."""
+"""A random direction's entries have a deviation of 74, so features clip at about 4.4 deviations."""
 
 
 class FromText(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -55,12 +54,8 @@ class FromText(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     if TYPE_CHECKING:
 
         @property
-        def dimensions(self) -> int: ...
-
-    @property
-    def extractor(self) -> int | None:
-        """The version of extraction for documents that were sealed without their text."""
-        return None
+        def dimensions(self) -> int:
+            """The number of features."""
 
     @property
     def steps(self) -> dict[str, float]:
@@ -69,34 +64,36 @@ class FromText(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def rounded_columns(self) -> dict[str, float]:
-        """None: the integers are the features of a text, not a rounded copy of them."""
+        """Empty: the integers are the features of a text, not a rounded copy of them."""
         return {}
 
     def project(self, texts: Sequence[str], progress: Progress = silent) -> Floats:
-        """A row of real numbers for each text."""
+        """Return a row of real numbers for each text. Each kind of featuriser defines this."""
         raise NotImplementedError
 
-    def scaled(self, projected: Floats) -> Ring:
-        """For a unit vector's products with `random_directions`."""
-        return (
-            np.rint(projected * _SCALE).clip(1 - FEATURE_LIMIT, FEATURE_LIMIT - 1).astype(np.int64)
-        )
+    def _scaled(self, projected: Floats) -> Ring:
+        """The integers for a unit vector's products with `random_directions`."""
+        reach = FEATURE_LIMIT - 1
+        return np.rint(projected * _SCALE).clip(-reach, reach).astype(np.int64)
 
     def encoded(self, projected: Floats) -> Ring:
-        return np.asarray(self.scaled(projected) * projected.any(1, keepdims=True))
+        """Return the integers for rows that `project` gave. A row of zeros stays zeros."""
+        return np.asarray(self._scaled(projected) * projected.any(1, keepdims=True))
 
     def row_of(self, text: str) -> list[int] | None:
-        """None if the text has nothing usable."""
+        """Return the features of one text, or None if it has nothing usable."""
         projected = self.project([text])
         return self.encoded(projected)[0].tolist() if projected.any() else None
 
     def features(self, documents: Sequence[Document]) -> Ring:
+        """Return the features of each document, from the text that is sealed with it."""
         return self.read(documents)[0]
 
     def read(self, documents: Sequence[Document]) -> tuple[Ring, NDArray[np.bool_]]:
-        """Each one's row, from its sealed text, and whether only its headers have text."""
+        """Return what `features` does, and whether each document has text in its headers only."""
         found = [
-            (one.text, NO_BODY in dict(one.notices)) for one in map(extract_deposited, documents)
+            (extracted.text, NO_BODY in dict(extracted.notices))
+            for extracted in map(extract_deposited, documents)
         ]
         rows = self.encoded(self.project([text for text, _ in found]))
         return rows, np.array([bodiless for _, bodiless in found], bool)
@@ -105,7 +102,7 @@ class FromText(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """Raises NotSetUp if this machine lacks a model that the rule needs."""
 
 
-class Words(FromText, frozen=True, tag="words"):
+class HashedWords(FromText, frozen=True, tag="words"):
     """Each term has a fixed random direction, and a text is the weighted sum of its terms'.
 
     It is applied in integers, so every machine gets the same rows.
@@ -114,8 +111,9 @@ class Words(FromText, frozen=True, tag="words"):
     dimensions: Dimensions
 
     def project(self, texts: Sequence[str], progress: Progress = silent) -> Floats:
+        """Return the sum of each text's term directions, under weights of unit length."""
         projected, done = np.empty((len(texts), self.dimensions)), 0
-        for counts in counted(_weighty_terms, texts, "Featurising", progress):
+        for counts in term_counts(_weighty_terms, texts, "Featurising", progress):
             used = np.unique(counts.indices)
             weights = counts[:, used]
             weights.data = damped(weights.data)
@@ -127,19 +125,21 @@ class Words(FromText, frozen=True, tag="words"):
 
 def random_directions(numbers: NDArray[np.integer], dimensions: int) -> Ring:
     """A row of integers within ±128 for each number, which no library's version changes."""
-    drawn = (hashlib.shake_128(b"%d" % one).digest(dimensions) for one in numbers.tolist())
+    drawn = (hashlib.shake_128(b"%d" % number).digest(dimensions) for number in numbers.tolist())
     return np.frombuffer(b"".join(drawn), np.int8).reshape(-1, dimensions).astype(np.int64)
 
 
 def damped(counts: np.ndarray) -> Ring:
+    """Return 1 + ln(count) for each count, in parts of `UNIT`, and 0 for a count of 0."""
     return np.asarray(_DAMPED[np.minimum(counts, _MAX_COUNT)])
 
 
 def _weighty_terms(text: str) -> list[str]:
-    """No collection says which words are common, so short ones count for less. So do those with a
-    digit, which mostly tell one document from all others.
+    """The terms of a text, with the telling ones repeated so that they count for more.
 
-    Pythons differ on the letters that Unicode added lately, so each of those is a term by itself.
+    No collection says which words are common, so short ones count for less. So do those with a
+    digit, which mostly tell one document from all others. Versions of Python differ on the letters
+    that Unicode added lately, so each of those is a term by itself.
     """
     recent = [] if text.isascii() else list(filter(_is_recent, text))
     terms = terms_of(text.translate(dict.fromkeys(map(ord, recent), " ")) if recent else text)
@@ -152,10 +152,15 @@ def _is_recent(character: str) -> bool:
     return unicodedata.ucd_3_2_0.category(character) == "Cn"
 
 
-def counted(terms: Terms, texts: Sequence[str], step: str, progress: Progress) -> Iterator[Any]:
-    """For each batch of texts, a sparse matrix that counts their terms by hash."""
+def term_counts(
+    terms: TermSplitter, texts: Sequence[str], step: str, progress: Progress
+) -> Iterator[Any]:
+    """Yield, for each batch of texts, a sparse matrix that counts their terms by hash.
 
-    def batches() -> Iterator[tuple[Terms, list[str]]]:
+    `step` names the work to `progress`.
+    """
+
+    def batches() -> Iterator[tuple[TermSplitter, list[str]]]:
         batch, size = [], 0
         for at, text in enumerate(texts, 1):
             batch.append(text)
@@ -169,14 +174,17 @@ def counted(terms: Terms, texts: Sequence[str], step: str, progress: Progress) -
         yield counts
 
 
-def _count_terms(terms_of_one: Terms, texts: list[str]) -> Any:
+def _count_terms(split: TermSplitter, texts: list[str]) -> Any:
     from scipy.sparse import csr_matrix
 
     hashes, ends = array("I"), [0]
-    for terms in map(terms_of_one, texts):
+    for terms in map(split, texts):
         hashes.extend(map(zlib.crc32, map(str.encode, terms)))
         ends.append(len(hashes))
     buckets = np.array(hashes, np.int64) % BUCKETS
     counts = csr_matrix((np.ones_like(buckets), buckets, ends), (len(ends) - 1, BUCKETS))
     counts.sum_duplicates()
     return counts
+
+
+from protocol.features.text import HashedWords as Words  # noqa: F401, E402  # moved

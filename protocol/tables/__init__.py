@@ -6,8 +6,15 @@ thresholds, and `read_bounds` reads the features' public bounds.
 Whatever cannot be read for certain raises `BadInput`, naming the file, line and column.
 """
 
-from protocol.tables.features import check_declared, feature_names, feature_values, read_bounds
-from protocol.tables.labelled import LabelledRows, class_labels, labelled_rows
+from protocol.tables.features import (
+    LabelledRows,
+    check_declared,
+    class_labels,
+    feature_names,
+    feature_values,
+    labelled_rows,
+    read_bounds,
+)
 from protocol.tables.limits import MAX_BYTES
 from protocol.tables.reader import read_table
 from protocol.tables.table import Table

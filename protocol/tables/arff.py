@@ -2,12 +2,14 @@
 
 import io
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from protocol.tables import limits
 from protocol.tables.column import Attribute
-from protocol.tables.layout import Record
+from protocol.tables.layout import RawRow, check_width, columns_of, headings_of
 from protocol.tables.messages import fault, listed, quoted
+from protocol.tables.table import Table
 
 _START = re.compile(rb"(?:\s++|%[^\r\n]*+)*+@(?:relation|attribute)\s", re.IGNORECASE)
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -21,16 +23,26 @@ _ESCAPES = {"n": " ", "r": " ", "t": "\t"}  # a real line break would shift the 
 
 
 def is_arff(text: bytes) -> bool:
+    """Whether the text starts as ARFF does, after any comments."""
     return _START.match(text) is not None
 
 
-def arff_rows(text: bytes, file: str) -> tuple[list[Attribute], Iterator[Record]]:
+def read_arff(text: bytes, file: str, header: bool, expect: Collection[str]) -> Table:
+    """Return the table in UTF-8 `text`. Raises BadInput unless it is sound, dense ARFF."""
     lines = _lines(text, file)
     attributes = _attributes(lines, file)
-    return attributes, _rows(lines, len(attributes), file)
+    top = RawRow(attributes[0].line, [attribute.name for attribute in attributes])
+    check_width(top, file, expect)
+    headings = headings_of(top, file) if header else [str(n + 1) for n in range(len(attributes))]
+    plain = columns_of(_rows(lines, len(attributes), file), top, headings, file)
+    columns = [
+        replace(column, attribute=attribute)
+        for column, attribute in zip(plain, attributes, strict=True)
+    ]
+    return Table(file, columns, separator=",", header_line=top.line if header else None)
 
 
-def _rows(lines: Iterator[tuple[int, str]], width: int, file: str) -> Iterator[Record]:
+def _rows(lines: Iterator[tuple[int, str]], width: int, file: str) -> Iterator[RawRow]:
     for line, row in lines:
         if row.startswith("@"):
             raise fault(file, f"{quoted(row)} comes after @data; keep one table in a file", line)
@@ -43,7 +55,7 @@ def _rows(lines: Iterator[tuple[int, str]], width: int, file: str) -> Iterator[R
             problem = f"ends at column {len(cells)}, but the header declares {width}"
             fix = "give each a value, with commas between"
             raise fault(file, f"the row ({listed(cells, 3)}) {problem}; {fix}", line)
-        yield Record(line, cells)
+        yield RawRow(line, cells)
 
 
 def _lines(text: bytes, file: str) -> Iterator[tuple[int, str]]:

@@ -14,7 +14,7 @@ import chardetng_py
 import webencodings
 
 from protocol.tables import limits
-from protocol.tables.messages import ENCODING, Message, fault
+from protocol.tables.messages import ENCODING, MessageWithSettings, fault
 
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -29,8 +29,9 @@ _OTHER_FORMATS = {
     b"%PDF-": "a PDF",
 }
 _GZIP = b"\x1f\x8b"
-_ESCAPE = b"\x1b"  # ISO-2022-JP is ASCII with escapes, so it would pass for UTF-8
+_ESCAPE = b"\x1b$"  # ISO-2022-JP is ASCII with escapes, so it would pass for UTF-8
 _WESTERN = "cp1252"
+_SAMPLE_BYTES = 2**20  # of a table, from its first byte that is not UTF-8
 # A character of UTF-8, or a byte that Windows-1252 lacks. É”, ß“ and é » are left out: they are
 # more often Windows-1252.
 _DAMAGE = re.compile(
@@ -120,10 +121,11 @@ def _unstated_encoding(data: bytes, file: str) -> tuple[str, tuple[str, ...]]:
     cells = data.translate(_WITHOUT_LOAD_FILE_MARKS) if _ONE_BYTE_LOAD_FILE.match(data) else data
     if cells.isascii():
         return _WESTERN, ()
-    if _DAMAGE.search(cells) or _guess_encoding(cells) != _WESTERN:
+    sample = b"".join(io.BytesIO(cells[max(0, misfit - 64) :]).readlines(_SAMPLE_BYTES))
+    if _DAMAGE.search(cells) or _guess_encoding(sample) != _WESTERN:
         return "utf-8", ()
     note = f"not UTF-8, so the file was read as Windows-1252; if it is not, pass {ENCODING}"
-    return _WESTERN, (Message(f"{file}, line {_last_line(data[:misfit])}: {note}"),)
+    return _WESTERN, (MessageWithSettings(f"{file}, line {_last_line(data[:misfit])}: {note}"),)
 
 
 def _transcoded(data: bytes, file: str, encoding: str) -> bytes:

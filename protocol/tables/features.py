@@ -1,8 +1,13 @@
-"""Features by name, for learning: a column of numbers, or `column=value` for a category."""
+"""From tables to arrays of features and labels.
 
+A feature is named after its column if that holds numbers, or `column=value` for a category.
+"""
+
+import math
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +15,17 @@ from numpy.typing import NDArray
 from protocol.errors import BadInput
 from protocol.tables import limits
 from protocol.tables.column import Column, name_key
-from protocol.tables.messages import EXCLUDE, Message, fault, listed, quoted
+from protocol.tables.labels import assumed_negative, read_labels
+from protocol.tables.messages import (
+    EXCLUDE,
+    POSITIVE,
+    POSITIVE_FROM,
+    MessageWithSettings,
+    fault,
+    listed,
+    quoted,
+    setting,
+)
 from protocol.tables.numbers import DecimalMark, is_number
 from protocol.tables.reader import read_table
 from protocol.tables.table import Table, names_totals
@@ -25,14 +40,143 @@ _NO_NUMBER = re.compile(
 _UNITS = "%$€£¥() \u00a0\u202f"
 
 
+# For a matter
+
+
+@dataclass(frozen=True)
+class LabelledRows:
+    """A table as the arrays of a matter, with one entry for each row."""
+
+    ids: list[str]
+    columns: list[str]  # the names of the features
+    features: NDArray[np.float64]
+    labels: np.ndarray  # the producer's
+    truth: np.ndarray
+    notes: tuple[str, ...] = ()  # choices made in reading that the user should be shown
+
+
+def labelled_rows(
+    table: Table,
+    *,
+    label: str | None,
+    positive: str | None = None,
+    id: str | None = None,
+    truth: str | None = None,
+    categories: bool = False,
+    blanks: bool = False,
+    exclude: Sequence[str] = (),
+) -> LabelledRows:
+    """Read every column that is not named as a feature.
+
+    By default the ids are the row numbers from 1, and the truth is the labels. With no `label`,
+    no row is responsive. With `categories`, a column of words gives a 1/0 feature for each.
+    With `blanks`, labels that have a blank are objects, and a blank is None.
+    Raises BadInput at the first cell that cannot be read for certain.
+    """
+    truth = None if label is None else table.column(label if truth is None else truth).name
+    label = None if label is None else table.column(label).name
+    id = None if id is None else table.column(id).name
+    if id is not None and id in (label, truth):
+        raise fault(table.name, "one column cannot hold both ids and labels", table.header_line, id)
+    named = [name for name in (label, truth, id) if name is not None]
+    named += [table.column(name).name for name in exclude]
+    columns = _feature_columns(table, named)
+
+    ids = [str(row + 1) for row in range(len(table))] if id is None else table.ids(id)
+
+    def read(name: str, beside: str | None) -> np.ndarray:
+        column = table.checked_column(name)
+        if not blanks or all(column):
+            return table.labels(name, positive, beside=beside)
+        found = np.full(len(table), None)
+        if filled := [row for row, cell in enumerate(column) if cell]:
+            other = table.column(beside) if beside else None
+            found[filled] = read_labels(column.only(filled), positive, other).tolist()
+        return found
+
+    labels = np.zeros(len(table), bool) if label is None else read(label, truth)
+    true = read(truth, label) if truth and truth != label else labels.copy()
+    notes = list(_notes(table, [name for name in (label, truth) if name], positive))
+    if categories and (worded := _worded_columns(table, columns)):
+        columns = feature_names([table], named)
+        notes.append(f"{table.name}: each value of {listed(worded)} is a feature, 1 or 0")
+    return LabelledRows(ids, columns, feature_values(table, columns), labels, true, tuple(notes))
+
+
+def _worded_columns(table: Table, names: list[str]) -> list[str]:
+    worded = [name for name in names if not is_number(next(iter(table.column(name))))]
+    for column in map(table.column, worded):
+        # As categories, ids would set every row apart, and so change what is disclosed.
+        if len(set(column)) == len(column):
+            table.numbers(column.name)  # for its refusal
+    return worded
+
+
+def _feature_columns(table: Table, named: list[str]) -> list[str]:
+    columns = [name for name in table.columns if name not in named]
+    if not columns:
+        problem = "no column is left for features; add at least one column of numbers"
+        raise fault(table.name, problem, table.header_line)
+    if len(columns) > limits.MAX_FEATURES:
+        problem = f"{len(columns):,} columns are past the limit of {limits.MAX_FEATURES:,} features"
+        raise fault(table.name, problem, table.header_line)
+    for name in columns:
+        # It is most often an exported index, which as a feature would change what is disclosed.
+        if not table.column(name).has_heading:
+            problem = "the column has no name; give it one if it is a feature, or pass"
+            raise fault(table.name, f"{problem} {setting('id', name)}", table.header_line, name)
+    return columns
+
+
+def _notes(table: Table, label_columns: list[str], positive: str | None) -> Iterator[str]:
+    yield from table.notes
+    if table.has_title:
+        yield f"{table.name}: skipped the text above the header on line {table.header_line}"
+    if positive is None:
+        return
+    for name in dict.fromkeys(label_columns):
+        if others := assumed_negative(table.column(name), positive):
+            yield (
+                f"{table.name}, column {quoted(name)}: only {quoted(positive)} counts as "
+                f"responsive, not {listed(others)}"
+            )
+
+
+# For learning
+
+
+def class_labels(
+    table: Table, column: str, positive: str | None = None, positive_from: float | None = None
+) -> NDArray[np.bool_]:
+    """Return which rows are positive: by `Table.labels`, or those of at least `positive_from`.
+
+    Raises BadInput for a doubtful label, or if both options are given.
+    """
+    if positive_from is None:
+        return table.labels(column, positive)
+    if positive is not None:
+        raise fault(table.name, f"pass {POSITIVE} or {POSITIVE_FROM}, not both", column=column)
+    if not math.isfinite(positive_from):
+        problem = f"{POSITIVE_FROM} must be a finite number, not {positive_from}"
+        raise fault(table.name, problem, column=column)
+    cells = table.checked_column(column)
+    if words := {cell for cell in set(cells) if not is_number(cell)}:
+        problem = f"is not a finite number, which {POSITIVE_FROM} needs"
+        cells.refuse(words.__contains__, problem, "the label ")
+    return table.numbers(column) >= positive_from
+
+
 def feature_names(tables: Sequence[Table], exclude: Iterable[str | None]) -> list[str]:
-    """The features of the columns that are not excluded, in the first table's order."""
+    """Name the features of the columns that are not excluded, in the first table's order.
+
+    Raises BadInput if the tables' columns differ, or one holds neither numbers nor categories.
+    """
     if not tables:
         raise BadInput("there is no table to take features from; name at least one file")
     first = tables[0]
     sources: list[_Source] = []
     for name in _shared_columns(tables, [name for name in exclude if name is not None]):
-        values = categories([table.checked_column(name) for table in tables])
+        values = _categories([table.checked_column(name) for table in tables])
         sources += [(name, None)] if values is None else [(name, value) for value in values]
     if len(sources) > limits.MAX_FEATURES:
         problem = f"{len(sources):,} features are past the limit of {limits.MAX_FEATURES:,}"
@@ -51,7 +195,11 @@ def feature_names(tables: Sequence[Table], exclude: Iterable[str | None]) -> lis
 def read_bounds(
     data: bytes, source: str, *, decimal: DecimalMark | None = None, encoding: str | None = None
 ) -> dict[str, tuple[float, float]]:
-    """Map each feature's name to its low and high bound, in the file's order."""
+    """Map each feature's name to its low and high bound, in the file's order.
+
+    `data` is a table with the headings column, low and high, which messages call `source`. Raises
+    BadInput for a blank or repeated name, or a low that is not below its high.
+    """
     table = read_table(data, source, expect=_HEADINGS, decimal=decimal, encoding=encoding)
     names, lows, highs = map(table.checked_column, _HEADINGS)
     names.require_single_lines()
@@ -76,9 +224,10 @@ def read_bounds(
 def check_declared(
     tables: Sequence[Table], names: Sequence[str], exclude: Iterable[str | None], source: str
 ) -> None:
-    """Require the features that `source` names to cover just the columns not excluded.
+    """Raise BadInput unless the features in `names` cover just the columns not excluded.
 
-    Only headings are read: which columns are categories, and of what, is for `names` to say.
+    `source` is the file that names them. Only headings are read: which columns are categories, and
+    of what, is for `names` to say.
     """
     excluded = [name for name in exclude if name is not None]
     _shared_columns(tables, excluded)
@@ -91,7 +240,10 @@ def check_declared(
 
 
 def feature_values(table: Table, names: Sequence[str]) -> NDArray[np.float64]:
-    """One column for each name. The table's other columns are not read."""
+    """Return a matrix with a column for each named feature. Other columns are not read.
+
+    Raises BadInput for a missing column, a cell that is no number, or a category not in `names`.
+    """
     positions: dict[_Source, int] = {}
     for position, name in enumerate(names):
         source = _source(table, name)
@@ -111,7 +263,7 @@ def feature_values(table: Table, names: Sequence[str]) -> NDArray[np.float64]:
     matrix = np.zeros((len(table), len(names)))
     matrix[:, list(numeric.values())] = table.matrix(list(numeric))
     for column, places in categorical.items():
-        codes = category_codes(table.checked_column(column), list(places))
+        codes = _category_codes(table.checked_column(column), list(places))
         matrix[np.arange(len(table)), np.array(list(places.values()))[codes]] = 1
     return matrix
 
@@ -147,7 +299,9 @@ def _shared_columns(tables: Sequence[Table], exclude: list[str]) -> list[str]:
     ]
     if differences:
         problem = f"the columns differ from those of {first.name}: {'; '.join(differences)}"
-        raise BadInput(Message(f"{problem}; rename them, or leave them out with {EXCLUDE}"))
+        raise BadInput(
+            MessageWithSettings(f"{problem}; rename them, or leave them out with {EXCLUDE}")
+        )
     if not wanted:
         raise fault(first.name, "no column is left for features", first.header_line)
     return wanted
@@ -175,7 +329,10 @@ def _difference(table: Table, offered: list[str], wanted: list[str]) -> str | No
     return f"{table.name} {' and '.join(parts)}" if parts else None
 
 
-def categories(columns: Sequence[Column]) -> list[str] | None:
+# Categories
+
+
+def _categories(columns: Sequence[Column]) -> list[str] | None:
     """The sorted values of a column that tables share, or None for numbers, even faulty ones."""
     if any(map(_starts_as_numbers, columns)):
         return None
@@ -214,7 +371,7 @@ def _distinct_values(columns: Sequence[Column]) -> list[str]:
     return sorted(seen)
 
 
-def category_codes(column: Column, values: Sequence[str]) -> NDArray[np.intp]:
+def _category_codes(column: Column, values: Sequence[str]) -> NDArray[np.intp]:
     """Each cell's index in `values`."""
     known = {_value(value): code for code, value in enumerate(values)}
     codes = {cell: known.get(_value(cell), -1) for cell in set(column)}

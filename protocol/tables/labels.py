@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 from difflib import SequenceMatcher
 
@@ -10,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from protocol.errors import BadInput
-from protocol.tables.column import Column, name_key
+from protocol.tables.column import JOINT, Column, name_key, well_formed
 from protocol.tables.messages import POSITIVE, fault, listed, quoted, setting
 
 _YES = {"1", "yes", "y", "true", "t", "positive", "responsive", "relevant"}
@@ -20,16 +21,10 @@ _NO = {
     *("non relevant", "nonrelevant", "not relevant", "irrelevant"),
 }
 MEANINGS = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
+"""Whether each standard label, by its `label_key`, means responsive."""
 _MARKED = {
-    "x",
-    "\u2713",
-    "\u2714",
-    "privileged",
-    "privilege",
-    "priv",
-    "claimed",
-    "claim",
-    "withhold",
+    *("x", "\u2713", "\u2714"),
+    *("privileged", "privilege", "priv", "claimed", "claim", "withhold"),
 }
 _UNMARKED = {
     *("not privileged", "non privileged", "nonprivileged", "unprivileged", "not priv", "non priv"),
@@ -39,7 +34,7 @@ MARKS = {
     **dict.fromkeys([*_MARKED, "1", "yes", "y", "true", "t"], True),
     **dict.fromkeys([*_UNMARKED, "0", "no", "n", "false", "f"], False),
 }
-"""Of privilege, by `label_key`."""
+"""Whether each standard mark, by its `label_key`, claims privilege."""
 _UNDECIDED = {"?", "na", "n/a", "nan", "null", "unknown", "unreviewed", "pending", "tbd", "maybe"}
 _SPREADSHEET_ERROR = re.compile(r"#(n/a|.+[!?])")
 _NUMERAL = re.compile(r"[+-]?\d+([.,]\d*)?(e[+-]?\d{1,3})?")
@@ -55,7 +50,7 @@ def label_key(value: str) -> str:
     return _WORD_JOINT.sub(" ", key)
 
 
-def classes(column: Column) -> dict[str, str]:
+def _classes(column: Column) -> dict[str, str]:
     """Map each distinct label's key to its first spelling, in order of appearance."""
     spellings: dict[str, str] = {}
     for value in dict.fromkeys(column):
@@ -64,23 +59,52 @@ def classes(column: Column) -> dict[str, str]:
 
 
 def assumed_negative(column: Column, positive: str) -> list[str]:
-    """The labels that are read as "no" without saying so."""
+    """Return the labels that count as "no" only because they are not `positive`."""
     wanted = label_key(positive)
-    return [value for key, value in classes(column).items() if key not in (wanted, "", *_NO)]
+    return [value for key, value in _classes(column).items() if key not in (wanted, "", *_NO)]
 
 
 def read_labels(column: Column, positive: str | None, beside: Column | None) -> NDArray[np.bool_]:
+    """Return which rows are responsive: those that say so, or else those equal to `positive`.
+
+    `beside` is a second labelling of the same rows; if `positive` occurs there, it is no typo.
+    Raises BadInput for a label that is blank, unknown or too like `positive`.
+    """
     column.require_single_lines()
-    found = classes(column)
+    found = _classes(column)
     if positive is not None and "" not in found:
         _check_occurs(column, found, positive, beside)
     _check_classes(column, found, positive)
     return _verdicts(column, positive)
 
 
+def read_label_cells(
+    cells: Sequence[str],
+    positive: str | None,
+    file: str,
+    column: str,
+    blame: Callable[[int, str], BadInput],
+) -> NDArray[np.bool_]:
+    """As `read_labels`, for labels from outside a table, such as the headers of mail.
+
+    `blame` takes an index into `cells` and a problem, and returns the error to raise.
+    """
+    blocks = [JOINT.join(map(well_formed, cells))]
+    listed_cells = _ListedCells(file, column, True, blocks, range(len(cells)), (), blame=blame)
+    return read_labels(listed_cells, positive, None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _ListedCells(Column):
+    blame: Callable[[int, str], BadInput]
+
+    def fault(self, row: int, problem: str) -> BadInput:
+        return self.blame(row, problem)
+
+
 def read_fixed_labels(column: Column, positive: str | None) -> NDArray[np.bool_]:
-    """Each label is judged alone: a refusal must not depend on which other classes occur."""
-    for key, value in classes(column).items():
+    """As `read_labels`, but each label is judged alone, so no row decides on another."""
+    for key, value in _classes(column).items():
         _check_classes(column, {key: value}, positive)
     return _verdicts(column, positive)
 
@@ -134,7 +158,7 @@ def _check_occurs(
     wanted = label_key(positive)
     if wanted in found or (wanted in _YES and found.keys() <= _NO):
         return
-    if beside is not None and {wanted, *found} <= classes(beside).keys():
+    if beside is not None and {wanted, *found} <= _classes(beside).keys():
         return
     raise fault(
         column.file,

@@ -1,103 +1,65 @@
-"""Rows of cells. Their separator and header are found from the first rows, or by fixed rules."""
+"""From rows of cells to a `Table`: which row is the header, and which cells make each column."""
 
-import csv
-import io
-import math
-import re
+from array import array
 from collections import Counter
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
-from itertools import islice
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
 from protocol.errors import BadInput
 from protocol.tables import limits
-from protocol.tables.column import name_key
+from protocol.tables.column import JOINT, Column, name_key
 from protocol.tables.messages import NO_HEADER, fault, listed
 from protocol.tables.numbers import is_number
+from protocol.tables.table import Table
 
-_SEP_LINE = re.compile(rb'"?sep=([,;\t|])"?[,;\t ]*[\r\n]', re.IGNORECASE)
+LOAD_FILE_SEPARATOR = "\x14"
 
 _SAMPLE_ROWS = 100
 _SAMPLE_CELLS = 200_000
+_CELLS_AT_A_TIME = 2**14  # small enough to stay in the processor's cache
 
 
-class Record(NamedTuple):
+class RawRow(NamedTuple):
+    """The cells of a row as the file has them, and the line on which the row starts."""
+
     line: int
     cells: list[str]
 
 
-@contextmanager
-def long_cells() -> Iterator[None]:
-    """Let the tables that are read meanwhile hold whole documents in their cells."""
-    usual = csv.field_size_limit(limits.MAX_ROW_CHARACTERS)  # csv has it for the process only
-    try:
-        yield
-    finally:
-        csv.field_size_limit(usual)
+def table_of(
+    rows: Iterator[RawRow],
+    file: str,
+    header: bool,
+    expect: Collection[str],
+    separator: str | None,
+    fixed: bool,
+) -> Table:
+    """Find the header among `rows`, and return the table below it.
+
+    `separator` is None for a workbook. The other arguments are those of `read_table`.
+    Raises BadInput if the rows are missing, ragged or too many, or the header is in doubt.
+    """
+    sample = list(first_rows(rows))
+    if not sample:
+        raise fault(file, "the file is empty; export the table again")
+    find_header = _fixed_header if fixed else _likeliest_header
+    start = find_header(sample, file, expect) + 1 if header else 0
+    top = sample[start - 1] if header else sample[0]
+    check_width(top, file, expect)
+    headings = headings_of(top, file) if header else None
+    columns = columns_of(chain(sample[start:], rows), top, headings, file)
+    if separator in (None, LOAD_FILE_SEPARATOR):  # a break in such a cell starts no line
+        columns = [replace(column, to_the_left=()) for column in columns]
+    header_line = top.line if header else None
+    return Table(file, columns, separator=separator, header_line=header_line, has_title=start > 1)
 
 
-def declared_separator(text: bytes) -> str | None:
-    """The separator that Excel's `sep=` line names, if the text starts with one."""
-    declaration = _SEP_LINE.match(text)
-    return declaration[1].decode() if declaration else None
+# The header
 
 
-def records(text: bytes, file: str, separator: str, quoted: bool = True) -> Iterator[Record]:
-    """Yield every row that is not blank, with the physical line on which it starts."""
-    stream = io.TextIOWrapper(io.BytesIO(text), encoding="utf-8", newline=None)
-    first_line = 1
-    if declared_separator(text):
-        stream.readline()
-        first_line = 2
-    line = first_line
-    row_length = blank_rows = 0
-    longest = limits.MAX_ROW_CHARACTERS
-
-    def bounded_lines() -> Iterator[str]:
-        # csv bounds a cell but not a row, and a row of bare separators costs 8 bytes for each.
-        nonlocal row_length
-        while piece := stream.readline(longest + 1):
-            row_length += len(piece)
-            if row_length > longest:
-                problem = f"the row is past the limit of {longest:,} characters"
-                raise fault(file, f"{problem}; look for a quote that is not closed", line)
-            yield piece
-
-    # Without `strict`, an unclosed quote would swallow the rest of the file in silence.
-    reader = csv.reader(
-        bounded_lines(),
-        delimiter=separator,
-        skipinitialspace=True,
-        strict=True,
-        quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
-    )
-    try:
-        for cells in reader:
-            if any(map(str.strip, cells)):
-                yield Record(line, cells)
-            elif (blank_rows := blank_rows + 1) > limits.MAX_BLANK_ROWS:
-                raise fault(file, f"more than {limits.MAX_BLANK_ROWS:,} rows are blank", line)
-            line, row_length = first_line + reader.line_num, 0
-    except csv.Error:
-        problem = "a quote in this row is not closed at the end of its cell"
-        fix = 'close it, and write a quote inside a cell as ""'
-        raise fault(file, f"{problem}; {fix}", line) from None
-
-
-def has_bare_quotes(text: bytes, file: str, separator: str) -> bool:
-    """Whether it is a TSV with no quoting: each line is a whole row, unless quotes count."""
-    if separator != "\t" or b'"' not in text:
-        return False
-    lines = [line.count(b"\t") for line in text.splitlines() if line.strip()]
-    if len(set(lines)) > 1:
-        return False
-    with suppress(BadInput):
-        return sum(1 for _ in records(text, file, separator)) != len(lines)
-    return True
-
-
-def first_rows(rows: Iterator[Record]) -> Iterator[Record]:
+def first_rows(rows: Iterator[RawRow]) -> Iterator[RawRow]:
     """Take enough rows to judge the layout by, and few if they are very wide."""
     cells = 0
     for row in islice(rows, _SAMPLE_ROWS):
@@ -106,30 +68,35 @@ def first_rows(rows: Iterator[Record]) -> Iterator[Record]:
             return
 
 
-def find_separator(text: bytes, file: str, expect: Collection[str]) -> str:
-    """Prefer the separator that reveals the expected names, then one that splits rows evenly."""
-
-    def merit(separator: str) -> tuple[int, bool, bool]:
-        sample: list[Record] = []
-        with suppress(BadInput):  # a real fault is met again when the table is read
-            for record in first_rows(records(text, file, separator)):
-                sample.append(record)
-        widths = Counter(len(record.cells) for record in sample if len(record.cells) > 1)
-        names = max((names_found(record, expect) for record in sample), default=0)
-        even = 2 * max(widths.values(), default=0) > len(sample)
-        return names, even, bool(widths) and len(sample[-1].cells) > 1
-
-    if declared := declared_separator(text):
-        return declared
-    # Ties go against the comma: "1,5;2,5" splits evenly on it too.
-    merits = {separator: merit(separator) for separator in "\t;,"}
-    best = max(merits, key=merits.__getitem__)
-    if merit("|")[:2] > merits[best][:2]:
-        return "|"
-    return best if any(merits[best]) else ","
+def names_found(row: RawRow, expect: Collection[str]) -> int:
+    """Count the expected column names that the row holds."""
+    return len(set(map(name_key, expect)) & set(map(name_key, row.cells)))
 
 
-def find_header(sample: list[Record], file: str, expect: Collection[str]) -> int:
+def could_be_header(row: RawRow, expect: Collection[str]) -> bool:
+    """Whether the row has several cells, with every expected name among them."""
+    return _filled(row) > 1 and set(map(name_key, expect)) <= set(map(name_key, row.cells))
+
+
+def check_width(top: RawRow, file: str, expect: Collection[str]) -> None:
+    """Raise BadInput if the top row has more columns than the limit on features allows."""
+    # Label, truth and id are no features. `labelled_rows` makes the exact count.
+    if _used_width(top) > limits.MAX_FEATURES + max(3, len(expect)):
+        problem = f"{_used_width(top):,} columns are past the limit of {limits.MAX_FEATURES:,}"
+        raise fault(file, f"{problem} features", top.line)
+
+
+def headings_of(header: RawRow, file: str) -> list[str]:
+    """Return the names in a header, tidied. Raises BadInput if two are the same."""
+    headings = [" ".join(cell.split()) for cell in header.cells[: _used_width(header)]]
+    for position, heading in enumerate(headings):
+        if heading and (first := headings.index(heading)) < position:
+            problem = f"columns {first + 1} and {position + 1} have the same name; rename one"
+            raise fault(file, problem, header.line, heading)
+    return headings
+
+
+def _likeliest_header(sample: list[RawRow], file: str, expect: Collection[str]) -> int:
     """Return the header's index in `sample`, once sure that no document is on or above it."""
     usual_width = Counter(map(_filled, reversed(sample))).most_common(1)[0][0]
     wide_enough = max(2, usual_width - 1)  # an index column often has no name
@@ -145,31 +112,9 @@ def find_header(sample: list[Record], file: str, expect: Collection[str]) -> int
     return index
 
 
-def fixed_separator(text: bytes, file: str, header: bool, expect: Collection[str]) -> str:
-    """As `find_separator`, but no row below the header has a say in how another is split."""
-    if declared := declared_separator(text):
-        return declared
-    if not header:
-        # One row can change this choice, but the others then have one cell, and are refused.
-        separator = next((one for one in "\t;" if one.encode() in text), ",")
-        if len(top := next(records(text, file, separator), Record(1, [])).cells) == 1:
-            problem = f"is not split by {separator!r}, the separator assumed"
-            fix = "state it in a first line such as sep=,"
-            raise fault(file, f"the row ({listed(top)}) {problem}; {fix}")
-        return separator
-
-    def header_line(separator: str) -> float:
-        with suppress(BadInput):
-            rows = first_rows(records(text, file, separator))
-            return next((row.line for row in rows if _is_named_by(row, expect)), math.inf)
-        return math.inf
-
-    return min("\t;,", key=header_line)
-
-
-def fixed_header(sample: list[Record], file: str, expect: Collection[str]) -> int:
-    """As `find_header`, but it is the first row that holds every expected name."""
-    index = next((at for at, row in enumerate(sample) if _is_named_by(row, expect)), None)
+def _fixed_header(sample: list[RawRow], file: str, expect: Collection[str]) -> int:
+    """Return the index of the first row that holds every expected name."""
+    index = next((at for at, row in enumerate(sample) if could_be_header(row, expect)), None)
     if index is None:
         problem = f"no header names {listed(expect)} beside other columns; correct the name"
         raise fault(file, f"{problem}, or pass {NO_HEADER} to name them 1, 2, 3...")
@@ -179,11 +124,13 @@ def fixed_header(sample: list[Record], file: str, expect: Collection[str]) -> in
     return index
 
 
-def _is_named_by(row: Record, expect: Collection[str]) -> bool:
-    return _filled(row) > 1 and set(map(name_key, expect)) <= set(map(name_key, row.cells))
+def _is_vouched_for(header: RawRow, below: list[RawRow], expect: Collection[str]) -> bool:
+    """Whether it holds an expected name that cannot be a mere value, as in "2023,2024,label"."""
+    words = [name for name in expect if not is_number(name)]
+    return names_found(header, words) > 0 and not any(names_found(row, words) for row in below)
 
 
-def _data_before_header(row: Record, file: str) -> BadInput:
+def _data_before_header(row: RawRow, file: str) -> BadInput:
     return fault(
         file,
         f"this row ({listed(row.cells, 3)}) looks like data, but no header comes before "
@@ -192,19 +139,101 @@ def _data_before_header(row: Record, file: str) -> BadInput:
     )
 
 
-def _filled(row: Record) -> int:
-    return sum(1 for cell in row.cells if cell.strip())
-
-
-def names_found(row: Record, expect: Collection[str]) -> int:
-    return len(set(map(name_key, expect)) & set(map(name_key, row.cells)))
-
-
-def _number_positions(row: Record) -> tuple[int, ...]:
+def _number_positions(row: RawRow) -> tuple[int, ...]:
     return tuple(position for position, cell in enumerate(row.cells) if is_number(cell))
 
 
-def _is_vouched_for(header: Record, below: list[Record], expect: Collection[str]) -> bool:
-    """Whether it holds an expected name that cannot be a mere value, as in "2023,2024,label"."""
-    words = [name for name in expect if not is_number(name)]
-    return names_found(header, words) > 0 and not any(names_found(row, words) for row in below)
+def _filled(row: RawRow) -> int:
+    return sum(1 for cell in row.cells if cell.strip())
+
+
+def _used_width(row: RawRow) -> int:
+    return max(position for position, cell in enumerate(row.cells, 1) if cell.strip())
+
+
+# The columns
+
+
+def columns_of(
+    rows: Iterator[RawRow], top: RawRow, headings: list[str] | None, file: str
+) -> list[Column]:
+    """Return the columns of `rows`, but for those with neither a name nor a value.
+
+    Without `headings` they are named 1, 2, 3... Raises BadInput if a row does not line up with
+    `top`, which is the header or else the first row.
+    """
+    blocks, row_lines = _pack(_even_rows(rows, top, file), file)
+    if headings is None:
+        while _is_empty(blocks[-1]):
+            blocks = blocks[:-1]
+        headings = [str(position + 1) for position in range(len(blocks))]
+    columns: list[Column] = []
+    for position, (heading, cells) in enumerate(zip_longest(headings, blocks), 1):
+        if not heading and _is_empty(cells):
+            continue
+        name = heading or f"column{position}"
+        column = Column(file, name, bool(heading), cells, row_lines, tuple(columns))
+        if not heading and (name in headings or position > len(headings)):
+            problem = "has no column name above it; add one, or look for a stray separator"
+            column.refuse(bool, problem)
+        columns.append(column)
+    return columns
+
+
+def _even_rows(rows: Iterator[RawRow], top: RawRow, file: str) -> Iterator[RawRow]:
+    """Pass on rows of one width, which may differ from the header's by empty columns only.
+
+    Padding or trimming single rows would hide a stray separator that has shifted their cells.
+    """
+    first = next(rows, None)
+    if first is None:
+        raise fault(file, "there are no rows below the header", top.line)
+    if len(first.cells) < _used_width(top) or _used_width(first) > len(top.cells):
+        raise _ragged(first, top, file)
+    yield first
+    for row in rows:
+        if len(row.cells) != len(first.cells):
+            raise _ragged(row, top if len(top.cells) == len(first.cells) else first, file)
+        yield row
+
+
+def _ragged(row: RawRow, model: RawRow, file: str) -> BadInput:
+    found, wanted = len(row.cells), len(model.cells)
+    fix = (
+        "quote any cell that holds the separator, and give every column a name"
+        if found > wanted
+        else "complete the row, or delete it if it is not a document"
+    )
+    return fault(
+        file,
+        f"the row ({listed(row.cells, 3)}) ends at column {found}, "
+        f"but line {model.line} ends at column {wanted}; {fix}",
+        row.line,
+    )
+
+
+def _pack(rows: Iterable[RawRow], file: str) -> tuple[list[list[str]], Sequence[int]]:
+    """Return each column's blocks, and each row's line."""
+    bands: list[list[str]] = []
+    pending: list[list[str]] = []
+    row_lines = array("q")
+    for count, (line, cells) in enumerate(rows, 1):
+        if count > limits.MAX_ROWS:
+            raise fault(file, f"the table is past the limit of {limits.MAX_ROWS:,} rows", line)
+        if count * len(cells) > limits.MAX_CELLS:
+            raise fault(file, f"the table is past the limit of {limits.MAX_CELLS:,} cells", line)
+        if len(pending) * len(cells) >= _CELLS_AT_A_TIME:
+            bands.append(_join_columns(pending))
+            pending = []
+        pending.append(cells)
+        row_lines.append(line)
+    bands.append(_join_columns(pending))
+    return [list(blocks) for blocks in zip(*bands, strict=True)], row_lines
+
+
+def _join_columns(rows: list[list[str]]) -> list[str]:
+    return [JOINT.join(cells) for cells in zip(*rows, strict=True)]
+
+
+def _is_empty(blocks: list[str]) -> bool:
+    return not any(block.replace(JOINT, "").strip() for block in blocks)

@@ -1,4 +1,4 @@
-"""The one form in which a fault in a table is reported, and how it names a setting."""
+"""How a fault in a table is worded: its place, the cells that it shows, and the settings to try."""
 
 from collections.abc import Collection
 from itertools import islice
@@ -9,7 +9,7 @@ _EDGE = "\0"  # no path or decoded text holds it, and `quoted` escapes it
 
 
 def setting(name: str, value: object = None) -> str:
-    """A keyword argument, marked for use in a `Message`."""
+    """Mark a keyword argument, with a value if given, for use in a `MessageWithSettings`."""
     return _EDGE + (name if value is None else f"{name}={value!r}") + _EDGE
 
 
@@ -19,25 +19,27 @@ EXCLUDE, NO_HEADER = setting("exclude"), setting("header", False)
 POINT, COMMA = setting("decimal", "."), setting("decimal", ",")
 
 
-class Message(str):
+class MessageWithSettings(str):
     """Text that names settings as a Python caller writes them, such as `header=False`."""
 
     pieces: list[str]
-    """Every second one is a setting, which another front end may spell in its own way."""
+    """Plain text and settings in turn, so that the command can spell each setting as a flag."""
 
-    def __new__(cls, marked: str) -> "Message":
+    def __new__(cls, marked: str) -> "MessageWithSettings":
+        """Take text in which `setting` has marked the settings."""
         message = super().__new__(cls, marked.replace(_EDGE, "`"))
         message.pieces = marked.split(_EDGE)
         return message
 
 
 def fault(file: str, problem: str, line: int | None = None, column: str | None = None) -> BadInput:
+    """Return the error to raise, which reads "file, line 3, column 'x': problem"."""
     place = file
     if line is not None:
         place += f", line {line}"
     if column is not None:
         place += f", column {quoted(column)}"
-    return BadInput(Message(f"{place}: {problem}"))
+    return BadInput(MessageWithSettings(f"{place}: {problem}"))
 
 
 def quoted(value: str) -> str:
@@ -46,5 +48,9 @@ def quoted(value: str) -> str:
 
 
 def listed(values: Collection[str], most: int = 12) -> str:
+    """Show the first `most` values as `quoted` does, and say how many more there are."""
     shown = ", ".join(map(quoted, islice(values, most)))
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+
+
+from protocol.tables.messages import MessageWithSettings as Message  # noqa: F401, E402  # moved

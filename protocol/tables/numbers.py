@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from protocol.tables import limits
 from protocol.tables.column import JOINT, Column
-from protocol.tables.messages import COMMA, ID, POINT, quoted, setting
+from protocol.tables.messages import COMMA, EXCLUDE, ID, POINT, quoted
 
 DecimalMark = Literal[".", ","]
 
@@ -31,12 +31,14 @@ _GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
 
 
 class Convention(NamedTuple):
+    """The decimal mark that a table's numbers share."""
+
     mark: DecimalMark
     source: str  # what settled it, for the message about a cell that disagrees
 
 
 def parse_number(cell: str, mark: DecimalMark) -> float | None:
-    """Stricter than `float`, which also takes "nan", "inf" and "1_0"."""
+    """Return the number in a cell, or None. Unlike `float`, it takes no "nan", "inf" or "1_0"."""
     text = cell.strip().translate(_TYPOGRAPHY)
     number = _GRAMMARS[mark].fullmatch(text)
     if number is None:
@@ -45,12 +47,16 @@ def parse_number(cell: str, mark: DecimalMark) -> float | None:
 
 
 def is_number(cell: str) -> bool:
+    """Whether the cell is a number under either decimal mark."""
     return any(parse_number(cell, mark) is not None for mark in _MARK_NAMES)
 
 
 def find_convention(columns: Sequence[Column], separator: str) -> Convention:
-    """Take the decimal mark from the first cell that has one reading only, such as 0,5."""
-    marked = [c for c in columns if c.holds(".") or c.holds(",")]
+    """Take the decimal mark from the first cell that has one reading only, such as 0,5.
+
+    Raises BadInput if the mark matters and no cell settles it.
+    """
+    marked = [column for column in columns if column.holds(".") or column.holds(",")]
     for column in marked:
         if cell := next(filterfalse(_NO_EVIDENCE.fullmatch, column), None):
             row = next(row for row, other in enumerate(column) if other == cell)
@@ -73,7 +79,7 @@ def find_convention(columns: Sequence[Column], separator: str) -> Convention:
 
 
 def default_convention(columns: Sequence[Column]) -> Convention:
-    """A point, whatever the cells hold. A comma is refused, lest 1,234 be read as a thousand."""
+    """Return a point, whatever the cells hold. Raises BadInput for a cell with a comma."""
     problem = f"has a comma, and in this table the mark is never guessed; pass {COMMA} or {POINT}"
     for column in columns:
         if column.holds(","):
@@ -82,6 +88,7 @@ def default_convention(columns: Sequence[Column]) -> Convention:
 
 
 def read_numbers(column: Column, convention: Convention) -> NDArray[np.float64]:
+    """Return a column's numbers. Raises BadInput at a cell that is none, or is too large."""
     values = np.empty(len(column))
     start = 0
     for block in column.blocks:
@@ -124,5 +131,5 @@ def _not_a_number(cell: str) -> str:
         return "the cell is empty; every feature needs a number"
     return (
         f"{quoted(cell)} is not a finite number; write one like -12.5, or, if this column is "
-        f"not a feature, leave it out with {setting('exclude')} or name it with {ID}"
+        f"not a feature, leave it out with {EXCLUDE} or name it with {ID}"
     )

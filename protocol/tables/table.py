@@ -21,11 +21,16 @@ _TOTALS = {"total", "totals", "grand total", "sum"}
 
 
 def names_totals(cell: str) -> bool:
+    """Whether a cell says "Total" or the like, as the last row of a spreadsheet may."""
     return name_key(cell).rstrip(":") in _TOTALS
 
 
 class Table:
-    """At least one row of cells under distinct column names. `read_table` makes one."""
+    """At least one row of cells under distinct column names. `read_table` makes one.
+
+    The methods that take a name raise BadInput if no column has it, or if a cell cannot be read as
+    asked.
+    """
 
     def __init__(
         self,
@@ -37,16 +42,15 @@ class Table:
         header_line: int | None = None,
         has_title: bool = False,
     ) -> None:
-        """A format with no `separator` stores numbers as such, so their mark is never guessed."""
         self.name = name
         self.columns = [column.name for column in columns]
         self.header_line = header_line
-        self.has_title = has_title
+        self.has_title = has_title  # whether text above the header was skipped
         self.guesses: tuple[str, ...] = ()  # what was assumed in reading
         self.unread_sheets: list[str] = []
         self.fixed = False  # whether each cell is read without regard to any other
         self._columns = {column.name: column for column in columns}
-        self._separator = separator
+        self._separator = separator  # None if the format stores numbers as numbers
         self.decimal = decimal
 
     def __len__(self) -> int:
@@ -56,27 +60,29 @@ class Table:
     def notes(self) -> tuple[str, ...]:
         """What was assumed or left out in reading, for the user to see."""
         sheets = map(quoted, self.unread_sheets)
-        return *self.guesses, *(f"{self.name}: the sheet {one} is not read" for one in sheets)
+        return *self.guesses, *(f"{self.name}: the sheet {sheet} is not read" for sheet in sheets)
 
     def find(self, name: str) -> Column | None:
-        """Find a column by its exact name or, failing that, without regard to case."""
+        """Return the column with this name, exactly or else without regard to case, or None."""
         if name in self._columns:
             return self._columns[name]
         similar = [other for other in self.columns if name_key(other) == name_key(name)]
         return self._columns[similar[0]] if len(similar) == 1 else None
 
     def column(self, name: str) -> Column:
+        """As `find`, but raise BadInput if there is no such column."""
         if (column := self.find(name)) is None:
             raise self.no_column(name)
         return column
 
     def checked_column(self, name: str) -> Column:
-        """A column whose cells are about to be used, so that none may be missing."""
+        """As `column`, for cells that are about to be used: ARFF may mark none as missing."""
         column = self.column(name)
         column.require_declared_values()
         return column
 
     def no_column(self, name: str) -> BadInput:
+        """Return the error to raise for a missing column, which lists those that there are."""
         problem = f"there is no column {quoted(name)}; the columns are {listed(self.columns, 40)}"
         if len(self.columns) == 1:
             problem += " (separate cells by commas, semicolons or tabs)"
@@ -89,6 +95,7 @@ class Table:
         return list(self.checked_column(name))
 
     def numbers(self, name: str) -> NDArray[np.float64]:
+        """One column as numbers."""
         return self.matrix([name])[:, 0]
 
     def matrix(self, names: Sequence[str]) -> NDArray[np.float64]:

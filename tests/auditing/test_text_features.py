@@ -12,8 +12,13 @@ from protocol.documents.terms import terms_of
 from protocol.errors import BadInput, NotSetUp
 from protocol.features import embedding
 from protocol.features.corpus import text_corpus
-from protocol.features.featuriser import digest, featuriser_from_bytes, featuriser_to_bytes
-from protocol.features.text import Words
+from protocol.features.featuriser import (
+    digest,
+    featuriser_from_bytes,
+    featuriser_to_bytes,
+    shareable,
+)
+from protocol.features.text import HashedWords
 from protocol.sealing import Document
 
 ROOT = Path(__file__).parents[2]
@@ -97,10 +102,10 @@ def test_texts_in_such_scripts_are_told_apart(one, other, private):
 def test_the_shared_featuriser_is_the_same_whatever_the_documents_say(private):
     one, other = (
         corpus_of(texts, private=private)
-        for texts in (MAIL.texts, [one[::-1] for one in MAIL.texts])
+        for texts in (MAIL.texts, [text[::-1] for text in MAIL.texts])
     )
     assert featuriser_to_bytes(one.featuriser) == featuriser_to_bytes(other.featuriser)
-    assert one.featuriser == Words(30)
+    assert one.featuriser == HashedWords(30)
     assert not np.array_equal(one.features, other.features)
 
 
@@ -130,8 +135,23 @@ def test_a_stored_featuriser_opens_whatever_it_pinned_and_its_axes_are_not_passe
     stored = featuriser_from_bytes(data, "stored")
     stored.extractors["pypdf"] = "0.1"
     corpus = corpus_of(MAIL.texts, featuriser=stored, private=private)
-    assert corpus.featuriser == Words(stored.dimensions)
+    assert corpus.featuriser == HashedWords(stored.dimensions)
     assert corpus.fitted == (stored if private else None)
+
+
+@pytest.mark.parametrize(
+    ("format", "tag", "pin", "weights"),
+    [(1, "embedding", "", ""), (2, "embedding-2", ',"weights":"ab"', "ab")],
+)
+def test_an_old_file_with_a_model_keeps_its_bytes_and_its_axes_are_not_passed_on(
+    format, tag, pin, weights
+):
+    encoding = '"encoding":[{"centre":0.0,"factor":2.0,"decimals":null}]'
+    fields = f'{encoding},"extractors":{{"python":"3.11"}},"model":"m","axes":"AACAPw=="{pin}'
+    data = f'{{"format":{format},"featuriser":{{"type":"{tag}",{fields}}}}}\n'.encode()
+    loaded = featuriser_from_bytes(data, "stored")
+    assert featuriser_to_bytes(loaded) == data
+    assert shareable(loaded) == embedding.Embedded(1, "m", weights)
 
 
 @pytest.mark.parametrize("data", [b"", b"[]", b'{"format": 1}', b'{"format": 4}', b"[" * 99_999])

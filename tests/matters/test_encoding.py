@@ -4,7 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mpc.budget import FEATURE_LIMIT
-from protocol.features.encoding import MAX_MAGNITUDE, encode, fit_encoding
+from protocol.features.encoding import encode, fit_encoding
+from protocol.limits import MAX_MAGNITUDE
 from protocol.sealing import Document, seal, unseal
 
 
