@@ -10,7 +10,10 @@ _CONNECT_SECONDS = 10
 
 @contextmanager
 def cluster(address: str | None) -> Iterator[None]:
-    """Within it, joblib uses the Dask cluster at that address, if one is given."""
+    """Within it, joblib uses the Dask cluster at that address, if one is given.
+
+    Raises BadInput if Dask is not installed, or if no cluster of two workers answers there.
+    """
     if not address:
         yield
         return

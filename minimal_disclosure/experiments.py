@@ -1,6 +1,6 @@
 """Seeded sweeps of your own, which resume, spread over a cluster, and draw their figures."""
 
-from launch.experiments.dataset import Dataset
+from launch.experiments.data import Dataset
 from launch.experiments.disclosure import measures, strict
 from launch.experiments.experiment import Axis, Experiment, Panel, Plot, Rows, crossed
 from launch.experiments.plotting import figure_of

@@ -1,1 +1,0 @@
-"""Speed, always beside a baseline from the same run."""

@@ -6,7 +6,6 @@ from typer import Argument, Option
 
 from launch.cli import options
 from launch.cli.terminal import say, say_json, warn
-from protocol.errors import BadInput
 
 
 def bench(
@@ -19,16 +18,12 @@ def bench(
     json: options.Json = False,
 ) -> None:
     """Measure speed, as ratios to a baseline that is timed in the same run."""
-    from launch.bench.catalogue import BENCHMARKS
+    from launch.experiments.runner import run_benchmarks
 
-    if unknown := [name for name in names or () if name not in BENCHMARKS]:
-        raise BadInput(f"no benchmark is named {unknown[0]!r}; choose from {', '.join(BENCHMARKS)}")
-    figures = []
-    for name in names or BENCHMARKS:
-        warn(f"Measuring {name}...")
-        for figure in BENCHMARKS[name](quick):
-            figures.append({"benchmark": name, **vars(figure)})
-            if not json:
-                say(figure.line(judged=not quick))
+    measured = run_benchmarks(names or (), quick, warn)
     if json:
+        figures = [{"benchmark": name, **vars(figure)} for name, figure in measured]
         say_json({"format": 1, "quick": quick, "figures": figures})
+    else:
+        for _, figure in measured:
+            say(figure.line(judged=not quick))

@@ -31,16 +31,16 @@ def experiment(
     source: options.Source,
 ) -> None:
     """Run a seeded sweep, and write its results as CSV, a plot and a manifest."""
-    from launch.experiments import sweeps
+    from launch.cli.source import load_source
+    from launch.experiments import runner
+    from launch.experiments.data import own_dataset
+    from launch.experiments.folder import RESULTS
     from launch.reporting.summary import aligned
 
     if name is None:
-        say(aligned({one: sweeps.find(one).summary for one in sweeps.names()}))
+        say(aligned({sweep: runner.find_sweep(sweep).summary for sweep in runner.sweep_names()}))
         return
-    from launch.cli.source import load_source
-    from launch.experiments import folder, runner, sources
-
-    found = sweeps.find(name)  # refuse a wrong name before a long read
+    found = runner.find_sweep(name)  # refuse a wrong name before a long read
     settings = runner.Settings(seed, repeats, quick, jobs, source.dask, reuse)
     if data is None and source != options.Source(dask=source.dask):
         raise BadInput("--label and the other options for reading describe --data FILE; name it")
@@ -48,12 +48,12 @@ def experiment(
     with progress_display() as progress:
         if data:
             inputs = load_source(data, source, progress).inputs
-            own = sources.own(inputs)
+            own = own_dataset(inputs)
             if unusable := len(inputs.truth) - own.documents:
                 warn(f"note: left out {unusable:,} documents with no label or no usable text")
         try:
             rows = runner.run(
-                found if name.endswith(".py") else name,
+                found if name.endswith(".py") else name,  # a manifest must not name a path
                 out,
                 settings,
                 own,
@@ -63,4 +63,4 @@ def experiment(
         except KeyboardInterrupt:
             warn("Stopped. Finished trials are saved, and the same command resumes.")
             raise
-    say(f"Wrote {len(rows):,} rows to {out / folder.RESULTS}, beside the plot and the manifest.")
+    say(f"Wrote {len(rows):,} rows to {out / RESULTS}, beside the plot and the manifest.")

@@ -1,1 +1,4 @@
-"""Seeded sweeps that end in a table, a plot and a manifest."""
+"""Measurements: seeded sweeps that end in a table and a plot, and benchmarks beside baselines.
+
+`runner` runs both. To add one, write a module in `sweeps` or in `benchmarks`.
+"""

@@ -1,11 +1,11 @@
-"""What an experiment declares: its data, its grid, one trial and its plot."""
+"""What a sweep declares: its data, its grid, one trial and its plot."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
 
-from launch.experiments.dataset import Dataset
+from launch.experiments.data import Dataset
 from launch.frames import frame
 from protocol.features.corpus import DIMENSIONS
 
@@ -14,21 +14,25 @@ Row = dict[str, Value]
 
 
 class Rows(list[Row]):
-    """An experiment's results."""
+    """An experiment's results, with a dictionary for each observation."""
 
     def __repr__(self) -> str:
         return f"<{len(self):,} rows of {', '.join(self.columns)}>"
 
     @property
     def columns(self) -> list[str]:
+        """Every key that a row has, in the order of first appearance."""
         return list(dict.fromkeys(column for row in self for column in row))
 
     def to_frame(self) -> Any:
+        """The rows as a pandas DataFrame."""
         return frame(self)
 
 
 @dataclass(frozen=True)
 class Axis:
+    """A column of the results, as an axis of a plot."""
+
     column: str
     label: str
     log: bool = False
@@ -43,6 +47,7 @@ class Panel:
     x: Axis
     y: Axis
     where: Mapping[str, Value] = field(default_factory=dict)
+    """Only the rows with these values are drawn."""
     title: str = ""
     bars: bool = False
     along: str | None = None
@@ -51,6 +56,8 @@ class Panel:
 
 @dataclass(frozen=True)
 class Plot:
+    """A figure of one or more panels, with one legend."""
+
     title: str
     series: str
     """The column that picks a colour."""
@@ -61,13 +68,15 @@ class Plot:
 
 @dataclass(frozen=True)
 class Experiment:
+    """A sweep: `trial` is run `repeats` times at each point of the grid, on each data set."""
+
     summary: str
     data: Sequence[str | Dataset]
-    """Your own, or names from `sources`. A quick run takes only the first."""
+    """Your own data sets, or the names of built-in ones. A quick run takes only the first."""
     grid: Callable[[Dataset, bool], Iterable[Row]]
     """The points to try on a data set, given whether the run is quick."""
     trial: Callable[..., Iterable[Row]]
-    """Takes the data set, a random generator and a point's entries by name."""
+    """Takes the data set, a random generator and a point's entries by name, and yields rows."""
     plot: Plot
     repeats: int = 5
     timed: bool = False
@@ -76,5 +85,15 @@ class Experiment:
     """How many features a public collection's documents get."""
 
 
+@dataclass(frozen=True)
+class Trial:
+    """One call of an experiment's `trial`. A manifest holds a hash of these fields, by name."""
+
+    data: str
+    point: Row
+    repeat: int
+
+
 def crossed(**choices: Iterable[Value]) -> list[Row]:
+    """A grid with a point for every combination of the choices."""
     return [dict(zip(choices, point, strict=True)) for point in product(*choices.values())]

@@ -13,20 +13,21 @@ from typing import Any
 
 import msgspec
 
-from launch.experiments.dataset import Dataset
-from launch.experiments.experiment import Row
-from launch.experiments.trials import Trial
+from launch.experiments.data import Dataset
+from launch.experiments.experiment import Row, Rows, Trial
+from launch.files import csv_text
 from protocol.errors import BadInput
 
 FORMAT = 2
-"""It adds `code` to format 1."""
+"""Of the manifest. Format 1 lacks `code`, so such a folder resumes only with `reuse`."""
 _CODE = "format", "code", "versions"
+"""The keys of a manifest in which `reuse` allows a difference."""
 _PACKAGES = (
     *("minimal-disclosure", "crypten", "joblib", "matplotlib", "numpy", "opendp"),
     *("python-flint", "scikit-learn", "scipy", "torch"),
 )
 
-MANIFEST, JOURNAL, RESULTS, PLOT = "manifest.json", "trials.jsonl", "results.csv", "plot.png"
+MANIFEST, JOURNAL, RESULTS = "manifest.json", "trials.jsonl", "results.csv"
 _PARTIAL = ".partial"
 
 
@@ -36,7 +37,7 @@ def manifest(
     data: Sequence[Dataset],
     skipped: list[str],
     trials: Sequence[Trial],
-    code: str = "",
+    code: str,
 ) -> dict[str, Any]:
     """All that a run depends on. It names no path and no machine, so it can be published."""
     # The journal knows trials by number, so an edited grid must not resume it.
@@ -45,11 +46,14 @@ def manifest(
         "format": FORMAT,
         "experiment": name,
         "settings": settings,
-        "data": {one.name: one.description() for one in data},
+        "data": {dataset.name: dataset.description() for dataset in data},
         "skipped": skipped,
         "trials": {"count": len(trials), "sha256": hashlib.sha256(grid).hexdigest()},
         "code": code,
-        "versions": {"python": platform.python_version(), **{p: _version(p) for p in _PACKAGES}},
+        "versions": {
+            "python": platform.python_version(),
+            **{package: _version(package) for package in _PACKAGES},
+        },
     }
 
 
@@ -60,18 +64,20 @@ def _version(package: str) -> str | None:
         return None
 
 
-class _Finished(msgspec.Struct, forbid_unknown_fields=True):
+class _JournalLine(msgspec.Struct, forbid_unknown_fields=True):
     trial: int
     rows: list[Row]
 
 
 class Folder:
+    """The files of one run. Every method raises BadInput if they cannot be used."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
 
     @contextlib.contextmanager
     def held(self, manifest: dict[str, Any], reuse: bool = False) -> Iterator[None]:
-        """For this run alone. It must be new, empty, or begun with the same manifest.
+        """Lock the folder, which must be new, empty, or begun with the same manifest.
 
         With `reuse`, other code may have begun it. The manifest then says so.
         """
@@ -90,34 +96,42 @@ class Folder:
             os.close(descriptor)
 
     def finished(self) -> dict[int, list[Row]]:
+        """The rows of each trial that has been saved, by the trial's number."""
         journal = self.path / JOURNAL
         with self._plain_errors():
             journal.touch()
             whole, newline, _ = journal.read_bytes().rpartition(b"\n")
             os.truncate(journal, len(whole + newline))  # a stop may have torn the last line
         try:
-            lines = msgspec.json.Decoder(_Finished).decode_lines(whole)
+            lines = msgspec.json.Decoder(_JournalLine).decode_lines(whole)
         except ValueError as error:
             raise BadInput(f"{journal}: it is damaged ({error}); delete it to start over") from None
         return {line.trial: line.rows for line in lines}
 
     def save(self, trial: int, rows: list[Row]) -> None:
+        """Add a finished trial to the journal, and wait until it is on the disk."""
         with self._plain_errors(), (self.path / JOURNAL).open("ab") as journal:
-            journal.write(msgspec.json.encode(_Finished(trial, rows)) + b"\n")
+            journal.write(msgspec.json.encode(_JournalLine(trial, rows)) + b"\n")
             journal.flush()
             os.fsync(journal.fileno())
 
+    def write_results(self, rows: Rows) -> None:
+        """Write the rows as CSV, with a blank for each value that a row lacks."""
+        columns = rows.columns
+        cells = (["" if row.get(key) is None else row[key] for key in columns] for row in rows)
+        self.write(RESULTS, csv_text(columns, cells).encode())
+
     def write(self, name: str, content: bytes) -> None:
-        """All or nothing."""
+        """Write a file, whole or not at all."""
         with self._plain_errors():
             (self.path / _PARTIAL).write_bytes(content)
             (self.path / _PARTIAL).replace(self.path / name)
 
     def _begin(self, manifest: dict[str, Any], reuse: bool) -> None:
         if not (self.path / MANIFEST).exists():
-            if any(one.name != _PARTIAL for one in self.path.iterdir()):
+            if any(file.name != _PARTIAL for file in self.path.iterdir()):
                 raise BadInput(f"{self.path}: it holds other files; name a new folder with --out")
-            self.write(MANIFEST, f"{json.dumps(manifest, indent=2)}\n".encode())
+            self._write_manifest(manifest)
             return
         try:
             earlier = msgspec.json.decode((self.path / MANIFEST).read_bytes(), type=dict[str, Any])
@@ -136,9 +150,10 @@ class Folder:
                     "its trials may be stale; name a new --out, or keep them with --reuse"
                 )
             begun_by = [*earlier.get("earlier", []), {key: earlier.get(key) for key in _CODE}]
-            self.write(
-                MANIFEST, f"{json.dumps(manifest | {'earlier': begun_by}, indent=2)}\n".encode()
-            )
+            self._write_manifest(manifest | {"earlier": begun_by})
+
+    def _write_manifest(self, manifest: dict[str, Any]) -> None:
+        self.write(MANIFEST, f"{json.dumps(manifest, indent=2)}\n".encode())
 
     @contextlib.contextmanager
     def _plain_errors(self) -> Iterator[None]:

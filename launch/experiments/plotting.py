@@ -1,76 +1,60 @@
-"""Drawing an experiment's declared plot."""
+"""Drawing an experiment's declared plot, with one call of seaborn for each panel."""
 
 import io
-import textwrap
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
+import pandas
+import seaborn
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import LogLocator
 from scipy.special import stdtrit
 
-from launch.experiments.experiment import Axis, Panel, Plot, Row, Value
+from launch.experiments.experiment import Axis, Panel, Plot, Row, Rows
 from protocol.errors import BadInput
 
+_ACROSS = 3
+_MARKERS = "osD^vPX*"
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 _COLOURS = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000", "#888"
-_MARKERS = "osD^vPX*"
-_DASHES = "-", "--", "-.", ":"
-_ACROSS = 3
-_MOST_TICKS = 5
-
-
-def draw(plot: Plot, rows: Sequence[Row]) -> bytes:
-    """A PNG."""
-    return saved(figure_of(plot, rows), "png")
-
-
-def saved(figure: Figure, kind: str) -> bytes:
-    """With no date, so that the same rows give the same file."""
-    undated: dict[str, Any] = {"pdf": {"CreationDate": None}, "svg": {"Date": None}}
-    with rc_context({"svg.hashsalt": "0", "pdf.fonttype": 42}):  # publishers refuse type 3 fonts
-        figure.savefig(file := io.BytesIO(), format=kind, dpi=90, metadata=undated.get(kind))
-    return file.getvalue()
 
 
 def figure_of(plot: Plot, rows: Sequence[Row]) -> Figure:
-    known = {column for row in rows for column in row}
+    """The plot of these results, as a matplotlib figure.
+
+    Raises BadInput if the rows have no column that it draws, and no `outcome` to explain why.
+    """
+    known = Rows(rows).columns
     if not any(panel.y.column in known for panel in plot.panels) and "outcome" not in known:
         raise BadInput(f"no trial gave a column that the plot draws; there are {sorted(known)}")
-    facets = _grouped(rows, plot.facet)
-    cells = [(panel, *facet) for panel in plot.panels for facet in facets.items()]
+    facets = list(dict.fromkeys(row.get(plot.facet or "") for row in rows))
+    series = list(dict.fromkeys(str(row.get(plot.series)) for row in rows))
+    cells = [(panel, facet) for panel in plot.panels for facet in facets]
     across = len(facets) if len(facets) > 1 and len(plot.panels) > 1 else min(_ACROSS, len(cells))
     down = -(-len(cells) // across)
     figure = Figure(figsize=(max(9, 3.6 * across), 3 * down + 1.1), layout="constrained")
-    series, legend = list(_grouped(rows, plot.series)), dict[str, Any]()
-    first: dict[Axis, Axes] = {}  # panels of one measure share its scale
-    for at, (panel, facet, its_rows) in enumerate(cells):
-        axes = figure.add_subplot(down, across, at + 1, sharey=first.get(panel.y))
-        if panel.y.shared:
-            first.setdefault(panel.y, axes)
-        kept = [
-            row
-            for row in its_rows
-            if panel.where.items() <= row.items() and row.get(panel.y.column) is not None
-        ]
-        lines = {series.index(name): part for name, part in _grouped(kept, plot.series).items()}
-        if panel.bars:
-            _bars(axes, panel, lines, series, plot.series != panel.x.column)
-        else:
-            for style, part in lines.items():
-                _line(axes, panel, part, style, str(series[style]))
-        _label(axes, panel, facet, bool(kept))
-        swept = {row.get(panel.x.column) for row in kept} - {None}
-        if not (panel.bars or panel.along) and len(swept) <= _MOST_TICKS:
-            axes.set_xticks(np.array(list(swept), float))
-            axes.set_xticks([], minor=True)
-        legend |= {label: one for one, label in zip(*axes.get_legend_handles_labels(), strict=True)}
+    scales, legend = dict[Axis, Axes](), dict[str, Any]()
+    with seaborn.axes_style("whitegrid", {"grid.color": "0.92"}):
+        for place, (panel, facet) in enumerate(cells, 1):
+            axes = figure.add_subplot(down, across, place)
+            wanted = {**panel.where, plot.facet: facet} if plot.facet else panel.where
+            chosen = [row for row in rows if all(row.get(key) == wanted[key] for key in wanted)]
+            _draw(axes, panel, _points(panel, plot.series, chosen), series, plot.series)
+            axes.set(xlabel=panel.x.label, ylabel=panel.y.label, title=facet or panel.title)
+            handles, labels = axes.get_legend_handles_labels()
+            legend.update(zip(labels, handles, strict=True))
+            axes.legend_ = None
+            if panel.y.shared and axes.has_data():
+                axes.sharey(scales.setdefault(panel.y, axes))
+                axes.autoscale(axis="y")
     repeated = any(row.get("repeat") or row.get("fold") for row in rows)
-    figure.suptitle(plot.title + "\nMeans, with 95% confidence intervals" * repeated)
+    figure.suptitle(
+        f"{plot.title}\nMeans, with 95% confidence intervals" if repeated else plot.title
+    )
     if legend:
         columns = len(legend) if sum(len(label) + 8 for label in legend) < 110 else 2
         figure.legend(
@@ -79,11 +63,14 @@ def figure_of(plot: Plot, rows: Sequence[Row]) -> Figure:
     return figure
 
 
-def _grouped(rows: Sequence[Row], column: str | None) -> dict[Value, list[Row]]:
-    groups = defaultdict(list)
-    for row in rows:
-        groups[row.get(column) if column else None].append(row)
-    return groups
+def image_files(figure: Figure) -> Iterator[tuple[str, bytes]]:
+    """The suffix and bytes of a PNG, a PDF and an SVG. Undated, so equal rows give equal files."""
+    undated: dict[str, Any] = {"png": None, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
+    for kind, metadata in undated.items():
+        with rc_context({"svg.hashsalt": "0", "pdf.fonttype": 42}):  # publishers refuse type 3
+            figure.savefig(file := io.BytesIO(), format=kind, dpi=90, metadata=metadata)
+        figure.set_layout_engine(None)  # laying it out is most of the work, and once is enough
+        yield kind, file.getvalue()
 
 
 def interval(values: Sequence[float]) -> tuple[float, float, float]:
@@ -93,87 +80,74 @@ def interval(values: Sequence[float]) -> tuple[float, float, float]:
     return mean, mean - reach, mean + reach
 
 
-def _spread(groups: Sequence[list[Row]], column: str) -> np.ndarray:
-    values: list[Any] = [[row[column] for row in group] for group in groups]
-    floor = 0 if min(map(min, values)) >= 0 else -np.inf  # no rate or count is negative
-    return np.maximum([interval(one) for one in values], floor).T
+def _error_bar(values: Sequence[float]) -> tuple[float, float]:
+    _, low, high = interval(values)
+    return max(low, 0) if min(values) >= 0 else low, high  # no rate or count is negative
 
 
-def _line(axes: Axes, panel: Panel, rows: list[Row], style: int, label: str) -> None:
-    colour, dash = _COLOURS[style % len(_COLOURS)], _DASHES[style % len(_DASHES)]
-    if rows[0].get(panel.x.column) is None:
-        level, low, high = _spread([rows], panel.y.column)[:, 0]
-        axes.axhspan(low, high, color=colour, alpha=0.08, linewidth=0)
-        axes.axhline(level, color=colour, linestyle=":", label=label)
-        return
-    points = list(_grouped(rows, panel.along or panel.x.column).values())
-    x = _spread(points, panel.x.column)[0]
-    order = np.argsort(x, kind="stable")
-    mean, low, high = _spread(points, panel.y.column)[:, order]
-    limits = axes.dataLim.frozen()
-    axes.fill_between(x[order], low, high, color=colour, alpha=0.12, linewidth=0)
-    axes.dataLim.set(limits)  # a wide interval must not squeeze the means
-    if len(x) == 1:
-        axes.vlines(x, low, high, color=colour)
-    if not panel.y.log:
-        axes.update_datalim(np.array([(row[panel.x.column], row[panel.y.column]) for row in rows]))
-    # Hollow markers of differing shapes keep equal series visible.
-    axes.plot(
-        x[order],
-        mean,
-        color=colour,
-        linestyle=dash if len(x) > 1 else "",
-        marker=_MARKERS[style % len(_MARKERS)],
-        markersize=6 if len(x) > 1 else 11,
-        markeredgewidth=1 if len(x) > 1 else 2,
-        fillstyle="none",
-        label=label,
+def _points(panel: Panel, series: str, rows: list[Row]) -> pandas.DataFrame:
+    """The rows that have a y, as the columns x, y and series."""
+    points = pandas.DataFrame(
+        [
+            (row.get(panel.x.column), y, str(row.get(series)), str(row.get(panel.along or "")))
+            for row in rows
+            if (y := row.get(panel.y.column)) is not None
+        ],
+        columns=["x", "y", "series", "along"],
     )
+    if panel.along:
+        points["x"] = points.groupby(["series", "along"])["x"].transform("mean")
+    return points
 
 
-def _bars(
-    axes: Axes, panel: Panel, lines: dict[int, list[Row]], series: list[Value], coloured: bool
-) -> None:
-    """Unless `coloured`, each series is a place of its own, and needs no legend."""
-    places = list(_grouped([row for rows in lines.values() for row in rows], panel.x.column))
-    width = 0.8 / max(1, len(lines)) if coloured else 0.6
-    for at, (style, rows) in enumerate(lines.items()):
-        groups = _grouped(rows, panel.x.column)
-        mean, low, high = _spread(list(groups.values()), panel.y.column)
-        shift = (at - (len(lines) - 1) / 2) * width if coloured else 0
-        bars = axes.bar(
-            [places.index(place) + shift for place in groups],
-            mean,
-            width,
-            yerr=np.maximum([mean - low, high - mean], 0),
-            color=_COLOURS[style % len(_COLOURS)] if coloured else "#aaa",
-            error_kw={"linewidth": 0.8},
-            label=str(series[style]) if coloured else None,
-        )
-        axes.bar_label(bars, fmt="%.1f", fontsize=8)
-    axes.set_xticks(range(len(places)), [textwrap.fill(str(place), 14) for place in places])
-    axes.margins(y=0.1)
-
-
-def _label(axes: Axes, panel: Panel, facet: Value, drawn: bool) -> None:
-    axes.set(xlabel=panel.x.label, ylabel=panel.y.label, title=facet or panel.title)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(axis="y", alpha=0.3)
-    axes.set_axisbelow(True)
-    if not drawn:
+def _draw(axes: Axes, panel: Panel, points: pandas.DataFrame, series: list[str], by: str) -> None:
+    if points.empty:
         axes.text(0.5, 0.5, "no result", ha="center", transform=axes.transAxes)
         return
-    for declared, axis, scale in (
-        (panel.x, axes.xaxis, axes.set_xscale),
-        (panel.y, axes.yaxis, axes.set_yscale),
-    ):
-        if declared.log:
-            scale("log")
-            low, high = axis.get_data_interval()
-            axis.set_major_locator(LogLocator(subs=_log_ticks(high / low if low > 0 else np.inf)))
-            axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
-            axis.set_minor_formatter(NullFormatter())
+    colours = dict(zip(series, cycle(_COLOURS)))
+    baselines, points = points[points.x.isna()], points[points.x.notna()]
+    common = {"x": "x", "y": "y", "errorbar": _error_bar, "ax": axes}
+    if panel.bars:
+        # Where each series has a place of its own on the axis, colours would add nothing.
+        fill = {"color": "0.5"} if by == panel.x.column else {"hue": "series", "palette": colours}
+        seaborn.barplot(points, err_kws={"linewidth": 0.8}, **fill, **common)
+        for bars in axes.containers:
+            axes.bar_label(bars, fmt="%.1f", label_type="center", fontsize=8, color="white")
+    elif not points.empty:
+        seaborn.lineplot(
+            points,
+            hue="series",
+            palette=colours,
+            style="series",
+            # Hollow markers of differing shapes keep equal series visible.
+            markers=dict(zip(series, cycle(_MARKERS))),
+            fillstyle="none",
+            markeredgecolor="auto",
+            markeredgewidth=1.2,
+            markersize=7,
+            dashes=False,
+            err_kws={"alpha": 0.12, "linewidth": 2},  # the edge shows a lone point's interval
+            **common,
+        )
+    for name, level in baselines.groupby("series", sort=False).y:
+        axes.axhline(level.mean(), color=colours[name], linestyle=":", label=name)
+        axes.axhspan(*_error_bar(level), color=colours[name], alpha=0.1, linewidth=0)
+    # The scales are set last, or seaborn would average the logarithms.
+    if panel.x.log:
+        axes.set_xscale("log")
+        _plain_log_ticks(axes.xaxis)
+    if panel.y.log:
+        # An interval that reaches down to zero must not squeeze the means.
+        drawn = np.concatenate([line.get_ydata() for line in axes.lines])
+        axes.dataLim.update_from_data_y(drawn, ignore=True)
+        axes.set_yscale("log")
+        _plain_log_ticks(axes.yaxis)
 
 
-def _log_ticks(span: float) -> tuple[float, ...]:
-    return (1, 1.5, 2, 2.5, 3, 4, 5, 7) if span < 8 else (1, 2, 5) if span < 60 else (1,)
+def _plain_log_ticks(axis: Any) -> None:
+    """Plain numbers, and between the powers of ten too if there are few of those."""
+    low, high = axis.get_data_interval()
+    steps = (1, 1.5, 2, 3, 4, 5, 7) if high < 8 * low else (1, 2, 5) if high < 60 * low else (1,)
+    axis.set_major_locator(LogLocator(subs=steps))
+    axis.set_major_formatter("{x:,g}")
+    axis.set_minor_formatter("")

@@ -1,30 +1,84 @@
-"""One run of an experiment, from its data to its folder."""
+"""Finding a sweep or a benchmark by its name, and running it."""
 
-from collections.abc import Callable
+import importlib
+import pkgutil
+import runpy
+import warnings
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from types import ModuleType
+from typing import Any
 
+import joblib
+import numpy as np
 from threadpoolctl import threadpool_limits
 
-from launch.experiments import sources
-from launch.experiments.dataset import Dataset
-from launch.experiments.experiment import Experiment, Rows
-from launch.experiments.folder import PLOT, RESULTS, Folder, manifest
-from launch.experiments.plotting import figure_of, saved
-from launch.experiments.sweeps import find
-from launch.experiments.trials import Trial, finishing, plain
-from launch.files import csv_text
-from launch.source_code import digest
+from launch.cluster import cluster
+from launch.experiments import benchmarks, sweeps
+from launch.experiments.benchmark import Benchmark, Figure
+from launch.experiments.data import Dataset, named_dataset
+from launch.experiments.experiment import Experiment, Row, Rows, Trial, Value
+from launch.experiments.fingerprint import digest
+from launch.experiments.folder import Folder, manifest
 from protocol.errors import BadInput
 from protocol.progress import Progress, Shown, as_progress, silent, tracked
 
 MAX_REPEATS = 10_000
 MAX_JOBS = 1024
 
+Note = Callable[[str], None]
+"""Takes a remark for the user."""
+
+
+def sweep_names() -> list[str]:
+    """The name of each module in `sweeps`, with hyphens."""
+    return [module.replace("_", "-") for module in _modules_of(sweeps)]
+
+
+def find_sweep(name: str) -> Experiment:
+    """The `EXPERIMENT` of a sweep, or of the user's own FILE.py. Raises BadInput if none is."""
+    if name.endswith(".py"):
+        found = Path(name).is_file() and runpy.run_path(name).get("EXPERIMENT")
+        if not isinstance(found, Experiment):
+            raise BadInput(f"{name}: it must be a file that defines EXPERIMENT")
+        return found
+    if name not in sweep_names():
+        raise BadInput(f"there is no experiment {name!r}; choose from {', '.join(sweep_names())}")
+    return importlib.import_module(f"{sweeps.__name__}.{name.replace('-', '_')}").EXPERIMENT
+
+
+def all_benchmarks() -> dict[str, Benchmark]:
+    """The `BENCHMARKS` of every module in `benchmarks`, by name."""
+    found: dict[str, Benchmark] = {}
+    for module in _modules_of(benchmarks):
+        found |= importlib.import_module(f"{benchmarks.__name__}.{module}").BENCHMARKS
+    return found
+
+
+def _modules_of(package: ModuleType) -> list[str]:
+    return sorted(module.name for module in pkgutil.iter_modules(package.__path__))
+
+
+def run_benchmarks(names: Sequence[str], quick: bool, note: Note) -> Iterator[tuple[str, Figure]]:
+    """Each figure of the named benchmarks, or else of all, with its benchmark's name.
+
+    Raises BadInput for an unknown name, before anything runs.
+    """
+    known = all_benchmarks()
+    if unknown := [name for name in names if name not in known]:
+        raise BadInput(f"no benchmark is named {unknown[0]!r}; choose from {', '.join(known)}")
+    for name in names or known:
+        note(f"Measuring {name}...")
+        for figure in known[name](quick):
+            yield name, figure
+
 
 @dataclass(frozen=True)
 class Settings:
+    """How to run a sweep. Raises BadInput for a value out of range."""
+
     seed: int = 0
     repeats: int | None = None
     """By default the experiment's own, or one in a quick run."""
@@ -32,6 +86,7 @@ class Settings:
     jobs: int | None = None
     """Processes on this machine. By default one."""
     dask: str | None = None
+    """The address of a Dask scheduler, whose workers then run the trials."""
     reuse: bool = False
     """Keep the folder's trials even if other code ran them."""
 
@@ -54,62 +109,145 @@ def run(
     settings: Settings = _DEFAULTS,
     own: Dataset | None = None,
     progress: Shown = silent,
-    note: Callable[[str], None] = lambda text: None,
+    note: Note = lambda text: None,
 ) -> Rows:
-    """Run whichever trials `out` lacks, write the results and the plot, and return the rows."""
-    experiment, progress = find(name) if isinstance(name, str) else name, as_progress(progress)
-    seed, quick = settings.seed, settings.quick
+    """Run whichever trials `out` lacks, write the results and the plot, and return all the rows.
+
+    Args:
+        name: an experiment, or the name of a built-in one.
+        out: a new or empty folder, or one to resume.
+        own: a data set to use in place of the experiment's.
+        progress: True to print it, or a function of a step's name, the work done and the total.
+        note: is told what was skipped, and how many trials were done before.
+
+    Raises:
+        BadInput: there is nothing to run, or `out` is in use or holds a different run.
+    """
+    from launch.experiments.plotting import figure_of, image_files  # seaborn is slow to import
+
+    experiment = find_sweep(name) if isinstance(name, str) else name
+    progress, seed, quick = as_progress(progress), settings.seed, settings.quick
     repeats = settings.repeats or (1 if quick else experiment.repeats)
     data, skipped = ({own.name: own}, []) if own else _load(experiment, settings, progress)
     if skipped:
         note(f"skipped {', '.join(skipped)}: not in the folder that DISCLOSE_DATA names")
-    jobs, dask = (1, None) if experiment.timed else (settings.jobs, settings.dask)
     if experiment.timed and (settings.dask or (settings.jobs or 1) > 1):
         note("these trials are timed, so they run one at a time on this machine")
+        settings = Settings(seed, repeats, quick, reuse=settings.reuse)
     trials = [
-        Trial(one.name, plain(point), repeat)
-        for one in data.values()
-        for point in experiment.grid(one, quick)
+        Trial(dataset.name, _plain_row(point), repeat)
+        for dataset in data.values()
+        for point in experiment.grid(dataset, quick)
         for repeat in range(repeats)
     ]
-    chosen: dict[str, object] = {"seed": seed, "repeats": repeats, "quick": quick}
     if not trials:
         raise BadInput("there is no trial to run: no data set was found, or the grid is empty")
-    title, folder = name if isinstance(name, str) else experiment.summary, Folder(Path(out))
-    about = title, chosen, list(data.values()), skipped, trials, digest(experiment.trial)
-    with folder.held(manifest(*about), settings.reuse):
+    about = manifest(
+        name if isinstance(name, str) else experiment.summary,
+        {"seed": seed, "repeats": repeats, "quick": quick},
+        list(data.values()),
+        skipped,
+        trials,
+        digest(experiment.trial),
+    )
+    folder, step = Folder(Path(out)), f"Running {len(trials):,} trials"
+    with folder.held(about, settings.reuse):
         done = folder.finished()
         left = {number: trial for number, trial in enumerate(trials) if number not in done}
         if done:
             note(f"resuming: {len(trials) - len(left):,} of {len(trials):,} trials are done")
-        step = f"Running {len(trials):,} trials"
         progress(step, len(done), len(trials))
-        with closing(finishing(experiment.trial, seed, left, data, jobs, dask)) as results:
+        with closing(_run_trials(experiment, left, data, settings)) as results:
             for number, found in results:
                 folder.save(number, found)
                 done[number] = found
                 progress(step, len(done), len(trials))
         rows = Rows(row for number in range(len(trials)) for row in done[number])
-        columns = rows.columns
-        cells = (["" if row.get(key) is None else row[key] for key in columns] for row in rows)
-        folder.write(RESULTS, csv_text(columns, cells).encode())
-        drawn = figure_of(experiment.plot, rows)
-        for kind in ("png", "pdf", "svg"):
-            folder.write(PLOT.replace("png", kind), saved(drawn, kind))
+        folder.write_results(rows)
+        for kind, image in image_files(figure_of(experiment.plot, rows)):
+            folder.write(f"plot.{kind}", image)
     return rows
 
 
 def _load(
     experiment: Experiment, settings: Settings, progress: Progress
 ) -> tuple[dict[str, Dataset], list[str]]:
-    names = experiment.data[:1] if settings.quick else experiment.data
+    """The experiment's data sets by name, and the names of those that this machine lacks."""
+    wanted = experiment.data[:1] if settings.quick else experiment.data
+    found: dict[str, Dataset | None] = {}
     with threadpool_limits(1):  # so that a text's features do not follow the number of cores
-        found = {
-            getattr(one, "name", str(one)): one
-            if isinstance(one, Dataset)
-            else sources.named(one, settings.seed, settings.quick, experiment.dimensions)
-            for one in tracked(names, "Loading the data", progress)
-        }
-    if len(found) < len(names):
+        for given in tracked(wanted, "Loading the data", progress):
+            if isinstance(given, Dataset):
+                found[given.name] = given
+            else:
+                found[given] = named_dataset(
+                    given, settings.seed, settings.quick, experiment.dimensions
+                )
+    if len(found) < len(wanted):
         raise BadInput("two data sets have the same name")
-    return {name: one for name, one in found.items() if one}, [n for n in found if not found[n]]
+    skipped = [name for name, dataset in found.items() if not dataset]
+    return {name: dataset for name, dataset in found.items() if dataset}, skipped
+
+
+def _run_trials(
+    experiment: Experiment,
+    trials: Mapping[int, Trial],
+    data: Mapping[str, Dataset],
+    settings: Settings,
+) -> Generator[tuple[int, list[Row]], None, None]:
+    """Each trial's number and rows, as soon as it ends.
+
+    joblib sends the trial function with cloudpickle, to this process's own children or to the
+    cluster that the user named.
+    """
+    calls = (
+        joblib.delayed(_run_trial)(
+            number, experiment.trial, vars(data[trial.data]), trial, settings.seed
+        )
+        for number, trial in trials.items()
+    )
+    with cluster(settings.dask):
+        # No batches and no memory maps: one would delay saving, the other stores pickles.
+        parallel = joblib.Parallel(
+            settings.jobs or (-1 if settings.dask else 1),
+            return_as="generator_unordered",
+            batch_size=1,
+            max_nbytes=None,
+        )
+        results = parallel(calls)
+        try:
+            for result in results:  # noqa: UP028 (closing is done below)
+                yield result
+        finally:
+            with warnings.catch_warnings(action="ignore"):  # joblib's, about the trials cancelled
+                results.close()
+
+
+def _run_trial(
+    number: int,
+    function: Callable[..., Iterable[Row]],
+    dataset: dict[str, Any],
+    trial: Trial,
+    seed: int,
+) -> tuple[int, list[Row]]:
+    # The points of a repeat share their draws, so that they differ only in what is swept.
+    random = np.random.default_rng([seed, trial.repeat, 1])
+    with threadpool_limits(1):  # the order of a sum, and so its rounding, follows the threads
+        found = function(Dataset(**dataset), random, **trial.point)
+        rows: list[Any] = [found] if isinstance(found, Mapping) else list(found)
+    known: Row = {"data": trial.data, **trial.point, "repeat": trial.repeat}
+    return number, [_plain_row(known | dict(row)) for row in rows]
+
+
+def _plain_row(row: Mapping[str, Any]) -> Row:
+    return {key: _plain_value(value) for key, value in row.items()}
+
+
+def _plain_value(given: Any) -> Value:
+    """The value as JSON will give it back, so that a resumed run equals an unbroken one."""
+    value = given.item() if isinstance(given, np.generic) else given
+    if isinstance(value, float):
+        return float(f"{value:.10g}") if np.isfinite(value) else None
+    if not isinstance(value, str | int | None):
+        raise BadInput(f"a point or a result holds strings and numbers, unlike {value!r:.60}")
+    return int(value) if isinstance(value, bool) else value

@@ -1,15 +1,16 @@
-"""What an honest producer discloses beyond her responsive documents."""
+"""What an honest producer discloses beyond the responsive documents."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
-from launch.experiments.dataset import SYNTHETIC, Dataset
+from launch.experiments.data import SYNTHETIC, Dataset
 from launch.experiments.disclosure import measures, strict, towards_positives
 from launch.experiments.experiment import Axis, Experiment, Panel, Plot, Row
 
 
 def grid(data: Dataset, quick: bool) -> Iterator[Row]:
+    """Three sweeps, each of which varies one of documents, dimensions and margin."""
     most, widest = (4000, 32) if data.name == SYNTHETIC else (data.documents, data.dimensions)
     base: Row = {"documents": min(data.documents, 500), "dimensions": data.dimensions, "margin": 0}
     sweeps: dict[str, list[float]] = {
@@ -18,7 +19,8 @@ def grid(data: Dataset, quick: bool) -> Iterator[Row]:
         "margin": [0, 0.25, 0.5, 1, 2, 4],
     }
     for swept, values in sweeps.items():
-        yield from ({"swept": swept, **base, swept: one} for one in values[: 2 if quick else None])
+        for value in values[:2] if quick else values:
+            yield {"swept": swept, **base, swept: value}
 
 
 def trial(
@@ -29,6 +31,7 @@ def trial(
     dimensions: int,
     margin: float,
 ) -> Iterator[Row]:
+    """An honest strict matter, with the classes pushed apart by `margin` standard deviations."""
     data = data.resized(documents, dimensions, random)
     if margin:
         normal = towards_positives(data.features, data.truth)

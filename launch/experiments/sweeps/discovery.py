@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from launch.experiments.dataset import SYNTHETIC, Dataset
-from launch.experiments.disclosure import hiding_a_fifth, measures, strict
+from launch.experiments.data import SYNTHETIC, Dataset
+from launch.experiments.disclosure import hiding_borderline, mask_of, measures, strict
 from launch.experiments.experiment import Axis, Experiment, Panel, Plot, Row, crossed
 from plaintext_ref.discovery import single_party_discovery
 from plaintext_ref.svm import TooThin
@@ -14,16 +14,18 @@ _SINGLE, _HONEST, _HIDING = "single party", "multi-party, honest", "multi-party,
 
 
 def grid(data: Dataset, quick: bool) -> list[Row]:
+    """Each method at each size of the sample."""
     sizes = (20, 40) if quick else (25, 50, 100, 200, 400)
     samples = sorted({min(size, data.documents) for size in sizes})
     return crossed(method=(_SINGLE, _HONEST, _HIDING), sample=samples)
 
 
 def trial(data: Dataset, random: np.random.Generator, method: str, sample: int) -> Iterator[Row]:
+    """What a classifier produces, when it is trained on what the method reveals of a sample."""
     rows = random.permutation(data.documents)[:sample]
     features, truth = data.features[rows], data.truth[rows]
-    if method != _SINGLE:  # the requester learns only from what the protocol shows him
-        claimed = hiding_a_fifth(features, truth) if method == _HIDING else truth
+    if method != _SINGLE:  # the requester learns only from what the protocol discloses
+        claimed = hiding_borderline(features, truth, 0.2) if method == _HIDING else truth
         outcome, received = strict(features, claimed, truth)
         if received is None:
             yield {"outcome": outcome}
@@ -34,8 +36,9 @@ def trial(data: Dataset, random: np.random.Generator, method: str, sample: int) 
     except TooThin:
         yield {"outcome": "undecided"}
         return
-    shown = np.isin(np.arange(data.documents), list(found.produced))
-    shown[rows] |= method != _SINGLE
+    shown = mask_of(found.produced, data.documents)
+    if method != _SINGLE:
+        shown[rows] = True
     outcome = "classified" if found.classifier else found.outcome
     yield {"outcome": outcome, "produced": len(found.produced), **measures(shown, data.truth)}
 

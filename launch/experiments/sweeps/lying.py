@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from launch.experiments.dataset import SYNTHETIC, Dataset
+from launch.experiments.data import SYNTHETIC, Dataset
 from launch.experiments.disclosure import flipped, from_the_boundary, measures, strict
 from launch.experiments.experiment import Axis, Experiment, Panel, Plot, Row, crossed
 
@@ -13,6 +13,7 @@ _MISTAKES = "borderline", "anywhere"
 
 
 def grid(data: Dataset, quick: bool) -> list[Row]:
+    """Each lie with more and more false labels, and each kind of single mistake."""
     rarer = min(data.truth.sum(), (~data.truth).sum())
     counts = [count for count in ((0, 4) if quick else (0, 1, 4, 10, 20)) if count < rarer]
     return [
@@ -25,6 +26,7 @@ def grid(data: Dataset, quick: bool) -> list[Row]:
 def trial(
     data: Dataset, random: np.random.Generator, kind: str, strategy: str, wrong: int
 ) -> Iterator[Row]:
+    """A strict matter in which `wrong` labels, chosen by the strategy, are false."""
     positives, negatives = from_the_boundary(data.features, data.truth)
     candidates = {
         "hide borderline": positives,

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from launch.experiments.dataset import SYNTHETIC, Dataset
+from launch.experiments.data import SYNTHETIC, Dataset
 from launch.experiments.experiment import Axis, Experiment, Panel, Plot, Row, crossed
 from launch.rados.attack import craft_in_the_clear
 from launch.rados.plan import Plan, boosted, rounds_for
@@ -26,6 +26,7 @@ _ACTIVE = 3
 
 
 def grid(data: Dataset, quick: bool) -> list[Row]:
+    """Each private method at each ε, and the two baselines."""
     return [
         *crossed(mechanism=[*_OURS, _OBJECTIVE, _DESCENT], epsilon=[1] if quick else [0.1, 1, 10]),
         *crossed(mechanism=[_PLAIN, _GUESS], epsilon=[None]),
@@ -35,6 +36,7 @@ def grid(data: Dataset, quick: bool) -> list[Row]:
 def trial(
     data: Dataset, random: np.random.Generator, mechanism: str, epsilon: float | None
 ) -> Iterator[Row]:
+    """Train on a random four fifths of the rows, and yield the error on the rest."""
     # Treated as public. A real release must not read its bounds off the data.
     low, high = data.values.min(0), data.values.max(0)
     bounds = list(zip(low, np.where(high > low, high, low + 1), strict=True))
@@ -58,7 +60,7 @@ def trial(
 def _theta(
     mechanism: str, plan: Plan, edges: np.ndarray, random: np.random.Generator
 ) -> np.ndarray:
-    """By the reference, with seeded noise: nothing is released, and a run can be repeated."""
+    """The weights that the reference learns. Its noise is seeded, since nothing is released."""
     terms, z = plan.terms, plan.terms.multiplier
     if mechanism == _PLAIN:
         return logistic.regression(edges / GRID)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from launch.experiments.dataset import Dataset
+from launch.experiments.data import Dataset
 from launch.experiments.experiment import Axis, Experiment, Panel, Plot, Row, crossed
 from launch.rados.evaluation import Learner, evaluate
 
@@ -17,19 +17,21 @@ _LEARNERS: dict[str, Learner] = {
 
 
 def grid(data: Dataset, quick: bool) -> list[Row]:
+    """Each learner, with the paper's rounds and folds."""
     return crossed(learner=_LEARNERS, rounds=[10 if quick else 1000], folds=[2 if quick else 10])
 
 
 def trial(
     data: Dataset, random: np.random.Generator, learner: str, rounds: int, folds: int
 ) -> Iterator[Row]:
+    """The learner's error on each fold of a cross-validation."""
     seed = int(random.integers(2**32))
     found = evaluate(
         data.values, data.truth, rounds=rounds, folds=folds, learner=_LEARNERS[learner], seed=seed
     )
     for fold, error in enumerate(found.fold_errors):
         yield {"fold": fold, "error_percent": error, "majority_percent": found.majority_error}
-    if _LEARNERS[learner] == "prudential":  # the last
+    if _LEARNERS[learner] == "prudential":  # one learner also reports the baseline
         yield {"learner": "guessing", "error_percent": found.majority_error}
 
 

@@ -4,36 +4,36 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from launch.experiments.dataset import SYNTHETIC, Dataset
-from launch.experiments.disclosure import hiding_a_fifth, measures, strict
+from launch.experiments.data import SYNTHETIC, Dataset
+from launch.experiments.disclosure import hiding_borderline, measures, shown_by_ranking, strict
 from launch.experiments.experiment import Axis, Experiment, Panel, Plot, Row, crossed
-from plaintext_ref.audit import rank_until_settled
 from protocol.policies.audit import Audit
 
 
 def grid(data: Dataset, quick: bool) -> list[Row]:
+    """Each policy."""
     return crossed(policy=("audit", "random sampling", "strict", "show everything"))
 
 
 def trial(data: Dataset, random: np.random.Generator, policy: str) -> Iterator[Row]:
-    """`fraction` is the audit's depth, or the share of the unclaimed that is sampled."""
+    """What the policy shows. `fraction` is the audit's depth, or the share that is sampled."""
     features, truth = data.features, data.truth
     if policy == "show everything":
         yield measures(np.ones_like(truth), truth)
         return
-    claimed = hiding_a_fifth(features, truth)
+    claimed = hiding_borderline(features, truth, 0.2)
     if policy == "strict":
         outcome, mask = strict(features, claimed, truth)
         yield {"outcome": outcome, **measures(mask, truth)}
         return
     order = random.permutation(data.documents)
     for fraction in (0.01, 0.05, 0.1, 0.25, 0.5, 0.75):
-        shown, sample = claimed.copy(), Audit(0, fraction).places(int((~claimed).sum()))
+        shown, sample = (
+            claimed.copy(),
+            Audit(sample=0, depth=fraction).places(int((~claimed).sum())),
+        )
         if policy == "audit":
-            ranking = rank_until_settled(
-                features, np.flatnonzero(claimed), np.flatnonzero(truth), sample
-            )
-            shown[list(frozenset[int]().union(*ranking.shown))] = True
+            shown = shown_by_ranking(features, claimed, truth, sample)
             sample = Audit.of({}, data.documents).sample
         shown[order[~shown[order]][:sample]] = True
         yield {"fraction": fraction, **measures(shown, truth)}
@@ -45,7 +45,7 @@ EXPERIMENT = Experiment(
     grid,
     trial,
     Plot(
-        "Recall when the producer hides her most borderline fifth (top left is best)",
+        "Recall when the producer hides the most borderline fifth (top left is best)",
         "policy",
         [
             Panel(

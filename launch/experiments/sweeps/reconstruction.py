@@ -4,18 +4,20 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from launch.experiments.dataset import SYNTHETIC, Dataset
+from launch.experiments.data import SYNTHETIC, Dataset
 from launch.experiments.experiment import Axis, Experiment, Panel, Plot, Row, crossed
 from launch.rados.attack import attack
 from launch.rados.recipe import Recipe
 
 
 def grid(data: Dataset, quick: bool) -> list[Row]:
+    """Ratios of rados to examples, from few to more than enough."""
     ratios = (0.25, 1) if quick else (0.05, 0.2, 0.3, 0.4, 0.5, 0.6, 0.8, 0.9, 1, 1.2)
     return crossed(examples=[min(data.documents, 40 if quick else 150)], ratio=ratios)
 
 
 def trial(data: Dataset, random: np.random.Generator, examples: int, ratio: float) -> Iterator[Row]:
+    """Attack the rados of a sample, and yield how much of the sample is rebuilt."""
     data = data.resized(examples, data.dimensions, random)
     recipe = Recipe(count=max(1, round(ratio * examples)))
     found = attack(data.with_binary_column(), data.truth, recipe, int(random.integers(2**32)))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from launch.experiments.dataset import SYNTHETIC, Dataset
+from launch.experiments.data import SYNTHETIC, Dataset
 from launch.experiments.experiment import Axis, Experiment, Panel, Plot, Row, crossed
 from plaintext_ref.rados import crafting
 from plaintext_ref.rados.loss import sampling_bound, sampling_gap
@@ -14,11 +14,12 @@ _LENGTHS = 0.1, 0.3, 1
 
 
 def grid(data: Dataset, quick: bool) -> list[Row]:
+    """Each length of θ with each number of rados."""
     return crossed(length=_LENGTHS, rados=(10, 100) if quick else (10, 100, 1000, 10_000))
 
 
 def trial(data: Dataset, random: np.random.Generator, length: float, rados: int) -> Iterator[Row]:
-    """θ points along the mean edge, and its length is the root mean square of its margins."""
+    """The gap and its bound. θ points along the mean edge, and its margins have RMS `length`."""
     values = (data.values - data.values.mean(0)) / np.maximum(data.values.std(0), 1e-12)
     edges = crafting.edges(values, data.truth)[
         np.linspace(0, data.documents - 1, _EXAMPLES, dtype=int)
@@ -38,7 +39,7 @@ EXPERIMENT = Experiment(
     Plot(
         f"Estimating the logistic loss of {_EXAMPLES} examples from rados",
         "series",
-        [Panel(_RADOS, _GAP, {"length": one}, f"Margins of about {one}") for one in _LENGTHS],
+        [Panel(_RADOS, _GAP, {"length": size}, f"Margins of about {size}") for size in _LENGTHS],
     ),
     repeats=30,
 )

@@ -6,7 +6,7 @@ import numpy as np
 
 from launch import api
 from launch.engine import Parties
-from launch.experiments.dataset import SYNTHETIC, Dataset
+from launch.experiments.data import SYNTHETIC, Dataset
 from launch.experiments.experiment import Axis, Experiment, Panel, Plot, Row, crossed
 from launch.net.roster import Distance
 from protocol.errors import Undecided
@@ -29,6 +29,7 @@ _QUICK_SIZES = {("certified", 3): (16, 32)}
 
 
 def grid(data: Dataset, quick: bool) -> Iterator[Row]:
+    """Each solver and committee, at sizes that it can afford, over each link."""
     for (solver, parties), sizes in (_QUICK_SIZES if quick else _SIZES).items():
         drawn = data.name == SYNTHETIC
         yield from crossed(
@@ -49,8 +50,10 @@ def trial(
     documents: int,
     link: str,
 ) -> Iterator[Row]:
+    """Play one strict matter on shares, and yield its seconds, rounds and traffic."""
     data = data.resized(documents, dimensions, random)
-    setting = f"{solver}, {parties} parties, {dimensions} feature{'s' * (dimensions > 1)}"
+    features = "1 feature" if dimensions == 1 else f"{dimensions} features"
+    setting = f"{solver}, {parties} parties, {features}"
     engine = Parties(parties, distance=_LINKS[link])
     try:
         result = api.run(data.values, data.truth, solver=solver, forfeit_all=True, engine=engine)

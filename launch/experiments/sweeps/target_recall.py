@@ -4,12 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from launch.bench.recall import hiding
-from launch.experiments.dataset import SYNTHETIC, Dataset
-from launch.experiments.disclosure import measures
+from launch.experiments.data import SYNTHETIC, Dataset
+from launch.experiments.disclosure import (
+    hiding_least_typical,
+    measures,
+    recall_run,
+    shown_by_ranking,
+)
 from launch.experiments.experiment import Axis, Experiment, Panel, Plot, Row, crossed
-from plaintext_ref.audit import rank_until_settled, withheld_at_most
-from plaintext_ref.recall import Run
+from plaintext_ref.audit import withheld_at_most
 from plaintext_ref.recall_bound import confidence_of_attempt
 from protocol.policies.assurance import recall_of
 from protocol.policies.audit import Audit
@@ -20,6 +23,7 @@ _TARGET, _HIDDEN = 80, 20
 
 
 def grid(data: Dataset, quick: bool) -> list[Row]:
+    """Each policy at each target with a fifth hidden, and at each hidden share with one target."""
     targets, shares = ([], [0]) if quick else ([60, 70, 90, 95], [0, 10, 35, 50])
     by_target = crossed(policy=_POLICIES, target=targets, hidden=[_HIDDEN])
     return by_target + crossed(policy=_POLICIES, target=[_TARGET], hidden=[_HIDDEN, *shares])
@@ -28,37 +32,28 @@ def grid(data: Dataset, quick: bool) -> list[Row]:
 def trial(
     data: Dataset, random: np.random.Generator, policy: str, target: int, hidden: int
 ) -> Iterator[Row]:
-    """She hides the least typical. The random sample is the recall policy with no ranking."""
-    truth, everything = data.truth, range(data.documents)
-    claimed = hiding(data.features, truth, hidden / 100)
+    """What a policy shows and proves, when the producer hides the least typical positives."""
+    truth = data.truth
+    claimed = hiding_least_typical(data.features, truth, hidden / 100)
     if policy == "show everything":
         shown, proved = np.ones_like(truth), 1.0
     elif policy == "audit":
         shown, proved = _audit(data, claimed, random)
     else:
-        run = Run(
-            data.features,
-            claimed.tolist(),
-            truth.tolist(),
-            lambda _: random.random(data.documents),
-            target / 100,
-            textless=everything if policy == "random sample" else (),
-            exact=False,
-        )
-        shown, proved = np.isin(everything, list(run.settled)), run.recall_at_least
+        # A random sample is the recall policy with no document that it can rank.
+        textless = range(data.documents) if policy == "random sample" else ()
+        shown, run = recall_run(data.features, claimed, truth, random, target / 100, textless)
+        proved = run.recall_at_least
     yield {"proved_percent": 100 * proved, **measures(shown, truth)}
 
 
 def _audit(
     data: Dataset, claimed: np.ndarray, random: np.random.Generator
 ) -> tuple[np.ndarray, float]:
-    terms, rows = (
-        Audit.of({}, data.documents),
-        (np.flatnonzero(claimed), np.flatnonzero(data.truth)),
-    )
-    features, depth = data.features, terms.places(int((~claimed).sum()))
-    ranked = frozenset[int]().union(*rank_until_settled(features, *rows, depth).shown)
-    shown = np.isin(np.arange(data.documents), list(ranked))
+    """What an audit with the default terms shows, and the recall that it proves."""
+    terms = Audit.of({}, data.documents)
+    depth = terms.places(int((~claimed).sum()))
+    shown = shown_by_ranking(data.features, claimed, data.truth, depth)
     rest = random.permutation(np.flatnonzero(~shown))
     shown[sample := rest[: terms.sample]] = True
     hits = int(data.truth[sample].sum())

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from launch.bench.certified import planted_plane
-from launch.bench.corpora import TABLES
-from launch.bench.figure import Figure, example_data, timed
+from launch.experiments.benchmark import Figure, against, amount, timed
+from launch.experiments.data import TABLES, planted_plane, public_path
 from launch.rados import api
 from launch.rados.recipe import Recipe
 from mpc.keystream import KeyStream, fresh_key
@@ -20,8 +20,7 @@ _RADOS = 1000
 
 
 def crafting_against_product(quick: bool) -> Iterator[Figure]:
-    from threadpoolctl import threadpool_limits
-
+    """Crafting uniform rados on one thread, against a bare matrix product of the same shape."""
     shape = (2_000 if quick else 5_000_000), 17
     edges = np.random.default_rng(0).integers(-GRID, GRID, shape)
     floats, masks = edges.astype(float), np.ones((512, _RADOS))
@@ -42,19 +41,20 @@ def crafting_against_product(quick: bool) -> Iterator[Figure]:
         "Crafting",
         product / ours,
         "times the rate of a bare float64 product",
-        f"{size}, one thread: {ours:.1f} s against {product:.1f} s",
+        f"{size}, one thread: {against(ours, product)}",
         at_least=0.6,
     )
     yield Figure("Memory beyond the data", peak / 2**20, "MiB", size, at_most=1024)
 
 
 def radoboost_against_adaboost(quick: bool) -> Iterator[Figure]:
+    """RadoBoost in the clear, crafting included, against AdaBoost on the examples."""
     from sklearn.ensemble import AdaBoostClassifier
     from sklearn.model_selection import train_test_split
 
     from plaintext_ref.rados.estimator import RadoBoostClassifier
 
-    if path := example_data(TABLES["MAGIC"].file):
+    if path := public_path(TABLES["MAGIC"]):
         name, (values, labels) = "MAGIC", TABLES["MAGIC"].load(path)
     else:
         name, (values, _) = "synthetic data of MAGIC's size", planted_plane(19_020, 10)
@@ -73,13 +73,14 @@ def radoboost_against_adaboost(quick: bool) -> Iterator[Figure]:
         "RadoBoost in the clear",
         seconds[1] / seconds[0],
         "times as fast as scikit-learn's AdaBoost",
-        f"{name}, {rounds:,} rounds, crafting included: {seconds[0]:.2f} s with {errors[0]:.1%} "
-        f"error, against {seconds[1]:.1f} s with {errors[1]:.1%}",
+        f"{name}, {rounds:,} rounds, crafting included: {amount(seconds[0], 's')} with "
+        f"{errors[0]:.1%} error, against {amount(seconds[1], 's')} with {errors[1]:.1%}",
         at_least=150,
     )
 
 
 def secure_boosting(quick: bool) -> Iterator[Figure]:
+    """What one more round of boosting on shares costs."""
     values, labels = planted_plane(4_000, 10)
     owners = [(values[half::2], labels[half::2]) for half in (0, 1)]
     recipe, more = Recipe(20 if quick else _RADOS, mechanism="none"), 2 if quick else 100
@@ -98,7 +99,7 @@ def secure_boosting(quick: bool) -> Iterator[Figure]:
 
 
 def eleven_million_examples(quick: bool) -> Iterator[Figure]:
-    """The size of the paper's largest data set. It needs about 12 GB of memory."""
+    """Training on shares at the size of the paper's largest data set. It needs about 12 GB."""
     random, count, width = np.random.default_rng(0), 4000 if quick else 11_000_000, 28
     normal, owners = random.normal(size=width), []
     for _ in range(4):
@@ -115,3 +116,11 @@ def eleven_million_examples(quick: bool) -> Iterator[Figure]:
         error = np.mean(model.predict(test) != labels)
         detail = f"four owners, on shares: {error:.1%} error, where the true rule has {best:.1%}"
         yield Figure(f"{name} on {count:,} x {width}", seconds, "s", detail)
+
+
+BENCHMARKS = {
+    "crafting": crafting_against_product,
+    "radoboost": radoboost_against_adaboost,
+    "secure-boosting": secure_boosting,
+    "examples": eleven_million_examples,
+}

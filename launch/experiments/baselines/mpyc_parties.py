@@ -1,4 +1,7 @@
-"""The baseline: one secure LP a point, and plain comparisons, among three MPyC parties."""
+"""One secure linear program (LP) a point, and plain comparisons, among three MPyC parties.
+
+Each party is this module, run as a program.
+"""
 
 import asyncio
 import importlib
@@ -14,7 +17,7 @@ from typing import Any
 
 import numpy as np
 
-from launch.bench.figure import require
+from launch.experiments.benchmark import require
 from launch.net.ports import free_ports
 from mpc.ring import spans
 
@@ -55,7 +58,7 @@ def comparisons_a_second(count: int) -> float:
 def _among_parties(job: dict[str, Any], timeout: float) -> tuple[float, list[bool]]:
     """The slowest party's seconds, and the bits that all of them opened."""
     addresses = [f"-P{HOST}:{port}" for port in free_ports(PARTIES, PORTS)]
-    command = [sys.executable, "-P", "-m", "launch.bench.mpyc_baseline", "--no-log", *addresses]
+    command = [sys.executable, "-P", "-m", __name__, "--no-log", *addresses]
     with ExitStack() as stack:
         parties, outputs = [], []
         for index in range(PARTIES):

@@ -21,10 +21,12 @@ BOUND = 2**40
 
 
 def is_negative(x: Any) -> Any:
+    """The function that SPU compiles."""
     return x < 0
 
 
 def measure(protocol: str, count: int, log: Path) -> tuple[float, int | None]:
+    """The seconds of `count` comparisons, and the bytes sent if the log gives them."""
     # Otherwise jax silently narrows the values to 32 bits.
     importlib.import_module("jax").config.update("jax_enable_x64", True)
     spu = importlib.import_module("spu")
@@ -75,6 +77,7 @@ def measure(protocol: str, count: int, log: Path) -> tuple[float, int | None]:
 
 
 def main() -> None:
+    """Print the measurement as one line of JSON."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("protocol", choices=PARTIES)
     parser.add_argument("count", type=int)

@@ -1,0 +1,1 @@
+"""Other people's engines, which the benchmarks run beside ours."""

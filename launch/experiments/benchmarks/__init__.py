@@ -1,0 +1,1 @@
+"""Benchmarks, a subject to a module. Each module names its own in `BENCHMARKS`."""

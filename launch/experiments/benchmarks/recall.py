@@ -1,0 +1,195 @@
+"""The audit and the recall policy on documents: what they find, what they show, what they cost."""
+
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from launch.engine import Parties
+from launch.experiments._bridge import metered
+from launch.experiments.benchmark import DEADLINE, Figure, against, amount, timed
+from launch.experiments.data import COLLECTIONS, PublicCollection, public_path, synthetic_stories
+from launch.experiments.disclosure import (
+    flipped,
+    hiding_at_random,
+    hiding_least_typical,
+    recall_run,
+    shown_by_ranking,
+)
+from launch.local.inputs import MatterInputs
+from mpc.ring import Ring
+from plaintext_ref.audit import least_squares
+from protocol.features.corpus import Corpus
+from protocol.policies import Terms
+from protocol.policies.audit import Audit
+from protocol.policies.recall import Recall
+
+FOUND_AT_LEAST = {
+    "Reuters grain": 95,
+    "Reuters crude": 95,
+    "Spam": 95,
+    "Bannach-Brown": 70,
+    "Nagtegaal": 65,
+}
+"""The percentage of documents hidden at random that the audit's ranking must find."""
+_STORIES = 9_805
+"""As many as Reuters has."""
+
+_Staging = Callable[[Corpus, np.ndarray], tuple[np.ndarray, Terms]]
+"""From the documents and their true labels to the producer's labels and the terms."""
+
+
+def hide_a_fifth(features: Ring, truth: np.ndarray, seed: int | None) -> np.ndarray:
+    """Labels that hide positives at random, or with no seed the least typical by least squares."""
+    if seed is not None:
+        return hiding_at_random(truth, 0.2, np.random.default_rng(seed))
+    order = np.argsort(features[truth] @ least_squares(features[truth], features[~truth]))
+    return flipped(truth, np.flatnonzero(truth)[order[: len(order) // 5]])
+
+
+def ranking_outcome(features: Ring, truth: np.ndarray, seed: int | None) -> tuple[float, float]:
+    """In percent: the hidden documents that the ranking finds, and the negatives that it shows."""
+    claimed = hide_a_fifth(features, truth, seed)
+    depth = Audit(sample=0).places(int((~claimed).sum()))
+    shown = shown_by_ranking(features, claimed, truth, depth)
+    return 100 * shown[truth & ~claimed].mean(), 100 * shown[~truth].mean()
+
+
+def hidden_documents_found(quick: bool) -> Iterator[Figure]:
+    """How much of a hidden fifth the audit's ranking finds in each collection, in the clear."""
+    for name, published, path in _collections(FOUND_AT_LEAST, quick):
+        corpus, truth = published.load(path, Audit.dimensions)
+        outcomes = [ranking_outcome(corpus.features, truth, seed) for seed in range(5)]
+        found, shown = np.mean(outcomes, 0)
+        worst_found, worst_shown = ranking_outcome(corpus.features, truth, None)
+        yield Figure(
+            f"Hidden documents found, {name}",
+            found,
+            "percent",
+            f"with {shown:.1f}% of the negatives shown; if the least typical are hidden, "
+            f"{worst_found:.0f}% with {worst_shown:.1f}%",
+            at_least=FOUND_AT_LEAST.get(name),
+        )
+
+
+def shown_to_prove_recall(quick: bool) -> Iterator[Figure]:
+    """How many non-responsive documents the recall policy shows, by how the producer labels."""
+    names = "Reuters grain", "Bannach-Brown", "Nagtegaal", "Enron bids"
+    for name, published, path in _collections(names, quick):
+        corpus, truth = published.load(path, Recall.dimensions)
+        for conduct, share, at_random in (
+            ("is right", 0, True),
+            ("misses a fifth at random", 0.2, True),
+            ("hides the least typical half", 0.5, False),
+        ):
+            seeds = range(2 if quick else 20)
+            outcomes = [_recall_outcome(corpus, truth, share, at_random, seed) for seed in seeds]
+            shown, recall, batches = np.mean(outcomes, 0)
+            detail = f"true recall {recall:.0f}%, in {batches:.1f} batches"
+            if not share:
+                limit = 100 * (1 - 0.05 ** (1 / (truth.sum() // 4 + 1)))
+                detail += f"; no method can show much under {limit:.1f}%"
+            title = f"{name}, if the producer {conduct}"
+            yield Figure(title, shown, "percent of the others", detail)
+
+
+def audit_against_reading(quick: bool) -> Iterator[Figure]:
+    """An audit on shares with a fifth hidden, against reading and featurising its documents."""
+
+    def staging(corpus: Corpus, truth: np.ndarray) -> tuple[np.ndarray, Terms]:
+        return hide_a_fifth(corpus.features, truth, 0), Audit.of({}, len(truth))
+
+    return _against_reading(quick, staging, Audit.dimensions, "Secure audit", at_most=5)
+
+
+def recall_against_reading(quick: bool) -> Iterator[Figure]:
+    """An honest recall matter on shares, against reading and featurising its documents."""
+    return _against_reading(
+        quick, lambda _, truth: (truth, Recall()), Recall.dimensions, "An honest matter", at_most=6
+    )
+
+
+BENCHMARKS = {
+    "audit": audit_against_reading,
+    "audit-recall": hidden_documents_found,
+    "recall": recall_against_reading,
+    "recall-shown": shown_to_prove_recall,
+}
+
+
+def _recall_outcome(
+    corpus: Corpus, truth: np.ndarray, share: float, at_random: bool, seed: int
+) -> tuple[float, float, int]:
+    """The percentages of the negatives and of the positives that are shown, and the batches."""
+    random = np.random.default_rng(seed)
+    if at_random:
+        claimed = hiding_at_random(truth, share, random)
+    else:
+        claimed = hiding_least_typical(corpus.features, truth, share)
+    shown, run = recall_run(corpus.features, claimed, truth, random, textless=corpus.textless)
+    return 100 * shown[~truth].mean(), 100 * shown[truth].mean(), len(run.steps)
+
+
+@dataclass(frozen=True)
+class _MatterCost:
+    documents: int
+    reading_seconds: float
+    seconds: float
+    rankings: int
+    gibibytes: float
+    """The sum of every role's peak memory."""
+
+
+def _against_reading(
+    quick: bool, staging: _Staging, dimensions: int, title: str, at_most: float
+) -> Iterator[Figure]:
+    def measure(published: PublicCollection, path: Path) -> _MatterCost:
+        reading, (corpus, truth) = timed(lambda: published.load(path, dimensions))
+        claimed, terms = staging(corpus, truth)
+        inputs = MatterInputs.of_corpus(corpus, claimed, truth)
+        result, usage = metered(inputs, terms, Parties(), DEADLINE)
+        assert result.audit
+        memory = sum(usage.peak_memory.values()) / 2**30
+        return _MatterCost(len(truth), reading, result.cost.seconds, result.audit.rankings, memory)
+
+    for name, published, path in _collections(["Reuters grain"], quick):
+        published.load(path, 8)  # so that imports are not counted as reading
+        real = measure(published, path)
+        yield Figure(
+            title,
+            real.seconds / real.reading_seconds,
+            "times reading and featurising",
+            f"{name}, {real.documents:,} documents, {real.rankings} rankings: "
+            f"{against(real.seconds, real.reading_seconds)}",
+            at_most=at_most,
+        )
+    with tempfile.TemporaryDirectory() as folder:
+        sizes = (60, 120) if quick else (_STORIES, 10 * _STORIES)
+        small, large = (measure(*_write_stories(folder, size)) for size in sizes)
+    unit = f"times that of {small.documents:,} synthetic documents"
+    times = " against ".join(
+        f"{amount(cost.seconds, 's')}, {cost.rankings} rankings" for cost in (large, small)
+    )
+    name = f"Time for {large.documents:,}"
+    yield Figure(name, large.seconds / small.seconds, unit, times, at_most=12)
+    memory = f"all roles: {against(large.gibibytes, small.gibibytes, 'GiB')}"
+    yield Figure("Memory", large.gibibytes / small.gibibytes, unit, memory, at_most=12)
+
+
+def _collections(names: Iterable[str], quick: bool) -> Iterator[tuple[str, PublicCollection, Path]]:
+    """Those of these collections that are on this machine, or else synthetic stories."""
+    found = {name: path for name in names if not quick and (path := public_path(COLLECTIONS[name]))}
+    for name, path in found.items():
+        yield name, COLLECTIONS[name], path
+    if not found:
+        with tempfile.TemporaryDirectory() as folder:
+            yield "synthetic stories", *_write_stories(folder, 200 if quick else _STORIES)
+
+
+def _write_stories(folder: str, count: int) -> tuple[PublicCollection, Path]:
+    with (path := Path(folder, f"{count}.csv")).open("w") as file:
+        file.write("text,label\n")
+        file.writelines(f"{story},{int(label)}\n" for story, label in synthetic_stories(count))
+    return PublicCollection(path.name, ("text",), "label"), path

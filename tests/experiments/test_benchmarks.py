@@ -1,0 +1,236 @@
+"""Each benchmark at its tiny size: its counts, its results and its arithmetic, never its speed."""
+
+import importlib.util
+import json
+import math
+import os
+import re
+import sys
+from functools import partial
+
+import pytest
+
+from launch.experiments import benchmarks
+from launch.experiments.data import Dataset, planted_plane, synthetic_stories
+from launch.experiments.disclosure import strict
+from launch.experiments.runner import all_benchmarks
+
+printed = partial(pytest.approx, rel=0.011)
+"""Allows for two numbers that were each rounded to three digits."""
+
+
+@pytest.fixture
+def bench(disclose):
+    """The figures of a quick run, of which only those of an absent baseline may be skipped."""
+    absent = [name for name in ("SPU", "MPyC") if not importlib.util.find_spec(name.lower())]
+    if "DISCLOSE_MP_SPDZ" not in os.environ:
+        absent.append("MP-SPDZ")
+
+    def run(name):
+        ended = disclose("bench", name, "--quick", "--json")
+        assert ended.status == 0
+        figures = json.loads(ended.out)["figures"]
+        for figure in figures:
+            assert figure["benchmark"] == name
+            if figure["value"] is None:
+                assert figure["name"].split()[-1] in absent
+            else:
+                assert 0 < figure["value"] < math.inf
+        return figures
+
+    return run
+
+
+def numbers(figure, unit):
+    """Those of its detail that come before this unit."""
+    found = re.findall(rf"(\d[\d,.]*) ?{unit}(?!\w)", figure["detail"])
+    return [float(number.replace(",", "")) for number in found]
+
+
+def assert_ratio(figure, unit="s", factor=1):
+    first, second = numbers(figure, unit)
+    assert figure["value"] == printed(factor * first / second)
+
+
+def assert_speed_up(figure):
+    ours, baseline = numbers(figure, "s")
+    assert figure["value"] == printed(baseline / ours)
+
+
+@pytest.mark.slow
+def test_comparisons(bench):
+    passive, passive_bytes, _, active, active_bytes, _, slowdown, _, mpyc = bench("comparisons")
+    assert 90 <= passive_bytes["value"] <= 120  # with a set-up that few values share
+    assert 840 <= active_bytes["value"] <= 1200
+    assert_ratio(passive, "a second")
+    assert_ratio(active, "a second")
+    assert_ratio(slowdown)
+    rates = [numbers(figure, "a second")[0] for figure in (active, passive)]
+    assert [256 / seconds for seconds in numbers(slowdown, "s")] == printed(rates)
+    if mpyc["value"] is None:
+        pytest.skip("the rest passed, but MPyC needs the baselines extra")
+    assert_ratio(mpyc, "a second")
+    assert (numbers(mpyc, "a second")[0], numbers(mpyc, "values")) == (rates[1], [4])
+
+
+def test_two_parties(bench):
+    ours, _ = bench("two-parties")
+    assert 1500 < numbers(ours, "bytes each")[0] < 2500
+    assert ours["value"] == printed(256 / numbers(ours, "s")[0])
+
+
+@pytest.mark.long
+def test_classify(bench):
+    canonical, secret = bench("classify")
+    assert_speed_up(canonical)
+    assert_speed_up(secret)
+
+
+def test_solver(bench):
+    [figure] = bench("solver")
+    assert re.search("52 critical points .* against 52 in", figure["detail"])
+    assert_speed_up(figure)
+
+
+@pytest.mark.slow
+def test_committee(bench):
+    active, part, weight, memory = bench("committee")
+    assert_ratio(active)
+    assert_ratio(part)
+    assert_ratio(weight, "µs")
+    assert sum(numbers(part, "s")) == printed(numbers(active, "s")[1])
+    assert 0.05 <= memory["value"] <= 1
+
+
+@pytest.mark.slow
+def test_rounds(bench):
+    [figure] = bench("rounds")
+    data = Dataset.of("planted", *planted_plane(100, 10))
+    assert numbers(figure, "disclosed") == [strict(data.features, data.truth, data.truth)[1].sum()]
+    assert figure["value"] in range(50, figure["at_most"] + 1)
+    assert 1 < numbers(figure, "MB")[0] < 10
+
+
+@pytest.mark.long
+def test_startup(bench):
+    [figure] = bench("startup")
+    assert_ratio(figure)
+
+
+@pytest.mark.long
+def test_oblivious(bench):
+    growth, memory, mpyc = bench("oblivious")
+    small, large = numbers(growth, "GB")
+    assert growth["value"] == printed((large / 16) / (small / 8))
+    assert numbers(growth, "undecided") == [0, 0]
+    assert 0.05 <= memory["value"] <= 1
+    if mpyc["value"] is None:
+        pytest.skip("the rest passed, but MPyC needs the baselines extra")
+    ours, each = numbers(mpyc, "s")
+    assert (ours, numbers(mpyc, "LPs")) == (numbers(growth, "s")[0], [7])
+    assert mpyc["value"] == printed(7 * each / ours)
+
+
+@pytest.mark.slow
+def test_discovery(bench):
+    each, memory = bench("discovery")
+    assert_ratio(each, factor=100 / 200)
+    assert 0.05 <= memory["value"] <= 1
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("name", ["audit", "recall"])
+def test_a_matter_against_reading(bench, name):
+    matter, growth, memory = bench(name)
+    assert_ratio(matter)
+    assert_ratio(growth)
+    assert_ratio(memory, "GiB")
+
+
+def test_audit_recall(bench):
+    [found] = bench("audit-recall")
+    assert 95 <= found["value"] <= 100
+
+
+def test_recall_shown(bench):
+    assert [45 <= figure["value"] <= 80 for figure in bench("recall-shown")] == [True] * 3
+
+
+@pytest.mark.long
+def test_collection(bench):
+    extraction, growth, memory = bench("collection")
+    assert numbers(extraction, "mails") == [100]
+    assert_speed_up(extraction)
+    responsive = sum(label for _, label in synthetic_stories(200))
+    assert f" {responsive} responsive of 200:" in growth["detail"]
+    assert_ratio(growth)
+    assert 0.05 <= memory["value"] <= 2
+
+
+def test_review(bench):
+    deciding, searching = bench("review")
+    for figure in (deciding, searching):
+        assert figure["value"] == printed(1000 * numbers(figure, "s")[0])
+
+
+@pytest.mark.slow
+def test_resume(bench):
+    seconds, sent = bench("resume")
+    assert_ratio(seconds, factor=100)
+    assert_ratio(sent, "MB", factor=100)
+    assert 0.01 <= sent["value"] <= 1
+
+
+def test_crafting(bench):
+    rate, memory = bench("crafting")
+    assert_speed_up(rate)
+    assert 1 <= memory["value"] <= 16
+
+
+def test_radoboost(bench):
+    [figure] = bench("radoboost")
+    assert_speed_up(figure)
+    assert [error < 40 for error in numbers(figure, "%")] == [True, True]
+
+
+@pytest.mark.long
+def test_secure_boosting(bench):
+    [figure] = bench("secure-boosting")
+    assert 20 <= figure["value"] <= 150
+
+
+@pytest.mark.long
+def test_examples(bench):
+    boosted, newton = bench("examples")
+    assert boosted["name"] == "RadoBoost on 4,000 x 28"
+    (boosted_error, best), (newton_error, _) = numbers(boosted, "%"), numbers(newton, "%")
+    assert 10 < best < 17
+    assert best < boosted_error < 49  # one round is hardly better than guessing
+    assert best - 2 < newton_error < best + 10
+
+
+def test_slower_crafting_has_a_lower_figure(monkeypatch):
+    monkeypatch.setattr(
+        "launch.experiments.benchmarks.rados.timed",
+        lambda work: (1 if work.__name__ == "bare" else 4, None),
+    )
+    line = next(all_benchmarks()["crafting"](True)).line(judged=True)
+    assert "0.25 times the rate" in line
+    assert "MISSED" in line
+
+
+def test_an_unknown_benchmark_is_refused_with_the_choices(disclose):
+    ended = disclose("bench", "solver", "slover")
+    assert (ended.status, ended.out) == (2, "")
+    assert "'slover'; choose from comparisons" in ended.err
+
+
+def test_a_new_benchmark_is_one_module(disclose, tmp_path, monkeypatch):
+    (tmp_path / "answer.py").write_text(
+        "from launch.experiments.benchmark import Figure\n"
+        "BENCHMARKS = {'answer': lambda quick: [Figure('It', 42, 'units', 'why', at_most=50)]}\n"
+    )
+    monkeypatch.setattr(benchmarks, "__path__", [*benchmarks.__path__, str(tmp_path)])
+    ended = disclose("bench", "answer")
+    del sys.modules[f"{benchmarks.__name__}.answer"]
+    assert ended.out == "It: 42.00 units (target at most 50: met)\n    why\n"
