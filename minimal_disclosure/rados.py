@@ -1,8 +1,8 @@
 """Learning one linear classifier from several owners' data, with or without privacy."""
 
+from launch.experiments.rado_attack import attack
+from launch.experiments.rado_evaluation import evaluate
 from launch.rados.api import craft, train
-from launch.rados.attack import attack
-from launch.rados.evaluation import evaluate
 from launch.rados.recipe import Recipe
 from launch.rados.stored import Model, Privacy, RadoSet
 from plaintext_ref.rados.estimator import RadoBoostClassifier

@@ -1,4 +1,7 @@
-"""The paper's Algorithm 1, the Critical Points Protocol, with a trusted Trent."""
+"""The paper's Algorithm 1, the Critical Points Protocol, with a trusted Trent.
+
+The paper's Alice is the producer, and its Bob the requester.
+"""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -7,20 +10,18 @@ from plaintext_ref.critical_points import critical_points, leak
 from plaintext_ref.points import PointsLike, RowsLike, as_points, as_rows, select
 from plaintext_ref.separability import Separability, separable
 
-Outcome = Literal["verified", "corrected", "not_separable"]
-
 
 @dataclass(frozen=True)
 class Disclosure:
     """How a run ended. Each set of rows contains the next."""
 
-    outcome: Outcome
+    outcome: Literal["verified", "corrected", "not_separable"]
     disclosed: frozenset[int]
-    """All that Bob received: the paper's M(A₊, S₊)."""
+    """All that the requester received: the paper's M(A₊, S₊)."""
     reviewed: frozenset[int]
-    """The first batch, which Bob labelled. Empty if Alice's report was not separable."""
+    """The first batch, which the requester labelled. Empty if the report was not separable."""
     overturned: frozenset[int]
-    """The reviewed rows on which the court ruled against Alice."""
+    """The reviewed rows on which the court ruled against the producer."""
 
 
 def critical_points_protocol(
@@ -29,12 +30,12 @@ def critical_points_protocol(
     true_positives: RowsLike,
     separable: Separability = separable,
 ) -> Disclosure:
-    """Play the protocol on Alice's report A₊, with Bob and the court answering from S₊.
+    """Play the protocol on the producer's report A₊. The requester and the court answer from S₊.
 
-    If S₊ is separable from the rest, Bob receives all of it whatever Alice reports (Theorem 6).
-    If it is not, there is no guarantee, and the run may not notice.
+    If S₊ is separable from the rest, the requester receives all of it whatever the report
+    (Theorem 6). If it is not, there is no guarantee, and the run may not notice.
     """
-    # Steps 1 and 2: Alice sends the points and her report.
+    # Steps 1 and 2: the producer sends the points and the report.
     s = as_points(points)
     alleged, truth = as_rows(alleged_positives, s), as_rows(true_positives, s)
     everything = frozenset(range(len(s)))
@@ -46,7 +47,7 @@ def critical_points_protocol(
     # Step 5: Trent sends the alleged positives and their critical points.
     reviewed = alleged | critical_points(s, alleged, separable)
 
-    # Steps 6 and 7: Bob labels them, and the court settles disputes.
+    # Steps 6 and 7: the requester labels them, and the court settles disputes.
     positives, negatives = reviewed & truth, reviewed - truth
     overturned = positives ^ alleged
 

@@ -22,8 +22,10 @@ _LARGEST_WEIGHT = 1 << 16
 
 @dataclass(frozen=True)
 class Ranking:
+    """What the ranking of an audit disclosed."""
+
     shown: list[frozenset[int]]
-    """Her alleged positives, and then what each round added."""
+    """The producer's alleged positives, and then what each round added."""
     positives: frozenset[int]
     """By the settled labels."""
 
@@ -96,13 +98,13 @@ def withheld_at_most(population: int, sample: int, hits: int, confidence: float 
 
     It takes the largest total R at which so few hits still had a chance above 1 - confidence.
     """
-    risk = (1 - Fraction(str(confidence))) * math.comb(population, sample)
+    alpha = 1 - Fraction(str(confidence))
 
     def ruled_out(total: int) -> bool:
-        ways = (
+        ways = sum(
             math.comb(total, found) * math.comb(population - total, sample - found)
             for found in range(hits + 1)
         )
-        return sum(ways) <= risk
+        return Fraction(ways, math.comb(population, sample)) <= alpha
 
     return bisect.bisect_left(range(hits + 1, hits + population - sample + 1), True, key=ruled_out)

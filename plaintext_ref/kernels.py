@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from functools import partial
 
 from plaintext_ref.critical_points import critical_points, leak
-from plaintext_ref.nearest_points import Kernel
 from plaintext_ref.points import Point, Points, PointsLike, RowsLike, as_points, dot
 from plaintext_ref.separability import Separability
-from plaintext_ref.svm import kernel_svm
+from plaintext_ref.svm import Kernel, kernel_svm
 
 Gram = Sequence[Sequence[int]]
 """Exact and positive semi-definite. Floats are refused: rounding could make it indefinite."""
@@ -41,6 +40,7 @@ def gaussian(gamma: float) -> Kernel:
 
 
 def gram_matrix(kernel: Kernel, points: PointsLike) -> Gram:
+    """K(x, z) for each pair of the points."""
     s = as_points(points)
     return [[kernel(x, z) for z in s] for x in s]
 
@@ -51,11 +51,13 @@ def separability(kernel: Kernel) -> Separability:
 
 
 def gram_leak(gram: Gram, positives: RowsLike, negatives: RowsLike) -> frozenset[int]:
+    """`leak`, for points that are known only by their Gram matrix."""
     points, kernel = _by_row(gram)
     return leak(points, positives, negatives, separability(kernel))
 
 
 def gram_critical_points(gram: Gram, positives: RowsLike) -> frozenset[int]:
+    """`critical_points`, for points that are known only by their Gram matrix."""
     points, kernel = _by_row(gram)
     return critical_points(points, positives, separability(kernel))
 

@@ -18,12 +18,13 @@ def as_points(points: PointsLike) -> list[Point]:
 
 
 def require_one_dimension(points: Points) -> None:
+    """Raises ValueError unless all the points have the same number of coordinates."""
     if len({len(point) for point in points}) > 1:
         raise ValueError("the points differ in their number of coordinates")
 
 
 def as_rows(rows: RowsLike, points: Sized) -> frozenset[int]:
-    """Read a collection of indices into `points`."""
+    """Read indices into `points`. Raises TypeError for a mask, and ValueError for a stray index."""
     given = list(rows)
     if any(isinstance(row, bool) for row in given):
         raise TypeError("expected row indices, not a mask of booleans")
@@ -34,8 +35,10 @@ def as_rows(rows: RowsLike, points: Sized) -> frozenset[int]:
 
 
 def select(points: Points, rows: Iterable[int]) -> list[Point]:
+    """The points of these rows, in the order of the rows' numbers."""
     return [points[row] for row in sorted(rows)]
 
 
 def dot(left: Iterable[int], right: Iterable[int]) -> int:
+    """The inner product."""
     return sum(map(operator.mul, left, right))

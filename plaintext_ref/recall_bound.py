@@ -1,127 +1,132 @@
 """A bound on the responsive documents that are still unexamined, which holds at any stop.
 
 Suppose that R documents are responsive. A uniform draw from n unexamined ones, when f have been
-found, is a hit (x = 1) with probability p = (R - f) / n, whatever picked the others. So a stake
-that is multiplied by (1 - λx) / (1 - λp) at each draw keeps its mean, for any λ in [0, 1). By
-Ville's inequality, stakes that start at 1 in all ever reach 1 / α with probability at most α. They
-grow with R, so once they reach it, every larger total is ruled out too.
-
-A reviewer who spots only a share s of the responsive documents turns p into s·p.
-
-A document that nobody could judge is a hit, and is not found. That only lowers the stakes. They
-are integers that are rounded down, so every machine gets the same bound, and never too good a one.
+found, is a hit (x = 1) with probability p = s·(R - f) / n, where s is the share that their reviewer
+spots. For each bet λ, the product of (1 - λx) / (1 - λp) over the draws is a martingale of mean 1,
+and so is a mixture of them. By Ville's inequality the mixture ever reaches 1 / α with probability
+at most α. If it does, R is ruled out, and so is every larger total.
 """
 
 import bisect
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
-from itertools import chain
-from typing import NamedTuple
+from typing import Any
 
-Label = bool | None
+from flint import fmpq
 
-BETS = (199, 180, 140, 70)
-"""Each λ, in 200ths. One near 1 wins fastest where nothing is hidden, and loses most on a hit."""
-HOPEFUL = (80, 6, 8, 6)
-"""The first stakes, in percent, if nothing has turned up beyond the producer's own claims."""
-WARY = (10, 30, 35, 25)
-"""Otherwise."""
+from protocol.bounds.recall import HOPEFUL as HOPEFUL  # noqa: F401, RUF100  # moved
+from protocol.bounds.recall import WARY as WARY  # noqa: F401, RUF100  # moved
+from protocol.bounds.recall import Label as Label  # noqa: F401, RUF100  # moved
+from protocol.bounds.recall import Ledger as Ledger  # noqa: F401, RUF100  # moved
 
-_ONE = 1 << 96
+Judgement = bool | None
+"""Whether a document is responsive. None if nobody could judge it."""
 
-
-def confidence_of_attempt(confidence: float, earlier_samples: int) -> Fraction:
-    """What one matter must meet, so that it and all its renewals together meet `confidence`.
-
-    The first to draw a sample spends nine tenths of the chance of error. The k-th after it spends
-    1 / k(k + 1) of the last tenth, and those parts add up to one.
-    """
-    later = earlier_samples * (earlier_samples + 1)
-    return 1 - (1 - Fraction(str(confidence))) * (
-        Fraction(1, 10 * later) if later else Fraction(9, 10)
-    )
-
-
-class Draw(NamedTuple):
-    unexamined: int
-    found: int
-    hit: bool
+BETS = 0.995, 0.9, 0.7, 0.35
+HOPEFUL_MIXTURE = 0.8, 0.06, 0.08, 0.06
+"""The weight of each bet, if no ranking found anything before the first sample."""
+WARY_MIXTURE = 0.1, 0.3, 0.35, 0.25
 
 
 @dataclass
-class Ledger:
-    """What has been examined, in order."""
+class History:
+    """The steps of a matter, and what they prove of its `documents`."""
 
-    unexamined: int
+    documents: int
     confidence: float | Fraction
-    found: int = 0
-    """Settled as responsive, copies and privileged documents included."""
-    draws: list[Draw] = field(default_factory=list)
-    batches: int = 0
-    unjudged: int = 0
-    """Of the draws."""
-    stakes: Sequence[int] = HOPEFUL
     spotted: Fraction = Fraction(1)
-    """The share of the responsive draws that their reviewer recognises."""
+    exact: bool = True
+    """False computes in floats, for the experiments that play thousands of matters."""
+    steps: list[tuple[str, list[Judgement]]] = field(default_factory=list)
+    """Each step's kind and settled labels. Any kind but "claimed" and "sample" is a ranking."""
 
-    def claimed(self, labels: Sequence[Label]) -> None:
-        self.unexamined -= len(labels)
-        self.found += labels.count(True)
+    def unexamined(self) -> int:
+        """n, after all the steps."""
+        return self.documents - sum(len(labels) for _, labels in self.steps)
 
-    def picked(self, labels: Sequence[Label]) -> None:
-        """By any rule at all. The bets may depend on this only before they begin."""
-        self.claimed(labels)
-        if True in labels and not self.batches:
-            self.stakes = WARY
+    def found(self) -> int:
+        """f, after all the steps."""
+        return sum(labels.count(True) for _, labels in self.steps)
 
-    def drew(self, labels: Sequence[Label]) -> None:
-        """Uniformly, in this order."""
-        self.batches += 1
-        self.unjudged += labels.count(None)
-        for label in labels:
-            self.draws.append(Draw(self.unexamined, self.found, label is not False))
-            self.claimed([label])
+    def draws(self) -> Iterator[tuple[int, int, Judgement]]:
+        """n, f and the label, for each sampled document in turn."""
+        n, f = self.documents, 0
+        for kind, labels in self.steps:
+            for label in labels:
+                if kind == "sample":
+                    yield n, f, label
+                n, f = n - 1, f + (label is True)
+
+    def mixture(self) -> tuple[float, ...]:
+        """The weight of each bet. It depends only on what came before the first sample."""
+        for kind, labels in self.steps:
+            if kind == "sample":
+                break
+            if kind != "claimed" and True in labels:
+                return WARY_MIXTURE
+        return HOPEFUL_MIXTURE
+
+    def rules_out(self, total: int, draws: Iterable[tuple[int, int, Judgement]]) -> Iterator[bool]:
+        """After each of the draws, whether the martingale for R = `total` is at 1 / α or above."""
+        number: Callable[[Any], Any] = _rational if self.exact else float
+        alpha, s = 1 - number(self.confidence), number(self.spotted)
+        bets, capitals = [*map(number, BETS)], [*map(number, self.mixture())]
+        for n, f, label in draws:
+            x = 0 if label is False else 1  # a document that nobody could judge is a hit
+            p = s * min(total - f, n) / n
+            for i, bet in enumerate(bets):
+                capitals[i] *= (1 - bet * x) / (1 - bet * p)
+            yield alpha * sum(capitals) >= 1
 
     def missed_at_most(self) -> int:
-        def proved(missed: int) -> bool:
-            return any(self._reached(missed, self.draws))
-
-        return bisect.bisect_left(range(self.unexamined), True, key=proved)
+        """The most responsive documents that can be among the unexamined."""
+        draws, f = list(self.draws()), self.found()
+        totals = range(f + 1, f + 1 + self.unexamined())
+        return bisect.bisect_left(totals, True, key=lambda total: any(self.rules_out(total, draws)))
 
     def draws_to_prove(self, missed: int) -> int:
-        """How many more it takes to show that no more are missed, if none of them is a hit."""
-        misses = (Draw(left, self.found, False) for left in range(self.unexamined, missed, -1))
-        for count, reached in enumerate(self._reached(missed, chain(self.draws, misses)), 1):
-            if reached:
-                return max(0, count - len(self.draws))
-        return max(0, self.unexamined - missed)
+        """The fewest further draws after which, with no hit among them, at most `missed` are."""
+        n, f, past = self.unexamined(), self.found(), list(self.draws())
+        enough = max(n - missed, 0)  # after so many, no more than `missed` are even left
+
+        def with_clean_draws() -> Iterator[tuple[int, int, Judgement]]:
+            yield from past
+            for more in range(enough):
+                yield n - more, f, False
+
+        for count, is_ruled_out in enumerate(self.rules_out(f + missed + 1, with_clean_draws()), 1):
+            if is_ruled_out:
+                return max(count - len(past), 0)
+        return enough
 
     def is_hopeless(self, missed: int) -> bool:
-        """Whether so many draws cannot be judged that only showing nearly all would prove it."""
-        drawn = len(self.draws)
-        return self.unjudged >= 5 and self.unjudged * self.unexamined > 2 * (missed + 1) * drawn
+        """Whether five or more unjudged draws point to over 2·(missed + 1) more in the rest."""
+        labels = [label for _, _, label in self.draws()]
+        if labels.count(None) < 5:
+            return False
+        return Fraction(labels.count(None), len(labels)) * self.unexamined() > 2 * (missed + 1)
 
-    def _reached(self, missed: int, draws: Iterable[Draw]) -> Iterator[bool]:
-        """After each draw, whether the stakes against one more missed document have won."""
-        total = self.found + missed + 1
-        goal = math.ceil(_ONE / (1 - Fraction(str(self.confidence))))
-        stakes = [_ONE * part // 100 for part in self.stakes]
-        for unexamined, found, hit in draws:
-            left = min(total - found, unexamined) * self.spotted.numerator
-            n = unexamined * self.spotted.denominator
-            stakes = [
-                stake * (200 - bet * hit) * n // (200 * n - bet * left)
-                for stake, bet in zip(stakes, BETS, strict=True)
-            ]
-            yield sum(stakes) >= goal
+
+def confidence_of_attempt(confidence: float, earlier_samples: int) -> Fraction:
+    """1 - α_k for a matter that renews k others which drew a sample. The α_k add up to α."""
+    alpha, k = 1 - Fraction(str(confidence)), earlier_samples
+    share = Fraction(9, 10) if k == 0 else (Fraction(1, k) - Fraction(1, k + 1)) / 10
+    return 1 - share * alpha
 
 
 def may_be_missed(delivered: int, withheld: int, target: float) -> int:
-    """The most that leave recall at the target, beside those that are known to be withheld.
+    """The largest u with delivered / (delivered + withheld + u) >= target.
 
-    If those alone rule the target out, it is still proved of the other documents.
+    If there is none, the withheld documents are left out of the count.
     """
-    allowed = math.floor(delivered * (1 / Fraction(str(target)) - 1))
-    return allowed - withheld if withheld <= allowed else allowed
+    most_responsive = math.floor(delivered / Fraction(str(target)))
+    if delivered + withheld > most_responsive:
+        return most_responsive - delivered
+    return most_responsive - delivered - withheld
+
+
+def _rational(value: float | Fraction) -> fmpq:
+    """As it is written. On long numbers, FLINT's fractions are far quicker than Python's."""
+    return fmpq(*Fraction(str(value)).as_integer_ratio())

@@ -11,18 +11,20 @@ from launch.rados.recipe import Recipe
 from launch.rados.stored import Class, Model, Privacy, RadoSet
 from launch.result import Cost
 from mpc.ring import Ring
+from mpc.ring import Floats
 from protocol.errors import BadInput
 from protocol.rados import boosting
 from protocol.rados.boosting import WeakLearner, synthetic_rados
 from protocol.rados.newton import Newton
-from protocol.rados.scaling import GRID, Floats, Scaling
-from protocol.rados.terms import BY_MOMENTS, Mechanism, Pooling
+from protocol.rados.terms import BY_MOMENTS, GRID, Mechanism, Pooling, Scaling
 
 MAX_ROUNDS = 10_000
 
 
 @dataclass(frozen=True)
-class Plan:
+class PoolingPlan:
+    """All that is public about a pooling."""
+
     terms: Pooling
     scaling: Scaling
     privacy: Privacy
@@ -39,7 +41,11 @@ class Plan:
         rounds: int | None,
         temper: bool = True,
     ) -> Self:
-        """With bounds and no sensitive column, only the width of the pooled `values` counts."""
+        """The plan for owners with so many `rows`: of a model, or of rados if `rounds` is None.
+
+        With bounds and no sensitive column, only the width of the pooled `values` counts. Raises
+        BadInput if the recipe cannot make that.
+        """
         recipe = recipe.making("model" if rounds else "rados")
         if rounds is None and recipe.mechanism == "noisy-newton":
             raise BadInput("noisy-newton makes a model and no rados, so use `train`")
@@ -50,6 +56,7 @@ class Plan:
         )
 
     def rados(self, result: Ring, cost: Cost | None, seed: int | None = None) -> RadoSet:
+        """The rados in what the receiver got. `seed` fixes synthetic ones."""
         terms, rados = self.terms, result / GRID
         if terms.mechanism == "noisy-moments":  # only post-processing, so any generator will do
             size = terms.dimensions, sum(terms.rows), terms.multiplier, terms.count
@@ -57,6 +64,7 @@ class Plan:
         return RadoSet(rados.tolist(), privacy=self.privacy, cost=cost, **self._about)
 
     def model(self, result: Ring, cost: Cost | None, seed: int | None = None) -> Model:
+        """The model that follows from what the receiver got. `seed` fixes synthetic rados."""
         assert self.rounds
         if self.terms.mechanism == "noisy-moments" and not self.terms.rounds:
             return replace(boosted(self.rados(result, cost, seed), self.rounds), cost=cost)
@@ -76,26 +84,30 @@ class Plan:
 
 
 def tempering(terms: Pooling) -> Pooling:
+    """The same terms, but that the committee tempers the rados before it boosts."""
     return replace(terms, tempered=True, doubt=boosting.doubt_for(terms.count))
 
 
 def boosted(
     made: RadoSet, rounds: int, temper: bool = True, weak_learner: WeakLearner | None = None
 ) -> Model:
-    """In the clear. Synthetic rados are tempered already."""
+    """The model of rados at hand, boosted in the clear. Synthetic rados are tempered already."""
     rados, doubt = np.array(made.rados), 0.0
     if temper and made.privacy.mechanism != "noisy-moments":
         rados, doubt = boosting.tempered(rados, made.examples), boosting.doubt_for(len(rados))
     theta = boosting.radoboost(rados, rounds, doubt, weak_learner).tolist()
-    about: dict[str, Any] = {
-        "scaling": made.scaling,
-        "examples": made.examples,
-        "classes": made.classes,
-    }
-    return Model(theta, rounds, privacy=_of_a_model(made.privacy), **about)
+    return Model(
+        theta,
+        rounds,
+        privacy=_of_a_model(made.privacy),
+        scaling=made.scaling,
+        examples=made.examples,
+        classes=made.classes,
+    )
 
 
 def rounds_for(mechanism: Mechanism | None, rounds: int | None, steps: int = 0) -> int:
+    """The rounds of boosting, or the steps of noisy Newton. Raises BadInput if they do not fit."""
     if mechanism == "noisy-newton":
         if rounds is not None:
             raise BadInput("noisy-newton does no boosting: it takes steps, and no rounds")
@@ -105,6 +117,7 @@ def rounds_for(mechanism: Mechanism | None, rounds: int | None, steps: int = 0) 
 
 
 def checked_rounds(rounds: int) -> int:
+    """`rounds` as an int. Raises BadInput if it is out of range."""
     if not isinstance(rounds, Integral) or not 1 <= int(rounds) <= MAX_ROUNDS:
         raise BadInput(f"boosting takes 1 to {MAX_ROUNDS:,} rounds, not {rounds}")
     return int(rounds)
@@ -115,3 +128,7 @@ def _of_a_model(privacy: Privacy) -> Privacy:
         return privacy
     reason = "not private: the feature-wise guarantee covers one column, and a model uses all"
     return Privacy("feature-wise", None, None, reason)
+
+
+# ruff: noqa: E402  # moved
+from launch.rados.plan import PoolingPlan as Plan  # noqa: F401, RUF100  # moved

@@ -4,19 +4,19 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
-from typing import Literal, Self, get_args
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from launch.rados.bounds import lows_and_highs
+from launch.frames import require_same_names
 from launch.rados.stored import Class, Privacy
+from mpc.ring import Floats
 from protocol.bounds import privacy as accounting
 from protocol.errors import BadInput
 from protocol.features.corpus import checked_names
 from protocol.rados.pooling import MAX_CANDIDATES
-from protocol.rados.scaling import Floats, Scaling
-from protocol.rados.terms import BY_MOMENTS, Mechanism, Pooling, Window
+from protocol.rados.terms import BY_MOMENTS, Mechanism, Pooling, Scaling, Window
 
 MAX_RADOS = 20_000
 MAX_RADO_CELLS = 1 << 22
@@ -33,6 +33,10 @@ UNCHOSEN = (
     'Recipe(mechanism="none")'
 )
 
+_BOUNDS_FORMS = (
+    "give {name: (low, high)}, a list with a (low, high) for each, or a tuple (lows, highs)"
+)
+
 
 def mechanism_for(made: Made, named: Mechanism | None, epsilon: float | None) -> Mechanism:
     """The one that is named; else the best for what is made, or "none" if there is no epsilon."""
@@ -41,7 +45,10 @@ def mechanism_for(made: Made, named: Mechanism | None, epsilon: float | None) ->
 
 @dataclass(frozen=True)
 class Recipe:
-    """How rados are made."""
+    """How rados or a model are made, and with what privacy.
+
+    Raises BadInput if a setting is out of range, or does not fit the others.
+    """
 
     count: int | None = None
     """By default, half the examples and at most 1,000."""
@@ -85,13 +92,13 @@ class Recipe:
         if self.steps not in range(1, MAX_STEPS + 1):
             raise BadInput(f"Newton's method takes 1 to {MAX_STEPS} steps, not {self.steps}")
         if self.classes is not None:
-            plain = (one.item() if isinstance(one, np.generic) else one for one in self.classes)
+            plain = (name.item() if isinstance(name, np.generic) else name for name in self.classes)
             object.__setattr__(self, "classes", tuple(plain))
         if self.classes is not None and not len(self.classes) == len(set(self.classes)) == 2:
             raise BadInput("the classes are two labels: the negative one, and then the positive")
 
     def making(self, made: Made) -> Self:
-        """With its mechanism named. Raises BadInput if the other settings do not fit that."""
+        """The recipe with its mechanism named. Raises BadInput if its settings do not fit that."""
         return replace(self, mechanism=mechanism_for(made, self.mechanism, self.epsilon))
 
     def require_bounds(self) -> None:
@@ -103,7 +110,10 @@ class Recipe:
             )
 
     def scaling(self, values: Floats) -> Scaling:
-        """For the pooled examples."""
+        """The scaling for the pooled examples: by the bounds, or else by their own statistics.
+
+        Raises BadInput if the bounds or the sensitive column do not fit the examples.
+        """
         columns = checked_names(self.columns, values.shape[1], "columns")
         if self.bounds is None:
             centres, scales = values.mean(0), values.std(0)
@@ -111,7 +121,7 @@ class Recipe:
             constant = (np.ptp(values, axis=0) == 0) | (scales == 0)
             centres[constant], scales[constant] = values[0, constant], 1
         else:
-            low, high = lows_and_highs(self.bounds, columns)
+            low, high = _lows_and_highs(self.bounds, columns)
             centres, scales = (low + high) / 2, np.maximum((high - low) / 2, math.ulp(0))
         sensitive = self._sensitive_column(values, columns)
         if sensitive is not None:  # its statistics are what must not show
@@ -123,7 +133,11 @@ class Recipe:
         return Scaling(*shifts, unit, sensitive, self.intercept and not unit)
 
     def terms(self, rows: Sequence[int], scaling: Scaling, rounds: int) -> tuple[Pooling, Privacy]:
-        """For a recipe whose mechanism is named. `rows` has each owner's number of examples."""
+        """The terms of the pooling and its privacy, for a recipe whose mechanism is named.
+
+        `rows` has each owner's number of examples, and `rounds` are those of boosting on shares.
+        Raises BadInput if so many rados cannot be made.
+        """
         assert self.mechanism
         examples = sum(rows)
         count = max(1, min(1000, examples // 2)) if self.count is None else self.count
@@ -178,3 +192,54 @@ def _window(examples: int, epsilon: float, count: int, column: int) -> Window:
     if (count + 100) / acceptance > MAX_CANDIDATES / 4:
         raise BadInput(f"the window accepts only {acceptance:.2g} of rados; raise epsilon")
     return Window(column, low, high)
+
+
+def _lows_and_highs(bounds: Any, columns: list[str]) -> Floats:
+    """Public bounds, in any form that people write them, as a row of lows and a row of highs."""
+    try:
+        readings = _readings(bounds, columns)
+    except BadInput:
+        raise
+    except (TypeError, ValueError):
+        readings = []
+    sound = [
+        table
+        for table in readings
+        if table.shape == (2, len(columns))
+        and np.abs(table).max() < 1e300
+        and (table[0] < table[1]).all()
+    ]
+    if not sound:
+        raise BadInput(
+            f"{len(columns)} features need finite bounds with low < high: {_BOUNDS_FORMS}"
+        )
+    if not np.array_equal(sound[0], sound[-1]):
+        raise BadInput(
+            "these bounds could be two pairs, or (lows, highs); give {name: (low, high)}"
+        )
+    return sound[0]
+
+
+def _readings(bounds: Any, columns: list[str]) -> list[Floats]:
+    """Each way to read the bounds. Only two features leave a doubt."""
+    if hasattr(bounds, "columns"):  # a DataFrame, with the features either way round
+        bounds = bounds.T if set(map(str, bounds.index)) == set(columns) else bounds
+    if isinstance(bounds, Mapping) or hasattr(bounds, "iloc"):
+        return [_by_name(bounds, columns).T]
+    if isinstance(bounds, tuple | list) and len(bounds) == 2:
+        if all(isinstance(side, Mapping) or hasattr(side, "iloc") for side in bounds):
+            return [np.array([_by_name(side, columns) for side in bounds])]
+        if any(np.ndim(side) == 0 for side in bounds):
+            return [np.array([np.broadcast_to(side, len(columns)) for side in bounds], float)]
+    table = np.array(bounds, float)
+    if isinstance(bounds, list) and all(isinstance(pair, tuple) for pair in bounds):
+        return [table.T]
+    if isinstance(bounds, np.ndarray) and table.shape != (2, 2):
+        return [table.reshape(2, 1) if table.shape == (2,) else table.T]
+    return [table.T, table]
+
+
+def _by_name(named: Any, columns: list[str]) -> Floats:
+    require_same_names([str(name) for name, _ in named.items()], columns, "the bounds")
+    found = {str(name): value for name, value in named.items()}
+    return np.array([found[name] for name in columns], float)

@@ -16,8 +16,7 @@ from protocol.errors import BadInput
 from protocol.features.corpus import checked_names, checked_values
 from protocol.limits import MAX_EXAMPLES
 from protocol.rados.pooling import MAX_RADO
-from protocol.rados.scaling import GRID, Scaling
-from protocol.rados.terms import Mechanism
+from protocol.rados.terms import GRID, Mechanism, Scaling
 
 FORMAT = 2
 """It adds `classes`, `scaling.intercept` and a mechanism to format 1."""
@@ -27,6 +26,8 @@ Class = bool | int | float | str
 
 
 class Privacy(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """The guarantee that holds of a result. ε and δ are None if there is none."""
+
     mechanism: Mechanism
     epsilon: float | None
     delta: float | None
@@ -40,6 +41,7 @@ class Privacy(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 def guarantee(epsilon: float, delta: float) -> str:
+    """ε and δ in words, rounded up."""
     return f"epsilon {_rounded_up(epsilon, 6)}, delta {_rounded_up(delta, 3)}"
 
 
@@ -73,12 +75,16 @@ class _Stored(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind"):
         return [*self.scaling.columns, "(intercept)"][: self.scaling.dimensions]
 
     def save(self, path: Path | str) -> None:
-        """Never replaces a file. The cost stays out: no guarantee covers how long noise took."""
+        """Writes a new file, and raises BadInput rather than replace one.
+
+        The cost stays out, because no guarantee covers how long the noise took to draw.
+        """
         saved = msgspec.structs.replace(self, format=FORMAT, cost=None)
         write_new_file(Path(path), msgspec.json.encode(saved) + b"\n")
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
+        """Reads a saved file. Raises BadInput if it is damaged, too new or of another kind."""
         data, kind = read_file(Path(path), _MAX_BYTES), cls.__struct_config__.tag
         try:
             parsed: Any = json.loads(data)  # which, unlike msgspec, takes any Unicode encoding
@@ -95,6 +101,8 @@ class _Stored(msgspec.Struct, frozen=True, kw_only=True, tag_field="kind"):
 
 
 class RadoSet(_Stored, frozen=True, tag="rados"):
+    """Rados, with the scaling of their examples and their privacy."""
+
     rados: list[list[float]]
     """In the units of the scaled features."""
 
@@ -105,10 +113,13 @@ class RadoSet(_Stored, frozen=True, tag="rados"):
             raise ValueError(f"each entry of a rado must be a number within ±{MAX_RADO // GRID}")
 
     def to_frame(self) -> Any:
+        """A pandas DataFrame with a row for each rado."""
         return frame(self.rados, columns=self._names)
 
 
 class Model(_Stored, frozen=True, tag="model"):
+    """A linear classifier, with the scaling of its features and its privacy."""
+
     theta: list[float]
     rounds: int
 
@@ -117,9 +128,10 @@ class Model(_Stored, frozen=True, tag="model"):
             raise ValueError(f"theta must hold {self.scaling.dimensions} finite numbers")
 
     def decision_function(self, features: ArrayLike) -> NDArray[np.float64]:
-        """Above 0 for the positive class. Features are in their own units.
+        """A score for each row, above 0 for the positive class. Features are in their own units.
 
-        A DataFrame is read by name, if the model has names, and else in the model's order.
+        A DataFrame is read by name, if the model has names, and else in the model's order. Raises
+        BadInput if the columns are not the model's.
         """
         columns = list(self.scaling.columns)
         is_named = columns != checked_names(None, len(columns), "columns")
@@ -134,5 +146,5 @@ class Model(_Stored, frozen=True, tag="model"):
         return np.array(self.classes)[(self.decision_function(features) > 0).astype(int)]
 
     def to_frame(self) -> Any:
-        """The weight of each scaled feature."""
+        """A pandas DataFrame with the weight of each scaled feature."""
         return frame({"weight": self.theta}, index=self._names)

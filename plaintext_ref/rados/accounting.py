@@ -1,82 +1,72 @@
-"""How much noise a guarantee needs, and what the feature-wise window guarantees."""
+"""What Gaussian noise guarantees, and what the feature-wise window does, from the definitions.
+
+The conversion from zCDP is Corollary 13 of Canonne, Kamath and Steinke, "The Discrete Gaussian for
+Differential Privacy" (2020). Every function raises ValueError for an argument out of its range.
+"""
 
 import math
-import sys
 from collections.abc import Iterable
-from functools import cache
-from typing import NamedTuple
+from decimal import Decimal
+from fractions import Fraction
 
 from plaintext_ref.rados import checks
 
-_LEAST_MULTIPLIER, _GREATEST_MULTIPLIER = 2.0**-6, 2.0**24
-_SLACK = 1e-9
 
-
-class Window(NamedTuple):
-    """low <= K <= high, which a uniform rado meets with probability `acceptance`."""
-
-    low: int
-    high: int
-    acceptance: float
-
-
-@cache
-def noise_multiplier(epsilon: float, delta: float) -> float:
-    """z such that Gaussian noise of deviation Δ·z is (ε, δ)-DP, by way of zCDP."""
-    checks.require_positive("epsilon", epsilon)
-    checks.require_positive("delta", delta)
-    if delta >= 1:
-        raise ValueError(f"delta must be below 1, not {delta}")
-    too_little, enough = _LEAST_MULTIPLIER, _GREATEST_MULTIPLIER
-    if epsilon_spent(enough, delta) > epsilon:
-        raise ValueError(f"epsilon {epsilon} is too small at delta {delta}: the noise overflows")
-    while enough > too_little * (1 + _SLACK):
-        middle = math.sqrt(too_little * enough)
-        if epsilon_spent(middle, delta) <= epsilon:
-            enough = middle
-        else:
-            too_little = middle
-    return enough * (1 + _SLACK)  # so that Δ·z is still enough after its own rounding
-
-
-def feature_window(rows: int, epsilon: float) -> Window:
-    """The window on K = π_f + m - m₊, which is Binomial(m, ½). Here ε is per rado."""
-    from scipy.stats import binom
-
-    checks.require_count("the number of examples", rows)
-    checks.require_positive("epsilon", epsilon)
-    odds = math.exp(-epsilon / 2)
-    low = max(1, math.ceil(odds / (1 + odds) * (rows + 1)))  # β is positive even if it underflows
-    if low > rows - low:
-        raise ValueError(f"the acceptance window is empty for {rows} examples at epsilon {epsilon}")
-    return Window(low, int(rows) - low, float(1 - 2 * binom.cdf(low - 1, rows, 0.5)))
-
-
-def feature_wise_guarantee(rows: int, epsilon: float, count: int) -> tuple[float, float]:
-    """(ε, δ) for `count` accepted rados. It covers the sensitive column alone.
-
-    δ is the chance that some rado lands on the end of the window that a neighbour cannot reach.
-    """
-    from scipy.stats import binom
-
-    checks.require_count("the number of rados", count)
-    window = feature_window(rows, epsilon)
-    if window.low == window.high:
-        return count * epsilon / 2, 1.0
-    at_the_end = binom.pmf(window.low, rows, 0.5) / window.acceptance
-    delta = -math.expm1(count * math.log1p(-at_the_end))
-    return count * epsilon / 2, max(delta, sys.float_info.min)  # 0 would claim pure DP
+def gaussian_masses(scale: float) -> dict[int, float]:
+    """P(k) of the discrete Gaussian, for each k within ten deviations of zero."""
+    checks.require_positive("the scale of the noise", scale)
+    reach = math.ceil(10 * scale)
+    masses = {k: math.exp(-(k**2) / (2 * scale**2)) for k in range(-reach, reach + 1)}
+    total = sum(masses.values())
+    return {k: mass / total for k, mass in masses.items()}
 
 
 def total_epsilon(multipliers: Iterable[float], delta: float) -> float:
-    """Of several releases on the same data. Under zCDP, their values of 1/z² add up."""
-    return epsilon_spent(sum(z**-2 for z in multipliers) ** -0.5, delta)
+    """ε, at this δ, of releases whose noise is z times their sensitivity, for each z."""
+    from scipy.optimize import minimize_scalar
+
+    rho = sum(1 / (2 * z**2) for z in multipliers)
+
+    def epsilon_at(log_excess: float) -> float:
+        alpha = 1 + math.exp(log_excess)  # the order of the Rényi divergence
+        penalty = (math.log(1 / delta) - math.log(alpha)) / (alpha - 1)
+        return alpha * rho + penalty + math.log(1 - 1 / alpha)
+
+    return max(0.0, float(minimize_scalar(epsilon_at, bounds=(-15, 30)).fun))
 
 
-def epsilon_spent(multiplier: float, delta: float) -> float:
-    from opendp import combinators, domains, measurements, metrics, mod
+def noise_multiplier(epsilon: float, delta: float) -> float:
+    """The z at which one release spends exactly ε."""
+    from scipy.optimize import brentq
 
-    mod.enable_features("contrib")
-    space = domains.atom_domain(T=float, nan=False), metrics.absolute_distance(T=float)
-    gaussian = measurements.make_gaussian(*space, scale=multiplier)
-    return float(combinators.make_zCDP_to_approxDP(gaussian).map(1.0).epsilon(float(delta)))
+    checks.require_positive("epsilon", epsilon)
+    if not 0 < delta < 1:
+        raise ValueError(f"delta must be above 0 and below 1, not {delta}")
+    return float(brentq(lambda z: total_epsilon([z], delta) - epsilon, 1e-3, 1e9))
+
+
+def feature_window(examples: int, epsilon: float) -> list[int]:
+    """The values of K = π_f + m - m₊ at which a rado is kept, for an ε of each rado.
+
+    They lie at least β(m + 1) from both 0 and m, where β = 1 / (1 + exp(ε/2)).
+    """
+    checks.require_positive("epsilon", epsilon)
+    margin = (examples + 1) / (1 + Decimal(epsilon / 2).exp())
+    window = [k for k in range(examples + 1) if margin <= k and margin <= examples - k]
+    if not window:
+        raise ValueError(f"the window is empty for {examples} examples at epsilon {epsilon}")
+    return window
+
+
+def acceptance(examples: int, epsilon: float) -> Fraction:
+    """The chance that a uniform rado is kept. K is Binomial(m, ½)."""
+    kept = sum(math.comb(examples, k) for k in feature_window(examples, epsilon))
+    return Fraction(kept, 2**examples)
+
+
+def feature_wise_guarantee(examples: int, epsilon: float, count: int) -> tuple[float, Fraction]:
+    """(ε, δ) of `count` kept rados. δ is the chance that some K is the lowest of its window."""
+    checks.require_count("the number of rados", count)
+    lowest = feature_window(examples, epsilon)[0]
+    at_the_end = Fraction(math.comb(examples, lowest), 2**examples) / acceptance(examples, epsilon)
+    return count * epsilon / 2, 1 - (1 - at_the_end) ** count

@@ -1,25 +1,19 @@
-"""RadoBoost, and the single-feature learner that it shares with AdaBoost."""
+"""RadoBoost, the single-feature learner that it shares with AdaBoost, and rados to give it."""
 
 import math
-import operator
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from plaintext_ref.rados import checks
-from plaintext_ref.rados.threads import one_blas_thread
+from protocol.rados.boosting import WeakLearner as WeakLearner  # noqa: F401, RUF100  # moved
 
 MAX_EDGE = 0.8
-_TILE_ITERATES, _TILE_EXAMPLES = 64, 1024  # a tile of scores stays in the cache
 
 Reweighting = Callable[[float, np.ndarray], np.ndarray]
 """From r and the chosen column, scaled into [-1, 1], to a factor for each weight."""
-
-WeakLearner = Callable[[np.ndarray], SupportsIndex]
-"""From each feature's signed edge r, to the number of the feature to step along."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,17 +33,35 @@ class Boosted:
 
 
 def tempered(rados: ArrayLike, examples: int) -> np.ndarray:
-    """Rados with the same spread, about a mean that is √m times nearer to zero.
+    """π_j - π_(j-1) + π_j / c for each j, cyclically, where c is a power of two near √m."""
+    pi, c = checks.as_floats("rados", rados), 2 ** max(1, examples.bit_length() // 2)
+    return np.array([pi[j] - pi[j - 1] + pi[j] / c for j in range(len(pi))])
 
-    Uniform rados lie about √m deviations from zero, so nearly any θ fits them all, and boosting
-    learns little but their mean. On these, the least loss is near that of least squares.
+
+def synthetic_rados(
+    sums: np.ndarray,
+    products: np.ndarray,
+    examples: int,
+    z: float,
+    count: int,
+    random: np.random.Generator,
+) -> np.ndarray:
+    """s/(2m) ± ½·(M/m)^½·g, in pairs that share a standard normal g, from noisy s and M.
+
+    M first loses its negative eigenvalues, and gains a ridge of 2z√d.
     """
-    table = checks.as_floats("rados", rados)
-    return table - np.roll(table, 1, 0) + table / 2 ** max(1, examples.bit_length() // 2)
+    d = len(sums)
+    root = np.zeros((d, d))
+    values, vectors = np.linalg.eigh(products)
+    for value, vector in zip(values, vectors.T, strict=True):
+        repaired = max(value, 0) + 2 * z * math.sqrt(d)
+        root += math.sqrt(repaired / examples) * np.outer(vector, vector)
+    g = random.standard_normal(((count + 1) // 2, d))
+    return sums / (2 * examples) + np.vstack([g, -g])[:count] @ root / 2
 
 
 def doubt_for(count: int) -> float:
-    """For so many tempered rados. Few show their spread poorly, so a small edge is luck."""
+    """The `doubt` that goes with so many tempered rados."""
     return min(0.5, 32 / count)
 
 
@@ -58,37 +70,15 @@ def radoboost(
     rounds: int,
     *,
     prudence: float | None = None,
-    weak_learner: WeakLearner | None = None,
     doubt: float = 0,
 ) -> Boosted:
-    """With a prudence κ, picks the feature of (lower) median |r| and divides the step by κ.
+    """Algorithm 1, with each edge clamped to ±0.8. Raises ValueError for bad input.
 
-    Every |r| is first reduced by `doubt` times the first round's.
+    With a `prudence` κ, it picks the feature of (lower) median |r| and divides the step by κ. Every
+    |r| is first reduced by `doubt` times the first round's.
     """
     table = checks.as_floats("rados", rados)
-    return boost(
-        table, rounds, lambda edge, column: 1 - edge * column, prudence, weak_learner, doubt
-    )
-
-
-def best_iterate(boosted: Boosted, features: ArrayLike, labels: ArrayLike) -> np.ndarray:
-    """The first θ with the fewest mistakes, where θ·x > 0 predicts True. It is not private."""
-    table = checks.as_floats("features", features)
-    truth = checks.as_labels(labels, len(table))
-    if table.shape[1] != len(boosted.theta):
-        raise ValueError(f"theta has {len(boosted.theta)} features, not {table.shape[1]}")
-    iterates = boosted.iterates()
-    mistakes = np.zeros(len(iterates), dtype=np.int64)
-    with one_blas_thread():
-        for left in range(0, len(table), _TILE_EXAMPLES):
-            examples = slice(left, left + _TILE_EXAMPLES)
-            columns = np.ascontiguousarray(table[examples].T)
-            for top in range(0, len(iterates), _TILE_ITERATES):
-                band = slice(top, top + _TILE_ITERATES)
-                wrong = (iterates[band] @ columns > 0) != truth[examples]
-                counts = np.bitwise_count(np.packbits(wrong, axis=1))
-                mistakes[band] += counts.sum(axis=1, dtype=np.int64)
-    return iterates[mistakes.argmin()].copy()
+    return boost(table, rounds, lambda edge, column: 1 - edge * column, prudence, doubt)
 
 
 def boost(
@@ -96,9 +86,9 @@ def boost(
     rounds: int,
     reweighting: Reweighting,
     prudence: float | None = None,
-    weak_learner: WeakLearner | None = None,
     doubt: float = 0,
 ) -> Boosted:
+    """The rounds that RadoBoost and AdaBoost share, on the rows of `table`. See `radoboost`."""
     checks.require_count("the number of rounds", rounds)
     if prudence is not None:
         checks.require_positive("prudence", prudence)
@@ -117,12 +107,6 @@ def boost(
         candidates = np.einsum("kj,j->k", columns, weights)
         sizes = np.abs(candidates)
         pick = sizes.argmax() if prudence is None else _first_median(sizes)
-        if weak_learner:
-            every = np.zeros(len(theta))
-            every[usable] = candidates
-            if (chosen := operator.index(weak_learner(every))) not in usable:
-                raise ValueError(f"the weak learner chose {chosen}, which is no feature or is zero")
-            pick = np.searchsorted(usable, chosen)
         if not t:
             luck = doubt * sizes[pick]
         # Clamping before the pick would make all the strong features tie.

@@ -1,5 +1,6 @@
-"""RadoBoost as a scikit-learn estimator."""
+"""RadoBoost as a scikit-learn estimator, and the AdaBoost that the paper compares it with."""
 
+import math
 from typing import Literal, Self
 
 import numpy as np
@@ -10,10 +11,11 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from plaintext_ref.rados import checks, crafting
-from plaintext_ref.rados.boosting import best_iterate, radoboost
+from plaintext_ref.rados.boosting import Boosted, boost, radoboost
 
 _DEFAULT_RADOS = 1000
 _MASK_BYTES = 1 << 25
+_TILE_ITERATES, _TILE_EXAMPLES = 64, 1024  # a tile of scores stays in the cache
 
 
 class RadoBoostClassifier(ClassifierMixin, BaseEstimator):
@@ -41,6 +43,7 @@ class RadoBoostClassifier(ClassifierMixin, BaseEstimator):
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
+        """Boosts on fresh rados of the examples. Raises ValueError unless y is binary."""
         self._check_parameters()
         features, targets = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(targets)
@@ -57,7 +60,7 @@ class RadoBoostClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def fit_rados(self, rados: ArrayLike) -> Self:
-        """The classes are False and True. With no examples to score, keeps the last iterate."""
+        """Boosts on rados, and keeps the last iterate. The classes are False and True."""
         self._check_parameters()
         table = validate_data(self, rados, dtype=np.float64)
         boosted = radoboost(table, self.rounds, prudence=self.prudence)
@@ -65,10 +68,12 @@ class RadoBoostClassifier(ClassifierMixin, BaseEstimator):
         return self
 
     def decision_function(self, X: ArrayLike) -> np.ndarray:
+        """θ·x for each row. It is above 0 for the second class."""
         check_is_fitted(self, "coef_")
         return validate_data(self, X, dtype=np.float64, reset=False) @ self.coef_[0]
 
     def predict(self, X: ArrayLike) -> np.ndarray:
+        """The class of each row."""
         positive = self.decision_function(X) > 0
         return self.classes_[positive.astype(int)]
 
@@ -99,3 +104,40 @@ class RadoBoostClassifier(ClassifierMixin, BaseEstimator):
         if isinstance(self.random_state, np.random.RandomState):
             return np.random.default_rng(self.random_state.randint(1 << 31, size=4))
         return np.random.default_rng(self.random_state)
+
+
+def best_iterate(boosted: Boosted, features: ArrayLike, labels: ArrayLike) -> np.ndarray:
+    """The first θ with the fewest mistakes, where θ·x > 0 predicts True. It is not private."""
+    table = checks.as_floats("features", features)
+    truth = checks.as_labels(labels, len(table))
+    if table.shape[1] != len(boosted.theta):
+        raise ValueError(f"theta has {len(boosted.theta)} features, not {table.shape[1]}")
+    iterates = boosted.iterates()
+    mistakes = np.zeros(len(iterates), dtype=np.int64)
+    with crafting.one_blas_thread():
+        for left in range(0, len(table), _TILE_EXAMPLES):
+            examples = slice(left, left + _TILE_EXAMPLES)
+            columns = np.ascontiguousarray(table[examples].T)
+            for top in range(0, len(iterates), _TILE_ITERATES):
+                band = slice(top, top + _TILE_ITERATES)
+                wrong = (iterates[band] @ columns > 0) != truth[examples]
+                counts = np.bitwise_count(np.packbits(wrong, axis=1))
+                mistakes[band] += counts.sum(axis=1, dtype=np.int64)
+    return iterates[mistakes.argmin()].copy()
+
+
+def adaboost(edges: ArrayLike, rounds: int) -> Boosted:
+    """Schapire and Singer's AdaBoost on the examples' edges, with RadoBoost's learner."""
+    table = checks.as_floats("edges", edges)
+    return boost(table, rounds, lambda edge, column: np.exp(-math.atanh(edge) * column))
+
+
+def adaboost_on_sample(
+    edges: ArrayLike, rounds: int, count: int, random: np.random.Generator
+) -> Boosted:
+    """AdaBoost on `count` distinct examples, to compare with RadoBoost on as many rados."""
+    table = checks.as_floats("edges", edges)
+    checks.require_count("the size of the sample", count)
+    if count > len(table):
+        raise ValueError(f"a sample of {count} exceeds the {len(table)} examples")
+    return adaboost(table[random.choice(len(table), count, replace=False)], rounds)

@@ -1,21 +1,65 @@
-"""Private logistic regression on edges of length at most 1, in floats, to measure accuracy.
+"""The logistic loss, its estimate from rados, and private ways to minimise it, in floats.
 
-The noise here is seeded and inexact, so no result of these is fit to release.
+Over all 2^m rados, logistic loss = log 2 + log(rado loss) / m. The private learners take edges of
+length at most 1, and only measure accuracy: their noise is seeded and inexact, so no result of
+theirs is fit to release.
 """
 
 import math
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from plaintext_ref.rados.loss import logistic_loss
+from plaintext_ref.rados import checks
+
+
+def logistic_loss(edges: ArrayLike, theta: ArrayLike) -> float:
+    """The mean of log(1 + exp(-θ·e))."""
+    return float(np.logaddexp(0, -_margins("edges", edges, theta)).mean())
+
+
+def rado_loss(rados: ArrayLike, theta: ArrayLike) -> float:
+    """The mean of exp(-θ·π)."""
+    return float(np.exp(log_rado_loss(rados, theta)))
+
+
+def log_rado_loss(rados: ArrayLike, theta: ArrayLike) -> float:
+    """The logarithm of `rado_loss`. It stays finite where the loss leaves the range of a float."""
+    margins = _margins("rados", rados, theta)
+    return float(np.logaddexp.reduce(-margins) - np.log(len(margins)))
+
+
+def sampling_gap(edges: ArrayLike, theta: ArrayLike, rados: ArrayLike) -> float:
+    """How far the logistic loss lies above its estimate from these rados."""
+    count = len(np.asarray(edges))
+    return logistic_loss(edges, theta) - float(np.log(2)) - log_rado_loss(rados, theta) / count
+
+
+def sampling_bound(edges: ArrayLike, theta: ArrayLike, count: int, risk: float) -> float:
+    """With `count` uniform rados, the gap is larger in size with at most this probability.
+
+    The paper gives only the order, 1/√n, for all θ at once. This is Chebyshev's inequality for one
+    θ, whose rado loss has the relative variance Π(1 + tanh²(θ·e/2)) - 1. It may be infinite.
+    """
+    margins = _margins("edges", edges, theta)
+    variance = np.expm1(min(np.log1p(np.tanh(margins / 2) ** 2).sum(), 700))
+    error = np.sqrt(variance / (count * risk))
+    return float(-np.log1p(-error) / len(margins)) if error < 1 else np.inf
+
+
+def _margins(name: str, rows: ArrayLike, theta: ArrayLike) -> np.ndarray:
+    table, weights = checks.as_floats(name, rows), checks.as_floats("theta", theta, 1)
+    if table.shape[1] != len(weights):
+        raise ValueError(f"{name} have {table.shape[1]} features, but theta has {len(weights)}")
+    return table @ weights
 
 
 def noisy_newton(
     edges: np.ndarray, z: float, steps: int, random: np.random.Generator, excess: float = 1
 ) -> np.ndarray:
-    """The committee's mechanism. Its noise has `excess` times the variance that z calls for."""
+    """θ by the committee's mechanism, with `excess` times the variance that z calls for."""
     count, width = edges.shape
     theta, whitening, scale = np.zeros(width), np.eye(width), 2 * z * math.sqrt(steps)
     deviation = scale * math.sqrt(excess)
@@ -46,7 +90,7 @@ def regression(edges: np.ndarray, ridge: float = 1e-3, tilt: np.ndarray | float 
 def perturbed_objective(
     edges: np.ndarray, epsilon: float, random: np.random.Generator
 ) -> np.ndarray:
-    """A trusted curator, by Algorithm 2 of Chaudhuri, Monteleoni and Sarwate (2011). δ is 0."""
+    """A trusted curator's θ, by Algorithm 2 of Chaudhuri, Monteleoni and Sarwate (2011). δ is 0."""
     ridge, left = 1.0, epsilon - 2 * math.log1p(1 / 4)
     if left <= 0:
         ridge, left = 1 / 4 / math.expm1(epsilon / 4), epsilon / 2
@@ -55,11 +99,9 @@ def perturbed_objective(
     return regression(edges, ridge, length * direction / np.linalg.norm(direction))
 
 
-def gradient_descent(
-    edges: np.ndarray, z: float, random: np.random.Generator, steps: int = 200
-) -> np.ndarray:
-    """A trusted curator, who adds noise to each gradient. The loss's curvature is at most ¼."""
-    theta = np.zeros(edges.shape[1])
+def gradient_descent(edges: np.ndarray, z: float, random: np.random.Generator) -> np.ndarray:
+    """A trusted curator's θ, with noise in each gradient. The loss's curvature is at most ¼."""
+    theta, steps = np.zeros(edges.shape[1]), 200
     for _ in range(steps):
         noise = random.normal(0, 2 * z * math.sqrt(steps), len(theta))
         theta += 4 * (expit(-edges @ theta) @ edges + noise) / len(edges)

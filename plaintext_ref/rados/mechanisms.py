@@ -1,6 +1,7 @@
 """The four privacy mechanisms, on an integer grid so that sensitivities hold exactly.
 
 For the three that add noise, neighbours differ in one record and the number of records is public.
+The noise has z times the sensitivity Δ as its deviation. Bad input raises ValueError.
 """
 
 import math
@@ -12,12 +13,12 @@ from numpy.typing import ArrayLike
 from plaintext_ref.rados import checks
 from plaintext_ref.rados.accounting import feature_window
 from plaintext_ref.rados.crafting import rados
-from plaintext_ref.rados.noise import Shape, discrete_gaussian
 
 GRID = 2**16
 """The integer that stands for 1."""
 
-Noise = Callable[[float, Shape], np.ndarray]
+Sampler = Callable[[float, tuple[int, ...]], np.ndarray]
+"""From a scale and a shape, to discrete Gaussian noise as int64."""
 
 _MOMENT_ROWS = 1 << 16  # their products sum to at most 2^48, which float64 holds exactly
 
@@ -35,12 +36,10 @@ def feature_wise(edges: ArrayLike, masks: ArrayLike, column: int, epsilon: float
     window = feature_window(len(table), epsilon)
     candidates = rados(table, masks)
     counts = candidates[:, column] // GRID + np.count_nonzero(table[:, column] < 0)
-    return candidates[(window.low <= counts) & (counts <= window.high)]
+    return candidates[np.isin(counts, window)]
 
 
-def noisy_examples(
-    edges: ArrayLike, masks: ArrayLike, z: float, noise: Noise = discrete_gaussian
-) -> np.ndarray:
+def noisy_examples(edges: ArrayLike, masks: ArrayLike, z: float, noise: Sampler) -> np.ndarray:
     """Rados of noisy edges: Δ = 2."""
     checks.require_positive("z", z)
     table = _in_unit_ball(edges)
@@ -48,17 +47,15 @@ def noisy_examples(
     return rados(_perturbed(table, 2 * z * GRID, noise), kept)
 
 
-def noisy_rados(
-    edges: ArrayLike, masks: ArrayLike, z: float, noise: Noise = discrete_gaussian
-) -> np.ndarray:
-    """Δ = 2√c, where no record is in more than c rados. Masks must not depend on the data."""
+def noisy_rados(edges: ArrayLike, masks: ArrayLike, z: float, noise: Sampler) -> np.ndarray:
+    """Rados plus noise: Δ = 2√c if no record is in more than c. Masks must not depend on data."""
     checks.require_positive("z", z)
     exact = rados(_in_unit_ball(edges), masks)
     appearances = max(1, np.count_nonzero(masks, axis=0).max())
     return _perturbed(exact, 2 * math.sqrt(appearances) * z * GRID, noise)
 
 
-def noisy_moments(edges: ArrayLike, z: float, noise: Noise = discrete_gaussian) -> np.ndarray:
+def noisy_moments(edges: ArrayLike, z: float, noise: Sampler) -> np.ndarray:
     """s = Σ e in units of GRID, then the upper triangle of M = Σ e·eᵀ in units of GRID².
 
     The pair (s, M/√2) has Δ = 2, and an entry off the diagonal counts twice in that norm.
@@ -80,30 +77,6 @@ def noisy_moments(edges: ArrayLike, z: float, noise: Noise = discrete_gaussian) 
     return np.concatenate([sums, triangle])
 
 
-def synthetic_rados(
-    moments: ArrayLike, rows: int, z: float, count: int, random: np.random.Generator
-) -> np.ndarray:
-    """s/(2m) ± ½·(M/m)^½·g in real units, in pairs that share a standard normal g.
-
-    This only post-processes the noisy moments, so `random` may be seeded.
-    """
-    released = checks.as_integers("moments", moments, 1)
-    checks.require_count("the number of examples", rows)
-    checks.require_positive("z", z)
-    checks.require_count("the number of rados", count)
-    width = (math.isqrt(9 + 8 * len(released)) - 3) // 2
-    if width * (width + 3) // 2 != len(released):
-        raise ValueError(f"moments must number d + d(d + 1)/2 for some d, not {len(released)}")
-    products = np.zeros((width, width))
-    products[np.triu_indices(width)] = released[width:] / GRID**2
-    values, vectors = np.linalg.eigh(products, UPLO="U")
-    # The ridge keeps boosting from trusting a direction that the noise happened to flatten.
-    values = np.maximum(values, 0) + 2 * z * math.sqrt(width)
-    root = (vectors * np.sqrt(values / rows)) @ vectors.T
-    spread = random.standard_normal(((count + 1) // 2, width)) @ root / 2
-    return released[:width] / GRID / (2 * rows) + np.vstack([spread, -spread])[:count]
-
-
 def _in_unit_ball(edges: ArrayLike) -> np.ndarray:
     table = checks.as_integers("edges", edges)
     # The peak comes first because the squares of larger entries can wrap.
@@ -112,7 +85,7 @@ def _in_unit_ball(edges: ArrayLike) -> np.ndarray:
     return table
 
 
-def _perturbed(values: np.ndarray, scale: float, noise: Noise) -> np.ndarray:
+def _perturbed(values: np.ndarray, scale: float, noise: Sampler) -> np.ndarray:
     drawn = np.asarray(noise(scale, values.shape))
     if drawn.dtype != np.int64 or drawn.shape != values.shape:
         raise ValueError(f"noise must be int64 {values.shape}, not {drawn.dtype} {drawn.shape}")

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 from flint import fmpq_mat, fmpz_mat
 
-Statistics = tuple[list[int], list[int]]
+ColumnStatistics = tuple[list[int], list[int]]
 """Each column's mean, and each column's variance."""
 
 _LARGEST_WEIGHT = 1 << 10
@@ -16,7 +16,7 @@ _FEATURE_BITS = 16
 _RANKED_BITS = 20
 
 
-def statistics_of(features: np.ndarray) -> Statistics:
+def statistics_of(features: np.ndarray) -> ColumnStatistics:
     """Coarse statistics of the columns, which say little of any one row.
 
     Variances are cut to four significant bits, and means rounded to about a sixteenth of a
@@ -36,7 +36,7 @@ def statistics_of(features: np.ndarray) -> Statistics:
 
 def weights(
     examples: np.ndarray,
-    statistics: Statistics,
+    statistics: ColumnStatistics,
     solve: Callable[[fmpz_mat, fmpz_mat], fmpq_mat] = fmpz_mat.solve,
 ) -> np.ndarray:
     """Integer weights, the largest 2^10 in size, that set `examples` apart from the collection.
@@ -54,7 +54,7 @@ def weights(
     return np.array([(2 * _LARGEST_WEIGHT * entry + peak) // (2 * peak) for entry in numerators])
 
 
-def rough_weights(examples: np.ndarray, statistics: Statistics) -> np.ndarray:
+def rough_weights(examples: np.ndarray, statistics: ColumnStatistics) -> np.ndarray:
     """`weights` in floats, for a forecast. They come far sooner, and may differ in the last bit."""
     centred = examples - examples.mean(0)
     system = centred.T @ centred / len(examples) + _ridge(statistics)
@@ -78,7 +78,7 @@ def ranked(features: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.argsort(-scores, kind="stable")
 
 
-def _ridge(statistics: Statistics) -> np.ndarray:
+def _ridge(statistics: ColumnStatistics) -> np.ndarray:
     """Its term d·I outweighs the rounding of the covariance, so the system has a solution."""
     _, variances = statistics
     return np.diag(4 * np.array(variances) + len(variances))

@@ -11,10 +11,10 @@ from typing import SupportsIndex
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from mpc.ring import Ring
+from mpc.ring import Floats, Ring
 from protocol.errors import BadInput
 from protocol.rados.newton import spectrum
-from protocol.rados.scaling import GRID, Floats
+from protocol.rados.terms import GRID
 
 WeakLearner = Callable[[np.ndarray], SupportsIndex]
 """From each feature's signed edge r, to the number of the feature to step along."""

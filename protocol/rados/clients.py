@@ -1,24 +1,29 @@
-"""The clients of a pooling: the owners, and the receiver of its result."""
+"""The clients of a pooling: the owners, who craft rados or sum moments, and the receiver.
 
-from collections.abc import Callable
+An owner's masks are drawn a block at a time and never kept.
+"""
+
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from mpc.keystream import KeyStream, fresh_key
-from mpc.ring import Ring, Shape
+from mpc.ring import KeyStream, Ring, Shape, fresh_key, spans
 from protocol.messaging.conversation import out_of_turn
 from protocol.messaging.messages import Done
 from protocol.messaging.wire import Packet, Received
-from protocol.progress import Progress, silent
+from protocol.progress import Progress, silent, tracked
 from protocol.rados import terms as m
-from protocol.rados.crafting import fixed_support_rados, overlap, uniform_rados
 from protocol.rados.newton import Newton, moments_of
 from protocol.rados.pooling import Noise, result_shape
-from protocol.rados.scaling import GRID
-from protocol.rados.terms import Pooling
+from protocol.rados.terms import GRID, Pooling
+
+_BLOCK_BITS = 1 << 19
+_STEP = "Crafting rados"
 
 
 class Owner:
+    """Answers the curator with shares of sums of its own edges, and of nothing else."""
+
     def __init__(
         self,
         edges: Ring,
@@ -39,6 +44,7 @@ class Owner:
         self._may_craft = terms.mechanism not in m.BY_MOMENTS
 
     def handle(self, received: Received[m.FromCurator]) -> Packet:
+        """The answer to one question. Raises PeerFault if the terms do not call for it now."""
         match received.message:
             case m.AskRados() if self._may_craft:
                 self._may_craft = self._terms.window is not None  # only a window rejects any
@@ -81,6 +87,7 @@ class RadoHolder:
         self._rados = rados
 
     def handle(self, received: Received[m.FromCurator]) -> Packet:
+        """The rados, when asked. Raises PeerFault at any other question."""
         match received.message:
             case m.AskRados():
                 return Packet(m.Rados(), {"rados": self._rados})
@@ -90,13 +97,64 @@ class RadoHolder:
 
 
 class Receiver:
+    """Waits for the result, which is then in `result`."""
+
     result: Ring
 
     def __init__(self, terms: Pooling) -> None:
         self._shape: Shape = result_shape(terms)
 
     def handle(self, received: Received[m.FromCurator]) -> Packet:
+        """Takes the result. Raises PeerFault at any other message."""
         if not isinstance(received.message, m.Ending):
             raise out_of_turn(received)
         self.result = received.array("result", self._shape)
         return Packet(Done())
+
+
+def uniform_rados(edges: Ring, count: int, stream: KeyStream, progress: Progress = silent) -> Ring:
+    """`count` rados, each of which keeps each edge with probability ½. `stream` gives the masks."""
+    total = np.zeros((count, edges.shape[1]), np.int64)
+    for rows, masks in _uniform_masks(len(edges), count, stream, progress):
+        # Exact, since a block's sums stay below 2^53; and far faster than an integer product.
+        total += (edges[rows].T.astype(float) @ masks).T.astype(np.int64)
+    return total
+
+
+def fixed_support_rados(
+    edges: Ring, count: int, support: int, stream: KeyStream, progress: Progress = silent
+) -> Ring:
+    """`count` rados, each of which keeps exactly `support` edges. `stream` gives the masks."""
+    kept = _fixed_supports(len(edges), count, support, stream, progress)
+    return np.array([edges[rows].sum(0) for rows in kept])
+
+
+def overlap(rows: int, count: int, support: int | None, stream: KeyStream) -> int:
+    """The largest number of rados that one edge is in, for a stream with the same key."""
+    if support is None:
+        blocks = _uniform_masks(rows, count, stream, silent)
+        return int(max(masks.sum(1).max() for _, masks in blocks))
+    uses = np.zeros(rows, np.int64)
+    for kept in _fixed_supports(rows, count, support, stream, silent):
+        uses[kept] += 1
+    return int(uses.max())
+
+
+def _uniform_masks(
+    rows: int, count: int, stream: KeyStream, progress: Progress
+) -> Iterator[tuple[slice, np.ndarray]]:
+    """Blocks with a row for each edge and a column for each rado. The buffer is reused."""
+    height = min(max(1, _BLOCK_BITS // count), 1 << 12)
+    buffer = np.empty((height, count))
+    for block in tracked(spans(rows, height), _STEP, progress):
+        masks = buffer[: block.stop - block.start]
+        packed = stream.draw((-(-masks.size // 64),)).view(np.uint8)
+        np.copyto(masks.reshape(-1), np.unpackbits(packed, count=masks.size))
+        yield block, masks
+
+
+def _fixed_supports(
+    rows: int, count: int, support: int, stream: KeyStream, progress: Progress
+) -> Iterator[np.ndarray]:
+    for _ in tracked(range(count), _STEP, progress):
+        yield np.argpartition(stream.draw((rows,)), support - 1)[:support]

@@ -9,9 +9,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mpc.ring import Ring, spans
-from protocol.rados.scaling import GRID, Floats
-from protocol.rados.terms import Pooling
+from mpc.ring import Floats, Ring, spans
+from protocol.rados.terms import GRID, Pooling
 
 _EXACT_ROWS = 1 << 16  # their products sum to at most 2^48, which float64 holds exactly
 _RIDGE = 1.2
@@ -43,17 +42,24 @@ def spectrum(released: Ring, width: int, ridge: float) -> tuple[Floats, Floats]:
 
 
 class Newton:
-    """Every client follows the releases with one. Privacy does not rest on their agreeing."""
+    """The state of the method. Each client follows the releases with one of its own.
+
+    Privacy does not rest on their agreeing.
+    """
 
     def __init__(self, terms: Pooling) -> None:
         self.theta = np.zeros(terms.dimensions)
         self._whitening, self._terms = np.eye(terms.dimensions), terms
 
     def moments(self, edges: Ring) -> Ring:
-        """In units of GRID². The weight is at most 1, so they are no more sensitive than plain."""
+        """An owner's moments for the next step, in units of GRID².
+
+        No weight exceeds 1, so they are no more sensitive than plain moments.
+        """
         return moments_of(edges, self._weighted)
 
     def advance(self, released: Ring) -> None:
+        """Takes one step, from the noisy sum of all the owners' `moments`."""
         terms, width = self._terms, self._terms.dimensions
         ridge = _RIDGE * 2 * terms.multiplier * math.sqrt(width)
         values, vectors = spectrum(released, width, ridge)

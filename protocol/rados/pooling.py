@@ -1,4 +1,4 @@
-"""The flow of a pooling, as the curator takes it in any engine."""
+"""The flow of a pooling, as the curator takes it in any engine, and the curator on shares."""
 
 import math
 from abc import ABC, abstractmethod
@@ -7,8 +7,10 @@ from itertools import count
 
 import numpy as np
 
+from mpc.circuits.compare import less_than_zero
+from mpc.circuits.verifier import Bound, CheckFailed, Verifier
 from mpc.party import Opening, Party
-from mpc.radoboost import tempered
+from mpc.radoboost import radoboost, tempered
 from mpc.ring import Ring, Shape
 from mpc.shared import Shared
 from mpc.sharing import Share
@@ -19,20 +21,20 @@ from protocol.messaging.messages import Done
 from protocol.messaging.wire import Packet, Received
 from protocol.progress import Progress, tracked
 from protocol.rados import terms as m
-from protocol.rados.scaling import GRID
-from protocol.rados.terms import RECEIVER, Pooling, Window
+from protocol.rados.terms import GRID, RECEIVER, Pooling, Window
 
 Noise = Callable[[float, Shape], Ring]
-"""A discrete Gaussian of the given scale."""
+"""From a scale and a shape, to discrete Gaussian noise."""
 
 MAX_RADO = 1 << 51
 """Bounds the sum over all owners, which leaves as much again for noise."""
 
 MAX_CANDIDATES = 2_000_000
+"""The most rados that the feature-wise window is offered."""
 
 
 class Curator(ABC):
-    """The committee, or one trusted party."""
+    """Adds up what the owners send: the committee, or one trusted party."""
 
     def __init__(self, party: Party, links: Links, memory: Memory | None = None) -> None:
         """With the same `memory`, it adds the same noise and accepts only the same answers."""
@@ -41,10 +43,12 @@ class Curator(ABC):
 
     @property
     def openings(self) -> list[Opening]:
+        """The log of what this party has opened."""
         return self.party.openings
 
     @abstractmethod
-    def require_within(self, values: Shared, limit: int, owner: str) -> None: ...
+    def require_within(self, values: Shared, limit: int, owner: str) -> None:
+        """Raises PeerFault, naming the owner, unless every value is within ±limit."""
 
     @abstractmethod
     def between(self, values: Shared, low: int, high: int) -> np.ndarray:
@@ -55,10 +59,35 @@ class Curator(ABC):
         """θ, as a row of digits and a row of binary exponents."""
 
     def release(self, values: Shared, what: str) -> Share:
+        """This party's share of the values, for the receiver. It is logged as `what`."""
         return self.party.release(values, what, RECEIVER)
 
 
+class CuratingCommittee(Curator):
+    """The curator on shares: one party's side of it."""
+
+    def require_within(self, values: Shared, limit: int, owner: str) -> None:
+        """Opens only the verdict."""
+        verifier = Verifier(self.party)
+        verifier.require(Bound(values, -limit, limit, "a sum is out of range"))
+        try:
+            verifier.conclude()
+        except CheckFailed as failure:
+            raise PeerFault(owner, str(failure)) from None
+
+    def between(self, values: Shared, low: int, high: int) -> np.ndarray:
+        """Opens only the answers."""
+        outside = less_than_zero(self.party, Shared.stack([values - low, high - values]))
+        # At most one side is missed, and which one stays secret.
+        return self.party.open(outside[0] ^ outside[1], "which rados are kept") == 0
+
+    def boost(self, rados: Shared, rounds: Iterable[object], doubt: float = 0) -> Shared:
+        """Opens nothing."""
+        return radoboost(self.party, rados, rounds, doubt)
+
+
 def result_shape(terms: Pooling) -> Shape:
+    """The shape of what the receiver gets: moments, rados, or the two rows of θ."""
     width = terms.dimensions
     moments = width + width * (width + 1) // 2
     if terms.mechanism == "noisy-moments":
@@ -67,6 +96,10 @@ def result_shape(terms: Pooling) -> Shape:
 
 
 def pool(curator: Curator, terms: Pooling, noise: Noise, progress: Progress) -> None:
+    """Plays one party's side of a pooling, and delivers the result to the receiver.
+
+    Raises PeerFault if an owner sends what the terms rule out.
+    """
     result = pooled(curator, terms, noise, progress)
     curator.clients.ask(RECEIVER, Packet(m.Ending(), {"result": result}), Done)
     for owner in terms.owners:
@@ -90,7 +123,7 @@ def pooled(curator: Curator, terms: Pooling, noise: Noise, progress: Progress) -
     if terms.steps:
         return curator.release(_newtons_moments(curator, terms, noise_part), "noisy moments")
     if terms.mechanism == "noisy-moments":
-        answers = (curator.clients.ask(one, m.AskMoments(), m.Moments) for one in terms.owners)
+        answers = (curator.clients.ask(role, m.AskMoments(), m.Moments) for role in terms.owners)
         moments = _noisy_moments(curator, terms, answers, GRID, noise_part)
         return curator.release(moments, "noisy moments")
     if terms.window:
@@ -120,8 +153,9 @@ def _summed_rados(curator: Curator, terms: Pooling) -> tuple[Shared, Shared, int
         total += rados
         overlap = max(overlap, answer.message.overlap)
         if terms.window:
-            curator.require_within(hers := answer.secret(party, "positives", (1,)), rows, owner)
-            positives += hers
+            stated = answer.secret(party, "positives", (1,))
+            curator.require_within(stated, rows, owner)
+            positives += stated
     return total, positives, overlap
 
 
@@ -134,7 +168,7 @@ def _rados_in_window(curator: Curator, terms: Pooling, window: Window) -> Shared
         passed = curator.between(candidates[:, window.column] - positives * GRID, low, high)
         if len(kept := Shared.concatenate([kept, candidates[passed]])) >= terms.count:
             return kept[: terms.count]
-    raise PeerFault(terms.owners[0], "she or another owner sends rados that miss the window")
+    raise PeerFault(terms.owners[0], "this or another owner sends rados that miss the window")
 
 
 def _newtons_moments(

@@ -1,4 +1,4 @@
-"""The curator as one party who sees everything. The plaintext engine."""
+"""The curator as one party who sees everything: the plaintext engine."""
 
 from collections.abc import Iterable
 
@@ -14,6 +14,8 @@ _FLOAT_DIGITS = 53
 
 
 class TrustedCurator(Curator):
+    """Computes in the clear, and boosts with the reference."""
+
     party: ClearParty
 
     def require_within(self, values: Shared, limit: int, owner: str) -> None:

@@ -7,7 +7,7 @@ from scipy.stats import hypergeom
 from staging import corpus_of
 
 from launch.local.samples import seeded_coin
-from plaintext_ref.audit import withheld_at_most
+from protocol.bounds.recall import withheld_at_most
 from protocol.messaging.messages import Closing, Decision
 from protocol.policies.assurance import Examined, Stage
 from protocol.policies.audit import Audit

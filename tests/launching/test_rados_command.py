@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from launch.rados.api import train
 from launch.rados.stored import Model, RadoSet
-from protocol.rados.scaling import GRID
+from protocol.rados.terms import GRID
 
 STORED = Path(__file__).parents[1] / "stored"
 PLAIN = ("--label", "y", "--not-private")

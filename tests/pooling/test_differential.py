@@ -14,19 +14,17 @@ from launch.engine import Parties
 from launch.local.pooling_parts import curator_on
 from launch.rados.recipe import Recipe
 from mpc.engines.active.noise import discrete_gaussian
-from mpc.keystream import KeyStream
 from mpc.radoboost import radoboost as secure_radoboost
+from mpc.ring import KeyStream
 from plaintext_ref.rados import crafting, logistic, mechanisms
-from plaintext_ref.rados.accounting import feature_window
 from plaintext_ref.rados.boosting import radoboost, tempered
+from protocol.bounds.privacy import feature_window
 from protocol.messaging.conversation import serve
 from protocol.progress import silent
-from protocol.rados.clients import Owner, Receiver
-from protocol.rados.crafting import fixed_support_rados, uniform_rados
+from protocol.rados.clients import Owner, Receiver, fixed_support_rados, uniform_rados
 from protocol.rados.newton import Newton
 from protocol.rados.pooling import pool
-from protocol.rados.scaling import GRID, Scaling
-from protocol.rados.terms import RECEIVER, FromCurator, Pooling, Window
+from protocol.rados.terms import GRID, RECEIVER, FromCurator, Pooling, Scaling, Window
 
 ROWS, COUNT, Z = (40, 25), 21, 4.0
 RANDOM = np.random.default_rng(0)
@@ -124,10 +122,8 @@ def test_plain_rados(engine, support):
 
 @ENGINES
 def test_the_feature_wise_window(engine):
-    window, edges = feature_window(sum(ROWS), 0.2), signed_edges()
-    found = pooled(
-        engine, edges, mechanism="feature-wise", window=Window(0, window.low, window.high)
-    )
+    (low, high, _), edges = feature_window(sum(ROWS), 0.2), signed_edges()
+    found = pooled(engine, edges, mechanism="feature-wise", window=Window(0, low, high))
     assert len(mechanisms.feature_wise(np.vstack(edges), masks(), 0, 0.2)) < COUNT
     expected = mechanisms.feature_wise(np.vstack(edges), masks(batches=20), 0, 0.2)
     assert np.array_equal(found[0], expected[:COUNT])

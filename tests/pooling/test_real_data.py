@@ -9,9 +9,9 @@ from launch.cli.rados.inputs import read_owners
 from launch.cli.rados.options import Crafting, Reading
 from launch.engine import Parties
 from launch.experiments.dataset import Dataset
+from launch.experiments.rado_evaluation import evaluate
 from launch.experiments.sweeps.rado_privacy import trial
 from launch.rados import api
-from launch.rados.evaluation import evaluate
 from launch.rados.recipe import Recipe
 
 SETS = {

@@ -3,8 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from plaintext_ref.rados.attack import reconstruct, recover_signs
-from plaintext_ref.rados.crafting import rados, uniform_masks
+from plaintext_ref.rados.crafting import rados, reconstruct, recover_signs, uniform_masks
 
 
 @pytest.mark.parametrize("count", [40, 100, 150, 200, 260])

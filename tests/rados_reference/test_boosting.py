@@ -6,10 +6,10 @@ from real_data import real
 from sklearn.datasets import load_breast_cancer
 from sklearn.preprocessing import scale
 
-from plaintext_ref.rados.adaboost import adaboost, adaboost_on_sample
-from plaintext_ref.rados.boosting import best_iterate, radoboost
+from plaintext_ref.rados.boosting import radoboost
 from plaintext_ref.rados.crafting import edges, rados, uniform_masks
-from plaintext_ref.rados.loss import log_rado_loss
+from plaintext_ref.rados.estimator import adaboost, adaboost_on_sample, best_iterate
+from plaintext_ref.rados.logistic import log_rado_loss
 
 
 @pytest.fixture(scope="module", params=["breast cancer", "MAGIC"])

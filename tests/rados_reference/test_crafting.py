@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from plaintext_ref.rados.crafting import edges, fixed_support_masks, rados, uniform_masks
-from plaintext_ref.rados.loss import log_rado_loss, logistic_loss, rado_loss
+from plaintext_ref.rados.logistic import log_rado_loss, logistic_loss, rado_loss
 
 RANDOM = np.random.default_rng(0)
 BOTH = np.ones((1, 2), dtype=bool)

@@ -12,9 +12,9 @@ from plaintext_ref.rados.mechanisms import (
     noisy_examples,
     noisy_moments,
     noisy_rados,
-    synthetic_rados,
 )
-from plaintext_ref.rados.noise import discrete_gaussian
+from protocol.bounds.privacy import discrete_gaussian
+from protocol.rados.boosting import synthetic_rados
 
 Z = 3.0
 ONE = np.ones((1, 1), dtype=bool)
@@ -94,8 +94,8 @@ def test_moments_are_exact_and_take_noise_in_three_calls():
     assert released.tolist() == [*(table.sum(axis=0) + 1), a + 2, b + 3, c + 2]
 
 
-def test_one_feature_has_two_moments_and_fresh_noise_by_default():
-    first, second = noisy_moments([[GRID]], Z), noisy_moments([[GRID]], Z)
+def test_one_feature_has_two_moments_and_fresh_noise():
+    first, second = (noisy_moments([[GRID]], Z, discrete_gaussian) for _ in range(2))
     assert first.shape == (2,)
     assert first.tolist() != second.tolist()
 
@@ -103,7 +103,7 @@ def test_one_feature_has_two_moments_and_fresh_noise_by_default():
 def test_synthetic_rados_have_the_repaired_moments():
     # M = [[10, 30], [30, 10]] has the eigenvalues 40 and -20.
     moments = [8 * GRID, -4 * GRID, 10 * GRID**2, 30 * GRID**2, 10 * GRID**2]
-    drawn = synthetic_rados(moments, 50, Z, 200_001, np.random.default_rng(5))
+    drawn = synthetic_rados(np.array(moments), 2, 50, Z, 200_001, np.random.default_rng(5))
     repaired = np.full((2, 2), 20) + 2 * Z * math.sqrt(2) * np.eye(2)
     assert drawn.shape == (200_001, 2)
     assert drawn.mean(axis=0) == pytest.approx([0.08, -0.04], abs=2e-5)
@@ -140,11 +140,11 @@ def test_the_real_sampler_has_the_stated_distribution(scale):
 @pytest.mark.parametrize(
     ("function", "arguments", "cause"),
     [
-        (noisy_moments, ([[GRID, 1]], Z), "norm above"),
-        (noisy_rados, ([[2**32, 0]], ONE, Z), "norm above"),
-        (noisy_examples, ([[-GRID - 1]], ONE, Z), "norm above"),
-        (noisy_examples, ([[0.5]], ONE, Z), "integers"),
-        (noisy_rados, ([[np.nan]], ONE, Z), "NaN"),
+        (noisy_moments, ([[GRID, 1]], Z, silence), "norm above"),
+        (noisy_rados, ([[2**32, 0]], ONE, Z, silence), "norm above"),
+        (noisy_examples, ([[-GRID - 1]], ONE, Z, silence), "norm above"),
+        (noisy_examples, ([[0.5]], ONE, Z, silence), "integers"),
+        (noisy_rados, ([[np.nan]], ONE, Z, silence), "NaN"),
         (noisy_rados, ([[1]], ONE, 0, silence), "z must be positive"),
         (noisy_examples, ([[1]], ONE, np.nan, silence), "z must be positive"),
         (noisy_moments, ([[1]], np.inf, silence), "z must be positive"),
@@ -153,7 +153,6 @@ def test_the_real_sampler_has_the_stated_distribution(scale):
         (feature_wise, ([[0]], ONE, 0, 1), "not binary"),
         (feature_wise, ([[GRID]], ONE, 1, 1), "no column 1"),
         (feature_wise, ([[GRID]], ONE, 0, 1), "window is empty"),
-        (synthetic_rados, ([1, 2, 3], 5, Z, 5, np.random.default_rng(0)), "not 3"),
         (discrete_gaussian, (0, 1), "positive"),
         (discrete_gaussian, (2.0**62, 1), "overflow"),
     ],

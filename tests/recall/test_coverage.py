@@ -1,4 +1,7 @@
-"""The bound may claim too much in at most 1 - C of the matters, whatever the producer does."""
+"""The bound may claim too much in at most 1 - C of the matters, whatever the producer does.
+
+The matters are the reference's. `tests/oracle` shows that the product's bound is the same.
+"""
 
 import math
 from fractions import Fraction
@@ -6,12 +9,12 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from plaintext_ref import recall_bound
 from plaintext_ref.recall import Run
-from plaintext_ref.recall_bound import BETS, HOPEFUL, Ledger
+from plaintext_ref.recall_bound import History
+from protocol.bounds.recall import Ledger
 
 DOCUMENTS, RESPONSIVE, HIDDEN = 300, 40, 9
-"""She hands over 31 of 40, which is just under 80%."""
+"""The producer hands over 31 of 40, which is just under 80%."""
 CHEATS = ("random", "topic", "least typical", "no text", "statistics", "unreadable")
 
 
@@ -49,13 +52,19 @@ def test_simulated_matters_cover_the_true_recall(cheat):
 @pytest.mark.parametrize("fault", ["risk", "count", "unjudged"])
 @pytest.mark.slow_but("count")
 def test_an_optimistic_bound_fails_that_test(fault, monkeypatch):
-    reached, draw = Ledger._reached, recall_bound.Draw
+    rules_out, draws = History.rules_out, History.draws
+
+    def cleared(history):
+        return ((n, found, bool(label)) for n, found, label in draws(history))
+
     if fault == "risk":
-        monkeypatch.setattr("plaintext_ref.recall.Ledger", lambda count, _: Ledger(count, 0.85))
+        monkeypatch.setattr("plaintext_ref.recall.confidence_of_attempt", lambda *_: 0.85)
     elif fault == "count":
-        monkeypatch.setattr(Ledger, "_reached", lambda self, n, more: reached(self, n + 3, more))
+        monkeypatch.setattr(
+            History, "rules_out", lambda self, n, more: rules_out(self, n + 3, more)
+        )
     else:
-        monkeypatch.setattr(recall_bound, "Draw", lambda *facts: draw(*facts[:2], False))
+        monkeypatch.setattr(History, "draws", cleared)
     assert failures("unreadable" if fault == "unjudged" else "no text", 300) > 0.05
 
 
@@ -68,24 +77,3 @@ def test_a_clean_sample_is_long_enough_and_nearly_the_shortest(rest, missed, con
     draws = Ledger(rest, confidence).draws_to_prove(missed)
     assert chance_of_no_hit(draws) <= 1 - Fraction(str(confidence))
     assert chance_of_no_hit(int(0.9 * draws) - 1) > 1 - confidence
-
-
-@pytest.mark.parametrize("seed", range(20))
-def test_the_bound_is_that_of_exact_fractions(seed):
-    random = np.random.default_rng(seed)
-    labels = random.choice([True, None, False], 40, p=[0.05, 0.03, 0.92]).tolist()
-    (ledger := Ledger(90, 0.9)).claimed([True] * 10)
-    ledger.drew(labels)
-
-    def ruled_out(total):
-        stakes, found = [Fraction(part, 100) for part in HOPEFUL], 10
-        for at, label in enumerate(labels):
-            chance, hit = min(Fraction(total - found, 80 - at), 1), label is not False
-            factors = [(200 - bet * hit) / (200 - bet * chance) for bet in map(Fraction, BETS)]
-            stakes, found = [*map(Fraction.__mul__, stakes, factors)], found + bool(label)
-            if sum(stakes) >= 10:
-                return True
-        return False
-
-    exact = next((n for n in range(40) if ruled_out(ledger.found + n + 1)), 40)
-    assert ledger.missed_at_most() == exact

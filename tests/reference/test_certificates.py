@@ -2,7 +2,7 @@
 
 import pytest
 
-from plaintext_ref.certificates import Hyperplane, Overlap
+from plaintext_ref.separability import Hyperplane, Overlap
 
 
 def test_true_certificates_hold():

@@ -6,10 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from plaintext_ref import separability
-from plaintext_ref.certificates import Hyperplane, Overlap
 from plaintext_ref.points import as_points
-from plaintext_ref.separability import certify, separable
-from plaintext_ref.simplex import solve_exactly
+from plaintext_ref.separability import Hyperplane, Overlap, certify, separable, solve_exactly
 
 APART = [(2, 2), (3, 1)], [(0, 0), (1, 1), (0, 2)]
 CROSSED = [(0, 0), (1, 1)], [(0, 1), (1, 0)]

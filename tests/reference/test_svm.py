@@ -9,8 +9,7 @@ from staging import random_matter
 
 from plaintext_ref import kernels
 from plaintext_ref.critical_points import critical_points, leak
-from plaintext_ref.discovery import multi_party_discovery, single_party_discovery
-from plaintext_ref.perceptron import perceptron
+from plaintext_ref.discovery import multi_party_discovery, perceptron, single_party_discovery
 from plaintext_ref.points import dot
 from plaintext_ref.separability import separable
 from plaintext_ref.svm import Linear, TooThin, canonical_svm, kernel_svm, svm

@@ -9,7 +9,7 @@ import minimal_disclosure as md
 from plaintext_ref.critical_points import leak
 from plaintext_ref.kernels import gram_critical_points, gram_leak, polynomial
 from plaintext_ref.rados import crafting
-from plaintext_ref.rados.loss import sampling_bound, sampling_gap
+from plaintext_ref.rados.logistic import sampling_bound, sampling_gap
 from plaintext_ref.svm import kernel_svm, svm
 
 POINTS = np.random.default_rng(1).integers(-99, 100, (40, 2))
@@ -18,7 +18,7 @@ GRAM = (1 + POINTS @ POINTS.T) ** 2
 
 
 def positions(ids):
-    return {int(one) - 1 for one in ids}
+    return {int(name) - 1 for name in ids}
 
 
 def test_a_gram_matrix_on_shares_discloses_what_the_reference_does():
@@ -61,7 +61,7 @@ def test_the_svm_is_not_swayed_and_logistic_regression_is():
         LogisticRegression().fit(rows[at], labels[at])
         for at in (found.rows, [*found.rows, found.irrelevant])
     )
-    assert not np.allclose(*(one.coef_ for one in fits))
+    assert not np.allclose(*(fit.coef_ for fit in fits))
 
 
 def test_the_safe_region_is_all_that_does_not_leak():
@@ -76,7 +76,7 @@ def test_the_sampling_bound_holds_and_falls_as_the_root_of_n():
     random = np.random.default_rng(0)
     edges, theta = random.normal(size=(50, 2)), np.array([0.1, 0.1])
     samples = (crafting.rados(edges, crafting.uniform_masks(100, 50, random)) for _ in range(200))
-    gaps = np.abs([sampling_gap(edges, theta, one) for one in samples])
+    gaps = np.abs([sampling_gap(edges, theta, sample) for sample in samples])
     bound = sampling_bound(edges, theta, 100, 0.25)
     assert 0 < np.mean(gaps > bound) <= 0.25
     assert sampling_bound(edges, theta, 10_000, 0.25) == pytest.approx(bound / 10, rel=0.1)

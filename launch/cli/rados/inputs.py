@@ -18,6 +18,10 @@ _MAX_BOUNDS_BYTES = 1 << 20
 
 
 def read_table(path: Path, reading: Reading, *, fixed: bool = False) -> tables.Table:
+    """Reads a table and prints its warnings. Raises BadInput.
+
+    With `fixed`, no row may affect how another is read, which a privacy mechanism needs.
+    """
     # An id column may have no heading, and a fixed header must hold every name expected.
     expected = reading.label, None if fixed else reading.id_column
     table = load_table(
@@ -34,6 +38,7 @@ def read_table(path: Path, reading: Reading, *, fixed: bool = False) -> tables.T
 
 
 def read_labels(table: tables.Table, reading: Reading) -> np.ndarray:
+    """True for each row of the positive class. Raises BadInput."""
     if reading.label is None:
         raise BadInput("name the column of classes with --label")
     labels = tables.class_labels(table, reading.label, reading.positive, reading.positive_from)
@@ -47,12 +52,14 @@ def read_labels(table: tables.Table, reading: Reading) -> np.ndarray:
 
 
 def read_bounds(path: Path, encoding: str | None = None) -> dict[str, tuple[float, float]]:
+    """Each feature's (low, high), from a table of column, low, high. Raises BadInput."""
     return tables.read_bounds(read_file(path, _MAX_BOUNDS_BYTES), str(path), encoding=encoding)
 
 
 def chosen(crafting: Crafting, not_private: bool) -> Crafting:
-    """With --not-private as its mechanism. Raises BadInput if privacy is both asked and waived,
-    or neither.
+    """The options, with the mechanism "none" if --not-private was given.
+
+    Raises BadInput if privacy is both asked for and waived, or neither.
     """
     if not not_private:
         if crafting.mechanism is None and crafting.epsilon is None:
@@ -66,6 +73,7 @@ def chosen(crafting: Crafting, not_private: bool) -> Crafting:
 def read_owners(
     paths: Sequence[Path], reading: Reading, crafting: Crafting
 ) -> tuple[list[tuple[np.ndarray, np.ndarray]], Recipe]:
+    """Each owner's features and labels, and the recipe that the options give. Raises BadInput."""
     if len({path.resolve() for path in paths}) < len(paths):
         raise BadInput("a file is named twice, so its examples would count twice")
     owned = [read_table(path, reading, fixed=crafting.epsilon is not None) for path in paths]

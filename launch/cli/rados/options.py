@@ -11,6 +11,8 @@ from launch.cli import options
 
 @dataclass(frozen=True)
 class Reading:
+    """How an owner's table is read."""
+
     label: Annotated[str | None, Option(metavar="COL", help="The column of classes.")] = None
     positive: options.Positive = None
     positive_from: Annotated[
@@ -29,6 +31,8 @@ class Reading:
 
 @dataclass(frozen=True)
 class Crafting:
+    """The fields of a `Recipe`, with the bounds as a file."""
+
     count: Annotated[
         int | None,
         Option("--rados", metavar="N", help="By default half the examples, and at most 1,000."),

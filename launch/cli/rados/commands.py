@@ -1,4 +1,4 @@
-"""`disclose rados craft`, `train` and `predict`."""
+"""`disclose rados craft`, `train`, `predict`, `evaluate` and `attack`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -12,7 +12,7 @@ from launch.local.fork_server import warm_up
 from protocol.errors import BadInput
 
 if TYPE_CHECKING:
-    from launch.rados.stored import Model, RadoSet
+    from launch.rados.report import RadoReport
 
 
 def craft(
@@ -31,7 +31,7 @@ def craft(
     warm_up(engine)
     from launch.cli.rados.inputs import chosen, read_owners
     from launch.files import require_new
-    from launch.rados import api
+    from launch.rados import api, report
 
     require_new(out)
     with progress_display() as progress:
@@ -44,7 +44,8 @@ def craft(
             deadline=deadline,
             progress=progress,
         )
-    _save(made, {"rados": len(made.rados)}, out, json)
+    made.save(out)
+    _show(report.of_saved(made, out), json)
 
 
 def train(
@@ -69,7 +70,7 @@ def train(
     """
     from launch.cli.rados.inputs import chosen, is_saved_file, read_owners
     from launch.files import require_new
-    from launch.rados import api
+    from launch.rados import api, report
     from launch.rados.stored import RadoSet
 
     require_new(out)
@@ -96,7 +97,8 @@ def train(
             deadline=deadline,
             progress=progress,
         )
-    _save(model, {"rounds": model.rounds}, out, json)
+    model.save(out)
+    _show(report.of_saved(model, out), json)
 
 
 def predict(
@@ -117,54 +119,74 @@ def predict(
     predicted = loaded.decision_function(feature_values(table, loaded.scaling.columns)) > 0
     given = table.ids(reading.id_column) if reading.id_column else None
     ids, classes = checked_names(given, len(predicted), "ids"), predicted.astype(int).tolist()
-    report: dict[str, object] = {"format": 1, "ids": ids, "predictions": classes}
+    facts: dict[str, object] = {"format": 1, "ids": ids, "predictions": classes}
     if reading.label:
         error = 100 * float((predicted != read_labels(table, reading)).mean())
-        report["error_percent"] = error
+        facts["error_percent"] = error
         warn(f"Error: {error:.2f}% of {len(ids):,} rows")
     text = csv_text(["id", "prediction"], zip(ids, classes, strict=True))
     if out:
         write_new_file(out, text.encode("utf-8-sig"))
     if json:
-        say_json(report)
+        say_json(facts)
     elif not out:
         say(text.replace("\r\n", "\n").rstrip("\n"))
 
 
-def _save(made: "RadoSet | Model", size: dict[str, int], out: Path, json: bool) -> None:
-    import msgspec
+def evaluate(
+    data: options.Data,
+    reading: Reading,
+    crafting: Crafting,
+    committee: options.CommitteeOptions,
+    rounds: Annotated[int, Option(metavar="T", help="Rounds of boosting.")] = 1000,
+    folds: Annotated[int, Option(metavar="K", help="Of stratified cross-validation.")] = 10,
+    learner: Annotated[
+        Literal["radoboost", "prudential", "adaboost", "adaboost-n"],
+        Option(help="RadoBoost, or one of the paper's alternatives."),
+    ] = "radoboost",
+    engine: options.Engine = "plaintext",
+    seed: Annotated[int, Option(metavar="S", help="Fixes the folds. It fixes no noise.")] = 0,
+    json: options.Json = False,
+) -> None:
+    """Measure the test error by cross-validation. The defaults are the paper's settings."""
+    from launch.cli.rados.inputs import read_owners
+    from launch.experiments import rado_evaluation
 
-    from launch.reporting.summary import aligned, committee_line, cost_line
-    from protocol.rados.terms import BY_MOMENTS
+    with progress_display() as progress:
+        (examples,), recipe = read_owners([data], reading, crafting)
+        found = rado_evaluation.evaluate(
+            *examples,
+            recipe,
+            rounds=rounds,
+            folds=folds,
+            learner=learner,
+            engine=committee.given(engine),
+            seed=seed,
+            progress=progress,
+        )
+    _show(rado_evaluation.report(found, recipe, learner, rounds), json)
 
-    made.save(out)
-    counts = {"examples": made.examples, "features": len(made.scaling.columns), **size}
+
+def attack(
+    data: options.Data,
+    reading: Reading,
+    crafting: Crafting,
+    seed: Annotated[int, Option(metavar="S", help="Fixes the masks of this trial.")] = 0,
+    json: options.Json = False,
+) -> None:
+    """See how much of a table its rados give away to someone who knows their masks."""
+    from launch.cli.rados.inputs import read_owners
+    from launch.experiments import rado_attack
+
+    (examples,), recipe = read_owners([data], reading, crafting)
+    with progress_display() as progress:
+        progress("Reconstructing", 0, 1)
+        found = rado_attack.attack(*examples, recipe, seed)
+    _show(rado_attack.report(found), json)
+
+
+def _show(report: "RadoReport", json: bool) -> None:
     if json:
-        say_json(
-            msgspec.to_builtins(
-                {
-                    "format": 1,
-                    **counts,
-                    "privacy": made.privacy,
-                    "security": made.cost and made.cost.security,
-                    "cost": made.cost and made.cost.as_json(),
-                }
-            )
-        )
-        return
-    lines = {
-        "Saved": f"{out}: {', '.join(f'{count:,} {what}' for what, count in counts.items())}",
-        "Privacy": str(made.privacy),
-    }
-    if made.privacy.epsilon is None and not made.scaling.unit:
-        lines["Scaling"] = "The centre and scale of each feature are in the file, unprotected."
-    if made.cost:
-        lines["Committee"] = committee_line(made.cost)
-        lines["Cost"] = cost_line(made.cost)
-    boosts = made.privacy.mechanism not in BY_MOMENTS
-    if made.cost and boosts and 0 < (rounds := size.get("rounds", 0)) < made.cost.rounds / 50:
-        each = (
-            f"{made.cost.rounds / rounds:,.0f} rounds and {made.cost.bytes / rounds / 1e6:,.2f} MB"
-        )
-        lines["Cost"] += f"; {each} for each round of boosting, set-up included"
-    say(aligned(lines))
+        say_json({"format": 1, **report.facts})
+    else:
+        say(str(report))
