@@ -1,25 +1,21 @@
 """A computation of your own on shares, with every role in a process of its own."""
 
-from collections.abc import Callable
+import traceback
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from launch.engine import Engine
+from launch.engine import Cost, Engine
 from launch.frames import frame
-from launch.local.computing_parts import FunctionPart, InputPart, OutputPart
-from launch.local.rehearsal import assign_parts
-from launch.result import Cost
-from launch.source_code import Portable
-from mpc.circuits.ranges import OutOfRange, require
-from mpc.party import Opening
-from mpc.ring import Ring, as_ring
+from launch.session.flow import Flow, Output, Sitting
+from mpc.party import Opening, OutOfRange, require
+from mpc.peers import Contradiction
+from mpc.ring import Ring, Shape, as_ring
 from mpc.shared import Shared
 from protocol.errors import BadInput, DisclosureError
-from protocol.progress import silent
-from protocol.rados.terms import RECEIVER
 
 MAX_INPUTS, MAX_WORDS = 32, 1 << 24
 
@@ -30,6 +26,8 @@ class Mismatch(DisclosureError):
 
 @dataclass(frozen=True, repr=False)
 class Computation:
+    """What `compute` returns."""
+
     value: Ring
     cost: Cost
     openings: list[Opening]
@@ -42,8 +40,28 @@ class Computation:
         return f"<Computation: shape {self.value.shape}, {spent}, {len(self.openings):,} openings>"
 
     def to_frame(self) -> Any:
-        """The openings."""
-        return frame([vars(one) for one in self.openings])
+        """The openings, as a pandas DataFrame."""
+        return frame([vars(opening) for opening in self.openings])
+
+
+@dataclass(frozen=True)
+class _OwnFunction(Flow):
+    function: Callable[..., Shared]
+    shapes: list[Shape]
+    """Of each owner's input."""
+
+    @property
+    def owners(self) -> Sequence[str]:
+        return [f"owner {number}" for number in range(1, len(self.shapes) + 1)]
+
+    def compute(self, sitting: Sitting) -> Output:
+        secrets = list(map(sitting.input_of, self.owners, self.shapes))
+        try:
+            return Output(self.function(sitting.party, *secrets))
+        except (DisclosureError, Contradiction):
+            raise
+        except Exception:
+            raise BadInput(f"the function failed in a party:\n{traceback.format_exc(-3)}") from None
 
 
 def compute(
@@ -58,8 +76,9 @@ def compute(
     """Each party runs `function(party, *secrets)`, and a receiver gets the secret that it returns.
 
     Args:
-        function: written with `def`. It is first run here in the clear, to show any error early.
-        inputs: arrays of integers. Each comes from an owner in a process of her own.
+        function: it is first run here in the clear, to show any error early. Whatever it uses
+            from outside itself is sent to the parties with it, in the clear.
+        inputs: arrays of integers. Each comes from an owner in a process of its own.
         reference: the same in the clear, from the inputs.
         tolerance: how far an entry may be from the reference's, as truncation rounds at random.
         modular: sums and products are meant modulo 2^64, so the trial run lets them wrap.
@@ -70,25 +89,21 @@ def compute(
         Other errors are as for `launch.api.run`.
     """
     try:
-        given = [np.atleast_1d(one) for one in inputs]
-        arrays = [as_ring(one) for one in given]
-        for one in () if modular else given:
-            require(one, -(2**63), 2**63 - 1, "an input must lie in [-2^63, 2^63)")
+        given = [np.atleast_1d(array) for array in inputs]
+        arrays = [as_ring(array) for array in given]
+        for array in () if modular else given:
+            require(array, -(2**63), 2**63 - 1, "an input must lie in [-2^63, 2^63)")
     except (TypeError, ValueError) as error:
         raise BadInput(str(error)) from None
-    if not 1 <= len(arrays) <= MAX_INPUTS or max(one.size for one in arrays) > MAX_WORDS:
+    if not 1 <= len(arrays) <= MAX_INPUTS or max(array.size for array in arrays) > MAX_WORDS:
         raise BadInput(f"give 1 to {MAX_INPUTS} inputs, each of up to {MAX_WORDS:,} integers")
-    portable = Portable.of(function)
     try:
         _try_in_the_clear(function, arrays, modular)
     except OutOfRange as error:  # its traceback shows the line of the function
         raise BadInput(f"on shares this would go wrong: {error}") from error
-    owners = {f"owner {at + 1}": one for at, one in enumerate(arrays)}
-    clients = {owner: InputPart(one) for owner, one in owners.items()}
-    theirs = FunctionPart(portable, {owner: one.shape for owner, one in owners.items()})
-    simulation = assign_parts({**clients, RECEIVER: OutputPart()}, theirs, engine, deadline)
-    cost = simulation.run(lambda role, ids: [], silent)
-    value, gap = simulation.result(RECEIVER, np.ndarray), None
+    flow = _OwnFunction(function, [array.shape for array in arrays])
+    rehearsed = flow.rehearse(arrays, engine, deadline, own_code=function)
+    value, gap = rehearsed.result, None
     if reference:
         if (expected := np.asarray(reference(*arrays))).shape != value.shape:
             raise Mismatch(
@@ -98,11 +113,11 @@ def compute(
         gap = float(np.abs(exact.astype(float)).max(initial=0))
         if not gap <= tolerance:
             raise Mismatch(f"the result differs from the reference by up to {gap:g}")
-    return Computation(value, cost, simulation.result(simulation.parties[0], list[Opening]), gap)
+    return Computation(value, rehearsed.cost, rehearsed.openings, gap)
 
 
 def _try_in_the_clear(function: Callable[..., Shared], inputs: list[Ring], modular: bool) -> None:
-    from mpc.engines.trial import TrialParty
+    from mpc.engines.clear import TrialParty
 
     party = TrialParty(modular)
     tried = function(party, *map(party.constant, inputs))

@@ -1,11 +1,11 @@
-"""Who stands in for the paper's trusted party."""
+"""Who stands in for the paper's trusted party, and what a run with them cost."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from launch.net.roster import Distance
 from mpc.engines import Security
-from mpc.peers import MAX_PARTIES
+from mpc.peers import MAX_PARTIES, Tally
 from protocol.errors import BadInput
 
 Preprocessing = Literal["auto", "ot"]
@@ -54,3 +54,57 @@ class Parties:
 
 Engine = Literal["mpc", "plaintext"] | Parties
 """The name "mpc" stands for `Parties()`, and "plaintext" for one trusted party."""
+
+
+def committee_of(engine: Engine) -> Parties | None:
+    """The committee that an engine stands for, or None for one trusted party.
+
+    Raises:
+        BadInput: it is no engine.
+    """
+    if isinstance(engine, Parties):
+        return engine
+    if engine not in ("mpc", "plaintext"):
+        raise BadInput(f"the engine is 'mpc' or 'plaintext', or a Parties, not {engine!r}")
+    return Parties() if engine == "mpc" else None
+
+
+@dataclass(frozen=True)
+class Cost:
+    """The time and traffic of one run, and the committee that spent them."""
+
+    seconds: float
+    """By the wall clock, from when all roles are up and hold their inputs."""
+    rounds: int
+    """The longest chain of messages in which each waits for the one before."""
+    bytes: int
+    """All that the roles wrote to their sockets, TLS included."""
+    parties: int = 1
+    colluders: int = 0
+    """How many of the parties may pool what they see and still learn nothing."""
+    preprocessing: Tally | None = None
+    """Its part of the above: one party's seconds and rounds, and the payload of all."""
+    requesters_own: bool = False
+    """In a real matter the requester can count only its own traffic, since it last connected."""
+    security: Security | None = None
+    """None if there was no committee."""
+    messages: list[int] | None = None
+    """On one machine: how many each party sent to the other parties after the set-up."""
+
+    def among(self, committee: Parties | None) -> "Cost":
+        """The same cost, as spent by this committee, or by one trusted party."""
+        if committee is None:
+            return replace(self, parties=1, colluders=0, security=None)
+        return replace(
+            self,
+            parties=committee.count,
+            colluders=committee.colluders,
+            security=committee.security,
+        )
+
+    def as_json(self) -> dict[str, object]:
+        """Its fields, and under "online" what is left of them without the preprocessing."""
+        if not (before := self.preprocessing):
+            return vars(self)
+        online = {name: getattr(self, name) - spent for name, spent in vars(before).items()}
+        return {**vars(self), "preprocessing": vars(before), "online": online}

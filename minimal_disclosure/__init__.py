@@ -1,6 +1,6 @@
 """E-discovery with minimal disclosure, and private learning, on secret shares.
 
-Matters are here. See also `rados`, `shares` and `experiments` within this package.
+Matters are here. See also `shares`, `rados`, `tables`, `reference` and `experiments`.
 """
 
 # ruff: noqa: E402
@@ -24,16 +24,19 @@ _require_own_packages()
 
 from launch.analysis import CounterExample, SafeRegion, iia_counter_example
 from launch.api import discover, run, run_documents, run_producers
-from launch.engine import Parties
-from launch.local.strategies import Strategies
+from launch.engine import Cost, Parties
+from launch.matter.strategies import Strategies
 from launch.net.roster import Distance
 from launch.policy import AuditPolicy, RecallPolicy
 from launch.production.verify import verify
-from launch.result import Cost, DiscoveryResult, Result
-from minimal_disclosure import rados, shares
+from launch.result import DiscoveryResult, Result
+from minimal_disclosure import rados, reference, shares, tables
 from protocol.documents.collection import load_collection
+from protocol.documents.extraction import extract
+from protocol.documents.labels import read_labels
 from protocol.documents.redaction import PrivilegeClaim
 from protocol.errors import BadInput, DisclosureError, PeerFault, Undecided
+from protocol.policies.strict import Strict
 from protocol.sealing import Document
 
 __version__ = importlib.metadata.version("minimal-disclosure")
@@ -53,14 +56,19 @@ __all__ = [
     "Result",
     "SafeRegion",
     "Strategies",
+    "Strict",
     "Undecided",
     "discover",
+    "extract",
     "iia_counter_example",
     "load_collection",
     "rados",
+    "read_labels",
+    "reference",
     "run",
     "run_documents",
     "run_producers",
     "shares",
+    "tables",
     "verify",
 ]

@@ -7,7 +7,7 @@ import pytest
 from known_cases import FOLDER
 
 from launch.cli import main
-from launch.local import fork_server
+from launch.session import fork_server
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -11,9 +11,8 @@ import msgspec
 
 from launch.cli import app
 from launch.cli import main as disclose
-from launch.matter.state import State
 from launch.net.network import Network
-from protocol.documents import extraction
+from launch.session.state import State
 from protocol.documents.terms import terms_of
 from protocol.errors import BadInput
 
@@ -35,9 +34,6 @@ def main(line):
     log = os.open("log", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
     for stream in (1, 2):
         os.dup2(log, stream)
-    if isinstance(arguments[-1], dict):
-        other, usual = arguments.pop(), extraction._installed
-        extraction._installed = lambda name: other.get(name) or usual(name)
     (steps := Path("steps")).touch()
     passed = set(steps.read_text().splitlines())
 

@@ -5,9 +5,9 @@ import shutil
 import time
 from pathlib import Path
 
-from launch.matter.state import State
-from launch.net.ports import free_ports
+from launch.net.simulated import free_ports
 from launch.review.desk import Change, Desk
+from launch.session.state import State
 from protocol.documents.redaction import PrivilegeClaim
 
 PARTIES = ("party1", "party2", "party3")
@@ -75,8 +75,8 @@ class Organisations:
             shutil.copy(self.root / "matter.toml", self.root / role)
         return self
 
-    def start(self, folder, dies_at=None, installed=None):
-        """A folder's name begins with its role's. `installed` gives libraries other versions."""
+    def start(self, folder, dies_at=None):
+        """A folder's name begins with its role's."""
         verbs = {"produ": "produce", "reque": "request", "court": "court", "party": "party"}
         arguments = self.commands.get(folder, [])[:] or [
             verbs[folder[:5]],
@@ -87,8 +87,6 @@ class Organisations:
         self._doomed[folder] = dies_at
         self.running[folder] = self._fork_server.fork(PATIENCE_SECONDS)
         arguments += self.more.get(folder, [])
-        if installed:
-            arguments.append(installed)
         self.running[folder][1].send_bytes(
             json.dumps([str(self.root / folder), arguments, dies_at]).encode()
         )

@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 from msgspec.structs import replace
 
-from launch.engine import Parties
-from launch.local.samples import QUESTIONS, rehearsed_lottery, rehearsed_sampler
-from launch.matter.agreement import Agreement, Matter
-from launch.matter.play import RoleSetup, play_client, play_trent
-from launch.net.identity import new_identity
+from launch.engine import Cost, Parties
+from launch.matter.play import play_client, play_party
+from launch.matter.samples import QUESTIONS, rehearsed_lottery, rehearsed_sampler
 from launch.net.network import Network
-from launch.net.roster import Member, Roster
-from launch.result import Cost, make_result, receipt_of
+from launch.net.roster import Member, Roster, new_identity
+from launch.result import make_result, receipt_of
+from launch.session.matter_file import Agreement, Matter
+from launch.session.seat import Seat
 from protocol import roles
 from protocol.clients.producer import Producer
 from protocol.clients.reader import Reader
@@ -148,22 +148,20 @@ def stage(
     lottery = rehearsed_lottery(agreement.policy.seed)
 
     def request(network):
-        play_client(network, RoleSetup(agreement), requester)
+        play_client(Seat(network), agreement, requester)
         return Matter.of(agreement, network.roster)
 
     def sit(party, network):
         memory = Transient(seed=party.encode()) if same_coins else Transient()
         past = pasts and pasts[parties.index(party)]
-        return play_trent(
-            network, RoleSetup(agreement, memory=memory, past=past), sampler, ranker, lottery
-        )
+        return play_party(Seat(network, memory=memory), agreement, past, sampler, ranker, lottery)
 
     parts = {
         roles.PRODUCER: lambda network: play_client(
-            wrap(network), RoleSetup(agreement), producer, questions=QUESTIONS
+            Seat(wrap(network)), agreement, producer, questions=QUESTIONS
         ),
         roles.REQUESTER: request,
-        roles.COURT: lambda network: play_client(network, RoleSetup(agreement), court),
+        roles.COURT: lambda network: play_client(Seat(network), agreement, court),
         **{party: partial(sit, party) for party in parties},
     }
     endings = play(parts, parties, colluders, security, crooked)
@@ -188,7 +186,7 @@ class Tampering:
 
 def documented_openings(*headings):
     """The names in the tables under these headings of the page on what is revealed."""
-    page = (Path(__file__).parents[1] / "docs/security.md").read_text()
+    page = (Path(__file__).parents[1] / "docs/research/security.md").read_text()
     sections = "".join(page.partition(f"### {one}\n")[2].partition("\n#")[0] for one in headings)
     return set(re.findall(r"^\| `(.+?)` \|", sections, re.MULTILINE))
 

@@ -30,10 +30,10 @@ def request(
     home: options.Home = Path(),
 ) -> None:
     """As the producer, sign a request for the court."""
-    from launch.hosts.clawing_back import ask
-    from launch.hosts.folder import open_host
+    from launch.matter.clawback import ask
+    from launch.matter.folder import open_matter
 
-    with open_host(matter, home, "producer", warn) as host:
+    with open_matter(matter, home, "producer", warn) as host:
         _save(out, ask(host, id, basis, description))
     say(f"Wrote {out}. Send it to the court.")
 
@@ -51,13 +51,13 @@ def rule(
     home: options.Home = Path(),
 ) -> None:
     """As the court, find the document in a copy of the production, and sign a ruling."""
-    from launch.hosts.clawing_back import Hearing
-    from launch.hosts.folder import open_host
+    from launch.matter.clawback import Hearing
+    from launch.matter.folder import open_matter
 
-    with open_host(matter, home, "court", warn) as host:
+    with open_matter(matter, home, "court", warn) as host:
         hearing = Hearing(host, asked := _load(file), production)
         say(f"Basis: {asked.request.basis}\nDescription: {asked.request.description}")
-        places = [str(production / one.sealed_path) for one in hearing.copies]
+        places = [str(production / copy.sealed_path) for copy in hearing.copies]
         say(f"Document: {', '.join(places) or 'it is not in the production'}")
         _warn_of_copies(hearing.elsewhere)
         if uphold is None:
@@ -72,17 +72,12 @@ def apply(
     matter: options.MatterFile, file: _File, production: _Production, home: options.Home = Path()
 ) -> None:
     """As the requester, remove the document from the production and from your own folder."""
-    from launch.hosts import clawing_back, delivery
-    from launch.hosts.folder import open_host
+    from launch.matter import clawback
+    from launch.matter.folder import open_matter
 
-    with open_host(matter, home, "requester", warn) as host:
-        if earlier := delivery.superseded_folders(host.state):
-            raise BadInput(
-                f"{earlier[0]} is the production from before the renewal, and may hold the "
-                f"document too. {production} replaces it, so delete it, and run this again"
-            )
+    with open_matter(matter, home, "requester", warn) as host:
         try:
-            clawing_back.apply(host, ruled := _load(file), production.resolve())
+            clawback.apply(host, ruled := _load(file), production.resolve())
         except OSError as error:
             raise BadInput(f"{production}: cannot be replaced: {error.strerror}") from None
     say(
@@ -97,7 +92,7 @@ def _warn_of_copies(numbers: list[str]) -> None:
     if numbers:
         warn(
             f"warning: it is copied or quoted in {', '.join(numbers)}. That STAYS, unless the "
-            "producer claws back the document that holds it too. Tell her."
+            "producer claws back the document that holds it too. Tell the producer."
         )
 
 

@@ -13,12 +13,14 @@ from launch.cli.documents import custodian_and_path
 from launch.cli.options import Source
 from launch.cli.source import Loaded, load_featuriser, load_source
 from launch.cli.terminal import progress_display, warn
-from launch.hosts import status
-from launch.hosts.accounts import CLAWED_BACK, dealt_with
-from launch.hosts.deposit import Deposit
-from launch.hosts.host import Host
-from launch.hosts.renewal import CACHE, inherited
+from launch.matter.accounts import CLAWED_BACK, dealt_with
+from launch.matter.deposit import Deposit
+from launch.matter.renewal import CACHE, inherited
 from launch.reporting.plan import foresee
+from launch.session import state as saved
+from launch.session import status
+from launch.session.host import Host
+from launch.session.matter_file import Matter
 from protocol.documents.intake import CONFLICT, DealtWith
 from protocol.documents.marks import Protected
 from protocol.documents.redaction import PrivilegeClaim
@@ -27,14 +29,14 @@ from protocol.errors import BadInput
 from protocol.features.corpus import Corpus
 from protocol.features.featuriser import Featuriser, digest, shareable
 from protocol.features.fitted import Fitted
-from protocol.features.text import Words
+from protocol.features.text import HashedWords
 from protocol.sealing import Document, identity
 
 _LABELS = "labels as given"
 
 
 def deposit_for(
-    host: Host,
+    host: Host[Matter],
     data: Sequence[Path],
     source: Source,
     privileged: str | None,
@@ -46,9 +48,9 @@ def deposit_for(
     Raises BadInput if the files cannot be deposited, or the labels have changed since they were.
     """
     state, given = host.state, _labels_as_given(data, source, privileged)
-    if state.get(status.BEGUN) and (kept := Deposit.saved(state)):
+    if state.get(saved.BEGUN) and (kept := Deposit.saved(state)):
         before = msgspec.msgpack.decode(state.get(_LABELS) or b"")
-        if any(before.get(name, one) != one for name, one in given.items()):
+        if any(before.get(name, value) != value for name, value in given.items()):
             raise BadInput(
                 "the labels or claims of privilege differ from those deposited in this matter. "
                 "Restore the file and the options of the first run; or, to use the new ones, see "
@@ -58,7 +60,7 @@ def deposit_for(
         return kept
     if status.verdict(state):
         return None
-    if state.get(status.ENDED):
+    if state.get(saved.ENDED):
         raise BadInput("this matter was ended here, and what it needs has been deleted")
     deposit = _read(host, data, source, privileged, yes, screen)
     with progress_display() as progress, state.transaction():
@@ -74,24 +76,24 @@ def _labels_as_given(
 ) -> dict[str, str]:
     """The options that choose them, and the hash of each file that holds them, if it is there."""
     options = source.label, source.positive, privileged, source.basis, source.description
-    given = {"options": repr(options)}
-    paths = [source.labels] if source.labels else [custodian_and_path(one)[1] for one in data]
+    hashes = {"options": repr(options)}
+    paths = [source.labels] if source.labels else [custodian_and_path(given)[1] for given in data]
     for at, path in enumerate(paths):
         if path.is_file():
             with path.open("rb") as file:
-                given[f"file {at}"] = hashlib.file_digest(file, "sha256").hexdigest()
-    return given
+                hashes[f"file {at}"] = hashlib.file_digest(file, "sha256").hexdigest()
+    return hashes
 
 
 def _read(
-    host: Host,
+    host: Host[Matter],
     data: Sequence[Path],
     source: Source,
     privileged: str | None,
     yes: bool,
     screen: bool,
 ) -> Deposit:
-    agreed, policy = host.matter.agreement, host.matter.agreement.policy
+    agreed, policy = host.agreed.agreement, host.agreed.agreement.policy
     if source.truth or (source.label is None and not policy.labels_on_request):
         raise BadInput("give your labels with --label COL; a real matter takes no --truth")
     clawed_back = {
@@ -100,8 +102,9 @@ def _read(
     }
     before = inherited(host.state)
 
-    def claim_of(one: Document) -> PrivilegeClaim | None:
-        return before.claims.get(identity(one.id, one.content)) or clawed_back.get(one.id)
+    def claim_of(document: Document) -> PrivilegeClaim | None:
+        on_page = before.claims.get(identity(document.id, document.content))
+        return on_page or clawed_back.get(document.id)
 
     with progress_display() as progress:
         loaded = load_source(
@@ -136,33 +139,34 @@ def _read(
 
 
 def _known_by_fingerprint_alone(corpus: Corpus) -> int:
-    worded = {one.fingerprint for one in corpus.claimed_elsewhere if one.texts or one.files}
-    bare = (one for one in corpus.claimed_elsewhere if one == Protected(one.fingerprint))
-    return len({one.fingerprint for one in bare} - worded)
+    claims = corpus.claimed_elsewhere
+    worded = {claim.fingerprint for claim in claims if claim.texts or claim.files}
+    bare = {claim.fingerprint for claim in claims if claim == Protected(claim.fingerprint)}
+    return len(bare - worded)
 
 
-def _featuriser(host: Host, source: Source) -> Featuriser:
+def _featuriser(host: Host[Matter], source: Source) -> Featuriser:
     assert source.featuriser
-    agreed, saved = host.matter.agreement, load_featuriser(source.featuriser)
-    if agreed.featuriser not in (digest(saved), digest(shareable(saved))):
+    agreed, found = host.agreed.agreement, load_featuriser(source.featuriser)
+    if agreed.featuriser not in (digest(found), digest(shareable(found))):
         raise BadInput(f"{source.featuriser}: not the featuriser that the matter file pins")
-    is_pinned_whole = isinstance(saved, Fitted) and agreed.featuriser == digest(saved)
-    return Words(agreed.policy.dimensions) if is_pinned_whole else saved
+    is_pinned_whole = isinstance(found, Fitted) and agreed.featuriser == digest(found)
+    return HashedWords(agreed.policy.dimensions) if is_pinned_whole else found
 
 
 def _positions(loaded: Loaded, corpus: Corpus) -> dict[bytes, int]:
     documents = map(corpus.document, range(len(corpus.features)))
-    positions = {identity(one.id, one.content): at for at, one in enumerate(documents)}
-    for at, group in enumerate(loaded.intake.groups if loaded.intake else ()):
-        assert loaded.intake
-        for one in map(loaded.intake.collected.documents.__getitem__, group if group[1:] else ()):
-            positions.setdefault(identity(one.id, one.content), at)
+    positions = {identity(held.id, held.content): at for at, held in enumerate(documents)}
+    if intake := loaded.intake:
+        for at, group in enumerate(intake.groups):
+            for copy in map(intake.collected.documents.__getitem__, group if group[1:] else ()):
+                positions.setdefault(identity(copy.id, copy.content), at)
     return positions
 
 
-def _dealt_with(host: Host, folders: list[Path]) -> DealtWith:
+def _dealt_with(host: Host[Matter], folders: list[Path]) -> DealtWith:
     """Leaving out anything else would withhold it in silence."""
-    agreed = host.matter.agreement
+    agreed = host.agreed.agreement
     earlier = dealt_with(folders, agreed.request, is_real=True)
     if earlier.matters != set(named := agreed.earlier.matters if agreed.earlier else ()):
         raise BadInput(
@@ -172,16 +176,12 @@ def _dealt_with(host: Host, folders: list[Path]) -> DealtWith:
     return earlier
 
 
-def _preview(host: Host, corpus: Corpus, labels: np.ndarray, yes: bool) -> None:
+def _preview(host: Host[Matter], corpus: Corpus, labels: np.ndarray, yes: bool) -> None:
     with progress_display() as progress:
-        outlook, everything = foresee(corpus, labels, host.matter.agreement.policy, progress)
+        outlook, everything = foresee(corpus, labels, host.agreed.agreement.policy, progress)
     warn(outlook)
-    if everything and not yes:
-        question = "EVERY document would be disclosed. Deposit anyway?"
-        if not sys.stdin.isatty():
-            raise BadInput("every document would be disclosed; nothing was deposited. See --yes")
-        if not typer.confirm(question, err=True):
-            raise BadInput("nothing was deposited")
+    if everything:
+        _confirm("every document would be disclosed", yes, "See --yes")
 
 
 def _confirm_reading(notices: list[tuple[str, str, str]], yes: bool) -> None:
@@ -194,6 +194,6 @@ def _confirm_reading(notices: list[tuple[str, str, str]], yes: bool) -> None:
             _confirm(f"{count:,} documents {problem}", yes)
 
 
-def _confirm(problem: str, yes: bool) -> None:
+def _confirm(problem: str, yes: bool, advice: str = "Mend that, or see --yes") -> None:
     if not (yes or (sys.stdin.isatty() and typer.confirm(f"{problem}. Deposit anyway?", err=True))):
-        raise BadInput(f"{problem}; nothing was deposited. Mend that, or see --yes")
+        raise BadInput(f"{problem}; nothing was deposited. {advice}")

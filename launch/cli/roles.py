@@ -1,4 +1,4 @@
-"""`disclose party`, `produce`, `request` and `court`. Run one again to resume it."""
+"""`disclose check`, and the roles: `party`, `produce`, `request` and `court`."""
 
 import contextlib
 from collections.abc import Iterator
@@ -10,36 +10,43 @@ from typer import Option
 
 from launch.cli import options
 from launch.cli.terminal import progress_display, say, warn
-from protocol.errors import DisclosureError
+from protocol.errors import BadInput, DisclosureError
 
 if TYPE_CHECKING:
-    from launch.hosts.host import Host
-    from launch.review.desk import Desk
+    from launch.session.host import Host
 
 _Port = Annotated[
     int, Option(min=0, max=65535, help="Of the review page, on loopback. By default, any.")
 ]
 
 
+def check(
+    matter: options.MatterFile,
+    home: options.Home = Path(),
+    links: Annotated[
+        int, Option(metavar="SECONDS", min=0, help="Wait so long to shake hands with the others.")
+    ] = 0,
+    listen: options.Listen = None,
+) -> None:
+    """See whether this machine is ready for its role. Nothing of the matter is sent."""
+    from launch.matter.folder import check_machine
+    from launch.reporting.summary import aligned
+
+    findings = check_machine(matter, home, links, listen, warn)
+    say(aligned({found.subject: f"{found.grade}: {found.text}" for found in findings}))
+    if failed := [found.subject.lower() for found in findings if found.grade == "FAILED"]:
+        raise BadInput(f"this machine is not ready; see {' and '.join(failed)}")
+
+
 def party(
     matter: options.MatterFile, home: options.Home = Path(), listen: options.Listen = None
 ) -> None:
     """Serve as one party of the committee, on the address that the matter file gives."""
-    from launch.hosts.clients import outcome_line
-    from launch.hosts.folder import open_host
-    from launch.hosts.status import verdict
-    from launch.matter.play import play_trent
+    from launch.matter import roles
+    from launch.matter.folder import open_matter
 
-    with open_host(matter, home, "party", warn, listen) as host, progress_display() as progress:
-        import torch
-
-        import protocol.trent.committee  # noqa: F401
-
-        host.matter.roster.engine.load()  # now, since no heartbeat goes out during an import
-
-        torch.set_num_threads(1)
-        host.attend(play_trent, progress)
-        say(outcome_line(host, str(verdict(host.state))))
+    with open_matter(matter, home, "party", warn, listen) as host, progress_display() as progress:
+        say(roles.sit(host, progress))
 
 
 def produce(
@@ -63,24 +70,20 @@ def produce(
 ) -> None:
     """Deposit documents as the producer. By default it uses featuriser.json beside MATTER."""
     from launch.cli.depositing import deposit_for
-    from launch.hosts import clients as people
-    from launch.hosts.folder import open_host
-    from launch.hosts.status import SUMMARY
-    from protocol.features.corpus import UNLABELLED
+    from launch.matter import roles
+    from launch.matter.folder import open_matter
+    from launch.session.state import SUMMARY
 
-    with open_host(matter, home, "producer", warn) as host:
+    with open_matter(matter, home, "producer", warn) as host:
         source = replace(
             source, featuriser=source.featuriser or matter.with_name("featuriser.json")
         )
         if not (deposit := deposit_for(host, data, source, privileged, yes, bool(screen))):
-            say((host.state.get(SUMMARY) or b"").decode())
+            say(host.state.text(SUMMARY))
             return
-        policy = host.matter.agreement.policy
-        screening = people.screens(host, screen) if deposit.corpus.documents else "none"
-        has_blanks = policy.reviews_blanks and UNLABELLED in deposit.labels
-        reviews = screening != "none" or policy.labels_on_request or has_blanks
-        with _at_desk(host, port, reviews) as desk, progress_display() as progress:
-            people.produce(host, desk, deposit, screening, progress)
+        producing = roles.Producing(host, deposit, screen)
+        with _at_desk(host, port, producing.needs_review), progress_display() as progress:
+            producing.attend(progress)
 
 
 def request(
@@ -94,36 +97,36 @@ def request(
     port: _Port = 0,
 ) -> None:
     """Receive and review documents as the requester."""
-    from launch.hosts import clients as people
-    from launch.hosts import delivery
-    from launch.hosts.folder import open_host
+    from launch.matter import delivery, roles
+    from launch.matter.folder import open_matter
 
-    with open_host(matter, home, "requester", warn) as host:
+    with open_matter(matter, home, "requester", warn) as host:
         stamps = delivery.stamps(host, bates, bates_start)
-        folder = delivery.usual_folder(host, (out or home / "production").resolve())
-        delivery.claim_folder(host.state, folder)
-        with _at_desk(host, port) as desk, progress_display() as progress:
-            people.request(host, desk, folder, stamps, progress)
+        folder = delivery.claim_folder(host, (out or home / "production").resolve())
+        with _at_desk(host, port), progress_display() as progress:
+            roles.request(host, folder, stamps, progress)
 
 
 def court(matter: options.MatterFile, home: options.Home = Path(), port: _Port = 0) -> None:
     """Rule on disputed labels and on claims of privilege."""
-    from launch.hosts import clients as people
-    from launch.hosts.folder import open_host
+    from launch.matter import roles
+    from launch.matter.folder import open_matter
 
     with (
-        open_host(matter, home, "court", warn) as host,
-        _at_desk(host, port) as desk,
+        open_matter(matter, home, "court", warn) as host,
+        _at_desk(host, port),
         progress_display() as progress,
     ):
-        people.judge(host, desk, progress)
+        roles.judge(host, progress)
 
 
 @contextlib.contextmanager
-def _at_desk(host: "Host", port: int, with_page: bool = True) -> Iterator["Desk"]:
-    from launch.hosts.status import SUMMARY, news, verdict
+def _at_desk(host: "Host", port: int, with_page: bool = True) -> Iterator[None]:
+    """Serve the review page while the role plays, and then print how the matter ended."""
     from launch.review.desk import Desk
     from launch.review.server import serving
+    from launch.session.state import SUMMARY
+    from launch.session.status import news, verdict
 
     desk, last_news = Desk(host.state), dict[str, object]()
     with contextlib.ExitStack() as page:
@@ -131,10 +134,10 @@ def _at_desk(host: "Host", port: int, with_page: bool = True) -> Iterator["Desk"
             address = page.enter_context(serving(desk, port, lambda: news(host.state) | last_news))
             warn(f"Review page: {address}")
         try:
-            yield desk
+            yield
         except DisclosureError as error:
             last_news |= {"ending": str(error), "failed": True}
             raise
         finally:
             last_news["leaving"] = True
-    say((host.state.get(SUMMARY) or b"").decode())
+    say(host.state.text(SUMMARY))

@@ -1,1 +1,1 @@
-"""What every role of a matter has: the matter file, its saved state, and the way to play it."""
+"""A matter's roles, as parts for the runner: in a rehearsal, and with people on separate hosts."""

@@ -1,15 +1,13 @@
-"""Playing one role of a matter over a connected network. Every launcher goes through here."""
+"""A party's and a client's part in a matter, the same in a rehearsal and on a host."""
 
 import operator
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
 from functools import reduce
 
-from launch.matter.agreement import Agreement, Matter
-from launch.net.network import Network
+from launch.session.matter_file import Agreement, Matter
+from launch.session.seat import Seat
 from protocol.errors import PeerFault
 from protocol.messaging.conversation import Client, serve
-from protocol.messaging.memory import Memory, Store, Transient
 from protocol.messaging.messages import Closing, Farewell, FromTrent, Question, Turn
 from protocol.messaging.record import Recorder, record_faults
 from protocol.messaging.wire import Packet, Received
@@ -23,34 +21,28 @@ from protocol.policies.proceedings import (
 )
 from protocol.policies.ranking import Ranker
 from protocol.policies.renewal import Past, Renewal
-from protocol.progress import Progress, silent
 from protocol.roles import COURT, REQUESTER
 from protocol.trent.interface import Trent
 
 
-@dataclass(frozen=True)
-class RoleSetup:
-    """What any role brings to a matter, apart from its private input."""
-
-    agreement: Agreement
-    progress: Progress = silent
-    memory: Memory = field(default_factory=Transient)
-    on_turn: Callable[[Turn], None] = lambda turn: None
-    store: Store | None = None
-    """Where it saves its work, to go on from there after a restart. All roles have one, or none."""
-    past: Past | None = None
-    """For a party of a renewal: what it remembers of the matters before."""
-
-
-def play_trent(
-    network: Network,
-    setup: RoleSetup,
+def play_party(
+    seat: Seat,
+    agreement: Agreement,
+    past: Past | None = None,
     sampler: Sampler = toss_sample,
     ranker: Ranker | None = None,
     lottery: Lottery = toss_lots,
 ) -> Trent:
-    """A lone party is the trusted one of the plaintext engine."""
-    agreed, policy = setup.agreement, setup.agreement.policy
+    """Take the deposit and play the agreed policy. A lone party is the plaintext engine's.
+
+    Args:
+        past: in a renewal, what this party remembers of the matters before.
+        sampler, ranker, lottery: only a rehearsal replaces these.
+
+    Returns:
+        The party's side of the computation, with its log of openings.
+    """
+    network, policy = seat.network, agreement.policy
     kind: type[Trent]
     if network.count == 1:  # each is imported late, since it is slow to load
         from protocol.trent.trusted import TrustedTrent as kind
@@ -58,63 +50,70 @@ def play_trent(
         from protocol.trent.oblivious import ObliviousCommittee as kind
     else:
         from protocol.trent.committee import Committee as kind
-    trent = kind(network.party(), network, setup.progress, setup.memory)
-    if setup.store is not None:
-        trent.clients.resume(setup.store, [*agreed.producers, REQUESTER, COURT])
-    digest = Matter.of(agreed, network.roster).digest
-    recorder = Recorder(digest, network.identity.key, setup.memory)
+    trent = kind(network.party(), network, seat.progress, seat.memory)
+    if seat.store is not None:
+        trent.clients.resume(seat.store, [*agreement.producers, REQUESTER, COURT])
+    digest = Matter.of(agreement, network.roster).digest
+    recorder = Recorder(digest, network.identity.key, seat.memory)
     security = network.roster.security if network.count > 1 else None
+    renewal = None
+    if agreement.renews:
+        renewal = Renewal(agreement.renews, past, network.roster.colluders or 1)
     rules = Rules(
         policy,
-        agreed.producers,
-        agreed.featurisers,
+        agreement.producers,
+        agreement.featurisers,
         policy.cap,
         security,
         policy.proves_on_features,
         ranker,
         sampler,
         lottery,
-        bool(agreed.scope or agreed.earlier),
-        agreed.request,
-        Renewal(agreed.renews, setup.past, network.roster.colluders or 1)
-        if agreed.renews
-        else None,
+        bool(agreement.scope or agreement.earlier),
+        agreement.request,
+        renewal,
     )
-    matter = Proceedings(trent, recorder, rules, setup.progress, setup.on_turn)
+    matter = Proceedings(trent, recorder, rules, seat.progress, seat.on_turn)
     matter.take_deposit(policy.size_problem)
     policy.play(matter)
     return trent
 
 
 def play_client(
-    network: Network,
-    setup: RoleSetup,
+    seat: Seat,
+    agreement: Agreement,
     client: Client,
     conclude: Callable[[Closing], None] = lambda closing: None,
     questions: Iterable[type[Question]] = (),
 ) -> None:
-    """`conclude` saves the result, and the parties stay until it has returned.
+    """Answer the parties until the matter closes.
 
-    The client answers the policy's questions and these, and no other.
+    Args:
+        conclude: saves the result. The parties stay until it has returned.
+        questions: those that the client answers beside the policy's own. It answers no others.
+
+    Raises:
+        PeerFault: among other causes, the record does not bear every party's signature.
     """
-    matter = Matter.of(setup.agreement, network.roster)
+    network = seat.network
+    matter, parties = Matter.of(agreement, network.roster), network.roster.parties
 
     class Checking:
         def handle(self, received: Received[FromTrent]) -> Packet | None:
             match message := received.message:
                 case Turn():
-                    setup.on_turn(message)
+                    seat.on_turn(message)
                     return None
                 case Farewell():
                     return None
                 case Closing(record=record) if record:
                     if faults := record_faults(record, matter.digest, matter.party_keys):
-                        named = [one for one in network.roster.parties if one in faults[0]]
+                        named = [party for party in parties if party in faults[0]]
                         raise PeerFault(" or ".join(named) or received.sender, faults[0])
             answer = client.handle(received)
             if isinstance(message, Closing):
                 conclude(message)
             return answer
 
-    asked = reduce(operator.or_, [*setup.agreement.policy.questions, *questions], FromTrent)
-    serve(Checking(), network, network.roster.parties, asked, setup.memory, setup.store)
+    asked = reduce(operator.or_, [*agreement.policy.questions, *questions], FromTrent)
+    serve(Checking(), network, parties, asked, seat.memory, seat.store)

@@ -7,24 +7,20 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import ArrayLike
 
-from launch.engine import Engine
-from launch.local.pooling_parts import CuratorPart, HolderPart, OwnerPart, ReceiverPart
-from launch.local.rehearsal import assign_parts
-from launch.rados.examples import MAX_OWNERS as MAX_OWNERS
+from launch.engine import Cost, Engine
 from launch.rados.examples import Examples, Owners
-from launch.rados.plan import MAX_ROUNDS as MAX_ROUNDS
+from launch.rados.flow import OwnersExamples, Pool
 from launch.rados.plan import Plan, boosted, rounds_for, tempering
-from launch.rados.plan import checked_rounds as checked_rounds
+from launch.rados.plan import checked_rounds as checked_rounds  # moved
 from launch.rados.recipe import UNCHOSEN, Made, Recipe
 from launch.rados.stored import Model, RadoSet
-from launch.result import Cost
 from mpc.ring import Ring
-from plaintext_ref.rados.boosting import WeakLearner
 from protocol.errors import BadInput
-from protocol.progress import Shown, as_progress, silent
+from protocol.progress import ProgressOption, as_progress, silent
+from protocol.rados.boosting import WeakLearner
 from protocol.rados.pooling import MAX_RADO
 from protocol.rados.scaling import GRID
-from protocol.rados.terms import RECEIVER, Pooling
+from protocol.rados.terms import Pooling
 
 _UNSET = Recipe()
 
@@ -37,9 +33,9 @@ def craft(
     seed: int | None = None,
     engine: Engine = "mpc",
     deadline: float = 60,
-    progress: Shown = silent,
+    progress: ProgressOption = silent,
 ) -> RadoSet:
-    """Rados of all the owners' examples. Each owner is a process that is given only her own.
+    """Rados of all the owners' examples. Each owner is a process that is given only its own.
 
     Args:
         recipe: with an epsilon, which alone means noisy moments, or with `mechanism="none"`.
@@ -50,13 +46,13 @@ def craft(
         BadInput: the rados would not be private, and the recipe does not ask for that.
     """
     recipe = _chosen(recipe, "rados")
-    parts, plan = _owners_parts(owners, recipe, None, masks=masks, seed=seed)
+    inputs, plan = _owners_inputs(owners, recipe, None, masks=masks, seed=seed)
     if recipe.epsilon is not None and plan.privacy.epsilon is None:
         raise BadInput(
             f"{plan.terms.count:,} feature-wise rados of these examples would protect nothing, "
             "since delta is about 1. Make fewer (--rados), or use another mechanism"
         )
-    return plan.rados(*_pool(parts, plan.terms, engine, deadline, progress), seed)
+    return plan.rados(*_pool(inputs, plan.terms, engine, deadline, progress), seed)
 
 
 def train(
@@ -70,7 +66,7 @@ def train(
     seed: int | None = None,
     engine: Engine | None = None,
     deadline: float = 60,
-    progress: Shown = silent,
+    progress: ProgressOption = silent,
 ) -> Model:
     """A linear classifier, from owners' examples or from rados that are made already.
 
@@ -108,7 +104,7 @@ def train(
     terms = Pooling((source.examples,), rados.shape[1], len(rados), rounds=rounds)
     terms = tempering(terms) if temper else terms
     plan = Plan(terms, source.scaling, source.privacy, source.classes, rounds)
-    return plan.model(*_pool([HolderPart(rados)], terms, engine, deadline, progress))
+    return plan.model(*_pool([rados], terms, engine, deadline, progress))
 
 
 def pooled_model(
@@ -120,12 +116,12 @@ def pooled_model(
     masks: ArrayLike | None = None,
     seed: int | None = None,
     deadline: float = 60,
-    progress: Shown = silent,
+    progress: ProgressOption = silent,
 ) -> Model:
     """As `train`, by any named mechanism, private or not. An evaluation keeps no model."""
     rounds = rounds_for(recipe.mechanism, rounds, recipe.steps)
-    parts, plan = _owners_parts(owners, recipe, rounds, temper, masks, seed)
-    return plan.model(*_pool(parts, plan.terms, engine, deadline, progress), seed)
+    inputs, plan = _owners_inputs(owners, recipe, rounds, temper, masks, seed)
+    return plan.model(*_pool(inputs, plan.terms, engine, deadline, progress), seed)
 
 
 def _chosen(recipe: Recipe, made: Made) -> Recipe:
@@ -142,14 +138,14 @@ def _chosen(recipe: Recipe, made: Made) -> Recipe:
     return recipe.making(made)
 
 
-def _owners_parts(
+def _owners_inputs(
     owners: Owners,
     recipe: Recipe,
     rounds: int | None,
     temper: bool = True,
     masks: ArrayLike | None = None,
     seed: int | None = None,
-) -> tuple[list[OwnerPart], Plan]:
+) -> tuple[list[OwnersExamples], Plan]:
     held = Examples.of(owners, recipe, private=recipe.epsilon is not None)
     recipe, rows = held.recipe, list(map(len, held.values))
     if seed is not None and not (isinstance(seed, Integral) and 0 <= int(seed) < 2**32):
@@ -161,9 +157,9 @@ def _owners_parts(
         masks = _checked_masks(masks, recipe, sum(rows))
         recipe, own = replace(recipe, count=len(masks)), np.split(masks, np.cumsum(rows)[:-1], 1)
     plan = replace(Plan.of(recipe, rows, held.pooled, rounds, temper), classes=held.classes)
-    seeds = [None if seed is None else f"masks {seed} of {one}" for one in plan.terms.owners]
-    hers = zip(held.values, held.labels, own, seeds, strict=True)
-    return [OwnerPart(plan.terms, plan.scaling, *one) for one in hers], plan
+    seeds = [None if seed is None else f"masks {seed} of {owner}" for owner in plan.terms.owners]
+    edges = map(plan.scaling.edges, held.values, held.labels)
+    return list(map(OwnersExamples, edges, own, seeds)), plan
 
 
 def _checked_masks(masks: ArrayLike, recipe: Recipe, examples: int) -> np.ndarray:
@@ -178,9 +174,11 @@ def _checked_masks(masks: ArrayLike, recipe: Recipe, examples: int) -> np.ndarra
 
 
 def _pool(
-    owners: Sequence[object], terms: Pooling, engine: Engine, deadline: float, progress: Shown
+    owners: Sequence[object],
+    terms: Pooling,
+    engine: Engine,
+    deadline: float,
+    progress: ProgressOption,
 ) -> tuple[Ring, Cost]:
-    clients = {**dict(zip(terms.owners, owners, strict=True)), RECEIVER: ReceiverPart(terms)}
-    simulation = assign_parts(clients, CuratorPart(terms), engine, deadline)
-    cost = simulation.run(lambda role, ids: [], as_progress(progress))
-    return simulation.result(RECEIVER, np.ndarray), cost
+    rehearsed = Pool(terms).rehearse(owners, engine, deadline, as_progress(progress))
+    return rehearsed.result, rehearsed.cost

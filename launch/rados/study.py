@@ -1,16 +1,15 @@
 """The study file: all that owners, parties and a receiver agree on before they pool their data."""
 
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated
 
 import msgspec
 import numpy as np
 from msgspec.structs import asdict
 
-from launch.matter.charter import Charter
-from launch.net.roster import Member
 from launch.rados.examples import MAX_OWNERS
 from launch.rados.plan import Plan, rounds_for
 from launch.rados.recipe import Made, Recipe
+from launch.session.charter import Charter
 from protocol.errors import BadInput
 from protocol.limits import MAX_EXAMPLES, size_problem
 from protocol.rados.terms import RECEIVER, Mechanism
@@ -36,8 +35,9 @@ class Design(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def recipe(self) -> Recipe:
+        """The same choices, as the Python API takes them."""
         given = self.count, self.support, self.mechanism, self.epsilon, self.delta
-        columns, pairs = [one[0] for one in self.bounds], [one[1:] for one in self.bounds]
+        columns, pairs = [line[0] for line in self.bounds], [line[1:] for line in self.bounds]
         return Recipe(*given, pairs, None, columns, self.steps)
 
     @property
@@ -50,18 +50,24 @@ class Design(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         )
 
 
-class Study(msgspec.Struct, Charter, frozen=True, forbid_unknown_fields=True):
-    format: int
-    deadline: float
-    design: Design
-    roles: tuple[Member, ...]
-    colluders: int | None = None
-    security: Literal["active"] | None = None
+class Study(Charter, frozen=True):
+    """The study file."""
 
-    kind: ClassVar[str] = "study file"
-    newest: ClassVar[int] = FORMAT
+    design: Design
+
+    newest_format = FORMAT
+
+    @property
+    def clients(self) -> list[str]:
+        """The owners and the receiver."""
+        return [*self.design.plan.terms.owners, RECEIVER]
+
+    def terms(self) -> dict[str, object]:
+        """The design's fields."""
+        return asdict(self.design)
 
     def require_sound(self) -> None:
+        """Also raises BadInput for a design that is too large, or that would not be private."""
         design = self.design
         if not 1 <= len(design.rows) <= MAX_OWNERS or min(design.rows) < 1:
             raise BadInput(f"a study has 1 to {MAX_OWNERS} owners, each with some examples")
@@ -71,7 +77,4 @@ class Study(msgspec.Struct, Charter, frozen=True, forbid_unknown_fields=True):
             raise BadInput("feature-wise protects no whole example, so no study can use it")
         if len(self.roster.parties) < 2:
             raise BadInput("a study needs two parties or more, since one would see every sum")
-        self._require_roles([*design.plan.terms.owners, RECEIVER])
-
-    def _terms(self) -> dict[str, object]:
-        return asdict(self.design)
+        super().require_sound()

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from organisations import Organisations
 
-from launch.local.fork_server import ForkServer
+from launch.session.fork_server import ForkServer
 
 
 @pytest.fixture(scope="session")
@@ -13,7 +13,7 @@ def fork_server():
     slow = (
         "protocol.trent.committee",
         "mpc.engines.active.party",
-        "launch.hosts.clients",
+        "launch.matter.roles",
         "launch.cli.source",
         "launch.rados.hosts",
         "opendp.measurements",
@@ -21,7 +21,7 @@ def fork_server():
         "launch.reporting.report",
         "launch.review.server",
         "launch.cli.depositing",
-        "launch.hosts.folder",
+        "launch.matter.folder",
     )
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", os.pathsep.join(map(str, Path(__file__).parents[1:3])))

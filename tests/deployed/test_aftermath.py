@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 from organisations import ROLES, Organisations
 
-from launch.matter.state import State
 from launch.production.verify import verify
+from launch.session.state import State
 
 PRODUCTION = Path("requester/production")
 _finished = []

@@ -14,13 +14,12 @@ from flint import fmpz_mat
 from organisations import PORTS, ROLES
 from staging import play
 
-from launch.hosts import readiness
-from launch.local import fork_server
-from launch.matter.agreement import Matter
-from launch.matter.state import State
 from launch.needs import needs
-from launch.net.identity import new_identity
-from launch.net.ports import free_ports
+from launch.net.roster import new_identity
+from launch.net.simulated import free_ports
+from launch.session import fork_server, readiness
+from launch.session.matter_file import Matter
+from launch.session.state import State
 from protocol.documents.extraction import extract
 from protocol.errors import BadInput, NotSetUp
 from protocol.sealing import Document
@@ -144,7 +143,7 @@ def test_running_out_of_memory_is_no_damaged_file(monkeypatch, kind):
 
 def test_an_idle_fork_server_ends_and_comes_back(monkeypatch):
     monkeypatch.setattr(fork_server, "IDLE_SECONDS", 0.2)
-    server = fork_server.ForkServer("launch.local.role_process")
+    server = fork_server.ForkServer("launch.session.rehearsal")
     for _ in range(2):
         server._process.wait(60)
         child, line = server.fork(60)
@@ -158,6 +157,6 @@ def test_the_clients_need_no_torch():
     assert {one[:5] for one in set(needs()) - set(needs(of_a_party=False))} == (
         {"crypt", "sklea", "torch"}
     )
-    modules = "launch.cli, launch.hosts.clients, launch.hosts.clawing_back, launch.cli.source"
+    modules = "launch.cli, launch.matter.roles, launch.matter.clawback, launch.cli.source"
     barred = "import sys; sys.modules.update(torch=None, crypten=None)"
     subprocess.run([sys.executable, "-c", f"{barred}; import {modules}"], check=True)

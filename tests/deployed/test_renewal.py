@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 from organisations import PARTIES, PORTS, ROLES, is_responsive
 
-from launch.matter.agreement import Matter
-from launch.matter.state import State
-from launch.net.ports import free_ports
+from launch.net.simulated import free_ports
 from launch.review.desk import Change
+from launch.session.matter_file import Matter
+from launch.session.state import State
 from protocol.documents.redaction import PrivilegeClaim
 
 STORED = Path(__file__).parents[1] / "stored"

@@ -8,7 +8,7 @@ import shutil
 import pytest
 from organisations import ROLES
 
-from launch.matter.state import State
+from launch.session.state import State
 
 EVERYWHERE = bool(os.environ.get("KILL_EVERYWHERE"))
 POLICIES = {

@@ -11,9 +11,9 @@ import pytest
 from deployed.test_study import EVERYONE, NEWTON, play, study  # noqa: F401
 from organisations import PARTIES, ROLES, is_responsive
 
-from launch.hosts.ending import end_matter
-from launch.matter.state import State
+from launch.matter.folder import end_matter
 from launch.review.desk import Change
+from launch.session.state import State
 
 CLIENTS = ROLES[:3]
 DISCOVERY = "--policy", "discover", "--sample", 24

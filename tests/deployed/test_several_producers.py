@@ -4,7 +4,7 @@ import json
 
 from organisations import ROLES, is_responsive
 
-from launch.matter.state import State
+from launch.session.state import State
 
 PRODUCERS = "producer", "producer2"
 

@@ -11,13 +11,13 @@ import pytest
 from msgspec.structs import replace
 from organisations import PARTIES, PORTS
 
-from launch.hosts.ending import end_matter
-from launch.matter.state import State
-from launch.net.ports import free_ports
+from launch.matter.folder import end_matter
+from launch.net.simulated import free_ports
 from launch.rados.ledger import Ledger
 from launch.rados.stored import Model
 from launch.rados.study import Study
-from plaintext_ref.rados.noise import discrete_gaussian
+from launch.session.state import State
+from protocol.bounds.privacy import discrete_gaussian
 from protocol.errors import BadInput, PeerFault
 from protocol.rados.clients import Owner
 from protocol.rados.terms import AskRados

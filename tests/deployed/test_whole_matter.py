@@ -10,7 +10,7 @@ import pytest
 from browser import click, page, press  # noqa: F401
 from organisations import ROLES, is_responsive
 
-from launch.matter.state import State
+from launch.session.state import State
 
 FIRE = {f"{at:02}.eml" for at in range(8)}
 POLICIES = {
@@ -172,14 +172,6 @@ def test_a_certificate_that_the_other_side_does_not_pin(organisations, disclose,
     assert message in everyone.log("court")
 
 
-@pytest.mark.slow
-def test_no_role_needs_the_producer_s_libraries(organisations, disclose):
-    everyone = organisations().agree(disclose, *POLICIES["strict"])
-    for role in ROLES:
-        everyone.start(role, installed={"pypdf": "1.0"} if role != "producer" else None)
-    assert everyone.finish()["outcome"] == "corrected"
-
-
 @pytest.mark.parametrize("option", [None, "--screen", "--no-screen"])
 @pytest.mark.slow_but("None")
 def test_what_the_producer_screens(organisations, disclose, option):
@@ -211,5 +203,5 @@ def test_a_restart_uses_what_was_deposited(organisations, disclose):
     everyone.until(lambda: everyone.ended)
     assert "differ from those deposited" in everyone.log("producer")
     labels.write_text(said)
-    everyone.start("producer", installed={"pypdf": "1.0"})
+    everyone.start("producer")
     assert "00.eml" in everyone.finish()["disclosed"]

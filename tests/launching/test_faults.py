@@ -7,8 +7,8 @@ import psutil
 import pytest
 from known_cases import load_case
 
-from launch.local.inputs import MatterInputs
-from launch.local.rehearsal import assign
+from launch.matter.inputs import MatterInputs
+from launch.matter.rehearsal import RehearsedMatter
 from protocol.errors import PeerFault
 from protocol.policies.strict import Strict
 from protocol.roles import CLIENTS, committee
@@ -19,27 +19,26 @@ ROLES = (*CLIENTS, *committee(3))
 @pytest.fixture(autouse=True)
 def patient_launcher(monkeypatch):
     """It knows the culprit early, and would not wait to hear every role's own verdict."""
-    monkeypatch.setattr("launch.local.simulation._GRACE_SECONDS", 60)
+    monkeypatch.setattr("launch.session.rehearsal._GRACE_SECONDS", 60)
 
 
 def assert_all_name(victim, blow, moment, deadline=5):
     case = load_case("producer-hides-some")
-    inputs = MatterInputs.of_table(case.features, case.labels, ids=case.ids)
-    simulation = assign(inputs, Strict(), "mpc", deadline)
+    inputs = MatterInputs.of_table(case.features, case.labels, case.truth, case.ids)
+    matter = RehearsedMatter(inputs, Strict(), "mpc", deadline)
+    processes = matter.processes
     blows = [blow]
 
     def progress(step, done, total):
         if (step, done) == moment and blows:
-            os.kill(simulation.pid(victim), blows.pop())
+            os.kill(processes.pid(victim), blows.pop())
 
     with pytest.raises(PeerFault) as fault:
-        simulation.run(
-            lambda role, ids: [case.truth[case.ids.index(i)].item() for i in ids], progress
-        )
+        matter.play(progress)
     assert fault.value.role == victim
-    named = {role: error.role for role, error in simulation.failures.items() if role != victim}
-    assert named == {role: victim for role in ROLES if role != victim}, simulation.failures
-    assert not any(psutil.pid_exists(simulation.pid(role)) for role in ROLES)
+    named = {role: error.role for role, error in processes.failures.items() if role != victim}
+    assert named == {role: victim for role in ROLES if role != victim}, processes.failures
+    assert not any(psutil.pid_exists(processes.pid(role)) for role in ROLES)
 
 
 @pytest.mark.parametrize("victim", ROLES)

@@ -9,62 +9,61 @@ import pytest
 from known_cases import load_case
 
 from launch import api
-from launch.local import control
-from launch.local.inputs import MatterInputs
-from launch.local.parts import CourtPart, RequesterPart, TrentPart
-from launch.local.rehearsal import assign
+from launch.matter.inputs import MatterInputs
+from launch.matter.rehearsal import RehearsedMatter
+from launch.matter.strategies import Strategies
+from launch.session import rehearsal
+from launch.session.matter_file import Agreement
+from protocol.messaging.journal import decode
 from protocol.policies.strict import Strict
-from protocol.progress import silent
 from protocol.roles import CLIENTS, committee
 
 CASE = load_case("producer-hides-all")
 
 
 def test_each_process_is_sent_only_its_own_inputs(monkeypatch):
-    lines, send = defaultdict(list), control.send
+    sent, parts = defaultdict(list), []
+    send, pickled = rehearsal.Rehearsal._send, rehearsal._pickled
 
-    def tapped(line, value):
-        lines[line].append(value)
-        send(line, value)
+    def tapped(processes, role, data):
+        sent[role].append(data)
+        send(processes, role, data)
 
-    monkeypatch.setattr(control, "send", tapped)
+    monkeypatch.setattr(rehearsal.Rehearsal, "_send", tapped)
+    monkeypatch.setattr(rehearsal, "_pickled", lambda part: parts.append(part) or pickled(part))
     result = api.run(CASE.features, CASE.labels, truth=CASE.truth, ids=CASE.ids)
-    sent = {casting.role: rest for casting, *rest in lines.values()}
-    assert set(sent) == {*CLIENTS, *committee(3)}
-    for role, (part, _roster, *answers) in sent.items():
+    assert list(sent) == [*CLIENTS, *committee(3)]
+    for part, (role, (_, _part, _roster, *answers)) in zip(parts, sent.items(), strict=True):
+        agreement, *private = part.args
+        assert isinstance(agreement, Agreement)
+        assert not part.keywords
+        assert not part.func.__closure__
         if role == "producer":
-            assert part.__struct_fields__ == (
-                "values",
-                "ids",
-                "columns",
-                "feature_map",
-                "featuriser",
-                "labels",
-            )
-            assert np.array_equal(part.labels, CASE.labels)
+            [table] = private
+            fields = "values", "ids", "columns", "feature_map", "featuriser", "labels"
+            assert table.__struct_fields__ == fields
+            assert np.array_equal(table.labels, CASE.labels)
         else:
-            assert part in (
-                RequesterPart(spool=getattr(part, "spool", None)),
-                CourtPart(),
-                TrentPart(),
-            )
+            assert all(not value or value.startswith("/proc/") for value in private)
+        answers = [decode(data, list[bool | None]) for data in answers]
         shown = {"requester": result.disclosed, "court": result.disputed}.get(role, [])
         assert sum(map(len, answers)) <= len(shown) < len(CASE.ids)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs a process's memory map")
 def test_only_the_parties_load_torch():
-    inputs = MatterInputs.of_table(CASE.features, CASE.labels, ids=CASE.ids)
-    simulation = assign(inputs, Strict(), "mpc", 60)
+    inputs = MatterInputs.of_table(CASE.features, CASE.labels, CASE.truth, CASE.ids)
     with_torch = set()
 
-    def judge(role, ids):
-        for one in (*CLIENTS, *simulation.parties):
-            maps = psutil.Process(simulation.pid(one)).memory_maps()
+    def review(ids, truth):
+        for one in (*CLIENTS, *processes.parties):
+            maps = psutil.Process(processes.pid(one)).memory_maps()
             if any("libtorch" in region.path for region in maps):
                 with_torch.add(one)
-        return [bool(CASE.truth[CASE.ids.index(id_)]) for id_ in ids]
+        return truth
 
-    simulation.run(judge, silent)
-    assert with_torch == set(simulation.parties)
-    assert len({simulation.pid(role) for role in (*CLIENTS, *simulation.parties)}) == 6
+    matter = RehearsedMatter(inputs, Strict(), strategies=Strategies(requester=review))
+    processes = matter.processes
+    matter.play()
+    assert with_torch == set(processes.parties)
+    assert len({processes.pid(role) for role in (*CLIENTS, *processes.parties)}) == 6

@@ -2,14 +2,15 @@
 
 import json
 import sys
+import threading
 from types import ModuleType
 
 import numpy as np
 import pytest
 
 import minimal_disclosure as md
+from launch.experiments.fingerprint import digest
 from launch.experiments.plotting import interval
-from launch.source_code import digest
 from minimal_disclosure import experiments as ex
 from minimal_disclosure.shares import Mismatch, Shared, compute, is_negative, select
 from mpc.engines import ENGINES
@@ -48,8 +49,9 @@ def test_a_computation_that_is_wrong_or_cannot_run_says_so():
         compute(peeks, [1])
     with pytest.raises(md.BadInput, match="only integers"):
         compute(larger, [0.5], [1])
-    with pytest.raises(md.BadInput, match="plain `def`"):
-        compute(lambda party, x: x, [1])
+    lock = threading.Lock()
+    with pytest.raises(md.BadInput, match="cannot be sent"):
+        compute(lambda party, x: lock and x, [1])
 
 
 @pytest.mark.parametrize(
@@ -148,7 +150,7 @@ def times(factor):
 THREE, DOUBLE, TRIPLE = 3, times(2), times(3)
 
 
-def test_what_a_function_takes_from_outside_arrives_or_is_refused():
+def test_what_a_function_takes_from_outside_arrives_as_it_stands(monkeypatch):
     def by_default(party, x, factor=THREE):
         return DOUBLE(x) * factor
 
@@ -156,8 +158,9 @@ def test_what_a_function_takes_from_outside_arrives_or_is_refused():
         return DOUBLE(x) + TRIPLE(x)
 
     assert compute(by_default, [10], engine="plaintext").value.tolist() == [60]
-    with pytest.raises(md.BadInput, match="factor stands for two things"):
-        compute(by_two_closures, [10], engine="plaintext")
+    assert compute(by_two_closures, [10], engine="plaintext").value.tolist() == [50]
+    monkeypatch.setitem(globals(), "FLOOR", 7)
+    assert compute(clipped, [1], [2], engine="plaintext").value.tolist() == [7]
 
 
 @pytest.mark.parametrize(

@@ -24,13 +24,14 @@ from launch.experiments.benchmark import Figure, against, amount, require, timed
 from launch.experiments.data import synthetic_stories
 from launch.experiments.disclosure import hiding_least_typical
 from launch.matter.agreement import Agreement
-from launch.matter.play import RoleSetup, play_client, play_trent
+from launch.matter.play import play_client, play_party
 from launch.matter.state import State
 from launch.net.identity import new_identity
 from launch.net.network import Network
 from launch.net.roster import Member, Roster
 from launch.review.desk import Desk
 from launch.review.server import serving
+from launch.session.seat import Seat
 from protocol import roles
 from protocol.clients.court import Court
 from protocol.clients.producer import Producer
@@ -210,15 +211,16 @@ class _StoppedMatter:
 
     def _act(self, role: str) -> None:
         (home := self._folder / role).mkdir(exist_ok=True)
-        setup = RoleSetup(self._agreement, memory=(state := State(home)), store=state)
+        state = State(home)
         client = None if role in _PARTIES else self._client(role, state)
         given = role, self._identities[role], self._roster, self._listeners.get(role)
         with contextlib.suppress(DisclosureError), Network(*given) as network:
             self._networks.append(network)
+            seat = Seat(network, memory=state, store=state)
             if client:
-                play_client(network, setup, client)
+                play_client(seat, self._agreement, client)
             else:
-                play_trent(network, setup)
+                play_party(seat, self._agreement)
 
     def _client(self, role: str, state: State) -> Client:
         if role == roles.PRODUCER:

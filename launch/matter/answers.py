@@ -7,8 +7,8 @@ from typing import Any
 import msgspec
 
 from launch.files import csv_bytes, replace_file
-from launch.hosts.attendant import Attendant
 from launch.review.desk import Answer, Change, Desk, Task
+from launch.session.host import Host
 from protocol.documents.readings import Lazy
 from protocol.documents.redaction import PrivilegeClaim
 from protocol.messaging import keepsakes
@@ -24,7 +24,7 @@ _OVERRULE = """UPDATE review_answers SET responsive = ?, upheld = ?, note = ?, c
 
 
 def ask(
-    host: Attendant,
+    host: Host,
     desk: Desk,
     task: Task,
     documents: Sequence[Document],
@@ -38,7 +38,8 @@ def ask(
     """
     if not documents:
         return []
-    state, known = host.state, [desk.identity(one.id, one.content) for one in documents]
+    state = host.state
+    known = [desk.identity(document.id, document.content) for document in documents]
     asked = msgspec.msgpack.encode([task, known, list(batch.get("claims", ()))])
     # The parties see the name, and could test a guess at the documents against a bare hash.
     name = derived_key(state, "batch", asked).hex()[:32]
@@ -57,9 +58,9 @@ def ask(
     def put_back() -> None:
         if waits := desk.open_batch():
             shown = Lazy(waits.total, lambda at: desk.document(waits.key, at + 1))
-            olds = [standing[desk.identity(one.id, one.content)] for one in shown]
+            olds = [standing[desk.identity(document.id, document.content)] for document in shown]
             _report(host, task, shown, desk.answers(waits.key), olds, is_final=False)
-            desk.save(waits.key, {at: _change(task, one) for at, one in enumerate(olds, 1)})
+            desk.save(waits.key, {at: _change(task, old) for at, old in enumerate(olds, 1)})
             desk.submit(waits.key)
 
     held = desk.ask(task, documents, waiting=put_back, **batch)
@@ -83,7 +84,7 @@ def _change(task: Task, answer: Answer) -> Change:
 
 
 def _report(
-    host: Attendant,
+    host: Host,
     task: Task,
     documents: Sequence[Document],
     held: list[Answer],
@@ -107,12 +108,11 @@ def _report(
         path = host.state.path.with_name(f"dropped-{hashlib.sha256(table).hexdigest()[:8]}.csv")
         replace_file(path, table)
         lines = "".join(f"\n  {id_!r}: {old} stands, not {new}" for id_, new, old in rows[:_LISTED])
+        hint = " To have a document back, see `disclose clawback`." if task == "screen" else ""
         host.tell(
             "warning: this batch was submitted before this folder was restored, and those answers "
             f"stand. {len(rows):,} of the answers here differ, and are dropped:{lines}\n"
-            f"All are in {path}."
-            + " To have a document back, see `disclose clawback`."
-            * (task == "screen")
+            f"All are in {path}.{hint}"
         )
     return places
 

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from launch.local.inputs import MatterInputs
+from launch.matter.inputs import MatterInputs
 from launch.result import DiscoveryResult, Result
 from protocol.errors import Undecided
 from protocol.progress import Progress
@@ -24,13 +24,13 @@ def explained(result: R, inputs: MatterInputs, labels: np.ndarray, progress: Pro
     """
     if result.outcome not in _INSEPARABLE and not (inputs.holdings and result.outcome != "capped"):
         return result
-    from protocol.solving.obligations import Obligations  # with scipy, which is slow to load
+    from protocol.solving.disclosure import DisclosureSolver
 
     corpus, scope = inputs.corpus(), np.array(inputs.with_text, np.intp)
     if isinstance(result, DiscoveryResult):
         scope = np.array(sorted(inputs.order[name] for name in result.sample))
-    obligations, positive = Obligations(corpus, scope, progress), labels[scope] == 1
-    decided = ((one.document.id, one.decision) for one in result.deliveries)
+    obligations, positive = DisclosureSolver(corpus, scope, progress), labels[scope] == 1
+    decided = ((sent.document.id, sent.decision) for sent in result.deliveries)
     settled = {inputs.order[name]: said.settled is True for name, said in decided if said}
     if any(line.upheld for line in result.privilege_log):  # the log has no ids
         settled |= {at: inputs.truth[at] != 0 for at in corpus.privileged}
@@ -47,7 +47,7 @@ def explained(result: R, inputs: MatterInputs, labels: np.ndarray, progress: Pro
     if result.overturned:
         findings.append(obligations.of(np.array([settled[at] for at in reviewed]), reviewed))
     shown = [inputs.order[name] for name in result.disclosed]
-    if all(one and not obligations.missing(one.needed, shown) for one in findings):
+    if all(found and not obligations.missing(found.needed, shown) for found in findings):
         return result
     if result.rounded_columns:
         raise obligations.too_coarse("withholds a row that the values as written would disclose")

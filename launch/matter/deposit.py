@@ -1,4 +1,4 @@
-"""The producer's deposit, kept in her state file so that a restart reads no source again."""
+"""The producer's deposit, kept in its state file so that a restart reads no source again."""
 
 import hashlib
 from dataclasses import dataclass, fields
@@ -7,7 +7,7 @@ from typing import Any, Self, get_type_hints
 import msgspec
 import numpy as np
 
-from launch.matter.state import State
+from launch.session.state import State
 from protocol.clients.producer import CONTENTS
 from protocol.documents.marks import Protected
 from protocol.documents.readings import Lazy, kept
@@ -35,6 +35,8 @@ class _Facts(msgspec.Struct):
 
 @dataclass(frozen=True)
 class Deposit:
+    """All that the producer brings to a matter."""
+
     corpus: Corpus
     labels: np.ndarray
     protected: list[Protected]
@@ -43,7 +45,7 @@ class Deposit:
     """For a renewal: by identity, where each collected document is, even as a merged duplicate."""
 
     def save(self, state: State, progress: Progress) -> None:
-        """In place of any earlier one."""
+        """Save it in place of any earlier one."""
         corpus, count, contents = self.corpus, len(self.labels), hashlib.sha256()
         starts, block, size = [0], list[bytes](), 0
         with state.transaction():
@@ -55,7 +57,7 @@ class Deposit:
                     state.put(f"{_DOCUMENTS}{starts[-1]}", encode(block))
                     progress("Saving the deposit", at + 1, count)
                     starts, block, size = [*starts, at + 1], [], 0
-            names = (one.name for one in fields(Corpus) if one.name not in _APART)
+            names = (field.name for field in fields(Corpus) if field.name not in _APART)
             rest = {name: msgspec.Raw(encode(getattr(corpus, name))) for name in names}
             arrays = corpus.features.astype(np.int32), self.labels.astype(np.int8), np.array(starts)
             state.put(_FACTS, encode(_Facts(rest, *arrays, self.protected, self.positions)))
@@ -63,6 +65,7 @@ class Deposit:
 
     @classmethod
     def saved(cls, state: State) -> Self | None:
+        """The deposit in this state, if any. Its documents are read when they are asked for."""
         if not (data := state.get(_FACTS)):
             return None
         facts: _Facts = decode(data, _Facts)
@@ -77,7 +80,7 @@ class Deposit:
 
         kinds = get_type_hints(Corpus)
         rest: dict[str, Any] = {
-            name: decode(one, kinds[name]) for name, one in facts.corpus.items()
+            name: decode(raw, kinds[name]) for name, raw in facts.corpus.items()
         }
         if not isinstance(rest["featuriser"], TableFeaturiser):
             count = len(facts.labels)

@@ -9,10 +9,9 @@ from pathlib import Path
 import msgspec
 
 from launch.files import flush
-from launch.hosts import delivery
-from launch.hosts.accounts import CLAWED_BACK, HANDED_OVER, handed_over, withdraw_figures
-from launch.hosts.deposit import Deposit
-from launch.hosts.host import Host
+from launch.matter import delivery
+from launch.matter.accounts import CLAWED_BACK, HANDED_OVER, handed_over, withdraw_figures
+from launch.matter.deposit import Deposit
 from launch.production import clawback as papers
 from launch.production.clawback import Clawback, Place, Request, Ruling, signature
 from launch.production.earlier import require_same_numbers, sound
@@ -22,6 +21,8 @@ from launch.production.verify import Findings
 from launch.production.writing import write_production
 from launch.result import make_result
 from launch.review.desk import Answer, Desk
+from launch.session.host import Host
+from launch.session.matter_file import Matter
 from protocol.documents.extracted import Part, as_seen
 from protocol.documents.marks import Holds
 from protocol.documents.redaction import PrivilegeClaim
@@ -31,7 +32,12 @@ from protocol.messaging.privilege import entry_of
 from protocol.sealing import Document, identity
 
 
-def ask(host: Host, id: str, basis: str, description: str) -> Clawback:
+def ask(host: Host[Matter], id: str, basis: str, description: str) -> Clawback:
+    """As the producer: sign a request for the document with this id, and protect it from now on.
+
+    Raises:
+        BadInput: no such document was shown, or the claim is blank or too long.
+    """
     if not (account := handed_over(host.state)):
         raise BadInput("no matter has finished in this folder under a release that has clawbacks")
     if id not in account.hashes:
@@ -45,28 +51,29 @@ def ask(host: Host, id: str, basis: str, description: str) -> Clawback:
     with host.state.transaction():
         if deposit := Deposit.saved(host.state):
             documents = deposit.corpus.documents
-            for one in (one for one in documents if one.id == id):
-                account.protected.append(Holds(documents).protected(one, claim))
+            for document in (document for document in documents if document.id == id):
+                account.protected.append(Holds(documents).protected(document, claim))
                 answer = Answer(upheld=True, claim=claim)
-                Desk(host.state).remember("screen", identity(id, one.content), answer)
+                Desk(host.state).remember("screen", identity(id, document.content), answer)
         host.state.put(HANDED_OVER, msgspec.msgpack.encode(account))
         host.state.put(CLAWED_BACK + id, msgspec.msgpack.encode(claim))
     withdraw_figures(host, account)
     request = Request(
-        host.matter.digest, host.role, account.hashes[id], basis, description, _today()
+        host.agreed.digest, host.role, account.hashes[id], basis, description, _today()
     )
     return Clawback(1, request, signature(request, host.identity.key))
 
 
 class Hearing:
-    """A request, and where its document is in a production."""
+    """As the court: a request, and where its document is in a production."""
 
-    def __init__(self, host: Host, asked: Clawback, folder: Path) -> None:
-        if fault := asked.fault(host.matter, ruled=False):
+    def __init__(self, host: Host[Matter], asked: Clawback, folder: Path) -> None:
+        """Raises BadInput if the request or the production in `folder` does not verify."""
+        if fault := asked.fault(host.agreed, ruled=False):
             raise BadInput(f"this clawback cannot be heard: {fault}")
         self._host, self._asked, found = host, asked, _production(host, folder)
         assert found.result
-        self._keys = {one.row: one.key for one in found.result.production}
+        self._keys = {sent.row: sent.key for sent in found.result.production}
         self.copies: list[Family] = []
         others, rest = defaultdict[bytes, list[str]](list), dict[str, Document]()
         for family in families(found.result, found.stamps):
@@ -77,7 +84,7 @@ class Hearing:
                 for bates, part in zip(family.numbers, family.parts, strict=True):
                     others[_likeness(part)].append(bates)
         self.elsewhere = [
-            bates for one in self.copies[:1] for bates in others[_likeness(one.parts[0])]
+            bates for copy in self.copies[:1] for bates in others[_likeness(copy.parts[0])]
         ]
         """The Bates numbers of its copies and quotations. Each needs its own clawback."""
         if self.copies:
@@ -87,22 +94,23 @@ class Hearing:
             self.elsewhere = sorted({*self.elsewhere, *quoting})
 
     def rule(self, upheld: bool, note: str) -> Clawback:
+        """The request with the court's signed ruling."""
         request = self._asked.request
         claim = PrivilegeClaim(request.basis, request.description)
         places = [
             Place(
-                one.row,
-                sealed_hash(one.document, self._keys[one.row]),
-                one.first,
-                len(one.numbers),
-                one.label is not False,
-                entry_of(one.document, claim, note),
+                copy.row,
+                sealed_hash(copy.document, self._keys[copy.row]),
+                copy.first,
+                len(copy.numbers),
+                copy.label is not False,
+                entry_of(copy.document, claim, note),
             )
-            for one in self.copies
+            for copy in self.copies
         ]
-        for one in self.copies:  # a renewal does not ask the court again
-            answer = Answer(one.label is not False, upheld, note, claim)
-            said = identity(one.document.id, one.document.content)
+        for copy in self.copies:  # a renewal does not ask the court again
+            answer = Answer(copy.label is not False, upheld, note, claim)
+            said = identity(copy.document.id, copy.document.content)
             Desk(self._host.state).remember("privilege", said, answer)
         ruling = Ruling(request, upheld, places if upheld else [], _today(), self.elsewhere)
         signed = signature(ruling, self._host.identity.key)
@@ -112,9 +120,20 @@ class Hearing:
         return hashlib.sha256(content).hexdigest() == self._asked.request.sha256
 
 
-def apply(host: Host, ruled: Clawback, folder: Path) -> None:
-    """The production is written anew beside the old one, and then takes its place."""
-    if fault := ruled.fault(host.matter):
+def apply(host: Host[Matter], ruled: Clawback, folder: Path) -> None:
+    """As the requester: remove the document from the production and from the saved state.
+
+    The production is written anew beside the old one, and then takes its place.
+
+    Raises:
+        BadInput: the ruling or the production does not verify, or an older production is there.
+    """
+    if earlier := delivery.superseded_folders(host.state):
+        raise BadInput(
+            f"{earlier[0]} is the production from before the renewal, and may hold the "
+            f"document too. {folder} replaces it, so delete it, and run this again"
+        )
+    if fault := ruled.fault(host.agreed):
         raise BadInput(f"this clawback cannot be applied: {fault}")
     new, old = (folder.with_name(f".{folder.name}.{age}") for age in ("new", "old"))
     if old.exists() and not folder.exists():  # an earlier try was stopped between two renamings
@@ -122,16 +141,18 @@ def apply(host: Host, ruled: Clawback, folder: Path) -> None:
     for leftover in (new, old):
         shutil.rmtree(leftover, ignore_errors=True)
     found = _production(host, folder)
-    if ruled.request.sha256 not in [one.request.sha256 for one in found.clawbacks]:
+    if ruled.request.sha256 not in [earlier.request.sha256 for earlier in found.clawbacks]:
         before = found.result
         assert before
         assert before.receipt
         order = {id_: at for at, id_ in enumerate(before.disclosed)}
         after = make_result(papers.clawed_back(before.receipt, [ruled]), order, before.cost, [])
-        all_ = [*found.clawbacks, ruled]
+        clawbacks = [*found.clawbacks, ruled]
         try:
-            write_production(after, new, bates=found.stamps, key=host.identity.key, clawbacks=all_)
-            sound(new, host.matter)
+            write_production(
+                after, new, bates=found.stamps, key=host.identity.key, clawbacks=clawbacks
+            )
+            sound(new, host.agreed)
         except BadInput:
             shutil.rmtree(new, ignore_errors=True)
             raise
@@ -145,8 +166,8 @@ def apply(host: Host, ruled: Clawback, folder: Path) -> None:
     delivery.note_summary(host.state, found.result, folder)
 
 
-def _production(host: Host, folder: Path) -> Findings:
-    found = sound(folder, host.matter)
+def _production(host: Host[Matter], folder: Path) -> Findings:
+    found = sound(folder, host.agreed)
     if not found.result or isinstance(found.result.featuriser, TableFeaturiser):
         raise BadInput(
             "a clawback needs a production of documents, and a matter file of format 2 or later"

@@ -1,0 +1,206 @@
+"""What the producer and the court keep of a matter: their own reports, and what was handed over."""
+
+import contextlib
+import datetime
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+import numpy as np
+
+from launch.engine import Cost
+from launch.files import replace_file
+from launch.matter.deposit import Deposit
+from launch.production.earlier import sound
+from launch.production.signed import Signed
+from launch.reporting.report import Section, html_report, label_in_words, page, with_verdict
+from launch.result import Receipt, make_result
+from launch.review.desk import Desk
+from launch.session.host import Host
+from launch.session.matter_file import Matter
+from launch.session.state import FILE, MATTER, State
+from protocol.clients.producer import Producer
+from protocol.clients.reader import remainder
+from protocol.documents.intake import DealtWith, lasting_identity
+from protocol.documents.marks import Protected
+from protocol.documents.readings import kept
+from protocol.documents.redaction import PrivilegeClaim
+from protocol.errors import BadInput
+from protocol.messaging.messages import Closing
+from protocol.policies.assurance import recall_of
+from protocol.policies.examination import percent
+from protocol.policies.policy import count_of_documents
+from protocol.shelf import ByRow, Spool, loaded
+
+HANDED_OVER, DISCLOSED, RECORD = "handed over", "disclosed", "record"
+RELEASED = "released "
+"""Before the identity, in hex, of each document that the producer has let go."""
+CLAWED_BACK = "claws back "
+"""Before the id of each document that the producer has asked to have back, with its claim."""
+
+_REPORT = "report.html"
+_HEARINGS = {"privilege": "Claims of privilege", "dispute": "Disputes", "examine": "Examined"}
+
+
+class HandedOver(msgspec.Struct):
+    """What the producer must remember of a finished matter, for a clawback or a later matter."""
+
+    request: str
+    hashes: dict[str, str]
+    """By id, the SHA-256 of each document that was shown."""
+    produced: list[bytes]
+    """The lasting identity of each that was produced, or logged as responsive."""
+    rejected: list[bytes]
+    """Of those that were only found not to answer this request."""
+    fingerprints: dict[str, bytes]
+    """By id, of each that was shown."""
+    privileged: list[bytes]
+    """The fingerprint of each whose claim was upheld, or that the producer wants back."""
+    protected: list[Protected] = []
+    """What each claim protects, unless the court denied it."""
+    bound: tuple[int, int] | None = None
+    """The responsive documents that the bound on recall counts as delivered, and as withheld."""
+
+
+def handed_over(state: State) -> HandedOver | None:
+    """The producer's saved account, if a matter has finished in this folder."""
+    return (
+        msgspec.msgpack.decode(data, type=HandedOver) if (data := state.get(HANDED_OVER)) else None
+    )
+
+
+def keep_producers_account(
+    host: Host[Matter], producer: Producer, deposit: Deposit, closing: Closing
+) -> Path:
+    """Save what was handed over, write the producer's report, and return its path."""
+    corpus = deposit.corpus
+    agreement, position = host.agreed.agreement, producer.position.tolist()
+    shown = ByRow(spool=Spool(host.state.path.parent))
+    rows = sorted(closing.disclosed, key=position.__getitem__)
+    shown.update(zip(rows, producer.documents(rows), strict=True))
+    rulings = Signed.of(closing.record).rulings if closing.record else []
+    produced = set(rows) - closing.set_aside
+    produced |= {ruling.row for ruling in rulings if ruling.responsive}
+    rejected = {
+        decision.row for decision in closing.decisions if decision.settled is False
+    } - produced
+
+    def identities(some: set[int]) -> list[bytes]:
+        places = [position[row] for row in some] if corpus.readings else []
+        return [lasting_identity(corpus.document(at), corpus.readings[at]) for at in places]
+
+    hashes = {sent.id: hashlib.sha256(sent.content).hexdigest() for sent in shown.values()}
+    prints = {sent.id: corpus.fingerprint(position[row]) for row, sent in shown.entries.items()}
+    upheld = [corpus.fingerprint(position[ruling.row]) for ruling in rulings if ruling.upheld]
+    done = identities(produced), identities(rejected)
+    denied = {corpus.fingerprint(position[ruling.row]) for ruling in rulings if not ruling.upheld}
+    protected = [*deposit.protected, *producer.screening.protected, *corpus.claimed_elsewhere]
+    standing = [claim for claim in protected if claim.fingerprint not in denied.difference(upheld)]
+    account = HandedOver(agreement.request, hashes, *done, prints, upheld, standing)
+
+    def keep() -> None:
+        with host.state.transaction():
+            host.state.put(DISCLOSED, msgspec.json.encode(list(hashes)))
+            host.state.put(RECORD, msgspec.json.encode(closing.record))
+            host.state.put(HANDED_OVER, msgspec.msgpack.encode(account))
+
+    log, claims, made = [], [], producer.claims
+    for line in rulings:
+        [document], claim = producer.documents([line.row]), made.get(line.row)
+        claim = claim or PrivilegeClaim()
+        rest = remainder(document, claim) if line.upheld and line.responsive else None
+        log.append(msgspec.structs.replace(line, substitute=rest))
+        ruling = "redacted" if rest else "withheld" if line.upheld else "claim denied"
+        claims.append((document.id, claim.basis, claim.description, ruling))
+    title, today = "The producer's report", datetime.date.today().isoformat()
+    labels = {decision.row: label_in_words(decision.settled) for decision in closing.decisions}
+    listed = [(sent.id, labels.get(row, "no decision")) for row, sent in shown.entries.items()]
+    header = "Document", "Basis", "Description", "Ruling"
+    sections = [
+        Section("Claims of privilege", "This names what is privileged: keep it.", header, claims),
+        Section("The documents shown", f"{len(rows):,} in all.", ("Document", "Found"), listed),
+    ]
+    if not closing.record:  # one of several producers is told of its own documents alone
+        keep()
+        return _write(host, page(title, host.agreed, today, sections[1:]))
+    textless = np.flatnonzero(np.isin(position, corpus.textless)).tolist()
+    held = len(position), corpus.featuriser, closing, shown.entries, 0, None, textless
+    receipt = Receipt(*held, {}, log, host.agreed, corpus.partly_read)
+    result = make_result(receipt, {}, Cost(0, 0, 0).among(host.agreed.committee), [])
+    if result.audit:
+        account.bound = result.audit.responsive, result.audit.withheld_at_most
+    keep()
+    return _write(host, html_report(result, sections, today, title))
+
+
+def withdraw_figures(host: Host[Matter], account: HandedOver) -> None:
+    """Once the producer asks for a document back, its report no longer says what is proved."""
+    count = len(account.hashes.keys() & host.state.names(CLAWED_BACK))
+    words = f"You have asked to claw back {count_of_documents(count)} of those listed below."
+    if account.bound:
+        held, withheld = account.bound
+        bound = percent(recall_of(max(held - count, 0), withheld + count))
+        words += f" If the court upholds that, a recall of at least {bound} is left."
+    words += " What is proved from now on is in the requester's report."
+    with contextlib.suppress(FileNotFoundError):
+        _write(host, with_verdict(host.state.path.with_name(_REPORT).read_text("utf-8"), words))
+
+
+def write_courts_report(host: Host[Matter], desk: Desk, outcome: str) -> Path:
+    """Write the court's report, of the outcome and its own rulings, and return its path."""
+    sections = []
+    for task, heading in _HEARINGS.items():
+        rows = [
+            (
+                line.id or f"number {line.number}",
+                label_in_words(None if line.responsive is None else bool(line.responsive)),
+                *(["upheld" if line.upheld else "denied"] if task == "privilege" else []),
+                line.note,
+            )
+            for batch in desk.batches()
+            if batch.task == task and batch.submitted
+            for line in desk.index.lines(batch.key, range(1, batch.total + 1))
+        ]
+        header = "Document", "Found", *(["Claim"] if task == "privilege" else []), "Note"
+        sections.append(Section(heading, f"{len(rows):,} came before the court.", header, rows))
+    today, verdict = datetime.date.today().isoformat(), {"Outcome": outcome}
+    return _write(host, page("The court's report", host.agreed, today, sections, verdict=verdict))
+
+
+def dealt_with(folders: Sequence[Path], request: str, is_real: bool = False) -> DealtWith:
+    """What earlier matters have dealt with, so that a later one need not deposit it again.
+
+    Each folder is the producer's own, or a production, which shows only what was produced.
+
+    Raises:
+        BadInput: a folder has no finished matter, or a real matter could not tell from it
+            what is privileged.
+    """
+    matters, done, privileged = set[str](), set[bytes](), set[Protected]()
+    for folder in folders:
+        if (folder / FILE).exists():
+            if not (account := handed_over(state := State(folder, create=False))):
+                raise BadInput(f"{folder}: it lists no finished production; name the production")
+            matters.add(state.text(MATTER))
+            done.update(account.produced, account.rejected if account.request == request else ())
+            known = {claim.fingerprint for claim in account.protected}
+            bare = (Protected(mark) for mark in account.privileged if mark not in known)
+            privileged.update(account.protected, bare)
+            continue
+        found = sound(folder)
+        assert found.matter
+        if is_real and found.result and any(line.upheld for line in found.result.privilege_log):
+            raise BadInput(
+                f"{folder}: it cannot show which documents were privileged, so they would be "
+                "deposited again. Give --after your own folder for that matter"
+            )
+        matters.add(found.matter.digest)
+        for document in map(loaded, found.documents):
+            done.add(lasting_identity(document, kept(document)))
+    return DealtWith(matters, done, privileged)
+
+
+def _write(host: Host[Matter], html: str) -> Path:
+    replace_file(path := host.state.path.with_name(_REPORT).resolve(), html.encode())
+    return path

@@ -1,0 +1,187 @@
+"""The requester's production, written from its saved state as often as that is needed."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+import msgspec
+
+from launch.engine import Cost
+from launch.production.clawback import Clawback, clawed_back
+from launch.production.earlier import sound
+from launch.production.manifest import MANIFEST, Manifest, Stamps
+from launch.production.numbering import families
+from launch.production.writing import prepare_folder, stamps_for, write_production
+from launch.reporting.summary import summary
+from launch.result import Result, make_result, receipt_of
+from launch.review.desk import Desk
+from launch.session import state as saved
+from launch.session.host import Host
+from launch.session.matter_file import Matter
+from launch.session.state import State
+from protocol.clients.requester import GONE, OPENED, SEALED, Requester
+from protocol.errors import BadInput, NotSetUp
+from protocol.features.table import TableFeaturiser
+from protocol.sealing import Document
+from protocol.shelf import Spool, sha256_of
+
+COST, OUT = "cost", "out"
+STAMPS, WRITTEN = "stamps", "written"
+EARLIER_OUT = "earlier out "
+"""Before the path, in hex, of each production that a renewal has replaced."""
+SUPERSEDED = "superseded"
+"""After a renewal: the stamps that follow those of the production before it."""
+
+
+def stamps(host: Host[Matter], prefix: str | None, start: int | None) -> Stamps:
+    """The Bates stamps to use. What is not given stays as it was on the last run.
+
+    Raises:
+        BadInput: they would give a number twice, or change one that a clawback names.
+    """
+    last = (data := host.state.get(STAMPS)) and msgspec.json.decode(data, type=Stamps)
+    if last:
+        prefix = last.prefix if prefix is None else prefix
+        start = last.start if start is None else start
+    chosen = stamps_for(host.agreed.agreement.earlier, prefix, start)
+    used = (data := host.state.get(SUPERSEDED)) and msgspec.json.decode(data, type=Stamps)
+    if used and chosen.prefix == used.prefix and chosen.start < used.start:
+        raise BadInput(f"before the renewal, the Bates numbers below {used.start:,} were used")
+    if last and chosen.start != last.start and host.state.names(saved.CLAWBACK):
+        raise BadInput("a clawback names Bates numbers, so the first can no longer be changed")
+    if last and host.state.get(WRITTEN):
+        chosen = msgspec.structs.replace(chosen, date=last.date)
+    host.state.put(STAMPS, msgspec.json.encode(chosen))
+    return chosen
+
+
+def claim_folder(host: Host[Matter], named: Path) -> Path:
+    """Make the folder for the production, and return it. Raises BadInput if it is not empty.
+
+    After a renewal, a production that was finished stays, and the new one goes beside it.
+    """
+    state, folder = host.state, named
+    if state.get(SUPERSEDED) and (named / MANIFEST).exists() and state.get(OUT) != bytes(named):
+        folder = named.with_name(f"{named.name}-{len(host.agreed.agreement.renews) + 1}")
+    if state.get(OUT) != bytes(folder):  # else it is ours, perhaps half written
+        prepare_folder(folder)
+        state.put(OUT, bytes(folder))
+    return folder
+
+
+def production_folder(state: State) -> Path | None:
+    """Where the production goes, if this is a requester's state."""
+    return Path(os.fsdecode(path)) if (path := state.get(OUT)) else None
+
+
+def supersede(state: State, renewal: Matter) -> Iterable[Document]:
+    """At a renewal: see that no Bates number is given twice, and return the documents held."""
+    requester = _restored(state)
+    if state.get(WRITTEN) and (data := state.get(STAMPS)):
+        last = msgspec.json.decode(data, type=Stamps)
+        if requester.closing:
+            start = _next_number(_result(state, requester, renewal), last)
+        else:  # the matter was ended, so only the production knows
+            start = _next_in(production_folder(state) or Path(), last)
+        state.put(EARLIER_OUT + (state.get(OUT) or b"").hex(), b"")
+        for name in (STAMPS, SUPERSEDED):
+            state.put(name, msgspec.json.encode(Stamps(last.prefix, start)))
+    return requester.documents.values()
+
+
+def superseded_folders(state: State) -> list[Path]:
+    """The productions from before a renewal that are still there."""
+    paths = {bytes.fromhex(name) for name in state.names(EARLIER_OUT)} - {state.get(OUT)}
+    return [folder for path in paths if ((folder := Path(os.fsdecode(path))) / MANIFEST).exists()]
+
+
+def _next_in(production: Path, stamps: Stamps) -> int:
+    try:
+        found = sound(production).result
+    except BadInput as error:
+        raise BadInput(
+            f"{error}. Put it back, so that its Bates numbers are not used again"
+        ) from None
+    return _next_number(found, stamps) if found else stamps.start
+
+
+def _next_number(result: Result, stamps: Stamps) -> int:
+    if isinstance(result.featuriser, TableFeaturiser):
+        return stamps.start
+    return max(
+        (family.first + len(family.numbers) for family in families(result, stamps)),
+        default=stamps.start,
+    )
+
+
+def deliver(host: Host[Matter], folder: Path, chosen: Stamps) -> None:
+    """Write the production, unless it is there already with these stamps and every clawback.
+
+    Raises:
+        BadInput: it cannot be written. Nothing is lost by that.
+    """
+    state = host.state
+    clawbacks = _clawbacks(state)
+    wanted = msgspec.msgpack.encode([bytes(folder), chosen, len(clawbacks)])
+    can_write = state.get(COST) and not state.get(saved.ENDED)
+    if _is_whole(folder) and (state.get(WRITTEN) == wanted or not can_write):
+        return
+    if not can_write:
+        raise BadInput(
+            f"{folder}: the production is not there, and no copy is kept to write it from"
+        )
+    state.forget(saved.SUMMARY)
+    result = _result(state, _restored(state), host.agreed)
+    try:
+        write_production(result, folder, bates=chosen, key=host.identity.key, clawbacks=clawbacks)
+    except BadInput as error:
+        raise NotSetUp(
+            f"{error}. The matter has ended and nothing is lost. Mend that, or name another --out, "
+            "and run this again: it needs nobody else"
+        ) from None
+    with state.transaction():
+        state.put(WRITTEN, wanted)
+        note_summary(state, result, folder)
+
+
+def note_summary(state: State, result: Result, folder: Path) -> None:
+    """What the requester's command and review page say from now on."""
+    said = f"{summary(result)}\nThe production is in {folder}"
+    state.put(saved.SUMMARY, said.encode(errors="replace"))
+    state.forget(saved.STANDING)
+
+
+def forget_document(host: Host[Matter], clawback: Clawback) -> None:
+    """Delete it from the requester's state and review page. The clawback stays, for rewriting."""
+    state, sha256 = host.state, clawback.request.sha256
+    held, desk = _restored(state).documents, Desk(state)
+    with state.transaction():
+        for row in [row for row, entry in held.entries.items() if sha256_of(entry).hex() == sha256]:
+            desk.discard(held[row].content)
+            state.put(f"{GONE}{row}", held[row].id.encode())
+            state.forget(f"{SEALED}{row}", f"{OPENED}{row}")
+        if not any(name.endswith(sha256) for name in state.names(saved.CLAWBACK)):
+            name = f"{saved.CLAWBACK}{len(state.names(saved.CLAWBACK)):06} {sha256}"
+            state.put(name, msgspec.json.encode(clawback))
+
+
+def _restored(state: State) -> Requester:
+    return Requester(lambda documents: [], spool=Spool(state.path.parent), store=state)
+
+
+def _clawbacks(state: State) -> list[Clawback]:
+    papers = (state.get(saved.CLAWBACK + name) or b"" for name in state.names(saved.CLAWBACK))
+    return [msgspec.json.decode(paper, type=Clawback) for paper in papers]
+
+
+def _result(state: State, requester: Requester, matter: Matter) -> Result:
+    cost = msgspec.json.decode(state.get(COST) or b"", type=Cost).among(matter.committee)
+    return make_result(clawed_back(receipt_of(requester, matter), _clawbacks(state)), {}, cost, [])
+
+
+def _is_whole(folder: Path) -> bool:
+    try:
+        listed = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=Manifest)
+    except (OSError, msgspec.DecodeError):
+        return False
+    return all((folder / name).exists() for name in listed.files)

@@ -1,0 +1,255 @@
+"""The roles of a real matter, whose judgements come from a person at a desk."""
+
+import time
+from collections.abc import Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+import numpy as np
+
+from launch.engine import Cost
+from launch.matter import answers, delivery
+from launch.matter.accounts import RELEASED, keep_producers_account, write_courts_report
+from launch.matter.deposit import Deposit
+from launch.matter.play import play_client, play_party
+from launch.matter.renewal import LISTS_RELEASED, SCREENS, inherited
+from launch.production.manifest import Stamps
+from launch.review.desk import Answer, Desk, Task, former_keys
+from launch.session import state as saved
+from launch.session import status
+from launch.session.host import Host
+from launch.session.matter_file import Matter
+from launch.session.seat import Seat
+from protocol.clients.producer import EarlierMatters, Producer
+from protocol.clients.reader import Court
+from protocol.clients.requester import Requester
+from protocol.clients.screening import Claims
+from protocol.documents.readings import Lazy
+from protocol.documents.redaction import PrivilegeClaim
+from protocol.features.arrays import UNLABELLED
+from protocol.features.featuriser import Featuriser
+from protocol.features.table import TableFeaturiser
+from protocol.messaging.messages import Closing
+from protocol.messaging.privilege import Ruling
+from protocol.progress import Progress
+from protocol.sealing import Document, identity
+from protocol.shelf import Spool
+
+Screens = Literal["all", "unclaimed", "none"]
+"""What the producer screens. The unclaimed are the documents that it has not called responsive."""
+
+
+def sit(host: Host[Matter], progress: Progress) -> str:
+    """Serve as a party until the matter ends, and return a sentence on its outcome."""
+    import protocol.trent.committee  # noqa: F401  (now: no heartbeat goes out during an import)
+
+    past = inherited(host.state).past
+    host.attend(lambda seat: play_party(seat, host.agreed.agreement, past), progress)
+    return _outcome_line(host, str(status.verdict(host.state)))
+
+
+class Producing:
+    """The producer's part: it deposits, labels its blanks, and screens what is to be released."""
+
+    def __init__(self, host: Host[Matter], deposit: Deposit, screen: bool | None) -> None:
+        """`screen` is True to screen every document, False for none, and None for the unclaimed.
+
+        Once the producer has asked for all, a restart with None still screens all.
+        """
+        self._host, self._deposit, self._desk = host, deposit, Desk(host.state)
+        self._screens: Screens = "none"
+        if deposit.corpus.documents and screen is not False:
+            wants_all = host.state.keep(SCREENS, b"yes") if screen else host.state.get(SCREENS)
+            self._screens = "all" if wants_all else "unclaimed"
+
+    @property
+    def needs_review(self) -> bool:
+        """Whether a person may be asked anything, so that the review page must be served."""
+        policy = self._host.agreed.agreement.policy
+        has_blanks = policy.reviews_blanks and UNLABELLED in self._deposit.labels
+        return self._screens != "none" or policy.labels_on_request or has_blanks
+
+    def attend(self, progress: Progress) -> None:
+        """Play to the end, and write the producer's report."""
+        if not self._host.agreed.agreement.renews:
+            self._host.state.keep(LISTS_RELEASED, b"yes")
+        self._host.attend(self._play, progress)
+
+    def _play(self, seat: Seat) -> None:
+        corpus, released = self._deposit.corpus, inherited(self._host.state).released
+        self._ask = partial(_ask, self._host, self._desk, seat, corpus.featuriser)
+        producer = Producer(corpus, self._labels, seat.progress, seat.memory, store=seat.store)
+        producer.reviewer = self._review
+        producer.screener, producer.on_release = self._screen, self._note_released
+        producer.before = EarlierMatters(
+            self._deposit.positions,
+            None if released is None else set(released),
+            partial(former_keys, "review"),
+        )
+        self._producer = producer
+        play_client(seat, self._host.agreed.agreement, producer, self._conclude)
+
+    def _review(self, documents: Sequence[Document]) -> list[bool | None]:
+        return [answer.responsive for answer in self._ask("label", documents)]
+
+    def _labels(self, positions: np.ndarray) -> np.ndarray:
+        given = self._deposit.labels[positions].astype(np.int8)
+        blank = np.flatnonzero(given == UNLABELLED)
+        if len(blank) and not self._host.agreed.agreement.policy.blank_labels:
+            document = self._deposit.corpus.document
+            blanks = Lazy(len(blank), lambda at: document(int(positions[blank[at]])))
+            given[blank] = self._review(blanks)
+        return given
+
+    def _screen(self, documents: Sequence[Document], claims: Claims) -> Claims:
+        claimed, waived = self._desk.claims(), self._not_to_screen()
+        doubted = self._producer.screening.doubted
+
+        def is_asked(document: Document, claim: PrivilegeClaim | None) -> bool:
+            name = identity(document.id, document.content)
+            is_due = claim is not None or document.id in doubted or name not in waived
+            return (is_due and self._screens != "none") or name in claimed
+
+        places = [at for at, document in enumerate(documents) if is_asked(document, claims[at])]
+        asked = Lazy(len(places), lambda at: documents[places[at]])
+        said = zip(places, self._ask("screen", asked, [claims[at] for at in places]), strict=True)
+        made = {at: answer.claim or PrivilegeClaim() for at, answer in said if answer.upheld}
+        return [made.get(at, claim) for at, claim in enumerate(claims)]
+
+    def _not_to_screen(self) -> set[bytes]:
+        if self._screens != "unclaimed":
+            return set()
+        # After a renewal, the file of labels may take back what the producer said on the page.
+        labels, positions = self._deposit.labels, self._deposit.positions
+        on_page = self._desk.called_responsive()
+        standing = {name for name in on_page if name not in positions or labels[positions[name]]}
+        return self._labelled_responsive | standing
+
+    @cached_property
+    def _labelled_responsive(self) -> set[bytes]:
+        positions = np.flatnonzero(self._deposit.labels == 1).tolist()
+        documents = map(self._deposit.corpus.document, positions)
+        return {identity(document.id, document.content) for document in documents}
+
+    def _note_released(self, documents: Sequence[Document]) -> None:
+        with self._host.state.transaction():
+            for document in documents:
+                self._host.state.put(RELEASED + identity(document.id, document.content).hex(), b"")
+
+    def _conclude(self, closing: Closing) -> None:
+        if status.verdict(self._host.state):  # the account may hold a clawback by now
+            return
+        total = len(self._deposit.labels)
+        count = f"{len(closing.disclosed):,} of {total:,} documents were disclosed."
+        report = keep_producers_account(self._host, self._producer, self._deposit, closing)
+        _, why = self._producer.why_stopped(closing)
+        _save_verdict(self._host, closing, f"{why} {count} Your own report is {report}".strip())
+
+
+def request(host: Host[Matter], out: Path, stamps: Stamps, progress: Progress) -> None:
+    """Play the requester to the end, and write the production in `out`.
+
+    That is written from the saved state, so a second call needs nobody else.
+    """
+    state, desk, agreement = host.state, Desk(host.state), host.agreed.agreement
+
+    def play(seat: Seat) -> None:
+        def review(documents: Sequence[Document]) -> list[bool | None]:
+            assert requester.offer
+            said = _ask(host, desk, seat, requester.offer.featuriser, "review", documents)
+            return [answer.responsive for answer in said]
+
+        def conclude(closing: Closing) -> None:
+            spent = time.monotonic() - started, seat.network.rounds, seat.network.bytes_sent
+            state.keep(delivery.COST, msgspec.json.encode(Cost(*spent, requesters_own=True)))
+            state.keep(saved.VERDICT, closing.outcome.encode())
+
+        started, spool = time.monotonic(), Spool(state.path.parent)
+        requester = Requester(review, agreed=agreement.featurisers, spool=spool, store=seat.store)
+        requester.seen = inherited(state).seen
+        play_client(seat, agreement, requester, conclude)
+
+    if status.verdict(state):  # at once, even if another role waits to be served
+        delivery.deliver(host, out, stamps)
+    host.attend(play, progress)
+    delivery.deliver(host, out, stamps)
+
+
+def judge(host: Host[Matter], progress: Progress) -> None:
+    """Play the court to the end, and write its report."""
+    desk, agreement = Desk(host.state), host.agreed.agreement
+
+    def play(seat: Seat) -> None:
+        def ask(task: Task, documents: Sequence[Document], claims: Claims = ()) -> list[Answer]:
+            assert court.offer
+            return _ask(host, desk, seat, court.offer.featuriser, task, documents, claims)
+
+        def label(task: Task, documents: Sequence[Document]) -> list[bool | None]:
+            return [answer.responsive for answer in ask(task, documents)]
+
+        def hear(documents: Sequence[Document], claims: Claims = ()) -> list[Ruling]:
+            return [
+                Ruling(bool(answer.responsive), bool(answer.upheld), answer.note)
+                for answer in ask("privilege", documents, claims)
+            ]
+
+        def conclude(closing: Closing) -> None:
+            report = write_courts_report(host, desk, _outcome_line(host, closing.outcome))
+            _save_verdict(host, closing, f"Your own report is {report}")
+
+        spool = Spool(host.state.path.parent)
+        court = Court(partial(label, "dispute"), hear, agreement.featurisers, spool, seat.store)
+        court.hearing, court.examiner = hear, partial(label, "examine")
+        court.seen = inherited(host.state).seen
+        play_client(seat, agreement, court, conclude)
+
+    host.attend(play, progress)
+
+
+def _ask(
+    host: Host[Matter],
+    desk: Desk,
+    seat: Seat,
+    featuriser: Featuriser,
+    task: Task,
+    documents: Sequence[Document],
+    claims: Claims = (),
+) -> list[Answer]:
+    """Put a batch on the review page, and wait for it while the links are kept alive."""
+    agreement, announced = host.agreed.agreement, False
+    standing = host.state.text(saved.STANDING)
+
+    def waiting() -> None:
+        nonlocal announced
+        if not announced:
+            move = f"Your move: {len(documents):,} documents wait on the review page."
+            host.tell(f"{move} {standing}".strip())
+            announced = True
+        seat.network.check()
+
+    return answers.ask(
+        host,
+        desk,
+        task,
+        documents,
+        request=agreement.request,
+        columns=featuriser.columns if isinstance(featuriser, TableFeaturiser) else (),
+        may_abstain=task in ("label", "review", "examine") and agreement.policy.blank_labels,
+        claims=claims,
+        standing=standing,
+        waiting=waiting,
+    )
+
+
+def _outcome_line(host: Host[Matter], outcome: str) -> str:
+    """For a role that has neither the documents nor the counts that a headline needs."""
+    words = host.agreed.agreement.policy.title(outcome)
+    return f"Outcome: {words}. Only the requester's report says what that proves and leaves out."
+
+
+def _save_verdict(host: Host[Matter], closing: Closing, more: str) -> None:
+    summary = f"{_outcome_line(host, closing.outcome)} {more}".strip()
+    host.state.put(saved.SUMMARY, summary.encode())
+    host.state.keep(saved.VERDICT, closing.outcome.encode())
