@@ -13,12 +13,13 @@ _OF_PARTIES = "crypten", "sklearn", "torch"
 
 
 def needs(of_a_party: bool = True) -> list[str]:
-    usual = [one for one in requires(DISTRIBUTION) or () if "extra ==" not in one]
-    return [one for one in usual if of_a_party or re.split("[<>=]", one)[0] not in _OF_PARTIES]
+    """The package's requirements, without extras. Only a party needs CrypTen and torch."""
+    usual = [line for line in requires(DISTRIBUTION) or () if "extra ==" not in line]
+    return [line for line in usual if of_a_party or re.split("[<>=]", line)[0] not in _OF_PARTIES]
 
 
 if __name__ == "__main__":
     if sys.argv[1:] not in (["clients"], ["lowest"]):
         sys.exit(__doc__)
-    lowest = [one.replace(">=", "==") for one in needs()]
+    lowest = [line.replace(">=", "==") for line in needs()]
     print(*(needs(False) if sys.argv[1] == "clients" else lowest), sep="\n")

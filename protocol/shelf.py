@@ -1,21 +1,41 @@
-"""Documents that stay on disk until they are wanted, once there are too many for memory."""
+"""Documents that stay on disk until they are wanted, once there are too many for memory.
+
+An `Entry` is a document in memory, or a `Filed` one, which points into its source file or into a
+`Spool`. A `Shelf` is a list of entries that gives whole documents, and `ByRow` a dictionary.
+"""
 
 import hashlib
 import os
 import tempfile
 import weakref
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import overload
+from typing import Any, TypeVar, overload
 
 import msgspec
 
 from protocol.errors import BadInput, NotSetUp
 from protocol.sealing import About, Document, Kind
 
+T = TypeVar("T")
+
 IN_MEMORY_BYTES = 64 << 20
 """Of each spool. What comes after goes to disk."""
+
+
+class Lazy(Sequence[T]):
+    """A sequence of `count` items, each made by `item(position)` whenever it is asked for."""
+
+    def __init__(self, count: int, item: Callable[[int], T]) -> None:
+        self._positions, self._item = range(count), item
+
+    def __len__(self) -> int:
+        return len(self._positions)
+
+    def __getitem__(self, index: Any) -> Any:
+        wanted = self._positions[index]
+        return list(map(self._item, wanted)) if isinstance(index, slice) else self._item(wanted)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,10 +49,11 @@ class Span:
 
     @classmethod
     def of(cls, data: bytes, path: str, offset: int = 0) -> "Span":
+        """The span at which `data` lies in a file."""
         return cls(path, offset, len(data), hashlib.sha256(data).digest())
 
     def read(self) -> bytes:
-        """Raises BadInput if they are gone or have changed."""
+        """The bytes. Raises BadInput if they are gone or have changed."""
         try:
             with open(self.path, "rb") as file:
                 data = os.pread(file.fileno(), self.size, self.offset)
@@ -55,10 +76,12 @@ class Filed:
 
     @property
     def content(self) -> bytes:
+        """The original bytes."""
         return self.original.read()
 
     @property
     def text(self) -> bytes:
+        """The encoded text that is sealed with it, if any."""
         return self.sealed_text.read() if self.sealed_text else b""
 
 
@@ -66,6 +89,7 @@ Entry = Document | Filed
 
 
 def loaded(entry: Entry) -> Document:
+    """The entry as a whole document, in memory."""
     if isinstance(entry, Document):
         return entry
     return Document(entry.id, entry.content, entry.kind, entry.about, entry.text)
@@ -77,23 +101,29 @@ def has_text(entry: Entry) -> bool:
 
 
 def changed(entry: Entry, id: str, about: About | None) -> Entry:
+    """The entry with another id and `about`. Its content is not read."""
     if isinstance(entry, Filed):
         return replace(entry, id=id, about=about)
     return msgspec.structs.replace(entry, id=id, about=about)
 
 
 def size_of(entry: Entry) -> int:
+    """The bytes of its content, which is not read."""
     return entry.original.size if isinstance(entry, Filed) else len(entry.content)
 
 
 def sha256_of(entry: Entry) -> bytes:
+    """The hash of its content, which is not read from disk."""
     if isinstance(entry, Filed):
         return entry.original.sha256
     return hashlib.sha256(entry.content).digest()
 
 
 class Spool:
-    """A file with no name, so that nothing is left of it however the process ends."""
+    """Keeps documents in memory up to `IN_MEMORY_BYTES`, and the rest in a file.
+
+    The file has no name, so nothing is left of it however the process ends.
+    """
 
     def __init__(self, folder: Path | None = None, borrowed: str | None = None) -> None:
         """`borrowed` is the `path` of another process's spool, to be written in its place."""
@@ -102,7 +132,7 @@ class Spool:
 
     @property
     def path(self) -> str:
-        """The user's other processes can open it, while this object lives."""
+        """Of the file. The user's other processes can open it, while this object lives."""
         if not self._path:
             file = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
             weakref.finalize(self, file.close)
@@ -110,7 +140,10 @@ class Spool:
         return self._path
 
     def keep(self, document: Document, origin: tuple[str, int] | None = None) -> Entry:
-        """`origin` is a path and an offset at which its content lies already."""
+        """An entry for the document. Raises NotSetUp if the disk is full.
+
+        `origin` is a path and an offset at which its content lies already.
+        """
         self._room -= len(document.content) + len(document.text)
         if self._room >= 0:
             return document
@@ -119,7 +152,7 @@ class Spool:
         return Filed(document.id, document.kind, document.about, original, text)
 
     def with_text(self, entry: Entry, text: bytes) -> Entry:
-        """Content that is on disk already stays where it is."""
+        """The entry with this sealed text. Content that is on disk already stays where it is."""
         if isinstance(entry, Filed):
             return replace(entry, sealed_text=self._add(text))
         return self.keep(msgspec.structs.replace(entry, text=text))
@@ -136,7 +169,7 @@ class Spool:
 
 
 class Shelf(Sequence[Document]):
-    """Each is read when it is asked for. `spools` keeps their files open."""
+    """Documents that are each read when they are asked for. `spools` keeps their files open."""
 
     def __init__(self, entries: list[Entry], spools: Iterable[Spool] = ()) -> None:
         self.entries, self.spools = entries, list(spools)
@@ -145,33 +178,36 @@ class Shelf(Sequence[Document]):
         return len(self.entries)
 
     @overload
-    def __getitem__(self, at: int) -> Document: ...
+    def __getitem__(self, index: int) -> Document: ...
 
     @overload
-    def __getitem__(self, at: slice) -> "Shelf": ...
+    def __getitem__(self, index: slice) -> "Shelf": ...
 
-    def __getitem__(self, at: int | slice) -> "Document | Shelf":
-        if isinstance(at, slice):
-            return Shelf(self.entries[at], self.spools)
-        return loaded(self.entries[at])
+    def __getitem__(self, index: int | slice) -> "Document | Shelf":
+        if isinstance(index, slice):
+            return Shelf(self.entries[index], self.spools)
+        return loaded(self.entries[index])
 
 
 def shelved(entries: list[Entry], spools: Iterable[Spool] = ()) -> Sequence[Document]:
-    """A plain list, if all are in memory."""
-    held = [one for one in entries if isinstance(one, Document)]
+    """The entries as documents: a `Shelf`, or a plain list if all are in memory."""
+    held = [entry for entry in entries if isinstance(entry, Document)]
     return held if len(held) == len(entries) else Shelf(entries, spools)
 
 
 def entries_of(documents: Sequence[Document]) -> list[Entry]:
-    """For their ids, kinds and sizes, without reading them."""
+    """The documents as entries, for their ids, kinds and sizes. None is read."""
     return documents.entries if isinstance(documents, Shelf) else list(documents)
 
 
 def spools_of(*several: Sequence[Document]) -> list[Spool]:
-    return [spool for one in several if isinstance(one, Shelf) for spool in one.spools]
+    """The spools that these documents need. Another shelf of their entries must keep them."""
+    return [spool for shelf in several if isinstance(shelf, Shelf) for spool in shelf.spools]
 
 
 class ByRow(Mapping[int, Document]):
+    """Documents by their row in a matter, kept in a spool. A row keeps its first document."""
+
     def __init__(self, entries: dict[int, Entry] | None = None, spool: Spool | None = None) -> None:
         self.entries, self.spool = entries or {}, spool or Spool()
 
@@ -192,8 +228,10 @@ class ByRow(Mapping[int, Document]):
             self.entries[row] = self.spool.keep(document)
 
     def update(self, pairs: Iterable[tuple[int, Document]]) -> None:
+        """Adds each row and its document."""
         for row, document in pairs:
             self[row] = document
 
     def at(self, rows: Iterable[int]) -> Sequence[Document]:
+        """The documents of these rows, in that order."""
         return shelved([self.entries[row] for row in rows], [self.spool])

@@ -13,7 +13,7 @@ _IDLE_SECONDS = 15
 
 
 def spread(work: Callable[..., T], batches: Iterable[tuple[Any, ...]], wide: bool) -> Iterator[T]:
-    """Each batch's result, in order. Unless `wide`, it is not worth starting workers."""
+    """`work(*batch)` for each batch, in order: in joblib's workers if `wide`, and else here."""
     if not wide:
         return (work(*batch) for batch in batches)
     import joblib
@@ -26,7 +26,11 @@ def spread(work: Callable[..., T], batches: Iterable[tuple[Any, ...]], wide: boo
 
 
 def apart(work: Callable[[], bytes], is_long: bool) -> bytes:
-    """A long call into C holds the interpreter's lock, and heartbeats would stop. So it forks."""
+    """The result of `work`, which runs in a forked process if it `is_long`.
+
+    A long call into C holds the interpreter's lock, so heartbeats would stop in this one.
+    Raises NotSetUp if that process dies.
+    """
     if not is_long:
         return work()
     reading, writing = os.pipe()

@@ -7,18 +7,17 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from msgspec import structs
-
-from protocol.documents import archives, pst
-from protocol.documents.extraction import kinds_of
-from protocol.documents.gathering import Gathering, Notice
+from protocol.documents.cache import Reading, read_all
+from protocol.documents.containers import archives, mbox, pst
+from protocol.documents.extracted import Notice
+from protocol.documents.extraction import about_after
+from protocol.documents.gathering import Gathering
 from protocol.documents.kinds import HEAD_BYTES, kind_of, suffix
-from protocol.documents.load_files import Records
-from protocol.documents.mbox import is_mbox
-from protocol.documents.readings import Kept, Lazy, read_all
+from protocol.documents.load_files import RecordDocuments
+from protocol.documents.readers import KINDS
 from protocol.progress import Progress, silent
 from protocol.sealing import About, Document
-from protocol.shelf import Shelf, Spool, changed, entries_of, shelved, spools_of
+from protocol.shelf import Entry, Lazy, Shelf, Spool, changed, entries_of, shelved, spools_of
 from protocol.tables import MAX_BYTES, Table, read_table
 from protocol.tables.messages import TEXT, fault, quoted
 
@@ -28,7 +27,7 @@ _TABLES = ("text", "other", "unnamed", "xlsx", "xlsm", "xls", "gz")
 
 @dataclass(frozen=True)
 class Collection:
-    """Where it is large, its documents and texts are read from disk one at a time."""
+    """Documents and their texts, in one order. Those of a large collection stay on disk."""
 
     name: str
     documents: Sequence[Document] = field(repr=False)
@@ -39,7 +38,7 @@ class Collection:
     table: Table | None = field(default=None, repr=False)
     """For records: all their columns, of which only `text_columns` are in the documents."""
     text_columns: tuple[str, ...] = ()
-    readings: Sequence[Kept] = field(default=(), repr=False, compare=False)
+    readings: Sequence[Reading] = field(default=(), repr=False, compare=False)
     identities: list[bytes] = field(default_factory=list, repr=False)
     """For files and mail: equal for duplicates."""
     families: list[str] = field(default_factory=list, repr=False)
@@ -58,9 +57,13 @@ def is_collection(path: Path) -> bool:
             with opener(path) as stream:
                 head = stream.read(HEAD_BYTES)
     name = archives.plain_name(path.name)
-    is_document = kind_of(name, head, kinds_of()) not in _TABLES
-    is_document |= head.startswith(pst.SIGNATURE) or suffix(name) == "ris"
-    return is_document or archives.is_archive(name, head) or is_mbox(name, head)
+    return (
+        kind_of(name, head, KINDS) not in _TABLES
+        or _is_ris(path)
+        or head.startswith(pst.SIGNATURE)
+        or archives.is_archive(name, head)
+        or mbox.is_mbox(name, head)
+    )
 
 
 def load_collection(
@@ -72,81 +75,56 @@ def load_collection(
     progress: Progress = silent,
     skip: collections.abc.Collection[Path] = (),
     encoding: str | None = None,
-    extractor: int | None = None,
     cache: Path | None = None,
 ) -> Collection:
-    """With `text`, each record of a table is a document. `id` and `header` are for tables only.
+    """The documents of a folder, an archive, a mailbox, one file or a table, each with its text.
 
-    `skip` holds files within a folder that are no documents, such as its labels.
+    With `text`, each record of a table is a document, made of those columns.
+    `id` names a table's column of ids, and `header` says whether its first row has headings.
     `encoding` is that of a table and of the text files that it names.
-    `extractor` is the version of extraction that a saved featuriser pins; by default the newest.
+    `skip` holds files within a folder that are no documents, such as its labels.
     `cache` is a folder in which to keep the extracted text for another time.
-    """
-    kinds, is_ris = kinds_of(extractor), suffix(archives.plain_name(path.name)) == "ris"
-    table, names, folders, families = None, tuple[str, ...](), list[str](), list[str]()
-    found: Records | Gathering
-    if text or (is_ris and extractor != 1):
-        if is_collection(path) and not is_ris:
-            raise fault(str(path), f"this is no table, so it has no columns; leave out {TEXT}")
-        expect = [*text, *([id] if id else [])]
-        table = read_records(path, expect, text=text, header=header, encoding=encoding)
-        names = tuple(
-            dict.fromkeys(table.column(name).name for name in text or ("title", "abstract"))
-        )
-        with _opening(path):
-            found = Records(table, names, id, encoding, None if extractor == 1 else kinds)
-        families, custodians = found.families, found.custodians
-    else:
-        with _opening(path):
-            found = Gathering(path, skip, kinds, progress)
-        folders, custodians = found.folders, []
-    entries, notices = found.entries, found.notices
-    if not entries:
-        why = f" ({quoted(notices[0].id)}: {notices[0].detail})" if notices else ""
-        raise fault(str(path), f"there are no documents in it{why}")
 
-    if extractor != 1:
-        for at, entry in enumerate(entries):
-            folder = folders[at] if folders and "/" in entry.id else ""
-            if (held := custodians[at] if custodians else ()) or folder:
-                entries[at] = changed(entry, entry.id, About(held, folder))
-    read = read_documents(shelved(entries, [found.spool]), progress, extractor, cache)
-    return replace(
-        read,
-        name=str(path),
-        notices=notices + read.notices,
-        folders=[folder.rpartition("/")[2] for folder in folders],
-        table=table,
-        text_columns=names,
-        identities=[] if table else read.identities,
-        families=families,
-    )
+    What cannot be read within it gets a notice. Raises BadInput if the path itself cannot be read,
+    has no documents or is past a limit, and NotSetUp if this machine lacks a program for it.
+    """
+    if not text and not _is_ris(path):
+        return _load_files(path, skip, progress, cache)
+    if is_collection(path) and not _is_ris(path):
+        raise fault(str(path), f"this is no table, so it has no columns; leave out {TEXT}")
+    expected = [*text, id] if id else text
+    table = read_records(path, expected, text=text, header=header, encoding=encoding)
+    names = tuple(dict.fromkeys(table.column(name).name for name in text or ("title", "abstract")))
+    with _opening(path):
+        records = RecordDocuments(table, names, id, encoding)
+    for position, custodians in enumerate(records.custodians):
+        if custodians:
+            _set_about(records.entries, position, About(custodians))
+    read = _read_found(path, records, progress, cache)
+    return replace(read, table=table, text_columns=names, identities=[], families=records.families)
 
 
 def read_documents(
-    documents: Sequence[Document],
-    progress: Progress = silent,
-    extractor: int | None = None,
-    cache: Path | None = None,
+    documents: Sequence[Document], progress: Progress = silent, cache: Path | None = None
 ) -> Collection:
-    """Each document comes back carrying its text. One that carries it already keeps that."""
-    readings, in_turn = read_all(documents, extractor, cache, progress)
+    """A collection in which each of the documents carries its text. One that has any keeps it."""
+    readings, in_turn = read_all(documents, cache, progress)
     entries, spool = list(entries_of(documents)), Spool(cache if cache and cache.is_dir() else None)
     texts, identities, notices, is_large = [], [], [], isinstance(documents, Shelf)
-    for at, (one, text) in enumerate(in_turn):
-        entry, read = entries[at], one.found
+    for position, (reading, sealed_text) in enumerate(in_turn):
+        entry, found = entries[position], reading.found
         if entry.kind != "fields":
-            identities.append(one.identity)
-        texts += [read.text] * (not is_large)
-        notices += [Notice(entry.id, *notice) for notice in read.notices]
-        if read.ocr or read.failed:
-            said = {"ocr": tuple(read.ocr.items()), "failed": tuple(read.failed)}
-            entry = changed(entry, entry.id, structs.replace(entry.about or About(), **said))
-        entries[at] = spool.with_text(entry, text) if text else entry
+            identities.append(reading.identity)
+        if not is_large:
+            texts.append(found.text)
+        notices += [Notice(entry.id, *notice) for notice in found.notices]
+        if found.ocr or found.failed:
+            entry = changed(entry, entry.id, about_after(found, entry.about))
+        entries[position] = spool.with_text(entry, sealed_text) if sealed_text else entry
     return Collection(
         "the documents",
         shelved(entries, [spool, *spools_of(documents)]),
-        Lazy(len(entries), lambda at: readings[at].found.text) if is_large else texts,
+        Lazy(len(entries), lambda position: readings[position].found.text) if is_large else texts,
         notices,
         readings=readings,
         identities=identities,
@@ -154,10 +132,41 @@ def read_documents(
 
 
 def read_records(path: Path, expect: Sequence[str], **options: Any) -> Table:
-    """As `read_table`, whose options it takes."""
+    """A file as a table whose cells may be prose. The options and errors are `read_table`'s."""
     with _opening(path), path.open("rb") as stream:
         data = stream.read(MAX_BYTES + 1)
     return read_table(data, str(path), expect=expect, prose=True, **options)
+
+
+def _load_files(
+    path: Path, skip: collections.abc.Collection[Path], progress: Progress, cache: Path | None
+) -> Collection:
+    with _opening(path):
+        files = Gathering(path, skip, progress)
+    for position, folder in enumerate(files.folders):
+        if folder and "/" in files.entries[position].id:
+            _set_about(files.entries, position, About(folder=folder))
+    read = _read_found(path, files, progress, cache)
+    return replace(read, folders=[folder.rpartition("/")[2] for folder in files.folders])
+
+
+def _read_found(
+    path: Path, found: Gathering | RecordDocuments, progress: Progress, cache: Path | None
+) -> Collection:
+    notices = found.notices
+    if not found.entries:
+        why = f" ({quoted(notices[0].id)}: {notices[0].detail})" if notices else ""
+        raise fault(str(path), f"there are no documents in it{why}")
+    read = read_documents(shelved(found.entries, [found.spool]), progress, cache)
+    return replace(read, name=str(path), notices=notices + read.notices)
+
+
+def _set_about(entries: list[Entry], position: int, about: About) -> None:
+    entries[position] = changed(entries[position], entries[position].id, about)
+
+
+def _is_ris(path: Path) -> bool:
+    return suffix(archives.plain_name(path.name)) == "ris"
 
 
 @contextmanager

@@ -22,12 +22,13 @@ _COMPARED_CHARACTERS = 100_000
 Phrases = NDArray[np.int64]
 
 
-def fingerprint_of(document: Document, extractor: int | None = None) -> bytes:
-    return fingerprint(document, _read(document, extractor))
+def fingerprint_of(document: Document) -> bytes:
+    """The `fingerprint` of a deposited document or row. Copies have the same."""
+    return fingerprint(document, _read(document))
 
 
-def _read(document: Document, extractor: int | None) -> Extracted:
-    return Extracted("", "") if document.kind == "row" else extract_deposited(document, extractor)
+def _read(document: Document) -> Extracted:
+    return Extracted("", "") if document.kind == "row" else extract_deposited(document)
 
 
 def phrases(text: str) -> Phrases:
@@ -38,8 +39,7 @@ def phrases(text: str) -> Phrases:
 
 def count_copies(
     documents: Iterable[Document],
-    row_of: Callable[[Document], bytes] = lambda one: one.content,
-    extractor: int | None = None,
+    row_of: Callable[[Document], bytes] = lambda row: row.content,
 ) -> tuple[int, int]:
     """How many equal an earlier document, and how many of the others are near copies.
 
@@ -58,11 +58,11 @@ def count_copies(
         return key
 
     for document in documents:
-        found = _read(document, extractor)
+        found = _read(document)
         if (key := fingerprint(document, found)) not in distinct:
-            its = phrases(" ".join([found.body, *(one.text for one in found.attachments)]))
+            pairs = phrases(" ".join([found.body, *(file.text for file in found.attachments)]))
             whole = row_of(document) if document.kind == "row" else b""
-            distinct[key] = its if len(its) else np.array([hash(whole)])
+            distinct[key] = pairs if len(pairs) else np.array([hash(whole)])
         twin = by_bytes.setdefault(hashlib.sha256(document.content).digest(), key)
         low, high = sorted((least(key), least(twin)))
         if low != high:
@@ -82,17 +82,17 @@ def _count_groups(texts: Sequence[Phrases]) -> int:
         return 0
     known, counts = np.unique(np.concatenate(texts), return_counts=True)
     groups, leaders = 0, defaultdict[int, list[int]](list)
-    for at, text in enumerate(texts):
+    for index, text in enumerate(texts):
         by_rarity = text[np.argsort(counts[np.searchsorted(known, text)], kind="stable")]
         rarest = by_rarity[: len(text) - math.floor(NEAR * len(text)) + 1].tolist()
         candidates = {leader for phrase in rarest for leader in leaders.get(phrase, ())}
         if not any(_are_near(text, texts[leader]) for leader in candidates):
             groups += 1
             for phrase in rarest:
-                leaders[phrase].append(at)
+                leaders[phrase].append(index)
     return groups
 
 
-def _are_near(one: Phrases, other: Phrases) -> bool:
-    shared = len(np.intersect1d(one, other, assume_unique=True))
-    return shared >= NEAR * (len(one) + len(other) - shared)
+def _are_near(text: Phrases, other: Phrases) -> bool:
+    shared = len(np.intersect1d(text, other, assume_unique=True))
+    return shared >= NEAR * (len(text) + len(other) - shared)

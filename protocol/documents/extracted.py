@@ -1,40 +1,42 @@
-"""What is taken from one document, and what its readers share while they work."""
+"""What extraction finds in a document: its parts, their text, and notices of what was not read."""
 
 import hashlib
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import msgspec
 
-from protocol.documents import limits
-from protocol.errors import LOCAL_FAULTS
-from protocol.sealing import About, Document, Kind
-from protocol.tables.column import well_formed
+from protocol.sealing import Document, Kind
+from protocol.tables.column import well_formed as well_formed  # noqa: F401  # moved
+
+MAIL = ("message", "emlx", "msg", "tnef", "smime")
+"""The kinds of document that are messages."""
+
+UNOPENED = "unopened"
+"""The kind of notice on a document that is, holds or stands for a container that stayed shut."""
+NEEDS_TESSERACT = "needs Tesseract"
+READ_IN_FULL = ("guessed charset", "From line", "renamed", "read by OCR")
+"""The kinds of notice after which no part of a document is unread."""
+
+_FEATURISED_HEADERS = ("Subject", "From", "To", "Cc", "Bcc")
+_WORDS_ONLY = ("text", "html", *MAIL)
 
 
-class Attachment(NamedTuple):
-    name: str
-    media_type: str
-    size: int
-    text: str
+class Notice(NamedTuple):
+    """Something that was not read, or was guessed, in the document or file `id`."""
 
-
-class Member(NamedTuple):
-    """One of a document's family: an attachment, or a file within one."""
-
-    name: str
-    kind: Kind
-    size: int
-    sha256: str
-    depth: int
-    """1 for the document's own attachments."""
-    fingerprint: bytes
+    id: str
+    kind: str
+    detail: str
 
 
 class Part(NamedTuple):
-    """A document or one of its attachments, with its own words alone."""
+    """A document or one of its attachments, with its own words alone.
+
+    In a list of parts, the document comes first, and each attachment before the files within it.
+    """
 
     name: str
     kind: Kind
@@ -45,8 +47,19 @@ class Part(NamedTuple):
     body: str
 
 
+class Attachment(NamedTuple):
+    """One of a document's own attachments. Its text includes that of the files within it."""
+
+    name: str
+    kind: Kind
+    size: int
+    text: str
+
+
 @dataclass(frozen=True)
 class Extracted:
+    """All that is found in one document."""
+
     text: str
     """All that is featurised: subject, sender, recipients, body and attachments."""
     body: str
@@ -55,127 +68,87 @@ class Extracted:
     attachments: list[Attachment] = field(default_factory=list)
     notices: list[tuple[str, str]] = field(default_factory=list)
     """Each is a kind and a detail."""
-    enclosed: list[Document] = field(default_factory=list, repr=False)
-    """Every attachment, at any depth, as a document of its own."""
-    family: list[Member] = field(default_factory=list)
-    """From version 2 on: the same, by name, kind and hash."""
     ocr: dict[str, str] = field(default_factory=dict)
+    """The text of each scanned file, by its SHA-256."""
     failed: list[str] = field(default_factory=list)
-    """These two are as in `About`."""
+    """The SHA-256 of each file on which the parser failed."""
     attached: list[Part] = field(default_factory=list, repr=False)
-    """In the order of `family`."""
+    """Every attachment, at any depth."""
     links: list[str] = field(default_factory=list, repr=False)
     """Where its hyperlinks lead. The text does not show that."""
 
 
-class DocumentKind(NamedTuple):
-    """How documents of one kind are recognised, read and named."""
-
-    suffix: str
-    """Of its file in a production."""
-    read: Callable[[bytes, str | None, "Reading"], str] | None = None
-    """Takes the bytes and the charset that a message declares for them. It may raise."""
-    read_parts: Callable[[bytes, "Reading"], Extracted] | None = None
-    """In place of `read`, for a document that is more than one text."""
-    named: tuple[str, ...] = ()
-    """The suffixes that show it, in lower case and with no dot."""
-    signature: bytes = b""
-    """First bytes that show it, whatever its name."""
-    media_types: tuple[str, ...] = ()
-    libraries: tuple[str, ...] = ()
-    """The installed packages whose version can change its text."""
-    hints: tuple[bytes, ...] = ()
-    """First bytes that show it, if its name does not."""
-
-
-Kinds = Mapping[Kind, DocumentKind]
-
-
-class Reading:
-    """One document's notices and allowances, which all its attachments draw on."""
-
-    def __init__(self, kinds: Kinds | None = None, about: About | None = None) -> None:
-        """With `about`, nothing is read that another machine could read otherwise."""
-        self.kinds, self.about = kinds or {}, about
-        self.depth = 0
-        self.family: list[Member] = []
-        self.attached: list[Part] = []
-        self.ocr: dict[str, str] = {}
-        self.failed: list[str] = []
-        self.links: list[str] = []
-        self.notices: list[tuple[str, str]] = []
-        self.enclosed: list[Document] = []
-        self.parts = limits.MAX_MIME_PARTS
-        self.pages = limits.MAX_PDF_PAGES
-        self.operations = limits.MAX_PDF_OPERATIONS
-        self.unpacked = limits.MAX_UNPACKED_BYTES
-        self.characters = limits.MAX_TEXT_CHARACTERS
-
-    def note(self, kind: str, detail: str) -> None:
-        self.notices.append((kind, detail))
-
-    def unpack(self, size: int) -> bool:
-        """Whether `size` more bytes may be read."""
-        self.unpacked -= size
-        if self.unpacked < 0:
-            self.note("limit", f"it unpacks to more than {limits.MAX_UNPACKED_BYTES:,} bytes")
-        return self.unpacked >= 0
-
-    def keep(self, text: str) -> str:
-        """As much of the text as is still allowed, in a form that UTF-8 can hold."""
-        if len(text) > self.characters:
-            self.note("limit", f"text past {limits.MAX_TEXT_CHARACTERS:,} characters is not read")
-            text = text[: self.characters]
-        self.characters -= len(text)
-        return well_formed(text).replace("\r\n", "\n").replace("\r", "\n").strip()
-
-
-def file_text(kind: Kind, data: bytes, reading: Reading, charset: str | None = None) -> str:
-    """The text of a file that is no message, whether it stands alone or is attached."""
-    known = reading.kinds.get(kind)
-    try:
-        return reading.keep(known.read(data, charset, reading)) if known and known.read else ""
-    except LOCAL_FAULTS:
-        raise
-    except Exception:  # damaged files make the libraries raise all sorts
-        reading.note("unreadable", f"the {kind.upper()} is damaged or needs a password")
-        return ""
-
-
 def paragraphs(*texts: str) -> str:
+    """The texts that are not empty, with a blank line between them."""
     return "\n\n".join(filter(None, texts))
-
-
-def wordless(found: Extracted) -> list[tuple[str, str]]:
-    """The notice for a document that has no text, or none below its headers."""
-    if not found.text:
-        return [("no text", "the document has no text that can be read")]
-    if not found.body and not any(attachment.text for attachment in found.attachments):
-        return [("no body", "only the headers have text that can be read")]
-    return []
-
-
-READ_IN_FULL = ("guessed charset", "From line", "renamed", "read by OCR")
-"""The kinds of notice after which no part of a document is unread."""
-MAIL = ("message", "emlx", "msg", "tnef", "smime")
-_WORDS_ONLY = ("text", "html", *MAIL)
-
-
-def fingerprint(document: Document, found: Extracted) -> bytes:
-    """Equal for copies. Those of a message differ in routing, line ends and transfer encoding.
-
-    So a message is its sender, subject, body and attachments, and a file is its text.
-    """
-    texts = [found.headers.get("From", ""), found.headers.get("Subject", ""), found.body]
-    texts += [attachment.text for attachment in found.attachments]
-    files = [one.content for one in found.enclosed if one.kind not in _WORDS_ONLY]
-    said = [list(map(as_seen, texts)), files] if found.text else document.content
-    return hashlib.sha256(msgspec.msgpack.encode(said)).digest()
 
 
 def as_seen(text: str) -> str:
     """Without what a reader cannot see: the kind of white space, and characters of no width."""
     if not text.isascii():
-        unseen = {ord(c): None for c in set(text) if unicodedata.category(c) == "Cf"}
+        unseen = {ord(sign): None for sign in set(text) if unicodedata.category(sign) == "Cf"}
         text = unicodedata.normalize("NFKC", text.translate(unseen))
     return " ".join(text.split())
+
+
+def heading(headers: dict[str, str]) -> str:
+    """The values of the headers that count as a message's text, one to a line."""
+    return "\n".join(filter(None, map(headers.get, _FEATURISED_HEADERS)))
+
+
+def text_of_parts(parts: Sequence[Part]) -> str:
+    """The heading and the body of each part, as one text."""
+    return paragraphs(*(text for part in parts for text in (heading(part.headers), part.body)))
+
+
+def end_of(parts: Sequence[Part], index: int) -> int:
+    """The index that follows a part and all the files within it."""
+    depth, end = parts[index].depth, index + 1
+    while end < len(parts) and parts[end].depth > depth:
+        end += 1
+    return end
+
+
+def attachments_of(parts: Sequence[Part]) -> Iterator[Sequence[Part]]:
+    """Each attachment of the first part, with the files within it."""
+    start = 1
+    while start < len(parts):
+        end = end_of(parts, start)
+        yield parts[start:end]
+        start = end
+
+
+def fingerprint(document: Document, found: Extracted) -> bytes:
+    """A hash that is equal for copies. It is stored with claims of privilege.
+
+    Copies of a message differ in routing, line ends and transfer encoding. So a message is its
+    sender, subject, body and attachments, a file is its text, and one with no text is its bytes.
+    """
+    own = Part(document.id, document.kind, document.content, 0, found.headers, found.body)
+    return _fingerprint([own, *found.attached])
+
+
+def attached_fingerprints(found: Extracted) -> list[bytes]:
+    """The `fingerprint` that each of `found.attached` would have as a document."""
+    parts = found.attached
+    return [_fingerprint(parts[index : end_of(parts, index)]) for index in range(len(parts))]
+
+
+def _fingerprint(parts: Sequence[Part]) -> bytes:
+    own = parts[0]
+    said: object = own.content
+    if any(part.body or heading(part.headers) for part in parts):
+        texts = [own.headers.get("From", ""), own.headers.get("Subject", ""), own.body]
+        texts += map(text_of_parts, attachments_of(parts))
+        said = [list(map(as_seen, texts)), _files_within(parts)]
+    return hashlib.sha256(msgspec.msgpack.encode(said)).digest()
+
+
+def _files_within(parts: Sequence[Part]) -> list[bytes]:
+    """Those that are more than their words, each after the files within it."""
+    files = []
+    for attachment in attachments_of(parts):
+        files += _files_within(attachment)
+        if attachment[0].kind not in _WORDS_ONLY:
+            files.append(attachment[0].content)
+    return files

@@ -1,68 +1,69 @@
-"""From a document's original bytes to its text, which the producer then seals with it."""
+"""From a document's original bytes to its parts and text, and to and from their sealed form.
 
-import platform
-from dataclasses import replace
-from functools import cache
-from importlib.metadata import PackageNotFoundError, version
-
-from protocol.documents import version1, version2
-from protocol.documents.extracted import Attachment, Extracted, Kinds, Reading, file_text, wordless
-from protocol.documents.sealed_text import sealed_parts
-from protocol.errors import LOCAL_FAULTS, BadInput, NotSetUp
-from protocol.limits import MAX_DOCUMENT_BYTES
-from protocol.sealing import About, Document, Kind
-
-__all__ = ["Attachment", "Extracted", "extract", "extractor_versions"]
-
-EXTRACTORS: dict[int, Kinds] = {
-    1: version1.KINDS,
-    2: version2.KINDS,
-}
-"""The kinds that each version reads. A featuriser pins one, so a released version never changes.
-
-To add a kind, add a version: `3: {**version2.KINDS, "epub": epub.KIND},`.
+The producer extracts once, and seals each part's words with the document. The text that is
+featurised follows from those, so it cannot differ from the text in the production.
 """
 
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib.metadata import version as _installed  # noqa: F401  # moved
 
-def kinds_of(extractor: int | None = None) -> Kinds:
-    """By default, those of the newest version."""
-    if extractor is not None and extractor not in EXTRACTORS:
-        raise BadInput(f"version {extractor} of text extraction is not in this release")
-    return EXTRACTORS[extractor or max(EXTRACTORS)]
+from msgspec import msgpack, structs
+
+from protocol import limits
+from protocol.documents.extracted import (
+    Attachment,
+    Extracted,
+    Part,
+    attachments_of,
+    paragraphs,
+    text_of_parts,
+)
+from protocol.documents.kinds import OwnText, kind_of
+from protocol.documents.readers import KINDS
+from protocol.documents.readers import file_suffix as file_suffix  # noqa: F401  # moved
+from protocol.documents.readers.built import unbundled
+from protocol.documents.readers.job import ReadingJob
+from protocol.errors import LOCAL_FAULTS, NotSetUp
+from protocol.sealing import About, Document, SealedPart, Text, text_of
+
+_SHOWN_BY_THE_TEXT = ("no text", "no body")
+"""These kinds of notice are worked out from the sealed text, not taken from the producer."""
+_NOT_IN_FULL = "it is too large to seal in full, so its attachments stay within the original"
 
 
-def extract(document: Document, extractor: int | None = None) -> Extracted:
-    """Parses the original, whatever text it carries. Only a machine that is not set up raises.
+def extract(document: Document) -> Extracted:
+    """Parses the original, whatever text it carries. What cannot be read gets a notice.
 
     With `document.about`, the text of scans is taken from there. Without, it runs OCR.
+    Raises NotSetUp if this machine lacks a library.
     """
-    reading = Reading(kinds_of(extractor), document.about)
-    found = Extracted("", "")
-    if len(document.content) > MAX_DOCUMENT_BYTES:
-        reading.note("limit", f"it is larger than {MAX_DOCUMENT_BYTES:,} bytes")
+    job, own = ReadingJob(KINDS, document.about), OwnText("", {})
+    if len(document.content) > limits.MAX_DOCUMENT_BYTES:
+        job.note("limit", f"it is larger than {limits.MAX_DOCUMENT_BYTES:,} bytes")
     else:
         try:
-            found = _read(document, reading)
+            own = _read(document, job)
         except LOCAL_FAULTS:
             raise
-        except Exception:
-            reading.note("unreadable", f"the content is not of the kind {document.kind!r}")
-    reading.notices += wordless(found)
-    names = "enclosed", "family", "ocr", "failed", "attached", "links"
-    gathered = {name: getattr(reading, name) for name in names}
-    return replace(found, notices=list(dict.fromkeys(reading.notices)), **gathered)
+        except Exception:  # damaged files make the libraries raise all sorts
+            job.note("unreadable", f"the content is not of the kind {document.kind!r}")
+    first = Part(document.id, document.kind, document.content, 0, own.headers, own.body)
+    notices = list(dict.fromkeys(job.notices))
+    return _found([first, *job.attached], notices, job.ocr, job.failed, job.links)
 
 
-def extract_deposited(document: Document, extractor: int | None = None) -> Extracted:
+def extract_deposited(document: Document) -> Extracted:
     """What is sealed with the document, and so the same on every machine.
 
-    A document of format 1 or 2 is parsed, with the producer's OCR. That may raise NotSetUp.
+    One that an earlier release sealed without its text is parsed, with the producer's OCR. That
+    raises NotSetUp if a parser fails here that did not fail for the producer.
     """
     if document.text:
-        return sealed_parts(document)[1]
-    said = document.about or About()
-    found = extract(Document(document.id, document.content, document.kind, said), extractor)
-    if not set(found.failed) <= set(said.failed):
+        return read_parts(document)[1]
+    about = document.about or About()
+    found = extract(structs.replace(document, about=about))
+    if not set(found.failed) <= set(about.failed):
         raise NotSetUp(
             "a parser failed here on a file that the producer read; raise DISCLOSE_PARSER_SECONDS "
             "or DISCLOSE_PARSER_MEGABYTES, and run this again"
@@ -70,37 +71,121 @@ def extract_deposited(document: Document, extractor: int | None = None) -> Extra
     return found
 
 
-def extractor_versions(extractor: int | None = None) -> dict[str, str]:
-    """All whose version can change the text. Python's stands for its email package."""
-    number = extractor or max(EXTRACTORS)
-    versions = {name: _installed(name) for name in libraries(number)}
-    # Version 1 goes unsaid, so that its featurisers keep their bytes and digests.
-    return versions if number == 1 else versions | {"extractor": str(number)}
+def read_parts(document: Document) -> tuple[list[Part], Extracted]:
+    """The document's parts, and what `extract_deposited` gives."""
+    if not document.text:
+        found = extract_deposited(document)
+        return parts_of(document, found), found
+    sealed, about = text_of(document), document.about or About()
+    parts = [
+        Part(document.id, document.kind, document.content, 0, part.headers, part.body)
+        if part.content is None
+        else Part(part.name, part.kind, part.content, part.depth, part.headers, part.body)
+        for part in sealed.parts
+    ]
+    notices = [notice for notice in sealed.notices if notice[0] not in _SHOWN_BY_THE_TEXT]
+    return parts, _found(parts, notices, dict(about.ocr), list(about.failed), sealed.links)
 
 
-def libraries(extractor: int) -> list[str]:
-    return [name for known in kinds_of(extractor).values() for name in known.libraries]
+def parts_of(document: Document, found: Extracted) -> list[Part]:
+    """The parts of a document in which `extract` has found this. A family's first is its parent."""
+    name, kind, content = document.id, document.kind, document.content
+    if kind == "family":
+        with suppress(Exception):  # it is the producer's zip, and `extract` tells of any damage
+            name, content = unbundled(content)[0]
+            kind = kind_of(name, content, KINDS)
+    return [Part(name, kind, content, 0, found.headers, found.body), *found.attached]
 
 
-def file_suffix(kind: Kind) -> str:
-    known = kinds_of().get(kind)
-    return known.suffix if known else ".bin"
+def carrying_text(document: Document, found: Extracted | None = None) -> Document:
+    """The document as it is deposited: with what `extract` finds in it, or has `found`."""
+    found = found or extract(document)
+    document = structs.replace(document, about=about_after(found, document.about))
+    parts = parts_of(document, found)
+    return with_text(document, parts, found.notices, found.links, stands_alone(document, parts))
 
 
-@cache
-def _installed(library: str) -> str:
-    if library == "libxml2":
-        from lxml import etree
-
-        return ".".join(map(str, etree.LIBXML_VERSION))
-    try:
-        return platform.python_version() if library == "python" else version(library)
-    except PackageNotFoundError:
-        raise NotSetUp(f"{library} is not installed; install this package again") from None
+def about_after(found: Extracted, about: About | None) -> About | None:
+    """`about`, with the OCR and the failures that another machine would not repeat."""
+    if not (found.ocr or found.failed):
+        return about
+    ocr, failed = tuple(found.ocr.items()), tuple(found.failed)
+    return structs.replace(about or About(), ocr=ocr, failed=failed)
 
 
-def _read(document: Document, reading: Reading) -> Extracted:
-    if (known := reading.kinds.get(document.kind)) and known.read_parts:
-        return known.read_parts(document.content, reading)
-    text = file_text(document.kind, document.content, reading)
-    return Extracted(text, text)
+def stands_alone(document: Document, parts: list[Part]) -> bool:
+    """Whether it is a load file's family in which every attachment is a file beside the parent."""
+    if document.kind != "family" or parts[0].content is document.content:
+        return False
+    beside = [content for _, content in unbundled(document.content)[1:]]
+    return beside == [part.content for part in parts if part.depth == 1]
+
+
+def with_text(
+    document: Document,
+    parts: Sequence[Part],
+    notices: Sequence[tuple[str, str]] = (),
+    links: Sequence[str] = (),
+    stands_alone: bool = False,
+) -> Document:
+    """The document, carrying these parts as its sealed text.
+
+    If they do not fit, it has one part, with the words of all as far as there is room.
+    """
+    longest, depth, sealed = limits.MAX_SEALED_LINE, -1, list[SealedPart]()
+    for part in parts:
+        depth = min(part.depth, depth + 1)  # a damaged file may leave its children without it
+        is_original = not sealed and part.content is document.content
+        name, content = ("", None) if is_original else (part.name[:longest], part.content)
+        headers = {header: value[:longest] for header, value in part.headers.items()}
+        sealed.append(SealedPart(name, part.kind, content, depth, headers, part.body))
+    stated = [(kind, said[:longest]) for kind, said in notices if kind not in _SHOWN_BY_THE_TEXT]
+    one_of_each_kind = list(dict(stated).items())
+    if len(stated) > limits.MAX_SEALED_PARTS:
+        stated = one_of_each_kind
+    scans = sum(len(text.encode()) for _, text in (document.about or About()).ocr)
+    room = limits.MAX_SEALED_BYTES - len(document.content) - scans
+
+    def carrying(text: Text) -> Document:
+        return structs.replace(document, text=msgpack.encode(text))
+
+    whole = carrying(Text(sealed, stated, list(links), stands_alone))
+    if len(whole.text) <= room:
+        with suppress(ValueError):
+            text_of(whole)  # it checks the other limits
+            return whole
+    own = SealedPart("", document.kind, None, 0, sealed[0].headers, "")
+    bare = Text([own], [*one_of_each_kind, ("limit", _NOT_IN_FULL)])
+    room -= len(carrying(bare).text) + 4  # a long text's length takes four more bytes
+    words = paragraphs(parts[0].body, text_of_parts(parts[1:]))
+    words = words[: limits.MAX_SEALED_CHARACTERS - bare.characters]
+    body = words.encode()[: max(room, 0)].decode(errors="ignore")
+    return carrying(Text([structs.replace(own, body=body)], bare.notices))
+
+
+def _read(document: Document, job: ReadingJob) -> OwnText:
+    known = KINDS.get(document.kind)
+    if known and known.read_parts:
+        return known.read_parts(document.content, job)
+    return OwnText(job.read_text(document.kind, document.content), {})
+
+
+def _found(
+    parts: list[Part],
+    notices: list[tuple[str, str]],
+    ocr: dict[str, str],
+    failed: list[str],
+    links: list[str],
+) -> Extracted:
+    own, text = parts[0], text_of_parts(parts)
+    attachments = [
+        Attachment(held[0].name, held[0].kind, len(held[0].content), text_of_parts(held))
+        for held in attachments_of(parts)
+    ]
+    if not text:
+        notices = [*notices, ("no text", "the document has no text that can be read")]
+    elif not own.body and not any(attachment.text for attachment in attachments):
+        notices = [*notices, ("no body", "only the headers have text that can be read")]
+    return Extracted(
+        text, own.body, own.headers, attachments, notices, ocr, failed, parts[1:], links
+    )

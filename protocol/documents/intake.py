@@ -1,32 +1,34 @@
 """From what was collected to what is deposited: custodians, families, duplicates and scope."""
 
+from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 from itertools import accumulate, chain
 from pathlib import Path
 
-import msgspec
 import numpy as np
+from msgspec import structs
 from numpy.typing import NDArray
 
+from protocol.documents.cache import Reading, read_once
 from protocol.documents.collection import Collection
-from protocol.documents.extracted import READ_IN_FULL
-from protocol.documents.extraction import extract_deposited, file_suffix
-from protocol.documents.gathering import UNOPENED, Notice, placeholder
-from protocol.documents.marks import Protected
-from protocol.documents.readings import Kept, Lazy, kept, read_once, sent_at
+from protocol.documents.extracted import READ_IN_FULL, UNOPENED, Notice
+from protocol.documents.extraction import extract_deposited
+from protocol.documents.parts import sent_at
+from protocol.documents.privilege.holds import Protected
+from protocol.documents.readers import file_suffix
+from protocol.documents.readers.built import bundle, placeholder, unbundled
 from protocol.documents.scope import LeftOut, Scope
-from protocol.documents.version2.family import bundle, unbundled
 from protocol.errors import BadInput
 from protocol.limits import MAX_DOCUMENT_BYTES, MAX_ID_CHARACTERS
 from protocol.sealing import OVERSIZED, About, Document
-from protocol.shelf import Entry, Spool, changed, entries_of, has_text, loaded, shelved, spools_of
+from protocol.shelf import Entry, Lazy, Spool, changed, entries_of, loaded, shelved, spools_of
 from protocol.tables.messages import listed, quoted
 
 CONFLICT = "duplicates with different labels"
 
-Labels = NDArray[np.int8]
+_FILE_NOT_READ = ("skipped", "limit")
 
 
 @dataclass(frozen=True)
@@ -40,79 +42,76 @@ class DealtWith:
     """Whatever holds one of these is marked."""
 
 
-def joined(sources: Sequence[tuple[str, Collection]]) -> Collection:
-    """Each is a custodian's name, or "", and a source. With several, ids begin with that name."""
-    if sources[1:] and any(one.table for _, one in sources):
-        raise BadInput("a table of documents must be the only source; give it a Custodian column")
-    counts = Counter(name for name, _ in sources)
-    entries, notices = list[Entry](), list[Notice]()
-    for name, source in sources:
-        prefix = (
-            "/".join([name, *[Path(source.name).name] * (counts[name] > 1), ""])
-            if sources[1:]
-            else ""
-        )
-        for one in entries_of(source.documents):
-            about = one.about
-            if name and not (about and about.custodians):
-                about = msgspec.structs.replace(about or About(), custodians=(name,))
-            entries.append(changed(one, (prefix + one.id)[-MAX_ID_CHARACTERS:], about))
-        notices += [
-            one._replace(id=(prefix + one.id)[-MAX_ID_CHARACTERS:]) for one in source.notices
-        ]
-    if len({one.id for one in entries}) < len(entries):
-        raise BadInput("two sources have the same custodian and the same name; rename one")
-    parts = [one for _, one in sources]
-    return replace(
-        parts[0],
-        name=", ".join(one.name for one in parts),
-        documents=shelved(entries, spools_of(*(one.documents for one in parts))),
-        texts=_chained([one.texts for one in parts]),
-        readings=_chained([one.readings for one in parts]),
-        notices=notices,
-        folders=[*chain(*(one.folders for one in parts))],
-        identities=[*chain(*(one.identities for one in parts))],
-    )
-
-
-def _chained(parts: list[Sequence]) -> Sequence:
-    starts = [0, *accumulate(map(len, parts))]
-
-    def item(at: int) -> object:
-        part = int(np.searchsorted(starts, at, "right")) - 1
-        return parts[part][at - starts[part]]
-
-    return Lazy(starts[-1], item) if parts[1:] else parts[0]
-
-
 @dataclass(frozen=True)
 class Intake:
+    """The documents to deposit, and how they came from those that were collected."""
+
     collection: Collection
     """A set of duplicates, or a load file's family, is one document of it."""
     groups: list[list[int]]
-    """What each stands for, by position in what was collected."""
+    """What each of its documents stands for, by position in `collected`."""
     collected: Collection
     left_out: LeftOut
 
-    def labels(self, given: Labels) -> Labels:
-        """A yes to any member is a yes to all. A family needs a no to each, to be a no."""
+    def labels(self, given: NDArray[np.int8]) -> NDArray[np.int8]:
+        """A label for each group, from one for each collected document.
+
+        A yes to any member is a yes to all. A family needs a no to each member, to be a no.
+        """
         is_family = bool(self.collected.families)
-        merged = []
+        given_list, merged = given.tolist(), []
         for group in self.groups:
-            its = given[group].tolist() if group[1:] else [given[group[0]]]
-            merged.append(min(its) if is_family and 1 not in its else max(its))
+            labels = [given_list[position] for position in group]
+            merged.append(min(labels) if is_family and 1 not in labels else max(labels))
         return np.array(merged, np.int8)
 
-    def conflicts(self, given: Labels) -> list[Notice]:
+    def conflicts(self, given: NDArray[np.int8]) -> list[Notice]:
+        """A notice for each set of duplicates that has both a yes and a no."""
         if self.collected.families:  # their members do differ
             return []
-        ids, notices = [one.id for one in entries_of(self.collected.documents)], []
+        ids, notices = [entry.id for entry in entries_of(self.collected.documents)], []
         for group in self.groups:
-            if group[1:] and {0, 1} <= set(given[group].tolist()):
-                yes, no = (listed([ids[at] for at in group if given[at] == one]) for one in (1, 0))
+            if len(group) > 1 and {0, 1} <= set(given[group].tolist()):
+                yes = listed([ids[position] for position in group if given[position] == 1])
+                no = listed([ids[position] for position in group if given[position] == 0])
                 detail = f"{yes} say responsive and {no} not, so it counts as responsive"
                 notices.append(Notice(ids[group[0]], CONFLICT, detail))
         return notices
+
+
+def joined(sources: Sequence[tuple[str, Collection]]) -> Collection:
+    """One collection from several, each with its custodian's name or "".
+
+    With several, ids begin with that name. Raises BadInput if one is a table, or ids repeat.
+    """
+    collections = [collection for _, collection in sources]
+    if len(sources) > 1 and any(collection.table for collection in collections):
+        raise BadInput("a table of documents must be the only source; give it a Custodian column")
+    counts = Counter(custodian for custodian, _ in sources)
+    entries, notices = list[Entry](), list[Notice]()
+    for custodian, source in sources:
+        prefix = f"{custodian}/" if len(sources) > 1 else ""
+        if counts[custodian] > 1:
+            prefix += f"{Path(source.name).name}/"
+        for entry in entries_of(source.documents):
+            about = entry.about
+            if custodian and not (about and about.custodians):
+                about = structs.replace(about or About(), custodians=(custodian,))
+            entries.append(changed(entry, (prefix + entry.id)[-MAX_ID_CHARACTERS:], about))
+        for notice in source.notices:
+            notices.append(notice._replace(id=(prefix + notice.id)[-MAX_ID_CHARACTERS:]))
+    if len({entry.id for entry in entries}) < len(entries):
+        raise BadInput("two sources have the same custodian and the same name; rename one")
+    return replace(
+        collections[0],
+        name=", ".join(source.name for source in collections),
+        documents=shelved(entries, spools_of(*(source.documents for source in collections))),
+        texts=_chained([source.texts for source in collections]),
+        readings=_chained([source.readings for source in collections]),
+        notices=notices,
+        folders=[*chain(*(source.folders for source in collections))],
+        identities=[*chain(*(source.identities for source in collections))],
+    )
 
 
 def take_in(
@@ -121,40 +120,44 @@ def take_in(
     merge: bool = True,
     done: Set[bytes] = frozenset(),
 ) -> Intake:
-    """Without `merge`, each document stands for itself. Those `done` have a `lasting_identity`."""
-    entries, grouped = entries_of(collected.documents), defaultdict[object, list[int]](list)
-    keys: Iterable[object] = (collected.families or collected.identities) if merge else ()
-    unopened = {one.id for one in collected.notices if one.kind == UNOPENED}
-    # Each of these stands for content that nobody has read, so it is like no other document.
-    unread = {at for at, one in enumerate(entries) if one.kind == OVERSIZED or one.id in unopened}
-    for at, key in enumerate(keys or range(len(entries))):
-        grouped[(at,) if at in unread else key].append(at)
+    """Merges duplicates and families, unless not `merge`, and leaves out what is not wanted.
+
+    That is what lies outside the scope, and whatever has its `lasting_identity` in `done`.
+    Raises BadInput if nothing is left, or the scope names a custodian that no source has.
+    """
+    entries = entries_of(collected.documents)
     _require_custodians(scope, entries)
-    spool, left_out = Spool(), Counter[str]()
-    groups, chosen, families = list[list[int]](), [], dict[int, Kept]()
-    said = defaultdict[str, list[Notice]](list)
+    unread = _unread(collected, entries)
+    notices_by_id = defaultdict[str, list[Notice]](list)
     for notice in collected.notices:
-        said[notice.id].append(notice)
-    notices: list[Notice] = []
-    for group in grouped.values():
-        members = [entries[at] for at in group]
-        is_family = bool(group[1:] and collected.families)
-        entry, reading = _read_family(members, spool) if is_family else (_one_of(members), None)
-        its = [notice for one in members for notice in said.pop(one.id, ())]
-        if scope and (
-            part := _left_out_by(scope, entry, reading or collected.readings[group[0]], its)
-        ):
-            left_out[part] += 1
+        notices_by_id[notice.id].append(notice)
+    spool, left_out = Spool(), Counter[str]()
+    groups, chosen, notices = list[list[int]](), list[Entry](), list[Notice]()
+    family_readings: dict[int, Reading] = {}  # by the position of the parent
+
+    def reading_for(group: list[int]) -> Reading:
+        return family_readings.get(group[0]) or collected.readings[group[0]]
+
+    for group in _groups(collected, unread, merge):
+        members = [entries[position] for position in group]
+        own = [notice for member in members for notice in notices_by_id.pop(member.id, ())]
+        is_family = len(group) > 1 and bool(collected.families)
+        if is_family:
+            entry, family_readings[group[0]] = _read_family(members, spool)
+        else:
+            entry = _first_of_duplicates(members)
+        reason = _left_out_by(scope, entry, reading_for(group), own) if scope else None
+        may_be_done = not reason and done and group[0] not in unread
+        if may_be_done and lasting_identity(entry, reading_for(group)) in done:
+            reason = "earlier"
+        if reason:
+            left_out[reason] += 1
+            family_readings.pop(group[0], None)
             continue
-        is_new = not done or group[0] in unread
-        if not is_new and lasting_identity(entry, reading or collected.readings[group[0]]) in done:
-            left_out["earlier"] += 1
-            continue
-        if reading:
-            families[len(groups)] = reading
-            own = [one for one in its if one.kind in ("skipped", "limit")]
-            its = [*own, *(Notice(entry.id, *one) for one in reading.found.notices)]
-        notices += dict.fromkeys(one._replace(id=entry.id) for one in its)
+        if is_family:
+            own = [notice for notice in own if notice.kind in _FILE_NOT_READ]
+            own += [Notice(entry.id, *notice) for notice in reading_for(group).found.notices]
+        notices += dict.fromkeys(notice._replace(id=entry.id) for notice in own)
         groups.append(group)
         chosen.append(entry)
     if not groups:
@@ -163,82 +166,111 @@ def take_in(
             f"and the scope leaves out {LeftOut(**left_out)}"
         )
 
-    def reading_at(at: int) -> Kept:
-        return families.get(at) or collected.readings[groups[at][0]]
-
-    def text_at(at: int) -> str:
-        return families[at].found.text if at in families else collected.texts[groups[at][0]]
+    def text_at(position: int) -> str:
+        first = groups[position][0]
+        family = family_readings.get(first)
+        return family.found.text if family else collected.texts[first]
 
     collection = Collection(
         collected.name,
         shelved(chosen, [spool, *spools_of(collected.documents)]),
         Lazy(len(groups), text_at),
-        [*chain(*said.values()), *notices],
-        readings=Lazy(len(groups), reading_at),
+        [*chain(*notices_by_id.values()), *notices],
+        readings=Lazy(len(groups), lambda position: reading_for(groups[position])),
     )
     return Intake(collection, groups, collected, LeftOut(**left_out))
 
 
-def lasting_identity(entry: Entry, reading: Kept) -> bytes:
+def lasting_identity(entry: Entry, reading: Reading) -> bytes:
     """Equal for one document in two matters. Two records with one text are two documents."""
-    return reading.identity + entry.id.encode() * (entry.kind == "fields")
+    return reading.identity + entry.id.encode() if entry.kind == "fields" else reading.identity
 
 
-def _about(members: list[Entry]) -> About:
-    abouts = [one.about or About() for one in members]
-    return msgspec.structs.replace(
-        abouts[0],
-        custodians=tuple(dict.fromkeys(name for one in abouts for name in one.custodians)),
-    )
+def _chained(sequences: list[Sequence]) -> Sequence:
+    starts = [0, *accumulate(map(len, sequences))]
+
+    def item(position: int) -> object:
+        which = bisect_right(starts, position) - 1
+        return sequences[which][position - starts[which]]
+
+    return Lazy(starts[-1], item) if len(sequences) > 1 else sequences[0]
 
 
-def _one_of(copies: list[Entry]) -> Entry:
-    if not copies[1:]:
-        return copies[0]
-    about = msgspec.structs.replace(_about(copies), duplicates=tuple(one.id for one in copies[1:]))
-    return changed(copies[0], copies[0].id, about)
+def _unread(collected: Collection, entries: list[Entry]) -> set[int]:
+    """The positions of those that stand for content which nobody has read."""
+    unopened = {notice.id for notice in collected.notices if notice.kind == UNOPENED}
+    return {
+        position
+        for position, entry in enumerate(entries)
+        if entry.kind == OVERSIZED or entry.id in unopened
+    }
 
 
-def _read_family(members: list[Entry], spool: Spool) -> tuple[Entry, Kept]:
+def _groups(collected: Collection, unread: set[int], merge: bool) -> list[list[int]]:
+    """The positions of each family or set of duplicates. An unread document is like no other."""
+    keys = (collected.families or collected.identities) if merge else []
+    groups = defaultdict[object, list[int]](list)
+    for position in range(len(collected.documents)):
+        groups[keys[position] if keys and position not in unread else position].append(position)
+    return list(groups.values())
+
+
+def _about_all(members: list[Entry]) -> About:
+    """That of the first, with the custodians of all."""
+    abouts = [member.about or About() for member in members]
+    custodians = dict.fromkeys(name for about in abouts for name in about.custodians)
+    return structs.replace(abouts[0], custodians=tuple(custodians))
+
+
+def _first_of_duplicates(copies: list[Entry]) -> Entry:
+    first, *others = copies
+    if not others:
+        return first
+    about = structs.replace(_about_all(copies), duplicates=tuple(copy.id for copy in others))
+    return changed(first, first.id, about)
+
+
+def _read_family(members: list[Entry], spool: Spool) -> tuple[Entry, Reading]:
     family = _family(members)
-    reading, text = read_once(family) if has_text(members[0]) else (kept(family), b"")
-    return spool.keep(msgspec.structs.replace(family, text=text)), reading
+    reading, text = read_once(family)
+    return spool.keep(structs.replace(family, text=text)), reading
 
 
 def _family(members: list[Entry]) -> Document:
     files = []
-    for one in map(loaded, members):
-        name = one.id.replace("/", "_")
-        if one.kind == "family":
-            files += [(f"{name} {inner}", content) for inner, content in unbundled(one.content)]
-        elif one.kind == "fields":
-            files.append((f"{name}.txt", extract_deposited(one).text.encode()))
+    for member in map(loaded, members):
+        name = member.id.replace("/", "_")
+        if member.kind == "family":
+            files += [(f"{name} {inner}", content) for inner, content in unbundled(member.content)]
+        elif member.kind == "fields":
+            files.append((f"{name}.txt", extract_deposited(member).text.encode()))
         else:
-            files.append((name + file_suffix(one.kind), one.content))
-    abouts = [one.about for one in members if one.about]
-    about = msgspec.structs.replace(
-        _about(members),
-        ocr=tuple(chain(*(one.ocr for one in abouts))),
-        failed=tuple(chain(*(one.failed for one in abouts))),
-    )
-    if len(content := bundle(files)) > MAX_DOCUMENT_BYTES:
+            files.append((name + file_suffix(member.kind), member.content))
+    content = bundle(files)
+    if len(content) > MAX_DOCUMENT_BYTES:
         return placeholder(members[0].id, len(content), "family", b"")
+    abouts = [member.about for member in members if member.about]
+    ocr = tuple(scan for about in abouts for scan in about.ocr)
+    failed = tuple(sha256 for about in abouts for sha256 in about.failed)
+    about = structs.replace(_about_all(members), ocr=ocr, failed=failed)
     return Document(members[0].id, content, "family", about)
 
 
-def _left_out_by(scope: Scope, entry: Entry, reading: Kept, notices: list[Notice]) -> str | None:
-    found, when = reading.found, sent_at(reading.found)
-    is_whole = all(kind in READ_IN_FULL for kind, _ in found.notices)
-    is_whole &= not any(one.kind in ("skipped", "limit") for one in notices)
+def _left_out_by(scope: Scope, entry: Entry, reading: Reading, notices: list[Notice]) -> str | None:
     custodians = entry.about.custodians if entry.about else ()
-    if any(one.kind == UNOPENED for one in notices):  # it may hold any date and any word
+    kinds = {notice.kind for notice in notices}
+    if UNOPENED in kinds:  # it may hold any date and any word
         return scope.leaves_out(custodians, None, None)
+    found, when = reading.found, sent_at(reading.found.headers)
+    is_whole = kinds.isdisjoint(_FILE_NOT_READ)
+    is_whole &= all(kind in READ_IN_FULL for kind, _ in found.notices)
     return scope.leaves_out(custodians, when and when.date(), found.text if is_whole else None)
 
 
 def _require_custodians(scope: Scope | None, entries: list[Entry]) -> None:
     """A misspelt name would leave that person's documents out."""
-    known = dict.fromkeys(name for one in entries if one.about for name in one.about.custodians)
+    abouts = (entry.about for entry in entries if entry.about)
+    known = dict.fromkeys(name for about in abouts for name in about.custodians)
     for name in scope.custodians if scope else ():
         if name.casefold() not in map(str.casefold, known):
             have = f"they are {listed(known, 10)}" if known else "name each source as NAME=PATH"

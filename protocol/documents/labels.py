@@ -13,13 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from protocol.documents.collection import Collection, read_records
-from protocol.documents.version1.mail import header_of
+from protocol.documents.readers.mail import header_of
 from protocol.errors import BadInput
 from protocol.sealing import OVERSIZED, Document
 from protocol.shelf import Entry, entries_of
 from protocol.tables import Table
 from protocol.tables import labels as words
-from protocol.tables.column import JOINT, Column, name_key
+from protocol.tables.column import Column, name_key
 from protocol.tables.messages import ID, POSITIVE, TEXT, fault, listed, quoted, setting
 
 NOT_REVIEWED = -1
@@ -39,7 +39,12 @@ def read_labels(
     *,
     encoding: str | None = None,
 ) -> NDArray[np.int8]:
-    """1, 0 or NOT_REVIEWED for each document. `id` and `encoding` are those of `file`."""
+    """1, 0 or NOT_REVIEWED for each document.
+
+    `column` is a column of the table `file`, whose `id` and `encoding` may be given. Without a
+    file, it is a column of the collection's records, a mail header, or "folder". `positive` is the
+    label that means responsive, if it is no usual word. Raises BadInput on a doubtful label or id.
+    """
     return _read(collection, column, partial(_verdicts, positive), file, id, encoding)
 
 
@@ -66,15 +71,15 @@ def _read(
     if file is not None:
         table = read_records(file, [column, id or "id"], encoding=encoding)
         cells = table.column(column)
-        named = positions(table, cells, id, collection)
+        named = _positions(table, cells, id, collection)
         labels = np.full(len(collection.documents), NOT_REVIEWED, np.int8)
         verdicts = judge(list(cells), cells.file, cells.name, cells.fault)
         rows: dict[int, int] = {}
-        for row, at in enumerate(named):
-            if verdicts[first := rows.setdefault(at, row)] != verdicts[row]:
+        for row, position in enumerate(named):
+            if verdicts[first := rows.setdefault(position, row)] != verdicts[row]:
                 problem = f"has another label on line {cells.line(first)}; keep one row"
                 raise cells.fault(
-                    row, f"the document {quoted(collection.documents[at].id)} {problem}"
+                    row, f"the document {quoted(collection.documents[position].id)} {problem}"
                 )
         labels[named] = verdicts
         return labels
@@ -96,15 +101,15 @@ def read_cells(
     encoding: str | None = None,
 ) -> list[str]:
     """Each document's text in a column or a header, found as its label would be."""
-    if file is None and collection.table is None:
-        return [_header(document, column) for document in collection.documents]
-    if file is None and collection.table is not None:
+    if file is None:
+        if collection.table is None:
+            return [_header(document, column) for document in collection.documents]
         return list(collection.table.column(column))
-    assert file
-    cells = (table := read_records(file, [column, id or "id"], encoding=encoding)).column(column)
-    rows = zip(positions(table, cells, id, collection), cells, strict=True)
-    named = {at: cell for at, cell in rows if cell}
-    return [named.get(at, "") for at in range(len(collection.documents))]
+    table = read_records(file, [column, id or "id"], encoding=encoding)
+    cells = table.column(column)
+    rows = zip(_positions(table, cells, id, collection), cells, strict=True)
+    named = {position: cell for position, cell in rows if cell}
+    return [named.get(position, "") for position in range(len(collection.documents))]
 
 
 def _from_mail(collection: Collection, column: str, judge: _Judge) -> NDArray[np.int8]:
@@ -122,19 +127,7 @@ def _from_mail(collection: Collection, column: str, judge: _Judge) -> NDArray[np
 
 def _header(document: Document, name: str) -> str:
     """What stands for an oversized message has that message's headers."""
-    kind = "message" if document.kind == OVERSIZED else document.kind
-    return header_of(Document(document.id, document.content, kind), name)
-
-
-@dataclass(frozen=True)
-class _Spellings(Column):
-    """The distinct labels, whose `row_lines` are the rows where each first occurs."""
-
-    blame: _Blame | None = None
-
-    def fault(self, row: int, problem: str) -> BadInput:
-        assert self.blame
-        return self.blame(self.row_lines[row], problem)
+    return header_of(document.content, name) if document.kind in ("message", OVERSIZED) else ""
 
 
 def _marks(cells: list[str], file: str, column: str, blame: _Blame) -> NDArray[np.int8]:
@@ -173,9 +166,11 @@ def _verdicts(
     elif first:
         if positive is not None:
             _refuse_joined(first, positive, blame)
-        blocks, rows = [JOINT.join(first)], list(first.values())
-        spellings = _Spellings(file, column, True, blocks, rows, (), blame=blame)
-        verdicts = dict(zip(first, words.read_labels(spellings, positive, None), strict=True))
+        rows = list(first.values())
+        read = words.read_label_cells(
+            list(first), positive, file, column, lambda index, problem: blame(rows[index], problem)
+        )
+        verdicts = dict(zip(first, read, strict=True))
     return np.array([verdicts.get(cell, NOT_REVIEWED) for cell in cells], np.int8)
 
 
@@ -199,7 +194,7 @@ def _items(cell: str) -> list[str] | None:
 
 
 @dataclass(frozen=True)
-class _Keys:
+class _Naming:
     """One way to take a column for the names of documents."""
 
     column: Column
@@ -218,21 +213,23 @@ class _Keys:
         return self.distinct == len(self.found)
 
 
-def positions(table: Table, labels: Column, id: str | None, collection: Collection) -> list[int]:
+def _positions(table: Table, labels: Column, id: str | None, collection: Collection) -> list[int]:
     """The document that each row names, by the column `id` or else the one that names them."""
-    finder, documents = _Finder(collection), entries_of(collection.documents)
+    finder, documents = _DocumentFinder(collection), entries_of(collection.documents)
     stated = table.find(id) if id else None
     columns = list(map(table.column, table.columns))
     if len(columns) > 2:  # a column of numbers with no heading is an exported index
-        columns = [one for one in columns if one.has_heading or not all(map(str.isdigit, one))]
+        columns = [
+            column for column in columns if column.has_heading or not all(map(str.isdigit, column))
+        ]
     column = stated or table.find("id") or columns[0]
     keys = usual = finder.keys(column)
     others = []
     if not stated:
-        columns = [one for one in columns if one is not labels]
+        columns = [other for other in columns if other is not labels]
         others = [*map(finder.keys, columns), *_shared(columns, collection.table)]
-        named = [one for one in others if not one.by_number]
-        keys = max([usual, *named], key=lambda one: one.distinct)
+        named = [other for other in others if not other.by_number]
+        keys = max([usual, *named], key=lambda candidate: candidate.distinct)
     if keys.column is labels:
         problem = f"one column cannot hold both ids and labels; name the ids' column with {ID}"
         raise fault(table.name, problem, table.header_line, labels.name)
@@ -251,17 +248,17 @@ def positions(table: Table, labels: Column, id: str | None, collection: Collecti
     return named_rows
 
 
-def _shared(columns: list[Column], records: Table | None) -> Iterator[_Keys]:
+def _shared(columns: list[Column], records: Table | None) -> Iterator[_Naming]:
     """A column that tells the records apart names them too, though `id` did not choose it."""
     for column in columns:
         if records and (theirs := records.find(column.name)):
             index = _index([cell] for cell in theirs)
             if len(index) == len(theirs):
                 title = f"the column {quoted(column.name)} of both files"
-                yield _Keys(column, [index.get(key, []) for key in column], False, title)
+                yield _Naming(column, [index.get(key, []) for key in column], False, title)
 
 
-def _one_each(keys: _Keys, documents: list[Entry]) -> list[int]:
+def _one_each(keys: _Naming, documents: list[Entry]) -> list[int]:
     column = keys.column
     column.require_single_lines()
     for row, (key, found) in enumerate(zip(column, keys.found, strict=True)):
@@ -274,7 +271,7 @@ def _one_each(keys: _Keys, documents: list[Entry]) -> list[int]:
     return [found[0] for found in keys.found]
 
 
-def _require_agreement(keys: _Keys, other: _Keys, documents: list[Entry]) -> None:
+def _require_agreement(keys: _Naming, other: _Naming, documents: list[Entry]) -> None:
     for row, ((ours,), theirs) in enumerate(zip(keys.found, other.found, strict=True)):
         if theirs and ours not in theirs:
             problem = (
@@ -284,17 +281,17 @@ def _require_agreement(keys: _Keys, other: _Keys, documents: list[Entry]) -> Non
             raise fault(keys.column.file, problem, keys.column.line(row))
 
 
-class _Finder:
+class _DocumentFinder:
     def __init__(self, collection: Collection) -> None:
         self.collection, self.documents = collection, entries_of(collection.documents)
         self.ids = {document.id: position for position, document in enumerate(self.documents)}
 
-    def keys(self, column: Column) -> _Keys:
+    def keys(self, column: Column) -> _Naming:
         found = [self.find(key) for key in column]
         by_number = all(
             _whole(key).isdigit() for key, fits in zip(column, found, strict=True) if fits
         )
-        return _Keys(column, found, by_number, f"the column {quoted(column.name)}")
+        return _Naming(column, found, by_number, f"the column {quoted(column.name)}")
 
     def find(self, key: str) -> list[int]:
         for spelling in (key, _whole(key), f"{key}.0"):
@@ -305,7 +302,8 @@ class _Finder:
         found = self.names.get(_path(key)) or self.message_ids.get(key.strip("<> "), [])
         identities = self.collection.identities
         # Duplicates become one document, so a name that fits them all is in no doubt.
-        return found[:1] if identities and len({identities[at] for at in found}) == 1 else found
+        is_one = identities and len({identities[position] for position in found}) == 1
+        return found[:1] if is_one else found
 
     @cached_property
     def names(self) -> dict[str, list[int]]:
@@ -314,12 +312,13 @@ class _Finder:
 
     @cached_property
     def message_ids(self) -> dict[str, list[int]]:
-        def message_id(at: int) -> str:
-            if self.collection.readings and self.documents[at].kind != OVERSIZED:
-                return self.collection.readings[at].found.headers.get("Message-ID", "")
-            return _header(self.collection.documents[at], "Message-ID")
+        def message_id(position: int) -> str:
+            if self.collection.readings and self.documents[position].kind != OVERSIZED:
+                return self.collection.readings[position].found.headers.get("Message-ID", "")
+            return _header(self.collection.documents[position], "Message-ID")
 
-        return _index([message_id(at).strip("<> ")] for at in range(len(self.documents)))
+        ids = map(message_id, range(len(self.documents)))
+        return _index([id.strip("<> ")] for id in ids)
 
 
 def _whole(key: str) -> str:

@@ -1,4 +1,4 @@
-"""The most that is read. Counts make all machines stop alike."""
+"""The most that is read. Most are counts, not times, so that all machines stop at one place."""
 
 import os
 
@@ -10,9 +10,9 @@ MAX_HEADER_CHARACTERS = 100_000
 MAX_MIME_HEADER_CHARACTERS = 4_000  # the email package takes quadratic time over parameters
 MAX_PDF_PAGES = 2_000
 MAX_PDF_OPERATIONS = 2_000_000
-MAX_UNPACKED_BYTES = 64 << 20  # DOCX parts, PDF page contents and attached messages
+MAX_UNPACKED_BYTES = 64 << 20  # Office parts, PDF pages, and attached messages and archives
 
-# One file's parser, in its own process. These differ between machines: see `About.failed`.
+# One file's parser, in the sandbox. These differ between machines: see `About.failed`.
 PARSER_SECONDS = int(os.environ.get("DISCLOSE_PARSER_SECONDS", 120))
 PARSER_BYTES = int(os.environ.get("DISCLOSE_PARSER_MEGABYTES", 1536)) << 20
 

@@ -8,17 +8,18 @@ from pathlib import Path
 
 import msgspec
 
-from protocol.documents import containers, limits
-from protocol.documents.extracted import Kinds, paragraphs
-from protocol.documents.gathering import UNOPENED, Notice, placeholder
+from protocol.documents import limits
+from protocol.documents.containers import unopened
+from protocol.documents.extracted import UNOPENED, Notice, paragraphs
 from protocol.documents.kinds import kind_of
-from protocol.documents.version2.family import bundle
+from protocol.documents.readers import KINDS
+from protocol.documents.readers.built import bundle, placeholder
 from protocol.limits import MAX_DOCUMENT_BYTES, MAX_ID_CHARACTERS
 from protocol.sealing import Document
 from protocol.shelf import Entry, Spool
 from protocol.tables import Table
 from protocol.tables.column import Column
-from protocol.tables.decoding import decoded
+from protocol.tables.decoding import to_utf8
 from protocol.tables.messages import fault, quoted
 
 _TEXT_FILE = re.compile(r"(?!\w+://).{1,520}\.te?xt", re.IGNORECASE)
@@ -36,59 +37,47 @@ _VOLUME_FOLDER = re.compile(
 _CUSTODIAN = re.compile(r"custodian(s|name)?")
 
 
-class Records:
-    """`kinds` is None under version 1 of extraction, which opens no native file."""
+class RecordDocuments:
+    """A document for each record: its cells in the columns `names`, and its native file if any.
+
+    Raises BadInput, by line and column, if a text file is missing or a path leads out of the
+    table's folder. A missing native file gets a notice.
+    """
 
     def __init__(
-        self,
-        table: Table,
-        names: Sequence[str],
-        id: str | None,
-        encoding: str | None,
-        kinds: Kinds | None,
+        self, table: Table, names: Sequence[str], id: str | None, encoding: str | None
     ) -> None:
         self.ids = [str(row + 1) for row in range(len(table))] if id is None else table.ids(id)
         self.spool, self.notices = Spool(), list[Notice]()
-        self._table, self._encoding, self._kinds = table, encoding, kinds
+        self._table, self._encoding = table, encoding
         self._folder, self._bytes = Path(table.name).parent.resolve(), 0
         self._listing = cache(_by_folded_name)
-        columns = [table.checked_column(name) for name in names]
-        self._of_files = {one.name for one in columns if _mostly(_TEXT_FILE, one)}
-        native = self._native_column([one for one in columns if one.name not in self._of_files])
-        columns = [one for one in columns if one is not native]
-        self._warn_of_paths(columns, native)
-        self.entries: list[Entry] = []
         self._too_large: dict[int, int] = {}
         """By row, the bytes of a file that cannot be sealed."""
-        named = native or self._headed(_NATIVE) or [""] * len(table)
-        for row, (path, *cells) in enumerate(zip(named, *columns, strict=True)):
+        columns = [table.checked_column(name) for name in names]
+        self._of_files = {column.name for column in columns if _mostly(_TEXT_FILE, column)}
+        """The names of the columns whose cells name text files."""
+        self._natives = self._native_column(self._without_text_files(columns))
+        self._columns = [column for column in columns if column is not self._natives]
+        self._warn_of_paths()
+        self.entries: list[Entry] = []
+        paths = self._natives or self._headed(_NATIVE) or [""] * len(table)
+        for row, (path, *cells) in enumerate(zip(paths, *self._columns, strict=True)):
             if id is not None and len(self.ids[row]) > MAX_ID_CHARACTERS:
                 problem = f"the id is past the limit of {MAX_ID_CHARACTERS:,} characters"
                 raise table.column(id).fault(row, problem)
-            texts = {
-                one.name: self._text(one, row, cell)
-                for one, cell in zip(columns, cells, strict=True)
-            }
-            file = self._native(native, row, path) if native and path else None
-            if row in self._too_large:
-                document = placeholder(self.ids[row], self._too_large[row], "record", b"")
-            else:
-                document = self._document(self.ids[row], texts, file)
-                is_lost = containers.is_named_as_one(path) or not any(texts.values())
-                if path and not file and is_lost:
-                    detail = f"its native file {quoted(path)} is not there"
-                    self.notices.append(Notice(document.id, UNOPENED, detail))
-            self.entries.append(self.spool.keep(document))
+            self.entries.append(self.spool.keep(self._record(row, cells, path)))
         self._note_the_table()
 
     @property
     def custodians(self) -> list[tuple[str, ...]]:
+        """Those of each record. Empty if the table has no column of custodians."""
         column: Iterable[str] = self._headed(_CUSTODIAN) or []
         return [tuple(filter(None, map(str.strip, cell.split(";")))) for cell in column]
 
     @property
     def families(self) -> list[str]:
-        """A name that the records of one family share."""
+        """For each record, a name that its family shares. Empty if no column shows families."""
         if column := self._headed(_FAMILY):
             return [cell or id for cell, id in zip(column, self.ids, strict=True)]
         named, known = zip(self.ids, self._headed(_PARENT) or (), strict=False), set(self.ids)
@@ -98,40 +87,59 @@ class Records:
             roots = [parents.get(id) or id for id in roots]
         return roots
 
+    def _record(self, row: int, cells: list[str], native_path: str) -> Document:
+        id = self.ids[row]
+        texts = {
+            column.name: self._text(column, row, cell)
+            for column, cell in zip(self._columns, cells, strict=True)
+        }
+        native = None
+        if self._natives and native_path:
+            native = self._native(self._natives, row, native_path)
+        if row in self._too_large:
+            return placeholder(id, self._too_large[row], "record", b"")
+        is_missing = native_path and not native
+        if is_missing and (unopened.is_named_as_one(native_path) or not any(texts.values())):
+            detail = f"its native file {quoted(native_path)} is not there"
+            self.notices.append(Notice(id, UNOPENED, detail))
+        return _document(id, texts, native)
+
     def _headed(self, pattern: re.Pattern[str]) -> Column | None:
-        names = (
-            one
-            for one in self._table.columns
-            if pattern.fullmatch(re.sub(r"[\W_]", "", one.lower()))
-        )
-        return next(map(self._table.column, names), None) if self._kinds else None
+        """The first column whose heading fits, whatever its case and punctuation."""
+        for name in self._table.columns:
+            if pattern.fullmatch(re.sub(r"[\W_]", "", name.lower())):
+                return self._table.column(name)
+        return None
+
+    def _without_text_files(self, columns: list[Column]) -> list[Column]:
+        return [column for column in columns if column.name not in self._of_files]
 
     def _native_column(self, chosen: list[Column]) -> Column | None:
         """One that the user chose, or else one with such a heading, if its files are there."""
         headed = self._headed(_NATIVE)
-        for column in [*(one for one in chosen if self._kinds and _mostly(_ANY_FILE, one)), headed]:
+        for column in [*(column for column in chosen if _mostly(_ANY_FILE, column)), headed]:
             cells = [(row, cell) for row, cell in enumerate(column or ()) if cell]
-            if column and any(os.path.isfile(self._path(column, *one)) for one in cells):
+            if column and any(os.path.isfile(self._path(column, row, cell)) for row, cell in cells):
                 return column
         if headed and any(headed) and headed not in chosen:
-            detail = f"the files in column {quoted(headed.name)} are not there"
-            self.notices.append(Notice(Path(self._table.name).name, "skipped", detail))
+            self._note("skipped", f"the files in column {quoted(headed.name)} are not there")
         return None
 
-    def _warn_of_paths(self, columns: list[Column], native: Column | None) -> None:
-        unopened = []
-        for column in (one for one in columns if one.name not in self._of_files):
+    def _warn_of_paths(self) -> None:
+        """A path that is taken for the text itself would leave the real text unread."""
+        of_paths = []
+        for column in self._without_text_files(self._columns):
             detail = f"column {quoted(column.name)} holds paths, whose files are not opened"
             if _mostly(_ANY_FILE, column):
-                unopened.append(column)
-                self.notices.append(Notice(Path(self._table.name).name, "skipped", detail))
+                of_paths.append(column)
+                self._note("skipped", detail)
                 continue
             for id, cell in zip(self.ids, column, strict=True):
                 if _TEXT_FILE.fullmatch(cell) and re.search(r"[\\/]", cell):
                     self.notices.append(Notice(id, "skipped", detail))
-        if unopened and not native and len(unopened) == sum(map(any, columns)):
+        if of_paths and not self._natives and len(of_paths) == sum(map(any, self._columns)):
             problem = f"this names files, not text, and they are not in {self._folder}"
-            raise fault(self._table.name, problem, column=unopened[0].name)
+            raise fault(self._table.name, problem, column=of_paths[0].name)
 
     def _text(self, column: Column, row: int, cell: str) -> str:
         if not cell or column.name not in self._of_files:
@@ -147,7 +155,7 @@ class Records:
                 Notice(self.ids[row], "limit", f"{quoted(cell)} is too large to read")
             )
             return ""
-        text, notes = decoded(path.read_bytes(), str(path), self._encoding)
+        text, notes = to_utf8(path.read_bytes(), str(path), self._encoding)
         self.notices += [Notice(self.ids[row], "guessed charset", note) for note in notes]
         return text.decode()
 
@@ -156,7 +164,7 @@ class Records:
             problem = "is not there"
         else:
             with path.open("rb") as file:
-                if cause := containers.why_not_one(path.name, file):
+                if cause := unopened.why_not_one(path.name, file):
                     self.notices.append(Notice(self.ids[row], UNOPENED, cause))
             if (size := self._counted(column, row, path)) <= MAX_DOCUMENT_BYTES:
                 return path.name, path.read_bytes()
@@ -166,19 +174,6 @@ class Records:
         )
         return None
 
-    def _document(
-        self, id: str, texts: dict[str, str], native: tuple[str, bytes] | None
-    ) -> Document:
-        if not native:
-            content, kind = msgspec.json.encode(texts), "fields"
-        elif text := paragraphs(*texts.values()):
-            content, kind = bundle([native, ("extracted text.txt", text.encode())]), "family"
-        else:
-            content, kind = native[1], kind_of(*native, self._kinds or {})
-        if len(content) > MAX_DOCUMENT_BYTES:
-            return placeholder(id, len(content), kind, b"")
-        return Document(id, content, kind)
-
     def _counted(self, column: Column, row: int, path: Path) -> int:
         self._bytes += (size := path.stat().st_size)
         if self._bytes > (most := limits.MAX_TOTAL_BYTES):
@@ -186,17 +181,17 @@ class Records:
         return size
 
     def _path(self, column: Column, row: int, cell: str) -> Path:
-        """A load file may come from anyone, and what it names is delivered."""
+        """The file that a cell names. A load file may come from anyone, so it must lie nearby."""
         # A volume keeps its load file in DATA, beside TEXT and NATIVES.
-        bases = [self._folder, *[self._folder.parent] * (self._folder.name.upper() == "DATA")]
+        bases = [self._folder]
+        if self._folder.name.upper() == "DATA":
+            bases.append(self._folder.parent)
         names = Path(cell.lstrip("\\").replace("\\", "/")).parts
         for path in bases:
-            for name in names:  # Windows ignores case
-                path /= (
-                    name
-                    if os.path.lexists(path / name)
-                    else self._listing(path).get(name.casefold(), name)
-                )
+            for name in names:
+                if not os.path.lexists(path / name):  # Windows ignores case
+                    name = self._listing(path).get(name.casefold(), name)
+                path /= name
             path = Path(os.path.realpath(path))
             within = path.relative_to(bases[-1]).parts if path.is_relative_to(bases[-1]) else ()
             in_volume = within and _VOLUME_FOLDER.fullmatch(within[0])
@@ -222,9 +217,26 @@ class Records:
                 f"{len(unknown):,} parents in column {quoted(parents.name)} are no record's id, so "
                 "their attachments stand alone; is the column of ids named?"
             )
-        file = Path(table.name).name
-        self.notices += [Notice(file, "guessed charset", note) for note in table.guesses]
-        self.notices += [Notice(file, "skipped", detail) for detail in details]
+        for guess in table.guesses:
+            self._note("guessed charset", guess)
+        for detail in details:
+            self._note("skipped", detail)
+
+    def _note(self, kind: str, detail: str) -> None:
+        """Adds a notice on the table as a whole."""
+        self.notices.append(Notice(Path(self._table.name).name, kind, detail))
+
+
+def _document(id: str, texts: dict[str, str], native: tuple[str, bytes] | None) -> Document:
+    if not native:
+        content, kind = msgspec.json.encode(texts), "fields"
+    elif text := paragraphs(*texts.values()):
+        content, kind = bundle([native, ("extracted text.txt", text.encode())]), "family"
+    else:
+        content, kind = native[1], kind_of(*native, KINDS)
+    if len(content) > MAX_DOCUMENT_BYTES:
+        return placeholder(id, len(content), kind, b"")
+    return Document(id, content, kind)
 
 
 def _by_folded_name(folder: Path) -> dict[str, str]:

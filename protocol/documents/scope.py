@@ -12,10 +12,10 @@ from protocol.documents.extracted import as_seen
 from protocol.documents.terms import folded
 from protocol.errors import BadInput
 
-Names = Annotated[
+_Names = Annotated[
     tuple[Annotated[str, msgspec.Meta(max_length=1000)], ...], msgspec.Meta(max_length=1000)
 ]
-Count = Annotated[int, msgspec.Meta(ge=0, le=1 << 40)]
+_Count = Annotated[int, msgspec.Meta(ge=0, le=1 << 40)]
 
 
 class Scope(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -23,8 +23,8 @@ class Scope(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
 
     dates: tuple[tuple[datetime.date, datetime.date], ...] = ()
     """Ranges, with both ends."""
-    custodians: Names = ()
-    terms: Names = ()
+    custodians: _Names = ()
+    terms: _Names = ()
     """Words or phrases, of which it must hold one. A final * stands for any ending."""
 
     def __post_init__(self) -> None:
@@ -47,7 +47,10 @@ class Scope(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
     def leaves_out(
         self, custodians: Sequence[str], day: datetime.date | None, text: str | None
     ) -> str | None:
-        """The first part that does, if any. `text` is None unless all of it could be read."""
+        """The first part of the scope that leaves a document out, such as "dates", or None.
+
+        `day` is None if it is not known, and `text` unless all of it could be read.
+        """
         agreed = {name.casefold() for name in self.custodians}
         if agreed and custodians and agreed.isdisjoint(map(str.casefold, custodians)):
             return "custodians"
@@ -61,10 +64,10 @@ class Scope(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
 class LeftOut(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """How many documents each part of the scope left out, after those before it."""
 
-    custodians: Count = 0
-    dates: Count = 0
-    terms: Count = 0
-    earlier: Count = 0
+    custodians: _Count = 0
+    dates: _Count = 0
+    terms: _Count = 0
+    earlier: _Count = 0
     """Those that an earlier matter has dealt with."""
 
     def __str__(self) -> str:
@@ -80,6 +83,8 @@ def _search(terms: tuple[str, ...]) -> re.Pattern[str]:
         words = re.findall(r"[^\W_]+", folded(term))
         # Scripts that are written without spaces have no edges to their words.
         start, end = (r"(?<![^\W_])", r"(?![^\W_])") if words[0][0] < "\u0e00" else ("", "")
-        return start + r"[\W_]*".join(map(re.escape, words)) + end * (not term.endswith("*"))
+        if term.endswith("*"):
+            end = ""
+        return start + r"[\W_]*".join(map(re.escape, words)) + end
 
     return re.compile("|".join(map(pattern, terms)))

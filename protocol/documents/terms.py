@@ -36,4 +36,5 @@ def _term_pattern() -> re.Pattern[str]:
 
 
 def folded(text: str) -> str:
+    """The text in one case and one Unicode form, for comparing."""
     return unicodedata.normalize("NFKC", text).casefold()

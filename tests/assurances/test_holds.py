@@ -14,12 +14,14 @@ import msgspec
 import pytest
 from real_data import real
 
-from protocol.documents import marks
-from protocol.documents.marks import Holds, Protected, cover
-from protocol.documents.parts import own_text, read_parts
-from protocol.documents.readings import Lazy, kept
-from protocol.documents.redaction import PrivilegeClaim, substitute
+from protocol.documents.cache import reading_of
+from protocol.documents.extraction import read_parts
+from protocol.documents.parts import own_text
+from protocol.documents.privilege.holds import Holds, Protected
+from protocol.documents.privilege.marks import NEAR_COPY, cover
+from protocol.documents.privilege.redaction import PrivilegeClaim, substitute
 from protocol.sealing import Document
+from protocol.shelf import Lazy
 
 FIRST = "Our exposure on the brake lever is far greater than the board has been told."
 SECOND = "I advise settling with the Harlow family before their expert inspects the weld."
@@ -182,7 +184,7 @@ def test_what_is_merely_quoted_from_an_earlier_message_does_not_spread():
     others = [mail("Docks", news, 1), mail("Re: Docks", f"Good.\n{quoted(news)}", 2, "cy")]
     source = mail("Re: Docks", f"{ADVICE}\n\n{quoted(news)}", 5, "lee")
     assert held(source, others) == [None, None]
-    assert {kind for _, kind, _ in cover([source, *others], [0]).notices} == {marks.NEAR_COPY}
+    assert {kind for _, kind, _ in cover([source, *others], [0]).notices} == {NEAR_COPY}
     # In doubt: the message is missing or undated, or the claimed one says nothing else.
     assert held(source, others[1:]) == [WHOLE]
     assert held(source, [mail("Docks", news, None)]) == [WHOLE]
@@ -202,7 +204,7 @@ def test_a_later_wave_in_another_process_is_held_by_hashes_alone(tmp_path):
     assert not any(word.encode() in stored for word in SECOND.split() if len(word) > 3)
     program = """if True:
         import sys, msgspec
-        from protocol.documents.marks import Document, Protected, cover
+        from protocol.documents.privilege.marks import Document, Protected, cover
         one, mail = msgspec.msgpack.decode(sys.stdin.buffer.read(), type=tuple[Protected, Document])
         print(cover([mail], [], elsewhere=[one]).held[0].passages)"""
     sent = msgspec.msgpack.encode([msgspec.Raw(stored), HOLDERS["forward"]])
@@ -259,7 +261,7 @@ def test_no_enron_mail_holds_much_of_the_collection():
     with gzip.open(real("documents/enron-energy-bids.csv.gz"), "rt") as file:
         csv.field_size_limit(1 << 24)
         mails = [Document(row["id"], row["text"].encode(), "text") for row in csv.DictReader(file)]
-    holds = Holds(mails, list(map(kept, mails)))
+    holds = Holds(mails, list(map(reading_of, mails)))
     for at in range(len(mails)):
         holds.protect(at, WHOLE)
     counts = Counter(source for at in range(len(mails)) for source in holds.judged(at)[1])

@@ -3,9 +3,12 @@ import struct
 import tarfile
 import zipfile
 import zlib
+from collections import defaultdict
 from email.message import EmailMessage
 
 import pytest
+
+from protocol.documents import sandbox
 
 
 class Make:
@@ -146,3 +149,9 @@ def save(tmp_path):
         return path
 
     return save
+
+
+@pytest.fixture
+def new_sandbox(monkeypatch):
+    """Workers of the test's own, which start with its limits and its environment."""
+    monkeypatch.setattr(sandbox, "_idle", defaultdict(list))

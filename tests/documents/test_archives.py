@@ -1,5 +1,6 @@
 """7z and RAR archives are read wherever a zip is, and under the same limits."""
 
+import importlib
 import os
 import random
 import tempfile
@@ -7,10 +8,12 @@ from pathlib import Path
 
 import pytest
 
-from protocol.documents import archives, limits, unpacker
+from protocol.documents import limits
 from protocol.documents.collection import is_collection, load_collection
+from protocol.documents.containers import archives
+from protocol.documents.extracted import UNOPENED
 from protocol.documents.extraction import extract
-from protocol.documents.gathering import UNOPENED, Gathering
+from protocol.documents.gathering import Gathering
 from protocol.errors import BadInput, NotSetUp
 from protocol.sealing import Document
 
@@ -47,7 +50,7 @@ def test_as_the_source_in_a_folder_nested_and_attached(pack, make, save, tmp_pat
     assert found.notices == []
 
 
-def test_archives_that_the_usual_programs_wrote(monkeypatch):
+def test_archives_that_the_usual_programs_wrote(monkeypatch, new_sandbox):
     monkeypatch.setenv("LC_ALL", "C")
     solid = load_collection(SAMPLES / "solid.7z")
     assert contents(solid) == {"a.txt": b"Wheat is dear.\n", "Zoë.txt": b"Oats are cheap.\n"}
@@ -113,7 +116,7 @@ def test_the_limits_hold(pack, make, save, monkeypatch):
 
 
 def test_a_bomb_is_refused_before_any_member_is_read(make, save, monkeypatch):
-    monkeypatch.setattr(archives, "_Content", None)
+    monkeypatch.setattr(archives, "_pieces", None)
     bomb = make.rar4({str(number): b"0" for number in range(20)}, size=100 << 20)
     with pytest.raises(BadInput, match="unpacks, past the limit"):
         load_collection(save("bomb.rar", bomb))
@@ -132,9 +135,22 @@ def test_no_file_with_a_name_is_written(pack, save, tmp_path, monkeypatch, in_me
     assert scratch.stat().st_mtime == 0
 
 
-def test_a_crash_of_the_library_costs_only_its_archive(make, save, tmp_path, monkeypatch):
-    crash = r"import os; os.write(1, b'\0\0\0\1R\0\0\0\2Fa\0\0\0\2Dx'); os._exit(1)"
-    monkeypatch.setattr(unpacker, "__file__", str(save("crash.py", crash)))
+CRASHING = """
+import os
+from collections.abc import Iterator
+from protocol.documents.containers.archives import _Piece
+
+def pieces(data: bytes, path: str, format: str) -> Iterator[_Piece]:
+    yield _Piece(0, b"a", b"x")
+    os._exit(1)
+"""
+
+
+def test_a_crash_of_the_library_costs_only_its_archive(
+    make, save, tmp_path, monkeypatch, new_sandbox
+):
+    monkeypatch.syspath_prepend(save("code/crashing.py", CRASHING).parent)
+    monkeypatch.setattr(archives, "_pieces", importlib.import_module("crashing").pieces)
     save("in/a.7z", archive := make.sevenzip(FILES))
     save("in/b.txt", "rye")
     found = Gathering(tmp_path / "in", ())
@@ -142,7 +158,7 @@ def test_a_crash_of_the_library_costs_only_its_archive(make, save, tmp_path, mon
     assert "crashed" in causes(found)
 
 
-def test_a_missing_library_is_named(make, save, monkeypatch):
+def test_a_missing_library_is_named(make, save, monkeypatch, new_sandbox):
     path = save("a.7z", make.sevenzip(FILES))
     monkeypatch.setenv("LIBARCHIVE", str(path.with_name("absent.so")))
     with pytest.raises(NotSetUp, match="apt install libarchive"):

@@ -11,7 +11,7 @@ import pytest
 
 from protocol.documents import limits
 from protocol.documents.collection import is_collection, load_collection
-from protocol.documents.gathering import UNOPENED
+from protocol.documents.extracted import UNOPENED
 from protocol.errors import BadInput
 
 ENVELOPE = b"From zoe@example.com Mon Jan  5 10:00:00 2015\n"

@@ -4,7 +4,8 @@ import random
 import pytest
 
 from protocol.documents import limits
-from protocol.documents.extraction import extract, extractor_versions, kinds_of
+from protocol.documents.extraction import extract
+from protocol.documents.readers import KINDS
 from protocol.sealing import Document
 
 
@@ -166,16 +167,39 @@ def test_damaged_bytes_give_the_same_text_twice_and_print_nothing(make, capfd):
     pdf, docx = make.pdf("rye"), make.docx("oats")
     samples = [pdf, docx, make.mail(attach=[("a.pdf", pdf)]), b'{"a":"b"}', b"<p>rye</p>"]
     chance = random.Random(0)
+    # Kinds with the same reader take the same path, so one of them stands for all.
+    by_reader = {(kind.read_text, kind.read_parts): name for name, kind in KINDS.items()}
     for sample in samples * 25:
         content = bytearray(sample)
         for _ in range(3):
             content[chance.randrange(len(content))] = chance.randrange(256)
-        for kind in ("row", "other", *kinds_of()):
+        for kind in ("row", "other", *by_reader.values()):
             found = read(bytes(content), kind)
             assert found == read(bytes(content), kind)
             assert found.text.encode() or "no text" in kinds(found)
     assert capfd.readouterr() == ("", "")
 
 
-def test_versions():
-    assert extractor_versions().keys() > {"python", "lxml", "libxml2", "pypdf", "extractor"}
+@pytest.mark.parametrize(
+    ("kind", "content", "text"),
+    [
+        ("text", b"caf\xe9\r\n\0x ", "café\nx"),
+        ("text", "Цена пшеницы выросла".encode("cp1251"), "Цена пшеницы выросла"),
+        ("text", "rye".encode("utf-32"), "rye"),
+        ("fields", b'{"a":"x","b":"","c":"y"}', "x\n\ny"),
+        ("html", b"<p>r<b>y</b>e<img alt=oats><style>p{}</style>", "rye\noats"),
+        ("message", b"To: b\nSubject: =?latin-1?q?=80?= caf\xe9\n\nrye", "€ café\nb\n\nrye"),
+        ("message", b"Content-Type: text/plain; charset=IBM850\n\ncaf\x82", "café"),
+        ("other", b"rye", ""),
+        ("memo", b"rye", ""),
+    ],
+)
+def test_the_text_of_each_simple_kind(kind, content, text):
+    assert read(content, kind).text == text
+
+
+@pytest.mark.parametrize("kind", ["text", "message"])
+def test_running_out_of_memory_is_no_damaged_file(monkeypatch, kind):
+    monkeypatch.setattr("protocol.documents.readers.job.well_formed", lambda text: bytes(1 << 60))
+    with pytest.raises(MemoryError):
+        read(b"Subject: a\n\nwords", kind)

@@ -95,13 +95,11 @@ def test_later_chunks_of_base64_are_read():
     assert extract(Document("1", mail, "message")).body == "first part second"
 
 
-def test_a_family_is_known_by_name_kind_and_hash(make):
-    import hashlib
-
+def test_a_family_is_known_by_name_kind_and_content(make):
     packed = make.zip({"terms.docx": (terms := make.docx("Ninety days"))})
     found = extract(Document("1", make.mail(attach=[("deal.zip", packed)]), "message"))
-    assert [(one.name, one.kind, one.depth, one.sha256) for one in found.family] == [
-        ("deal.zip", "zip", 1, hashlib.sha256(packed).hexdigest()),
-        ("terms.docx", "docx", 2, hashlib.sha256(terms).hexdigest()),
+    assert [(one.name, one.kind, one.depth, one.content) for one in found.attached] == [
+        ("deal.zip", "zip", 1, packed),
+        ("terms.docx", "docx", 2, terms),
     ]
     assert "Ninety days" in found.text

@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 from protocol.documents.collection import load_collection
+from protocol.documents.extracted import UNOPENED
 from protocol.documents.extraction import extract
-from protocol.documents.gathering import UNOPENED
 from protocol.documents.intake import take_in
 from protocol.documents.scope import Scope
 from protocol.errors import BadInput

@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from functools import partial
 
@@ -12,9 +13,13 @@ import psutil
 import pytest
 from real_data import real
 
-from protocol.documents import limits, pst
+from protocol.documents import limits
+from protocol.documents.cache import delete_cache
 from protocol.documents.collection import load_collection
-from protocol.documents.gathering import UNOPENED, Gathering, true_size
+from protocol.documents.containers import pst
+from protocol.documents.extracted import UNOPENED
+from protocol.documents.gathering import Gathering
+from protocol.documents.readers.built import true_size
 from protocol.errors import BadInput, NotSetUp
 
 HEADER = pst.SIGNATURE + bytes(600)
@@ -50,7 +55,10 @@ def has_ended(process):
 
 
 def end_while_it_runs(path, tmp_path, end):
-    """Ends a reader once its program has written `running`, and awaits all that it started."""
+    """Ends a reader once its program has written `running`, and awaits all that it started.
+
+    Returns the reader's temporary folder.
+    """
     (scratch := tmp_path / "scratch").mkdir()
     command, variables = [sys.executable, "-c", LOADS, path], os.environ | {"TMPDIR": str(scratch)}
     # A suite that runs in the background ignores SIGINT, and its children would too.
@@ -63,7 +71,7 @@ def end_while_it_runs(path, tmp_path, end):
         assert len(started) >= 2
         end(reader, started)
     wait_until(lambda: all(map(has_ended, started)))
-    assert [*scratch.iterdir()] == []
+    return scratch
 
 
 ENDS = {
@@ -72,7 +80,7 @@ ENDS = {
     "SIGHUP to the group": lambda reader, _: os.killpg(reader.pid, signal.SIGHUP),
     "SIGKILL to the group": lambda reader, _: os.killpg(reader.pid, signal.SIGKILL),
     "SIGTERM to each": lambda reader, started: [one.terminate() for one in (*started, reader)],
-    "SIGKILL to the keeper": lambda _, started: started[0].kill(),
+    "SIGKILL to all but the reader": lambda _, started: [one.kill() for one in started],
 }
 
 
@@ -80,13 +88,38 @@ ENDS = {
 @pytest.mark.parametrize("end", ENDS)
 def test_nothing_of_a_pst_outlives_its_reader(end, program, make, save, tmp_path):
     program("readpst", f"{WRITES}; : > {tmp_path}/running; exec sleep 200")
-    end_while_it_runs(save("a.zip", make.zip({"a.pst": HEADER})), tmp_path, ENDS[end])
+    scratch = end_while_it_runs(save("a.zip", make.zip({"a.pst": HEADER})), tmp_path, ENDS[end])
+    assert [*scratch.iterdir()] == []
+
+
+@pytest.mark.timeout(100)
+def test_what_a_power_cut_leaves_is_swept_and_what_is_in_use_is_not(
+    program, save, tmp_path, monkeypatch
+):
+    def cut_the_power(reader, started):
+        monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "scratch"))
+        pst.sweep()  # the reader still holds its folder
+        os.kill(reader.pid, signal.SIGSTOP)
+        for process in (*started, reader):
+            process.kill()
+
+    program("readpst", f"{WRITES}; : > {tmp_path}/running; exec sleep 200")
+    scratch = end_while_it_runs(save("a.pst", HEADER), tmp_path, cut_the_power)
+    [message] = scratch.rglob("*.eml")
+    assert message.read_text().endswith("secret")
+    shutil.copytree(scratch, tmp_path / "left")
+    load_collection(save("b.txt", "rye"))
+    assert [*scratch.iterdir()] == []
+    shutil.copytree(tmp_path / "left", scratch, dirs_exist_ok=True)
+    delete_cache(tmp_path)
+    assert [*scratch.iterdir()] == []
 
 
 @pytest.mark.timeout(100)
 def test_no_parser_and_no_tesseract_outlives_its_reader(program, make, save, tmp_path):
     program("tesseract", f'[ "$1" = --version ] && exit; : > {tmp_path}/running; exec sleep 200')
-    end_while_it_runs(save("a.tif", make.scan("rye")), tmp_path, lambda reader, _: reader.kill())
+    path = save("a.tif", make.scan("rye"))
+    assert [*end_while_it_runs(path, tmp_path, lambda reader, _: reader.kill()).iterdir()] == []
 
 
 @pytest.mark.parametrize(

@@ -17,11 +17,10 @@ from protocol.documents import extraction
 from protocol.documents.collection import load_collection, read_documents
 from protocol.documents.copies import count_copies, fingerprint_of
 from protocol.documents.extracted import fingerprint
-from protocol.documents.extraction import extract, extract_deposited
-from protocol.documents.marks import cover
-from protocol.documents.parts import carrying_text, read_parts
-from protocol.documents.redaction import PrivilegeClaim, substitute
-from protocol.documents.version2.family import bundle
+from protocol.documents.extraction import carrying_text, extract, extract_deposited, read_parts
+from protocol.documents.privilege.marks import cover
+from protocol.documents.privilege.redaction import PrivilegeClaim, substitute
+from protocol.documents.readers.built import bundle
 from protocol.errors import NotSetUp, PeerFault
 from protocol.messaging.privilege import entry_of
 from protocol.sealing import About, Document, decoded, encoded, seal, text_of, unseal
@@ -67,7 +66,7 @@ def test_what_is_sealed_is_what_extraction_found(mail):
         sealed, parsed = extract_deposited(one), extract(bare)
         assert one.text
         assert read_parts(one)[0] == read_parts(bare)[0]
-        for name in ("text", "notices", "family", "links"):
+        for name in ("text", "notices", "attached", "links"):
             assert getattr(sealed, name) == getattr(parsed, name)
         assert fingerprint_of(one) == fingerprint(bare, parsed)
 

@@ -14,11 +14,11 @@ from launch.cluster import cluster
 from launch.production.verify import verify
 from launch.production.writing import write_production
 from protocol import shelf
-from protocol.documents import gathering, limits, readings
+from protocol.documents import cache, gathering, limits
 from protocol.documents.collection import load_collection
 from protocol.documents.extraction import extract, extract_deposited
 from protocol.documents.labels import read_labels
-from protocol.documents.version2 import ocr, sandbox
+from protocol.documents.readers import pictures
 from protocol.errors import BadInput, NotSetUp
 from protocol.sealing import About, Document
 
@@ -49,16 +49,30 @@ def test_a_collection_on_disk_gives_the_same_matter(mailbox, monkeypatch, tmp_pa
 
 def test_text_is_extracted_once(mailbox, monkeypatch, tmp_path):
     first = load_collection(mailbox, cache=tmp_path / "cache")
-    monkeypatch.setattr(readings, "extract", None)
+    monkeypatch.setattr(cache, "extract", None)
     assert load_collection(mailbox, cache=tmp_path / "cache").texts == first.texts
     assert {path.stat().st_mode & 0o077 for path in (tmp_path / "cache").iterdir()} == {0}
+
+
+def test_text_is_extracted_again_when_a_library_changes(mailbox, monkeypatch, tmp_path):
+    def count(step, done, total):
+        totals[step] = total
+
+    totals, usual = {}, cache._installed_version
+    for lxml, to_read in ("1", 60), ("1", 0), ("2", 60):
+        versions = {"lxml": lxml}
+        monkeypatch.setattr(
+            cache, "_installed_version", lambda name, v=versions: v.get(name) or usual(name)
+        )
+        load_collection(mailbox, cache=tmp_path / "cache", progress=count)
+        assert totals["Reading the documents"] == to_read
 
 
 def test_workers_and_a_cluster_read_alike(mailbox, monkeypatch):
     from distributed import LocalCluster
 
     alone = load_collection(mailbox).texts
-    monkeypatch.setattr(readings, "_BATCH_DOCUMENTS", 5)
+    monkeypatch.setattr(cache, "_BATCH_DOCUMENTS", 5)
     assert load_collection(mailbox).texts == alone
     with LocalCluster(2, 1, processes=False, dashboard_address=None, protocol="tcp") as own:
         with cluster(own.scheduler_address):
@@ -84,13 +98,8 @@ def test_a_collection_past_the_limit_is_refused_from_its_size(tmp_path):
         load_collection(path)
 
 
-@pytest.fixture
-def own_parser(monkeypatch):
-    monkeypatch.setattr(sandbox, "_running", {})
-
-
 @pytest.mark.parametrize("fate", ["crashes", "hangs", "swells"])
-def test_a_parser_that_fails_costs_one_file(make, monkeypatch, own_parser, fate):
+def test_a_parser_that_fails_costs_one_file(make, monkeypatch, new_sandbox, fate):
     words = "<w:t>word</w:t>" * 3_000_000
     large = make.zip({"word/document.xml": f'<w:document xmlns:w="w">{words}</w:document>'})
     if fate == "hangs":
@@ -106,7 +115,7 @@ def test_a_parser_that_fails_costs_one_file(make, monkeypatch, own_parser, fate)
     found = extract(Document("1", mail, "message"))
     assert found.text.endswith("Wheat is dear.\n\nNinety days")
     assert "parser crashed" in dict(found.notices)["unreadable"]
-    # A reader takes her word for that, and a failure of his own is no fault of hers.
+    # A reader takes the producer's word for that, and never blames it for a failure here.
     said = About(failed=tuple(found.failed))
     assert extract_deposited(Document("1", mail, "message", said)).text == found.text
     if fate != "crashes":
@@ -114,12 +123,12 @@ def test_a_parser_that_fails_costs_one_file(make, monkeypatch, own_parser, fate)
             extract_deposited(Document("1", mail, "message"))
 
 
-def test_a_reader_takes_her_ocr_and_needs_no_tesseract(make, save, monkeypatch):
-    if not ocr.version():
+def test_a_reader_takes_the_producers_ocr_and_needs_no_tesseract(make, save, monkeypatch):
+    if not pictures.tesseract_version():
         pytest.skip("Tesseract is not installed")
     path = save("scans/a.tif", make.scan("frayed cable")).parent
     (document,) = load_collection(path).documents
-    monkeypatch.setattr(ocr, "version", lambda: "")
+    monkeypatch.setattr(pictures, "tesseract_version", lambda: "")
     assert extract_deposited(document).text == "frayed cable"
     [notice] = [one for one in load_collection(path).notices if one.kind == "needs Tesseract"]
     assert (notice.id, "apt install tesseract-ocr" in notice.detail) == ("a.tif", True)

@@ -6,9 +6,10 @@ import pytest
 
 from protocol.documents import gathering, limits, load_files
 from protocol.documents.collection import load_collection
+from protocol.documents.extracted import UNOPENED
 from protocol.documents.extraction import extract
-from protocol.documents.gathering import UNOPENED, true_size
 from protocol.documents.intake import take_in
+from protocol.documents.readers.built import true_size
 from protocol.sealing import OVERSIZED, Document
 
 MAIL = b"From a Mon Jan  1 00:00:00 2001\nFrom: a@b.example\nSubject: s\n\nwords\n\n"

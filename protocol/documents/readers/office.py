@@ -3,12 +3,11 @@
 import io
 import re
 import zipfile
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
 
-from protocol.documents.extracted import Reading, paragraphs
-from protocol.documents.version2.markup import DELETED, Pieces
-from protocol.documents.version2.parsed import Parsed
+from protocol.documents.extracted import paragraphs
+from protocol.documents.readers.job import Allowance, Parsed
+from protocol.documents.readers.text import DELETED, TextPieces
 
 _OLD_FORMATS = {
     "WordDocument": "application/msword",
@@ -37,14 +36,15 @@ _RTF_MARGINS = re.compile(
 _DELETIONS = ("del", "moveFrom", "deletion")
 
 
-def from_ole(data: bytes, reading: Reading) -> Parsed:
+def from_ole(data: bytes, allowance: Allowance) -> Parsed:
+    """A DOC, XLS or PPT file. Raises ValueError if it is encrypted, or none of those."""
     import olefile
 
     container = olefile.OleFileIO(data)
     if any(path[1:] and path[0].startswith(("ObjectPool", "MBD")) for path in container.listdir()):
-        reading.note("attachment with no text", "objects that are embedded in it are not read")
+        allowance.note("attachment with no text", "objects that are embedded in it are not read")
     if container.exists("Workbook") or container.exists("Book"):
-        return Parsed(_cells(data))
+        return Parsed(_workbook_text(data))
     for stream, media_type in _OLD_FORMATS.items():
         if container.exists(stream):
             import kreuzberg
@@ -54,40 +54,42 @@ def from_ole(data: bytes, reading: Reading) -> Parsed:
     raise ValueError("it is encrypted, or of another program")
 
 
-def from_rtf(data: bytes, reading: Reading) -> Parsed:
+def from_rtf(data: bytes, allowance: Allowance) -> Parsed:
+    """An RTF file, with its notes, comments, headers and text boxes."""
     from striprtf.striprtf import rtf_to_text
 
     data = _RTF_MARGINS.sub(rb"\\par", data)  # striprtf skips these, so they are made plain
     if re.search(rb"\\(objdata|pict)\b", data):
-        reading.note("attachment with no text", "its pictures and embedded objects are not read")
+        allowance.note("attachment with no text", "its pictures and embedded objects are not read")
     page = re.search(rb"\\ansicpg(\d+)", data[:4096])
     encoding = f"cp{int(page[1]) or 1252}" if page else "cp1252"
     return Parsed(rtf_to_text(data.decode("latin-1"), encoding, errors="replace"))
 
 
-def from_zip(data: bytes, reading: Reading) -> Parsed | None:
-    """None if it is an ordinary archive."""
+def from_zip(data: bytes, allowance: Allowance) -> Parsed | None:
+    """A DOCX, XLSX, PPTX or OpenDocument file. None if it is an ordinary archive."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        names = sorted(set(archive.namelist()), key=_in_order)
+        names = sorted(set(archive.namelist()), key=_by_number)
         main = [*filter(_MAIN.fullmatch, names)]
         is_workbook = any(name.startswith("xl/workbook.") for name in names)
         if not (main or is_workbook) or (main == ["content.xml"] and "mimetype" not in names):
             return None
 
-        def parts(wanted: Any) -> Iterator[tuple[str, bytes]]:
+        def parts(wanted: Iterable[str]) -> Iterator[tuple[str, bytes]]:
             for name in wanted:
-                if reading.unpack(archive.getinfo(name).file_size):
+                if allowance.may_unpack(archive.getinfo(name).file_size):
                     yield name, archive.read(name)
 
-        texts = [_written(part) for _, part in parts([*main, *filter(_MARGINS.fullmatch, names)])]
+        margins = filter(_MARGINS.fullmatch, names)
+        texts = [_xml_text(part) for _, part in parts([*main, *margins])]
         if is_workbook:
             sheets = parts(name for name in names if re.fullmatch(r"xl/worksheets/[^/]+", name))
             if sum(len(_BARE_FORMULA.findall(sheet)) for _, sheet in sheets):
-                reading.note("formula with no value", "open the workbook and save it again")
-            texts.insert(0, _cells(data) if reading.unpacked >= 0 else "")
+                allowance.note("formula with no value", "open the workbook and save it again")
+            texts.insert(0, _workbook_text(data) if allowance.unpacked_bytes >= 0 else "")
         files = [name for name in names if _FILES.fullmatch(name) and not _DRAWINGS.fullmatch(name)]
         if any(_FILES.fullmatch(name) and _DRAWINGS.fullmatch(name) for name in names):
-            reading.note("attachment with no text", "its SVG, EMF or WMF drawings are not read")
+            allowance.note("attachment with no text", "its SVG, EMF or WMF drawings are not read")
         for _, links in parts(name for name in names if name.startswith("word/_rels/")):
             for link in _CHUNK.findall(links):
                 target = re.findall(rb'Target="([^"]+)"', link)[0].decode()
@@ -96,7 +98,7 @@ def from_zip(data: bytes, reading: Reading) -> Parsed | None:
         return Parsed(paragraphs(*texts), files=held)
 
 
-def _cells(data: bytes) -> str:
+def _workbook_text(data: bytes) -> str:
     from python_calamine import CalamineWorkbook
 
     def shown(cell: object) -> str:
@@ -112,24 +114,24 @@ def _cells(data: bytes) -> str:
     return "\n".join(lines)
 
 
-def _in_order(name: str) -> str:
+def _by_number(name: str) -> str:
     return re.sub(r"\d+", lambda number: number[0].zfill(9), name)
 
 
-def _written(part: bytes) -> str:
+def _xml_text(part: bytes) -> str:
     from lxml import etree
 
     if re.search(rb"<!ENTITY", part.replace(b"\0", b"")):
         raise ValueError("no office program defines entities, and they can hide text")
-    parser = etree.XMLParser(target=_Words(), resolve_entities=False, no_network=True)
+    parser = etree.XMLParser(target=_XmlTarget(), resolve_entities=False, no_network=True)
     return etree.fromstring(part, parser)
 
 
-class _Words:
+class _XmlTarget:
     """All the words of one XML part. The libraries drop deletions, and text beside a text box."""
 
     def __init__(self) -> None:
-        self._pieces = Pieces()
+        self._pieces = TextPieces()
         self._open: list[str] = []
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:

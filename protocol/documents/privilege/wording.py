@@ -34,8 +34,8 @@ _lengths = np.zeros(0x110000, np.uint8)
 _values = np.zeros(0x110000, np.uint64)
 
 
-class Words:
-    """A span is given by its first word, and the word after its last."""
+class Wording:
+    """A text cut into words. A span is given by its first word, and the word after its last."""
 
     def __init__(self, text: str) -> None:
         self.text = text
@@ -64,15 +64,17 @@ class Words:
         return len(self.offsets) - 1
 
     def hashes(self, first: Places, after: Places) -> Hashes:
-        """The sums are linear, so those of overlapping spans would spell the words out.
+        """The hash of each span.
 
-        Half of an AES block of each cannot be worked backwards, and only confirms a guess.
+        The sums are linear, so those of overlapping spans would spell the words out. Half of an
+        AES block of each cannot be worked backwards, and only confirms a guess.
         """
         blocks = np.zeros((len(first), 2), "<u8")
         blocks[:, 0] = (self._sums[after] - self._sums[first]) * self._inverses[first]
         return np.frombuffer(_ONE_WAY.encryptor().update(blocks.tobytes()), "<u8")[::2].copy()
 
     def letters(self, first: int, after: int) -> int:
+        """How many letters a span has."""
         return int(self.offsets[after] - self.offsets[first])
 
     def phrases(self, first: int, after: int) -> tuple[Places, Places]:
@@ -113,16 +115,17 @@ class Words:
 
     def matching(self, pattern: re.Pattern[str]) -> Mask:
         """Whether each word begins within a match."""
-        found = np.array([one.span() for one in pattern.finditer(self.text)], np.intp)
+        found = np.array([match.span() for match in pattern.finditer(self.text)], np.intp)
         return self.covered(*np.searchsorted(self.starts, found.reshape(-1, 2).T))
 
     def following(self, pattern: re.Pattern[str]) -> Places:
         """The first word, the word after each match, and the word after the last."""
-        ends = [0, *(one.end() for one in pattern.finditer(self.text)), len(self.text)]
+        ends = [0, *(match.end() for match in pattern.finditer(self.text)), len(self.text)]
         return np.unique(np.searchsorted(self.starts, ends))
 
     @cached_property
     def sentences(self) -> Places:
+        """The first word of each sentence, and then the word after the last."""
         return self.following(_STOP)
 
     def said(self, first: int, after: int) -> str:
@@ -142,7 +145,7 @@ def runs(mask: Mask) -> list[tuple[int, int]]:
 
 
 def among(hashes: Hashes, known: Hashes) -> Mask:
-    """`known` is sorted."""
+    """Whether each of the hashes is in `known`, which is sorted."""
     if not len(known):
         return np.zeros(len(hashes), bool)
     return known[np.minimum(np.searchsorted(known, hashes), len(known) - 1)] == hashes
@@ -151,10 +154,10 @@ def among(hashes: Hashes, known: Hashes) -> Mask:
 def _learn(code: int) -> None:
     character = chr(code)
     plain = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", character).casefold())
-    plain = "".join(one for one in plain if unicodedata.category(one)[0] in "LMN")
+    plain = "".join(sign for sign in plain if unicodedata.category(sign)[0] in "LMN")
     # A sign that is a syllable says as much as several letters.
     letters = _SYLLABLE.sub(lambda found: found[0] * 3, plain)
-    terms = ((ord(one) + 1) ** 3 * _BASE ** (at + 1) for at, one in enumerate(letters))
+    terms = ((ord(sign) + 1) ** 3 * _BASE**power for power, sign in enumerate(letters, 1))
     _lengths[code], _values[code] = len(letters), sum(terms) % _MODULUS
     if unicodedata.category(character) == "Cf":
         _kinds[code] = _UNSEEN

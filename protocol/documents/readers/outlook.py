@@ -11,8 +11,7 @@ from typing import Any
 from urllib.parse import quote
 
 from protocol.documents import limits
-from protocol.documents.extracted import Reading
-from protocol.documents.version2.parsed import Parsed
+from protocol.documents.readers.job import Parsed
 
 # MAPI's numbers for its properties.
 _SUBJECT, _SENT, _RECEIVED, _MESSAGE_ID, _ROUTING = 0x0037, 0x0039, 0x0E06, 0x1035, 0x007D
@@ -28,20 +27,20 @@ _CHARSETS |= {50220: "iso-2022-jp", 50221: "iso-2022-jp", 51932: "euc-jp", 51949
 _CHARSETS |= {28590 + part: f"iso-8859-{part}" for part in range(1, 16)}
 _STORED_AS = {20866: 1251, 21866: 1251, 28595: 1251, 28592: 1250, 28597: 1253, 28599: 1254}
 _STORED_AS |= {50220: 932, 50221: 932, 51932: 932, 28591: 1252}
-"""A message that travelled in the one has its 8-bit strings in the other."""
+"""By the code page in which a message travelled, that in which its 8-bit strings are stored."""
 
-Part = tuple[str, str | None, bytes]
+_Content = tuple[str, str | None, bytes]
 """A media type, a file's name or None for a body, and the content."""
 
 
-def from_msg(data: bytes, reading: Reading) -> Parsed | None:
-    """None if the container holds no message."""
+def from_msg(data: bytes) -> Parsed | None:
+    """An MSG file as a message. None if the OLE container holds no message."""
     import olefile
 
     container = olefile.OleFileIO(data)
     if not container.exists(_PROPERTIES):
         return None
-    return Parsed(message=_message(_Storage(container, container.root, (), 32, 1252), reading))
+    return Parsed(read_as=("message", _message(_Storage(container, container.root, (), 32, 1252))))
 
 
 class _Storage:
@@ -62,7 +61,7 @@ class _Storage:
         return self._stream(f"__substg1.0_{tag:04x}0102")
 
     def text(self, *tags: int) -> str:
-        """Of the first of them that has any."""
+        """The text of the first of these properties that has any."""
         for tag in tags:
             wide, narrow = (
                 self._stream(f"__substg1.0_{tag:04x}{kind}") for kind in ("001f", "001e")
@@ -83,13 +82,16 @@ class _Storage:
         return self._file.openstream([*self.path, name]).read() if self.holds(name) else None
 
 
-def _message(storage: _Storage, reading: Reading) -> bytes:
+def _message(storage: _Storage) -> bytes:
     headers = {"Subject": storage.text(_SUBJECT), "Message-ID": storage.text(_MESSAGE_ID)}
     headers["From"] = _person(storage.text(_SENDER), storage.text(*_SENDER_ADDRESSES))
     recipients = storage.within("__recip_")
     for kind, (name, listed) in enumerate(zip(("To", "Cc", "Bcc"), _LISTS, strict=True), 1):
-        its = (one for one in recipients if one.numbers.get(_RECIPIENT_TYPE, 1) & 3 == kind)
-        people = (_person(one.text(_NAME), one.text(*_ADDRESSES)) for one in its)
+        people = (
+            _person(recipient.text(_NAME), recipient.text(*_ADDRESSES))
+            for recipient in recipients
+            if recipient.numbers.get(_RECIPIENT_TYPE, 1) & 3 == kind
+        )
         headers[name] = ", ".join(people) or storage.text(listed)
     if sent := re.search(r"^Date:(.*)", storage.text(_ROUTING), re.MULTILINE):
         headers["Date"] = sent[1]
@@ -99,7 +101,7 @@ def _message(storage: _Storage, reading: Reading) -> bytes:
 
     charset = _charset(storage.numbers.get(_INTERNET_CODE_PAGE, storage.page))
     html = storage.binary(_HTML)
-    bodies: list[Part] = [
+    bodies: list[_Content] = [
         ("text/plain; charset=utf-8", None, storage.text(_BODY).encode()),
         (
             f"text/html; charset={charset if html else 'utf-8'}",
@@ -111,41 +113,40 @@ def _message(storage: _Storage, reading: Reading) -> bytes:
         from compressed_rtf import decompress
 
         bodies = [("text/rtf", None, decompress(packed))]
-    return _mime(
-        headers, bodies, (_attachment(one, reading) for one in storage.within("__attach_"))
-    )
+    return _mime(headers, bodies, map(_attachment, storage.within("__attach_")))
 
 
-def _attachment(storage: _Storage, reading: Reading) -> Part:
+def _attachment(storage: _Storage) -> _Content:
     name = storage.text(*_FILE_NAMES)
     for inner in storage.within(f"__substg1.0_{_DATA:04x}000d", 24):
         if inner.holds(_PROPERTIES) and len(inner.path) < 2 * limits.MAX_MIME_DEPTH:
-            return "message/rfc822", f"{name or 'message'}.eml", _message(inner, reading)
+            return "message/rfc822", f"{name or 'message'}.eml", _message(inner)
     content = storage.binary(_DATA) or b""
     if storage.text(_MEDIA_TYPE).lower().startswith("multipart/signed"):
         return "message/rfc822", "signed.eml", content
     return "application/octet-stream", name, content
 
 
-def from_tnef(data: bytes, reading: Reading) -> Parsed:
+def from_tnef(data: bytes) -> Parsed:
+    """A TNEF file, such as winmail.dat, as a message."""
     from tnefparse import TNEF
 
     found = TNEF(data, do_checksum=False)
-    facts = {one.name: one.data for one in (*found.objects, *found.mapiprops)}
+    facts = {fact.name: fact.data for fact in (*found.objects, *found.mapiprops)}
     named = {"Subject": (TNEF.ATTSUBJECT, _SUBJECT, 0x0070), "From": (_SENDER,), "To": _LISTS[:1]}
     said = {name: next(filter(None, map(facts.get, tags)), "") for name, tags in named.items()}
     headers = {name: _decoded(value, found.codepage) for name, value in said.items()}
-    bodies: list[Part] = [
+    bodies: list[_Content] = [
         (f"text/{kind}; charset=utf-8", None, _decoded(body, found.codepage).encode())
         for kind, body in (("plain", found.body), ("html", found.htmlbody))
         if body
     ]
-    files: Iterable[Part] = (
-        ("application/octet-stream", _decoded(one.long_filename(), found.codepage), one.data)
-        for one in found.attachments
+    files: Iterable[_Content] = (
+        ("application/octet-stream", _decoded(file.long_filename(), found.codepage), file.data)
+        for file in found.attachments
     )
     bodies = bodies or [("text/rtf", None, (found.rtfbody or b"").rstrip(b"\0"))]
-    return Parsed(message=_mime(headers, bodies, files))
+    return Parsed(read_as=("message", _mime(headers, bodies, files)))
 
 
 def _decoded(value: object, codec: str | None) -> str:
@@ -164,11 +165,11 @@ def _person(name: str, address: str) -> str:
     return f"{name} <{address}>".strip() if "@" in address and address != name else name
 
 
-def _mime(headers: dict[str, str], bodies: list[Part], files: Iterable[Part]) -> bytes:
+def _mime(headers: dict[str, str], bodies: list[_Content], files: Iterable[_Content]) -> bytes:
     lines = (f"{name}: {' '.join(value.split())}\n" for name, value in headers.items() if value)
-    body = _multipart("alternative", [_part(*one) for one in bodies if one[2]])
+    body = _multipart("alternative", [_part(*body) for body in bodies if body[2]])
     return "".join(lines).encode(errors="replace") + _multipart(
-        "mixed", [body, *(_part(*one) for one in files)]
+        "mixed", [body, *(_part(*file) for file in files)]
     )
 
 

@@ -14,21 +14,33 @@ from typing import NamedTuple
 
 import numpy as np
 
+from protocol.documents.cache import Reading
 from protocol.documents.copies import NEAR
 from protocol.documents.extracted import Part
-from protocol.documents.readings import Kept, sent_at
-from protocol.documents.wording import PHRASE, SENTENCE, Hashes, Mask, Places, Words, among, runs
+from protocol.documents.parts import sent_at
+from protocol.documents.privilege.wording import (
+    PHRASE,
+    SENTENCE,
+    Hashes,
+    Mask,
+    Places,
+    Wording,
+    among,
+    runs,
+)
 
 REPLY = re.compile(r"^(\s*(re|fwd?|aw|wg|tr|sv|rv|回复|转发)\s*(\[\d+\])?\s*[:：])+", re.I)
 
 _MANY = 3
 """So many witnesses make words common."""
-_HEARD = 8
+_MOST_WITNESSES = 8
 """The most witnesses that are read for one phrase."""
-_IN_FULL, _WORDS_IN_FULL, _SAMPLED = 1000, 2000, 8
-"""Every span in so many words of so many documents is indexed, and one phrase in so many else."""
-_PLACE_BITS = np.uint64(26)
+_IN_FULL, _WORDS_IN_FULL = 1000, 2000
+"""So many documents have every span indexed, within so many words of their start."""
+_SAMPLED = 8
+"""Of all other text, one phrase in so many is indexed."""
 _PLACE = np.uint64((1 << 26) - 1)
+"""A key of the index is a hash, with the document's position in place of these bits."""
 _LOGO_BYTES = 100_000
 
 _FROM = r"(?:From|Von|De|Da|Van|От|发件人|差出人) ?[:：]"
@@ -95,8 +107,9 @@ class _Witness(NamedTuple):
     """Of the spans that were asked about."""
 
 
-def origin_of(reading: Kept) -> Origin:
-    headers, when = reading.found.headers, sent_at(reading.found)
+def origin_of(reading: Reading) -> Origin:
+    """A document's thread, sender and time, as numbers that compare within one process."""
+    headers, when = reading.found.headers, sent_at(reading.found.headers)
     subject = REPLY.sub("", headers.get("Subject", "")).strip().casefold()
     time = when.timestamp() if when and 1970 < when.year < 9999 else math.nan
     return Origin(hash(subject or reading.fingerprints[0]), hash(headers.get("From", "")), time)
@@ -105,71 +118,73 @@ def origin_of(reading: Kept) -> Origin:
 class Boilerplate:
     """An index of the unquoted words of a collection. Making it reads every document."""
 
-    def __init__(self, readings: Sequence[Kept]) -> None:
+    def __init__(self, readings: Sequence[Reading]) -> None:
         self._readings, self._origins = readings, list[Origin]()
         self._spans = lru_cache(_IN_FULL)(self._read)
         keys, step = [np.zeros(0, np.uint64)], math.ceil(len(readings) / _IN_FULL)
-        for at, reading in enumerate(readings):
+        for position, reading in enumerate(readings):
             self._origins.append(origin_of(reading))
-            words = Words("\n".join(text for _, text in _unquoted(reading)))
+            words = Wording("\n".join(text for _, text in _unquoted(reading)))
             hashes = words.hashes(*words.phrases(0, len(words)))
             found = [hashes[(hashes >> np.uint64(32)) % np.uint64(_SAMPLED) == 0]]
             found.append(_of_files(reading.fingerprints[1:]))
-            if at % step == 0:
+            if position % step == 0:
                 first, after = words.spans(1)
                 found.append(words.hashes(first, after)[first < _WORDS_IN_FULL])
-            keys.append(np.concatenate(found) & ~_PLACE | np.uint64(at))
+            keys.append(np.concatenate(found) & ~_PLACE | np.uint64(position))
         self._keys = np.concatenate(keys)
         self._keys.sort()
-        self._times = np.array([one.time for one in self._origins])
+        self._times = np.array([origin.time for origin in self._origins])
 
-    def own(self, words: Words, origin: Origin, *, is_file: bool) -> tuple[Mask, Mask]:
+    def own(self, words: Wording, origin: Origin, *, is_file: bool) -> tuple[Mask, Mask]:
         """The words that are no boilerplate, and those of them that are merely quoted.
 
         Words are merely quoted if they are set as a quotation, and an earlier message wrote them.
         """
         is_heading = words.matching(_HEADING)
-        phrases = [words.phrases(*one) for one in runs(~is_heading)]
+        phrases = [words.phrases(*span) for span in runs(~is_heading)]
         if not phrases:
             return ~is_heading, ~is_heading
         first, after = map(np.concatenate, zip(*phrases, strict=True))
-        heard = self._heard(words.hashes(first, after), origin)
+        heard = self._witnesses(words.hashes(first, after), origin)
         wrote = np.zeros(len(first), bool)
-        for one in heard:
-            wrote |= one.has & (one.is_body and one.origin.time < origin.time)
+        for witness in heard:
+            wrote |= witness.has & (witness.is_body and witness.origin.time < origin.time)
         others = [
-            one
-            for one in heard
+            witness
+            for witness in heard
             # Another draft of a file is no witness, nor whatever has all of a text.
-            if one.origin.thread != origin.thread
-            and not (is_file and one.has.mean() >= NEAR)
-            and not (one.has.all() and not _DISCLAIMER.search(words.text))
+            if witness.origin.thread != origin.thread
+            and not (is_file and witness.has.mean() >= NEAR)
+            and not (witness.has.all() and not _DISCLAIMER.search(words.text))
         ]
 
         def seen(witnesses: Sequence[_Witness], times: int) -> Mask:
+            """The words that are witnessed in so many threads."""
             found = _threads(witnesses, len(first)) >= times
             return words.covered(first[found], after[found])
 
-        earlier = seen([one for one in others if one.origin.time < origin.time], _MANY)
-        own = ~(is_heading | earlier)
+        earlier = [witness for witness in others if witness.origin.time < origin.time]
+        own = ~(is_heading | seen(earlier, _MANY))
         anywhere, common = seen(others, 1), seen(others, _MANY)
-        senders = Counter(one.origin.sender for one in others)
+        senders = Counter(witness.origin.sender for witness in others)
+        # A signature is a habit: its sender, or several others, wrote it in several threads.
         habits = {
-            sender: seen([one for one in others if one.origin.sender == sender], 2)
+            sender: seen([witness for witness in others if witness.origin.sender == sender], 2)
             for sender, count in senders.items()
             if count > 1
         }
         habitual = common & (habits.get(origin.sender, False) | (sum(habits.values()) > 1))
-        habitual |= common & seen([one for one in others if one.origin.time < origin.time], 1)
+        habitual |= common & seen(earlier, 1)
         own &= ~_disclaimers(words, anywhere)
         is_quoted = _quoted(words)
         for message in [*runs(~is_heading & is_quoted), *runs(~is_heading & ~is_quoted)]:
             own[_signature(words, message, own, anywhere, habitual) : message[1]] = False
         if is_file:  # a letterhead, a footer or a standard clause
-            own &= ~(common & seen([one for one in others if not one.is_body], _MANY))
+            own &= ~(common & seen([witness for witness in others if not witness.is_body], _MANY))
         return own, own & is_quoted & words.covered(first[wrote], after[wrote])
 
-    def telling(self, words: Words, own: Mask, origin: Origin) -> Hashes:
+    def telling(self, words: Wording, own: Mask, origin: Origin) -> Hashes:
         """The phrases and short sentences of these words that would not recur by chance."""
         own = own & ~words.matching(_ADDRESS)
         spans = [(np.zeros(0, np.intp),) * 2]
@@ -192,19 +207,20 @@ class Boilerplate:
     def are_common(self, hashes: Hashes, origin: Origin) -> Mask:
         """Whether each span has many witnesses that are not known to have come later."""
         witnesses = [
-            one
-            for one in self._heard(hashes, origin)
-            if one.origin.thread != origin.thread and not one.origin.time > origin.time
+            witness
+            for witness in self._witnesses(hashes, origin)
+            if witness.origin.thread != origin.thread and not witness.origin.time > origin.time
         ]
         return _threads(witnesses, len(hashes)) >= _MANY
 
     def is_logo(self, part: Part, fingerprint: bytes, origin: Origin) -> bool:
-        """Or a visiting card: a small file that says little, and comes with many threads."""
+        """Whether it is a logo or a visiting card: a small file that comes with many threads."""
         is_picture = part.kind in ("png", "gif", "jpeg", "bmp") and len(part.body) < 2 * PHRASE
         if len(part.content) > _LOGO_BYTES or not (is_picture or _CARD.search(part.name)):
             return False
         carriers = self._candidates(_of_files([fingerprint]), origin)
-        return len({self._origins[at].thread for at in carriers} - {origin.thread}) >= _MANY
+        threads = {self._origins[position].thread for position in carriers}
+        return len(threads - {origin.thread}) >= _MANY
 
     def _candidates(self, hashes: Hashes, origin: Origin) -> set[int]:
         """For each hash the earliest documents of several threads, and some by the same sender."""
@@ -217,67 +233,68 @@ class Boilerplate:
                 continue
             met.add(key)
             earliest = places[np.argsort(self._times[places], kind="stable")[:1000]].tolist()
-            senders = [at for at in earliest if self._origins[at].sender == origin.sender]
+            senders = [
+                position for position in earliest if self._origins[position].sender == origin.sender
+            ]
             for some in (earliest, senders):
                 threads: dict[int, int] = {}
-                for at in some:
-                    threads.setdefault(self._origins[at].thread, at)
-                    if len(threads) == _HEARD:
+                for position in some:
+                    threads.setdefault(self._origins[position].thread, position)
+                    if len(threads) == _MOST_WITNESSES:
                         break
                 found.update(threads.values())
         return found
 
-    def _heard(self, hashes: Hashes, origin: Origin) -> list[_Witness]:
+    def _witnesses(self, hashes: Hashes, origin: Origin) -> list[_Witness]:
         heard = []
-        for at in self._candidates(hashes, origin):
-            its = self._origins[at]
-            for name, known in self._spans(at):
+        for position in self._candidates(hashes, origin):
+            theirs = self._origins[position]
+            for name, known in self._spans(position):
                 if (has := among(hashes, known)).any():
                     # A file is one witness, however many messages attach it.
-                    is_apart = name and its.thread != origin.thread
-                    heard.append(
-                        _Witness(its._replace(thread=name) if is_apart else its, not name, has)
-                    )
+                    is_apart = name and theirs.thread != origin.thread
+                    source = theirs._replace(thread=name) if is_apart else theirs
+                    heard.append(_Witness(source, not name, has))
         return heard
 
-    def _read(self, at: int) -> list[tuple[int, Hashes]]:
-        texts = [(name, Words(text)) for name, text in _unquoted(self._readings[at])]
+    def _read(self, position: int) -> list[tuple[int, Hashes]]:
+        texts = [(name, Wording(text)) for name, text in _unquoted(self._readings[position])]
         return [(name, np.sort(words.hashes(*words.spans(1)))) for name, words in texts]
 
 
-def _unquoted(reading: Kept) -> Iterator[tuple[int, str]]:
+def _unquoted(reading: Reading) -> Iterator[tuple[int, str]]:
     """Its subject and body, as 0, and then each attachment, as a number that copies share."""
     found = reading.found
     subject = found.headers.get("Subject", "")
     history = _HISTORY.search(found.body)
     body = _BEHIND.sub("", found.body[: history.start() if history else None])
     yield 0, body if REPLY.match(subject) else f"{subject}\n\n{body}"
-    for one in found.attachments:
-        if not one.media_type.startswith("message"):
-            yield hash(one.text) or 1, one.text
+    for attachment in found.attachments:
+        if attachment.kind != "message":
+            yield hash(attachment.text) or 1, attachment.text
 
 
-def _quoted(words: Words) -> Mask:
+def _quoted(words: Wording) -> Mask:
     history = _HISTORY.search(words.text)
     is_quoted = words.matching(_BEHIND)
     return is_quoted | (words.starts >= history.start()) if history else is_quoted
 
 
-def is_stock(words: Words) -> bool:
+def is_stock(words: Wording) -> bool:
     """Whether it is one word, or only such words as "please see attached"."""
     return len(words) < 2 or not _counts(words, np.array([0]), np.array([len(words)])).any()
 
 
-def _counts(words: Words, first: Places, after: Places) -> Places:
+def _counts(words: Wording, first: Places, after: Places) -> Places:
     """How many names, figures and other words each span has, besides those that say little."""
     kinds = np.zeros((3, len(words) + 1), np.intp)
-    for at, start in enumerate(words.starts.tolist(), 1):
+    for index, start in enumerate(words.starts.tolist(), 1):
         found = _WORD.match(words.text, start, start + PHRASE)
         word = found[0] if found else words.text[start]
         if word.isdigit():
-            kinds[1, at] = 1
+            kinds[1, index] = 1
         elif not (word.lower() in _STOCK or (word.isascii() and len(word) < 3)):
-            kinds[0 if word.istitle() else 2, at] = 1
+            kinds[0 if word.istitle() else 2, index] = 1
     sums = kinds.cumsum(axis=1)
     return sums[:, after] - sums[:, first]
 
@@ -285,12 +302,12 @@ def _counts(words: Words, first: Places, after: Places) -> Places:
 def _threads(witnesses: Sequence[_Witness], size: int) -> Places:
     """In how many threads each span was witnessed."""
     threads: dict[int, Mask] = {}
-    for one in witnesses:
-        threads[one.origin.thread] = one.has | threads.get(one.origin.thread, False)
+    for witness in witnesses:
+        threads[witness.origin.thread] = witness.has | threads.get(witness.origin.thread, False)
     return np.sum([np.zeros(size, np.intp), *threads.values()], axis=0)
 
 
-def _disclaimers(words: Words, witnessed: Mask) -> Mask:
+def _disclaimers(words: Wording, witnessed: Mask) -> Mask:
     """Witnessed words, from a sentence that sounds like a disclaimer to the paragraph's end."""
     found, cues = np.zeros(len(words), bool), words.matching(_DISCLAIMER) & witnessed
     paragraphs = words.following(_PARAGRAPH)
@@ -305,7 +322,7 @@ def _disclaimers(words: Words, witnessed: Mask) -> Mask:
 
 
 def _signature(
-    words: Words, message: tuple[int, int], own: Mask, witnessed: Mask, habitual: Mask
+    words: Wording, message: tuple[int, int], own: Mask, witnessed: Mask, habitual: Mask
 ) -> int:
     """Where a message's closing lines begin: its sender's habit, or else they look the part."""
     start, end = message
@@ -322,15 +339,15 @@ def _signature(
     first = closing(witnessed)
     blocks = words.following(_PARAGRAPH) if has_lines else words.sentences
     for cue in _SIGNATURE.finditer(words.text):
-        at = int(np.searchsorted(words.starts, cue.start()))
-        if first <= at < end and witnessed[at] and words.letters(at, end) < 20 * PHRASE:
-            block = max(int(blocks[blocks <= at][-1]), first)
+        cued = int(np.searchsorted(words.starts, cue.start()))
+        if first <= cued < end and witnessed[cued] and words.letters(cued, end) < 20 * PHRASE:
+            block = max(int(blocks[blocks <= cued][-1]), first)
             # A block of short lines, and not a paragraph of advice that gives a number.
             longest = np.diff(words.offsets[[block, *lines[(lines > block) & (lines < end)], end]])
             is_prose = has_lines and longest[:3].max() > 1.3 * PHRASE
-            return min(found, at if is_prose or block == start else block)
+            return min(found, cued if is_prose or block == start else block)
     return found
 
 
 def _of_files(fingerprints: Sequence[bytes]) -> Hashes:
-    return np.frombuffer(b"".join(one[:8] for one in fingerprints), "<u8")
+    return np.frombuffer(b"".join(key[:8] for key in fingerprints), "<u8")

@@ -6,12 +6,9 @@ import zipfile
 from contextlib import suppress
 from typing import IO
 
-from protocol.documents import archives, pst
+from protocol.documents.containers import archives, pst
+from protocol.documents.containers.mbox import holds_several
 from protocol.documents.kinds import HEAD_BYTES, suffix
-from protocol.documents.mbox import holds_several
-
-UNOPENED = "unopened"
-"""The kind of notice on a document that is, holds or stands for a container that stayed shut."""
 
 SEVERAL_MESSAGES = "it is a mailbox that was not cut into its messages"
 
@@ -72,7 +69,7 @@ def why_shut(name: str, file: IO[bytes]) -> str | None:
 
 
 def why_not_one(name: str, file: IO[bytes]) -> str | None:
-    """As `why_shut`, for a file that is about to become one document. Then any archive counts."""
+    """As `why_shut`, for a file that is about to become one document: then any archive counts."""
     if cause := why_shut(name, file):
         return cause
     file.seek(0)

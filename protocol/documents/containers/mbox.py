@@ -18,7 +18,10 @@ NO_ENVELOPE = 'the mailbox does not begin with "From ", so it may be damaged or 
 
 
 def is_mbox(name: str, data: bytes) -> bool:
-    """An .eml file is one message, though it may start with an envelope line too."""
+    """Whether a file that starts with `data` is a mailbox.
+
+    An .eml file is one message, though it may start with an envelope line too.
+    """
     if suffix(name) in ("mbox", "mbx"):
         return True
     head = _with_line_feeds(data[:HEAD_BYTES]).removeprefix(codecs.BOM_UTF8).lstrip(b"\r\n")
@@ -34,18 +37,19 @@ def holds_several(file: IO[bytes]) -> bool:
     data = _with_line_feeds(head + file.read(BLOCK_BYTES))
     lines = _FROM.finditer(data, data.index(b"From ") + 1)
     return any(
-        _HEADER.match(data, one.end())
-        and starts_as_mail(data[one.end() : one.end() + HEAD_BYTES])
+        _HEADER.match(data, line.end())
+        and starts_as_mail(data[line.end() : line.end() + HEAD_BYTES])
         # An attached message may bring its own envelope line.
-        and b"message/rfc822" not in data[max(one.start() - 500, 0) : one.start()].lower()
-        for one in lines
+        and b"message/rfc822" not in data[max(line.start() - 500, 0) : line.start()].lower()
+        for line in lines
     )
 
 
 def cuts(file: IO[bytes]) -> Iterator[tuple[int, int, list[str]]]:
-    """Where each message starts and ends, and any doubts. The caller may move in the file.
+    """Where each message starts and ends, and any doubts about that.
 
     Each keeps its envelope line and any ">From ", so that together they are the file.
+    The caller may move in the file between messages.
     """
     size = file.seek(0, io.SEEK_END)
     start, line = 0, 1

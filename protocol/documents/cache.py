@@ -1,0 +1,251 @@
+"""Extracting a whole collection once: on every core, into a file that later runs use again."""
+
+import hashlib
+import os
+import platform
+import sqlite3
+import weakref
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from email.utils import getaddresses
+from functools import cache
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+
+import msgspec
+
+from protocol.documents import limits
+from protocol.documents.containers import pst
+from protocol.documents.extracted import (
+    MAIL,
+    Extracted,
+    as_seen,
+    attached_fingerprints,
+    fingerprint,
+)
+from protocol.documents.extraction import carrying_text, extract, extract_deposited
+from protocol.documents.parts import sent_at
+from protocol.documents.readers import KINDS, pictures
+from protocol.errors import NotSetUp
+from protocol.progress import Progress
+from protocol.sealing import Document
+from protocol.shelf import Entry, Lazy, entries_of, has_text, sha256_of, size_of
+from protocol.spreading import spread
+from protocol.tables import decoding
+
+FORMAT = 2
+"""That of the table. It is in the file's name, so another format just starts anew."""
+
+_BATCH_BYTES = 1 << 20
+_BATCH_DOCUMENTS = 200
+_BATCHES_WORTH_SPREADING = 8
+_HARMLESS_NOTICES = ("attachment with no text", "guessed charset", "no body", "read by OCR")
+
+
+class Reading(msgspec.Struct, frozen=True):
+    """What is remembered of one document, so that it need not be opened again."""
+
+    found: Extracted
+    """Without `attached` and `links`."""
+    fingerprints: list[bytes]
+    """Its own, and then that of each file in it."""
+    identity: bytes
+    """Equal for duplicates."""
+
+
+def reading_of(document: Document) -> Reading:
+    """From the text that the document carries, or else from its original."""
+    found = extract_deposited(document) if document.text else extract(document)
+    return _reading(document, found)
+
+
+def read_once(document: Document) -> tuple[Reading, bytes]:
+    """A document's reading, and the text to seal with it if it carries none yet."""
+    if document.text or document.kind == "row":
+        return reading_of(document), b""
+    found = extract(document)
+    sealed = carrying_text(document, found)
+    reading = reading_of(sealed)
+    if len(reading.fingerprints) <= len(found.attached):
+        # It was too large to seal with its attachments. A claim must still find them.
+        whole = [fingerprint(document, found), *attached_fingerprints(found)]
+        reading = Reading(reading.found, [reading.fingerprints[0], *whole], reading.identity)
+    return reading, sealed.text
+
+
+def read_all(
+    documents: Sequence[Document], folder: Path | None, progress: Progress
+) -> tuple[Sequence[Reading], Iterator[tuple[Reading, bytes]]]:
+    """Each document's reading, to look up later; and `read_once` of each, to go through now.
+
+    They are kept in `folder` or, without one, for as long as what is returned. Raises NotSetUp if
+    they cannot be kept, or if a worker of a cluster would read otherwise than this machine.
+    """
+    entries = entries_of(documents)
+    if all(entry.kind == "fields" for entry in entries):  # they are text already
+        readings = Lazy(len(entries), lambda position: reading_of(documents[position]))
+        return readings, map(read_once, documents)
+    set_up, store = _set_up(), _CacheFile(folder)
+    salt = hashlib.sha256(msgspec.msgpack.encode(set_up)).digest()
+    keys = [_key(salt, entry) for entry in entries]
+    distinct = {key: position for position, key in enumerate(keys)}
+    wanted = [position for key, position in distinct.items() if key not in store]
+    batches = list(_batches(wanted, entries))
+    work = (([_to_read(documents[position]) for position in batch], set_up) for batch in batches)
+    done = 0
+    progress("Reading the documents", done, len(wanted))
+    results = spread(_read_batch, work, len(batches) >= _BATCHES_WORTH_SPREADING)
+    for batch, rows in zip(batches, results, strict=True):
+        store.add([(keys[position], *row) for position, row in zip(batch, rows, strict=True)])
+        done += len(batch)
+        progress("Reading the documents", done, len(wanted))
+    in_turn = ((store.reading(key), store.text(key)) for key in keys)
+    return Lazy(len(keys), lambda position: store.reading(keys[position])), in_turn
+
+
+def usual_cache() -> Path:
+    """The folder in which the commands keep extracted text, unless they are given another."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "minimal-disclosure")
+
+
+def delete_cache(folder: Path) -> None:
+    """Deletes the extracted text in the folder, and any PST that a power cut left unpacked."""
+    for path in folder.glob("texts-*.sqlite*"):
+        path.unlink(missing_ok=True)
+    pst.sweep()
+
+
+def _reading(document: Document, found: Extracted) -> Reading:
+    own = fingerprint(document, found)
+    return Reading(
+        replace(found, attached=[], links=[]),
+        [own, *attached_fingerprints(found)],
+        _identity_of_message(document, found, own)
+        or hashlib.sha256(document.kind.encode() + document.content).digest(),
+    )
+
+
+def _identity_of_message(document: Document, found: Extracted, content: bytes) -> bytes | None:
+    """A hash of its content's fingerprint, its recipients and its time.
+
+    None for another file, and for a message that was not read in full, whose rest may differ.
+    """
+    if document.kind not in MAIL or any(kind not in _HARMLESS_NOTICES for kind, _ in found.notices):
+        return None
+    lists = (as_seen(found.headers.get(name, "")).casefold() for name in ("To", "Cc", "Bcc"))
+    try:
+        people = [
+            sorted(address or name for name, address in getaddresses([header])) for header in lists
+        ]
+    except RecursionError:
+        return None
+    when = sent_at(found.headers)
+    time = when.timestamp() if when and when.tzinfo else found.headers.get("Date")
+    names = [attachment.name for attachment in found.attachments]
+    said = [content, people, time, names, found.links]
+    return hashlib.sha256(msgspec.msgpack.encode(said)).digest()
+
+
+def _set_up() -> dict[str, str]:
+    """All on this machine that the text depends on. Text that was cached under another is stale."""
+    libraries = {name for kind in KINDS.values() for name in kind.libraries}
+    return {name: _installed_version(name) for name in sorted(libraries)} | {
+        "Python": platform.python_version(),
+        "the readers' code": _source_digest(),
+        "Tesseract": pictures.tesseract_version(),
+        "DISCLOSE_OCR_LANGUAGES": pictures.OCR_LANGUAGES,
+        "the parsers' limits": f"{limits.PARSER_SECONDS} {limits.PARSER_BYTES}",
+    }
+
+
+@cache
+def _installed_version(library: str) -> str:
+    try:
+        return version(library)
+    except PackageNotFoundError:
+        raise NotSetUp(f"{library} is not installed; install this package again") from None
+
+
+@cache
+def _source_digest() -> str:
+    """So whoever improves a reader has no version to raise."""
+    paths = [*sorted(Path(__file__).parent.rglob("*.py")), Path(decoding.__file__)]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
+
+
+def _key(salt: bytes, entry: Entry) -> bytes:
+    carried = msgspec.msgpack.encode([entry.text, entry.about]) if has_text(entry) else b""
+    return hashlib.sha256(salt + entry.kind.encode() + sha256_of(entry) + carried).digest()
+
+
+def _to_read(document: Document) -> Document:
+    """Unless it has been read, it loses its `about`, so that this machine runs OCR itself."""
+    return document if document.text else Document(document.id, document.content, document.kind)
+
+
+def _batches(positions: list[int], entries: list[Entry]) -> Iterator[list[int]]:
+    batch, size = [], 0
+    for position in positions:
+        batch.append(position)
+        size += size_of(entries[position])
+        if size >= _BATCH_BYTES or len(batch) == _BATCH_DOCUMENTS or position == positions[-1]:
+            yield batch
+            batch, size = [], 0
+
+
+def _read_batch(documents: list[Document], set_up: dict[str, str]) -> list[tuple[bytes, bytes]]:
+    if differing := [name for name, ours in _set_up().items() if ours != set_up.get(name)]:
+        names = ", ".join(differing)
+        raise NotSetUp(f"a worker of the cluster differs from this machine in {names}")
+    return [
+        (zlib.compress(msgspec.msgpack.encode(reading), 1), text)
+        for reading, text in map(read_once, documents)
+    ]
+
+
+class _CacheFile:
+    """An SQLite table of readings and sealed texts, which only this user can read."""
+
+    _decoder = msgspec.msgpack.Decoder(Reading)
+
+    def __init__(self, folder: Path | None) -> None:
+        self._path = folder / f"texts-{FORMAT}.sqlite" if folder else ""  # "" is a temporary one
+        with self._reporting():
+            if folder:
+                folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                os.close(os.open(self._path, os.O_CREAT | os.O_RDWR, 0o600))
+            self._file = sqlite3.connect(self._path, timeout=600, check_same_thread=False)
+            weakref.finalize(self, self._file.close)
+            columns = "key BLOB PRIMARY KEY, value BLOB, text BLOB"
+            self._file.execute(f"CREATE TABLE IF NOT EXISTS kept ({columns})")
+
+    def __contains__(self, key: bytes) -> bool:
+        return bool(self._select("1", key))
+
+    def reading(self, key: bytes) -> Reading:
+        [(value,)] = self._select("value", key)
+        with self._reporting():
+            return self._decoder.decode(zlib.decompress(value))
+
+    def text(self, key: bytes) -> bytes:
+        [(text,)] = self._select("text", key)
+        return text
+
+    def add(self, rows: list[tuple[bytes, bytes, bytes]]) -> None:
+        with self._reporting(), self._file:
+            self._file.executemany("INSERT OR IGNORE INTO kept VALUES (?, ?, ?)", rows)
+
+    def _select(self, column: str, key: bytes) -> list[tuple[bytes]]:
+        with self._reporting():
+            return self._file.execute(f"SELECT {column} FROM kept WHERE key = ?", [key]).fetchall()
+
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, sqlite3.Error, zlib.error, msgspec.DecodeError) as error:
+            where = self._path or "a temporary file"
+            fix = "make room, or delete it if it is damaged"
+            raise NotSetUp(f"cannot keep the extracted text in {where}: {error}; {fix}") from None

@@ -1,0 +1,153 @@
+"""Plain text and HTML. Unlike a table, a document is never refused for its charset."""
+
+import codecs
+import re
+from contextlib import suppress
+
+import webencodings
+
+from protocol.documents.kinds import DocumentKind
+from protocol.documents.readers.job import Allowance, ReadingJob
+from protocol.tables.column import well_formed
+from protocol.tables.decoding import to_text
+from protocol.tables.messages import quoted
+
+DELETED = " [deleted: ", "] "
+"""What stands before and after a tracked deletion."""
+
+_BYTE_ORDER_MARKS = codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE
+_WIDER = {"gbk": "gb18030", "iso2022_jp": "iso2022_jp_ext", "iso8859-1": "cp1252"}
+"""Mail programs name the narrow charset, and write the wide one."""
+_NOT_CHARSETS = {"idna", "punycode", "unicode-escape", "raw-unicode-escape", "charmap"}
+
+_META_CHARSET = re.compile(rb"""<meta[^<>]{0,200}charset\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
+_CODE = {"script", "style"}
+_INLINE = {
+    *("a", "abbr", "b", "big", "code", "del", "em", "font", "i", "ins", "mark", "s", "small"),
+    *("span", "strike", "strong", "sub", "sup", "tt", "u", "wbr"),
+}
+_LONGEST_CELL = 1000
+"""Anything longer, like a cell that holds a table, is there for the layout."""
+
+
+def plain_text(data: bytes, charset: str | None, job: Allowance) -> str:
+    """The bytes in their declared charset, or else as `to_text` reads them. It notes any doubt."""
+    codec = None if data.startswith(_BYTE_ORDER_MARKS) else _codec(charset, job)
+    if codec:
+        try:
+            return data.decode(codec)
+        except UnicodeError:
+            job.note("damaged text", f"bytes that are not {codec} were replaced")
+            return data.decode(codec, "replace")
+    text, guessed = to_text(data)
+    if guessed and not data.isascii():  # the escapes of ISO-2022-JP leave no doubt
+        job.note("guessed charset", f"text that is not UTF-8 was read as {guessed}")
+    if "\0" in text:
+        job.note("damaged text", "NUL bytes were left out; it may be binary, or bare UTF-16")
+    return text.replace("\0", "")
+
+
+def _codec(charset: str | None, job: Allowance) -> str | None:
+    """Python's name for a declared charset. ASCII counts as none, since it is so often untrue."""
+    label = (charset or "ascii").strip("\"' ").lower()
+    if label in ("ascii", "us-ascii"):
+        return None
+    label = re.sub(r"^(?:x-)?(?:cp|ibm|windows|ms|dos)-?(?=\d{3,4}$)", "cp", label)
+    with suppress(LookupError, ValueError):
+        known = webencodings.lookup(label)
+        # Mail still uses charsets that browsers lack or refuse, such as cp850 and ISO-2022-KR.
+        is_usual = known and known.name != "replacement"
+        name = codecs.lookup(known.codec_info.name if is_usual else label).name
+        if name not in _NOT_CHARSETS:
+            b"a".decode(name, "replace")  # refuses zlib, hex and their like
+            return _WIDER.get(name, name)
+    job.note("unknown charset", f"{quoted(label)} is not known, so the charset was guessed")
+    return None
+
+
+class TextPieces(list[str]):
+    """The text of markup, as it comes. A table's row is one line, with tabs between its cells."""
+
+    _cell_start: int | None = None
+
+    def open_cell(self) -> None:
+        """What is appended from here on is in a cell."""
+        self._cell_start = len(self)
+
+    def close_cell(self) -> None:
+        """Puts a short cell on one line, with a tab after it."""
+        start, self._cell_start = self._cell_start, None
+        if start is not None and len(text := "".join(self[start:])) <= _LONGEST_CELL:
+            self[start:] = [" ".join(text.split()) + "\t"]
+        else:
+            self.append("\n")
+
+
+class _HtmlTarget:
+    """Takes lxml's events, since a tree would drop what is nested deeply or comes late."""
+
+    def __init__(self, links: list[str]) -> None:
+        self._pieces, self._in_code, self._links = TextPieces(), False, links
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        self._in_code = tag in _CODE
+        if tag in ("td", "th"):
+            self._pieces.open_cell()
+        else:
+            self._edge(tag, DELETED[0])
+        if tag == "a" and "href" in attributes:
+            self._links.append(attributes["href"])
+        if tag == "img":
+            self.data(attributes.get("alt", "") + " ")
+
+    def end(self, tag: str) -> None:
+        self._in_code = False
+        if tag in ("td", "th"):
+            self._pieces.close_cell()
+        else:
+            self._edge(tag, DELETED[1])
+
+    def _edge(self, tag: str, of_deletion: str) -> None:
+        if tag == "del":
+            self._pieces.append(of_deletion)
+        elif tag not in _INLINE:
+            self._pieces.append("\n")
+
+    def data(self, text: str) -> None:
+        if not self._in_code:
+            self._pieces.append(re.sub("[\t\n]", " ", text))
+
+    def close(self) -> str:
+        rows = (line.split("\t") for line in "".join(self._pieces).split("\n"))
+        lines = ("\t".join(" ".join(cell.split()) for cell in row).rstrip() for row in rows)
+        return "\n".join(filter(None, lines))
+
+
+def _html_text(data: bytes, charset: str | None, job: ReadingJob) -> str:
+    """Nothing that the page refers to is fetched."""
+    from lxml import etree
+
+    # A page whose declaration can be read as ASCII is not UTF-16, whatever it says.
+    if not charset and (meta := _META_CHARSET.search(data[:4096])) and b"-16" not in meta[1]:
+        charset = meta[1].decode()
+    page = well_formed(plain_text(data, charset, job))
+    if not page.strip():
+        return ""
+    target = _HtmlTarget(job.links)
+    parser = etree.HTMLParser(target=target, encoding="utf-8", no_network=True, huge_tree=True)
+    return etree.fromstring(page.encode(), parser)
+
+
+PLAIN = DocumentKind(
+    ".txt",
+    plain_text,
+    named=("txt", "text", "md", "log", "csv", "tsv", "ics", "vcf", "ris", "xml", "json"),
+    libraries=("webencodings", "chardetng-py"),
+)
+HTML = DocumentKind(
+    ".html",
+    _html_text,
+    named=("html", "htm", "xhtml"),
+    media_types=("text/html", "application/xhtml+xml"),
+    libraries=("lxml",),
+)
