@@ -51,6 +51,10 @@ def figure_of(plot: Plot, rows: Sequence[Row]) -> Figure:
             if panel.y.shared and axes.has_data():
                 axes.sharey(scales.setdefault(panel.y, axes))
                 axes.autoscale(axis="y")
+    for axes in figure.axes:
+        for axis in (axes.xaxis, axes.yaxis):
+            if axis.get_scale() == "log":
+                _plain_log_ticks(axis)
     repeated = any(row.get("repeat") or row.get("fold") for row in rows)
     figure.suptitle(
         f"{plot.title}\nMeans, with 95% confidence intervals" if repeated else plot.title
@@ -109,10 +113,10 @@ def _draw(axes: Axes, panel: Panel, points: pandas.DataFrame, series: list[str],
     common = {"x": "x", "y": "y", "errorbar": _error_bar, "ax": axes}
     if panel.bars:
         # Where each series has a place of its own on the axis, colours would add nothing.
-        fill = {"color": "0.5"} if by == panel.x.column else {"hue": "series", "palette": colours}
-        seaborn.barplot(points, err_kws={"linewidth": 0.8}, **fill, **common)
+        fill = {"color": "0.7"} if by == panel.x.column else {"hue": "series", "palette": colours}
+        seaborn.barplot(points, err_kws={"linewidth": 0.8, "alpha": 0.5}, **fill, **common)
         for bars in axes.containers:
-            axes.bar_label(bars, fmt="%.1f", label_type="center", fontsize=8, color="white")
+            axes.bar_label(bars, fmt="%.1f", fontsize=8)
     elif not points.empty:
         seaborn.lineplot(
             points,
@@ -135,18 +139,16 @@ def _draw(axes: Axes, panel: Panel, points: pandas.DataFrame, series: list[str],
     # The scales are set last, or seaborn would average the logarithms.
     if panel.x.log:
         axes.set_xscale("log")
-        _plain_log_ticks(axes.xaxis)
     if panel.y.log:
         # An interval that reaches down to zero must not squeeze the means.
         drawn = np.concatenate([line.get_ydata() for line in axes.lines])
         axes.dataLim.update_from_data_y(drawn, ignore=True)
         axes.set_yscale("log")
-        _plain_log_ticks(axes.yaxis)
 
 
 def _plain_log_ticks(axis: Any) -> None:
     """Plain numbers, and between the powers of ten too if there are few of those."""
-    low, high = axis.get_data_interval()
+    low, high = axis.get_view_interval()
     steps = (1, 1.5, 2, 3, 4, 5, 7) if high < 8 * low else (1, 2, 5) if high < 60 * low else (1,)
     axis.set_major_locator(LogLocator(subs=steps))
     axis.set_major_formatter("{x:,g}")

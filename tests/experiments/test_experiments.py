@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from launch.experiments import runner
-from launch.experiments.data import OWN, Dataset, synthetic
+from launch.experiments.data import OWN, SYNTHETIC, Dataset, named_dataset, synthetic
 from launch.experiments.disclosure import flipped, from_the_boundary, strict
+from launch.experiments.sweeps import discovery
 from minimal_disclosure.experiments import Axis, Panel, Plot, figure_of
 from plaintext_ref.algorithm1 import critical_points_protocol
 from protocol.errors import BadInput
@@ -46,16 +47,14 @@ def test_the_shortcut_equals_the_reference(lie):
     assert (outcome, set(np.flatnonzero(shown))) == (run.outcome, run.disclosed)
 
 
-def test_discovery_produces_the_same_by_every_method(tmp_path):
-    rows = runner.run("discovery", tmp_path, runner.Settings(quick=True))
-    assert len({(row["sample"], row["produced"], row["recall_percent"]) for row in rows}) == 2
-
-
-def test_absent_public_sets_are_named(disclose, tmp_path, monkeypatch):
-    monkeypatch.delenv("DISCLOSE_DATA", raising=False)
-    ended = disclose("experiment", "recall", "--repeats", 1, "--out", tmp_path)
-    assert "skipped Reuters grain" in ended.err
-    assert "Reuters grain" in json.loads((tmp_path / "manifest.json").read_text())["skipped"]
+def test_discovery_produces_the_same_by_every_method():
+    data = named_dataset(SYNTHETIC, 0, True, 3)
+    outcomes = {
+        (point["sample"], row["produced"], row["recall_percent"])
+        for point in discovery.grid(data, True)
+        for row in discovery.trial(data, np.random.default_rng([0, 0, 1]), **point)
+    }
+    assert len(outcomes) == 2
 
 
 @pytest.mark.parametrize("name", ["critical-points", "lying", "discovery", "recall"])

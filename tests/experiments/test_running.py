@@ -12,6 +12,15 @@ SWEEP = "experiment", "reconstruction", "--quick", "--repeats", 3
 SETTINGS = runner.Settings(quick=True, repeats=3)
 
 
+@pytest.fixture(scope="module", autouse=True)
+def no_pictures():
+    """Drawing would take most of these tests' time, and none of them looks at a picture."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("launch.experiments.plotting.figure_of", lambda plot, rows: None)
+        patch.setattr("launch.experiments.plotting.image_files", lambda figure: ())
+        yield
+
+
 @pytest.fixture(scope="module")
 def expected(tmp_path_factory):
     folder = tmp_path_factory.mktemp("one-job")
@@ -54,6 +63,13 @@ def test_own_data_is_used_and_may_not_change(disclose, tmp_path):
     assert "differs in its data" in disclose(*command, "--label", "label").err
 
 
+def test_absent_public_sets_are_named(disclose, tmp_path, monkeypatch):
+    monkeypatch.delenv("DISCLOSE_DATA", raising=False)
+    ended = disclose("experiment", "recall", "--repeats", 1, "--out", tmp_path)
+    assert "skipped Reuters grain" in ended.err
+    assert "Reuters grain" in json.loads((tmp_path / "manifest.json").read_text())["skipped"]
+
+
 def test_a_folder_in_other_use_is_refused(tmp_path):
     (tmp_path / "results.csv").write_text("mine")
     with pytest.raises(BadInput, match="other files"):
@@ -78,6 +94,8 @@ def test_a_dask_cluster_gives_the_same_results(disclose, tmp_path, expected):
     with distributed.LocalCluster(
         n_workers=2,
         threads_per_worker=1,
+        processes=False,
+        protocol="tcp",
         host="127.0.0.1",
         dashboard_address=None,
         scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
