@@ -13,21 +13,14 @@ from numpy.typing import ArrayLike
 import launch
 from launch.files import load_table
 from launch.frames import aligned
-from launch.local.inputs import MatterInputs
-from launch.local.parts import ProducerPart
+from launch.matter.inputs import HeldTable, MatterInputs
 from mpc.ring import Ring
 from protocol import tables
 from protocol.documents.collection import load_collection
 from protocol.documents.labels import read_labels
 from protocol.errors import BadInput
-from protocol.features.corpus import (
-    DIMENSIONS,
-    UNLABELLED,
-    Corpus,
-    checked_labels,
-    checked_values,
-    text_corpus,
-)
+from protocol.features.arrays import UNLABELLED, checked_labels, checked_values
+from protocol.features.corpus import DIMENSIONS, Corpus, text_corpus
 from protocol.features.encoding import encode, fit_encoding
 
 SYNTHETIC = "synthetic"
@@ -249,5 +242,5 @@ def own_dataset(inputs: MatterInputs) -> Dataset:
         )
     corpus = part.corpus()
     mapped = getattr(corpus.featuriser, "feature_map", None)
-    values = part.values if isinstance(part, ProducerPart) and not mapped else corpus.features
+    values = part.values if isinstance(part, HeldTable) and not mapped else corpus.features
     return Dataset(OWN, values[rows].astype(float), corpus.features[rows], truth)

@@ -3,13 +3,14 @@
 import io
 from collections.abc import Iterator, Sequence
 from itertools import cycle
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas
 import seaborn
 from matplotlib import rc_context
 from matplotlib.axes import Axes
+from matplotlib.container import BarContainer
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 from scipy.special import stdtrit
@@ -115,7 +116,7 @@ def _draw(axes: Axes, panel: Panel, points: pandas.DataFrame, series: list[str],
         # Where each series has a place of its own on the axis, colours would add nothing.
         fill = {"color": "0.7"} if by == panel.x.column else {"hue": "series", "palette": colours}
         seaborn.barplot(points, err_kws={"linewidth": 0.8, "alpha": 0.5}, **fill, **common)
-        for bars in axes.containers:
+        for bars in cast(list[BarContainer], axes.containers):
             axes.bar_label(bars, fmt="%.1f", fontsize=8)
     elif not points.empty:
         seaborn.lineplot(

@@ -23,7 +23,7 @@ from launch.experiments.experiment import Experiment, Row, Rows, Trial, Value
 from launch.experiments.fingerprint import digest
 from launch.experiments.folder import Folder, manifest
 from protocol.errors import BadInput
-from protocol.progress import Progress, Shown, as_progress, silent, tracked
+from protocol.progress import Progress, ProgressOption, as_progress, silent, tracked
 
 MAX_REPEATS = 10_000
 MAX_JOBS = 1024
@@ -108,7 +108,7 @@ def run(
     out: Path | str,
     settings: Settings = _DEFAULTS,
     own: Dataset | None = None,
-    progress: Shown = silent,
+    progress: ProgressOption = silent,
     note: Note = lambda text: None,
 ) -> Rows:
     """Run whichever trials `out` lacks, write the results and the plot, and return all the rows.

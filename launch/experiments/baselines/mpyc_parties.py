@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from launch.experiments.benchmark import require
-from launch.net.ports import free_ports
+from launch.net.simulated import free_ports
 from mpc.ring import spans
 
 HOST = "127.0.0.1"

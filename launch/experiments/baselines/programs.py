@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
 from launch.experiments.benchmark import require
-from launch.net.ports import free_ports
+from launch.net.simulated import free_ports
 from mpc.engines import Security
 from protocol.errors import DisclosureError
 

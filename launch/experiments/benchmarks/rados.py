@@ -11,10 +11,9 @@ from launch.experiments.benchmark import Figure, against, amount, timed
 from launch.experiments.data import TABLES, planted_plane, public_path
 from launch.rados import api
 from launch.rados.recipe import Recipe
-from mpc.keystream import KeyStream, fresh_key
-from mpc.ring import spans
-from protocol.rados.crafting import uniform_rados
-from protocol.rados.scaling import GRID
+from mpc.ring import KeyStream, fresh_key, spans
+from protocol.rados.clients import uniform_rados
+from protocol.rados.terms import GRID
 
 _RADOS = 1000
 

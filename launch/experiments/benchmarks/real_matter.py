@@ -23,18 +23,17 @@ import numpy as np
 from launch.experiments.benchmark import Figure, against, amount, require, timed
 from launch.experiments.data import synthetic_stories
 from launch.experiments.disclosure import hiding_least_typical
-from launch.matter.agreement import Agreement
 from launch.matter.play import play_client, play_party
-from launch.matter.state import State
-from launch.net.identity import new_identity
 from launch.net.network import Network
-from launch.net.roster import Member, Roster
+from launch.net.roster import Member, Roster, new_identity
 from launch.review.desk import Desk
 from launch.review.server import serving
+from launch.session.matter_file import Agreement
 from launch.session.seat import Seat
+from launch.session.state import State
 from protocol import roles
-from protocol.clients.court import Court
 from protocol.clients.producer import Producer
+from protocol.clients.reader import Court
 from protocol.clients.requester import Requester
 from protocol.documents.collection import read_documents
 from protocol.documents.gathering import Gathering

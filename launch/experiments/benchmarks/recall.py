@@ -18,7 +18,7 @@ from launch.experiments.disclosure import (
     recall_run,
     shown_by_ranking,
 )
-from launch.local.inputs import MatterInputs
+from launch.matter.inputs import MatterInputs
 from mpc.ring import Ring
 from plaintext_ref.audit import least_squares
 from protocol.features.corpus import Corpus

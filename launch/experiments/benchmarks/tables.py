@@ -15,7 +15,7 @@ from launch.experiments._bridge import Usage, metered
 from launch.experiments.baselines.mpyc_parties import seconds_a_program
 from launch.experiments.benchmark import DEADLINE, Figure, against, amount, require, skipped, timed
 from launch.experiments.data import Dataset, digits, planted_plane
-from launch.local.inputs import MatterInputs
+from launch.matter.inputs import MatterInputs
 from launch.net.roster import Distance
 from launch.result import Result
 from mpc import budget

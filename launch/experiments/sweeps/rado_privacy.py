@@ -10,13 +10,12 @@ import numpy as np
 
 from launch.experiments.data import SYNTHETIC, Dataset
 from launch.experiments.experiment import Axis, Experiment, Panel, Plot, Row, crossed
-from launch.rados.attack import craft_in_the_clear
-from launch.rados.plan import Plan, boosted, rounds_for
+from launch.experiments.rado_attack import craft_in_the_clear
+from launch.rados.plan import PoolingPlan, boosted, rounds_for
 from launch.rados.recipe import Recipe
+from mpc.ring import Shape
 from plaintext_ref.rados import logistic, mechanisms
-from plaintext_ref.rados.noise import Shape
-from protocol.rados.scaling import GRID
-from protocol.rados.terms import Mechanism
+from protocol.rados.terms import GRID, Mechanism
 
 _OURS: list[Mechanism] = ["noisy-newton", "noisy-moments", "noisy-rados", "noisy-examples"]
 _OBJECTIVE, _DESCENT = "curator: perturbed objective", "curator: gradient descent"
@@ -43,7 +42,7 @@ def trial(
     test, training = np.split(random.permutation(data.documents), [data.documents // 5])
     kind = _OURS[_OURS.index(mechanism) if mechanism in _OURS else 1]
     recipe = Recipe(mechanism=kind, epsilon=epsilon or 1, bounds=bounds)
-    plan = Plan.of(recipe, [len(training)], data.values, 1)
+    plan = PoolingPlan.of(recipe, [len(training)], data.values, 1)
     edges = plan.scaling.edges(data.values[training], data.truth[training])
     if mechanism == _GUESS:
         predicted = np.full(len(test), data.truth[training].mean() > 0.5)
@@ -58,7 +57,7 @@ def trial(
 
 
 def _theta(
-    mechanism: str, plan: Plan, edges: np.ndarray, random: np.random.Generator
+    mechanism: str, plan: PoolingPlan, edges: np.ndarray, random: np.random.Generator
 ) -> np.ndarray:
     """The weights that the reference learns. Its noise is seeded, since nothing is released."""
     terms, z = plan.terms, plan.terms.multiplier

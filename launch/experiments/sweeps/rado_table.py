@@ -6,9 +6,9 @@ import numpy as np
 
 from launch.experiments.data import Dataset
 from launch.experiments.experiment import Axis, Experiment, Panel, Plot, Row, crossed
-from launch.rados.evaluation import Learner, evaluate
+from launch.experiments.rado_evaluation import Booster, evaluate
 
-_LEARNERS: dict[str, Learner] = {
+_LEARNERS: dict[str, Booster] = {
     "AdaBoost, all examples": "adaboost",
     "AdaBoost, n examples": "adaboost-n",
     "RadoBoost, n rados": "radoboost",

@@ -6,7 +6,7 @@ import numpy as np
 
 from launch.experiments.data import SYNTHETIC, Dataset
 from launch.experiments.experiment import Axis, Experiment, Panel, Plot, Row, crossed
-from launch.rados.attack import attack
+from launch.experiments.rado_attack import attack
 from launch.rados.recipe import Recipe
 
 

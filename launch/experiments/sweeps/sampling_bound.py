@@ -7,7 +7,7 @@ import numpy as np
 from launch.experiments.data import SYNTHETIC, Dataset
 from launch.experiments.experiment import Axis, Experiment, Panel, Plot, Row, crossed
 from plaintext_ref.rados import crafting
-from plaintext_ref.rados.loss import sampling_bound, sampling_gap
+from plaintext_ref.rados.logistic import sampling_bound, sampling_gap
 
 _EXAMPLES, _RISK = 200, 0.05
 _LENGTHS = 0.1, 0.3, 1

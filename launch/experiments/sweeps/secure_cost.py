@@ -11,7 +11,7 @@ from launch.experiments.experiment import Axis, Experiment, Panel, Plot, Row, cr
 from launch.net.roster import Distance
 from protocol.errors import Undecided
 from protocol.policies.strict import Solver
-from protocol.solving.obligations import TooCoarse
+from protocol.solving.disclosure import TooCoarse
 
 _LINKS = {
     "no delay": None,
