@@ -168,11 +168,12 @@ def test_a_sentence_transformers_model():
     truth = ["lever" in text.lower() for text in MAIL.texts]
     labels = [is_it and at % 5 != 0 for at, is_it in enumerate(truth)]
     model = "sentence-transformers/all-MiniLM-L6-v2"
-    result = api.run_documents(MAIL.documents, labels, truth=truth, model=model, dimensions=16)
+    options = {"model": model, "engine": "plaintext"}  # no party ever sees the model
+    result = api.run_documents(MAIL.documents, labels, truth=truth, dimensions=16, **options)
     assert result.featuriser.dimensions == 16
     assert result.audit.found_by_ranking > 0
     few = MAIL.documents[:16], truth[:16]
-    strict = api.run_documents(*few, model=model, policy="strict", forfeit_all=True)
+    strict = api.run_documents(*few, policy="strict", forfeit_all=True, **options)
     assert strict.featuriser == msgspec.structs.replace(result.featuriser, dimensions=4)
     pinned = result.featuriser
     with pytest.raises(NotSetUp, match="other weights"):
