@@ -1,5 +1,6 @@
-"""The folder that the requester ends with: its files, and the check that nobody altered them."""
+"""The production: the folder that the requester ends with, and the proof that it is unaltered.
 
-from launch.production.numbering import checked_prefix
-
-__all__ = ["checked_prefix"]
+`formats` defines its evidence files, and `contents` derives its other files from a result.
+`writing` puts both on disk. `verify` opens a folder through `reading`, runs `checks` on it, and has
+`recount` work the result out again. Only `old_formats` knows how earlier releases differed.
+"""

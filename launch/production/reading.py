@@ -1,53 +1,70 @@
-"""Reading a folder that anyone may have changed. What cannot be read becomes a fault."""
+"""Reading a folder that anyone may have changed. What cannot be read becomes a fault.
 
+The lists are read here exactly as they were written. The lenient readers of `protocol.tables`
+would accept an altered file that a review platform might read in another way.
+"""
+
+import csv
 import hashlib
+import io
 import os
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Iterator, Sequence
 from itertools import zip_longest
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
-from launch.production.files import csv_lines
 from protocol.errors import BadInput
 
 T = TypeVar("T")
-Lines = Callable[[bytes], Iterator[list[str]]]
 
 _LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 _MAX_BYTES = 4 << 30
+_DAT_CELL = re.compile("(?:þ[^þ]*þ)++")
 
 
-class Folder:
-    """Only plain files found by walking it are opened, so no name or link leads outside."""
+class UntrustedFolder:
+    """A folder under examination, with the faults that have been found in it so far.
+
+    Files are named by their path within it. Only plain files found by walking the folder are
+    opened, so no name or link leads outside. A method that cannot read its file notes a fault and
+    returns None. Raises BadInput if the folder itself cannot be read.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.faults: list[str] = []
-        self.named: set[str] = set()
         self.files: set[str] = set()
-        self._unusable: set[str] = set()
+        self.faults: list[str] = []
+        self.faulty_files: set[str] = set()
+        self._unreadable: set[str] = set()
         pending = [""]
         while pending:
             pending += self._scan(pending.pop())
 
-    def fault(self, name: str, what: str) -> None:
-        self.named.add(name)
+    def fault(self, name: str, problem: str) -> None:
+        """Note a problem with a file."""
+        self.faulty_files.add(name)
         # A file's name or an id must not pass for a line of its own.
-        line = f"{name}: {what}".replace("\n", "\\n")
+        line = f"{name}: {problem}".replace("\n", "\\n")
         self.faults.append(line.encode(errors="backslashreplace").decode())
 
-    def has(self, name: str) -> bool:
-        """If not, that is a fault."""
-        if name not in self.files and name not in self._unusable:
+    def damaged(self, name: str, error: Exception) -> None:
+        """Note that a file could not be parsed."""
+        self.fault(name, f"damaged: {str(error)[:200]}")
+
+    def require(self, name: str) -> bool:
+        """Return whether a file can be read, and note a fault if it is missing."""
+        if name not in self.files and name not in self._unreadable:
             self._give_up(name, "missing")
-        return name not in self._unusable
+        return name not in self._unreadable
 
     def read(self, name: str, limit: int = _MAX_BYTES) -> bytes | None:
-        if self.has(name):
+        """Return the content of a file of at most `limit` bytes."""
+        if self.require(name):
             try:
-                with open(self.path / name, "rb", opener=_no_link) as file:
+                with open(self.path / name, "rb", opener=_open_no_link) as file:
                     if os.fstat(file.fileno()).st_size <= limit:
                         return file.read()
                 self._give_up(name, "too large to be what was produced")
@@ -56,62 +73,60 @@ class Folder:
         return None
 
     def sha256(self, name: str) -> str | None:
-        if self.has(name):
+        """Return the SHA-256 of a file, in hex."""
+        if self.require(name):
             try:
-                with open(self.path / name, "rb", opener=_no_link) as file:
+                with open(self.path / name, "rb", opener=_open_no_link) as file:
                     return hashlib.file_digest(file, "sha256").hexdigest()
             except OSError as error:
                 self._give_up(name, f"cannot be read: {error.strerror}")
         return None
 
-    def parsed(self, name: str, shape: type[T], newest: int) -> T | None:
+    def parse(self, name: str, struct: type[T], newest_format: int) -> T | None:
+        """Return a JSON file as a `struct`, unless its format is one that this release lacks."""
         if (data := self.read(name)) is None:
             return None
         try:
-            if 1 <= (found := msgspec.json.decode(data, type=_Versioned).format) <= newest:
-                return msgspec.json.decode(data, type=shape)
-            self.fault(name, f"of format {found}, so altered or from a newer release")
+            number = msgspec.json.decode(data, type=_FormatNumber).format
+            if 1 <= number <= newest_format:
+                return msgspec.json.decode(data, type=struct)
+            self.fault(name, f"of format {number}, so altered or from a newer release")
         except (ValueError, msgspec.DecodeError, RecursionError) as error:
-            self.fault(name, f"damaged: {str(error)[:200]}")
+            self.damaged(name, error)
+        return None
+
+    def columns(self, name: str, columns: Sequence[str]) -> list[tuple[str, ...]] | None:
+        """Return these columns of each line of a CSV or DAT file, which may have others too."""
+        if (data := self.read(name)) is not None:
+            try:
+                return read_columns(name, data, columns)
+            except ValueError as error:
+                self.damaged(name, error)
         return None
 
     def compare(self, name: str, expected: bytes, source: str) -> None:
+        """Note a fault unless a file has exactly the bytes that are `expected` from `source`."""
         if (found := self.read(name)) is not None and found != expected:
             pairs = zip_longest(found.splitlines(keepends=True), expected.splitlines(keepends=True))
-            line = next(at for at, (one, other) in enumerate(pairs, 1) if one != other)
-            self.fault(name, f"differs from {source}, first at line {line}")
+            number = next(number for number, (a, b) in enumerate(pairs, 1) if a != b)
+            self.fault(name, f"differs from {source}, first at line {number}")
 
-    def fields(
-        self, name: str, columns: Sequence[str], read: Lines = csv_lines
-    ) -> list[tuple[str, ...]] | None:
-        """These columns of each line of a list. It may have others."""
-        if (data := self.read(name)) is not None:
-            try:
-                return [*_columns(read(data), columns)]
-            except ValueError as error:
-                self.fault(name, f"damaged: {str(error)[:200]}")
-        return None
-
-    def compare_fields(
-        self,
-        name: str,
-        expected: bytes,
-        columns: Sequence[str],
-        source: str,
-        read: Lines = csv_lines,
+    def compare_columns(
+        self, name: str, expected: bytes, columns: Sequence[str], source: str
     ) -> None:
-        if (found := self.fields(name, columns, read)) is None:
+        """As `compare`, for some columns only, so that a later release may add others."""
+        if (found := self.columns(name, columns)) is None:
             return
-        for line, (one, other) in enumerate(
-            zip_longest(found, _columns(read(expected), columns)), 2
-        ):
-            if one != other:
-                cells = zip(columns, one or (), other or (), strict=False)
+        pairs = zip_longest(found, read_columns(name, expected, columns), fillvalue=())
+        for number, (line, expected_line) in enumerate(pairs, 2):
+            if line != expected_line:
+                cells = zip(columns, line, expected_line, strict=False)
                 where = next((f", in {column}" for column, a, b in cells if a != b), "")
-                return self.fault(name, f"differs from {source}, first at line {line}{where}")
+                self.fault(name, f"differs from {source}, first at line {number}{where}")
+                return
 
     def _scan(self, prefix: str) -> list[str]:
-        """Notes the files of one folder, and returns its subfolders."""
+        """Note the files of one folder, and return its subfolders."""
         subfolders = []
         try:
             with os.scandir(self.path / prefix) as entries:
@@ -130,27 +145,52 @@ class Folder:
             self._give_up(prefix, f"cannot be read: {error.strerror}")
         return subfolders
 
-    def _give_up(self, name: str, why: str) -> None:
-        self._unusable.add(name)
-        self.fault(name, why)
+    def _give_up(self, name: str, problem: str) -> None:
+        self._unreadable.add(name)
+        self.fault(name, problem)
 
 
-def _columns(lines: Iterator[list[str]], columns: Sequence[str]) -> Iterator[tuple[str, ...]]:
+def read_columns(name: str, data: bytes, columns: Sequence[str]) -> list[tuple[str, ...]]:
+    """Return these columns of each line of a list, which is CSV unless `name` ends in .dat.
+
+    Raises ValueError if it is damaged, or a column is missing or repeated.
+    """
+    lines = _dat_lines(data) if name.endswith(".dat") else csv_lines(data)
     header = next(lines, [])
-    plain = [name.strip().casefold() for name in header]  # as an importer may take them
+    folded = [heading.strip().casefold() for heading in header]  # as an importer may take them
     for column in columns:
-        if column not in header or plain.count(column.casefold()) > 1:
+        if column not in header or folded.count(column.casefold()) > 1:
             raise ValueError(f"it must have one column {column!r}")
     places = [header.index(column) for column in columns]
+    chosen = []
     for number, line in enumerate(lines, 2):
         if len(line) != len(header):
             raise ValueError(f"line {number} does not have a cell for each column")
-        yield tuple(line[at] for at in places)
+        chosen.append(tuple(line[at] for at in places))
+    return chosen
 
 
-class _Versioned(msgspec.Struct):
+def csv_lines(data: bytes) -> Iterator[list[str]]:
+    """Yield the cells of each line of a CSV file in UTF-8. Raises ValueError if it is damaged."""
+    csv.field_size_limit(1 << 30)
+    try:
+        yield from csv.reader(io.StringIO(data.decode("utf-8-sig"), newline=""), strict=True)
+    except csv.Error as error:
+        raise ValueError(error) from None
+
+
+def _dat_lines(data: bytes) -> Iterator[list[str]]:
+    """The cells stay escaped, since they are only compared."""
+    for line in data.splitlines():
+        cells = line.decode("utf-8-sig").split("\x14")
+        if not all(map(_DAT_CELL.fullmatch, cells)):
+            raise ValueError("a cell is not between two þ")
+        yield [cell[1:-1] for cell in cells]
+
+
+class _FormatNumber(msgspec.Struct):
     format: int
 
 
-def _no_link(path: str, flags: int) -> int:
+def _open_no_link(path: str, flags: int) -> int:
     return os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK)

@@ -3,40 +3,33 @@
 import datetime
 import errno
 import hashlib
+import json
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain
 from pathlib import Path
 
-import msgspec
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from launch.files import flush
+from launch.files import flush, flush_parent
 from launch.matter.agreement import MAX_BATES, Earlier
-from launch.production import manifest, numbering
-from launch.production.assembly import Assembly, File
-from launch.production.clawback import Clawback, Clawbacks
-from launch.production.manifest import MANIFEST, MATTER, RECORD, SEALS, SEALS_FORMAT, Seals, Stamps
-from launch.production.numbering import checked_prefix
+from launch.production import contents, formats, old_formats
+from launch.production.clawbacks import CLAWBACKS_FORMAT, Clawback, Clawbacks
+from launch.production.contents import Family, NamedFile
+from launch.production.formats import Seal, SealedEntry, Seals, SetAside, Stamps, Substitute
+from launch.production.formats import json_bytes as json_bytes  # noqa: F401  # moved
 from launch.result import Result
+from protocol.documents.parts import time_sent
 from protocol.errors import BadInput
+from protocol.features.featuriser import featuriser_to_bytes
 from protocol.features.table import TableFeaturiser
-from protocol.sealing import Document
 from protocol.shelf import loaded
 
 
-def json_bytes(value: msgspec.Struct) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(value), indent=1) + b"\n"
-
-
-def _create(path: Path, data: bytes) -> None:
-    path.unlink(missing_ok=True)  # never write through a link
-    with path.open("xb") as file:
-        file.write(data)
-
-
 def prepare_folder(folder: Path) -> None:
-    """Refuse now, not after the matter. An earlier production is never mixed in or replaced."""
+    """Create the folder for a production, so that a bad path is refused before the matter.
+
+    Raises BadInput unless it is empty and writable: no earlier production is mixed in or replaced.
+    """
     try:
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         if any(folder.iterdir()):
@@ -50,98 +43,170 @@ def prepare_folder(folder: Path) -> None:
 def stamps_for(
     earlier: Earlier | None, prefix: str | None = None, start: int | None = None
 ) -> Stamps:
-    """By default, numbers go on from the earlier productions that the matter names."""
-    usual = (earlier.prefix, earlier.next_number) if earlier else ("DOC", 1)
-    prefix, start = usual[0] if prefix is None else prefix, usual[1] if start is None else start
+    """Return today's stamps. By default, the Bates numbers go on from the `earlier` productions.
+
+    Raises BadInput for a bad prefix, and for a first number that is out of range or already used.
+    """
+    usual = Stamps(earlier.prefix, earlier.next_number) if earlier else Stamps()
+    prefix = usual.prefix if prefix is None else prefix
+    start = usual.start if start is None else start
     if not 1 <= start <= MAX_BATES:
         raise BadInput(f"the first Bates number is 1 to {MAX_BATES:,}, not {start:,}")
-    if prefix == usual[0] and start < usual[1]:
-        raise BadInput(f"an earlier production has used the Bates numbers below {usual[1]:,}")
-    return Stamps(checked_prefix(prefix), start, datetime.date.today().isoformat())
+    if prefix == usual.prefix and start < usual.start:
+        raise BadInput(f"an earlier production has used the Bates numbers below {usual.start:,}")
+    return Stamps(contents.checked_prefix(prefix), start, datetime.date.today().isoformat())
 
 
 def write_production(
     result: Result,
     folder: Path,
     *,
-    bates: str | Stamps | None = None,
+    bates: Stamps | None = None,
     key: Ed25519PrivateKey | None = None,
     clawbacks: Sequence[Clawback] = (),
 ) -> None:
-    """`key` is the requester's. Called again, it completes a folder that was left half written.
+    """Write the production of a result into `folder`, or complete one that was left half written.
 
-    `bates` may be a prefix. `clawbacks` are those that the result already reflects.
+    `bates` comes from `stamps_for`, whose defaults apply without it. `key` is the requester's, and
+    signs the manifest. `clawbacks` are those that the result already reflects. Raises BadInput if
+    the disk refuses a file.
     """
-    if not isinstance(bates, Stamps):
-        bates = stamps_for(result.matter.agreement.earlier if result.matter else None, bates)
-    assembly = Assembly(result, bates)
-    contents = chain(assembly.files(), _evidence_files(result, bates, assembly.paths, clawbacks))
-    subfolders = () if isinstance(result.featuriser, TableFeaturiser) else numbering.FOLDERS
+    stamps = bates or stamps_for(result.matter.agreement.earlier if result.matter else None)
+    subfolders = () if isinstance(result.featuriser, TableFeaturiser) else formats.SUBFOLDERS
     try:
-        _write_folder(folder, subfolders, contents, key)
+        _write_folder(folder, subfolders, _Assembly(result, stamps, clawbacks).files(), key)
     except OSError as error:
-        full = error.errno in (errno.ENOSPC, errno.EDQUOT)
-        cause = "the disk is full" if full else error.strerror
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        cause = "the disk is full" if is_full else error.strerror
         raise BadInput(f"{folder}: the production is incomplete: {cause}") from None
 
 
-def _evidence_files(
-    result: Result, stamps: Stamps, paths: Mapping[int, str], clawbacks: Sequence[Clawback]
-) -> Iterator[File]:
-    if result.record is None or result.matter is None:
-        return
-    seals = [
-        manifest.seal_of(one.row, loaded(one.document), one.key, paths.get(one.row))
-        for one in result.production
-    ]
-    aside = [
-        manifest.SetAside(one.row, one.document.id, place)
-        for place, one in enumerate(result.deliveries)
-        if one.set_aside
-    ]
-    entries = [
-        manifest.SealedEntry(
-            line.key.hex(),
-            line.entry,
-            _named(line.substitute, paths[line.row]) if line.substitute else None,
+class _Assembly:
+    """Makes a production's files one at a time, since together they may not fit in memory."""
+
+    def __init__(self, result: Result, stamps: Stamps, clawbacks: Sequence[Clawback]) -> None:
+        self._result, self._stamps, self._clawbacks = result, stamps, clawbacks
+        # These are filled in as the documents go by. The first two are by row.
+        self._paths: dict[int, str] = {}
+        self._bates: dict[int, str] = {}
+        self._listing: list[tuple[str, ...]] = []
+
+    def files(self) -> Iterator[NamedFile]:
+        """Yield every file but the manifest."""
+        result = self._result
+        if isinstance(result.featuriser, TableFeaturiser):
+            rows = [delivery.document for delivery in result.production]
+            yield formats.DOCUMENTS, contents.rows_csv(rows, result.featuriser)
+        else:
+            yield from self._documents()
+        decisions = [
+            (shown.document.id, shown.decision) for shown in result.deliveries if shown.decision
+        ]
+        yield formats.REVIEW, contents.review_csv(decisions)
+        log = contents.log_lines(result, self._bates)
+        yield formats.PRIVILEGE_LOG, old_formats.log_csv(result) or contents.log_csv(log)
+        yield formats.FEATURISER, featuriser_to_bytes(result.featuriser)
+        yield formats.REPORT_HTML, self._report(log).encode()
+        yield formats.REPORT_JSON, json.dumps(result.requesters_json(), indent=1).encode() + b"\n"
+        if result.record and result.matter:  # a single party's run has no evidence
+            yield formats.MATTER, result.matter.to_toml()
+            yield formats.RECORD, json_bytes(result.record)
+            yield formats.SEALS, json_bytes(self._seals())
+            if self._clawbacks:
+                yield formats.CLAWBACKS, json_bytes(Clawbacks(CLAWBACKS_FORMAT, [*self._clawbacks]))
+
+    def _documents(self) -> Iterator[NamedFile]:
+        originals, index = [], list[list[str]]()
+        for family in contents.families(self._result, self._stamps):
+            yield from family.files()
+            if not family.treatment:
+                sha256 = hashlib.sha256(family.document.content).hexdigest()
+                originals.append((family.document.id, family.sealed_path, sha256))
+            index += contents.index_lines(family, self._result)
+            self._paths[family.row] = family.sealed_path
+            self._bates[family.row] = family.number(0)
+            self._listing.append(_line_in_report(family))
+        yield formats.DOCUMENTS, contents.originals_csv(originals)
+        yield from contents.load_files(index)
+
+    def _seals(self) -> Seals:
+        result, paths = self._result, self._paths
+        seals = [
+            Seal.of(delivery.row, loaded(delivery.document), delivery.key, paths.get(delivery.row))
+            for delivery in result.production
+        ]
+        set_aside = [
+            SetAside(delivery.row, delivery.document.id, place)
+            for place, delivery in enumerate(result.deliveries)
+            if delivery.set_aside
+        ]
+        entries = [
+            SealedEntry(
+                line.key.hex(),
+                line.entry,
+                Substitute.of(line.substitute, paths[line.row]) if line.substitute else None,
+            )
+            for line in result.privilege_log
+            if line.key  # a clawback's entry is signed by the court, and not sealed
+        ]
+        return Seals(formats.SEALS_FORMAT, seals, set_aside, self._stamps, entries)
+
+    def _report(self, log: Sequence[Mapping[str, str]]) -> str:
+        from launch.reporting.report import Section, html_report, listing_by_id  # slow to load
+
+        fields = "control number", "kind", "date", "author", "basis", "description", "treatment"
+        claims = Section(
+            "Claims of privilege",
+            f"{formats.PRIVILEGE_LOG} has the whole log." if log else "None was heard.",
+            [field.capitalize() for field in fields],
+            [[line[field] for field in fields] for line in log],
         )
-        for line in result.privilege_log
-        if line.key
-    ]
-    yield MATTER, result.matter.to_toml()
-    yield RECORD, json_bytes(result.record)
-    yield SEALS, json_bytes(Seals(SEALS_FORMAT, seals, aside, stamps, entries))
-    if clawbacks:
-        yield manifest.CLAWBACKS, json_bytes(Clawbacks(1, list(clawbacks)))
+        if self._listing:
+            header = "Bates number", "Date (UTC)", "From", "Subject or name", "Found"
+            produced = Section("The documents produced", "", header, self._listing)
+        else:
+            produced = listing_by_id(self._result)
+        return html_report(self._result, [claims, produced], self._stamps.date)
 
 
-def _named(rest: Document, file: str) -> manifest.Substitute:
-    text = manifest.sealed_text_path(file, rest)
-    return manifest.Substitute(rest.id, rest.kind, rest.about, file, text)
+def _line_in_report(family: Family) -> tuple[str, ...]:
+    from launch.reporting.report import label_in_words  # slow to load
+
+    numbers, headers = family.numbers, family.parts[0].headers
+    return (
+        f"{numbers[0]} to {numbers[-1]}" if len(numbers) > 1 else numbers[0],
+        time_sent(headers)[:10],
+        headers.get("From", "")[:100],
+        (headers.get("Subject") or family.document.id)[:160],
+        "; ".join(filter(None, (label_in_words(family.label), family.treatment))),
+    )
 
 
 def _write_folder(
-    folder: Path, subfolders: Sequence[str], named: Iterable[File], key: Ed25519PrivateKey | None
+    folder: Path,
+    subfolders: Sequence[str],
+    files: Iterable[NamedFile],
+    key: Ed25519PrivateKey | None,
 ) -> None:
+    """Remove the manifest, put every file on the disk, and only then write a new manifest."""
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    (folder / MANIFEST).unlink(missing_ok=True)
+    (folder / formats.MANIFEST).unlink(missing_ok=True)
     flush(folder)
     for name in subfolders:
         _make_subfolder(folder / name)
     hashes = {}
-    for name, data in named:
+    for name, data in files:
         _create(folder / name, data)
         hashes[name] = hashlib.sha256(data).hexdigest()
     # Flushing only now lets the file system write many small files together.
     for name in [*hashes, *subfolders, "."]:
         flush(folder / name)
-    draft = folder / f"{MANIFEST}.part"
-    _create(draft, json_bytes(manifest.manifest_of(hashes, key)))
+    draft = folder / f"{formats.MANIFEST}.part"
+    _create(draft, json_bytes(formats.manifest_of(hashes, key)))
     flush(draft)
-    draft.replace(folder / MANIFEST)
+    draft.replace(folder / formats.MANIFEST)
     flush(folder)
-    if os.access(parent := folder.resolve().parent, os.R_OK):
-        flush(parent)
+    flush_parent(folder.resolve())
 
 
 def _make_subfolder(path: Path) -> None:
@@ -150,5 +215,11 @@ def _make_subfolder(path: Path) -> None:
     path.mkdir(exist_ok=True)
     # An earlier attempt may have had another prefix.
     for file in list(path.iterdir()):
-        if numbering.NUMBERED.fullmatch(file.name):
+        if contents.NUMBERED.fullmatch(file.name):
             file.unlink()
+
+
+def _create(path: Path, data: bytes) -> None:
+    path.unlink(missing_ok=True)  # never write through a link
+    with path.open("xb") as file:
+        file.write(data)

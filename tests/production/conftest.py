@@ -1,7 +1,10 @@
-"""Finished matters, built by hand so that each test takes milliseconds."""
+"""Finished matters, built by hand so that each test takes milliseconds.
+
+Their verdicts lack the grounds for a recount, as those of record format 1 did. `test_recount.py`
+and `test_evidence.py` have whole records.
+"""
 
 import hashlib
-import json
 import secrets
 from dataclasses import dataclass
 from email.message import EmailMessage
@@ -14,8 +17,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from launch.matter.agreement import Agreement, Matter
 from launch.net.identity import new_identity
 from launch.net.roster import Member, Roster
-from launch.production.manifest import manifest_of
-from launch.production.writing import json_bytes, write_production
+from launch.production.writing import write_production
 from launch.result import Cost, Delivery, Result
 from protocol import roles
 from protocol.features.corpus import text_corpus
@@ -38,25 +40,6 @@ class Made:
     folder: Path
     result: Result
     key: Ed25519PrivateKey | None
-
-    def sign_again(self):
-        """What a requester who has changed the folder can do."""
-        files = {
-            path.relative_to(self.folder).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest()
-            for path in self.folder.rglob("*")
-            if path.is_file() and path.name != "manifest.json"
-        }
-        (self.folder / "manifest.json").write_bytes(json_bytes(manifest_of(files, self.key)))
-
-    def edit(self, name, change):
-        parsed = json.loads((self.folder / name).read_bytes())
-        change(parsed)
-        (self.folder / name).write_text(json.dumps(parsed))
-
-    def replace(self, name, old, new):
-        data = (self.folder / name).read_bytes()
-        assert old in data
-        (self.folder / name).write_bytes(data.replace(old, new, 1))
 
 
 def mail():
@@ -84,11 +67,12 @@ def table():
 
 def signed_record(matter, keys, deliveries):
     hashes = sorted(
-        (one.row, hashlib.sha256(seal(one.document, one.key)).digest()) for one in deliveries
+        (delivery.row, hashlib.sha256(seal(delivery.document, delivery.key)).digest())
+        for delivery in deliveries
     )
     recorders = [record.Recorder(matter.digest, key, Transient()) for key in keys]
     for recorder in recorders:
-        recorder.add("disclosure", rows=[one.row for one in deliveries])
+        recorder.add("disclosure", rows=[delivery.row for delivery in deliveries])
         recorder.add("review", decisions=[[row, *said] for row, said in DECISIONS.items()])
         recorder.add(
             "verdict",
@@ -100,7 +84,9 @@ def signed_record(matter, keys, deliveries):
             disclosed_digest=record.disclosed_digest(hashes),
             privileged=[4],
         )
-    return record.Record(record.FORMAT, recorders[0].steps, [one.signatures for one in recorders])
+    return record.Record(
+        record.FORMAT, recorders[0].steps, [party.signatures for party in recorders]
+    )
 
 
 def make(folder, kind="mail", *, rehearsal=False, days=7, empty=False):
@@ -108,8 +94,8 @@ def make(folder, kind="mail", *, rehearsal=False, days=7, empty=False):
     parties = roles.committee(3)
     identities = {role: new_identity(role, days) for role in (*parties, *roles.CLIENTS)}
     members = tuple(
-        Member(role, one.certificate, ("127.0.0.1", 7001 + at) if role in parties else None)
-        for at, (role, one) in enumerate(identities.items())
+        Member(role, identity.certificate, ("127.0.0.1", 7001 + at) if role in parties else None)
+        for at, (role, identity) in enumerate(identities.items())
     )
     agreement = Agreement(secrets.token_hex(16), Strict(), "Cod", digest(featuriser), rehearsal)
     matter = Matter.of(agreement, Roster(members))
@@ -122,7 +108,7 @@ def make(folder, kind="mail", *, rehearsal=False, days=7, empty=False):
     result = Result(
         outcome="verified",
         documents=9,
-        disclosed=[one.document.id for one in deliveries],
+        disclosed=[delivery.document.id for delivery in deliveries],
         disputed=[documents[1].id],
         overturned=[],
         uncertified=0,
@@ -152,3 +138,9 @@ def produce(tmp_path):
 @pytest.fixture
 def made(produce):
     return produce()
+
+
+@pytest.fixture(scope="session")
+def untouched(tmp_path_factory):
+    """One production for all the tests that do not change it."""
+    return make(tmp_path_factory.mktemp("untouched") / "out")

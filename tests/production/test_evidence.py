@@ -1,45 +1,43 @@
 """Verifying needs no parser and no library version, for the productions of every release."""
 
 import csv
-import hashlib
 import json
 import shutil
 import tarfile
-from pathlib import Path
 
 import msgspec
 import pytest
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
+from productions import STORED, edit, sign_again, swap
 
 from launch import result as results
 from launch.matter.agreement import Matter
-from launch.production.clawback import Clawback
-from launch.production.earlier import require_same_numbers
-from launch.production.manifest import manifest_of
-from launch.production.verify import examine, verify
-from launch.production.writing import json_bytes, write_production
+from launch.production.clawbacks import Clawback
+from launch.production.formats import json_bytes
+from launch.production.verify import examine, require_same_numbers, verify
+from launch.production.writing import write_production
 from protocol.documents import extraction
 from protocol.documents.parts import read_parts
 from protocol.errors import BadInput
 from protocol.messaging.memory import Transient
 from protocol.messaging.record import Record, Recorder
 
-STORED = Path(__file__).parents[1] / "stored"
 CLAWED_BACK = "matter-2-clawback"
 PRODUCTIONS = [*sorted(path.name for path in STORED.glob("production-*")), CLAWED_BACK]
 
 
-@pytest.fixture
-def roles(tmp_path):
-    """The six folders of a finished matter, with their keys."""
+@pytest.fixture(scope="module")
+def stored_roles(tmp_path_factory):
+    """The six folders of a finished matter, with their keys. No test changes these."""
     with tarfile.open(STORED / f"{CLAWED_BACK}.tar.xz") as archive:
-        archive.extractall(tmp_path / "roles", filter="data")
-    return tmp_path / "roles"
+        archive.extractall(folder := tmp_path_factory.mktemp("roles"), filter="data")
+    return folder
 
 
 @pytest.fixture
-def old(roles):
-    return roles / "requester/production"
+def old(stored_roles, tmp_path):
+    """A copy of that matter's production, in a copy of the requester's folder."""
+    return shutil.copytree(stored_roles / "requester", tmp_path / "requester") / "production"
 
 
 @pytest.fixture
@@ -58,7 +56,6 @@ def no_parsers(monkeypatch):
 
     monkeypatch.setattr(extraction, "_read", refuse)
     monkeypatch.setattr("zipfile.ZipFile", refuse)
-    monkeypatch.setattr(extraction, "_installed", lambda name: "0.1")
 
 
 def key_in(home):
@@ -67,31 +64,18 @@ def key_in(home):
 
 def signed_again(folder):
     """The faults once the requester has made a new manifest."""
-    paths = (path for path in folder.rglob("*.*") if path.name != "manifest.json")
-    files = {
-        path.relative_to(folder).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest()
-        for path in paths
-    }
-    key = key_in(folder.parent) if folder.name == "production" else None
-    (folder / "manifest.json").write_bytes(json_bytes(manifest_of(files, key)))
+    sign_again(folder, key_in(folder.parent) if folder.name == "production" else None)
     return verify(folder)
 
 
-def swap(path, old, new):
-    assert old in path.read_bytes()
-    path.write_bytes(path.read_bytes().replace(old, new, 1))
-
-
-def edit(path, change):
-    change(parsed := json.loads(path.read_bytes()))
-    path.write_text(json.dumps(parsed))
-
-
 @pytest.mark.parametrize("name", PRODUCTIONS)
-def test_each_verifies_and_any_change_is_named(name, old, tmp_path, disclose, no_parsers):
-    folder = old if name == CLAWED_BACK else shutil.copytree(STORED / name, tmp_path / name)
+def test_each_verifies_and_any_change_is_named(name, request, tmp_path, disclose, no_parsers):
+    if name == CLAWED_BACK:
+        folder = request.getfixturevalue("old")
+    else:
+        folder = shutil.copytree(STORED / name, tmp_path / name)
     assert disclose("verify", folder).status == 0
-    for path in {one.parent: one for one in folder.glob("*/*")}.values():
+    for path in {file.parent: file for file in folder.glob("*/*")}.values():
         path.write_bytes((data := path.read_bytes()) + b"x")
         ended = disclose("verify", folder)
         assert (ended.status, path.name in ended.out) == (3, True)
@@ -160,13 +144,13 @@ def test_every_fact_in_a_load_file_is_checked(new):
 
 
 def test_a_new_production_cannot_pass_for_an_old_one(new):
-    edit(new / "seals.json", lambda all_: [one.pop("text") for one in all_["seals"]])
+    edit(new / "seals.json", lambda all_: [seal.pop("text") for seal in all_["seals"]])
     assert "not the document that was deposited" in signed_again(new)[0]
 
 
 def test_the_review_lists_what_was_set_aside(new):
     found = examine(new).result
-    aside = {one.document.id for one in found.deliveries if one.set_aside}
+    aside = {shown.document.id for shown in found.deliveries if shown.set_aside}
     lines = (new / "review.csv").read_text("utf-8-sig").splitlines()
     assert aside
     assert [line.partition(",")[0] for line in lines[1:]] == found.disclosed
@@ -184,9 +168,9 @@ def test_writing_a_stored_production_again_keeps_its_evidence(new, tmp_path, no_
         assert (tmp_path / "again" / path.relative_to(new)).read_bytes() == path.read_bytes()
 
 
-def with_steps(roles, change):
-    """As if every party had signed them."""
-    path = roles / "requester/production/record.json"
+def with_steps(production, roles, change):
+    """Change the record's steps, as if every party had signed them so."""
+    path = production / "record.json"
     record = msgspec.json.decode(path.read_bytes(), type=Record)
     change({step.kind: step.facts for step in record.steps}, record.steps)
     keys = [key_in(roles / f"party{number}") for number in (1, 2, 3)]
@@ -194,7 +178,7 @@ def with_steps(roles, change):
     for recorder in recorders:
         for step in record.steps[1:]:
             recorder.add(step.kind, **step.facts)
-    signatures = [one.signatures for one in recorders]
+    signatures = [recorder.signatures for recorder in recorders]
     path.write_bytes(json_bytes(Record(record.format, recorders[0].steps, signatures)))
 
 
@@ -250,37 +234,40 @@ def audit(**facts):
         (audit(capped="no"), "no result follows"),
     ],
 )
-def test_a_signed_record_that_no_matter_could_give(roles, old, disclose, change, fault):
-    with_steps(roles, change)
-    assert any(one.startswith("record.json: ") and fault in one for one in signed_again(old))
-    assert disclose("verify", old).status == 3
+def test_a_signed_record_that_no_matter_could_give(stored_roles, old, disclose, change, fault):
+    with_steps(old, stored_roles, change)
+    sign_again(old, key_in(old.parent))
+    ended = disclose("verify", old)
+    assert any(line.startswith("record.json: ") and fault in line for line in ended.out.split("\n"))
+    assert ended.status == 3
 
 
-def test_a_later_review_stands(roles, old):
-    with_steps(roles, step("coin", batch=1))
+def test_a_later_review_stands(stored_roles, old):
+    with_steps(old, stored_roles, step("coin", batch=1))
     assert signed_again(old) == []
-    [row] = [one.row for one in examine(old).result.production if one.document.id == "00.eml"]
-    with_steps(roles, step("review", decisions=[[row, False, False, True]]))
+    [row] = [shown.row for shown in examine(old).result.production if shown.document.id == "00.eml"]
+    with_steps(old, stored_roles, step("review", decisions=[[row, False, False, True]]))
     swap(old / "review.csv", b"00.eml,0,1,1", b"00.eml,0,0,1")
     assert signed_again(old) == []
 
 
-def test_a_stored_clawback_opens(roles):
-    matter = Matter.load(roles / "matter.toml")
+def test_a_stored_clawback_opens(stored_roles):
+    matter = Matter.load(stored_roles / "matter.toml")
     asked, ruled = (
-        msgspec.json.decode((roles / f"clawback-{name}.json").read_bytes(), type=Clawback)
+        msgspec.json.decode((stored_roles / f"clawback-{name}.json").read_bytes(), type=Clawback)
         for name in ("request", "ruling")
     )
     assert (asked.fault(matter, ruled=False), ruled.fault(matter)) == (None, None)
     assert asked.fault(matter) == "the court has not ruled on it"
-    assert examine(roles / "requester/production").clawbacks == [ruled]
+    assert examine(stored_roles / "requester/production").clawbacks == [ruled]
 
 
-def test_a_clawback_on_an_old_production(roles, old, disclose, monkeypatch):
+def test_a_clawback_on_an_old_production(stored_roles, tmp_path, disclose, monkeypatch):
     def clawback(name, role, *arguments):
         return disclose("clawback", name, "matter.toml", *arguments, "--home", role).status
 
-    monkeypatch.chdir(roles)
+    monkeypatch.chdir(roles := shutil.copytree(stored_roles, tmp_path / "roles"))
+    old = roles / "requester/production"
     before, grounds = examine(old), ("--basis", "Advice", "--description", "A slip")
     assert clawback("request", "producer", "06.eml", *grounds, "--out", "asked") == 0
     assert clawback("rule", "court", "asked", old, "--uphold", "--out", "ruled") == 0
@@ -294,6 +281,6 @@ def test_a_clawback_on_an_old_production(roles, old, disclose, monkeypatch):
 def test_other_parts_would_move_the_bates_numbers(old, monkeypatch):
     require_same_numbers(old, found := examine(old))
     twice = lambda *given: (read_parts(*given)[0] * 2, None)  # noqa: E731
-    monkeypatch.setattr("launch.production.numbering.read_parts", twice)
+    monkeypatch.setattr("launch.production.contents.read_parts", twice)
     with pytest.raises(BadInput, match="other attachments"):
         require_same_numbers(old, found)

@@ -1,7 +1,6 @@
 """Redaction, the log, rolling productions and the reports, through whole matters."""
 
 # ruff: noqa: F811
-import csv
 import json
 import shutil
 import zipfile
@@ -17,6 +16,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from organisations import write_mail
 from playwright.sync_api import expect
+from productions import lines
 from staging import Tampering, corpus_of_texts, judge, producing, stage
 
 from launch import api
@@ -36,11 +36,6 @@ from protocol.policies.audit import Audit
 from protocol.sealing import About, Document
 
 ADVICE, MEMO = "counsel advises zugzwang", b"A memo on the quagmire.\n"
-
-
-def lines(path):
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 def message(at, words, **attachments):
@@ -81,7 +76,7 @@ def test_nothing_claimed_survives_and_the_rest_arrives(redacted):
     for path in folder.glob("redacted/*"):
         with zipfile.ZipFile(path) as archive:
             held += map(archive.read, archive.namelist())
-    assert not any(word in one.lower() for one in held for word in (b"zugz", b"quagm", b"xylo"))
+    assert not any(word in data.lower() for data in held for word in (b"zugz", b"quagm", b"xylo"))
     rest = [line for line in lines(folder / "index.csv") if line["PRIVILEGE"]]
     natives = {(folder / line["NATIVEPATH"]).read_bytes(): line for line in rest}
     assert natives[b"\0\1"]["NATIVEPATH"].endswith(".dwg")
@@ -89,7 +84,9 @@ def test_nothing_claimed_survives_and_the_rest_arrives(redacted):
     assert sorted(line["PRIVILEGE"] for line in rest) == ["redacted"] * 4 + ["withheld"]
     assert (result.headline.delivered, result.headline.withheld_as_privileged) == (5, 3)
     assert result.audit.recall_at_least <= 5 / 8
-    assert {one.document.id for one in result.deliveries}.isdisjoint({"0.eml", "1.eml", "2.eml"})
+    assert {shown.document.id for shown in result.deliveries}.isdisjoint(
+        {"0.eml", "1.eml", "2.eml"}
+    )
 
 
 def test_the_log_is_what_a_court_expects(redacted):

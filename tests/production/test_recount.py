@@ -1,20 +1,16 @@
-"""A requester who edits his production and signs it again is found out from the record."""
+"""A requester who edits the production and signs it again is found out from the record."""
 
-import hashlib
 import json
 import shutil
-from pathlib import Path
 
 import pytest
+from productions import STORED, sign_again, swap
 
 from launch import api
 from launch.policy import AuditPolicy
-from launch.production.manifest import manifest_of
 from launch.production.verify import examine, verify
-from launch.production.writing import json_bytes, write_production
+from launch.production.writing import write_production
 from protocol.messaging import record
-
-STORED = Path(__file__).parents[1] / "stored"
 
 
 @pytest.fixture(scope="module")
@@ -29,25 +25,20 @@ def audited():
         return api.run_documents(texts, labels, truth=truth, privileged=marks, policy=policy)
 
 
+@pytest.fixture(scope="module")
+def written(audited, tmp_path_factory):
+    write_production(audited, folder := tmp_path_factory.mktemp("audited"))
+    return folder
+
+
 @pytest.fixture
-def folder(audited, tmp_path):
-    write_production(audited, tmp_path / "out")
-    return tmp_path / "out"
+def folder(written, tmp_path):
+    return shutil.copytree(written, tmp_path / "out")
 
 
 def faults_after_a_new_manifest(folder):
-    files = {
-        path.relative_to(folder).as_posix(): hashlib.sha256(path.read_bytes()).hexdigest()
-        for path in folder.rglob("*.*")
-        if path.name != "manifest.json"
-    }
-    (folder / "manifest.json").write_bytes(json_bytes(manifest_of(files, None)))
+    sign_again(folder)
     return verify(folder)
-
-
-def replace(path, old, new):
-    assert old in path.read_bytes()
-    path.write_bytes(path.read_bytes().replace(old, new, 1))
 
 
 def test_the_headline_is_worked_out_again_and_printed(audited, folder, disclose):
@@ -95,13 +86,13 @@ def test_every_figure_of_the_report_is_checked(folder):
     ],
 )
 def test_what_follows_from_the_record_cannot_be_edited(folder, name, old, new):
-    replace(folder / name, old, new)
+    swap(folder / name, old, new)
     assert {fault.partition(": ")[0] for fault in faults_after_a_new_manifest(folder)} == {name}
 
 
 def test_calling_the_record_format_1_skips_no_check(folder):
-    replace(folder / "record.json", b'"format": %d' % record.FORMAT, b'"format": 1')
-    replace(folder / "report.json", b'"copies": 1', b'"copies": 0')
+    swap(folder / "record.json", b'"format": %d' % record.FORMAT, b'"format": 1')
+    swap(folder / "report.json", b'"copies": 1', b'"copies": 0')
     assert "audit.copies is 0" in faults_after_a_new_manifest(folder)[0]
 
 
@@ -115,12 +106,12 @@ def test_an_original_that_was_moved(folder, source, place):
     (folder / new).parent.mkdir(exist_ok=True)
     first.rename(folder / new)
     for name in ("seals.json", "documents.csv"):
-        replace(folder / name, old.encode(), new.encode())
+        swap(folder / name, old.encode(), new.encode())
     (fault, *_) = faults_after_a_new_manifest(folder)
     assert fault.startswith(f"{new}: moved")
 
 
-def test_a_report_of_his_own_making(folder):
+def test_a_report_of_the_requesters_own_making(folder):
     (folder / "summary.html").write_text("Recall is 100%.")
     assert faults_after_a_new_manifest(folder) == [
         "summary.html: added: a production has no such file"
@@ -128,8 +119,8 @@ def test_a_report_of_his_own_making(folder):
 
 
 def test_wording_is_held_to_the_manifest_alone(folder):
-    replace(folder / "report.html", b"</body>", b"<p>One more word.</p></body>")
-    replace(folder / "index.dat", b"text file", b"plain text")
+    swap(folder / "report.html", b"</body>", b"<p>One more word.</p></body>")
+    swap(folder / "index.dat", b"text file", b"plain text")
     for name, cell in [("index.dat", "\x14þxþ"), ("index.csv", ",x"), ("privilege_log.csv", ",x")]:
         data = (folder / name).read_bytes()
         (folder / name).write_bytes(data.replace(b"\r\n", cell.encode() + b"\r\n"))

@@ -1,9 +1,9 @@
 import json
 
 
-def test_a_sound_production_shows_its_verdict(disclose, made, tmp_path):
-    (own := tmp_path / "own.toml").write_bytes(b"# ours\n" + made.result.matter.to_toml())
-    ended = disclose("verify", made.folder, "--matter", own)
+def test_a_sound_production_shows_its_verdict(disclose, untouched, tmp_path):
+    (own := tmp_path / "own.toml").write_bytes(b"# ours\n" + untouched.result.matter.to_toml())
+    ended = disclose("verify", untouched.folder, "--matter", own)
     assert (ended.status, ended.err) == (0, "")
     assert "3 of 9 documents" in ended.out
     assert "rehearsal" not in ended.out

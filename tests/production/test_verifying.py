@@ -1,9 +1,9 @@
 import os
 import random
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
+from productions import STORED, edit, sign_again, swap
 
 from launch.production.verify import verify
 from launch.production.writing import write_production
@@ -31,7 +31,7 @@ def test_an_untouched_production_is_sound(produce, kind, options):
 
 
 def test_format_1_always_verifies():
-    assert verify(Path(__file__).parents[1] / "stored" / "production-1") == []
+    assert verify(STORED / "production-1") == []
 
 
 @pytest.mark.parametrize("kind", ["mail", "table"])
@@ -68,25 +68,29 @@ def test_an_added_file_is_named(made):
 
 
 def first_seal(**changes):
-    return lambda made: made.edit("seals.json", lambda all_: all_["seals"][0].update(changes))
+    return lambda made: edit(
+        made.folder / "seals.json", lambda all_: all_["seals"][0].update(changes)
+    )
 
 
 def seals(change):
-    return lambda made: made.edit("seals.json", lambda all_: change(all_["seals"]))
+    return lambda made: edit(made.folder / "seals.json", lambda all_: change(all_["seals"]))
 
 
 def steps(change):
-    return lambda made: made.edit("record.json", lambda all_: change(all_["steps"]))
+    return lambda made: edit(made.folder / "record.json", lambda all_: change(all_["steps"]))
 
 
-def swap(name, old, new):
-    return lambda made: made.replace(name, old, new)
+def swapping(name, old, new):
+    return lambda made: swap(made.folder / name, old, new)
 
 
 def drop_a_step(made):
-    made.edit(
-        "record.json", lambda all_: [one.pop(1) for one in (all_["steps"], *all_["signatures"])]
-    )
+    def drop(record):
+        for entries in (record["steps"], *record["signatures"]):
+            entries.pop(1)
+
+    edit(made.folder / "record.json", drop)
 
 
 def replace_a_document(made):
@@ -98,7 +102,7 @@ def replace_a_document(made):
 @pytest.mark.parametrize(
     ("kind", "alter", "named"),
     [
-        ("mail", swap(MAIL, b"cod", b"eel"), f"{MAIL}: not the document that was deposited"),
+        ("mail", swapping(MAIL, b"cod", b"eel"), f"{MAIL}: not the document that was deposited"),
         ("mail", lambda made: (made.folder / MAIL).unlink(), f"{MAIL}: missing"),
         ("mail", lambda made: (made.folder / "originals/x").touch(), "originals/x: added"),
         ("mail", first_seal(id="other"), f"{MAIL}: not the document"),
@@ -107,37 +111,41 @@ def replace_a_document(made):
         ("mail", seals(list.pop), "seals.json: row 7 was disclosed but is left out"),
         ("mail", seals(lambda all_: all_.append(all_[0])), "row 5 is listed more than once"),
         ("mail", replace_a_document, "seals.json: its hashes are not the signed ones"),
-        ("mail", swap("documents.csv", b"scan", b"scam"), "documents.csv: differs"),
-        ("mail", swap("privilege_log.csv", b"4,1", b"4,0"), "privilege_log.csv: its upheld"),
+        ("mail", swapping("documents.csv", b"scan", b"scam"), "documents.csv: differs"),
+        ("mail", swapping("privilege_log.csv", b"4,1", b"4,0"), "privilege_log.csv: its upheld"),
         ("mail", steps(lambda all_: all_[-1]["facts"].update(documents=3)), "step 4 (verdict)"),
         ("mail", steps(lambda all_: all_[2]["facts"].update(decisions=[])), "step 3 (review)"),
         ("mail", steps(list.clear), "record.json: the record does not run"),
         ("mail", drop_a_step, "step 2 (review) does not follow"),
-        ("mail", swap("matter.toml", b'"Cod"', b'"Eel"'), "matter.toml: not the matter file"),
-        ("table", swap("documents.csv", b"3,4", b"3,9"), "sealed rows, first at line 3"),
-        ("table", swap("review.csv", b"b,0,1,0", b"b,0,1,1"), "signed decisions, first at line 3"),
+        ("mail", swapping("matter.toml", b'"Cod"', b'"Eel"'), "matter.toml: not the matter file"),
+        ("table", swapping("documents.csv", b"3,4", b"3,9"), "sealed rows, first at line 3"),
+        (
+            "table",
+            swapping("review.csv", b"b,0,1,0", b"b,0,1,1"),
+            "signed decisions, first at line 3",
+        ),
         ("table", first_seal(content="00" * 16), "seals.json: row 5 (a) is not as it was"),
-        ("table", swap("featuriser.json", b'"x"', b'"z"'), "featuriser.json: not the one"),
+        ("table", swapping("featuriser.json", b'"x"', b'"z"'), "featuriser.json: not the one"),
     ],
 )
 def test_signing_the_manifest_again_hides_nothing(produce, kind, alter, named):
     made = produce(kind)
     alter(made)
-    made.sign_again()
+    sign_again(made.folder, made.key)
     assert named in faults(made)
 
 
-def test_the_manifest_needs_the_requesters_signature(made, produce):
-    replace(made, key=None).sign_again()
+def test_the_manifest_needs_the_requesters_signature(made, untouched):
+    sign_again(made.folder)
     assert faults(made).startswith("manifest.json: not signed")
-    replace(made, key=produce(name="other").key).sign_again()
+    sign_again(made.folder, untouched.key)
     assert faults(made) == "manifest.json: not as signed by the requester"
 
 
-def test_only_ones_own_matter_exposes_other_signers(made, produce):
-    other = produce(name="other")
-    assert verify(other.folder) == []
-    assert "the record is of another matter" in "".join(verify(other.folder, made.result.matter))
+def test_only_ones_own_matter_exposes_other_signers(made, untouched):
+    assert verify(untouched.folder) == []
+    faults = verify(untouched.folder, made.result.matter)
+    assert "the record is of another matter" in "".join(faults)
 
 
 def test_no_path_leads_out_of_the_folder(made, tmp_path):

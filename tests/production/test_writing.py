@@ -1,22 +1,18 @@
-import csv
 import errno
 import hashlib
 import os
 from dataclasses import replace
 
 import pytest
+from productions import lines
 
-from launch.production.load_files import dat_bytes
+from launch.files import replace_file
+from launch.production.contents import dat_bytes
 from launch.production.verify import verify
-from launch.production.writing import checked_prefix, write_production
+from launch.production.writing import stamps_for, write_production
 from protocol.documents.collection import read_records
 from protocol.errors import BadInput
 from protocol.tables.concordance import concordance_rows
-
-
-def lines(path):
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
 
 
 def dat_cells(data):
@@ -77,20 +73,20 @@ def test_awkward_cells_are_read_back(cell):
     assert dat_cells(dat_bytes([[cell, "x", cell]]))[1] == [cell, "x", cell]
 
 
-def test_the_privilege_log(made):
-    [line] = lines(made.folder / "privilege_log.csv")
+def test_the_privilege_log_of_a_record_of_format_1(untouched):
+    [line] = lines(untouched.folder / "privilege_log.csv")
     assert list(line.values()) == ["4", "1", "1", "Monday", "ann", "counsel", "", "Advice"]
 
 
 @pytest.mark.parametrize("prefix", ["", "../x", "a/b", "a b", "-a", "DOC\n", "Þ", "A" * 33])
-def test_bad_prefixes_are_refused_before_anything_is_written(made, tmp_path, prefix):
+def test_bad_prefixes_are_refused_before_anything_is_written(untouched, tmp_path, prefix):
     with pytest.raises(BadInput, match="Bates prefix"):
-        write_production(made.result, tmp_path / "other", bates=prefix)
+        write_production(untouched.result, tmp_path / "other", bates=stamps_for(None, prefix))
     assert not (tmp_path / "other").exists()
 
 
 def test_another_prefix_leaves_nothing_of_the_first(made):
-    write_production(made.result, made.folder, bates=checked_prefix("ACME_1-"), key=made.key)
+    write_production(made.result, made.folder, bates=stamps_for(None, "ACME_1-"), key=made.key)
     assert (made.folder / "originals/ACME_1-0000001.eml").exists()
     assert verify(made.folder) == []
 
@@ -112,6 +108,13 @@ def test_everything_is_flushed(produce, monkeypatch):
     monkeypatch.setattr(os, "fsync", lambda descriptor: flushed.add(os.fstat(descriptor).st_ino))
     folder = produce().folder
     assert {path.stat().st_ino for path in [folder.parent, folder, *folder.rglob("*")]} <= flushed
+
+
+def test_a_replaced_file_is_flushed_under_its_own_name(tmp_path, monkeypatch):
+    listings = []
+    monkeypatch.setattr(os, "fsync", lambda descriptor: listings.append(os.listdir(tmp_path)))
+    replace_file(tmp_path / "mark", b"begun")
+    assert listings[-1] == ["mark"]
 
 
 def test_a_full_disk_is_named_and_leaves_no_manifest(made, monkeypatch):

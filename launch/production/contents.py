@@ -1,0 +1,334 @@
+"""The files that follow from a result: the numbered documents, the lists and the load files.
+
+Writing a production and verifying one both call these functions, and compare what they return.
+Files are named by Bates number. A document's id is the producer's text, and never becomes a path.
+"""
+
+import hashlib
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Literal
+
+from launch.files import csv_bytes
+from launch.production.formats import (
+    BATES_PREFIX,
+    INDEX_CSV,
+    INDEX_DAT,
+    NATIVES,
+    ORIGINALS,
+    REDACTED,
+    TEXT,
+    Stamps,
+    sealed_text_path,
+)
+from launch.result import Result
+from protocol.documents.extracted import Part
+from protocol.documents.parts import (
+    file_name,
+    kind_in_words,
+    native_suffix,
+    own_text,
+    people,
+    read_parts,
+    time_sent,
+)
+from protocol.documents.redaction import PLACEHOLDER
+from protocol.errors import BadInput
+from protocol.features.table import TableFeaturiser
+from protocol.messaging.messages import Decision
+from protocol.messaging.privilege import Logged
+from protocol.sealing import About, Document, Kind
+from protocol.shelf import Entry, loaded
+
+NamedFile = tuple[str, bytes]
+"""A path within the production, and the file's content."""
+
+Treatment = Literal["", "redacted", "clawed back"]
+
+NUMBERED = re.compile(rf"{BATES_PREFIX}[0-9]{{7}}\.[a-z0-9]+")
+"""The name of a file that has a Bates number."""
+
+REVIEW_FIELDS = "id", "producer", "requester", "settled"
+LOG_FIELDS = (
+    *("control number", "kind", "date", "author", "to", "cc", "bcc", "custodian", "basis"),
+    *("description", "treatment", "extent", "bates", "upheld", "responsive", "note"),
+)
+INDEX_FIELDS = (
+    *("BEGBATES", "ENDBATES", "DOCID"),
+    *("FROM", "TO", "CC", "BCC", "DATE", "SUBJECT", "MESSAGEID"),
+    *("ATTACHNAMES", "ATTACHCOUNT", "NATIVEPATH", "TEXTPATH", "MD5", "SHA256", "RESPONSIVE"),
+    *("BEGATTACH", "ENDATTACH", "PARENTBATES", "CUSTODIAN", "ALLCUSTODIANS", "FOLDER"),
+    *("DUPLICATES", "FILENAME", "FILETYPE", "TIMEZONE", "PRIVILEGE", "CONFIDENTIALITY"),
+)
+
+# Verifying compares this text, so that the document cannot stay in its place. Never reword it.
+_CLAWED_BACK = "This was clawed back as privileged. See the privilege log."
+_LINE_END = re.compile(r"\r\n|[\r\n\x85\u2028\u2029]")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f]")
+
+
+# Bates numbers, and the files that they name
+
+
+def checked_prefix(prefix: str) -> str:
+    """Return `prefix`. Raises BadInput unless a Bates number may start with it."""
+    if not re.fullmatch(BATES_PREFIX, prefix):
+        raise BadInput(
+            "a Bates prefix is 1 to 32 ASCII letters, digits, hyphens and underscores, and starts "
+            f"with a letter or a digit; {prefix[:40]!r} is not one"
+        )
+    return prefix
+
+
+def bates_number(prefix: str, number: int) -> str:
+    """Return a Bates number as it is printed, such as DOC0000001."""
+    return f"{prefix}{number:07}"
+
+
+def original_path(bates: str, kind: Kind, id: str = "") -> str:
+    """Return the path of a document as it was deposited. Its id may choose the suffix."""
+    return f"{ORIGINALS}/{bates}{native_suffix(id, kind)}"
+
+
+def substitute_path(bates: str) -> str:
+    """Return the path of a redacted document."""
+    return f"{REDACTED}/{bates}.zip"
+
+
+@dataclass(frozen=True)
+class Family:
+    """A document and its attachments, which are its parts. Each part has a Bates number."""
+
+    row: int
+    document: Document
+    parts: list[Part]
+    label: bool | None
+    treatment: Treatment
+    prefix: str
+    first: int
+
+    @property
+    def numbers(self) -> list[str]:
+        """The Bates number of each part."""
+        return [self.number(at) for at in range(len(self.parts))]
+
+    def number(self, at: int) -> str:
+        """Return the Bates number of the part at this index."""
+        return bates_number(self.prefix, self.first + at)
+
+    @property
+    def sealed_path(self) -> str:
+        """The path of the file whose hash is in the record."""
+        if self.treatment:
+            return substitute_path(self.number(0))
+        return original_path(self.number(0), self.document.kind, self.document.id)
+
+    def native_path(self, at: int) -> str:
+        """Return the path of the bytes of the part at this index."""
+        part = self.parts[at]
+        if at == 0 and not self.treatment and part.content is self.document.content:
+            return self.sealed_path
+        return f"{NATIVES}/{self.number(at)}{native_suffix(part.name, part.kind)}"
+
+    def text_path(self, at: int) -> str:
+        """Return the path of the text of the part at this index."""
+        return f"{TEXT}/{self.number(at)}.txt"
+
+    def files(self) -> Iterator[NamedFile]:
+        """Yield the document as it was sealed, and then the bytes and the text of each part."""
+        sealed_path = self.sealed_path
+        if self.treatment != "clawed back":
+            yield sealed_path, self.document.content
+            if path := sealed_text_path(sealed_path, self.document):
+                yield path, self.document.text
+        for at, part in enumerate(self.parts):
+            if (path := self.native_path(at)) != sealed_path:
+                yield path, part.content
+            yield self.text_path(at), own_text(part).encode("utf-8-sig")
+
+
+def families(result: Result, stamps: Stamps) -> Iterator[Family]:
+    """Yield a production's documents in the order of their Bates numbers.
+
+    A placeholder keeps the numbers of what was clawed back. Redacted documents come last.
+    """
+    log, next_number = result.privilege_log, stamps.start
+    gaps = {line.clawed_back[0]: (line.clawed_back[1], line) for line in log if line.clawed_back}
+
+    def numbered(
+        row: int, document: Document, parts: list[Part], label: bool | None, treatment: Treatment
+    ) -> Family:
+        nonlocal next_number
+        family = Family(row, document, parts, label, treatment, stamps.prefix, next_number)
+        next_number += len(parts)
+        return family
+
+    def placeholders() -> Iterator[Family]:
+        while next_number in gaps:
+            count, line = gaps[next_number]
+            note = Part("clawed back.txt", "text", _CLAWED_BACK.encode(), 0, {}, _CLAWED_BACK)
+            parts = [note, *[note._replace(depth=1)] * (count - 1)]
+            placeholder = Document("clawed back", note.content, note.kind)
+            yield numbered(line.row, placeholder, parts, line.responsive, "clawed back")
+
+    yield from placeholders()
+    for delivery in result.production:
+        document = loaded(delivery.document)
+        label = delivery.decision.settled if delivery.decision else None
+        yield numbered(delivery.row, document, read_parts(document)[0], label, "")
+        yield from placeholders()
+    for line in log:
+        if redacted := line.substitute:
+            yield numbered(line.row, redacted, read_parts(redacted)[0], line.responsive, "redacted")
+
+
+# The lists
+
+
+def label_cell(label: bool | None) -> str:
+    """Return a label as the lists show it: 1, 0, or empty if there is none."""
+    return "" if label is None else str(int(label))
+
+
+def rows_csv(rows: Sequence[Entry], featuriser: TableFeaturiser) -> bytes:
+    """Return documents.csv for a table. Raises ValueError if a row lacks the table's columns."""
+    id_heading = "id"
+    while id_heading in map(str.casefold, featuriser.columns):
+        id_heading = f"document {id_heading}"
+    table = featuriser.values([row.content for row in rows])
+    lines = (
+        [row.id, *(int(value) if value.is_integer() else value for value in values.tolist())]
+        for row, values in zip(rows, table, strict=True)
+    )
+    return csv_bytes([id_heading, *featuriser.columns], lines)
+
+
+def originals_csv(originals: Iterable[tuple[str, str, str]]) -> bytes:
+    """Return documents.csv for documents, from the id, path and SHA-256 of each original."""
+    return csv_bytes(["id", "file", "sha256"], originals)
+
+
+def review_csv(decisions: Iterable[tuple[str, Decision]]) -> bytes:
+    """Return review.csv, from the id of each reviewed document and the decision on it."""
+    lines = (
+        [id_, *map(label_cell, (decision.producer, decision.requester, decision.settled))]
+        for id_, decision in decisions
+    )
+    return csv_bytes(REVIEW_FIELDS, lines)
+
+
+def log_lines(result: Result, bates: Mapping[int, str]) -> list[dict[str, str]]:
+    """Return the lines of the privilege log, each with its cells by field.
+
+    `bates` has the first number of each row that is in the production, even as a placeholder.
+    """
+    earlier = result.matter.agreement.earlier if result.matter else None
+    return [
+        {
+            "control number": f"PRIV{number:07}",
+            "kind": line.entry.kind,
+            "date": line.entry.date,
+            "author": line.entry.sender,
+            "to": line.entry.recipients,
+            "cc": line.entry.copies,
+            "bcc": line.entry.blind_copies,
+            "custodian": line.entry.custodians,
+            "basis": line.entry.basis or "not stated",
+            "description": line.entry.description,
+            "treatment": _treatment_in_log(line),
+            "extent": line.entry.extent if line.substitute else "",
+            "bates": bates.get(line.row, ""),
+            "upheld": label_cell(line.upheld),
+            "responsive": label_cell(line.responsive),
+            "note": line.entry.note,
+        }
+        for number, line in enumerate(result.privilege_log, earlier.next_claim if earlier else 1)
+    ]
+
+
+def log_csv(lines: Iterable[Mapping[str, str]]) -> bytes:
+    """Return privilege_log.csv, from `log_lines`."""
+    return csv_bytes(LOG_FIELDS, ([line[field] for field in LOG_FIELDS] for line in lines))
+
+
+def _treatment_in_log(line: Logged) -> str:
+    if line.clawed_back:
+        return "clawed back"
+    if line.substitute:
+        return "redacted"
+    return "withheld" if line.upheld else "claim denied"
+
+
+# The load files, which review platforms import
+
+
+def index_lines(family: Family, result: Result) -> Iterator[list[str]]:
+    """Yield the load files' line for each part of a family, in the order of `INDEX_FIELDS`."""
+    about, parts, numbers = family.document.about or About(), family.parts, family.numbers
+    caption = result.matter.agreement.caption if result.matter else None
+    parents = _parents(parts)
+    for at, (part, bates, parent) in enumerate(zip(parts, numbers, parents, strict=True)):
+        attached = [child for child, within in zip(parts, parents, strict=True) if within == at]
+        is_withheld = family.treatment and part.content == PLACEHOLDER
+        cells = {
+            "BEGBATES": bates,
+            "ENDBATES": bates,  # a native file has no pages, so it ends where it begins
+            "DOCID": f"{family.document.id}#attachment{at}" if at else family.document.id,
+            "FROM": people(part.headers.get("From", "")),
+            "TO": people(part.headers.get("To", "")),
+            "CC": people(part.headers.get("Cc", "")),
+            "BCC": people(part.headers.get("Bcc", "")),
+            "DATE": time_sent(part.headers),
+            "SUBJECT": part.headers.get("Subject", ""),
+            "MESSAGEID": part.headers.get("Message-ID", ""),
+            "ATTACHNAMES": "; ".join(map(file_name, attached)),
+            "ATTACHCOUNT": str(len(attached)),
+            "NATIVEPATH": family.native_path(at),
+            "TEXTPATH": family.text_path(at),
+            "MD5": hashlib.md5(part.content, usedforsecurity=False).hexdigest(),
+            "SHA256": hashlib.sha256(part.content).hexdigest(),
+            "RESPONSIVE": label_cell(family.label),
+            "BEGATTACH": numbers[0],
+            "ENDATTACH": numbers[-1],
+            "PARENTBATES": "" if parent is None else numbers[parent],
+            "CUSTODIAN": about.custodians[0] if about.custodians else "",
+            "ALLCUSTODIANS": "; ".join(about.custodians),
+            "FOLDER": about.folder,
+            "DUPLICATES": "; ".join(about.duplicates),
+            "FILENAME": file_name(part),
+            "FILETYPE": kind_in_words(part.kind),
+            "TIMEZONE": "UTC",
+            "PRIVILEGE": "withheld" if is_withheld else family.treatment,
+            "CONFIDENTIALITY": caption.legend if caption else "",
+        }
+        yield [cells[field] for field in INDEX_FIELDS]
+
+
+def load_files(lines: Sequence[Sequence[str]]) -> Iterator[NamedFile]:
+    """Yield index.csv and index.dat, from `index_lines`."""
+    yield INDEX_CSV, csv_bytes(INDEX_FIELDS, lines)
+    yield INDEX_DAT, dat_bytes(lines)
+
+
+def dat_bytes(lines: Iterable[Sequence[str]]) -> bytes:
+    """Return index.dat: the fields and these lines, with Concordance's delimiters."""
+    text = ("\x14".join(map(_dat_cell, line)) + "\r\n" for line in chain([INDEX_FIELDS], lines))
+    return "".join(text).encode("utf-8-sig")
+
+
+def _dat_cell(text: str) -> str:
+    """A DAT file has no escape for its newline or its separator, so those are replaced."""
+    text = _LINE_END.sub("®", text.replace("®", "(R)"))
+    return "þ" + _CONTROL.sub(" ", text).replace("þ", "þþ") + "þ"
+
+
+def _parents(parts: Sequence[Part]) -> list[int | None]:
+    """The index of the part that each part is attached to."""
+    latest_at_depth: dict[int, int] = {}
+    parents = []
+    for at, part in enumerate(parts):
+        parents.append(latest_at_depth.get(part.depth - 1, 0) if at else None)
+        latest_at_depth[part.depth] = at
+    return parents
