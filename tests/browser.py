@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import Page, expect, sync_playwright
+from playwright.sync_api import Browser, Page, expect, sync_playwright
 
 _AXE = Path(__file__).parents[1] / ".venv/node_modules/axe-core/axe.min.js"
 _NAMES = ("chromium", "chromium-browser", "google-chrome")
@@ -18,21 +18,37 @@ _QUIET = [
     "--disable-component-update",
     "--disable-sync",
 ]
+_BROWSER = pytest.StashKey[Browser]()
 
 
 @pytest.fixture
-def page():
-    if not (path := next(filter(None, map(shutil.which, _NAMES)), None)):
-        pytest.skip("Chromium is not on PATH; on Debian, install the package chromium")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=_QUIET)
-        context = browser.new_context(viewport={"width": 1366, "height": 650})
+def page(request):
+    """A tab with no history or storage. The tests of one folder share the browser."""
+    folder = request.node.getparent(pytest.Dir)
+    if _BROWSER not in folder.stash:
+        _launch(folder)
+    with folder.stash[_BROWSER].new_context(viewport={"width": 1366, "height": 650}) as context:
         context.set_default_timeout(15_000)
         yield context.new_page()
+
+
+def _launch(folder: pytest.Dir) -> None:
+    """Playwright holds the thread's event loop, so it must not outlive the folder's tests."""
+    if not (path := next(filter(None, map(shutil.which, _NAMES)), None)):
+        pytest.skip("Chromium is not on PATH; on Debian, install the package chromium")
+    playwright = sync_playwright().start()
+    folder.addfinalizer(playwright.stop)
+    folder.stash[_BROWSER] = browser = playwright.chromium.launch(executable_path=path, args=_QUIET)
+
+    def close() -> None:
+        del folder.stash[_BROWSER]
         browser.close()
+
+    folder.addfinalizer(close)
 
 
 def idle(page: Page) -> None:
+    """Waits until the review page has finished its last action."""
     expect(page.locator("body")).to_have_attribute("aria-busy", "false", timeout=30_000)
 
 
@@ -46,9 +62,10 @@ def press(page: Page, *keys: str) -> None:
 
 
 def click(page: Page, *ids: str) -> None:
-    for one in ids:
+    """Clicks each of these elements, when the review page is ready for it."""
+    for id_ in ids:
         idle(page)
-        page.click(f"#{one}")
+        page.click(f"#{id_}")
     idle(page)
 
 
@@ -59,5 +76,5 @@ def assert_accessible(page: Page) -> None:
     if folder := os.environ.get("SCREENSHOTS"):
         page.screenshot(path=f"{folder}/{time.time_ns()}.png")
     page.evaluate(f"() => {{ {_AXE.read_text()} }}")
-    found = page.evaluate("axe.run()")["violations"]
-    assert [(one["id"], one["nodes"][0]["html"][:200]) for one in found] == []
+    broken = page.evaluate("axe.run()")["violations"]
+    assert [(rule["id"], rule["nodes"][0]["html"][:200]) for rule in broken] == []

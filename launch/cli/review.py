@@ -3,7 +3,7 @@
 import threading
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 from typer import Argument, Option
@@ -12,7 +12,8 @@ from launch.cli.terminal import say, warn
 from protocol.errors import BadInput
 
 if TYPE_CHECKING:
-    from launch.review.desk import Batch, Desk
+    from launch.review.desk import Desk
+    from launch.review.store import Batch
 
 app = typer.Typer(
     help="Review in a spreadsheet, or while the role is not running.", no_args_is_help=True
@@ -60,22 +61,17 @@ def import_(
     ] = None,
 ) -> None:
     """Save the decisions in a CSV file. A blank cell changes nothing, and a conflict stops it."""
-    from launch.files import read_file
-    from launch.review.sheet import read_sheet
-    from protocol.tables import MAX_BYTES
-    from protocol.tables.messages import quoted
+    from launch.review.sheet import import_sheet
 
     if replace and keep:
         raise BadInput("give either --replace or --keep")
     desk, batch = _open_batch(home)
-    data = read_file(file, MAX_BYTES)
-    changes = read_sheet(data, str(file), desk, batch, encoding=encoding, notify=warn)
-    ids = desk.ids(batch.key)
-    conflicts = desk.import_(batch.key, changes, "sheet" if replace else "saved" if keep else None)
-    heading = "Replaced" if replace else "Kept" if keep else "Conflict"
-    for one in conflicts:
-        warn(f"{heading}: in document {one.number:,}, {quoted(ids[one.number - 1])}, {one}.")
-    if conflicts and not (replace or keep):
+    winner: Literal["sheet", "saved"] | None = "sheet" if replace else "saved" if keep else None
+    conflicts = import_sheet(desk, batch, file, winner=winner, encoding=encoding, notify=warn)
+    heading = {"sheet": "Replaced", "saved": "Kept", None: "Conflict"}[winner]
+    for conflict in conflicts:
+        warn(f"{heading}: {conflict}.")
+    if conflicts and not winner:
         raise BadInput(
             f"{file} contradicts what is saved, so nothing was imported. Blank those cells, or "
             "add --keep to keep what is saved, or --replace to correct it"

@@ -1,1 +1,7 @@
-"""Review by people: in the browser, or through a spreadsheet."""
+"""Review by people: in the browser, or through a spreadsheet.
+
+A role asks its `desk` about a batch of documents, and waits. The batch lies in the role's state
+file (`store`, `search`), where a person decides it through the page (`server`) or a `sheet`.
+`decisions` says when an earlier answer still holds, and `merging` joins two people's edits.
+Only `old_formats` knows how earlier releases stored their decisions.
+"""

@@ -2,106 +2,144 @@
 
 import hashlib
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 import msgspec
 
 from protocol.documents.redaction import PrivilegeClaim
+from protocol.sealing import Document, identity
 
 Task = Literal["label", "screen", "review", "dispute", "examine", "privilege"]
+"""What a batch is for.
+
+The producer labels documents, and screens them for privilege. The requester reviews them. The
+court decides a dispute, examines documents for both sides, and rules on claims of privilege.
+"""
+
+MAX_NOTE_CHARACTERS = 10_000
 
 
 @dataclass(frozen=True)
 class Answer:
+    """All that a person has said of one document. None means undecided."""
+
     responsive: bool | None = None
     upheld: bool | None = None
-    """In a screening: whether the producer claims privilege."""
+    """The court's ruling on a claim. In a screening, whether the producer claims privilege."""
     note: str = ""
     claim: PrivilegeClaim | None = None
 
     def decides(self, task: Task) -> bool:
-        return all(getattr(self, name) is not None for name in needs(task))
+        """Whether it has every decision that the task needs."""
+        return all(getattr(self, name) is not None for name in needed_decisions(task))
 
 
 class Change(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """What is unset stays as it is, and None takes a decision back."""
+    """An edit to an answer. What is unset stays as it is, and None takes a decision back."""
 
     responsive: bool | msgspec.UnsetType | None = msgspec.UNSET
     upheld: bool | msgspec.UnsetType | None = msgspec.UNSET
     note: str | msgspec.UnsetType = msgspec.UNSET
     claim: PrivilegeClaim | msgspec.UnsetType = msgspec.UNSET
     seen: Answer | None = None
-    """What a page showed when the change was made."""
+    """The answer that a page showed when the edit was made."""
 
 
-class Earlier(NamedTuple):
+class FormerDecision(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A decision that another has replaced, and the tab of the browser that had made it."""
+
+    responsive: bool | None
+    upheld: bool | None
+    author: str
+
+
+class Asked(NamedTuple):
+    """What a document is recognised by when it is asked about again."""
+
+    identity: bytes
+    claim: PrivilegeClaim | None
+    """The claim of privilege that the document comes with."""
+    digest: bytes
+    """A hash of what that claim covers. It confirms no guess at a passage without the content."""
+
+    @classmethod
+    def of(cls, task: Task, document: Document, claim: PrivilegeClaim | None) -> Self:
+        """Describe a document that comes up for a task, perhaps with a claim."""
+        digest = b""
+        if task == "privilege" or claim is not None:
+            extent = claim or PrivilegeClaim()
+            parts = sorted(set(extent.passages)), sorted(set(extent.attachments))
+            digest = hashlib.sha256(msgspec.msgpack.encode([document.content, *parts])).digest()
+        return cls(identity(document.id, document.content), claim, digest)
+
+
+class PastAnswer(NamedTuple):
     """An answer in an earlier batch."""
 
     answer: Answer
     is_submitted: bool
     digest: bytes | None
-    """Of the claim that the document came with then. States 1 and 2 did not always keep it."""
+    """`Asked.digest` at that time, if it is known."""
 
 
-def needs(task: Task) -> list[str]:
+def needed_decisions(task: Task) -> list[str]:
+    """Return the fields of `Answer` that a person must fill in for a task."""
     return {"screen": ["upheld"], "privilege": ["responsive", "upheld"]}.get(task, ["responsive"])
 
 
-def alike(task: Task) -> tuple[Task, ...]:
-    """The tasks that put the same question."""
+def like_tasks(task: Task) -> tuple[Task, ...]:
+    """Return the tasks that put the same question as this one, itself included."""
     return ("dispute", "examine") if task in ("dispute", "examine") else (task,)
 
 
-def digest_of(task: Task, content: bytes, claim: PrivilegeClaim | None) -> bytes:
-    """Of what a claim covers. Without the content, it confirms no guess at a passage."""
-    if task != "privilege" and claim is None:
-        return b""
-    claim = claim or PrivilegeClaim()
-    said = [content, sorted(set(claim.passages)), sorted(set(claim.attachments))]
-    return hashlib.sha256(msgspec.msgpack.encode(said)).digest()
-
-
-def standing(
-    task: Task,
-    history: list[Earlier],
-    claim: PrivilegeClaim | None,
-    digest: bytes,
-    may_abstain: bool,
+def final_answer(
+    task: Task, asked: Asked, history: list[PastAnswer], may_abstain: bool
 ) -> Answer | None:
-    """The submitted answer that still holds, if any. `history` has the latest first."""
-    for answer, is_submitted, then in history:
-        if task == "screen":  # only the last word counts, as it may take a release back
-            is_kept = (
-                answer.upheld and answer.claim and (then == digest or _covers(answer.claim, claim))
-            )
-            is_released = answer.upheld is False and claim is None
-            return answer if is_submitted and (is_kept or is_released) else None
-        is_same = task != "privilege" or then == digest
-        if is_submitted and is_same and (may_abstain or answer.decides(task)):
-            return answer
+    """Return the submitted answer that still holds, or None if a person must be asked.
+
+    `history` has the document's past answers, the latest first.
+    """
+    if task == "screen":  # only the last word counts, as it may take a release back
+        return history[0].answer if history and _screening_holds(asked, history[0]) else None
+    for past in history:
+        is_same_question = task != "privilege" or past.digest == asked.digest
+        if past.is_submitted and is_same_question and (may_abstain or past.answer.decides(task)):
+            return past.answer
     return None
 
 
-def begun(
-    task: Task, history: list[Earlier], claim: PrivilegeClaim | None, digest: bytes
-) -> Answer:
-    """What is filled in when a document is asked about."""
-    last, _, then = history[0] if history else Earlier(Answer(), False, None)
+def draft_answer(task: Task, asked: Asked, history: list[PastAnswer]) -> Answer:
+    """Return what is filled in for a person to start from. `history` has the latest first."""
+    last = history[0].answer if history else Answer()
+    is_same_claim = bool(history) and history[0].digest == asked.digest
     if task == "privilege":
-        return replace(last, upheld=last.upheld if then == digest else None, claim=claim)
-    if task != "screen" or claim is None or (then == digest and last.claim):
+        return replace(last, upheld=last.upheld if is_same_claim else None, claim=asked.claim)
+    if task != "screen" or asked.claim is None or (is_same_claim and last.claim):
         return last
     if not last.claim or last.claim == PrivilegeClaim():
-        return replace(last, upheld=True, claim=claim)
-    both = last.claim, claim
-    is_partial = claim.is_partial and (last.claim.is_partial or not last.upheld)
-    joined = PrivilegeClaim(
-        last.claim.basis or claim.basis,
-        last.claim.description or claim.description,
-        tuple(dict.fromkeys(passage for one in both for passage in one.passages if is_partial)),
-        tuple(dict.fromkeys(file for one in both for file in one.attachments if is_partial)),
-    )
+        return replace(last, upheld=True, claim=asked.claim)
+    # The producer has begun one claim, and the document comes with another. Both are kept.
+    own, other = last.claim, asked.claim
+    joined = PrivilegeClaim(own.basis or other.basis, own.description or other.description)
+    if other.is_partial and (own.is_partial or not last.upheld):
+        joined = msgspec.structs.replace(
+            joined,
+            passages=tuple(dict.fromkeys([*own.passages, *other.passages])),
+            attachments=tuple(dict.fromkeys([*own.attachments, *other.attachments])),
+        )
     return replace(last, upheld=True, claim=joined)
+
+
+def _screening_holds(asked: Asked, last: PastAnswer) -> bool:
+    """A release holds until the document comes claimed, and a claim until it must cover more."""
+    answer = last.answer
+    if not last.is_submitted or answer.upheld is None:
+        return False
+    if not answer.upheld:
+        return asked.claim is None
+    if answer.claim is None:
+        return False
+    return last.digest == asked.digest or _covers(answer.claim, asked.claim)
 
 
 def _covers(claim: PrivilegeClaim, other: PrivilegeClaim | None) -> bool:

@@ -1,9 +1,13 @@
-"""A change to an answer that somebody else may have changed too. Nothing is dropped in silence."""
+"""A change to an answer that somebody else may have changed too. Nothing is dropped in silence.
+
+A page knows which answer it showed, so its edits are merged three ways: what was `seen`, what is
+`saved` now, and what is `given`. A sheet does not know, so each difference from it is a conflict.
+"""
 
 from typing import NamedTuple
 
 import msgspec
-from msgspec import UNSET
+from msgspec import UNSET, UnsetType
 
 from launch.review.decisions import Answer, Change, Task
 from protocol.documents.redaction import PrivilegeClaim
@@ -12,150 +16,185 @@ from protocol.errors import BadInput
 _NO_CLAIM = PrivilegeClaim()
 
 
-class Conflict(NamedTuple):
-    number: int
-    what: str
-    saved: str
-    given: str
-
-    def __str__(self) -> str:
-        return f"{self.what} was saved as {self.saved}, and the sheet has {self.given}"
-
-
 def from_page(task: Task, saved: Answer, change: Change) -> tuple[Change, str]:
-    """What to save of an edit that was made to `change.seen`, and what to tell its author.
+    """Return what to save of an edit that was made to `change.seen`, and what to tell its author.
 
-    Texts, passages and attachments from both sides are kept. BadInput for a decision that was
-    made without seeing the saved decision or claim.
+    Texts, passages and attachments from both sides are kept. Raises BadInput for a decision that
+    was made without seeing the saved decision or claim, and for a claim that grows too long.
     """
-    seen, told = change.seen or saved, []
+    seen, notices = change.seen or saved, []
     for name in ("responsive", "upheld"):
-        ours, now = getattr(change, name), getattr(saved, name)
-        if ours is not UNSET and now not in (ours, getattr(seen, name)):
+        given = getattr(change, name)
+        if given is not UNSET and getattr(saved, name) not in (given, getattr(seen, name)):
             raise BadInput("it has just been decided elsewhere; look at it, and decide again")
     if change.upheld is not UNSET and _extent(saved.claim) != _extent(seen.claim):
         raise BadInput("its claim has just been changed elsewhere; look at it, and decide again")
 
-    def text(what: str, then: str, now: str, ours: str) -> str:
-        if ours == then or now in (then, ours):
-            return now if ours == then else ours
-        told.append(f"The {what} was changed elsewhere too, so it now has both texts.")
-        return _both(now, ours, " / " if what == "basis" else "\n")
+    def text(name: str, seen: object, saved: object, given: object) -> str:
+        before, theirs, ours = (getattr(version, name) for version in (seen, saved, given))
+        if ours == before:
+            return theirs
+        if theirs in (before, ours):
+            return ours
+        notices.append(f"The {name} was changed elsewhere too, so it now has both texts.")
+        return _joined(theirs, ours, " / " if name == "basis" else "\n")
 
-    note = change.note if change.note is UNSET else text("note", seen.note, saved.note, change.note)
-    if (ours := change.claim) is UNSET:
-        return Change(change.responsive, change.upheld, note), " ".join(told)
-    then, now = seen.claim or _NO_CLAIM, saved.claim or _NO_CLAIM
+    note = UNSET if change.note is UNSET else text("note", seen, saved, change)
+    if change.claim is UNSET:
+        return Change(change.responsive, change.upheld, note), " ".join(notices)
+    claims = seen.claim or _NO_CLAIM, saved.claim or _NO_CLAIM, change.claim
     claim = PrivilegeClaim(
-        text("basis", then.basis, now.basis, ours.basis),
-        text("description", then.description, now.description, ours.description),
-        _edited(then.passages, now.passages, ours.passages),
-        _edited(then.attachments, now.attachments, ours.attachments),
+        text("basis", *claims),
+        text("description", *claims),
+        _merged_parts(*(version.passages for version in claims)),
+        _merged_parts(*(version.attachments for version in claims)),
     )
     upheld = change.upheld
-    if task == "screen" and upheld is UNSET and (why := _reopened(saved, claim)):
+    if task == "screen" and upheld is UNSET and (why := _why_reopened(saved, claim)):
         upheld = None
-        told.append(why)
-    return Change(change.responsive, upheld, note, _checked(claim)), " ".join(told)
+        notices.append(why)
+    return Change(change.responsive, upheld, note, _within_limits(claim)), " ".join(notices)
 
 
-def from_sheet(
-    task: Task, number: int, saved: Answer, change: Change, *, replacing: bool
-) -> tuple[Change, list[Conflict]]:
-    """What to save of a row, in whose claim a blank changes nothing; and where the two differ.
-
-    There the sheet wins if `replacing`. Otherwise what is saved stays, and the sheet's note,
-    passages and attachments are added to it.
-    """
-    conflicts = []
-
-    def differs(what: str, now: str, ours: str) -> bool:
-        conflicts.append(Conflict(number, what, now, ours))
-        return not replacing
-
-    cells = {}
-    for name, what, words in [
-        ("responsive", "the label", ("not responsive", "responsive")),
-        ("upheld", "the ruling", ("denied", "upheld"))
-        if task == "privilege"
-        else ("upheld", "the decision", ("released", "claimed")),
-    ]:
-        ours, now = getattr(change, name), getattr(saved, name)
-        is_other = ours is not UNSET and now not in (None, ours)
-        cells[name] = UNSET if is_other and differs(what, words[now], words[ours]) else ours
-
-    def text(what: str, now: str, ours: str, is_joined: bool = False) -> str:
-        if _plain(ours) in ("", _plain(now)):
-            return now
-        is_continued = is_joined and _plain(ours).startswith(_plain(now))
-        if now.strip() and not is_continued and differs(what, repr(now), repr(ours)):
-            return _both(now, ours, "\n") if is_joined else now
-        return ours
-
-    note = change.note if change.note is UNSET else text("the note", saved.note, change.note, True)
-    if (given := change.claim) is UNSET:
-        return Change(cells["responsive"], cells["upheld"], note), conflicts
-
-    def parts(what: str, now: tuple[str, ...], ours: tuple[str, ...]) -> tuple[str, ...]:
-        spelt = {_plain(one): one for one in now}
-        ours = tuple(spelt.get(_plain(one), one) for one in ours)
-        lost = [one for one in now if one not in ours] if ours else []
-        stay = [one for one in lost if differs(what.format(repr(one)), "claimed", "left it out")]
-        return (*ours, *stay) or now
-
-    claim = saved.claim or _NO_CLAIM
-    narrows = saved.upheld and given.is_partial and not claim.is_partial
-    if narrows and differs("the claim", "whole", "only parts, which releases the rest"):
-        given = PrivilegeClaim(given.basis, given.description)
-    claim = PrivilegeClaim(
-        text("the basis", claim.basis, given.basis),
-        text("the description", claim.description, given.description),
-        parts("the passage {}", claim.passages, given.passages),
-        parts("the attachment whose SHA-256 is {}", claim.attachments, given.attachments),
-    )
-    if cells["upheld"] is UNSET and saved.upheld is False:
-        if change.upheld is UNSET:  # the start of a claim takes a release back
-            cells["upheld"] = None
-        else:
-            return Change(note=note), conflicts
-    return Change(cells["responsive"], cells["upheld"], note, _checked(claim)), conflicts
+def _merged_parts(
+    seen: tuple[str, ...], saved: tuple[str, ...], given: tuple[str, ...]
+) -> tuple[str, ...]:
+    if saved == seen:
+        return given
+    kept = [part for part in saved if part in given or part not in seen]
+    added = [part for part in given if part not in seen]
+    return tuple(dict.fromkeys([*kept, *added]))
 
 
-def _reopened(saved: Answer, claim: PrivilegeClaim) -> str:
-    """Why an edit takes the decision back: it would let out what that decision keeps."""
-    now = saved.claim or _NO_CLAIM
+def _why_reopened(saved: Answer, claim: PrivilegeClaim) -> str:
+    """An edit takes the decision back if the decision would now let out more than was meant."""
+    saved_claim = saved.claim or _NO_CLAIM
     if saved.upheld is False and claim != _NO_CLAIM:
         return "It is no longer released, as you have begun a claim."
-    if saved.upheld and claim.is_partial and not now.is_partial:
+    if saved.upheld and claim.is_partial and not saved_claim.is_partial:
         return (
             "It was claimed whole, and is now undecided. If you claim only these parts, the rest "
             "goes to the requester."
         )
-    if saved.upheld and not _extent(now) <= _extent(claim):
+    if saved.upheld and not _extent(saved_claim) <= _extent(claim):
         return "Its claim has lost or changed a part, so it is now undecided. Claim it again."
     return ""
+
+
+class Conflict(NamedTuple):
+    """A cell of a sheet that contradicts what is saved. Each field is in words."""
+
+    subject: str
+    saved: str
+    given: str
+
+    def __str__(self) -> str:
+        return f"{self.subject} was saved as {self.saved}, and the sheet has {self.given}"
+
+
+def from_sheet(
+    task: Task, saved: Answer, change: Change, *, replacing: bool
+) -> tuple[Change, list[Conflict]]:
+    """Return what to save of a sheet's row, and where it conflicts with the saved answer.
+
+    A blank changes nothing. In a conflict the sheet wins if `replacing`. Otherwise what is saved
+    stays, and the sheet's note, passages and attachments are added to it. Raises BadInput for a
+    claim that grows too long.
+    """
+    merge = _SheetMerge(replacing)
+    labels = "not responsive", "responsive"
+    responsive = merge.decision("the label", labels, saved.responsive, change.responsive)
+    if task == "privilege":
+        subject, rulings = "the ruling", ("denied", "upheld")
+    else:
+        subject, rulings = "the decision", ("released", "claimed")
+    upheld = merge.decision(subject, rulings, saved.upheld, change.upheld)
+    note = UNSET if change.note is UNSET else merge.note(saved.note, change.note)
+    if change.claim is UNSET:
+        return Change(responsive, upheld, note), merge.conflicts
+    claim = merge.claim(saved, change.claim)
+    if upheld is UNSET and saved.upheld is False:
+        if change.upheld is not UNSET:  # the release won a conflict, so no claim goes with it
+            return Change(note=note), merge.conflicts
+        upheld = None  # the start of a claim takes a release back
+    return Change(responsive, upheld, note, _within_limits(claim)), merge.conflicts
+
+
+class _SheetMerge:
+    """Chooses between the saved and the given value of each field, and lists the conflicts."""
+
+    def __init__(self, replacing: bool) -> None:
+        self.conflicts: list[Conflict] = []
+        self._replacing = replacing
+
+    def decision(
+        self,
+        subject: str,
+        words: tuple[str, str],
+        saved: bool | None,
+        given: bool | UnsetType | None,
+    ) -> bool | UnsetType | None:
+        if saved is None or not isinstance(given, bool) or saved == given:
+            return given
+        return UNSET if self._saved_wins(subject, words[saved], words[given]) else given
+
+    def note(self, saved: str, given: str) -> str:
+        if _spaced(given) in ("", _spaced(saved)):
+            return saved
+        if _spaced(given).startswith(_spaced(saved)):  # it only adds to the note
+            return given
+        is_joined = self._saved_wins("the note", repr(saved), repr(given))
+        return _joined(saved, given, "\n") if is_joined else given
+
+    def claim(self, answer: Answer, given: PrivilegeClaim) -> PrivilegeClaim:
+        saved = answer.claim or _NO_CLAIM
+        narrows = answer.upheld and given.is_partial and not saved.is_partial
+        if narrows and self._saved_wins(
+            "the claim", "whole", "only parts, which releases the rest"
+        ):
+            given = PrivilegeClaim(given.basis, given.description)
+        return PrivilegeClaim(
+            self._text("the basis", saved.basis, given.basis),
+            self._text("the description", saved.description, given.description),
+            self._parts("the passage", saved.passages, given.passages),
+            self._parts("the attachment whose SHA-256 is", saved.attachments, given.attachments),
+        )
+
+    def _text(self, subject: str, saved: str, given: str) -> str:
+        if _spaced(given) in ("", _spaced(saved)):
+            return saved
+        is_kept = saved.strip() and self._saved_wins(subject, repr(saved), repr(given))
+        return saved if is_kept else given
+
+    def _parts(self, kind: str, saved: tuple[str, ...], given: tuple[str, ...]) -> tuple[str, ...]:
+        if not given:
+            return saved
+        as_saved = {_spaced(part): part for part in saved}  # a sheet has lost their line breaks
+        parts = [as_saved.get(_spaced(part), part) for part in given]
+        for part in [part for part in saved if part not in parts]:
+            if self._saved_wins(f"{kind} {part!r}", "claimed", "left it out"):
+                parts.append(part)
+        return tuple(parts)
+
+    def _saved_wins(self, subject: str, saved: str, given: str) -> bool:
+        """Note a conflict, and return who wins it."""
+        self.conflicts.append(Conflict(subject, saved, given))
+        return not self._replacing
 
 
 def _extent(claim: PrivilegeClaim | None) -> set[str]:
     return {*claim.passages, *claim.attachments} if claim else set()
 
 
-def _edited(then: tuple[str, ...], now: tuple[str, ...], ours: tuple[str, ...]) -> tuple[str, ...]:
-    if now == then:
-        return ours
-    kept = [one for one in now if one in ours or one not in then]
-    return tuple(dict.fromkeys([*kept, *(one for one in ours if one not in then)]))
+def _joined(first: str, second: str, joint: str) -> str:
+    return first if _spaced(second) in _spaced(first) else f"{first}{joint}{second}".lstrip(joint)
 
 
-def _both(first: str, second: str, joint: str) -> str:
-    return first if _plain(second) in _plain(first) else f"{first}{joint}{second}".lstrip(joint)
-
-
-def _plain(text: str) -> str:
+def _spaced(text: str) -> str:
     return " ".join(text.split())
 
 
-def _checked(claim: PrivilegeClaim) -> PrivilegeClaim:
+def _within_limits(claim: PrivilegeClaim) -> PrivilegeClaim:
     try:
         return msgspec.convert(msgspec.structs.asdict(claim), PrivilegeClaim)
     except msgspec.ValidationError as error:

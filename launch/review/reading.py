@@ -1,7 +1,7 @@
 """A document as a reviewer reads it: part by part, with pictures, and with plain notices.
 
-All comes from the original, as this machine reads it, since the sealed text is only the producer's
-word. The one exception is the text of a scan, which stands beside its picture.
+All comes from the original, as this machine reads it, since nothing checks the text that the
+producer sealed with it. The one exception is the text of a scan, which stands beside its picture.
 """
 
 import csv
@@ -42,48 +42,50 @@ _NOTICES = {
 }
 
 
-def displayed(document: Document, columns: Sequence[str]) -> Extracted:
-    """A row's values stand where headers do."""
-    return with_parts(document, columns)[1]
-
-
 def with_parts(document: Document, columns: Sequence[str]) -> tuple[list[Part], Extracted]:
+    """Return a document's parts, itself first, and all that was extracted from it.
+
+    A table's row has one part, whose headers are its values under the names in `columns`.
+    Whatever cannot be read becomes a notice, and raises nothing.
+    """
     if document.kind != "row":
         return _original(document)
-    found = _row(document.content, columns)
-    return [Part(document.id, "row", document.content, 0, found.headers, "")], found
+    extracted = _row(document.content, columns)
+    return [Part(document.id, "row", document.content, 0, extracted.headers, "")], extracted
 
 
 def _original(document: Document) -> tuple[list[Part], Extracted]:
-    # The producer's word that a parser fails on a file would hide that file.
+    # If the producer could say that a parser fails on a file, that would hide the file.
     scans = About(ocr=document.about.ocr if document.about else ())
     bare = Document(document.id, document.content, document.kind, scans)
     try:
-        found = extract(bare)
+        extracted = extract(bare)
     except LOCAL_FAULTS as error:
         why = f"this computer cannot show it ({str(error) or 'out of memory'}). Download it"
-        found = Extracted("", "", notices=[("unreadable", why)])
-        return parts_of(bare, found), found
-    parts = parts_of(bare, found)
-    if document.text and (how := _difference(parts, read_parts(document)[0], bool(found.failed))):
-        found = replace(found, notices=[("sealed text", how), *found.notices])
-    return parts, found
+        extracted = Extracted("", "", notices=[("unreadable", why)])
+        return parts_of(bare, extracted), extracted
+    parts = parts_of(bare, extracted)
+    if document.text:
+        sealed = read_parts(document)[0]
+        if how := _difference(parts, sealed, has_failed=bool(extracted.failed)):
+            extracted = replace(extracted, notices=[("sealed text", how), *extracted.notices])
+    return parts, extracted
 
 
 def _difference(shown: list[Part], sealed: list[Part], has_failed: bool) -> str:
     """How the sealed parts depart from the original. After a failure here, they may have more."""
-    ours, theirs = (
+    shown_words, sealed_words = (
         Counter(word for part in parts for word in as_seen(own_text(part)).split())
         for parts in (shown, sealed)
     )
-    if lacking := ours - theirs:
+    if lacking := shown_words - sealed_words:
         some = " ".join(list(lacking)[:12])[:200]
         return f'lacks {lacking.total():,} of its words, such as "{some}"'
     if has_failed:
         return ""
-    if added := theirs - ours:
+    if added := sealed_words - shown_words:
         return f"has {added.total():,} words that are not shown here"
-    is_same = [one.content for one in shown] == [one.content for one in sealed]
+    is_same = [part.content for part in shown] == [part.content for part in sealed]
     return "" if is_same else "does not have the same attachments"
 
 
@@ -93,16 +95,18 @@ def _row(content: bytes, columns: Sequence[str]) -> Extracted:
         problem = f"its {len(content):,} bytes are not a row of this table"
         return Extracted("", "", notices=[("unreadable", problem)])
     names = columns or [f"column {position + 1}" for position in range(count)]
-    values = (repr(one).removesuffix(".0") for one in struct.unpack(f"<{count}d", content))
+    values = (repr(value).removesuffix(".0") for value in struct.unpack(f"<{count}d", content))
     cells = dict(zip(names, values, strict=True))
     return Extracted(", ".join(f"{name} = {value}" for name, value in cells.items()), "", cells)
 
 
 def in_plain_words(notices: Sequence[tuple[str, str]]) -> list[str]:
+    """Return the notices of an extraction as sentences for a reviewer, each of them once."""
     return list(dict.fromkeys(_NOTICES.get(kind, "{}").format(detail) for kind, detail in notices))
 
 
 def described(part: Part) -> dict[str, object]:
+    """Return what the page shows of a part, as plain values."""
     return {
         "name": file_name(part),
         "kind": kind_in_words(part.kind),
@@ -124,12 +128,16 @@ def _with_tabs(text: str) -> str:
 
 
 def page_count(part: Part) -> int:
+    """Return how many pages or pictures of a part can be drawn."""
     found = sandbox.run(Job(part.content, picture=0)) if part.kind in _VISIBLE else None
     return found.page_count if found else 0
 
 
 def picture(part: Part, page: int) -> bytes:
-    """A PNG that is drawn here, so the browser never parses the producer's file."""
+    """Draw a page, counted from 1, as a PNG, so that the browser never parses the producer's file.
+
+    Raises BadInput if it cannot be drawn.
+    """
     found = sandbox.run(Job(part.content, picture=page)) if part.kind in _VISIBLE else None
     if not (found and found.files):
         raise BadInput("this page cannot be drawn")

@@ -14,8 +14,8 @@ from contextlib import contextmanager
 from flask import Flask, Response, request
 from waitress import create_server, wasyncore
 
-from launch.review.answers import TICK_SECONDS, News, routes
 from launch.review.desk import Desk
+from launch.review.routes import TICK_SECONDS, News, routes
 from protocol.errors import BadInput
 
 _HOST = "127.0.0.1"
@@ -40,7 +40,11 @@ _HEADERS = {
 
 @contextmanager
 def serving(desk: Desk, port: int = 0, news: News = dict) -> Iterator[str]:
-    """Gives the page's URL. It holds the token, so whoever has it can review."""
+    """Serve a desk's review page from a thread, on `port` or else on any free one.
+
+    Yields the page's URL. That holds the token, so whoever has it can review. Raises BadInput if
+    the port cannot be used.
+    """
     if not 0 <= port <= 65535:
         raise BadInput(f"the review page's port must be 0 to 65535, not {port}")
     try:
@@ -55,13 +59,13 @@ def serving(desk: Desk, port: int = 0, news: News = dict) -> Iterator[str]:
     channels: dict[int, object] = {}
     asked_at = -math.inf
 
-    def told() -> Mapping[str, object]:
+    def news_for_page() -> Mapping[str, object]:
         nonlocal asked_at
         asked_at = time.monotonic()
         return news()
 
     server = create_server(
-        application(desk, token, port, told),
+        application(desk, token, port, news_for_page),
         threads=_THREADS,
         map=channels,
         sockets=[listener],
@@ -83,14 +87,15 @@ def serving(desk: Desk, port: int = 0, news: News = dict) -> Iterator[str]:
 
 
 def application(desk: Desk, token: str, port: int, news: News = dict) -> Flask:
+    """Return the page's WSGI application, which answers only on `port` and under `token`."""
     app = Flask(__name__, static_folder=None)
-    guard(app, token, port)
+    _guard(app, token, port)
     app.register_blueprint(routes(desk, news), url_prefix=f"/{token}")
     return app
 
 
-def guard(app: Flask, token: str, port: int) -> None:
-    """Who may reach the page, and what a browser may do with it.
+def _guard(app: Flask, token: str, port: int) -> None:
+    """Limit who may reach the page, and what a browser may do with it.
 
     The token leads the path. A cookie would also go to every other port of this host.
     """

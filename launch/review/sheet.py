@@ -6,17 +6,22 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from difflib import SequenceMatcher
-from itertools import starmap
+from pathlib import Path
+from typing import Literal
 
 from msgspec import UNSET, UnsetType, ValidationError, convert
 
-from launch.files import csv_bytes
-from launch.review.desk import MAX_NOTE_CHARACTERS, Answer, Batch, Change, Desk
+from launch.files import csv_bytes, load_table
+from launch.review.decisions import MAX_NOTE_CHARACTERS, Answer, Change, Task
+from launch.review.desk import Desk
+from launch.review.merging import from_sheet
 from launch.review.reading import with_parts
+from launch.review.store import Batch
 from protocol.documents.extracted import Part, well_formed
 from protocol.documents.parts import own_text, time_sent
 from protocol.documents.redaction import PrivilegeClaim
-from protocol.tables import Table, read_table
+from protocol.sealing import Document
+from protocol.tables import Table
 from protocol.tables.column import Column, name_key
 from protocol.tables.labels import MARKS, MEANINGS, label_key
 from protocol.tables.messages import fault, quoted
@@ -37,71 +42,89 @@ _ESCAPE = re.compile(r"^'(?=\s*[=+\-@'])")
 
 
 def export_sheet(desk: Desk, batch: Batch) -> bytes:
-    has_claims = batch.task in ("screen", "privilege")
-
-    def row(number: int, answer: Answer) -> list[object]:
-        document = desk.document(batch.key, number)
-        (own, *attached), shown = with_parts(document, batch.columns)
-        headers = {} if document.kind == "row" else own.headers
-        excerpt = (headers.get("Subject") or shown.body or shown.text)[:_EXCERPT_CHARACTERS]
-        texts = (
-            f"[Attachment {n}, {one.name}] {own_text(one)}" for n, one in enumerate(attached, 1)
-        )
-        text = " ".join([own.body if attached or headers else shown.text, *texts])
-        cut = " [CUT: the review page has the rest]" * (len(text) > _CELL_CHARACTERS)
-        rulings = _SCREENINGS if batch.task == "screen" else _RULINGS
-        claim = answer.claim or PrivilegeClaim()
-        withheld = (
-            str(n) for n, one in enumerate(attached, 1) if _sha256(one) in claim.attachments
-        )
-        passages = "\n".join(" ".join(one.split()) for one in claim.passages)
-        claimed = claim.basis, claim.description, passages, " ".join(withheld)
-        return [
-            *(number, _one_line(document.id), _one_line(excerpt)),
-            *(_LABELS[answer.responsive], rulings[answer.upheld], well_formed(answer.note)),
-            *(_one_line(headers.get("From", "")), time_sent(headers)),
-            _one_line(text[:_CELL_CHARACTERS]) + cut,
-            *(claimed if has_claims else ()),
-        ]
-
-    rows = starmap(row, enumerate(desk.answers(batch.key), 1))
-    return csv_bytes([*_HEADER, *_ABOUT, *_CLAIM * has_claims], rows)
+    """Return a batch as CSV: a row for each document, with what has been decided so far."""
+    header = [*_HEADER, *_ABOUT]
+    if batch.task in ("screen", "privilege"):
+        header += _CLAIM
+    rows = (
+        _cells(batch, number, desk.document(batch.key, number), answer)
+        for number, answer in enumerate(desk.answers(batch.key), 1)
+    )
+    return csv_bytes(header, ([cells[name] for name in header] for cells in rows))
 
 
-def read_sheet(
-    data: bytes,
-    name: str,
+def _cells(batch: Batch, number: int, document: Document, answer: Answer) -> dict[str, object]:
+    (own, *attached), extracted = with_parts(document, batch.columns)
+    attachments = dict(enumerate(attached, 1))
+    headers = {} if document.kind == "row" else own.headers
+    excerpt = headers.get("Subject") or extracted.body or extracted.text
+    texts = [own.body if attached or headers else extracted.text]
+    texts += [f"[Attachment {n}, {part.name}] {own_text(part)}" for n, part in attachments.items()]
+    text = " ".join(texts)
+    cut = " [CUT: the review page has the rest]" if len(text) > _CELL_CHARACTERS else ""
+    claim = answer.claim or PrivilegeClaim()
+    withheld = [n for n, part in attachments.items() if _sha256(part) in claim.attachments]
+    return {
+        "number": number,
+        "id": _one_line(document.id),
+        "subject or excerpt": _one_line(excerpt[:_EXCERPT_CHARACTERS]),
+        "label": _LABELS[answer.responsive],
+        "privilege": (_SCREENINGS if batch.task == "screen" else _RULINGS)[answer.upheld],
+        "note": well_formed(answer.note),
+        "sender": _one_line(headers.get("From", "")),
+        "date": time_sent(headers),
+        "text": _one_line(text[:_CELL_CHARACTERS]) + cut,
+        "basis": claim.basis,
+        "description": claim.description,
+        "redact": "\n".join(" ".join(passage.split()) for passage in claim.passages),
+        "withhold attachments": " ".join(map(str, withheld)),
+    }
+
+
+def import_sheet(
     desk: Desk,
     batch: Batch,
+    path: Path,
     *,
-    encoding: str | None = None,
-    notify: Callable[[str], None] = lambda note: None,
-) -> dict[int, Change]:
-    """For `Desk.import_`, by document number. One doubtful cell refuses the whole file."""
-    table = read_table(data, name, expect=_HEADER, encoding=encoding, prose=True)
+    winner: Literal["sheet", "saved"] | None,
+    encoding: str | None,
+    notify: Callable[[str], None],
+) -> list[str]:
+    """Save the decisions in a table to the open batch, and return each conflict in words.
+
+    A conflict is a cell that contradicts what is saved. If there is one and no `winner`, nothing
+    is saved. `notify` is told what had to be guessed about the file. Raises BadInput, and saves
+    nothing, if any cell is doubtful.
+    """
+    table = load_table(path, True, None, _HEADER, encoding=encoding, prose=True)
     for guess in table.notes:
         notify(guess)
-    ids, is_screening = table.column("id"), batch.task == "screen"
-    numbers = _numbers(ids, table.find("number"), desk.ids(batch.key))
+    ids = desk.ids(batch.key)
+    changes, merged, conflicts = _changes(table, desk, batch, ids), {}, []
+    with desk.state.transaction():
+        desk.require_open(batch.key)
+        for number, change in changes.items():
+            merged[number], found = from_sheet(
+                batch.task, desk.answer(batch.key, number), change, replacing=winner == "sheet"
+            )
+            where = f"in document {number:,}, {quoted(ids[number - 1])}"
+            conflicts += [f"{where}, {conflict}" for conflict in found]
+        if winner or not conflicts:
+            desk.save(batch.key, merged)
+    return conflicts
+
+
+def _changes(table: Table, desk: Desk, batch: Batch, ids: list[str]) -> dict[int, Change]:
+    """By document number, what the table says in the cells that are not blank."""
+    numbers = _numbers(table.column("id"), table.find("number"), ids)
     labels = _decisions(table, "label", MEANINGS, "responsive or not responsive, yes or no")
-    rulings = (
-        _decisions(table, "privilege", _SCREENING_MEANINGS, "claimed or released")
-        if is_screening
-        else _decisions(table, "privilege", _RULING_MEANINGS, "upheld or denied")
-    )
-    notes = table.find("note")
-    # A misspelt heading must not pass for a column of blanks.
-    if is_screening or (batch.task == "privilege" and table.find("label") is None):
-        table.column("privilege")
+    if is_screening := batch.task == "screen":
+        rulings = _decisions(table, "privilege", _SCREENING_MEANINGS, "claimed or released")
     else:
-        table.column("label")
-    for meant in ("note", "privilege", *_CLAIM * is_screening):
-        others = [one for one in table.columns if name_key(one) not in (*_HEADER, *_ABOUT, *_CLAIM)]
-        alike = [one for one in others if _is_like(name_key(one), meant) and any(table.column(one))]
-        if alike and table.find(meant) is None:
-            problem = f"it would be ignored; name it {quoted(meant)}, or delete it"
-            raise fault(table.name, problem, table.header_line, alike[0])
+        rulings = _decisions(table, "privilege", _RULING_MEANINGS, "upheld or denied")
+    _check_headings(table, batch.task)
     claims = _claims(table, numbers, desk, batch) if is_screening else [UNSET] * len(table)
+    notes = table.find("note")
     changes: dict[int, Change] = {}
     cells = zip(numbers, labels, rulings, notes or [""] * len(table), claims, strict=True)
     for row, (number, label, ruling, note, claim) in enumerate(cells):
@@ -116,6 +139,22 @@ def read_sheet(
     return changes
 
 
+def _check_headings(table: Table, task: Task) -> None:
+    """A misspelt heading must not pass for a column of blanks."""
+    only_rules = task == "screen" or (task == "privilege" and table.find("label") is None)
+    table.column("privilege" if only_rules else "label")  # raises if it is missing
+    unknown = [name for name in table.columns if name_key(name) not in (*_HEADER, *_ABOUT, *_CLAIM)]
+    for meant in ("note", "privilege", *(_CLAIM if task == "screen" else ())):
+        for name in unknown:
+            if (
+                _is_like(name_key(name), meant)
+                and any(table.column(name))
+                and table.find(meant) is None
+            ):
+                problem = f"it would be ignored; name it {quoted(meant)}, or delete it"
+                raise fault(table.name, problem, table.header_line, name)
+
+
 def _claims(
     table: Table, numbers: list[int], desk: Desk, batch: Batch
 ) -> list[PrivilegeClaim | UnsetType]:
@@ -124,14 +163,16 @@ def _claims(
     for row, (number, *cells) in enumerate(zip(numbers, *columns, strict=True)):
         basis, description, redact, withhold = (_ESCAPE.sub("", cell) for cell in cells)
         parts = with_parts(desk.document(batch.key, number), ())[0] if withhold else []
-        hashes = {str(n): _sha256(one) for n, one in enumerate(parts) if n}
-        if unknown := set(named := re.findall(r"[^\s,;]+", withhold)) - hashes.keys():
-            raise table.column(_CLAIM[3]).fault(row, f"it has no attachment {quoted(min(unknown))}")
+        hashes = {str(n): _sha256(part) for n, part in enumerate(parts) if n}
+        named = re.findall(r"[^\s,;]+", withhold)
+        if unknown := set(named) - hashes.keys():
+            problem = f"it has no attachment {quoted(min(unknown))}"
+            raise table.column("withhold attachments").fault(row, problem)
         given = {
             "basis": basis,
             "description": description,
-            "passages": [one for one in redact.splitlines() if one.strip()],
-            "attachments": [hashes[one] for one in named],
+            "passages": [line for line in redact.splitlines() if line.strip()],
+            "attachments": [hashes[n] for n in named],
         }
         try:
             claims.append(convert(given, PrivilegeClaim) if any(cells) else UNSET)
@@ -155,6 +196,7 @@ def _one_line(text: str) -> str:
 
 
 def _numbers(ids: Column, given: Column | None, known: list[str]) -> list[int]:
+    """The document that each row is about: by its id, and where ids repeat, by its number."""
     ids.require_single_lines()
     holders: dict[str, set[int]] = defaultdict(set)
     for number, id_ in enumerate(known, 1):

@@ -2,8 +2,8 @@ import struct
 
 import pytest
 
-from launch.review.desk import Answer, Change
-from launch.review.reading import displayed
+from launch.review.decisions import Answer, Change
+from launch.review.reading import with_parts
 from protocol.documents.redaction import PrivilegeClaim
 from protocol.errors import BadInput
 from protocol.sealing import Document
@@ -68,9 +68,9 @@ def test_a_refused_save_changes_nothing(desk, ask, bad):
 
 def test_rows_are_shown_by_column():
     row = Document("1", struct.pack("<2d", 3, -0.25))
-    assert displayed(row, ["age", "score"]).headers == {"age": "3", "score": "-0.25"}
-    assert displayed(row, ["age"]).notices
-    assert displayed(Document("1", b"odd"), []).notices
+    assert with_parts(row, ["age", "score"])[1].headers == {"age": "3", "score": "-0.25"}
+    assert with_parts(row, ["age"])[1].notices
+    assert with_parts(Document("1", b"odd"), [])[1].notices
 
 
 def test_nothing_undecided_is_released(desk, ask):
@@ -83,4 +83,4 @@ def test_nothing_undecided_is_released(desk, ask):
     assert desk.pending() == ("screen", 1, 3)
     desk.save(key, {2: Change(upheld=True)})
     desk.submit(key, 1)
-    assert [one.upheld for one in desk.answers(key)] == [False, True, False]
+    assert [answer.upheld for answer in desk.answers(key)] == [False, True, False]

@@ -11,7 +11,7 @@ from browser import assert_accessible, click, idle, page, press  # noqa: F401
 from PIL import Image
 from playwright.sync_api import expect
 
-from launch.review.desk import Answer, Change
+from launch.review.decisions import Answer, Change
 from launch.review.server import serving
 from protocol.documents.redaction import PrivilegeClaim
 from protocol.sealing import Document
@@ -76,7 +76,7 @@ def test_hostile_mail_is_reviewed_by_keyboard_and_stays_inert(desk, ask, page, t
         expect(page.get_by_text("Your batch was submitted")).to_be_visible()
         assert page.evaluate("window.ran") is None
     assert ask("dispute", documents) == [Answer(True, None, "run"), Answer(False), Answer(True)]
-    assert {one.startswith(url) for one in requests} == {True}
+    assert {asked.startswith(url) for asked in requests} == {True}
     assert visits == errors == []
 
 
@@ -127,7 +127,7 @@ def test_finding_things(desk, ask, page):
         expect(page.locator("#found")).to_have_text("1 to 3 of 3")
         press(page, "Enter", "Alt+r")
         expect(page.locator("#position")).to_have_text("Document 100 of 150")
-        expect(page.locator("#paper mark")).to_have_text(["brake", "lever cracked"])
+        expect(page.locator("#document mark")).to_have_text(["brake", "lever cracked"])
         expect(page.locator("#request mark")).to_have_text(["brake", "levers"])
         page.reload()
         expect(page.locator("#found")).to_have_text("1 to 3 of 3")
@@ -159,7 +159,9 @@ def test_no_accidents(desk, ask, page):
         expect(page.locator("#failure")).to_contain_text("decided elsewhere")
         assert desk.answer(key, 1).responsive is False
         click(page, "submit")
-        expect(page.locator("#price")).to_contain_text("I leave 3 undecided. Each will not count")
+        expect(page.locator("#consequence")).to_contain_text(
+            "I leave 3 undecided. Each will not count"
+        )
         expect(page.locator("#confirm")).to_be_disabled()
         assert_accessible(page)
         page.check("#accept")

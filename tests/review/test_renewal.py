@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from launch.matter.state import State
-from launch.review.desk import Answer, Change, Desk
+from launch.review.decisions import Answer, Change
+from launch.review.desk import Desk
 from protocol.documents.redaction import PrivilegeClaim
 from protocol.errors import BadInput
 from protocol.sealing import About, Document, identity
@@ -40,19 +41,21 @@ def test_only_new_documents_are_shown(desk, ask, tasks):
         Answer(True, None, "why"),
         Answer(True),
     ]
-    assert desk.seen(*tasks) == [(one.id, identity(one.id, one.content)) for one in (A, B, C)]
+    assert desk.seen(*tasks) == [
+        (document.id, identity(document.id, document.content)) for document in (A, B, C)
+    ]
     assert desk.seen("screen") == []
 
 
 def test_another_question_id_or_content_is_asked(desk, ask):
     ask("label", [A])
     finish(desk, Change(True))
-    for task, one in [
+    for task, document in [
         ("review", A),
         ("label", Document("z", A.content, "text")),
         ("label", Document("a", B.content, "text")),
     ]:
-        assert ask(task, [one]) is None
+        assert ask(task, [document]) is None
         assert list(shown(desk).values()) == [Answer()]
 
 
@@ -79,14 +82,16 @@ def test_half_done_work_is_filled_in_and_its_batch_is_closed(desk, ask):
 
 def test_a_screening_stands_unless_more_is_claimed(desk, ask):
     ask("screen", [A, B, C])
-    finish(desk, Change(upheld=False), *(Change(upheld=True, claim=one) for one in (ONE, WHOLE)))
+    finish(
+        desk, Change(upheld=False), *(Change(upheld=True, claim=claim) for claim in (ONE, WHOLE))
+    )
     assert ask("screen", [C, B, A], claims=[TWO, ONE, None]) == [
-        *(Answer(upheld=True, claim=one) for one in (WHOLE, ONE)),
+        *(Answer(upheld=True, claim=claim) for claim in (WHOLE, ONE)),
         Answer(upheld=False),
     ]
     assert ask("screen", [A, B], claims=[WHOLE, TWO]) is None
     both = PrivilegeClaim("Advice", "On a claim", ("One of", "Two of"))
-    assert [one.claim for one in shown(desk).values()] == [WHOLE, both]
+    assert [answer.claim for answer in shown(desk).values()] == [WHOLE, both]
     with pytest.raises(BadInput, match="goes to the court"):
         finish(desk, Change(upheld=False, claim=PrivilegeClaim()))
     finish(desk, Change(upheld=True, claim=ONE))
@@ -98,7 +103,9 @@ def test_a_ruling_stands_for_the_same_claim_and_keeps_no_text(state, desk, ask):
     finish(desk, Change(True, True, "so"), Change(False, False))
     ruled = [Answer(False, False, "", WHOLE), Answer(True, True, "so", WHOLE)]
     assert ask("privilege", [B, A], claims=[None, ONE]) == ruled
-    assert desk.seen("privilege") == [("", identity(one.id, one.content)) for one in (A, B)]
+    assert desk.seen("privilege") == [
+        ("", identity(document.id, document.content)) for document in (A, B)
+    ]
     assert ask("privilege", [A], claims=[TWO]) is None
     assert shown(desk) == {"a": Answer(True, None, "so", TWO)}
     desk.close_open_batch()
@@ -134,7 +141,7 @@ def stored(name, folder):
 def test_a_stored_half_reviewed_batch_comes_along(tmp_path, name):
     old = Desk(State(stored(name, tmp_path / "old") / "requester"))
     before, key = shown(old), old.open_batch().key
-    assert {one.responsive is None for one in before.values()} == {True, False}
+    assert {answer.responsive is None for answer in before.values()} == {True, False}
     documents = [old.document(key, number) for number in range(len(before), 0, -1)]
 
     def waiting():
@@ -146,35 +153,37 @@ def test_a_stored_half_reviewed_batch_comes_along(tmp_path, name):
 
 def test_stored_batches_answer_in_another_order(tmp_path):
     old = Desk(State(stored("matter-2-recall", tmp_path) / "requester"))
-    places = [(one.key, n) for one in old.batches()[:3] for n in range(1, one.total + 1)][::-1]
+    places = [(batch.key, n) for batch in old.batches()[:3] for n in range(1, batch.total + 1)][
+        ::-1
+    ]
     documents = [old.document(*place) for place in places]
     answers = old.ask("review", documents, request="", waiting=never)
     assert answers == [old.answer(*place) for place in places]
-    assert {one.responsive for one in answers} == {True, False}
+    assert {answer.responsive for answer in answers} == {True, False}
 
 
 def test_a_stored_screening_keeps_its_claims_and_releases_nothing_undecided(tmp_path):
     old = Desk(State(stored("matter-2-recall", tmp_path) / "producer"))
     batch = old.batches()[0]
     documents = [old.document(batch.key, n) for n in range(1, batch.total + 1)]
-    claimed = [one for one in old.answers(batch.key) if one.upheld]
+    claimed = [answer for answer in old.answers(batch.key) if answer.upheld]
 
     def waiting():
         assert old.pending() == ("screen", 0, 4)
         old.submit(old.open_batch().key, releasing=4)
 
     answers = old.ask("screen", documents[::-1], request="", waiting=waiting)
-    assert [one for one in answers[::-1] if one.upheld] == claimed
+    assert [answer for answer in answers[::-1] if answer.upheld] == claimed
 
 
 def test_rulings_on_discarded_documents_are_known_by_their_batch(tmp_path):
     producer = Desk(State(stored("matter-2-recall", tmp_path) / "producer"))
     first, court = producer.batches()[0].key, Desk(State(tmp_path / "court"))
-    mails = {one: producer.document(first, n) for n, one in enumerate(producer.ids(first), 1)}
+    mails = {id_: producer.document(first, n) for n, id_ in enumerate(producer.ids(first), 1)}
     documents = [mails[f"0{n}.eml"] for n in (2, 1, 3)]
     assert court.seen("privilege") == []
     rulings = court.ask("privilege", documents, request="", waiting=never)
-    assert [one.upheld for one in rulings] == [False, True, True]
+    assert [answer.upheld for answer in rulings] == [False, True, True]
     assert court.ask("privilege", documents[1:], request="", waiting=never) == rulings[1:]
 
 
@@ -182,4 +191,4 @@ def test_a_batch_of_state_1_is_known_by_its_key(tmp_path):
     folder = stored("matter-1-audit", tmp_path)
     mail = Document("00.eml", (folder / "producer/mail/00.eml").read_bytes(), "message", About())
     answers = Desk(State(folder / "court")).ask("dispute", [mail], request="", waiting=never)
-    assert [one.responsive for one in answers] == [True]
+    assert [answer.responsive for answer in answers] == [True]

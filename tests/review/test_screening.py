@@ -7,7 +7,7 @@ import pytest
 from browser import assert_accessible, click, idle, page, press  # noqa: F401
 from playwright.sync_api import expect
 
-from launch.review.desk import Answer, Change
+from launch.review.decisions import Answer, Change
 from launch.review.server import serving
 from protocol.documents.parts import carrying_text
 from protocol.documents.redaction import PrivilegeClaim
@@ -111,7 +111,7 @@ def test_two_browsers_keep_each_others_work(desk, key, url, page):
     expect(second.locator("#failure")).to_contain_text("changed elsewhere")
     assert desk.answer(key, 1).upheld is None
     second.locator("#passages").press_sequentially("Admit nothing.")
-    expect(first.locator("#paper mark.claimed")).to_have_count(2)
+    expect(first.locator("#document mark.claimed")).to_have_count(2)
     expect(second.get_by_label("Withhold this attachment")).to_be_checked()
     claim = desk.answer(key, 1).claim
     assert ({*claim.passages}, len(claim.attachments)) == ({"Settle now.", "Admit nothing."}, 1)
@@ -123,12 +123,12 @@ def test_the_rest_is_released_only_when_that_is_confirmed(desk, ask, key, url, p
     opened(page, url)
     expect(page.locator("#submit")).to_be_disabled()
     click(page, "release")
-    expect(page.locator("#price")).to_contain_text("I RELEASE all 2")
+    expect(page.locator("#consequence")).to_contain_text("I RELEASE all 2")
     expect(page.locator("#confirm")).to_be_disabled()
     assert_accessible(page)
     page.check("#accept")
     click(page, "confirm")
-    assert [one.upheld for one in desk.answers(key)] == [True, False, False]
+    assert [answer.upheld for answer in desk.answers(key)] == [True, False, False]
     assert desk.pending() is None
 
 

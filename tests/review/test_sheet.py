@@ -5,7 +5,7 @@ import pytest
 from typer.testing import CliRunner
 
 from launch.cli.review import app
-from launch.review.desk import Answer, Change
+from launch.review.decisions import Answer, Change
 from protocol.documents.redaction import PrivilegeClaim
 from protocol.errors import BadInput
 from protocol.sealing import Document
@@ -181,7 +181,7 @@ def test_the_usual_marks_and_a_basis_with_none(desk, ask, review, sheet):
     sheet.write_text(f"id,privilege,basis,description\n{rows}\n")
     with pytest.raises(BadInput, match="1 of 4 undecided; the first is number 4"):
         review("import", "--submit")
-    assert [one.upheld for one in desk.answers(key)] == [True, True, False, None]
+    assert [answer.upheld for answer in desk.answers(key)] == [True, True, False, None]
 
 
 @pytest.mark.parametrize("heading", ["withhold", "Attachments", "redactions", "notes", "bases"])

@@ -14,6 +14,7 @@ export function write(id, text) {
   if ($(id).textContent !== text) $(id).textContent = text;
 }
 
+// Ask the server, with a POST if there is a body. Throws an Error with words for the reviewer.
 export async function call(path, body) {
   const options = body && {
     method: "POST",

@@ -9,8 +9,9 @@ const FILTERS = {
 };
 
 export const list = { numbers: [], start: 0, lines: [], words: [] };
-let latest = 0;
+let latestRequest = 0; // so that a slow reply never replaces a newer one
 
+// Whether a search or a filter leaves some documents out.
 export const isNarrowed = () => Boolean($("search").value.trim() || $("filter").value);
 
 export function offerFilters(task, chosen) {
@@ -19,11 +20,12 @@ export function offerFilters(task, chosen) {
   $("filter").value = names.includes(chosen) ? chosen : "";
 }
 
+// Show the part of the list that has the document numbered `near`, and mark the `current` one.
 export async function refreshList(batch, near, current) {
-  const mine = ++latest;
+  const thisRequest = ++latestRequest;
   const asked = new URLSearchParams({ search: $("search").value, filter: $("filter").value, near });
   const found = await call(`${batch.key}/list?${asked}`);
-  if (mine !== latest) return;
+  if (thisRequest !== latestRequest) return;
   Object.assign(list, found);
   const hadFocus = $("list").contains(document.activeElement) && document.activeElement.value;
   $("list").replaceChildren(...list.lines.map((line) => {

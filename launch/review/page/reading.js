@@ -2,13 +2,15 @@
 
 import { $, call, count, element } from "./common.js";
 
-const AT_ONCE = 200_000; // characters
+const CHARACTERS_AT_ONCE = 200_000;
 
 const size = (n) => (n < 1e4 ? `${count(n)} bytes` : `${count(Math.round(n / 1e3))} kB`);
 const literal = (text) => text.replace(/[.*+?^${}()|[\]\\]/g, "\\$&");
+// A pattern that finds a text however it is wrapped or quoted.
 const loosely = (text) => text.split(/[\s>]+/).filter(Boolean).map(literal).join("[\\s>]*");
 
-// Gives a function from a text to its nodes, with these three kinds of words marked.
+// Returns a function from a text to its nodes, which marks the request's `terms`, the words
+// `sought` in a search, and the `claimed` passages.
 export function highlighter({ terms = [], sought = [], claimed = [] }) {
   const stem = (term) => `(?<![\\p{L}\\p{N}])${loosely(term.replace(/(?<=...)s$|\*$/, ""))}\\p{L}*`;
   const kinds = { claimed: claimed.map(loosely), sought: sought.map(loosely), term: terms.map(stem) };
@@ -19,7 +21,7 @@ export function highlighter({ terms = [], sought = [], claimed = [] }) {
     const nodes = document.createDocumentFragment();
     let done = 0;
     for (const found of text.matchAll(pattern)) {
-      const kind = Object.keys(found.groups).find((one) => found.groups[one]);
+      const kind = Object.keys(found.groups).find((name) => found.groups[name]);
       nodes.append(text.slice(done, found.index), element("mark", kind, found[0]));
       done = found.index + found[0].length;
     }
@@ -60,10 +62,10 @@ function blocks(text, marked) {
 }
 
 function body(text, marked) {
-  const nodes = blocks(text.slice(0, AT_ONCE), marked);
-  if (text.length > AT_ONCE) {
-    const more = element("button", "", `Show more: ${count(text.length - AT_ONCE)} characters are left`);
-    more.addEventListener("click", () => more.replaceWith(body(text.slice(AT_ONCE), marked)));
+  const nodes = blocks(text.slice(0, CHARACTERS_AT_ONCE), marked);
+  if (text.length > CHARACTERS_AT_ONCE) {
+    const more = element("button", "", `Show more: ${count(text.length - CHARACTERS_AT_ONCE)} characters are left`);
+    more.addEventListener("click", () => more.replaceWith(body(text.slice(CHARACTERS_AT_ONCE), marked)));
     nodes.append(more);
   }
   return nodes;
@@ -92,6 +94,7 @@ function withholding(part, { claim, onWithhold }) {
   return element("label", "", tick, " Withhold this attachment");
 }
 
+// Draw the document that the server has sent. `view` says what to mark, and what may be ticked.
 export function drawDocument(found, view) {
   const marked = highlighter(view);
   const own = found.parts[0];
@@ -100,7 +103,7 @@ export function drawDocument(found, view) {
   $("id").textContent = [found.id, ...found.custodians ?? []].join(" · ");
   $("notices").replaceChildren(...found.notices.map((text) => element("li", "", text)));
   $("parts").replaceChildren(...found.parts.map((part, at) => {
-    const address = (name) => `${view.path}/${at}/${name}${view.rest ? `?rest=${view.rest}` : ""}`;
+    const address = (name) => `${view.path}/${at}/${name}${view.redacted ? `?redacted=${view.redacted}` : ""}`;
     const link = element("a", "", `Download (${part.kind}, ${size(part.size)})`);
     Object.assign(link, { href: address("original"), download: "", ariaLabel: `${link.text}: ${part.name}` });
     const box = element("div", at ? "attachment" : "own");
@@ -109,7 +112,7 @@ export function drawDocument(found, view) {
     if (at) box.append(element("h3", "", `Attachment ${at}: `, element("bdi", "", marked(part.name))));
     box.append(element("p", "", link, " ", at ? withholding(part, view) : ""));
     const headers = box.appendChild(element("dl", ""));
-    for (const [name, value] of part.headers.filter((one) => one !== subject)) {
+    for (const [name, value] of part.headers.filter((header) => header !== subject)) {
       headers.append(element("dt", "", name), element("dd", "", marked(value)));
     }
     if (part.visible) box.append(pages(part, address));

@@ -4,44 +4,47 @@ import { $, call, count, decisionInWords, write } from "./common.js";
 import { isNarrowed, list, offerFilters, refreshList } from "./list.js";
 import { drawDocument, highlighter } from "./reading.js";
 
-// Each has a title, its purpose, and what becomes of a document that is left undecided.
 const TASKS = {
-  label: [
-    "Label your documents",
-    "Say whether the request covers each. One that you reject may still be shown as a check.",
-    "may be shown to the requester with no label from you",
-  ],
-  screen: [
-    "Screen for privilege",
-    "These are about to go to the requester. Whatever you claim goes to the court first, and if " +
-      "it is responsive and upheld it counts against your recall.",
-  ],
-  review: [
-    "Review the disclosed documents",
-    "Say whether the request covers each. Where you and the producer differ, the court decides.",
-    "will not count as found by you, and may go to the court or weaken the proof",
-  ],
-  examine: [
-    "Examine for the sides",
-    "Your label settles each. Give none to a document that you cannot read.",
-    "may count as missed, which weakens the proof",
-  ],
-  dispute: ["Decide the disputes", "The two sides do not give the same label. Yours settles it."],
-  privilege: [
-    "Rule on claims of privilege",
-    "Give each a label and a ruling. If you uphold a claim over a part, the requester gets what " +
-      "is left. If you deny a claim, he gets the whole original.",
-  ],
+  label: {
+    title: "Label your documents",
+    purpose: "Say whether the request covers each. One that you reject may still be shown as a check.",
+    ifUndecided: "may be shown to the requester with no label from you",
+  },
+  screen: {
+    title: "Screen for privilege",
+    purpose: "These are about to go to the requester. Whatever you claim goes to the court first, " +
+      "and if it is responsive and upheld it counts against your recall.",
+    rulings: ["Claim privilege", "Release"],
+  },
+  review: {
+    title: "Review the disclosed documents",
+    purpose: "Say whether the request covers each. Where you and the producer differ, the court decides.",
+    ifUndecided: "will not count as found by you, and may go to the court or weaken the proof",
+  },
+  examine: {
+    title: "Examine for the sides",
+    purpose: "Your label settles each. Give none to a document that you cannot read.",
+    ifUndecided: "may count as missed, which weakens the proof",
+  },
+  dispute: {
+    title: "Decide the disputes",
+    purpose: "The producer and the requester do not give the same label. Yours settles it.",
+  },
+  privilege: {
+    title: "Rule on claims of privilege",
+    purpose: "Give each a label and a ruling. If you uphold a claim over a part, the requester gets " +
+      "what is left. If you deny a claim, the requester gets the whole original.",
+    rulings: ["Uphold", "Deny"],
+  },
 };
-const RULINGS = { screen: ["Claim privilege", "Release"], privilege: ["Uphold", "Deny"] };
 const UNSEEN_MILLISECONDS = 250; // a second click within this would decide what nobody has seen
 const NO_CLAIM = { basis: "", description: "", passages: [], attachments: [] };
 const TAB = crypto.randomUUID();
 
 let status = { batch: null, batches: [], terms: [] };
 let news = {};
-let shown = null; // its batch, number, document and answer, and whether it is the rest of one
-let undoable = [];
+let shown = null; // its batch, number, document and answer, and whether it is shown redacted
+let undoable = []; // the decisions made in this tab, each with the one that it replaced
 let unsaved = {}; // the note and the claim until the server has them, and the answer that they edit
 let previews = 0; // in a picture's address, so that the browser shows no earlier one
 let releasing = 0; // how many undecided documents the open dialog offers to release
@@ -55,8 +58,8 @@ const isOpen = () => Boolean(shown) && shown.batch.key === status.batch?.key;
 const path = () => `${shown.batch.key}/${shown.number}`;
 const claim = () => unsaved.claim ?? shown.answer.claim ?? NO_CLAIM;
 const isPartial = () => Boolean(claim().passages.length || claim().attachments.length);
-const extent = (one) => JSON.stringify([one?.passages ?? [], one?.attachments ?? []]);
-const lines = (text) => text.split("\n").filter((one) => one.trim());
+const extent = (claimed) => JSON.stringify([claimed?.passages ?? [], claimed?.attachments ?? []]);
+const lines = (text) => text.split("\n").filter((line) => line.trim());
 const terms = () => [...status.terms, ...news.terms ?? []];
 const relist = (near = shown.number) => refreshList(shown.batch, near, shown.number).catch(() => {});
 
@@ -73,7 +76,7 @@ function fill(id, value, isSame = $(id).value === value) {
   if ($(id) === document.activeElement) $(id).setSelectionRange(selectionStart, selectionEnd);
 }
 
-function drawStanding() {
+function drawStatus() {
   const { batch, batches, decided } = status;
   [$("idle").hidden, $("desk").hidden] = [Boolean(shown), !shown];
   $("toggle").hidden = !shown;
@@ -81,7 +84,7 @@ function drawStanding() {
   $("submit").disabled = Boolean(batch) && decided < batch.total && !batch.may_abstain;
   $("release").hidden = !isOpen() || batch.task !== "screen" || decided === batch.total;
   document.title = batch ? `Review: ${count(batch.total - decided)} left` : "Review";
-  write("task", shown ? TASKS[shown.batch.task][0] : news.name || "Review");
+  write("task", shown ? TASKS[shown.batch.task].title : news.name || "Review");
   write("progress", isOpen() ? `${count(decided)} of ${count(batch.total)} decided` : shown ? "Submitted" : "");
   const move = batch ? ["It is your move.", news.missing && `Not connected: ${news.missing}. You can go on.`]
     : [news.move && `Waiting for ${news.move}.`];
@@ -89,9 +92,10 @@ function drawStanding() {
   write("state", news.failed ? "The command has stopped" : news.ending ? "The matter has ended" : "Nothing to review now");
   write("outlook", news.ending ? "" : `If there is another batch, it will appear here by itself. ${news.standing ?? ""}`);
   write("ending", news.ending ?? "");
-  const names = batches.map((one, at) => [`${at + 1}. ${TASKS[one.task][0]}${one.submitted ? "" : " (open)"}`, one.key]);
+  const names = batches.map(({ task, submitted, key }, at) =>
+    [`${at + 1}. ${TASKS[task].title}${submitted ? "" : " (open)"}`, key]);
   const options = [...names, ...batch ? [] : [["Where the matter stands", ""]]];
-  if (options.join() !== [...$("batches").options].map((one) => [one.text, one.value]).join()) {
+  if (options.join() !== [...$("batches").options].map(({ text, value }) => [text, value]).join()) {
     $("batches").replaceChildren(...options.map((pair) => new Option(...pair)));
   }
   $("batches").value = shown?.batch.key ?? "";
@@ -99,12 +103,12 @@ function drawStanding() {
 }
 
 function draw() {
-  drawStanding();
+  drawStatus();
   if (!shown) return;
   const { batch, number, answer } = shown;
-  const [, purpose, price] = TASKS[batch.task];
-  const [rulings, screening] = [RULINGS[batch.task], batch.task === "screen"];
-  write("guidance", `${purpose} ${batch.may_abstain ? `One that you leave undecided ${price}.` : "Each needs a decision."}`);
+  const { purpose, ifUndecided, rulings } = TASKS[batch.task];
+  const screening = batch.task === "screen";
+  write("guidance", `${purpose} ${batch.may_abstain ? `One that you leave undecided ${ifUndecided}.` : "Each needs a decision."}`);
   write("standing", isOpen() ? status.standing : "");
   write("position", `Document ${count(number)} of ${count(batch.total)}`);
   const isPublic = batch.task === "privilege";
@@ -112,15 +116,19 @@ function draw() {
   $("readers").className = isPublic ? "public" : "";
   write("uphold", screening && isPartial() ? "Claim these parts" : rulings?.[0] ?? "");
   write("deny", rulings?.[1] ?? "");
-  const choices = { responsive: [!screening, answer.responsive === true], unresponsive: [!screening, answer.responsive === false],
-    uphold: [rulings, answer.upheld === true], deny: [rulings, answer.upheld === false] };
+  const choices = {
+    responsive: [!screening, answer.responsive === true],
+    unresponsive: [!screening, answer.responsive === false],
+    uphold: [rulings, answer.upheld === true],
+    deny: [rulings, answer.upheld === false],
+  };
   for (const [id, [offered, chosen]] of Object.entries(choices)) {
     Object.assign($(id), { hidden: !offered, disabled: !offered || !isOpen(), ariaPressed: chosen });
   }
   $("claim").hidden = !rulings;
   $("redact").hidden = $("redact").disabled = !screening || !isOpen();
-  Object.assign($("preview"), { disabled: !isPartial() && !shown.rest, ariaPressed: shown.rest });
-  const passages = claim().passages.map((one) => one.replace(/\s*[\r\n]\s*/g, " ")).join("\n");
+  Object.assign($("preview"), { disabled: !isPartial() && !shown.redacted, ariaPressed: shown.redacted });
+  const passages = claim().passages.map((passage) => passage.replace(/\s*[\r\n]\s*/g, " ")).join("\n");
   fill("basis", claim().basis);
   fill("description", claim().description);
   fill("passages", passages, lines($("passages").value).join("\n") === passages);
@@ -134,13 +142,18 @@ function draw() {
   $("undecided").disabled = !isOpen() || !status.undecided;
 }
 
-function drawPaper() {
-  const editable = shown.batch.task === "screen" && isOpen() && !shown.rest;
+function drawShownDocument() {
+  const editable = shown.batch.task === "screen" && isOpen() && !shown.redacted;
   $("request").replaceChildren(highlighter({ terms: terms() })(shown.batch.request));
-  shown.drawn = extent(claim());
+  shown.drawnExtent = extent(claim());
   drawDocument(shown.document, {
-    path: path(), rest: shown.rest && ++previews, terms: terms(), sought: list.words, claimed: claim().passages,
-    claim: shown.rest ? null : claim(), onWithhold: editable && withhold,
+    path: path(),
+    redacted: shown.redacted && ++previews,
+    terms: terms(),
+    sought: list.words,
+    claimed: claim().passages,
+    claim: shown.redacted ? null : claim(),
+    onWithhold: editable && withhold,
   });
 }
 
@@ -150,38 +163,39 @@ function keepPlace() {
   sessionStorage.place = JSON.stringify(place);
 }
 
-async function show(batch, number, rest = false) {
+async function show(batch, number, redacted = false) {
   await saveDrafts();
-  const found = await call(`${batch.key}/${number}${rest ? "?rest=1" : ""}`);
+  const reply = await call(`${batch.key}/${number}${redacted ? "?redacted=1" : ""}`);
   if (batch.key !== shown?.batch.key) offerFilters(batch.task, $("filter").value);
   if (batch.key !== shown?.batch.key || number !== shown.number) warn("caution", "");
-  shown = { batch, number, rest, document: found, answer: found.answer, fetched: extent(found.answer.claim) };
+  shown = { batch, number, redacted, document: reply, answer: reply.answer, fetchedExtent: extent(reply.answer.claim) };
   document.activeElement.blur(); // so that each field is drawn anew
   draw();
-  drawPaper();
-  $("paper").focus(); // a screen reader starts there, and a stray Space presses no button
-  $("paper").scrollTo(0, 0);
+  drawShownDocument();
+  $("document").focus(); // a screen reader starts there, and a stray Space presses no button
+  $("document").scrollTo(0, 0);
   keepPlace();
   relist();
 }
 
-// The paper shows the claim as it is now, whoever has edited it.
+// The document shows the claim as it is now, whoever has edited it.
 async function followClaim() {
   if (!shown || unsaved.claim) return;
   const now = extent(shown.answer.claim);
-  if (shown.rest && shown.fetched !== now) {
-    const found = await call(`${path()}?rest=1`);
-    Object.assign(shown, { document: found, fetched: extent(found.answer.claim) });
-  } else if (shown.drawn === now) return;
+  if (shown.redacted && shown.fetchedExtent !== now) {
+    const reply = await call(`${path()}?redacted=1`);
+    Object.assign(shown, { document: reply, fetchedExtent: extent(reply.answer.claim) });
+  } else if (shown.drawnExtent === now) return;
   const ticked = document.activeElement.matches("#parts input") && document.activeElement.value;
-  drawPaper();
+  drawShownDocument();
   if (ticked) $("parts").querySelector(`input[value="${ticked}"]`)?.focus();
 }
 
-async function adopt(found) {
+// Take over the status that the server has sent, and move on if another batch is open now.
+async function adopt(reply) {
   const before = status;
-  [status, news] = [found, found.news ?? news];
-  if (found.batch?.key !== before.batch?.key || news.leaving) {
+  [status, news] = [reply, reply.news ?? news];
+  if (reply.batch?.key !== before.batch?.key || news.leaving) {
     if (Object.keys(unsaved).length) warn("failure", "Not saved: your last edit. Its batch has closed.");
     [shown, undoable, unsaved] = [null, [], {}];
     $("confirmation").close();
@@ -189,11 +203,11 @@ async function adopt(found) {
     list.words = [];
     write("saved", "");
     warn("caution", "");
-    if (found.batch) $("submitted").hidden = true;
-    if (found.batch && !news.leaving) await show(found.batch, found.undecided ?? 1);
-  } else if (isOpen() && found.answer) {
-    shown.answer = found.answer;
-    if (found.decided !== before.decided) relist();
+    if (reply.batch) $("submitted").hidden = true;
+    if (reply.batch && !news.leaving) await show(reply.batch, reply.undecided ?? 1);
+  } else if (isOpen() && reply.answer) {
+    shown.answer = reply.answer;
+    if (reply.decided !== before.decided) relist();
   }
   draw();
   await followClaim();
@@ -204,7 +218,7 @@ const refresh = async () => adopt(await call(`status?batch=${shown?.batch.key ??
 async function start() {
   const place = JSON.parse(sessionStorage.place ?? "{}");
   await refresh();
-  const batch = status.batches.find((one) => one.key === place.batch);
+  const batch = status.batches.find(({ key }) => key === place.batch);
   if (!batch) return;
   $("search").value = place.search;
   offerFilters(batch.task, place.filter);
@@ -224,13 +238,13 @@ async function save(change, ending = "") {
 async function saveDrafts() {
   while (Object.keys(unsaved).length) {
     const drafts = unsaved;
-    const found = await save(drafts);
+    const reply = await save(drafts);
     const { seen, ...sent } = drafts; // what was typed meanwhile is an edit to what was sent
     unsaved = unsaved === drafts ? {} : { ...unsaved, seen: { ...seen, ...sent } };
     warn("failure", "");
-    if (found.told) warn("caution", found.told);
+    if (reply.notice) warn("caution", reply.notice);
     write("saved", "Saved.");
-    await adopt(found);
+    await adopt(reply);
   }
 }
 
@@ -238,22 +252,25 @@ const keepDrafts = () => inTurn(saveDrafts).catch((error) => warn("failure", err
 
 function draft(change) {
   unsaved = { seen: shown.answer, ...unsaved, ...change };
-  if (shown.rest && change.claim && extent(change.claim) !== shown.fetched) {
+  if (shown.redacted && change.claim && extent(change.claim) !== shown.fetchedExtent) {
     $("parts").replaceChildren(); // until the new preview comes
-    shown.fetched = null;
+    shown.fetchedExtent = null;
   }
   write("saved", "Saving…");
   keepDrafts();
 }
 
 function withhold(sha256, ticked) {
-  const others = claim().attachments.filter((one) => one !== sha256);
+  const others = claim().attachments.filter((other) => other !== sha256);
   draft({ claim: { ...claim(), attachments: ticked ? [...others, sha256] : others } });
 }
 
-const neighbour = (step) => (isNarrowed()
-  ? (step > 0 ? list.numbers.find((one) => one > shown.number) : list.numbers.findLast((one) => one < shown.number))
-  : shown.number + step);
+// The number of the next or the previous document, among those that a search or a filter has left.
+function neighbour(step) {
+  if (!isNarrowed()) return shown.number + step;
+  if (step > 0) return list.numbers.find((number) => number > shown.number);
+  return list.numbers.findLast((number) => number < shown.number);
+}
 
 async function go(number) {
   if (number >= 1 && number <= shown.batch.total) await show(shown.batch, number);
@@ -261,15 +278,15 @@ async function go(number) {
 
 async function decide(change) {
   await saveDrafts();
-  const [found, { batch, number }] = [await save({ ...change, seen: pressed }), shown];
-  undoable.push({ number, former: found.former });
+  const [reply, { batch, number }] = [await save({ ...change, seen: pressed }), shown];
+  undoable.push({ number, former: reply.former });
   warn("caution", "");
-  await adopt(found);
+  await adopt(reply);
   if (!isOpen()) return;
-  write("saved", `Saved: document ${count(number)} is ${decisionInWords(found.answer, batch.task)}.` +
-    (found.undecided ? "" : " All are decided."));
-  const complete = batch.task !== "privilege" || ![found.answer.responsive, found.answer.upheld].includes(null);
-  const next = complete && (isNarrowed() ? neighbour(1) : found.undecided);
+  write("saved", `Saved: document ${count(number)} is ${decisionInWords(reply.answer, batch.task)}.` +
+    (reply.undecided ? "" : " All are decided."));
+  const complete = batch.task !== "privilege" || ![reply.answer.responsive, reply.answer.upheld].includes(null);
+  const next = complete && (isNarrowed() ? neighbour(1) : reply.undecided);
   if (!next) return relist();
   await go(next);
   await new Promise((resolve) => setTimeout(resolve, UNSEEN_MILLISECONDS));
@@ -277,7 +294,7 @@ async function decide(change) {
 
 async function search() {
   await relist(0);
-  drawPaper();
+  drawShownDocument();
   keepPlace();
 }
 
@@ -289,8 +306,8 @@ async function confirmSubmission() {
   write("summary", `${$("progress").textContent}. After this, no decision or note can be changed.` +
     (status.batch.task === "privilege" ? " The requester will read your notes." : ""));
   releasing = status.batch.task === "screen" ? left : 0;
-  write("price", releasing ? `I RELEASE all ${count(left)} that I have not decided to the requester.`
-    : `I leave ${count(left)} undecided. Each ${TASKS[status.batch.task][2]}.`);
+  write("consequence", releasing ? `I RELEASE all ${count(left)} that I have not decided to the requester.`
+    : `I leave ${count(left)} undecided. Each ${TASKS[status.batch.task].ifUndecided}.`);
   [$("accepting").hidden, $("confirm").disabled, $("accept").checked] = [!left, Boolean(left), false];
   $("confirmation").showModal();
 }
@@ -304,13 +321,13 @@ const ACTIONS = {
   next: () => go(neighbour(1)),
   earlier: () => relist(list.numbers[list.start - 1]),
   later: () => relist(list.numbers[list.start + list.lines.length]),
-  preview: () => show(shown.batch, shown.number, !shown.rest),
+  preview: () => show(shown.batch, shown.number, !shown.redacted),
   toggle() {
     $("toggle").ariaExpanded = $("finder").classList.toggle("open");
   },
   async redact() {
     const selection = getSelection();
-    const passage = $("paper").contains(selection.anchorNode) && selection.toString().trim().replace(/\s+/g, " ");
+    const passage = $("document").contains(selection.anchorNode) && selection.toString().trim().replace(/\s+/g, " ");
     if (!passage) throw new Error("Select a passage in the document first, or type it into the box.");
     unsaved = { seen: shown.answer, ...unsaved, claim: { ...claim(), passages: [...claim().passages, passage] } };
     await saveDrafts();
@@ -378,8 +395,8 @@ for (const [id, action] of Object.entries(ACTIONS)) {
     if (event.detail < 2 || !DECISIONS.includes(id)) act(action);
   });
 }
-for (const one of document.querySelectorAll("[data-key]")) {
-  one.title = one.ariaKeyShortcuts = `Alt+${one.dataset.key.at(-1)}`;
+for (const control of document.querySelectorAll("[data-key]")) {
+  control.title = control.ariaKeyShortcuts = `Alt+${control.dataset.key.at(-1)}`;
 }
 $("redact").addEventListener("mousedown", (event) => event.preventDefault()); // keeps the selection
 $("cancel").addEventListener("click", () => $("confirmation").close());
@@ -398,18 +415,18 @@ $("list").addEventListener("click", (event) => {
   act(() => go(number));
 });
 $("batches").addEventListener("change", () => {
-  const batch = status.batches.find((one) => one.key === $("batches").value);
+  const batch = status.batches.find(({ key }) => key === $("batches").value);
   act(() => (batch ? show(batch, 1) : (shown = null)));
 });
 
 // Every shortcut needs Alt, so that typing in the wrong place decides nothing.
 document.addEventListener("keydown", (event) => {
-  const types = event.target.matches("input, textarea");
-  if (event.key === "Escape" && types && shown) $("paper").focus();
+  const isTyping = event.target.matches("input, textarea");
+  if (event.key === "Escape" && isTyping && shown) $("document").focus();
   // With Ctrl it is AltGr, and on a Mac it types a letter.
-  const isText = event.ctrlKey || (types && navigator.platform.startsWith("Mac"));
+  const isText = event.ctrlKey || (isTyping && navigator.platform.startsWith("Mac"));
   if (!event.altKey || isText || event.metaKey || event.repeat || !shown || $("confirmation").open) return;
-  const target = [...document.querySelectorAll("[data-key]")].find((one) => one.dataset.key === event.code);
+  const target = [...document.querySelectorAll("[data-key]")].find(({ dataset }) => dataset.key === event.code);
   if (!target) return;
   event.preventDefault();
   if (target === $("search")) $("toggle").ariaExpanded = $("finder").classList.toggle("open", true);

@@ -1,0 +1,105 @@
+"""Taking over the decisions in a state file of format 1 or 2, so that nobody reviews twice.
+
+Those formats kept a document field by field, and kept no identity with its answer. Where they had
+already discarded a document, only the key of its batch still shows what the answer was about.
+"""
+
+import hashlib
+from collections.abc import Sequence
+
+import msgspec
+
+from launch.matter.state import State
+from launch.review.decisions import Asked, Task
+from launch.review.store import BatchStore
+from protocol.documents.redaction import PrivilegeClaim
+from protocol.sealing import About, Document
+
+_ADDED_COLUMNS = {
+    "claim": "BLOB",
+    "marked": "INTEGER DEFAULT 0",
+    "author": "TEXT DEFAULT ''",
+    "identity": "BLOB",
+    "digest": "BLOB",
+}
+_IDENTIFY = (
+    "UPDATE review_answers SET identity = ?, digest = ? "
+    "WHERE batch = ? AND number = ? AND digest IS NULL"
+)
+
+
+def add_missing_columns(state: State) -> None:
+    """Give an old table of answers today's columns. Call it before opening a `BatchStore`."""
+    present = [name for _, name, *_ in state.execute("PRAGMA table_info(review_answers)")]
+    for name, definition in _ADDED_COLUMNS.items():
+        if present and name not in present:
+            state.execute(f"ALTER TABLE review_answers ADD {name} {definition}")
+
+
+def take_over_documents(store: BatchStore) -> None:
+    """Move any documents from the old tables into today's, and identify their answers."""
+    execute = store.state.execute
+    if not execute("SELECT 1 FROM sqlite_master WHERE name = 'review_documents'"):
+        return
+    execute("CREATE TABLE IF NOT EXISTS review_abouts (batch TEXT, number INTEGER, about BLOB)")
+    for key, number, task, is_marked in execute(
+        "SELECT batch, number, task, marked FROM review_answers "
+        "JOIN review_documents USING (batch, number) JOIN review_batches ON key = batch"
+    ):
+        id_, content, kind, packed = execute(
+            "SELECT id, content, kind, about FROM review_documents "
+            "LEFT JOIN review_abouts USING (batch, number) WHERE batch = ? AND number = ?",
+            [key, number],
+        )[0]
+        about = msgspec.msgpack.decode(packed, type=About) if packed else None
+        execute("DELETE FROM review_documents WHERE batch = ? AND number = ?", [key, number])
+        store.add_document(key, number, document := Document(id_, content, kind, about))
+        claim = store.answer(key, number).claim
+        if task == "screen":  # a mark was always of the whole document
+            claim = PrivilegeClaim() if is_marked else None
+        asked = Asked.of(task, document, claim)
+        execute(_IDENTIFY, [asked.identity, asked.digest, key, number])
+    execute(  # submitting a screening released whatever was undecided
+        "UPDATE review_answers SET upheld = 0 WHERE upheld IS NULL AND batch IN "
+        "(SELECT key FROM review_batches WHERE task = 'screen' AND submitted)"
+    )
+    execute("DROP TABLE review_documents")
+    execute("DROP TABLE review_abouts")
+
+
+def identify_discarded(
+    state: State, task: Task, documents: Sequence[Document], questions: Sequence[Asked]
+) -> None:
+    """If these documents were one old batch that discarded them, identify that batch's answers."""
+    rows = state.execute(
+        "SELECT key FROM review_batches WHERE task = ? AND total = ? AND EXISTS "
+        "(SELECT 1 FROM review_answers WHERE batch = key AND digest IS NULL)",
+        [task, len(questions)],
+    )
+    if not rows:
+        return
+    with state.transaction():
+        for key in former_keys(task, documents).intersection(key for (key,) in rows):
+            for number, asked in enumerate(questions, 1):
+                state.execute(_IDENTIFY, [asked.identity, asked.digest, key, number])
+
+
+def unidentified_batches(state: State, task: Task) -> dict[str, int]:
+    """Return, by key, the size of each batch of a task in which no answer is identified."""
+    rows = state.execute(
+        "SELECT key, total FROM review_batches WHERE task = ? AND NOT EXISTS "
+        "(SELECT 1 FROM review_answers WHERE batch = key AND identity IS NOT NULL)",
+        [task],
+    )
+    return dict(rows)
+
+
+def former_keys(task: Task, documents: Sequence[Document]) -> set[str]:
+    """Return the keys that an old state gave this batch, without and with each one's `about`."""
+    without_about = hashlib.sha256(msgspec.msgpack.encode(task))
+    with_about = without_about.copy()
+    for document in documents:
+        fields, about = (document.id, document.content, document.kind), document.about
+        without_about.update(msgspec.msgpack.encode(fields))
+        with_about.update(msgspec.msgpack.encode((*fields, about) if about else fields))
+    return {without_about.hexdigest(), with_about.hexdigest()}

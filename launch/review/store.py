@@ -1,0 +1,346 @@
+"""A role's batches, with their documents and answers, as tables in its SQLite file.
+
+Nothing is held in memory, so several processes can work at one file. The tables are stored, so
+their names and columns must not change. A batch's documents are numbered from 1, because their
+ids may repeat.
+"""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import msgspec
+
+from launch.matter.state import State
+from launch.review.decisions import (
+    Answer,
+    Asked,
+    FormerDecision,
+    PastAnswer,
+    Task,
+    like_tasks,
+    needed_decisions,
+)
+from launch.review.search import SearchIndex
+from protocol.documents.redaction import PrivilegeClaim
+from protocol.errors import BadInput
+from protocol.sealing import Document, decoded, encoded
+
+# Answers are apart from documents, since SQLite rewrites a whole row to change one cell.
+_SCHEMA = (
+    """TABLE IF NOT EXISTS review_batches (key TEXT PRIMARY KEY, task TEXT, request TEXT,
+        columns TEXT, may_abstain INTEGER, total INTEGER, submitted INTEGER DEFAULT 0)""",
+    """TABLE IF NOT EXISTS review_sealed (batch TEXT, number INTEGER, id TEXT, sha256 BLOB,
+        document BLOB, PRIMARY KEY (batch, number))""",
+    """TABLE IF NOT EXISTS review_answers (batch TEXT, number INTEGER, responsive INTEGER,
+        upheld INTEGER, note TEXT DEFAULT '', claim BLOB, marked INTEGER DEFAULT 0,
+        author TEXT DEFAULT '', identity BLOB, digest BLOB, PRIMARY KEY (batch, number))
+        WITHOUT ROWID""",
+    """TABLE IF NOT EXISTS review_remembered (task TEXT, identity BLOB, responsive INTEGER,
+        upheld INTEGER, note TEXT, claim BLOB, PRIMARY KEY (task, identity))""",
+    "INDEX IF NOT EXISTS review_known ON review_answers (identity)",
+)
+_ANSWER = "responsive, upheld, note, claim"
+_ANSWERS_IN_BATCHES = "review_answers JOIN review_batches ON key = batch"
+_LAST_ASKED = "review: last batch asked"
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some documents that a person decides together, and then submits."""
+
+    key: str
+    task: Task
+    request: str
+    columns: tuple[str, ...]
+    """The names of a table's columns, if the documents are rows."""
+    may_abstain: bool
+    total: int
+    submitted: bool = False
+
+    @property
+    def undecided(self) -> str:
+        """The condition, in SQL, that an answer lacks a decision."""
+        return f"({' OR '.join(f'{name} IS NULL' for name in needed_decisions(self.task))})"
+
+
+class Pending(NamedTuple):
+    """How far a person has come with the open batch."""
+
+    task: Task
+    decided: int
+    total: int
+
+
+class BatchStore:
+    """Reads and writes the tables. `Desk` adds the rules of what may be written.
+
+    A method that is given a batch's `key` and a document's `number` raises BadInput if there is
+    no such document. Any may raise StorageFailure.
+    """
+
+    def __init__(self, state: State) -> None:
+        self.state = state
+        for definition in _SCHEMA:
+            state.execute(f"CREATE {definition}")
+        self.index = SearchIndex(state)
+
+    # Batches
+
+    def batches(self) -> list[Batch]:
+        """Return every batch, in the order in which they came."""
+        rows = self.state.execute(
+            # Whatever is stored, a screening allows no abstention, which would release a document.
+            "SELECT key, task, request, columns, may_abstain AND task != 'screen', total, "
+            "submitted FROM review_batches ORDER BY rowid"
+        )
+        return [
+            Batch(key, task, request, tuple(json.loads(columns)), bool(abstain), total, bool(done))
+            for key, task, request, columns, abstain, total, done in rows
+        ]
+
+    def batch(self, key: str) -> Batch:
+        """Return the batch with this key. Raises BadInput if there is none."""
+        for batch in self.batches():
+            if batch.key == key:
+                return batch
+        raise BadInput("there is no such batch")
+
+    def open_batch(self) -> Batch | None:
+        """Return the batch that waits for a person, if any does."""
+        last = (self.state.get(_LAST_ASKED) or b"").decode()
+        is_open = (batch for batch in self.batches() if batch.key == last and not batch.submitted)
+        return next(is_open, None)
+
+    def pending(self) -> Pending | None:
+        """Return the progress of the open batch, if there is one."""
+        batch = self.open_batch()
+        return Pending(batch.task, self.decided(batch), batch.total) if batch else None
+
+    def decided(self, batch: Batch) -> int:
+        """Return how many of a batch's documents are decided."""
+        sql = f"SELECT count(*) FROM review_answers WHERE batch = ? AND NOT {batch.undecided}"
+        return int(self.state.execute(sql, [batch.key])[0][0])
+
+    def next_undecided(self, batch: Batch, after: int = 0) -> int | None:
+        """Return the number of the next undecided document, going round at the end, or None."""
+        sql = (
+            "SELECT number FROM review_answers "
+            f"WHERE batch = ? AND number > ? AND {batch.undecided} ORDER BY number LIMIT 1"
+        )
+        for start in (after, 0):
+            if rows := self.state.execute(sql, [batch.key, start]):
+                return int(rows[0][0])
+        return None
+
+    def _set_open(self, batch: Batch) -> None:
+        self.state.execute(
+            "INSERT INTO review_batches (key, task, request, columns, may_abstain, total) "
+            "VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE SET request = excluded.request, "
+            "columns = excluded.columns, may_abstain = excluded.may_abstain",
+            [
+                *(batch.key, batch.task, batch.request),
+                *(json.dumps(batch.columns), batch.may_abstain, batch.total),
+            ],
+        )
+        self.state.put(_LAST_ASKED, batch.key.encode())
+
+    def _set_none_open(self) -> None:
+        self.state.forget(_LAST_ASKED)
+
+    def _set_submitted(self, key: str) -> None:
+        self.state.execute("UPDATE review_batches SET submitted = 1 WHERE key = ?", [key])
+
+    def _is_submitted(self, key: str) -> bool:
+        sql = "SELECT 1 FROM review_batches WHERE key = ? AND submitted"
+        return bool(self.state.execute(sql, [key]))
+
+    # Documents
+
+    def ids(self, key: str) -> list[str]:
+        """Return the ids of the documents that a batch still keeps, in order."""
+        sql = "SELECT id FROM review_sealed WHERE batch = ? ORDER BY number"
+        return [id_ for (id_,) in self.state.execute(sql, [key])]
+
+    def document(self, key: str, number: int) -> Document:
+        """Return a document of a batch."""
+        return decoded(self._row("document FROM review_sealed", key, number)[0])
+
+    def keeps(self, key: str, number: int) -> bool:
+        """Whether a batch has such a document, and has not discarded it."""
+        sql = "SELECT 1 FROM review_sealed WHERE batch = ? AND number = ?"
+        return number.bit_length() < 64 and bool(self.state.execute(sql, [key, number]))
+
+    def add_document(self, key: str, number: int, document: Document) -> None:
+        """Store a document under a new number."""
+        sha256 = hashlib.sha256(document.content).digest()
+        row = [key, number, document.id, sha256, encoded(document)]
+        self.state.execute("INSERT INTO review_sealed VALUES (?, ?, ?, ?, ?)", row)
+
+    def discard(self, content: bytes | None = None) -> None:
+        """Delete every copy of the document with this content. Decisions and notes stay.
+
+        With no content, delete all documents, and all claims too, since those quote passages.
+        """
+        with self.state.transaction():
+            if content is None:
+                self.state.execute("UPDATE review_remembered SET claim = NULL")
+                self.state.execute("UPDATE review_answers SET claim = NULL")
+                self._discard("TRUE", [])
+            else:
+                sql = "SELECT batch, number FROM review_sealed WHERE sha256 = ?"
+                for place in self.state.execute(sql, [hashlib.sha256(content).digest()]):
+                    self._discard("batch = ? AND number = ?", place)
+
+    def _discard_batch(self, key: str) -> None:
+        self._discard("batch = ?", [key])
+
+    def _discard(self, where: str, parameters: Sequence[object]) -> None:
+        self.state.execute(f"DELETE FROM review_sealed WHERE {where}", parameters)
+        self.index.blank(where, parameters)
+
+    # The answers in one batch
+
+    def answer(self, key: str, number: int) -> Answer:
+        """Return what has been said of a document so far."""
+        return _answer(*self._row(f"{_ANSWER} FROM review_answers", key, number))
+
+    def answers(self, key: str) -> list[Answer]:
+        """Return what has been said of each document of a batch, in order."""
+        sql = f"SELECT {_ANSWER} FROM review_answers WHERE batch = ? ORDER BY number"
+        return [_answer(*row) for row in self.state.execute(sql, [key])]
+
+    def _add_answer(self, batch: Batch, number: int, asked: Asked, answer: Answer) -> None:
+        came_claimed = batch.task == "screen" and asked.claim is not None
+        self.state.execute(
+            f"INSERT INTO review_answers (batch, number, identity, digest, marked, {_ANSWER}) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            [batch.key, number, asked.identity, asked.digest, came_claimed, *_cells(answer)],
+        )
+
+    def _update(self, key: str, number: int, **cells: Any) -> None:
+        """Set some fields of an answer, or its `author`."""
+        for name, value in cells.items():
+            sql = f"UPDATE review_answers SET {name} = ? WHERE batch = ? AND number = ?"
+            self.state.execute(sql, [_packed(value) if name == "claim" else value, key, number])
+
+    def _release_undecided(self, key: str) -> None:
+        sql = "UPDATE review_answers SET upheld = 0, author = '' WHERE batch = ? AND upheld IS NULL"
+        self.state.execute(sql, [key])
+
+    def _decision(self, key: str, number: int) -> FormerDecision:
+        columns = "responsive, upheld, author FROM review_answers"
+        responsive, upheld, author = self._row(columns, key, number)
+        return FormerDecision(_label(responsive), _label(upheld), author)
+
+    def _came_claimed(self, key: str, number: int) -> bool:
+        return bool(self._row("marked FROM review_answers", key, number)[0])
+
+    def _asks(self, key: str, questions: Sequence[Asked]) -> bool:
+        """Whether a batch puts exactly these questions."""
+        sql = "SELECT identity, digest FROM review_answers WHERE batch = ? ORDER BY number"
+        expected = [(asked.identity, asked.digest) for asked in questions]
+        return self.state.execute(sql, [key]) == expected
+
+    def _row(self, columns: str, key: str, number: int) -> tuple:
+        sql = f"SELECT {columns} WHERE batch = ? AND number = ?"
+        # SQLite's integers end at 63 bits.
+        if number.bit_length() > 63 or not (rows := self.state.execute(sql, [key, number])):
+            raise BadInput(f"the batch has no document number {number}")
+        return rows[0]
+
+    # The answers in all batches, by each document's `protocol.sealing.identity`
+
+    def seen(self, *tasks: Task) -> list[tuple[str, bytes]]:
+        """Return the id and identity of each document that was ever asked about for these tasks.
+
+        The id is "" once the document is discarded. See also `Desk.unidentified`.
+        """
+        return self.state.execute(
+            f"SELECT max(coalesce(id, '')), identity FROM {_ANSWERS_IN_BATCHES} "
+            "LEFT JOIN review_sealed USING (batch, number) "
+            f"WHERE identity IS NOT NULL AND task IN ({', '.join('?' * len(tasks))}) "
+            "GROUP BY identity ORDER BY min(review_batches.rowid), min(number)",
+            tasks,
+        )
+
+    def called_responsive(self) -> set[bytes]:
+        """Return the identities whose last submitted label from the producer is responsive."""
+        rows = self.state.execute(
+            f"SELECT identity, responsive FROM {_ANSWERS_IN_BATCHES} "
+            "WHERE task = 'label' AND submitted ORDER BY review_batches.rowid"
+        )
+        return {identity for identity, is_responsive in dict(rows).items() if is_responsive}
+
+    def claims(self, only_own: bool = False) -> dict[bytes, PrivilegeClaim]:
+        """Return, by identity, each claim that was the producer's last word in a screening.
+
+        `only_own` leaves out the documents that only ever came to the screening already claimed.
+        Once the matter was ended the passages are gone, and each claim covers its whole document.
+        """
+        rows = self.state.execute(
+            f"SELECT identity, upheld, claim, marked FROM {_ANSWERS_IN_BATCHES} "
+            "WHERE task = 'screen' AND upheld IS NOT NULL ORDER BY review_batches.rowid"
+        )
+        sql = "SELECT identity, upheld, claim, 0 FROM review_remembered WHERE task = 'screen'"
+        rows += self.state.execute(sql)
+        own = {identity for identity, upheld, _, marked in rows if upheld and not marked}
+        last = {identity: (upheld, claim) for identity, upheld, claim, _ in rows}
+        return {
+            identity: _unpacked(claim) or PrivilegeClaim()
+            for identity, (upheld, claim) in last.items()
+            if identity and upheld and (identity in own or not only_own)
+        }
+
+    def overrule(self, task: Task, identity: bytes, answer: Answer) -> None:
+        """Replace a document's latest answer for a task, even if it was submitted."""
+        self.state.execute(
+            f"UPDATE review_answers SET ({_ANSWER}) = (?, ?, ?, ?) WHERE identity = ? AND batch = "
+            f"(SELECT key FROM {_ANSWERS_IN_BATCHES} WHERE task = ? AND identity = ? "
+            "ORDER BY review_batches.rowid DESC LIMIT 1)",
+            [*_cells(answer), identity, task, identity],
+        )
+
+    def _history(self, task: Task, identity: bytes) -> list[PastAnswer]:
+        """A document's answers to this question, the latest first."""
+        rows = self.state.execute(
+            f"SELECT task, submitted, digest, {_ANSWER} FROM {_ANSWERS_IN_BATCHES} "
+            "WHERE identity = ? ORDER BY review_batches.rowid DESC",
+            [identity],
+        )
+        return [
+            PastAnswer(_answer(*cells), bool(submitted), digest)
+            for past_task, submitted, digest, *cells in rows
+            if past_task in like_tasks(task)
+        ]
+
+    def _remember(self, task: Task, identity: bytes, answer: Answer) -> None:
+        sql = "INSERT OR REPLACE INTO review_remembered VALUES (?, ?, ?, ?, ?, ?)"
+        self.state.execute(sql, [like_tasks(task)[0], identity, *_cells(answer)])
+
+    def _remembered(self, task: Task, identity: bytes) -> Answer | None:
+        sql = f"SELECT {_ANSWER} FROM review_remembered WHERE task = ? AND identity = ?"
+        rows = self.state.execute(sql, [like_tasks(task)[0], identity])
+        return _answer(*rows[0]) if rows else None
+
+
+def _cells(answer: Answer) -> tuple[object, ...]:
+    return answer.responsive, answer.upheld, answer.note, _packed(answer.claim)
+
+
+def _answer(responsive: int | None, upheld: int | None, note: str, claim: bytes | None) -> Answer:
+    return Answer(_label(responsive), _label(upheld), note, _unpacked(claim))
+
+
+def _label(cell: int | None) -> bool | None:
+    return None if cell is None else bool(cell)
+
+
+def _packed(claim: PrivilegeClaim | None) -> bytes | None:
+    return msgspec.msgpack.encode(claim) if claim else None
+
+
+def _unpacked(cell: bytes | None) -> PrivilegeClaim | None:
+    return msgspec.msgpack.decode(cell, type=PrivilegeClaim) if cell else None
