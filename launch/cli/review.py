@@ -90,10 +90,10 @@ def page(
     port: Annotated[int, Option(min=0, max=65535, help="On loopback. By default, any.")] = 0,
 ) -> None:
     """Serve the review page by itself, to read earlier batches or to go on with the open one."""
-    from launch.hosts.status import news
-    from launch.matter.state import State
     from launch.review.desk import Desk
     from launch.review.server import serving
+    from launch.session.state import State
+    from launch.session.status import news
 
     state = State(home, create=False)
     with serving(Desk(state), port, lambda: news(state)) as address, suppress(KeyboardInterrupt):
@@ -102,8 +102,8 @@ def page(
 
 
 def _open_batch(home: Path) -> tuple["Desk", "Batch"]:
-    from launch.matter.state import State
     from launch.review.desk import Desk
+    from launch.session.state import State
 
     desk = Desk(State(home, create=False))
     if (batch := desk.open_batch()) is None:

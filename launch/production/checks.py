@@ -11,7 +11,6 @@ from pathlib import PurePosixPath
 
 import msgspec
 
-from launch.matter.agreement import Matter
 from launch.production import contents, old_formats
 from launch.production.clawbacks import CLAWBACKS_FORMAT, Clawback, Clawbacks, Place, places_in
 from launch.production.formats import (
@@ -33,6 +32,7 @@ from launch.production.formats import (
     sealed_hash,
 )
 from launch.production.reading import UntrustedFolder
+from launch.session.matter_file import Matter
 from protocol.errors import BadInput
 from protocol.features.featuriser import MAX_FILE_BYTES, Featuriser, digest, featuriser_from_bytes
 from protocol.features.table import TableFeaturiser

@@ -9,12 +9,12 @@ from typing import Annotated, Literal
 import msgspec
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from launch.matter.agreement import MAX_BATES, Matter
 from launch.production.formats import Hex32
 from launch.result import Receipt
+from launch.session.matter_file import MAX_BATES, Matter
 from protocol.messaging.messages import Count
 from protocol.messaging.privilege import Entry, Logged
-from protocol.messaging.record import holds
+from protocol.messaging.record import signature_holds
 from protocol.roles import COURT
 
 CLAWBACKS_FORMAT = 1
@@ -76,13 +76,15 @@ class Clawback(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_def
         if request.matter != matter.digest or request.producer not in matter.agreement.producers:
             return "it is of another matter"
         producers_key = matter.public_key(request.producer)
-        if not holds(producers_key, self.producers_signature, _message(request)):
+        if not signature_holds(producers_key, self.producers_signature, _message(request)):
             return "the request is not as the producer signed it"
         if not ruled:
             return None
         if not ruling:
             return "the court has not ruled on it"
-        is_signed = holds(matter.public_key(COURT), self.courts_signature, _message(ruling))
+        is_signed = signature_holds(
+            matter.public_key(COURT), self.courts_signature, _message(ruling)
+        )
         if not is_signed or ruling.request != request:
             return "the ruling is not as the court signed it"
         return None if ruling.upheld else "the court has denied it"

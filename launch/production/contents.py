@@ -25,16 +25,16 @@ from launch.production.formats import (
 )
 from launch.result import Result
 from protocol.documents.extracted import Part
+from protocol.documents.extraction import read_parts
 from protocol.documents.parts import (
     file_name,
     kind_in_words,
     native_suffix,
     own_text,
     people,
-    read_parts,
     time_sent,
 )
-from protocol.documents.redaction import PLACEHOLDER
+from protocol.documents.privilege.redaction import PLACEHOLDER
 from protocol.errors import BadInput
 from protocol.features.table import TableFeaturiser
 from protocol.messaging.messages import Decision

@@ -16,11 +16,11 @@ from typing import Annotated, Any, Self
 import msgspec
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
-from launch.matter.agreement import MAX_BATES
+from launch.session.matter_file import MAX_BATES
 from protocol.documents.scope import LeftOut
 from protocol.messaging.messages import Count, Decision, Outcome
 from protocol.messaging.privilege import Entry, Logged
-from protocol.messaging.record import Record, holds
+from protocol.messaging.record import Record, signature_holds
 from protocol.policies import Terms
 from protocol.sealing import About, Document, Kind, seal
 
@@ -70,7 +70,7 @@ class Manifest(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def is_signed_by(self, key: Ed25519PublicKey) -> bool:
         """Whether the owner of `key` signed this list of files."""
-        return holds(key, self.signature or b"", _manifest_message(self.files))
+        return signature_holds(key, self.signature or b"", _manifest_message(self.files))
 
 
 def manifest_of(files: dict[str, str], key: Ed25519PrivateKey | None) -> Manifest:

@@ -18,7 +18,6 @@ from typing import Any
 import msgspec
 
 from launch.files import csv_bytes
-from launch.matter.agreement import Matter
 from launch.production.contents import NUMBERED, label_cell, original_path
 from launch.production.formats import (
     INDEX_CSV,
@@ -35,8 +34,9 @@ from launch.production.formats import (
 )
 from launch.production.reading import UntrustedFolder, csv_lines
 from launch.result import Result
+from launch.session.matter_file import Matter
 from protocol.documents.extracted import Part
-from protocol.documents.sealed_text import with_text
+from protocol.documents.extraction import with_text
 from protocol.features.table import TableFeaturiser
 from protocol.messaging.messages import Count
 from protocol.sealing import Document

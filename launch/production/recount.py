@@ -11,13 +11,13 @@ from typing import Any
 
 import msgspec
 
-from launch.matter.agreement import Matter
 from launch.production import contents, formats, old_formats
 from launch.production.clawbacks import Clawback, clawed_back, places_in
 from launch.production.formats import Grounds, Seals, Signed
 from launch.production.reading import UntrustedFolder
 from launch.reporting.summary import title, verdict
 from launch.result import Cost, Receipt, Result, make_result
+from launch.session.matter_file import Matter
 from protocol.errors import LOCAL_FAULTS
 from protocol.features.featuriser import Featuriser, digest
 from protocol.features.table import TableFeaturiser

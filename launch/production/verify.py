@@ -10,7 +10,6 @@ from pathlib import Path
 
 import msgspec
 
-from launch.matter.agreement import Earlier, Matter
 from launch.production import checks, formats, old_formats
 from launch.production.clawbacks import Clawback
 from launch.production.contents import checked_prefix, families
@@ -19,6 +18,7 @@ from launch.production.reading import UntrustedFolder, read_columns
 from launch.production.recount import CheckedEvidence, recount
 from launch.reporting.summary import aligned, security_line, title, verdict
 from launch.result import Result
+from launch.session.matter_file import Earlier, Matter
 from protocol.errors import BadInput
 from protocol.shelf import Entry
 

@@ -11,13 +11,13 @@ from pathlib import Path
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from launch.files import flush, flush_parent
-from launch.matter.agreement import MAX_BATES, Earlier
 from launch.production import contents, formats, old_formats
 from launch.production.clawbacks import CLAWBACKS_FORMAT, Clawback, Clawbacks
 from launch.production.contents import Family, NamedFile
 from launch.production.formats import Seal, SealedEntry, Seals, SetAside, Stamps, Substitute
 from launch.production.formats import json_bytes as json_bytes  # noqa: F401  # moved
 from launch.result import Result
+from launch.session.matter_file import MAX_BATES, Earlier
 from protocol.documents.parts import time_sent
 from protocol.errors import BadInput
 from protocol.features.featuriser import featuriser_to_bytes
@@ -110,10 +110,11 @@ class _Assembly:
         yield formats.REPORT_JSON, json.dumps(result.requesters_json(), indent=1).encode() + b"\n"
         if result.record and result.matter:  # a single party's run has no evidence
             yield formats.MATTER, result.matter.to_toml()
-            yield formats.RECORD, json_bytes(result.record)
-            yield formats.SEALS, json_bytes(self._seals())
+            yield formats.RECORD, formats.json_bytes(result.record)
+            yield formats.SEALS, formats.json_bytes(self._seals())
             if self._clawbacks:
-                yield formats.CLAWBACKS, json_bytes(Clawbacks(CLAWBACKS_FORMAT, [*self._clawbacks]))
+                clawbacks = Clawbacks(CLAWBACKS_FORMAT, [*self._clawbacks])
+                yield formats.CLAWBACKS, formats.json_bytes(clawbacks)
 
     def _documents(self) -> Iterator[NamedFile]:
         originals, index = [], list[list[str]]()
@@ -202,7 +203,7 @@ def _write_folder(
     for name in [*hashes, *subfolders, "."]:
         flush(folder / name)
     draft = folder / f"{formats.MANIFEST}.part"
-    _create(draft, json_bytes(formats.manifest_of(hashes, key)))
+    _create(draft, formats.json_bytes(formats.manifest_of(hashes, key)))
     flush(draft)
     draft.replace(folder / formats.MANIFEST)
     flush(folder)

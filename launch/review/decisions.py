@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, Self
 
 import msgspec
 
-from protocol.documents.redaction import PrivilegeClaim
+from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.sealing import Document, identity
 
 Task = Literal["label", "screen", "review", "dispute", "examine", "privilege"]

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import msgspec
 
-from launch.matter.state import State
 from launch.review import old_formats
 from launch.review.decisions import (
     MAX_NOTE_CHARACTERS,
@@ -23,10 +22,11 @@ from launch.review.decisions import (
 from launch.review.merging import from_page
 from launch.review.old_formats import former_keys as former_keys  # noqa: F401  # moved
 from launch.review.store import Batch, BatchStore
-from protocol.documents.readings import Lazy
-from protocol.documents.redaction import PrivilegeClaim, substitute
+from launch.session.state import State
+from protocol.documents.privilege.redaction import PrivilegeClaim, substitute
 from protocol.errors import BadInput
 from protocol.sealing import Document, encoded, identity
+from protocol.shelf import Lazy
 
 _POLL_SECONDS = 0.2
 _STANDING = "review: standing"

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import UNSET, UnsetType
 
 from launch.review.decisions import Answer, Change, Task
-from protocol.documents.redaction import PrivilegeClaim
+from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.errors import BadInput
 
 _NO_CLAIM = PrivilegeClaim()

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 
 import msgspec
 
-from launch.matter.state import State
 from launch.review.decisions import Asked, Task
 from launch.review.store import BatchStore
-from protocol.documents.redaction import PrivilegeClaim
+from launch.session.state import State
+from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.sealing import About, Document
 
 _ADDED_COLUMNS = {

@@ -14,11 +14,10 @@ from contextlib import suppress
 from dataclasses import replace
 
 from protocol.documents.extracted import Extracted, Part, as_seen
-from protocol.documents.extraction import extract
+from protocol.documents.extraction import extract, parts_of, read_parts
 from protocol.documents.kinds import suffix
-from protocol.documents.parts import file_name, kind_in_words, own_text, parts_of, read_parts
-from protocol.documents.version2 import sandbox
-from protocol.documents.version2.parsed import Job
+from protocol.documents.parts import file_name, kind_in_words, own_text
+from protocol.documents.readers import pictures
 from protocol.errors import LOCAL_FAULTS, BadInput
 from protocol.sealing import About, Document
 
@@ -129,8 +128,7 @@ def _with_tabs(text: str) -> str:
 
 def page_count(part: Part) -> int:
     """Return how many pages or pictures of a part can be drawn."""
-    found = sandbox.run(Job(part.content, picture=0)) if part.kind in _VISIBLE else None
-    return found.page_count if found else 0
+    return pictures.page_count(part.content) if part.kind in _VISIBLE else 0
 
 
 def picture(part: Part, page: int) -> bytes:
@@ -138,7 +136,7 @@ def picture(part: Part, page: int) -> bytes:
 
     Raises BadInput if it cannot be drawn.
     """
-    found = sandbox.run(Job(part.content, picture=page)) if part.kind in _VISIBLE else None
-    if not (found and found.files):
+    png = pictures.page_as_png(part.content, page) if part.kind in _VISIBLE else None
+    if not png:
         raise BadInput("this page cannot be drawn")
-    return found.files[0][1]
+    return png

@@ -12,14 +12,14 @@ from typing import TypeVar
 import msgspec
 from flask import Blueprint, Response, request, send_file, send_from_directory
 
-from launch.matter.state import StorageFailure
 from launch.review import reading
 from launch.review.decisions import Change, FormerDecision
 from launch.review.desk import Desk
 from launch.review.search import FILTERS, search_terms
+from launch.session.state import StorageFailure
 from protocol.documents.extracted import Extracted, Part
 from protocol.documents.parts import file_name
-from protocol.documents.redaction import PrivilegeClaim, substitute
+from protocol.documents.privilege.redaction import PrivilegeClaim, substitute
 from protocol.errors import BadInput
 from protocol.sealing import About, Document
 

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from launch.matter.state import State
 from launch.review.reading import with_parts
-from protocol.documents.extracted import well_formed
+from launch.session.state import State
 from protocol.documents.parts import own_text, time_sent
 from protocol.documents.terms import folded
 from protocol.sealing import Document
+from protocol.tables.column import well_formed
 
 FILTERS = {
     "responsive": "responsive",

@@ -17,12 +17,12 @@ from launch.review.desk import Desk
 from launch.review.merging import from_sheet
 from launch.review.reading import with_parts
 from launch.review.store import Batch
-from protocol.documents.extracted import Part, well_formed
+from protocol.documents.extracted import Part
 from protocol.documents.parts import own_text, time_sent
-from protocol.documents.redaction import PrivilegeClaim
+from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.sealing import Document
 from protocol.tables import Table
-from protocol.tables.column import Column, name_key
+from protocol.tables.column import Column, name_key, well_formed
 from protocol.tables.labels import MARKS, MEANINGS, label_key
 from protocol.tables.messages import fault, quoted
 

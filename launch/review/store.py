@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from launch.matter.state import State
 from launch.review.decisions import (
     Answer,
     Asked,
@@ -24,7 +23,8 @@ from launch.review.decisions import (
     needed_decisions,
 )
 from launch.review.search import SearchIndex
-from protocol.documents.redaction import PrivilegeClaim
+from launch.session.state import State
+from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.errors import BadInput
 from protocol.sealing import Document, decoded, encoded
 

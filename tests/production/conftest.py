@@ -14,14 +14,13 @@ import numpy as np
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from launch.matter.agreement import Agreement, Matter
-from launch.net.identity import new_identity
-from launch.net.roster import Member, Roster
+from launch.net.roster import Member, Roster, new_identity
 from launch.production.writing import write_production
 from launch.result import Cost, Delivery, Result
+from launch.session.matter_file import Agreement, Matter
 from protocol import roles
 from protocol.features.corpus import text_corpus
-from protocol.features.encoding import Column
+from protocol.features.encoding import ColumnEncoding
 from protocol.features.featuriser import digest
 from protocol.features.table import TableFeaturiser
 from protocol.messaging import record
@@ -62,7 +61,9 @@ def mail():
 def table():
     values = {"a": [1, 2.5], "b": [3, 4], "c": [5, 6]}
     documents = [Document(id_, np.array(row, "<f8").tobytes()) for id_, row in values.items()]
-    return documents, TableFeaturiser(("x", "y"), (Column(0.0, 1.0), Column(0.0, 1.0)))
+    return documents, TableFeaturiser(
+        ("x", "y"), (ColumnEncoding(0.0, 1.0), ColumnEncoding(0.0, 1.0))
+    )
 
 
 def signed_record(matter, keys, deliveries):

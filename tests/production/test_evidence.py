@@ -11,13 +11,13 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from productions import STORED, edit, sign_again, swap
 
 from launch import result as results
-from launch.matter.agreement import Matter
 from launch.production.clawbacks import Clawback
 from launch.production.formats import json_bytes
 from launch.production.verify import examine, require_same_numbers, verify
 from launch.production.writing import write_production
+from launch.session.matter_file import Matter
 from protocol.documents import extraction
-from protocol.documents.parts import read_parts
+from protocol.documents.extraction import read_parts
 from protocol.errors import BadInput
 from protocol.messaging.memory import Transient
 from protocol.messaging.record import Record, Recorder

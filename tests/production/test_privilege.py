@@ -23,11 +23,11 @@ from launch import api
 from launch.policy import AuditPolicy
 from launch.production.verify import verify
 from launch.production.writing import write_production
-from protocol.clients.court import Court
-from protocol.documents.marks import COPY, cover
-from protocol.documents.parts import read_parts
-from protocol.documents.redaction import PLACEHOLDER, PrivilegeClaim, substitute
-from protocol.documents.version2.family import bundle
+from protocol.clients.reader import Court
+from protocol.documents.extraction import read_parts
+from protocol.documents.privilege.marks import COPY, cover
+from protocol.documents.privilege.redaction import PLACEHOLDER, PrivilegeClaim, substitute
+from protocol.documents.readers.built import bundle
 from protocol.errors import BadInput
 from protocol.messaging import messages as m
 from protocol.messaging.privilege import Ruling

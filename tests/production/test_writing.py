@@ -12,11 +12,11 @@ from launch.production.verify import verify
 from launch.production.writing import stamps_for, write_production
 from protocol.documents.collection import read_records
 from protocol.errors import BadInput
-from protocol.tables.concordance import concordance_rows
+from protocol.tables.delimited import load_file_rows
 
 
 def dat_cells(data):
-    return [row.cells for row in concordance_rows(data.removeprefix(b"\xef\xbb\xbf"), "index.dat")]
+    return [row.cells for row in load_file_rows(data.removeprefix(b"\xef\xbb\xbf"), "index.dat")]
 
 
 def contents(folder):

@@ -1,7 +1,7 @@
 import pytest
 
-from launch.matter.state import State
 from launch.review.desk import Desk
+from launch.session.state import State
 
 
 class Unanswered(Exception):

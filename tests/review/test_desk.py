@@ -4,7 +4,7 @@ import pytest
 
 from launch.review.decisions import Answer, Change
 from launch.review.reading import with_parts
-from protocol.documents.redaction import PrivilegeClaim
+from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.errors import BadInput
 from protocol.sealing import Document
 

@@ -4,7 +4,7 @@ import pytest
 
 from launch.cli.documents import Documents
 from launch.cli.options import Source
-from protocol.documents.redaction import PrivilegeClaim
+from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.errors import BadInput
 
 

@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 
 from launch.review.decisions import Answer, Change
 from launch.review.server import serving
-from protocol.documents.redaction import PrivilegeClaim
+from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.sealing import Document
 
 

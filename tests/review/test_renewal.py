@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from launch.matter.state import State
 from launch.review.decisions import Answer, Change
 from launch.review.desk import Desk
-from protocol.documents.redaction import PrivilegeClaim
+from launch.session.state import State
+from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.errors import BadInput
 from protocol.sealing import About, Document, identity
 

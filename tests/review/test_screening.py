@@ -9,8 +9,8 @@ from playwright.sync_api import expect
 
 from launch.review.decisions import Answer, Change
 from launch.review.server import serving
-from protocol.documents.parts import carrying_text
-from protocol.documents.redaction import PrivilegeClaim
+from protocol.documents.extraction import carrying_text
+from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.errors import BadInput
 from protocol.sealing import Document
 

@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from launch.cli.review import app
 from launch.review.decisions import Answer, Change
-from protocol.documents.redaction import PrivilegeClaim
+from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.errors import BadInput
 from protocol.sealing import Document
 
