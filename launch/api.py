@@ -1,37 +1,47 @@
-"""The Python API: a whole matter in one call."""
+"""The Python API: a whole matter in one call.
+
+The commands read files, and then enter at the functions that end in `_inputs`.
+"""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
 from numpy.typing import ArrayLike
 
 from launch.engine import Engine
 from launch.frames import aligned, index_of
-from launch.local.inputs import Kernel, MatterInputs
-from launch.local.rehearsal import TRUTHFUL, rehearse
-from launch.local.rehearsed_discovery import (
+from launch.matter.discovery import (
     Learner,
     as_learner,
     checked_sample,
     rehearse_discovery,
     single_party_discovery,
 )
-from launch.local.strategies import Strategies
-from launch.policy import Policy, policy_terms
+from launch.matter.inputs import Kernel, MatterInputs
+from launch.matter.rehearsal import rehearse
+from launch.matter.strategies import TRUTHFUL, Strategies
+from launch.policy import PolicyChoice, policy_terms
 from launch.result import DiscoveryResult, Result
-from protocol.documents.redaction import PrivilegeClaim, substitute
+from protocol.documents.privilege.redaction import PrivilegeClaim, substitute
 from protocol.errors import BadInput
-from protocol.features.corpus import checked_names, checked_partial_labels
-from protocol.policies import Terms
+from protocol.features.arrays import checked_names, checked_partial_labels
+from protocol.features.corpus import Corpus
+from protocol.policies.audit import Audit
 from protocol.policies.discovery import Discovery
+from protocol.policies.policy import Policy
+from protocol.policies.recall import Recall
 from protocol.policies.strict import Solver, Strict
-from protocol.progress import Shown, as_progress, silent
+from protocol.progress import Progress, ProgressOption, as_progress, silent
 from protocol.sealing import Document
 from protocol.shelf import Shelf, entries_of
 from protocol.trent.interface import Check
+
+if TYPE_CHECKING:
+    from launch.planning import Preview
+    from protocol.documents.collection import Collection
 
 
 def run(
@@ -42,12 +52,12 @@ def run(
     ids: Sequence[object] | None = None,
     columns: Sequence[object] | None = None,
     kernel: Kernel = "linear",
-    policy: Policy = "strict",
+    policy: PolicyChoice = "strict",
     solver: Solver = "certified",
     forfeit_all: bool = False,
     engine: Engine = "mpc",
     deadline: float = 60,
-    progress: Shown = silent,
+    progress: ProgressOption = silent,
     strategies: Strategies = TRUTHFUL,
 ) -> Result:
     """Play the Critical Points Protocol on this machine, each role in a process of its own.
@@ -90,7 +100,7 @@ def run_producers(
     forfeit_all: bool = False,
     engine: Engine = "mpc",
     deadline: float = 60,
-    progress: Shown = silent,
+    progress: ProgressOption = silent,
     strategies: Strategies = TRUTHFUL,
 ) -> Result:
     """A strict matter with the oblivious solver, among producers who each hold their own rows.
@@ -100,7 +110,7 @@ def run_producers(
             `columns`. Ids that clash get the producer's number and a colon in front.
         forfeit_all: inseparable labels disclose every document, instead of stopping the matter.
     """
-    each = [MatterInputs.of_table(**hers) for hers in producers]
+    each = [MatterInputs.of_table(**table) for table in producers]
     pooled = MatterInputs.of_producers(each, [str(at + 1) for at in range(len(each))])
     terms = Strict("oblivious", forfeit_all=forfeit_all)
     return rehearse(pooled, terms, engine, deadline, as_progress(progress), strategies)
@@ -112,55 +122,46 @@ def run_documents(
     *,
     truth: Sequence[object] | None = None,
     privileged: Sequence[object] | None = None,
-    policy: Policy = "recall",
+    policy: PolicyChoice = "recall",
     forfeit_all: bool = False,
     dimensions: int | None = None,
     model: str | None = None,
     engine: Engine = "mpc",
     deadline: float = 60,
-    progress: Shown = silent,
+    progress: ProgressOption = silent,
     strategies: Strategies = TRUTHFUL,
 ) -> Result:
     """As `run`, on texts or on the documents of `protocol.documents.collection.load_collection`.
 
     Args:
         labels: 1 or True, 0 or False, and None for a document that has not been reviewed.
-        privileged: true, or a `PrivilegeClaim`, for each document that she marks. The court
-            upholds every mark, and it covers whatever quotes or attaches the document. Those, and
-            related documents, get a warning.
+        privileged: true, or a `PrivilegeClaim`, for each document that the producer marks. The
+            court upholds every mark, and it covers whatever quotes or attaches the document. Those,
+            and related documents, get a warning.
         dimensions: how many features a document gets, at most: 256, or 64 for the strict policy.
         model: a sentence-transformers model, by name or folder, in place of hashed TF-IDF.
     """
     from protocol.documents.collection import read_documents
-    from protocol.documents.marks import cover
     from protocol.features.corpus import fitting_dimensions, text_corpus
 
     progress = as_progress(progress)
     originals = documents if isinstance(documents, Shelf) else _as_documents(documents)
     labels, truth = aligned(labels, documents), aligned(truth, documents, "truth")
     privileged = aligned(privileged, documents, "privileged")
-    ids = checked_names([one.id for one in entries_of(originals)], len(originals), "ids")
+    ids = checked_names([entry.id for entry in entries_of(originals)], len(originals), "ids")
     claimed = checked_partial_labels(labels, len(originals))
     true = claimed if truth is None else checked_partial_labels(truth, len(originals), "truth")
     terms = _terms(policy, len(originals), forfeit_all)
     if dimensions is None:
         dimensions = fitting_dimensions(terms.dimensions, len(originals))
     read, order = read_documents(originals, progress), {name: at for at, name in enumerate(ids)}
-    notices = [(order[one.id], one.kind) for one in read.notices]
+    notices = [(order[notice.id], notice.kind) for notice in read.notices]
     private = not terms.proves_on_features
     corpus = text_corpus(
         read.documents, read.texts, dimensions, model, None, notices, private=private
     )
     if privileged is not None:
-        claims = {at: one for at, one in enumerate(privileged) if isinstance(one, PrivilegeClaim)}
-        given = [True if at in claims else one for at, one in enumerate(privileged)]
-        marks = checked_partial_labels(given, len(originals), "privileged") == 1
-        for at, claim in claims.items():
-            substitute(read.documents[at], claim)  # refuses a passage that is not there
-        covered = cover(read.documents, marks.nonzero()[0].tolist(), read.readings, claims=claims)
-        corpus = replace(corpus, privileged=covered.marked, claims=dict(covered.held))
-        for id_, kind, detail in covered.notices:
-            warnings.warn(f"document {id_!r} is {kind}; {detail}", stacklevel=2)
+        corpus = _with_marks(corpus, read, privileged)
     inputs = MatterInputs.of_corpus(corpus, claimed, true)
     return rehearse(inputs, terms, engine, deadline, progress, strategies)
 
@@ -182,7 +183,7 @@ def discover(
     kernel: Kernel = "linear",
     engine: Engine = "mpc",
     deadline: float = 60,
-    progress: Shown = silent,
+    progress: ProgressOption = silent,
     strategies: Strategies = TRUTHFUL,
 ) -> DiscoveryResult:
     """Run the protocol on a sample, and let the requester's classifier pick from the rest.
@@ -202,14 +203,49 @@ def discover(
         forfeit_all: inseparable labels disclose the whole sample, instead of stopping the matter.
     """
     inputs = MatterInputs.of_table(features, labels, truth, ids, columns, kernel)
-    size, positions = checked_sample(sample, seed, inputs)
-    terms = Discovery(size, check, cap=cap, forfeit_all=bool(forfeit_all))
-    progress, learner = as_progress(progress), None if learner is None else as_learner(learner)
+    return discover_inputs(
+        inputs,
+        {"sample": sample, "check": check, "cap": cap, "forfeit_all": bool(forfeit_all)},
+        seed=seed,
+        learner=None if learner is None else as_learner(learner),
+        single_party=single_party,
+        engine=engine,
+        deadline=deadline,
+        progress=as_progress(progress),
+        strategies=strategies,
+    )
+
+
+def run_inputs(
+    inputs: MatterInputs, terms: Policy, engine: Engine, deadline: float, progress: Progress
+) -> Result:
+    """As `run`, on a table or on documents that have been read and checked."""
+    return rehearse(inputs, terms, engine, deadline, progress)
+
+
+def discover_inputs(
+    inputs: MatterInputs,
+    options: Mapping[str, Any],
+    *,
+    seed: int | None,
+    single_party: bool,
+    engine: Engine,
+    deadline: float,
+    progress: Progress,
+    learner: Learner | None = None,
+    strategies: Strategies = TRUTHFUL,
+) -> DiscoveryResult:
+    """As `discover`, on a table or on documents that have been read and checked.
+
+    `options` has the terms of `Discovery` by name, except that `sample` may list positions.
+    """
+    size, positions = checked_sample(options["sample"], seed, inputs)
+    terms = Discovery.of({**options, "sample": size})
     if single_party and strategies != TRUTHFUL:
         raise BadInput("a single party is honest, so it takes no strategies")
-    if learner and check == "canonical":
+    if learner and terms.check == "canonical":
         raise BadInput("a learner of your own needs check='agreement'")
-    if single_party and cap is not None:
+    if single_party and terms.cap is not None:
         raise BadInput("a single party shows nothing to a requester, so it takes no cap")
     if single_party:
         return single_party_discovery(inputs, size, positions, learner, progress)
@@ -218,7 +254,40 @@ def discover(
     )
 
 
-def _terms(policy: Policy, documents: int, forfeit_all: bool) -> Terms:
+def preview_inputs(
+    inputs: MatterInputs,
+    corpus_for: Callable[[type[Policy]], Corpus],
+    recall: Recall,
+    audit: Audit,
+    progress: Progress,
+) -> "Preview":
+    """What each policy would disclose, by the producer's own labels. No role is started.
+
+    `corpus_for` gives the documents with a policy's features. Raises BadInput for terms that do
+    not fit the inputs.
+    """
+    from launch.planning import preview  # with scipy, which is slow to load
+
+    labels = inputs.producer.labels
+    return preview(corpus_for, labels, inputs.checked(recall), inputs.checked(audit), progress)
+
+
+def _with_marks(corpus: Corpus, read: "Collection", privileged: Sequence[object]) -> Corpus:
+    """With the producer's marks of privilege, and all that they cover. It warns of the latter."""
+    from protocol.documents.privilege.marks import cover
+
+    claims = {at: mark for at, mark in enumerate(privileged) if isinstance(mark, PrivilegeClaim)}
+    given = [True if at in claims else mark for at, mark in enumerate(privileged)]
+    marked = checked_partial_labels(given, len(corpus.features), "privileged") == 1
+    for at, claim in claims.items():
+        substitute(read.documents[at], claim)  # refuses a passage that is not there
+    covered = cover(read.documents, marked.nonzero()[0].tolist(), read.readings, claims=claims)
+    for id_, kind, detail in covered.notices:
+        warnings.warn(f"document {id_!r} is {kind}; {detail}", stacklevel=3)
+    return replace(corpus, privileged=covered.marked, claims=dict(covered.held))
+
+
+def _terms(policy: PolicyChoice, documents: int, forfeit_all: bool) -> Policy:
     terms = policy_terms(policy, documents)
     if not forfeit_all:
         return terms
@@ -231,12 +300,14 @@ def _as_documents(given: Sequence[str | Document]) -> Sequence[Document]:
     if isinstance(given, str) or getattr(given, "ndim", 1) != 1:
         raise BadInput("the documents are a list or a Series of texts, such as frame['text']")
     documents = []
-    for id_, one in zip(index_of(given) or range(1, len(given) + 1), given, strict=True):
-        if not isinstance(one, str | Document):
-            raise BadInput(f"document {id_} is {one!r:.40}; for one with no text, pass '' (fillna)")
+    for id_, text in zip(index_of(given) or range(1, len(given) + 1), given, strict=True):
+        if not isinstance(text, str | Document):
+            raise BadInput(
+                f"document {id_} is {text!r:.40}; for one with no text, pass '' (fillna)"
+            )
         documents.append(
-            Document(str(id_), one.encode(errors="replace"), "text")
-            if isinstance(one, str)
-            else one
+            Document(str(id_), text.encode(errors="replace"), "text")
+            if isinstance(text, str)
+            else text
         )
     return documents

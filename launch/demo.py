@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -68,7 +69,7 @@ def _mailbox(engine: api.Engine, progress: Progress) -> tuple[Result, set[str]]:
         engine=engine,
         progress=progress,
     )
-    return result, {one.id for one, is_it in zip(mail.documents, truth, strict=True) if is_it}
+    return result, {document.id for document in compress(mail.documents, truth)}
 
 
 MATTERS: dict[str, tuple[str, Play]] = {
@@ -92,7 +93,7 @@ CHEATING = "The first matter again, but party 2 cheats: it flips one bit of one 
 
 
 def cheating_party(engine: api.Engine, progress: Progress) -> str:
-    """How that ends."""
+    """Play that matter, and say how it ends. Raises DisclosureError if the cheat goes uncaught."""
     committee = Parties() if engine == "mpc" else engine
     if not isinstance(committee, Parties) or committee.security != "active":
         return "Not run: only three parties with active security would catch it."

@@ -1,105 +1,43 @@
-"""What a matter came to, and what it cost."""
+"""What a matter came to: the facts that the API returns, and that its report holds."""
 
-from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field
+from typing import Any
 
 import msgspec
 
-from launch.engine import Parties
+from launch.engine import Cost as Cost  # noqa: F401  # moved
 from launch.frames import frame
-from launch.matter.agreement import Matter
-from mpc.budget import EXTRA_BITS, slack
-from mpc.engines import Security
+from launch.receipt import Receipt as Receipt  # noqa: F401  # moved
+from launch.receipt import receipt_of as receipt_of  # noqa: F401  # moved
+from launch.session.matter_file import Matter
+from mpc.budget import max_distance, max_distance_in_format_1
 from mpc.party import Opening
-from mpc.peers import Tally
 from protocol.documents.scope import LeftOut, Scope
 from protocol.features.featuriser import Featuriser
-from protocol.messaging.messages import Closing, Decision, Outcome
+from protocol.messaging.messages import Decision, Outcome
 from protocol.messaging.privilege import Logged
 from protocol.messaging.record import Record
 from protocol.policies.assurance import Assurance
+from protocol.policies.audit import Audit
 from protocol.policies.discovery import SingleParty
-from protocol.policies.policy import Account, Evidence, Headline, Policy
+from protocol.policies.policy import Evidence, Policy
+from protocol.policies.stored import in_stages
 from protocol.shelf import ByRow, Entry, Spool
-
-if TYPE_CHECKING:
-    from protocol.clients.requester import Requester
-
-
-class Receipt(msgspec.Struct):
-    """All that the requester holds at the end."""
-
-    documents: int
-    featuriser: Featuriser
-    closing: Closing
-    received: dict[int, Entry]
-    unneeded: int
-    classifier: list[int] | None = None
-    textless: list[int] = []
-    keys: dict[int, bytes] = {}
-    privilege_log: list[Logged] = []
-    matter: Matter | None = None
-    partly_read: int = 0
-
-
-def receipt_of(requester: "Requester", matter: Matter) -> Receipt:
-    offer, closing = requester.offer, requester.closing
-    assert offer
-    assert closing
-    return Receipt(
-        offer.documents,
-        offer.featuriser,
-        closing,
-        requester.documents.entries,
-        requester.unneeded,
-        None if requester.classifier is None else requester.classifier.tolist(),
-        offer.textless,
-        requester.keys,
-        requester.privilege_log,
-        matter,
-        offer.partly_read,
-    )
-
-
-@dataclass(frozen=True)
-class Cost:
-    seconds: float
-    """By the wall clock, from when all roles are up and hold their inputs."""
-    rounds: int
-    """The longest chain of messages in which each waits for the one before."""
-    bytes: int
-    """All that the roles wrote to their sockets, TLS included."""
-    parties: int = 1
-    colluders: int = 0
-    """How many of the parties may pool what they see and still learn nothing."""
-    preprocessing: Tally | None = None
-    """Its part of the above: one party's seconds and rounds, and the payload of all."""
-    requesters_own: bool = False
-    """In a real matter he can count only what he sent, since he last connected."""
-    security: Security | None = None
-    """None if there was no committee."""
-    messages: list[int] | None = None
-    """On one machine: how many each party sent to the other parties after the set-up."""
-
-    def among(self, committee: Parties | None) -> "Cost":
-        if committee is None:
-            return replace(self, parties=1, colluders=0, security=None)
-        return replace(
-            self,
-            parties=committee.count,
-            colluders=committee.colluders,
-            security=committee.security,
-        )
-
-    def as_json(self) -> dict[str, object]:
-        if not (before := self.preprocessing):
-            return vars(self)
-        online = {name: getattr(self, name) - spent for name, spent in vars(before).items()}
-        return {**vars(self), "preprocessing": vars(before), "online": online}
-
 
 FORMAT = 2
 """Of the report. From 2 it has `counts`, and its headline counts every copy."""
+
+
+@dataclass(frozen=True)
+class Headline:
+    """Counts of responsive documents, copies included."""
+
+    found: int
+    """Settled as responsive: the next two together."""
+    delivered: int
+    withheld_as_privileged: int
+    possibly_missed: int
+    """How many more may be withheld, if what the policy assumes is true."""
 
 
 @dataclass(frozen=True)
@@ -124,6 +62,7 @@ class Counts:
 
     @property
     def produced(self) -> int:
+        """How many documents the production has whole."""
         return self.responsive + self.undecided + self.not_responsive
 
 
@@ -146,6 +85,8 @@ class Delivery:
 
 @dataclass(frozen=True, repr=False)
 class Result:
+    """What a matter disclosed, proved and cost. `launch.reporting` puts it into words."""
+
     outcome: Outcome
     documents: int
     """How many were deposited."""
@@ -164,8 +105,9 @@ class Result:
     textless_withheld: int
     """Of those, how many nobody but the producer has seen."""
     partly_read: int
-    """How many others have a part that gave no text. That is the producer's word."""
+    """How many others have a part that gave no text, by the producer's own count."""
     audit: Assurance | None
+    """The bound on recall, if the policy gives one."""
     cost: Cost
     featuriser: Featuriser = field(repr=False)
     deliveries: list[Delivery] = field(repr=False)
@@ -177,7 +119,7 @@ class Result:
     record: Record | None = field(repr=False)
     """None, like the matter, when a single party did everything."""
     left_out: LeftOut | None = field(default=None, kw_only=True)
-    """How many documents the agreed scope kept out of the deposit. That is the producer's word."""
+    """How many documents the agreed scope kept out of the deposit, by the producer's own count."""
     oversized: int = field(default=0, kw_only=True)
     """How many documents were too large to deposit. None is delivered, and each may be missed."""
     unopened: int = field(default=0, kw_only=True)
@@ -189,26 +131,30 @@ class Result:
     """What it was made from."""
 
     def __repr__(self) -> str:
-        title = self.policy.title(self.outcome, self.textless_withheld)
-        shown = f"{len(self.disclosed):,} of {self.documents:,} documents disclosed"
-        return f"<{type(self).__name__}: {title}; {shown}, {len(self.overturned):,} overturned>"
+        return (
+            f"<{type(self).__name__}: {self.outcome}; {len(self.disclosed):,} of "
+            f"{self.documents:,} documents disclosed, {len(self.overturned):,} overturned, "
+            f"{self.headline.possibly_missed:,} possibly missed>"
+        )
 
     def to_frame(self) -> Any:
         """A row for each disclosed document, by id, with what each side said of it."""
         labels = {
-            side: [getattr(one.decision, side, None) for one in self.deliveries]
+            side: [getattr(delivery.decision, side, None) for delivery in self.deliveries]
             for side in ("producer", "requester", "settled")
         }
-        aside = {"set_aside": [one.set_aside for one in self.deliveries]}
+        aside = {"set_aside": [delivery.set_aside for delivery in self.deliveries]}
         return frame(labels | aside, index=self.disclosed, dtype="boolean").rename_axis("id")
 
     @property
     def scope(self) -> Scope | None:
+        """The agreed limits on dates, custodians and terms, if there are any."""
         return self.matter.agreement.scope if self.matter else None
 
     @property
     def production(self) -> list[Delivery]:
-        return [one for one in self.deliveries if not one.set_aside]
+        """The deliveries that were not set aside."""
+        return [delivery for delivery in self.deliveries if not delivery.set_aside]
 
     @property
     def rounded_columns(self) -> dict[str, float]:
@@ -217,14 +163,17 @@ class Result:
 
     @property
     def policy(self) -> Policy:
+        """The agreed terms."""
         return self.matter.agreement.policy if self.matter else SingleParty()
 
     @property
     def counts(self) -> Counts:
+        """What became of the deposited documents."""
         upheld = [line for line in self.privilege_log if line.upheld]
         redacted = sum(line.substitute is not None for line in upheld)
-        settled = [one.decision and one.decision.settled for one in self.production]
+        settled = [delivery.decision and delivery.decision.settled for delivery in self.production]
         capped = self.audit.known_and_capped if self.audit else 0
+        accounted_for = len(self.deliveries) + len(upheld) + capped + self.oversized
         return Counts(
             responsive=settled.count(True),
             undecided=settled.count(None),
@@ -234,42 +183,33 @@ class Result:
             privileged=len(upheld) - redacted,
             capped=capped,
             oversized=self.oversized,
-            never_shown=self.documents
-            - len(self.deliveries)
-            - len(upheld)
-            - capped
-            - self.oversized,
+            never_shown=self.documents - accounted_for,
         )
 
     @property
     def renewal(self) -> dict[str, Any]:
         """The signed facts of taking over from earlier matters, if this one did."""
         steps = self.record.steps if self.record else []
-        facts = (step.facts for step in steps if step.kind in ("renewal", "carried"))
-        return {name: value for one in facts for name, value in one.items()}
+        renewing = (step for step in steps if step.kind in ("renewal", "carried"))
+        return {name: value for step in renewing for name, value in step.facts.items()}
 
     @property
-    def account(self) -> Account:
-        counts = self.counts
-        return Account(
-            outcome=self.outcome,
-            delivered=counts.responsive,
-            unreviewed=counts.undecided,
-            privileged=sum(line.upheld and line.responsive for line in self.privilege_log),
-            unseen=counts.never_shown + counts.capped + counts.oversized,
-            textless_withheld=self.textless_withheld,
-            partly_read=self.partly_read,
-            unopened=self.unopened,
-            tolerance=self.tolerance,
-            rounded=bool(self.rounded_columns),
-            checked_as_written=not self.matter or self.matter.format >= 3,
-            sample=getattr(self, "sample_size", 0),
-            bound=self.audit,
-        )
+    def findings(self) -> dict[str, Any]:
+        """The figures of its own that the policy has had signed, by name."""
+        return dict(self.record.steps[-1].facts.get("findings", {})) if self.record else {}
 
     @property
     def headline(self) -> Headline:
-        return self.policy.headline(self.account)
+        """How many responsive documents were found, and how many may have been missed."""
+        counts = self.counts
+        privileged = sum(line.upheld and line.responsive for line in self.privilege_log)
+        if self.audit:
+            missed = self.audit.missed_at_most
+        elif self.outcome in self.policy.complete_outcomes:
+            missed = self.textless_withheld
+        else:
+            missed = counts.never_shown + counts.oversized
+        return Headline(counts.responsive + privileged, counts.responsive, privileged, missed)
 
     @property
     def tolerance(self) -> dict[str, float]:
@@ -279,11 +219,12 @@ class Result:
         """
         if self.audit or not self.matter or len(self.matter.roster.parties) == 1:
             return {}
-        extra = EXTRA_BITS if self.matter.format > 1 else 0
-        steps = slack(self.featuriser.dimensions, self.policy.oblivious, extra)
+        distance = max_distance if self.matter.format > 1 else max_distance_in_format_1
+        steps = distance(self.featuriser.dimensions, self.policy.oblivious)
         return {name: steps * step for name, step in self.featuriser.steps.items()}
 
     def as_json(self) -> dict[str, object]:
+        """The whole report, which may name withheld documents."""
         private = {"in_the_way": self.in_the_way} if self.in_the_way else {}
         return {**self.requesters_json(), **private}
 
@@ -318,11 +259,14 @@ class Result:
             "audit": self.audit and vars(self.audit),
             "cost": self.cost.as_json(),
             **({"left_out": msgspec.to_builtins(self.left_out)} if self.left_out else {}),
+            **({"findings": self.findings} if self.findings else {}),
         }
 
 
 @dataclass(frozen=True, repr=False)
 class DiscoveryResult(Result):
+    """A result with a discovery's sample and classifier."""
+
     sample_size: int
     sample: list[str]
     """The ids that the producer labelled. Only a simulation knows them all."""
@@ -332,10 +276,12 @@ class DiscoveryResult(Result):
     """h, which calls an encoded row x responsive if h·(x, 2^16) >= 0."""
 
     def requesters_json(self) -> dict[str, object]:
+        """With the classifier and what it picked."""
         found = {"sample_size": self.sample_size, "produced": self.produced}
         return {**super().requesters_json(), **found, "classifier": self.classifier}
 
     def as_json(self) -> dict[str, object]:
+        """With the sample's ids too."""
         return {**super().as_json(), "sample": self.sample}
 
 
@@ -346,66 +292,71 @@ def make_result(
     openings: list[Opening],
     spool: Spool | None = None,
 ) -> Result:
-    """`order` is each id's place in the input, which only the producer knows. Else ids sort."""
-    decisions = {decision.row: decision for decision in receipt.closing.decisions}
-    aside = receipt.closing.set_aside
-    deliveries = sorted(
-        (
-            Delivery(
-                document, decisions.get(row), row, receipt.keys.get(row, b""), row in aside, spool
-            )
-            for row, document in receipt.received.items()
-        ),
-        key=lambda one: (order.get(one.document.id, 0), one.document.id, one.row),
-    )
-    reviewed = [(one.document.id, one.decision) for one in deliveries if one.decision]
+    """The result that follows from a receipt.
+
+    `order` is each id's place in the input, which only the producer knows; without it, ids are
+    sorted. `spool` keeps the documents' file. Raises ValueError for an outcome that the agreed
+    policy does not have.
+    """
+    closing, verdict = receipt.closing, receipt.closing.verdict
+    policy = receipt.matter.agreement.policy if receipt.matter else SingleParty()
+    if closing.outcome not in policy.outcomes:
+        raise ValueError(f"the policy has no outcome {closing.outcome!r}")
+    decisions, aside = {decision.row: decision for decision in closing.decisions}, closing.set_aside
+    deliveries = [
+        Delivery(document, decisions.get(row), row, receipt.keys.get(row, b""), row in aside, spool)
+        for row, document in receipt.received.items()
+    ]
+    deliveries.sort(key=lambda got: (order.get(got.document.id, 0), got.document.id, got.row))
+    reviewed = [
+        (delivery.document.id, delivery.decision) for delivery in deliveries if delivery.decision
+    ]
     textless = set(receipt.textless)
     upheld = {line.row for line in receipt.privilege_log if line.upheld}
-    lenient = bool(receipt.matter and receipt.matter.format == 1)
-    held = (
-        receipt.closing,
+    is_format_1 = bool(receipt.matter and receipt.matter.format == 1)
+    evidence = Evidence(
+        in_stages(closing, textless, is_format_1) if isinstance(policy, Audit) else closing,
         ByRow(receipt.received),
         receipt.featuriser,
         textless,
         receipt.privilege_log,
     )
-    evidence, verdict = Evidence(*held, lenient), receipt.closing.verdict
     result = Result(
-        outcome=receipt.closing.outcome,
+        outcome=closing.outcome,
         documents=receipt.documents,
         disclosed=[delivery.document.id for delivery in deliveries],
         disputed=[
             id_
             for id_, said in reviewed
-            if said.disputed or said.overturned or (said.unconfirmed and not lenient)
+            if said.disputed or said.overturned or (said.unconfirmed and not is_format_1)
         ],
         overturned=[id_ for id_, said in reviewed if said.overturned],
-        uncertified=receipt.closing.uncertified,
+        uncertified=closing.uncertified,
         unneeded=receipt.unneeded,
         textless=len(textless),
         textless_withheld=len(textless - receipt.received.keys() - upheld - decisions.keys()),
         partly_read=receipt.partly_read,
-        audit=receipt.matter.agreement.policy.assess(evidence) if receipt.matter else None,
+        audit=policy.assess(evidence),
         featuriser=receipt.featuriser,
         cost=cost,
         deliveries=deliveries,
         openings=openings,
         privilege_log=receipt.privilege_log,
         matter=receipt.matter,
-        record=receipt.closing.record,
-        left_out=receipt.closing.left_out,
+        record=closing.record,
+        left_out=closing.left_out,
         oversized=len(verdict.get("oversized", ())),
         unopened=len(verdict.get("unopened", ())),
         unopened_bytes=verdict.get("unopened_bytes", 0),
         receipt=receipt,
     )
-    if not receipt.closing.sample:
+    if not closing.sample:
         return result
-    produced = set(receipt.closing.produced)
+    produced = set(closing.produced)
     return DiscoveryResult(
         **vars(result),
-        sample_size=receipt.closing.sample,
+        sample_size=closing.sample,
         sample=[],
-        produced=[one.document.id for one in deliveries if one.row in produced],
+        produced=[delivery.document.id for delivery in deliveries if delivery.row in produced],
         classifier=receipt.classifier,
     )

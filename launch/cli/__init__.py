@@ -9,15 +9,11 @@ import typer
 
 from launch.cli import (
     bench,
-    check,
     clawback,
-    demo,
-    discover,
     experiment,
-    plan,
     rados,
+    rehearsing,
     review,
-    run,
     setting_up,
     verify,
 )
@@ -50,12 +46,12 @@ def _before_any_command(
 
 
 for command in (
-    demo.demo,
-    plan.plan,
-    run.run,
-    discover.discover,
+    rehearsing.demo,
+    rehearsing.plan,
+    rehearsing.run,
+    rehearsing.discover,
     setting_up.keygen,
-    check.check,
+    attending.check,
     attending.party,
     attending.produce,
     attending.request,

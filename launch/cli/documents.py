@@ -12,15 +12,16 @@ from launch.cli.options import Source
 from launch.cli.terminal import with_flags
 from launch.cluster import cluster
 from launch.reporting.inventory import NO_TEXT
+from protocol.documents.cache import Reading, usual_cache
 from protocol.documents.collection import Collection, load_collection
 from protocol.documents.gathering import Notice
 from protocol.documents.intake import Intake, joined, take_in
 from protocol.documents.labels import read_cells, read_labels, read_marks
-from protocol.documents.readings import Kept, usual_cache
-from protocol.documents.redaction import PrivilegeClaim
+from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.documents.scope import Scope
 from protocol.errors import BadInput
-from protocol.features.corpus import UNLABELLED, Corpus, fitting_dimensions, text_corpus
+from protocol.features.arrays import UNLABELLED
+from protocol.features.corpus import Corpus, fitting_dimensions, text_corpus
 from protocol.features.featuriser import TextFeaturiser
 from protocol.features.fitted import MIN_DOCUMENTS
 from protocol.progress import Progress
@@ -39,6 +40,8 @@ def custodian_and_path(given: Path) -> tuple[str, Path]:
 
 @dataclass(frozen=True)
 class Documents:
+    """A producer's documents as they were read, with the options that say how to label them."""
+
     intake: Intake
     source: Source
     featuriser: TextFeaturiser | None
@@ -55,6 +58,7 @@ class Documents:
         done: Set[bytes] = frozenset(),
         merge: bool = True,
     ) -> "Documents":
+        """Read the sources, merge duplicates, and leave out what is out of `scope` or `done`."""
         named = list(map(custodian_and_path, paths))
 
         def collection(path: Path) -> Collection:
@@ -63,7 +67,7 @@ class Documents:
                 text=source.text or (),
                 id=source.id_column,
                 header=not source.no_header,
-                skip=[one for one in (source.labels, source.featuriser) if one],
+                skip=[file for file in (source.labels, source.featuriser) if file],
                 progress=progress,
                 encoding=source.encoding,
                 cache=None if source.no_cache else source.cache or usual_cache(),
@@ -95,7 +99,8 @@ class Documents:
     def marks(self, name: str | None) -> list[int]:
         """The documents that a column marks as privileged.
 
-        BadInput if one has a basis or a description and a blank mark, since it would be produced.
+        Raises BadInput if a document has a basis or a description but a blank mark, since it would
+        be produced.
         """
         given, source = self._marks(name), self.source
         said = [(source.basis, self._cells(source.basis))]
@@ -103,7 +108,7 @@ class Documents:
             said.append((source.description, descriptions))
         marked = np.flatnonzero(self.intake.labels(given) == 1).tolist()
         is_blank = given == UNLABELLED
-        is_blank[[at for one in marked for at in self.intake.groups[one]]] = False
+        is_blank[[at for group in marked for at in self.intake.groups[group]]] = False
         for column, cells in said:
             if blank := [at for at in np.flatnonzero(is_blank).tolist() if cells[at]]:
                 entries = entries_of(self.intake.collected.documents)
@@ -114,7 +119,7 @@ class Documents:
                 )
         return marked
 
-    def left_out(self, name: str | None) -> Iterator[tuple[Document, PrivilegeClaim, Kept]]:
+    def left_out(self, name: str | None) -> Iterator[tuple[Document, PrivilegeClaim, Reading]]:
         """The marked documents that are not deposited, as `Holds.protected` takes them."""
         collected, marked = self.intake.collected, np.flatnonzero(self._marks(name) == 1).tolist()
         basis, what = self._cells(self.source.basis), self._cells(self.source.description)
@@ -156,8 +161,8 @@ class Documents:
         They are `private` if they only steer a ranking, and so can be fitted to the documents.
         """
         collection, source = self.intake.collection, self.source
-        order = {one.id: at for at, one in enumerate(entries_of(collection.documents))}
-        kinds = [(order[one.id], one.kind) for one in collection.notices if one.id in order]
+        order = {entry.id: at for at, entry in enumerate(entries_of(collection.documents))}
+        kinds = [(order[note.id], note.kind) for note in collection.notices if note.id in order]
         width = (
             fitting_dimensions(usual, len(order))
             if source.dimensions is None
@@ -175,8 +180,12 @@ class Documents:
     def notices(self, corpus: Corpus) -> list[tuple[str, str, str]]:
         """The oddities met in reading, and why each document that has no usable text has none."""
         met, entries = self.intake.collection.notices, entries_of(corpus.documents)
-        unread = {one.id: one for one in met if one.kind in ("no text", "no body")}
-        notices = [(n.id, n.kind, with_flags(n.detail)) for n in met if n != unread.get(n.id)]
+        unread = {notice.id: notice for notice in met if notice.kind in ("no text", "no body")}
+        notices = [
+            (notice.id, notice.kind, with_flags(notice.detail))
+            for notice in met
+            if notice != unread.get(notice.id)
+        ]
         rare = f"none of its words is in {MIN_DOCUMENTS} documents" if corpus.fitted else "no words"
         for name in (entries[at].id for at in corpus.textless):
             notices.append((name, NO_TEXT, unread[name].detail if name in unread else rare))

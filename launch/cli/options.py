@@ -1,13 +1,13 @@
-"""Options that several subcommands take."""
+"""Options that several subcommands take. Those of the policies are in `terms`."""
 
 import inspect
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, is_dataclass
 from datetime import date
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 from typer import Argument, Option
 
@@ -15,7 +15,7 @@ from launch import engine as engines
 from protocol.errors import BadInput
 
 if TYPE_CHECKING:
-    from launch.matter.agreement import Caption
+    from launch.session.matter_file import Caption
     from protocol.documents.scope import Scope
 
 Data = Annotated[
@@ -79,42 +79,9 @@ Bates = Annotated[
 ]
 BatesStart = Annotated[int | None, Option(metavar="N", help="The first Bates number.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object instead of a summary.")]
-Seed = Annotated[
-    int | None, Option(metavar="S", help="Repeat a sample. It fixes no mask and no key.")
-]
-Solver = Annotated[
-    Literal["certified", "oblivious"] | None,
-    Option(help="Strict: the producer solves, or the parties do. Several need oblivious."),
-]
-ForfeitAll = Annotated[
-    bool,
-    Option(
-        "--forfeit-all", help="Inseparable labels disclose everything. By default they stop it."
-    ),
-]
 Privileged = Annotated[
     str | None,
     Option(metavar="COL", help="The column that marks privileged documents. It covers copies."),
-]
-Cap = Annotated[
-    int | None, Option(metavar="N", help="Stop before the requester is shown more documents.")
-]
-Recall = Annotated[
-    float | None, Option(metavar="R", help="The recall to prove, as a fraction. By default, 0.8.")
-]
-Confidence = Annotated[float, Option(metavar="C", help="Of the bound on recall.")]
-InCamera = Annotated[
-    bool, Option("--in-camera", help="Recall: the court checks, and passes on what is responsive.")
-]
-Depth = Annotated[
-    float | None,
-    Option(
-        metavar="FRACTION", help="Audit: the most negatives that a ranking shows. By default, 0.05."
-    ),
-]
-Check = Annotated[
-    Literal["canonical", "agreement"],
-    Option(help="Admit only the maximum-margin classifier, or any that fits the labels."),
 ]
 
 
@@ -185,8 +152,9 @@ class Captioning:
     ] = ""
 
     def caption(self, after: Sequence[Path] | None) -> "Caption":
-        from launch.matter.agreement import Caption
+        """Today's caption, for a matter that follows the productions in `after`."""
         from launch.production.earlier import earlier_of
+        from launch.session.matter_file import Caption
 
         return Caption(self.name, date.today().isoformat(), self.legend, earlier_of(after or ()))
 
@@ -209,6 +177,7 @@ class Scoping:
 
     @property
     def scope(self) -> "Scope | None":
+        """None if no option limits it. Raises BadInput for a malformed one."""
         from protocol.documents.scope import Scope
 
         dates = tuple(map(_days, self.dates or ()))
@@ -226,36 +195,6 @@ def _days(text: str) -> tuple[date, date]:
 
 
 @dataclass(frozen=True)
-class Auditing:
-    """The terms of the policies that bound recall."""
-
-    request: Annotated[
-        str | None, Option(metavar="TEXT", help="The request, as a first positive.")
-    ] = None
-    depth: Depth = None
-    sample: Annotated[
-        int | None, Option(metavar="N", help="Audit: the final sample. By default 10%, up to 400.")
-    ] = None
-    confidence: Confidence = 0.95
-    recall: Recall = None
-    in_camera: InCamera = False
-
-    @property
-    def given(self) -> dict[str, object]:
-        return {
-            name: value for name, value in vars(self).items() if value != getattr(Auditing, name)
-        }
-
-    def policy(self, of_documents: bool, of_a_table: str) -> str:
-        """The one to use if none is named."""
-        if self.recall is not None or self.in_camera:
-            return "recall"
-        if not of_documents:
-            return of_a_table
-        return "recall" if self.depth is None and self.sample is None else "audit"
-
-
-@dataclass(frozen=True)
 class CommitteeOptions:
     """The committee, for a command that also has --engine."""
 
@@ -267,6 +206,7 @@ class CommitteeOptions:
     ] = None
 
     def given(self, engine: Literal["mpc", "plaintext"]) -> engines.Engine:
+        """The engine that these options describe. Raises BadInput if there is none such."""
         if self.deviate is not None and not re.fullmatch("[0-9]{1,9}:[0-9]{1,9}", self.deviate):
             raise BadInput(f"--deviate takes PARTY:N, such as 2:40, not {self.deviate!r}")
         party, _, number = (self.deviate or "").partition(":")
@@ -281,6 +221,8 @@ class CommitteeOptions:
 
 @dataclass(frozen=True)
 class Playing(CommitteeOptions):
+    """Who computes a rehearsal, and where its result goes."""
+
     engine: Engine = "mpc"
     deadline: Deadline = 60
     out: Out = None
@@ -289,36 +231,43 @@ class Playing(CommitteeOptions):
     bates_start: BatesStart = None
 
 
-def require_terms(policy: str, given: dict[str, object]) -> None:
-    """Refuse an option that is given, and that only another policy has a term for."""
-    from protocol.policies import POLICIES
+@dataclass(frozen=True, eq=False)
+class Flags:
+    """In the annotation of a command's parameter: flags, of which it gets those that are given."""
 
-    for option, value in given.items():
-        takers = [name for name, kind in POLICIES.items() if option in kind.__struct_fields__]
-        if value is not None and policy in POLICIES and policy not in takers:
-            flag = f"--{option.replace('_', '-')}"
-            raise BadInput(f"{flag} would need --policy {' or '.join(takers)}")
+    parameters: Sequence[inspect.Parameter]
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    own = inspect.signature(command).parameters.values()
-    groups: dict[str, Any] = {
-        one.name: one.annotation for one in own if is_dataclass(one.annotation)
-    }
+    """The command as Typer takes it, with a parameter for each member of a group of options.
+
+    A group is a parameter whose type is a dataclass, or is a dict that is annotated with `Flags`.
+    """
+    flat: list[inspect.Parameter] = []
+    groups: dict[str, tuple[Callable[..., object], list[str]]] = {}
+    for parameter in inspect.signature(command).parameters.values():
+        kind: Any = parameter.annotation
+        if isinstance(flags := getattr(kind, "__metadata__", [None])[0], Flags):
+            build, members = _those_given, [*flags.parameters]
+        elif isinstance(kind, type) and is_dataclass(kind):
+            build, members = cast(Any, kind), [*inspect.signature(kind).parameters.values()]
+        else:
+            flat.append(parameter)
+            continue
+        groups[parameter.name] = build, [member.name for member in members]
+        flat += members
 
     @wraps(command)
     def gather(**given: object) -> None:
-        for name, group in groups.items():
-            given[name] = group(**{field.name: given.pop(field.name) for field in fields(group)})
+        for name, (build, members) in groups.items():
+            given[name] = build(**{member: given.pop(member) for member in members})
         command(**given)
 
-    flat = [
-        member.replace(kind=inspect.Parameter.KEYWORD_ONLY)
-        for one in own
-        for member in (
-            inspect.signature(one.annotation).parameters.values() if one.name in groups else [one]
-        )
-    ]
+    flat = [parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY) for parameter in flat]
     vars(gather)["__signature__"] = inspect.Signature(flat)
-    gather.__annotations__ = {one.name: one.annotation for one in flat}
+    gather.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
     return gather
+
+
+def _those_given(**flags: object) -> dict[str, object]:
+    return {name: value for name, value in flags.items() if value is not None}

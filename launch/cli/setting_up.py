@@ -1,17 +1,17 @@
 """`disclose keygen`, and `disclose matter` with `renew`, `status` and `end`."""
 
-import os
 import re
 import secrets
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
 from launch.cli import options
 from launch.cli.terminal import say, say_json
+from launch.cli.terms import POLICY_NAMES, policy_taking, term_flags, usual_policy
 from launch.engine import Parties
 from protocol.errors import BadInput
 
@@ -28,7 +28,7 @@ def keygen(
     days: Annotated[int, Option(help="How long the certificate is valid.")] = 1095,
 ) -> None:
     """Make an identity. Send the certificate to whoever writes the matter file; keep the key."""
-    from launch.hosts.keys import CERTIFICATE_FILE, KEY_FILE, generate
+    from launch.session.keys import CERTIFICATE_FILE, KEY_FILE, generate
 
     generate(home, name, days)
     say(f"Keep {home / KEY_FILE} to yourself. Send {home / CERTIFICATE_FILE} to the others.")
@@ -38,6 +38,7 @@ def keygen(
 @options.with_groups
 def matter(
     context: typer.Context,
+    terms: Annotated[dict[str, Any], term_flags(without=("request", "seed"))],
     scoping: options.Scoping,
     captioning: options.Captioning,
     after: Annotated[
@@ -59,20 +60,9 @@ def matter(
         str | None,
         Option(
             metavar="NAME",
-            help="recall, audit, strict or discover. By default recall for documents.",
+            help=f"One of {POLICY_NAMES}. By default recall for documents.",
         ),
     ] = None,
-    sample: Annotated[
-        int | None, Option(metavar="N", help="Of an audit (by default 400), or of a discovery.")
-    ] = None,
-    depth: options.Depth = None,
-    confidence: options.Confidence = 0.95,
-    recall: options.Recall = None,
-    in_camera: options.InCamera = False,
-    solver: options.Solver = None,
-    forfeit_all: options.ForfeitAll = False,
-    check: options.Check = "canonical",
-    cap: options.Cap = None,
     preprocessing: options.Preprocessing = "auto",
     security: options.Security = None,
     deadline: options.Deadline = 60,
@@ -83,11 +73,9 @@ def matter(
         return
     from launch.cli.source import load_featuriser
     from launch.files import write_new_file
-    from launch.hosts.keys import client_member, party_member
-    from launch.matter.agreement import Agreement, Matter
-    from launch.net.roster import Roster
-    from launch.policy import terms_named
     from launch.reporting.summary import security_line
+    from launch.session.keys import client_member, party_member
+    from launch.session.matter_file import Agreement, Matter
     from protocol import roles
     from protocol.features.featuriser import digest, shareable
     from protocol.features.text import FromText
@@ -95,19 +83,10 @@ def matter(
     if not (producer and requester and court and party and request.strip() and featuriser):
         raise BadInput("give --producer, --requester, --court, --party, --request and --featuriser")
     rule = shareable(load_featuriser(featuriser))
-    given: dict[str, object] = {"solver": solver, "forfeit_all": forfeit_all or None}
-    given |= {"recall": recall, "in_camera": in_camera or None}
-    auditing = options.Auditing(None, depth, sample, confidence, recall, in_camera)
-    policy = policy or auditing.policy(isinstance(rule, FromText), "audit")
-    if policy == "recall":
-        given |= {"depth": depth, "sample": sample}
-    options.require_terms(policy, given)
-    given |= {"sample": sample, "depth": depth, "confidence": confidence, "check": check}
-    given |= {
-        "producers": len(producer),
-        "solver": solver or ("oblivious" if producer[1:] else None),
-    }
-    chosen = terms_named(policy, given | {"cap": cap})
+    kind = policy_taking(policy or usual_policy(terms, isinstance(rule, FromText), "audit"), terms)
+    if len(producer) > 1:
+        terms = {"solver": "oblivious", "producers": len(producer)} | terms
+    chosen = kind.of(terms)
     if chosen.producer_count < len(producer):
         raise BadInput("several producers are for --policy strict")
     members = (
@@ -115,17 +94,18 @@ def matter(
         *map(client_member, (roles.REQUESTER, roles.COURT), (requester, court)),
         *map(party_member, roles.committee(len(party)), party),
     )
-    about = chosen, request, digest(rule), False, scoping.scope, captioning.caption(after)
-    agreement = Agreement(secrets.token_hex(16), *about)
+    agreement = Agreement(
+        secrets.token_hex(16),
+        chosen,
+        request,
+        digest(rule),
+        scope=scoping.scope,
+        caption=captioning.caption(after),
+    )
     if agreement.scope and not isinstance(rule, FromText):
         raise BadInput("a scope is for documents, and the featuriser is a table's")
     committee = Parties(len(party), preprocessing, security=security)
-    roster = Roster(
-        members, deadline, colluders=committee.colluders, security=committee.security or "passive"
-    )
-    agreed = Matter.of(agreement, roster)
-    agreed.require_sound()
-    agreed.require_real()
+    agreed = Matter.agree(members, committee, deadline, agreement=agreement)
     write_new_file(out, agreed.to_toml())
     say(security_line(committee.security))
     say(f"Wrote {out}. Each side should read it, and compare this digest:\n{agreed.digest}")
@@ -146,10 +126,10 @@ def renew(
     Each role then runs its usual command with the new file, in its own folder.
     """
     from launch.files import write_new_file
-    from launch.hosts.keys import party_member
-    from launch.hosts.renewal import renewed
-    from launch.matter.agreement import Matter
+    from launch.matter.renewal import renewed
     from launch.reporting.summary import security_line
+    from launch.session.keys import party_member
+    from launch.session.matter_file import Matter
 
     earlier, parties = Matter.load(old), {}
     for at, given in enumerate(party or (), 1):
@@ -170,10 +150,10 @@ def renew(
 @matter_app.command()
 def status(home: options.Home = Path(), json: options.Json = False) -> None:
     """Say where the matter in a role's folder stands, and whose move it is."""
-    from launch.hosts.status import describe
-    from launch.matter.state import State
-    from launch.reporting.summary import aligned
+    from launch.reporting.words import aligned
     from launch.review.desk import Desk
+    from launch.session.state import State
+    from launch.session.status import describe
 
     found = describe(state := State(home, create=False))
     if found["move"] and found["running"] and (pending := Desk(state).pending()):
@@ -195,26 +175,18 @@ def end(
     abandon: Annotated[bool, Option("--abandon", help="Even if it is unfinished.")] = False,
 ) -> None:
     """Delete the shares, the keys to documents and the documents that a role's folder holds."""
-    from launch.hosts import status as facts
-    from launch.hosts.delivery import OUT
-    from launch.hosts.ending import end_matter
-    from launch.matter.state import State
-    from launch.production.earlier import sound
+    from launch.matter.delivery import production_folder
+    from launch.matter.folder import end_matter, require_endable
+    from launch.session.state import ROLE, State
+    from protocol.roles import PRODUCER
 
     state = State(home, create=False)
     with state.occupied() as ours:
         if not ours:
             raise BadInput(f"{home}: the role is still running")
-        out = Path(os.fsdecode(saved)) if (saved := state.get(OUT)) else None
-        if not (abandon or state.get(facts.ENDED) or state.get(facts.STOPPED)):
-            if not facts.verdict(state):
-                raise BadInput("the matter is unfinished, and could never go on; see --abandon")
-            try:
-                if out:
-                    sound(out)
-            except BadInput as error:
-                advice = "Run `disclose request` to write it, or see --abandon"
-                raise BadInput(f"{error}. It could never be written again. {advice}") from None
+        out = production_folder(state)
+        if not abandon:
+            require_endable(state)
         if not (yes or (sys.stdin.isatty() and typer.confirm("It cannot be undone. Go on?"))):
             raise BadInput("nothing was deleted; see --yes")
         end_matter(state)
@@ -225,7 +197,7 @@ def end(
     )
     if out:
         say(f"The production, in {out}, has the key of each document in it.")
-    if (state.get(facts.ROLE) or b"").startswith(b"producer"):
+    if state.text(ROLE).startswith(PRODUCER):
         say("Your copy of the deposit and your cache of extracted text are deleted too.")
     say(
         "Backups, exported sheets and what a disk keeps of overwritten blocks are beyond its reach."

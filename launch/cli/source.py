@@ -13,16 +13,18 @@ from launch.cli.documents import Documents, custodian_and_path
 from launch.cli.options import Source
 from launch.cli.terminal import warn
 from launch.files import csv_bytes, load_table, read_file, require_new, write_new_file
-from launch.local.inputs import MatterInputs
+from launch.matter.inputs import MatterInputs
 from protocol import tables
 from protocol.documents.collection import Collection, is_collection
+from protocol.documents.extracted import NEEDS_TESSERACT
 from protocol.documents.intake import CONFLICT, DealtWith, Intake
-from protocol.documents.marks import Holds, Protected, cover
-from protocol.documents.redaction import PrivilegeClaim
+from protocol.documents.privilege.holds import Holds, Protected
+from protocol.documents.privilege.marks import cover
+from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.documents.scope import Scope
-from protocol.documents.version2.files import NEEDS_TESSERACT
 from protocol.errors import BadInput
-from protocol.features.corpus import UNLABELLED, Corpus
+from protocol.features.arrays import UNLABELLED
+from protocol.features.corpus import Corpus
 from protocol.features.featuriser import MAX_FILE_BYTES, Featuriser, featuriser_from_bytes
 from protocol.features.table import TableFeaturiser
 from protocol.policies.policy import Policy
@@ -37,6 +39,8 @@ _NOTICE_FIELDS = "id", "kind", "detail"
 
 @dataclass(frozen=True)
 class Loaded:
+    """What was read from the producer's files."""
+
     inputs: MatterInputs
     notices: list[tuple[str, str, str]] = field(default_factory=list)
     """The id, kind and detail of each oddity. They are the producer's alone."""
@@ -55,11 +59,13 @@ class Loaded:
         return dataclasses.replace(other, privileged=corpus.privileged)
 
     def notices_json(self) -> dict[str, object]:
+        """The notices as a part of a printed JSON object. It is empty if there are none."""
         listed = [dict(zip(_NOTICE_FIELDS, notice, strict=True)) for notice in self.notices]
         return {"notices": listed} if listed else {}
 
 
 def holds_documents(data: Path, source: Source) -> bool:
+    """Whether the file or folder is read as documents, and not as a table of numbers."""
     return bool(source.text) or is_collection(custodian_and_path(data)[1])
 
 
@@ -75,7 +81,7 @@ def load_source(
     claim_of: ClaimOf | None = None,
     merge: bool = True,
 ) -> Loaded:
-    """One producer's. A `policy` sets defaults.
+    """Read one producer's files, as the `policy` needs them. Raises BadInput if that cannot be.
 
     `earlier` is by default what --after shows, and `featuriser` what --featuriser names. `claim_of`
     gives claims of privilege beside the marks in the column `privileged`. Without `merge`, each
@@ -84,7 +90,7 @@ def load_source(
     if featuriser is None and source.featuriser:
         featuriser = load_featuriser(source.featuriser)
     if earlier is None and source.after:
-        from launch.hosts.accounts import dealt_with
+        from launch.matter.accounts import dealt_with
 
         earlier = dealt_with(source.after, "")
     if (source.basis or source.description) and not privileged:
@@ -115,7 +121,7 @@ def load_sources(
     policy: Policy | type[Policy] = Policy,
     scope: Scope | None = None,
 ) -> Loaded:
-    """Documents are one producer's. Of tables of numbers, each is another producer's."""
+    """As `load_source`, except that each of several tables of numbers is another producer's."""
     if not paths[1:] or scope or any(holds_documents(path, source) for path in paths):
         return load_source(paths, source, progress, privileged, policy=policy, scope=scope)
     if source.kernel != "linear" or source.notices:
@@ -129,14 +135,15 @@ def load_sources(
 
 def _tell(notices: list[tuple[str, str, str]]) -> None:
     for kind, count in Counter(kind for _, kind, _ in notices).items():
-        its = {id_: detail for id_, of, detail in notices if of == kind}
-        more = "; --notices FILE lists them all" if len(its) > _LISTED else ""
-        warn(f"note: {kind} ({count:,}): {', '.join([*its][:_LISTED])}{more}")
-        for detail in [*its.values()][: {CONFLICT: _LISTED, NEEDS_TESSERACT: 1}.get(kind, 0)]:
+        details = {id_: detail for id_, of, detail in notices if of == kind}
+        more = "; --notices FILE lists them all" if len(details) > _LISTED else ""
+        warn(f"note: {kind} ({count:,}): {', '.join([*details][:_LISTED])}{more}")
+        for detail in [*details.values()][: {CONFLICT: _LISTED, NEEDS_TESSERACT: 1}.get(kind, 0)]:
             warn(f"      {detail}")
 
 
 def load_featuriser(path: Path) -> Featuriser:
+    """The featuriser that is saved in this file. Raises BadInput if it is not one."""
     return featuriser_from_bytes(read_file(path, MAX_FILE_BYTES), str(path))
 
 
@@ -196,11 +203,13 @@ def _load_documents(
     labels, conflicts = read.column(source.label, source.positive)
     truth = read.column(source.truth, source.positive)[0] if source.truth else labels
     corpus = read.featurised(policy.dimensions, not policy.proves_on_features)
-    marks = dict.fromkeys(marked := read.marks(privileged), PrivilegeClaim()) | read.claims(marked)
+    marks = dict.fromkeys(flagged := read.marks(privileged), PrivilegeClaim()) | read.claims(
+        flagged
+    )
     if claim_of:
-        marks |= {at: claim for at, one in enumerate(corpus.documents) if (claim := claim_of(one))}
+        marks |= {at: claim for at, claim in enumerate(map(claim_of, corpus.documents)) if claim}
     holds = Holds(corpus.documents, corpus.readings)
-    elsewhere = [holds.protected(*one) for one in read.left_out(privileged)]
+    elsewhere = [holds.protected(*marked) for marked in read.left_out(privileged)]
     elsewhere += _with_their_words(earlier.privileged, read.intake.collected, holds)
     covered = cover(corpus.documents, list(marks), corpus.readings, elsewhere, marks, holds)
     corpus = dataclasses.replace(
@@ -219,8 +228,8 @@ def _with_their_words(
     earlier: Set[Protected], collected: Collection, holds: Holds
 ) -> list[Protected]:
     """Of some claims only a fingerprint was kept. If the document is here, it supplies the rest."""
-    found = sorted(earlier, key=lambda one: one.fingerprint)
-    bare = {one.fingerprint for one in earlier if one == Protected(one.fingerprint)}
+    found = sorted(earlier, key=lambda claim: claim.fingerprint)
+    bare = {claim.fingerprint for claim in earlier if claim == Protected(claim.fingerprint)}
     for at, reading in enumerate(collected.readings if bare else ()):
         if reading.fingerprints[0] in bare:
             bare.remove(reading.fingerprints[0])

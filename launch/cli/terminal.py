@@ -12,10 +12,12 @@ _UNLIKE_THEIR_SETTING = {"header=False": "--no-header", "exclude": "--ignore", "
 
 
 def say(text: str = "") -> None:
+    """Print to standard output, with control characters escaped."""
     print(_inert(text))
 
 
 def say_json(value: object) -> None:
+    """Print one line of JSON."""
     print(json.dumps(value, allow_nan=False))
 
 

@@ -60,18 +60,18 @@ def play_party(
     if agreement.renews:
         renewal = Renewal(agreement.renews, past, network.roster.colluders or 1)
     rules = Rules(
-        policy,
-        agreement.producers,
-        agreement.featurisers,
-        policy.cap,
-        security,
-        policy.proves_on_features,
-        ranker,
-        sampler,
-        lottery,
-        bool(agreement.scope or agreement.earlier),
-        agreement.request,
-        renewal,
+        terms=policy,
+        producers=agreement.producers,
+        featurisers=agreement.featurisers,
+        cap=policy.cap,
+        security=security,
+        proves_on_features=policy.proves_on_features,
+        ranker=ranker,
+        sampler=sampler,
+        lottery=lottery,
+        has_scope=bool(agreement.scope or agreement.earlier),
+        request=agreement.request,
+        renewal=renewal,
     )
     matter = Proceedings(trent, recorder, rules, seat.progress, seat.on_turn)
     matter.take_deposit(policy.size_problem)

@@ -15,7 +15,8 @@ from launch.matter.inputs import Holding, MatterInputs
 from launch.matter.play import play_client, play_party
 from launch.matter.samples import QUESTIONS, rehearsed_lottery, rehearsed_sampler
 from launch.matter.strategies import TRUTHFUL, AskingRanker, Strategies
-from launch.result import DiscoveryResult, Receipt, Result, make_result, receipt_of
+from launch.receipt import Receipt, receipt_of
+from launch.result import DiscoveryResult, Result, make_result
 from launch.session.matter_file import Agreement, Matter
 from launch.session.rehearsal import Rehearsal
 from launch.session.seat import Part, Seat
@@ -32,7 +33,7 @@ from protocol.messaging.messages import AskCritical, AskLeak, FromTrent
 from protocol.messaging.privilege import Ruling
 from protocol.messaging.wire import Packet, Received
 from protocol.policies import Terms
-from protocol.policies.bounding import Bounding
+from protocol.policies.recall_bound import RecallBoundPolicy
 from protocol.progress import Progress, silent
 from protocol.sealing import Document
 from protocol.shelf import Spool
@@ -73,7 +74,7 @@ def rehearse(
 
     The errors are those of `launch.api.run`.
     """
-    if strategies.ranker and not isinstance(terms, Bounding):
+    if strategies.ranker and not isinstance(terms, RecallBoundPolicy):
         raise BadInput("only the recall policy and the audit have a ranker")
     matter = RehearsedMatter(inputs, inputs.checked(terms), engine, deadline, strategies)
     return matter.play(progress)

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import msgspec
 
-from launch.reporting.summary import aligned, some
+from launch.reporting.words import aligned, some
 from protocol.documents.extracted import READ_IN_FULL
 from protocol.documents.intake import CONFLICT, Intake
-from protocol.documents.marks import COPY, NEAR_COPY, THREAD
+from protocol.documents.privilege.marks import COPY, NEAR_COPY, THREAD
 from protocol.documents.scope import LeftOut
 from protocol.shelf import entries_of, size_of
 
@@ -17,8 +17,8 @@ NO_TEXT = "no usable text"
 _NOT_OF_READING = (*READ_IN_FULL, CONFLICT, COPY, NEAR_COPY, THREAD)
 
 
-class Line(msgspec.Struct):
-    """A duplicate counts for each custodian who holds it."""
+class Holding(msgspec.Struct):
+    """One custodian's documents of one kind. A duplicate counts for each who holds it."""
 
     custodian: str
     kind: str
@@ -29,6 +29,8 @@ class Line(msgspec.Struct):
 
 
 class Gap(msgspec.Struct):
+    """The documents of which a part went unread for one reason, and the first one's detail."""
+
     kind: str
     ids: list[str]
     example: str
@@ -36,7 +38,9 @@ class Gap(msgspec.Struct):
 
 @dataclass(frozen=True)
 class Inventory:
-    lines: list[Line]
+    """What a producer's sources hold. `str` gives it as a table."""
+
+    lines: list[Holding]
     gaps: list[Gap]
     collected: int
     merged: int
@@ -44,14 +48,15 @@ class Inventory:
     left_out: LeftOut
 
     def as_json(self) -> object:
+        """The fields, as plain values."""
         return msgspec.to_builtins(self)
 
     def __str__(self) -> str:
-        width = max(len("Custodian"), *(len(one.custodian) for one in self.lines)) + 2
+        width = max(len("Custodian"), *(len(line.custodian) for line in self.lines)) + 2
         table = [f"{'Custodian':<{width}}Kind       Documents        MB  Read in part  No text"] + [
-            f"{one.custodian or '-':<{width}}{one.kind:<10}{one.documents:>10,}"
-            f"{one.bytes / 1e6:>10,.1f}{one.in_part:>14,}{one.no_text:>9,}"
-            for one in self.lines
+            f"{line.custodian or '-':<{width}}{line.kind:<10}{line.documents:>10,}"
+            f"{line.bytes / 1e6:>10,.1f}{line.in_part:>14,}{line.no_text:>9,}"
+            for line in self.lines
         ]
         facts = {"Collected": f"{self.collected:,}"}
         if self.merged:
@@ -65,23 +70,24 @@ class Inventory:
         return "\n".join([*table, "", aligned(facts)])
 
 
-def take(intake: Intake, notices: Iterable[tuple[str, str, str]]) -> Inventory:
+def take_inventory(intake: Intake, notices: Iterable[tuple[str, str, str]]) -> Inventory:
+    """Count what was read. Each notice is a document's id, a kind and a detail."""
     gaps = defaultdict[str, dict[str, str]](dict)
     for id_, kind, detail in notices:
         if kind not in _NOT_OF_READING:
             gaps[kind].setdefault(id_, detail)
     textless, noticed = gaps.get(NO_TEXT, {}), set[str]().union(*gaps.values())
-    lines: dict[tuple[str, str], Line] = {}
-    for one in entries_of(intake.collection.documents):
-        for custodian in (one.about and one.about.custodians) or ("",):
-            line = lines.setdefault((custodian, one.kind), Line(custodian, one.kind))
+    lines: dict[tuple[str, str], Holding] = {}
+    for document in entries_of(intake.collection.documents):
+        for custodian in (document.about and document.about.custodians) or ("",):
+            line = lines.setdefault((custodian, document.kind), Holding(custodian, document.kind))
             line.documents += 1
-            line.bytes += size_of(one)
-            line.no_text += one.id in textless
-            line.in_part += one.id in noticed and one.id not in textless
+            line.bytes += size_of(document)
+            line.no_text += document.id in textless
+            line.in_part += document.id in noticed and document.id not in textless
     return Inventory(
         [lines[key] for key in sorted(lines)],
-        [Gap(kind, list(its), next(iter(its.values()))) for kind, its in gaps.items()],
+        [Gap(kind, list(details), next(iter(details.values()))) for kind, details in gaps.items()],
         len(intake.collected.documents),
         sum(len(group) - 1 for group in intake.groups),
         intake.left_out,

@@ -1,186 +1,177 @@
-"""The producer's private preview of a matter. Nothing here leaves her process."""
+"""For the producer, before anything is deposited: what a policy would disclose, in words."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
 
+import msgspec
 import numpy as np
-from scipy.optimize import nnls
 
-from launch.reporting.summary import aligned, some
-from mpc import budget
-from mpc.ring import Ring
-from plaintext_ref.audit import top_negatives
-from protocol.errors import BadInput, Undecided
-from protocol.features.corpus import UNLABELLED, Corpus
-from protocol.features.text import FromText
-from protocol.policies import Terms
-from protocol.policies.audit import Audit
-from protocol.policies.strict import undisputed_disclosure
-from protocol.progress import Progress, silent, tracked
-from protocol.solving.misfits import in_the_way
+from launch.planning import Preview, RecallOutlook, WidthOutlook
+from launch.reporting.words import aligned, some
+from protocol.features.corpus import Corpus
+from protocol.policies.discovery import Discovery
+from protocol.policies.policy import Forecast, Policy
+from protocol.policies.recall import Recall, RecallForecast
+from protocol.policies.strict import Strict, oblivious_estimate
+from protocol.progress import Progress
 
-STRICT_IS_WORTH = 0.25
-"""The strict policy is recommended while it shows at most this fraction of the negatives."""
-
-_PROBES = 100
-_BYTES_A_CHECK = 600
-_BYTES_A_RANKED_ROW = 55_000
-
-
-@dataclass(frozen=True)
-class Width:
-    """The outlook with only the leading features. Sizes on the wire are estimates."""
-
-    dimensions: int
-    in_the_way: int
-    strict_negatives: int
-    """Estimated from a sample of them, except at the full width."""
-    strict_megabytes: float
-    audit_megabytes: float
-
-
-@dataclass(frozen=True)
-class Plan:
-    """Documents are given by position. It supposes that the requester agrees with her labels."""
-
-    recommended: Literal["strict", "recall"]
-    reason: str
-    separable: bool
-    in_the_way: list[int]
-    """Without these, the labels are separable. There may be a smaller such set."""
-    strict: list[int] | None
-    """None if the strict policy cannot be run."""
-    audit: list[int]
-    """Before the random sample."""
-    audit_sample: int
-    widths: list[Width]
-
-
-def plan(
-    corpus: Corpus, ranked: Corpus, labels: np.ndarray, audit: Audit, progress: Progress = silent
-) -> Plan:
-    """`corpus` has the features of a proof, and `ranked` those of the audit's ranking."""
-    features, positive = corpus.features, labels == 1
-    with_text = corpus.with_text
-    known = with_text[labels[with_text] != UNLABELLED]
-    rule, request = corpus.featuriser, ranked.row_of(audit.request) if audit.request else None
-    claimed = set(np.flatnonzero(positive).tolist())
-    rankable = ranked.with_text
-    examples = np.flatnonzero(positive[rankable])
-    depth = audit.places(len(rankable) - len(examples))
-    top = top_negatives(ranked.features[rankable], examples, depth, request)
-    audited = sorted(claimed.union(rankable[sorted(top)].tolist()))
-
-    misfits = in_the_way(features[known], positive[known])
-    strict: list[int] | None = None
-    reason = "No hyperplane separates the labels, so the strict policy would stop."
-    if len(known) < len(with_text) or not len(known):
-        reason = "The strict policy needs documents with text, and a label for each."
-    elif not len(misfits):
-        try:
-            strict = undisputed_disclosure(corpus, positive, progress)
-        except (BadInput, Undecided) as error:
-            reason = f"The strict policy would stop: {error}."
-    negatives = len(labels) - len(claimed)
-    shown = negatives if strict is None else len(strict) - len(claimed)
-    worthwhile = strict is not None and shown <= STRICT_IS_WORTH * negatives
-    if strict is not None:
-        price = "a fair price for" if worthwhile else "too many to be worth"
-        reason = f"The strict policy shows {shown:,} of {negatives:,} others, {price} its proof."
-
-    full, widths = features.shape[1], []
-    narrower = [d for d in (8, 16, 32, 64, 128, 256) if d < full and isinstance(rule, FromText)]
-    for width in tracked(narrower, "Trying fewer dimensions", progress):
-        rows = features[known, :width]
-        blocking = len(in_the_way(rows, positive[known]))
-        critical = negatives if blocking else _estimate_critical(rows, positive[known])
-        widths.append(_width(width, blocking, critical, len(labels), negatives))
-    widths.append(_width(full, len(misfits), shown, len(labels), negatives))
-    return Plan(
-        "strict" if worthwhile else "recall",
-        reason,
-        not len(misfits),
-        known[misfits].tolist(),
-        strict,
-        audited,
-        min(audit.sample, len(labels) - len(audited)),
-        widths,
-    )
-
-
-def summary(
-    found: Plan, ids: list[str], claimed: int, recall: str = "", outlooks: Sequence[str] = ()
-) -> str:
-    """`recall` and `outlooks` are that policy's forecast, in words and as the lines of a table."""
-    misfits = some([ids[at] for at in found.in_the_way], 8)
-    lines = {
-        "Documents": f"{len(ids):,}, of which you call {claimed:,} responsive",
-        **({"Recall": recall} if recall else {}),
-        "Separable": "yes"
-        if found.separable
-        else f"no; {len(found.in_the_way):,} labels stand in the way: {misfits}. Check them, but "
-        "do not drop or change a true label: that would void the proof.",
-        "Strict": "cannot be run"
-        if found.strict is None
-        else f"discloses {len(found.strict) - claimed:,} others",
-        "Audit": f"discloses {len(found.audit) - claimed:,} others by ranking, and "
-        f"{found.audit_sample:,} at random. It aims at no recall, and may prove little.",
-        "Recommended": f"--policy {found.recommended}. {found.reason}",
-    }
-    table = ["Dimensions  In the way  Strict shows  Strict MB  Audit MB"] + [
-        f"{one.dimensions:>10,}{one.in_the_way:>12,}"
-        f"{'stops' if one.in_the_way else format(one.strict_negatives, ','):>14}"
-        f"{one.strict_megabytes:>11,.0f}{one.audit_megabytes:>10,.0f}"
-        for one in found.widths
-    ]
-    note = (
-        '"In the way" counts labels that no hyperplane fits. Sizes are estimates.\n'
-        "Strict and audit suppose that no label is overturned."
-    )
-    return "\n".join(
-        [
-            aligned(lines),
-            "",
-            *outlooks,
-            *[""] * bool(outlooks),
-            *table,
-            "",
-            note,
-            "--out FILE lists every document.",
-        ]
-    )
+_NOTES = (
+    '"In the way" counts labels that no hyperplane fits. Sizes are estimates.\n'
+    "Strict and audit suppose that no label is overturned.\n"
+    "--out FILE lists every document."
+)
 
 
 def foresee(
-    corpus: Corpus, labels: np.ndarray, terms: Terms, progress: Progress
+    corpus: Corpus, labels: np.ndarray, terms: Policy, progress: Progress
 ) -> tuple[str, bool]:
-    """What a deposit under these terms would disclose, and whether that is everything."""
-    outlook, everything = terms.forecast(corpus, labels, progress)
-    if terms.cap is not None and terms.cap < len(labels):
-        outlook += f" The matter stops before more than {terms.cap:,} are disclosed."
-        everything = False
-    if len(corpus.privileged):
-        outlook += (
-            f" Any of the {len(corpus.privileged):,} marked as privileged goes to the court first."
+    """What a deposit under these terms would disclose, and whether that is everything.
+
+    Raises BadInput for a matter that would stop before it disclosed anything.
+    """
+    forecast = terms.forecast(corpus, labels, progress)
+    words = _forecast_line(forecast, terms, int((labels == 1).sum()), len(labels))
+    is_capped = terms.cap is not None and terms.cap < len(labels)
+    if is_capped:
+        words += f" The matter stops before more than {terms.cap:,} are disclosed."
+    if marked := len(corpus.privileged):
+        words += f" Any of the {marked:,} marked as privileged goes to the court first."
+    return words, forecast.is_everything and not is_capped
+
+
+def oblivious_warning(documents: int, dimensions: int) -> str:
+    """What to expect of the oblivious solver on a table of this size."""
+    rounds, size = oblivious_estimate(documents, dimensions)
+    return (
+        f"Expect roughly {rounds:,} rounds and {size / 1e6:,.0f} MB among three passive parties, "
+        "and more with many rays. Active security takes more rounds, and about ten times the "
+        "bytes. Oblivious transfer sends about 30 times as much for each pair of parties."
+    )
+
+
+def preview_summary(found: Preview, ids: Sequence[str]) -> str:
+    """What `disclose plan` prints. `ids` names the document at each position."""
+    separable, strict = "yes", "cannot be run"
+    if found.in_the_way:
+        misfits = some([ids[at] for at in found.in_the_way], 8)
+        separable = (
+            f"no; {len(found.in_the_way):,} labels stand in the way: {misfits}. Check them, but "
+            "do not drop or change a true label: that would void the proof."
         )
-    return outlook, everything
+    if found.strict is not None:
+        strict = f"discloses {len(found.strict) - found.claimed:,} others"
+    lines = {
+        "Documents": f"{found.documents:,}, of which you call {found.claimed:,} responsive",
+        "Recall": _recall_line(found),
+        "Separable": separable,
+        "Strict": strict,
+        "Audit": f"discloses {len(found.audit) - found.claimed:,} others by ranking, and "
+        f"{found.audit_sample:,} at random. It aims at no recall, and may prove little.",
+        "Recommended": f"--policy {found.recommended}. {_reason(found)}",
+    }
+    tables = _recall_table(found.recall), _width_table(found.widths)
+    return "\n\n".join([aligned(lines), *tables, _NOTES])
 
 
-def _estimate_critical(features: Ring, positive: np.ndarray) -> int:
-    if not len(features):
-        return 0
-    rays = np.unique(budget.rays(features, positive), axis=0) / budget.FEATURE_LIMIT
-    negatives = np.random.default_rng(0).permutation(np.flatnonzero(rays[:, -1] > 0))
-    outside = [
-        nnls(np.delete(rays, row, 0).T, rays[row], maxiter=100 * rays.shape[1])[1] > 1e-9
-        for row in negatives[: _PROBES if len(rays) > 1 else 0]
+def preview_json(found: Preview) -> dict[str, object]:
+    """What `disclose plan --json` prints, less the lists of documents."""
+    return {
+        "format": 1,
+        "documents": found.documents,
+        "recommended": found.recommended,
+        "reason": _reason(found),
+        "separable": not found.in_the_way,
+        "audit_sample": found.audit_sample,
+        "widths": msgspec.to_builtins(found.widths),
+        "recall": msgspec.to_builtins(found.recall),
+    }
+
+
+def _forecast_line(forecast: Forecast, terms: Policy, claimed: int, documents: int) -> str:
+    if (shown := forecast.shown) is not None:
+        return (
+            f"If the court changes no label and fills in no blank, {shown:,} of {documents:,} "
+            f"documents will be disclosed: your {claimed:,} responsive ones and "
+            f"{shown - claimed:,} others."
+        )
+    if isinstance(terms, Recall) and isinstance(forecast, RecallForecast):
+        reader = "the court" if terms.in_camera else "the requester"
+        words = (
+            f"If nothing was missed, your {claimed:,} responsive documents will be disclosed, and "
+            f"{reader} will check a short probe and about {forecast.draws:,} of the "
+            f"{documents - claimed:,} others."
+        )
+        if forecast.has_blanks:
+            words += " You will be asked to label blank ones, and each one found lowers that."
+        elif forecast.is_dear:
+            words += " THE PROOF IS DEAR, because so few are responsive."
+        return words
+    if isinstance(terms, Strict):
+        among = "among all the producers' rows" if terms.producers > 1 else "once all are labelled"
+        return (
+            f"Your {claimed:,} responsive documents will be disclosed, and whichever others are "
+            f"critical {among}."
+        )
+    if isinstance(terms, Discovery):
+        return (
+            f"Up to {terms.sample:,} sampled documents will be disclosed, and all that the "
+            "requester's classifier then picks."
+        )
+    return f"This policy gives no forecast. Any of the {documents:,} documents may be disclosed."
+
+
+def _reason(found: Preview) -> str:
+    """For the recommendation."""
+    if found.strict is not None:
+        shown, others = len(found.strict) - found.claimed, found.documents - found.claimed
+        price = "a fair price for" if found.recommended == "strict" else "too many to be worth"
+        return f"The strict policy shows {shown:,} of {others:,} others, {price} its proof."
+    if found.lacks_labels:
+        return "The strict policy needs documents with text, and a label for each."
+    if found.strict_error:
+        return f"The strict policy would stop: {found.strict_error}."
+    return "No hyperplane separates the labels, so the strict policy would stop."
+
+
+def _recall_line(found: Preview) -> str:
+    agreed = next(case for case in found.recall if (case.target, case.missed) == (found.target, 0))
+    words = (
+        f"proves {100 * found.target:g}% by showing about {agreed.non_responsive_shown:,} of the "
+        f"{found.documents - found.claimed:,} others, if your labels are right."
+    )
+    if agreed.dear:
+        words += (
+            f" THE PROOF IS DEAR: with only {found.claimed:,} responsive documents, a handful of "
+            "missed ones would break the target, and ruling those out takes a look at much of the "
+            "rest. Agree on a lower --recall, or on --in-camera, where the court does the looking."
+        )
+    if found.blank:
+        words += (
+            f" This takes your {found.blank:,} blanks as not responsive. Each that proves "
+            "responsive adds to your review, and makes the proof cheaper."
+        )
+    return words
+
+
+def _recall_table(outlooks: list[RecallOutlook]) -> str:
+    lines = [
+        f"{'Documents that each reviews':>54}",
+        "Recall  If you                   You  Requester  Court  Others shown  Batches",
     ]
-    return round(float(np.mean(outside)) * len(negatives)) if outside else len(negatives)
+    for case in outlooks:
+        target, labels = f"{100 * case.target:g}%", "missed a tenth" if case.missed else "are right"
+        lines.append(
+            f"{target:>6}  {labels:<16}{case.producer_reviews:>12,}{case.requester_reviews:>11,}"
+            f"{case.court_reviews:>7,}{case.non_responsive_shown:>14,}{case.batches:>9,}"
+        )
+    return "\n".join(lines)
 
 
-def _width(dimensions: int, misfits: int, shown: int, documents: int, negatives: int) -> Width:
-    deposit = documents * dimensions * _BYTES_A_CHECK
-    proofs = (negatives - shown) * (1.3 * shown + 2 * dimensions) * _BYTES_A_CHECK
-    audit = 0.1 * deposit + documents * _BYTES_A_RANKED_ROW
-    return Width(dimensions, misfits, shown, (deposit + proofs) / 1e6, audit / 1e6)
+def _width_table(widths: list[WidthOutlook]) -> str:
+    lines = ["Dimensions  In the way  Strict shows  Strict MB  Audit MB"]
+    for width in widths:
+        shown = "stops" if width.in_the_way else f"{width.strict_negatives:,}"
+        lines.append(
+            f"{width.dimensions:>10,}{width.in_the_way:>12,}{shown:>14}"
+            f"{width.strict_megabytes:>11,.0f}{width.audit_megabytes:>10,.0f}"
+        )
+    return "\n".join(lines)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from jinja2 import Environment
 
-from launch.matter.agreement import Caption, Matter
 from launch.reporting.summary import accounts, assumptions, counts, verdict
 from launch.result import DiscoveryResult, Result
+from launch.session.matter_file import Caption, Matter
 from protocol import roles
 from protocol.documents.extraction import extract_deposited
 from protocol.sealing import Document
@@ -26,6 +26,8 @@ _METHOD = (
 
 
 class Section(NamedTuple):
+    """A part of a page: a heading, a note and perhaps a table."""
+
     heading: str
     note: str
     header: Sequence[str] = ()
@@ -33,13 +35,14 @@ class Section(NamedTuple):
 
 
 def label_in_words(label: bool | None) -> str:
+    """ "responsive", "not responsive", or "no decision" for None."""
     return "no decision" if label is None else "responsive" if label else "not responsive"
 
 
 def html_report(
     result: Result, sections: Iterable[Section] = (), date: str = "", title: str = ""
 ) -> str:
-    """`sections` list the documents. By default they give only their ids."""
+    """The page for a result. `sections` list the documents; by default, only their ids."""
     bars = [
         (name, count, _COLOURS.get(name.split()[0].rstrip(","), "#767676"))
         for name, count, _ in accounts(result)
@@ -68,6 +71,7 @@ def html_report(
 def page(
     title: str, matter: Matter | None, date: str, sections: Sequence[Section], **more: object
 ) -> str:
+    """A page with the matter's caption and these sections. `more` goes to the template."""
     template = files("launch.reporting").joinpath("report.html").read_text(encoding="utf-8")
     caption = (matter and matter.agreement.caption) or Caption()
     return (
@@ -95,9 +99,13 @@ def with_verdict(report: str, verdict: str) -> str:
 
 
 def listing_by_id(result: Result) -> Section:
+    """The produced documents, each with its settled label."""
     rows = [
-        (one.document.id, label_in_words(one.decision.settled if one.decision else None))
-        for one in result.production
+        (
+            delivery.document.id,
+            label_in_words(delivery.decision.settled if delivery.decision else None),
+        )
+        for delivery in result.production
     ]
     return Section("The documents produced", "" if rows else "None.", ("Document", "Found"), rows)
 
@@ -111,7 +119,7 @@ def _facts(matter: Matter | None, caption: Caption, date: str) -> dict[str, str]
         facts |= {"Request": agreed.request or "Not stated", "Scope": str(agreed.scope or "")}
     facts |= {"Agreed on": caption.date, "Date": date}
     if caption.earlier:
-        facts["Follows"] = "; ".join(f"matter {one}" for one in caption.earlier.matters)
+        facts["Follows"] = "; ".join(f"matter {digest}" for digest in caption.earlier.matters)
     return {name: text for name, text in facts.items() if text}
 
 
@@ -120,7 +128,11 @@ def _accounts(result: Result) -> list[tuple[str, int, str]]:
     left = result.left_out
     outside = left.custodians + left.dates + left.terms if left else 0
     before = [
-        ("Outside the agreed scope", outside, "Never deposited. The count is the producer's word."),
+        (
+            "Outside the agreed scope",
+            outside,
+            "Never deposited. Nothing checks the producer's count.",
+        ),
         ("Dealt with earlier", left.earlier if left else 0, "The same."),
         ("Collected and deposited", result.documents, "A message and its attachments are one."),
     ]
@@ -132,12 +144,12 @@ def _sample(result: Result) -> list[Section]:
         return []
     rows = [
         (
-            one.document.id,
-            label_in_words(one.decision.producer),
-            label_in_words(one.decision.settled),
+            delivery.document.id,
+            label_in_words(delivery.decision.producer),
+            label_in_words(delivery.decision.settled),
         )
-        for one in result.deliveries
-        if one.decision
+        for delivery in result.deliveries
+        if delivery.decision
     ]
     note = (
         f"The sample had {result.sample_size:,} documents, and the requester reviewed these "
@@ -155,14 +167,14 @@ def _disputes(result: Result) -> Section:
     ruled = set(result.disputed)
     rows = [
         (
-            one.document.id,
-            "" if one.set_aside else _excerpt(loaded(one.document)),
-            *map(label_in_words, (said.producer, said.requester, said.settled)),
+            delivery.document.id,
+            "" if delivery.set_aside else _excerpt(loaded(delivery.document)),
+            *map(label_in_words, (decision.producer, decision.requester, decision.settled)),
         )
-        for one in result.deliveries
-        if (said := one.decision)
-        and one.document.id in ruled
-        and (said.disputed or said.unconfirmed or said.overturned)
+        for delivery in result.deliveries
+        if (decision := delivery.decision)
+        and delivery.document.id in ruled
+        and (decision.disputed or decision.unconfirmed or decision.overturned)
     ]
     note = "" if rows else "No document that was shown went to the court over its label."
     return Section("Disputes", note, ("Document", "Begins", "Producer", "Requester", "Court"), rows)
@@ -174,4 +186,4 @@ def _excerpt(document: Document) -> str:
     found = extract_deposited(document)
     subject = f"{found.headers['Subject']}: " if found.headers.get("Subject") else ""
     text = " ".join((subject + (found.body or found.text)[:2000]).split())
-    return text[:_EXCERPT_CHARACTERS] + "…" * (len(text) > _EXCERPT_CHARACTERS)
+    return text if len(text) <= _EXCERPT_CHARACTERS else f"{text[:_EXCERPT_CHARACTERS]}…"

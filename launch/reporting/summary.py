@@ -1,30 +1,38 @@
 """A result in plain words: what happened, what is proved, what that rests on, and the cost."""
 
-import textwrap
-from collections.abc import Sequence
-from dataclasses import replace
-
-from launch.matter.agreement import Matter
-from launch.result import Cost, DiscoveryResult, Result
+from launch.engine import Cost
+from launch.reporting.outcomes import (
+    Paragraphs,
+    outcome_title,
+    policy_paragraphs,
+    rests_on_a_linear_rule,
+)
+from launch.reporting.words import aligned as aligned  # noqa: F401  # moved
+from launch.reporting.words import count_of_documents, percent, some
+from launch.result import DiscoveryResult, Result
+from launch.session.matter_file import Matter
 from mpc.peers import Tally
 from protocol.policies.assurance import Assurance
-from protocol.policies.examination import percent
-from protocol.policies.policy import count_of_documents
 
 
 def title(result: Result) -> str:
-    return result.policy.title(result.outcome, result.textless_withheld)
+    """The outcome in a few words."""
+    return outcome_title(result.policy, result.outcome, result.textless_withheld)
 
 
-def verdict(result: Result, for_a_judge: bool = False) -> dict[str, str]:
-    """Short paragraphs by heading. The first is the headline."""
-    account, found = replace(result.account, for_a_judge=for_a_judge), result.headline
-    lines = result.policy.paragraphs(account)
-    more = f" Another {account.unreviewed:,} came with no decision." * bool(account.unreviewed)
-    lines["Outcome"] = (
+def verdict(result: Result, for_a_judge: bool = False) -> Paragraphs:
+    """What was found and proved, and what that leaves out. The first paragraph is the headline.
+
+    `for_a_judge` does without the words of geometry and of cryptography.
+    """
+    lines, found = policy_paragraphs(result, for_a_judge), result.headline
+    counted = (
         f"Found responsive: {found.found:,}, of which {found.delivered:,} delivered and "
-        f"{found.withheld_as_privileged:,} withheld as privileged.{more} {lines['Outcome']}"
+        f"{found.withheld_as_privileged:,} withheld as privileged."
     )
+    if undecided := result.counts.undecided:
+        counted += f" Another {undecided:,} came with no decision."
+    lines["Outcome"] = f"{counted} {lines['Outcome']}"
     if result.unopened:
         lines["Outcome"] += (
             f" NOT COVERED: {result.unopened:,} of the files, with {_size(result.unopened_bytes)} "
@@ -36,18 +44,11 @@ def verdict(result: Result, for_a_judge: bool = False) -> dict[str, str]:
             f"Too large to deposit: {count_of_documents(result.oversized)}. None was delivered, "
             "whatever its label, and each counts as possibly missed."
         )
-    if renewal := result.renewal:
-        lines["Renewal"] = f"This matter carries on matter {renewal['matters'][-1]}."
-        if lost := renewal.get("lost"):
-            lines["Renewal"] += (
-                f" NOT CARRIED OVER: {count_of_documents(lost)} that the requester had been shown. "
-                "Each is now withheld as privileged, or is not in the new deposit."
-            )
-        if result.audit and result.audit.earlier_samples:
-            lines["Error budget"] = _error_budget(result.audit, result.matter)
+    if result.renewal:
+        lines |= _renewal(result)
     if result.left_out and result.left_out.earlier:
         lines["Earlier"] = (
-            f"The producer says that she left out {result.left_out.earlier:,} that an earlier "
+            f"The producer says that it left out {result.left_out.earlier:,} that an earlier "
             "matter has dealt with. This report is about the others alone."
         )
     if result.left_out and result.scope:
@@ -65,26 +66,11 @@ def verdict(result: Result, for_a_judge: bool = False) -> dict[str, str]:
         lines["No text"] = (
             f"The producer lists {count_of_documents(result.textless)} as having no usable text, "
             f"and {result.textless_withheld:,} of those are withheld unseen. No proof covers them: "
-            "a person must read them. That a withheld one has no text is her word."
+            "a person must read them. The producer states that the withheld ones have no text, and "
+            "nothing checks it."
         )
-    if upheld := [line for line in result.privilege_log if line.upheld]:
-        lines["Privileged"] = (
-            f"Of the claims of privilege the court upheld {len(upheld):,}, and found "
-            f"{result.headline.withheld_as_privileged:,} of those documents responsive. They are "
-            "withheld and logged."
-        )
-    if redacted := sum(line.substitute is not None for line in upheld):
-        lines["Privileged"] += (
-            f" Of those claims {redacted:,} cover only a part. The rest of each such document was "
-            "delivered, but it still counts as withheld."
-        )
-    if clawed := sum(line.clawed_back is not None for line in upheld):
-        lines["Privileged"] += f" The requester had seen {clawed:,}, which were then clawed back."
-    if upheld and "Verified" in lines and getattr(result, "classifier", []) is None:
-        lines["Privileged"] += (
-            " One is in the sample, so the court trained the classifier. It was checked against "
-            "the settled labels; that it has the widest margin is the court's word."
-        )
+    if any(line.upheld for line in result.privilege_log):
+        lines["Privileged"] = _privileged(result, has_checked_classifier="Verified" in lines)
     if result.policy.seed is not None:
         lines["Seeded"] = "A seed chose the sample, so the bound holds only in an experiment."
     if result.cost.security:
@@ -99,6 +85,41 @@ def verdict(result: Result, for_a_judge: bool = False) -> dict[str, str]:
     return lines
 
 
+def _privileged(result: Result, has_checked_classifier: bool) -> str:
+    upheld = [line for line in result.privilege_log if line.upheld]
+    words = (
+        f"Of the claims of privilege the court upheld {len(upheld):,}, and found "
+        f"{result.headline.withheld_as_privileged:,} of those documents responsive. They are "
+        "withheld and logged."
+    )
+    if redacted := sum(line.substitute is not None for line in upheld):
+        words += (
+            f" Of those claims {redacted:,} cover only a part. The rest of each such document was "
+            "delivered, but it still counts as withheld."
+        )
+    if clawed := sum(line.clawed_back is not None for line in upheld):
+        words += f" The requester had seen {clawed:,}, which were then clawed back."
+    if has_checked_classifier and isinstance(result, DiscoveryResult) and result.classifier is None:
+        words += (
+            " One is in the sample, so the court trained the classifier. It was checked against "
+            "the settled labels. The court states that it has the widest margin, and nothing "
+            "checks that."
+        )
+    return words
+
+
+def _renewal(result: Result) -> Paragraphs:
+    lines = {"Renewal": f"This matter carries on matter {result.renewal['matters'][-1]}."}
+    if lost := result.renewal.get("lost"):
+        lines["Renewal"] += (
+            f" NOT CARRIED OVER: {count_of_documents(lost)} that the requester had been shown. "
+            "Each is now withheld as privileged, or is not in the new deposit."
+        )
+    if result.audit and result.audit.earlier_samples:
+        lines["Error budget"] = _error_budget(result.audit, result.matter)
+    return lines
+
+
 def _error_budget(audit: Assurance, matter: Matter | None) -> str:
     said = f"Of the matters that this renews, {audit.earlier_samples:,} may have drawn a sample."
     if matter and matter.agreement.first_format < 3:  # it kept no tenth back
@@ -110,26 +131,41 @@ def _error_budget(audit: Assurance, matter: Matter | None) -> str:
 
 
 def assumptions(result: Result) -> list[str]:
+    """What the verdict rests on, a sentence or two for each thing."""
     honest = "At least two of the servers" if result.cost.security == "active" else "The servers"
     common = [
         "The producer put in every document, unaltered, and nothing else.",
-        "The requester recognised the responsive documents that he was shown, and the court "
+        "The requester recognised the responsive documents that it was shown, and the court "
         "ruled correctly.",
         f"{honest} ran the software unmodified. It has had no independent security audit.",
     ]
     if not result.matter or result.matter.agreement.rehearsal:
         common.append("This was a rehearsal: labels in a file answered for requester and court.")
-    return result.policy.assumptions(common)
+    if rests_on_a_linear_rule(result.policy):
+        return [
+            "A linear rule over the documents' features tells the responsive ones from the rest "
+            "without error. If none does, responsive documents may be withheld unnoticed.",
+            "The producer deposited each document's true features. That is checked for the "
+            "documents that were shown, and nothing checks it for the rest.",
+            *common,
+        ]
+    if result.audit:
+        common.append(
+            "The sides did not start afresh after seeing a sample. A matter that stops must be "
+            "renewed, which charges for that sample."
+        )
+    return common
 
 
 def summary(result: Result, more: dict[str, str] | None = None) -> str:
+    """What a command prints of a result. `more` paragraphs come before the counts."""
     lines = verdict(result)
     lines["Outcome"] = f"{title(result)}. {lines['Outcome']}"
     return aligned({**lines, **(more or {}), **counts(result)})
 
 
 def discovery_summary(result: DiscoveryResult, responsive: set[str]) -> str:
-    """`responsive` is the truth, which only a simulation knows."""
+    """`summary`, held against the ids that are truly `responsive`, which a rehearsal knows."""
     found = len(responsive.intersection(result.produced))
     produced = (
         f"{len(result.produced):,} as responsive. By the file's own labels, they hold {found:,} "
@@ -140,16 +176,17 @@ def discovery_summary(result: DiscoveryResult, responsive: set[str]) -> str:
 
 def accounts(result: Result) -> list[tuple[str, int, str]]:
     """A name, a count and a reason for each fate of a document. They add up to the deposit."""
-    counts = result.counts
+    counts, has_proof = result.counts, rests_on_a_linear_rule(result.policy)
     cut_short = result.outcome == "capped" or (result.audit and result.audit.capped)
     why_not = "The agreed rule did not call for them to be shown to the requester."
-    if cut_short or result.outcome == "stopped":
+    if cut_short or (has_proof and result.outcome == "stopped"):
         stop = "The cap" if cut_short else "A conflict among the labels"
         why_not = f"{stop} stopped the matter. The agreed rule could have called for any of them."
+    why_kept = "The proof rests on these rows." if has_proof else "The agreed rule called for them."
     lines = [
         ("Produced, responsive", counts.responsive, "Both sides or the court found them so."),
         ("Produced, with no decision", counts.undecided, "The agreed rule called for them."),
-        ("Produced, not responsive", counts.not_responsive, "The proof rests on these rows."),
+        ("Produced, not responsive", counts.not_responsive, why_kept),
         ("Produced in part", counts.redacted, "The court upheld privilege over the rest."),
         ("Shown, and not produced", counts.set_aside, "They were settled as not responsive."),
         ("Withheld as privileged", counts.privileged, "The court upheld the claim."),
@@ -161,6 +198,7 @@ def accounts(result: Result) -> list[tuple[str, int, str]]:
 
 
 def counts(result: Result) -> dict[str, str]:
+    """How many documents were disclosed, withheld and disputed, and at what cost."""
     fates = result.counts
     shown = {
         "responsive": fates.responsive,
@@ -189,8 +227,9 @@ def counts(result: Result) -> dict[str, str]:
 
 
 def cost_line(cost: Cost) -> str:
+    """The seconds, rounds and megabytes."""
     if cost.requesters_own:
-        return f"{_spent(cost)} sent by the requester, since he last connected"
+        return f"{_spent(cost)} sent by the requester, since it last connected"
     line = f"{_spent(cost)} on the wire"
     if cost.security == "passive" and cost.preprocessing and cost.preprocessing.bytes:
         line += f", of which preprocessing took {_spent(cost.preprocessing)}"
@@ -198,6 +237,7 @@ def cost_line(cost: Cost) -> str:
 
 
 def committee_line(cost: Cost) -> str:
+    """How many parties computed, and how many of them may collude."""
     if cost.parties == 1:
         return "none: one party saw everything"
     who = "any one learns" if cost.colluders == 1 else f"any {cost.colluders} together learn"
@@ -205,6 +245,7 @@ def committee_line(cost: Cost) -> str:
 
 
 def security_line(security: str | None, party: str = "party") -> str:
+    """What "active" or passive security protects against. `party` is the word for one."""
     if security == "active":
         return f"Active security: a {party} that deviates is caught, except with probability 2^-40."
     return f"Passive security: against curiosity only. Each {party} must run the code unmodified."
@@ -216,16 +257,3 @@ def _size(count: int) -> str:
 
 def _spent(cost: Cost | Tally) -> str:
     return f"{cost.seconds:.1f} s, {cost.rounds:,} rounds, {cost.bytes / 1e6:,.2f} MB"
-
-
-def aligned(lines: dict[str, str]) -> str:
-    width = max(map(len, lines)) + 2
-    return "\n".join(
-        textwrap.fill(text, 88, initial_indent=name.ljust(width), subsequent_indent=" " * width)
-        for name, text in lines.items()
-    )
-
-
-def some(names: Sequence[str], shown: int = 2) -> str:
-    more = f" and {len(names) - shown} more" if len(names) > shown else ""
-    return ", ".join(names[:shown]) + more

@@ -4,7 +4,7 @@ A row is a position in the deposit, which the producer has shuffled. Secret arra
 documents travel beside a message (see `wire`); its docstring names them.
 """
 
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar
 
 import msgspec
 
@@ -16,13 +16,12 @@ from protocol.messaging.record import Record
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_DOCUMENTS)]
 Rows = list[Count]
-Outcome = Literal[
-    "verified", "corrected", "not_separable", "one_class", "audited", "stopped", "capped"
-]
+Outcome = Annotated[str, msgspec.Meta(pattern=r"^[a-z][a-z0-9_]{0,39}\Z")]
+"""How a matter ended: one of its policy's `outcomes`."""
 
 
 class Message(msgspec.Struct, frozen=True, tag=True, forbid_unknown_fields=True):
-    pass
+    """Its class's name is its tag. Journals hold messages, so a tag or a field is a format."""
 
 
 class Done(Message, frozen=True):
@@ -54,6 +53,8 @@ class Question(Message, frozen=True):
 
 
 class AskOffer(Message, frozen=True):
+    """What does the producer have to deposit?"""
+
     for_a_proof: bool = False
     """Whether readers will check the features, which must then follow from the featuriser."""
 
@@ -93,6 +94,7 @@ class Offer(Message, frozen=True):
 
     @property
     def with_text(self) -> Rows:
+        """The rows that a ranking or a classifier may pick."""
         return sorted(set(range(self.documents)) - set(self.textless))
 
 
@@ -105,10 +107,14 @@ class AskLeftOut(Message, frozen=True):
 
 
 class OutOfScope(Message, frozen=True):
+    """The answer to `AskLeftOut`."""
+
     counts: LeftOut
 
 
 class AskDeposit(Message, frozen=True):
+    """Send the next rows, from `start`."""
+
     start: Count
     at_most: Count
 
@@ -130,26 +136,28 @@ class Labels(Message, frozen=True):
 
 
 class AskPositives(Message, frozen=True):
-    """Which of these rows does she hand over as responsive?"""
+    """Which of these rows does the producer hand over as responsive?"""
 
     rows: Rows
 
 
 class Positives(Message, frozen=True):
+    """The rows that the producer hands over as responsive."""
+
     rows: Rows
     unlabelled: Rows
-    """Those that she has not reviewed, and so makes no claim about."""
+    """Those that it has not reviewed, and so makes no claim about."""
 
 
 # The producer's proofs
 
 
 class AskCritical(Message, frozen=True):
-    """Which rows do her labels oblige her to disclose?"""
+    """Which rows do the producer's labels oblige it to disclose?"""
 
 
 class AskLeak(Message, frozen=True):
-    """Which further rows do these settled labels oblige her to disclose?"""
+    """Which further rows do these settled labels oblige the producer to disclose?"""
 
     reviewed: Rows
     settled: list[bool]
@@ -172,6 +180,8 @@ class OverBudget(Message, frozen=True):
 
 
 class AskWeights(Message, frozen=True):
+    """Which weights make each of these rows a sum of the claimed rays?"""
+
     rows: Rows
 
 
@@ -186,6 +196,8 @@ class AskCopies(Message, frozen=True):
 
 
 class Chosen(Message, frozen=True):
+    """An answer that picks rows."""
+
     rows: Rows
 
 
@@ -207,10 +219,14 @@ class Release(Message, frozen=True):
 
 
 class AskReview(Message, frozen=True):
+    """Which of these rows are responsive?"""
+
     rows: Rows
 
 
 class Review(Message, frozen=True):
+    """A person's label for each row that was asked about."""
+
     responsive: list[bool | None]
     """None leaves a document unreviewed, which only some policies allow."""
 
@@ -266,6 +282,8 @@ class AskRulings(Message, frozen=True):
 
 
 class Rulings(Message, frozen=True, omit_defaults=True):
+    """The court's answer on each claim of privilege."""
+
     responsive: list[bool]
     upheld: list[bool]
     redacted: list[bool] = []
@@ -273,6 +291,8 @@ class Rulings(Message, frozen=True, omit_defaults=True):
 
 
 class PrivilegeLog(Message, frozen=True):
+    """To the requester: the rulings on these rows, whose entries have just been passed on."""
+
     rows: Rows
     rulings: Rulings
 
@@ -298,26 +318,42 @@ class AskCarried(Message, frozen=True):
 
 
 class AskMissing(Message, frozen=True):
-    """In a renewal: how many of the documents that the requester had has he not been sent again?"""
+    """In a renewal: how many of the requester's earlier documents were not sent again?"""
 
 
 class Missing(Message, frozen=True):
+    """The answer to `AskMissing`."""
+
     count: Count
 
 
 class Carried(Message, frozen=True):
+    """The producer's answer to `AskCarried`: the rows that earlier matters dealt with."""
+
     claimed: list[Rows] = []
     """Those that went to the court as privileged, batch by batch."""
     reviewed: Rows = []
     """Those that the requester was asked to label."""
     batches: list[Rows] = []
-    """Of those, the ones that his state of format 1 can recognise only as a whole batch."""
+    """Those of them that a requester's state of format 1 recognises only as a whole batch."""
     unreviewed: Rows = []
-    """The others that he holds."""
+    """The others that the requester holds."""
     examined: Rows = []
     """Those that the court was asked to label."""
     lost: Count = 0
     """How many documents that were released before are not in this deposit."""
+
+
+class Standing(msgspec.Struct, frozen=True):
+    """How far the proof of an agreed recall has come, by the producer's count of copies."""
+
+    stage: str
+    """The kind of the batch that is now being examined."""
+    target: float
+    proved: float | None = None
+    """The recall so far. None while the first batches are examined."""
+    left: Count = 0
+    """How many documents are left to check after this batch, if nothing more turns up."""
 
 
 class Turn(Message, frozen=True, omit_defaults=True):
@@ -325,8 +361,14 @@ class Turn(Message, frozen=True, omit_defaults=True):
 
     role: str
     task: str
-    standing: str = ""
-    """For the two sides: what is proved so far, and how much review is left."""
+    so_far: Standing | None = None
+    """Only the two sides are told."""
+
+    @property
+    def standing(self) -> str:  # temporary
+        from launch.reporting.outcomes import standing_line
+
+        return standing_line(self.so_far) if self.so_far else ""
 
 
 class Farewell(Final, frozen=True):
@@ -346,10 +388,12 @@ class Decision(msgspec.Struct, frozen=True, array_like=True):
 
     @property
     def disputed(self) -> bool:
+        """Whether the two sides gave opposite labels."""
         return {self.producer, self.requester} == {True, False}
 
     @property
     def overturned(self) -> bool:
+        """Whether the settled label is the opposite of the producer's."""
         return {self.producer, self.settled} == {True, False}
 
     @property
@@ -365,9 +409,11 @@ class Closing(Message, frozen=True):
     disclosed: Rows = []
     decisions: list[Decision] = []
     uncertified: Count = 0
+    """How many rows were disclosed only because no proof for them fits the budget."""
     first_batch: Count = 0
-    """How many of the decisions concern her positives and their critical points."""
+    """How many of the decisions concern the producer's positives and their critical points."""
     leaked: Rows = []
+    """The rows that a corrected label called for."""
     produced: Rows = []
     """In discovery, the rows that count as responsive."""
     audit: dict[str, Any] | None = None

@@ -1,13 +1,26 @@
-"""What kind of matter is played. A policy is one module, and its place in `Terms`."""
+"""What kind of matter is played. A policy is one module, and one line in the list below.
 
-from typing import get_args
+Each is a `policy.Policy`, whose flow is made of the steps that `proceedings.Proceedings` gathers.
+A flow returns facts, and `launch.reporting` puts them into words.
+"""
 
-from protocol.policies.audit import Audit
-from protocol.policies.discovery import Discovery
+import operator
+from functools import reduce
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
+
 from protocol.policies.policy import Policy
-from protocol.policies.recall import Recall
-from protocol.policies.strict import Strict
 
-Terms = Strict | Audit | Discovery | Recall
+_LISTED = (
+    "protocol.policies.strict:Strict",
+    "protocol.policies.audit:Audit",
+    "protocol.policies.discovery:Discovery",
+    "protocol.policies.recall:Recall",
+)
 
-POLICIES: dict[str, type[Policy]] = {one.__struct_config__.tag: one for one in get_args(Terms)}
+POLICIES: dict[str, type[Policy]] = {kind.tag(): kind for kind in map(resolve_name, _LISTED)}
+
+if TYPE_CHECKING:
+    Terms = Policy
+else:  # msgspec picks a member of a union by its tag, when it reads a matter file or a record
+    Terms = reduce(operator.or_, POLICIES.values())

@@ -1,4 +1,4 @@
-"""The bound on recall, as it follows from a record's stages and labels."""
+"""The facts of a bound on recall: those that the parties sign, and those that follow from them."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -7,18 +7,21 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from plaintext_ref.recall_bound import HOPEFUL, WARY, Label, Ledger, confidence_of_attempt
+from protocol.bounds.recall import HOPEFUL, WARY, Label, Ledger, confidence_of_attempt
 from protocol.messaging import messages as m
 
-Kind = Literal["claimed", "earlier", "learn", "probe", "chase", "sample"]
+StageKind = Literal["claimed", "earlier", "learn", "probe", "chase", "sample"]
+"""Why a batch was examined. `recall.RecallProof` explains each."""
 RANKED = "probe", "chase"
 
 
 class Stage(msgspec.Struct, frozen=True):
-    kind: Kind
+    """One batch of examined documents."""
+
+    kind: StageKind
     rows: m.Rows
-    """Those that were examined. A sample's are in the order of their drawing."""
-    her_review: m.Count = 0
+    """A sample's are in the order of their drawing."""
+    producer_reviews: m.Count = msgspec.field(default=0, name="her_review")
     """How many blank documents the producer labelled first."""
 
 
@@ -32,8 +35,9 @@ class Examined(msgspec.Struct, frozen=True):
     claimed: m.Count = 0
     """The first stage, and those of the producer's positives that the cap kept from any stage."""
     distinct: m.Count = 0
-    """Of the delivered, by the producer's count."""
+    """How many distinct responsive documents were delivered, by the producer's count."""
     depth: m.Count = 0
+    """In an audit, how many non-responsive documents the ranking was allowed to show."""
     excluded: m.Count = 0
     """How many documents no sample could draw."""
     unread: m.Count = 0
@@ -46,35 +50,50 @@ class Examined(msgspec.Struct, frozen=True):
     """The rows that the court read again after the requester had cleared them."""
 
     def ledger(self, labels: Mapping[int, Label], confidence: float, spotted: Fraction) -> Ledger:
+        """The stages, entered with their settled `labels`. `spotted` is as in `Ledger`."""
         needed: float | Fraction = confidence
         if self.earlier_samples is not None:
             needed = confidence_of_attempt(confidence, self.earlier_samples)
         ledger = Ledger(self.documents - self.excluded, needed, spotted=spotted)
-        entries = {"claimed": ledger.claimed, "earlier": ledger.claimed, "sample": ledger.drew}
         for stage in self.stages:
-            entries.get(stage.kind, ledger.picked)([labels[row] for row in stage.rows])
+            enter(ledger, stage.kind, [labels[row] for row in stage.rows])
         if self.wary is not None:  # a later reading must not change the bets
             ledger.stakes = WARY if self.wary else HOPEFUL
         return ledger
 
 
-class Misses(NamedTuple):
-    """Of the responsive documents that did not depend on the requester's yes to be found."""
+def enter(ledger: Ledger, kind: StageKind, labels: list[Label]) -> None:
+    """Add the settled labels of one stage to the ledger."""
+    if kind in ("claimed", "earlier"):
+        ledger.claimed(labels)
+    elif kind == "sample":
+        ledger.drew(labels)
+    else:
+        ledger.picked(labels)
+
+
+class RequesterMisses(NamedTuple):
+    """How many responsive documents the requester called not responsive, and out of how many.
+
+    Only documents that would have been found without the requester's yes can test that.
+    """
 
     missed: int
     tested: int
 
     @classmethod
-    def of(cls, decisions: Iterable[m.Decision]) -> "Misses":
-        said = [
-            one.requester
-            for one in decisions
-            if one.settled and (one.requester is False or (one.requester and one.producer))
+    def of(cls, decisions: Iterable[m.Decision]) -> "RequesterMisses":
+        """Count them in the latest decision on each row."""
+        labels = [
+            decision.requester
+            for decision in decisions
+            if decision.settled
+            and (decision.requester is False or (decision.requester and decision.producer))
         ]
-        return cls(said.count(False), len(said))
+        return cls(labels.count(False), len(labels))
 
     def are_too_many(self, confidence: float) -> bool:
-        """If so, the court reads again whatever the requester clears."""
+        """Whether the court must read again whatever the requester clears."""
         return self.missed > (1 - Fraction(str(confidence))) * self.tested
 
     def spotted(self, confidence: float, in_camera: bool) -> Fraction:
@@ -86,6 +105,8 @@ class Misses(NamedTuple):
 
 @dataclass(frozen=True)
 class Assurance:
+    """A bound on recall, with the counts behind it. It is `Result.audit`."""
+
     recall_at_least: float
     """The part of the responsive documents that the requester holds, with the stated confidence."""
     confidence: float
@@ -104,7 +125,7 @@ class Assurance:
     sample_hits: int
     """Sampled documents that were not settled as not responsive."""
     unlabelled: int
-    """How many documents the producer says that she has not reviewed."""
+    """How many documents the producer has not reviewed, by its own account."""
     privileged: int = 0
     """How many the court found responsive, and upheld as privileged."""
     missed_at_most: int = 0
@@ -128,13 +149,14 @@ class Assurance:
     clawed_back: int = 0
     requester_missed: int = 0
     requester_tested: int = 0
-    """Of so many documents that were settled as responsive, he had called that many not so."""
+    """These two are `RequesterMisses`."""
     reread: int = 0
-    """How many that he had cleared the court read again."""
+    """How many documents the court read again after the requester had cleared them."""
     earlier_samples: int = 0
     """How many of the matters that this one renews share its chance of error."""
     steps: list[dict[str, Any]] = field(default_factory=list)
 
 
 def recall_of(held: int, withheld: int) -> float:
+    """The recall, from counts of responsive documents. With none withheld it is 1."""
     return held / (held + withheld) if withheld else 1.0

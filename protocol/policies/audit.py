@@ -1,140 +1,101 @@
 """The audit: the recall policy's steps on a fixed budget, and whatever bound those give."""
 
 import math
-from collections.abc import Mapping
-from itertools import accumulate, pairwise
-from typing import Any, Self
+from typing import TYPE_CHECKING, Annotated, Self
 
-import msgspec
 import numpy as np
+from msgspec import field
 from msgspec.structs import replace
 
-from plaintext_ref.audit import withheld_at_most
-from plaintext_ref.recall_bound import Ledger
+from protocol.bounds.recall import Ledger, withheld_at_most
 from protocol.errors import BadInput
-from protocol.features.corpus import Corpus
 from protocol.messaging import messages as m
-from protocol.policies.assurance import Assurance, Examined, Stage
-from protocol.policies.bounding import Bounding, outcome_line, remarks, undecided
-from protocol.policies.examination import Examination, sample_drawn
-from protocol.policies.policy import Account, Evidence, forecast_of
+from protocol.policies.examination import LiveExamination, sample_drawn
+from protocol.policies.policy import Flag, Forecast
 from protocol.policies.proceedings import Proceedings
+from protocol.policies.recall_bound import Confidence, RecallBoundPolicy, RequestText, Seed
 from protocol.progress import Progress
+
+if TYPE_CHECKING:
+    from protocol.features.corpus import Corpus
 
 MAX_SAMPLE = 5000
 _USUAL_SAMPLE = 400
 
 
-class Audit(Bounding, frozen=True, tag="audit"):
-    sample: int
-    depth: float = 0.05
-    """The most negatives that the ranking shows, as a fraction of the unclaimed rows."""
-    confidence: float = 0.95
-    request: str | None = None
-    rehearsal_seed: int | None = None
-    request_features: list[int] | None = None
-    """Only a matter file of format 1 or 2 has these, and they are part of its digest."""
+class Audit(RecallBoundPolicy, frozen=True, tag="audit"):
+    """Rank the withheld documents to a fixed depth, then bound the rest by one random sample.
+
+    Raises BadInput for a term that is out of range.
+    """
+
+    depth: Annotated[
+        float,
+        Flag("The most negatives that the ranking shows, as a part of the unclaimed.", "FRACTION"),
+    ] = 0.05
+    sample: Annotated[
+        int | None, Flag("The final sample. By default a tenth of the documents, up to 400.", "N")
+    ] = None
+    confidence: Confidence = 0.95
+    request: RequestText = None
+    seed: Seed = field(default=None, name="rehearsal_seed")
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not 0 <= self.sample <= MAX_SAMPLE:
+        if not 0 <= self.sample_size <= MAX_SAMPLE:
             raise BadInput(f"the audit's sample holds 0 to {MAX_SAMPLE:,} documents")
         if not 0 <= self.depth <= 1:
             raise BadInput(f"the depth is a fraction from 0 to 1, not {self.depth}")
 
-    @classmethod
-    def of(cls, options: Mapping[str, Any], documents: int | None = None) -> Self:
-        usual = min(_USUAL_SAMPLE, -(-documents // 10)) if documents else _USUAL_SAMPLE
-        sample = usual if options.get("sample") is None else options["sample"]
-        return super().of({**options, "sample": sample, "rehearsal_seed": options.get("seed")})
+    @property
+    def sample_size(self) -> int:
+        """The sample, or its default where the number of documents is not known."""
+        return _USUAL_SAMPLE if self.sample is None else self.sample
+
+    def for_documents(self, documents: int | None) -> Self:
+        """With the sample's size filled in."""
+        if self.sample is None and documents:
+            return replace(self, sample=min(_USUAL_SAMPLE, -(-documents // 10)))
+        return replace(self, sample=self.sample_size)
 
     def places(self, unclaimed: int) -> int:
+        """How many negatives the ranking may show, of so many unclaimed documents with text."""
         return math.ceil(round(self.depth * unclaimed, 6))
 
     def play(self, matter: Proceedings) -> m.Closing:
-        exam = Examination(matter, self.confidence)
-        exam.begin()
-        depth = self.places(len(set(matter.readable).difference(exam.claimed)))
-        # What an earlier matter's review has cleared is taken from the budget too.
-        earlier = (row for one in exam.stages if one.kind == "earlier" for row in one.rows)
-        left, capped = depth - sum(not exam.settled[row] for row in earlier), False
+        """Rank again after each batch that finds something, and then draw the sample."""
+        exam, sample = LiveExamination(matter, self.confidence), self.sample_size
+        left = depth = self.places(len(set(matter.offer.with_text).difference(exam.claimed)))
+        for kind, rows in exam.first_batches():
+            exam.examine(kind, rows)
+            if kind == "earlier":  # what an earlier review has cleared is taken from the budget
+                left -= sum(not exam.settled[row] for row in rows)
+        capped = False
         while rest := exam.unexamined(exam.order):
-            # Under a cap the sample comes before any ranking.
             places = min(left, len(rest))
-            if matter.room < min(places + self.sample, exam.ledger.unexamined):
-                places, capped = matter.room - self.sample, True
+            if exam.room < min(places + sample, exam.ledger.unexamined):
+                places, capped = exam.room - sample, True  # the sample comes before any ranking
             if not (rows := exam.best(rest, [len(rest)], places)):
                 break
             found = exam.examine("chase", rows)
             left -= len(set(rows).difference(found))
             if not found:
                 break
-        size = min(self.sample, exam.ledger.unexamined)
-        capped |= size > matter.room
+        size = min(sample, exam.ledger.unexamined)
+        capped |= size > exam.room
         with sample_drawn():
-            if size := min(size, matter.room):
+            if size := min(size, exam.room):
                 exam.examine("sample", exam.draw(size))
             return exam.close(capped, depth)
 
     def missed_at_most(self, ledger: Ledger) -> int:
-        """Exact, since the sample's size was fixed beforehand."""
+        """The bound is exact, since the sample's size was fixed beforehand."""
         drawn, hits = len(ledger.draws), sum(draw.hit for draw in ledger.draws)
         spotted = hits + withheld_at_most(ledger.unexamined + drawn, drawn, hits, ledger.confidence)
         return math.ceil(spotted / ledger.spotted) - hits
 
-    def forecast(self, corpus: Corpus, labels: np.ndarray, progress: Progress) -> tuple[str, bool]:
+    def forecast(self, corpus: "Corpus", labels: np.ndarray, progress: Progress) -> Forecast:
+        """The producer's positives, the ranking's depth and the sample."""
         others = int((labels[corpus.with_text] != 1).sum())
-        shown = int((labels == 1).sum()) + min(others, self.places(others) + self.sample)
-        return forecast_of(shown, labels)
-
-    def examined(self, evidence: Evidence) -> tuple[Examined, list[m.Decision]]:
-        if "stages" in (evidence.closing.audit or ()):
-            return super().examined(evidence)
-        return msgspec.convert(evidence.closing.audit, _StoredAudit).as_stages(evidence)
-
-    def paragraphs(self, account: Account) -> dict[str, str]:
-        audit: Assurance = account.bound
-        ranking = (
-            f"Ranking the rest by likeness to the responsive ones called for {audit.ranked:,} "
-            f"more, of which {audit.found_by_ranking:,} were found responsive"
-            f"{undecided(audit.ranked_undecided)}. It guarantees nothing, and the producer's "
-            "labels influence it."
-        )
-        lines = {
-            "Outcome": outcome_line(account),
-            "Proved": "That bound, whatever the producer's labels. It comes from a random sample "
-            f"of {audit.sample:,} of the {audit.population:,} documents that were left, in which "
-            f"{audit.sample_hits:,} were responsive or could not be judged.",
-            "Empirical": ranking if audit.ranked else "No ranking called for any document.",
-        }
-        return lines | remarks(account)
-
-
-class _StoredAudit(msgspec.Struct, frozen=True):
-    """An audit's facts in a record of format 1 or 2."""
-
-    depth: m.Count
-    batches: list[m.Count]
-    """How many decisions concern the positives, then each ranking. The rest are the sample's."""
-    population: m.Count
-    unlabelled: m.Count
-    unread: m.Count = 0
-    """How many withheld rows have no text, and so were left out of that population."""
-    capped: bool = False
-
-    def as_stages(self, evidence: Evidence) -> tuple[Examined, list[m.Decision]]:
-        decisions, sampled = evidence.closing.decisions, sum(self.batches)
-        if evidence.format_1:  # no court ruled on his lone yes, and nobody judged a drawn blank
-            decisions = [
-                replace(one, settled=None)
-                if one.unconfirmed
-                or (at >= sampled and one.row in evidence.textless and not one.settled)
-                else one
-                for at, one in enumerate(decisions)
-            ]
-        rows = [one.row for one in decisions]
-        claimed, *ranked = (rows[at:end] for at, end in pairwise([0, *accumulate(self.batches)]))
-        stages = [Stage("claimed", claimed), *(Stage("chase", one) for one in ranked)]
-        stages.append(Stage("sample", rows[sampled:]))
-        facts = sampled + self.population, stages, self.unlabelled, self.capped
-        return Examined(*facts, depth=self.depth, unread=self.unread), decisions
+        shown = int((labels == 1).sum()) + min(others, self.places(others) + self.sample_size)
+        return Forecast(shown, shown == len(labels))

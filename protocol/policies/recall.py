@@ -1,60 +1,71 @@
-"""The recall policy: its terms, the bound that its record gives, and its outcome in words."""
+"""The recall policy: examine documents until a random sample proves the agreed recall."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Annotated
 
+import msgspec
 import numpy as np
 
-from plaintext_ref.recall_bound import Ledger, confidence_of_attempt, may_be_missed
-from protocol.errors import BadInput
-from protocol.features.corpus import UNLABELLED, Corpus
-from protocol.messaging import messages as m
-from protocol.policies.assurance import Assurance
-from protocol.policies.bounding import (
-    Bounding,
-    outcome_line,
-    outside_containers,
-    remarks,
-    undecided,
+from protocol.bounds.recall import (
+    CHASE,
+    LARGEST_BATCH,
+    PROBE,
+    Ledger,
+    confidence_of_attempt,
+    may_be_missed,
+    next_size,
+    probe_sizes,
 )
-from protocol.policies.examination import percent
-from protocol.policies.policy import Account, Evidence, count_of_documents
+from protocol.errors import BadInput
+from protocol.features.arrays import UNLABELLED
+from protocol.messaging import messages as m
+from protocol.policies.assurance import Assurance, Examined, StageKind, recall_of
+from protocol.policies.examination import Examination, LiveExamination, sample_drawn
+from protocol.policies.policy import Evidence, Flag, Forecast
 from protocol.policies.proceedings import Proceedings
-from protocol.policies.pursuit import Pursuit
+from protocol.policies.recall_bound import Confidence, RecallBoundPolicy, RequestText, Seed
 from protocol.progress import Progress
+
+if TYPE_CHECKING:
+    from protocol.features.corpus import Corpus
 
 DEAR = 0.25
 """A proof is called dear if it takes a look at more than this share of the other documents."""
 
-_STEPS = {
-    "claimed": "the producer's own picks",
-    "earlier": "what was examined before the renewal",
-    "learn": "her review of the ranking",
-    "probe": "the probe",
-    "chase": "the chase",
-    "sample": "the random sample",
-}
-
 
 @dataclass(frozen=True)
 class RecallAssurance(Assurance):
+    """The bound, beside the recall that was agreed."""
+
     target: float = 0
     reached: bool = False
     in_camera: bool = False
     miscounted: bool = False
-    """Whether she counted fewer copies than there are, which stops a matter early."""
+    """Whether the producer counted fewer copies than there are, which stops a matter early."""
 
 
-class Recall(Bounding, frozen=True, tag="recall"):
-    recall: float = 0.8
-    confidence: float = 0.95
-    in_camera: bool = False
-    """Whether the court examines what is called for only as a check."""
-    request: str | None = None
-    rehearsal_seed: int | None = None
-    request_features: list[int] | None = None
-    """Only a matter file of format 2 has these, and they are part of its digest."""
+@dataclass(frozen=True, kw_only=True)
+class RecallForecast(Forecast):
+    """What the proof takes if the producer has missed nothing."""
+
+    draws: int
+    has_blanks: bool
+    is_dear: bool
+
+
+class Recall(RecallBoundPolicy, frozen=True, tag="recall"):
+    """Examine documents until the agreed part of the responsive ones is proved delivered.
+
+    Raises BadInput for a term that is out of range.
+    """
+
+    recall: Annotated[float, Flag("The recall to prove, as a fraction.", "R")] = 0.8
+    confidence: Confidence = 0.95
+    request: RequestText = None
+    seed: Seed = msgspec.field(default=None, name="rehearsal_seed")
+    in_camera: Annotated[
+        bool, Flag("The court does the checking, and passes on only what is responsive.")
+    ] = False
 
     reviews_blanks = True
 
@@ -63,89 +74,121 @@ class Recall(Bounding, frozen=True, tag="recall"):
         if not 0 < self.recall <= 1:
             raise BadInput(f"the recall is a fraction above 0 and up to 1, not {self.recall}")
 
-    @classmethod
-    def of(cls, options: Mapping[str, Any], documents: int | None = None) -> Self:
-        return super().of({**options, "rehearsal_seed": options.get("seed")})
-
     def play(self, matter: Proceedings) -> m.Closing:
-        return Pursuit(matter, self.recall, self.confidence, self.in_camera).run()
+        """See `RecallProof`."""
+        exam = LiveExamination(matter, self.confidence, self.in_camera, reviews_blanks=True)
+        return exam.close(capped=RecallProof(exam, self).run())
 
     def missed_at_most(self, ledger: Ledger) -> int:
+        """The bound holds wherever the sampling stops."""
         return ledger.missed_at_most()
 
-    def forecast(self, corpus: Corpus, labels: np.ndarray, progress: Progress) -> tuple[str, bool]:
+    def forecast(self, corpus: "Corpus", labels: np.ndarray, progress: Progress) -> RecallForecast:
+        """How many draws would prove the recall of the producer's positives."""
         claimed = int((labels == 1).sum())
         others = len(labels) - claimed
-        allowed = may_be_missed(claimed, 0, self.recall)
-        drawn = Ledger(others, confidence_of_attempt(self.confidence, 0)).draws_to_prove(allowed)
-        reader = "the court" if self.in_camera else "the requester"
-        outlook = (
-            f"If nothing was missed, your {claimed:,} responsive documents will be disclosed, and "
-            f"{reader} will check a short probe and about {drawn:,} of the {others:,} others."
+        ledger = Ledger(others, confidence_of_attempt(self.confidence, 0))
+        draws = ledger.draws_to_prove(may_be_missed(claimed, 0, self.recall))
+        return RecallForecast(
+            is_everything=others == 0 or (draws == others and not self.in_camera),
+            draws=draws,
+            has_blanks=bool((labels == UNLABELLED).any()),
+            is_dear=draws > DEAR * others,
         )
-        if (labels == UNLABELLED).any():
-            outlook += " You will be asked to label blank ones, and each one found lowers that."
-        elif drawn > DEAR * others:
-            outlook += " THE PROOF IS DEAR, because so few are responsive."
-        return outlook, others == 0 or (drawn == others and not self.in_camera)
 
     def assess(self, evidence: Evidence) -> RecallAssurance:
-        found, (record, _) = super().assess(evidence), self.examined(evidence)
+        """The bound, and whether it reaches the target."""
+        bound, record = super().assess(evidence), msgspec.convert(evidence.closing.audit, Examined)
         return RecallAssurance(
-            **vars(found),
+            **vars(bound),
             target=self.recall,
-            reached=found.withheld_at_most <= may_be_missed(found.responsive, 0, self.recall),
+            reached=bound.withheld_at_most <= may_be_missed(bound.responsive, 0, self.recall),
             in_camera=self.in_camera,
-            miscounted=record.distinct > found.responsive + found.clawed_back,
+            miscounted=record.distinct > bound.responsive + bound.clawed_back,
         )
 
-    def paragraphs(self, account: Account) -> dict[str, str]:
-        audit: RecallAssurance = account.bound
-        goal = f"agreed recall of {percent(audit.target)}"
-        lines = {
-            "Outcome": outcome_line(account),
-            "Target": f"The {goal} is proved{outside_containers(account)}"
-            f"{_but_for_near_copies(audit)}."
-            if audit.reached
-            else f"THE {goal.upper()} IS NOT PROVED: {_why_not(audit)}.",
-            "Basis": "That bound holds whatever the producer's labels. It comes from "
-            f"{audit.sample:,} random draws among the {audit.population:,} documents that were "
-            f"left, of which {audit.sample_hits:,} were responsive or could not be judged.",
-            "Steps": f"{_steps_line(audit.steps)}. Only the sample proves anything.",
-        }
-        if audit.in_camera:
-            lines["In camera"] = "The court did the checking, and passed on what was responsive."
-        return lines | remarks(account)
 
+class RecallProof:
+    """The recall policy's choice of what to examine next. Only the sample proves anything.
 
-def _but_for_near_copies(audit: RecallAssurance) -> str:
-    apart = (
-        f", counting near copies apart; without them, {percent(audit.recall_without_near_copies)}"
-    )
-    return apart * (audit.recall_without_near_copies < audit.target)
+    1. claimed, earlier: the producer's positives, and what a renewed matter had examined.
+    2. learn: the producer reviews its blanks, best-ranked first, and hands over the responsive.
+    3. probe: a few well-ranked documents, in case the producer has missed some.
+    4. sample: uniform draws, until the bound reaches the target.
 
+    Whenever a probe or a sample finds something, step 2 is repeated. If the producer had called
+    that document not responsive, a chase then follows the ranking for as long as it finds more.
+    """
 
-def _why_not(audit: RecallAssurance) -> str:
-    known = f", with {audit.known_and_capped:,} known as responsive still withheld"
-    ruled_out = audit.privileged + audit.unread > may_be_missed(audit.responsive, 0, audit.target)
-    reasons = {
-        "the matter stopped on a false count of copies by the producer": audit.miscounted,
-        f"the cap stopped the matter{known * bool(audit.known_and_capped)}": audit.capped,
-        f"even the court left {count_of_documents(audit.unjudged)} undecided": audit.unjudged,
-        f"the court has since let the producer claw back {audit.clawed_back:,}": audit.clawed_back,
-        f"privilege keeps back {audit.privileged:,} of the responsive": ruled_out
-        and audit.privileged,
-        f"{audit.unread:,} too large to deposit count as missed": ruled_out and audit.unread,
-    }
-    return ", and ".join(reason for reason, holds in reasons.items() if holds)
+    def __init__(self, exam: Examination, terms: Recall) -> None:
+        self._exam, self._terms = exam, terms
 
+    def run(self) -> bool:
+        """Examine until the target is proved or out of reach. Returns whether the cap ended it."""
+        exam = self._exam
+        self._tell_standing("claimed", 0)
+        for kind, rows in exam.first_batches():
+            self._examine(kind, rows)
+        self._learn()
+        self._probe()
+        with sample_drawn():
+            while self._needed and exam.room and not exam.ledger.is_hopeless(self._allowed):
+                most = LARGEST_BATCH if self._terms.in_camera else min(LARGEST_BATCH, exam.room)
+                self._follow(self._examine("sample", exam.draw(min(self._needed, most))))
+        return bool(self._needed and not exam.room)
 
-def _steps_line(steps: list[dict[str, Any]]) -> str:
-    parts = []
-    for kind, words in _STEPS.items():
-        if its := [step for step in steps if step["step"] == kind]:
-            counted = "labelled_by_producer" if kind == "learn" else "examined"
-            found, of = (sum(step[name] for step in its) for name in ("found", counted))
-            left = undecided(sum(step["undecided"] for step in its))
-            parts.append(f"{found:,} of {of:,} in {words}{left}")
-    return f"Responsive: {'; '.join(parts)}"
+    @property
+    def _allowed(self) -> int:
+        """How many responsive documents may stay unexamined."""
+        return may_be_missed(self._exam.delivered, self._exam.withheld, self._terms.recall)
+
+    @property
+    def _needed(self) -> int:
+        """How many more draws prove the target, if none of them is responsive."""
+        return self._exam.ledger.draws_to_prove(self._allowed)
+
+    def _examine(self, kind: StageKind, rows: m.Rows, producer_reviews: int = 0) -> m.Rows:
+        self._tell_standing(kind, len(rows))
+        return self._exam.examine(kind, rows, producer_reviews)
+
+    def _learn(self) -> None:
+        exam, size = self._exam, CHASE
+        while size:
+            blank = [row for row in exam.unexamined(exam.order) if row in exam.blank]
+            if not (rows := exam.best(blank, [len(blank)], min(size, exam.room))):
+                return
+            count = exam.review_blanks(rows)
+            accepted = [row for row in rows if exam.producer_labels[row]]
+            size = next_size(size, len(self._examine("learn", accepted, count)))
+
+    def _probe(self) -> None:
+        """The best few of nested random halves, so place i with probability about PROBE / i."""
+        rest = self._exam.unexamined(self._exam.order)
+        sizes = probe_sizes(len(rest), self._needed)
+        if self._has_room(PROBE * len(sizes)) and (rows := self._exam.best(rest, sizes, PROBE)):
+            self._follow(self._examine("probe", rows))
+
+    def _follow(self, found: m.Rows) -> None:
+        exam = self._exam
+        if found and self._needed:
+            self._learn()
+        size = CHASE if any(exam.producer_labels.get(row, False) is False for row in found) else 0
+        while size and self._needed and self._has_room(size):
+            rest = exam.unexamined(exam.order)
+            rows = exam.best(rest, [len(rest)], size)
+            size = next_size(size, len(self._examine("chase", rows))) if rows else 0
+
+    def _has_room(self, count: int) -> bool:
+        """For a ranking of so many. Under a cap, the sample comes before any ranking."""
+        if self._terms.in_camera or self._terms.cap is None:
+            return self._exam.room > 0
+        return self._exam.room >= count + self._needed
+
+    def _tell_standing(self, kind: StageKind, batch: int) -> None:
+        exam, target = self._exam, self._terms.recall
+        if kind in ("claimed", "earlier"):
+            exam.tell(m.Standing(kind, target))
+            return
+        proved = recall_of(exam.delivered, exam.withheld + exam.ledger.missed_at_most())
+        left = max(self._needed - batch, 0) if kind == "sample" else self._needed
+        exam.tell(m.Standing(kind, target, proved, left))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 
 import msgspec
@@ -10,13 +11,21 @@ from mpc.party import Party
 from protocol.errors import PeerFault
 from protocol.limits import MAX_PUBLIC_BYTES
 from protocol.messaging import messages as m
+from protocol.messaging.conversation import Clients
 from protocol.messaging.journal import Journal
-from protocol.roles import PRODUCER
+from protocol.messaging.record import Recorder
+from protocol.policies.courier import Courier
+from protocol.policies.deposit import Deposits
+from protocol.policies.disclosure import Disclosure
+from protocol.policies.review import Reviews
+from protocol.roles import COURT, PRODUCER, REQUESTER
 
 
 class Past(msgspec.Struct, frozen=True):
+    """What a party remembers of the earlier matters."""
+
     samples: m.Count = 0
-    """How many of the earlier matters tossed a coin for a sample."""
+    """How many of them tossed a coin for a sample."""
     shown: m.Count | None = 0
     """How many documents the requester had been sent. None if nobody knows."""
     documents: m.Count = 0
@@ -28,6 +37,8 @@ class Past(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Renewal:
+    """What one party brings to a renewed matter."""
+
     matters: tuple[str, ...]
     """The digests of the earlier matter files, the first one first."""
     past: Past | None
@@ -36,29 +47,76 @@ class Renewal:
 
 
 def agree_on_past(party: Party, journal: Journal, renewal: Renewal, documents: int) -> Past:
-    """A party that lies can make the bound dearer or stop the matter, and no more.
+    """The past that the parties' memories add up to, for a new deposit of so many documents.
 
-    Unless an honest party is sure to remember, every earlier matter is taken to have drawn.
+    A party that lies can make the bound dearer or stop the matter, and no more. Unless an honest
+    party is sure to remember, every earlier matter is taken to have drawn a sample.
     """
-    own = msgspec.msgpack.encode(renewal.past)
-    heard = journal.once("past", list[bytes], lambda: _gathered(party, own))
+    own, liars = msgspec.msgpack.encode(renewal.past), renewal.colluders
+    heard = journal.once(
+        "past", list[bytes], partial(party.gather, own, up_to=MAX_PUBLIC_BYTES // 8)
+    )
     known = list(filter(None, map(_past_in, heard)))
-    most = len(renewal.matters)
-    samples = min(max(one.samples for one in known), most) if known[renewal.colluders :] else most
-    counts = sorted(one.shown for one in known if one.shown is not None)
-    shown = counts[-1 - renewal.colluders :][0] if counts else None
-    alike = [one for one in known if one.documents == documents]
-    claimed = _vouched([one.claimed for one in alike], renewal.colluders)
+    samples = len(renewal.matters)
+    if len(known) > liars:
+        samples = min(max(past.samples for past in known), samples)
+    counts = sorted(past.shown for past in known if past.shown is not None)
+    shown = counts[-1 - liars :][0] if counts else None
+    alike = [past for past in known if past.documents == documents]
+    claimed = _vouched([past.claimed for past in alike], liars)
     # The producer checks these against the requester's hashes, so one party's word will do.
-    return Past(samples, shown, documents, claimed, _vouched([one.reviewed for one in alike], 0))
+    reviewed = _vouched([past.reviewed for past in alike], 0)
+    return Past(samples, shown, documents, claimed, reviewed)
 
 
-def _gathered(party: Party, own: bytes) -> list[bytes]:
-    """As `Party.gather`, for bytes of any length. Too long a message is cut, and so unreadable."""
-    lengths = [int.from_bytes(one) for one in party.gather(len(own).to_bytes(8))]
-    width = -(-min(max(lengths), MAX_PUBLIC_BYTES // 8) // 8) * 8
-    heard = party.gather(own[:width].ljust(width, b"\0"))
-    return [one[:length] for one, length in zip(heard, lengths, strict=True)]
+def carry_over(
+    renewal: Renewal,
+    past: Past,
+    clients: Clients,
+    deposits: Deposits,
+    courier: Courier,
+    disclosure: Disclosure,
+    reviews: Reviews,
+    recorder: Recorder,
+) -> m.Carried:
+    """Release again what the earlier matters showed, and return which rows those are now.
+
+    Raises PeerFault if the producer names rows that cannot be those.
+    """
+    # Several producers would learn of each other's documents. Their proof finds the same again.
+    has_one_producer = PRODUCER in deposits.owners
+    carried = m.Carried()
+    if has_one_producer:
+        carried = _ask_carried(clients, courier, past, deposits.offer)
+    recorder.add("renewal", matters=renewal.matters, samples=past.samples, shown=past.shown)
+    if not has_one_producer:
+        return carried
+    for rows in (*carried.claimed, sorted({*carried.reviewed, *carried.unreviewed})):
+        disclosure.release_what_fits(rows)
+    for rows in carried.batches:  # put as they were, so that each desk finds its answers
+        if disclosure.released.issuperset(rows):
+            reviews.hear(rows, deposits.ask_claims(rows), may_abstain=True, refer=False)
+    uncarried = disclosure.count_earlier(past.shown or 0)
+    missing = clients.ask(REQUESTER, m.AskMissing(), m.Missing).message.count
+    recorder.add("carried", lost=max(missing, carried.lost), uncarried=uncarried)
+    return carried
+
+
+def _ask_carried(clients: Clients, courier: Courier, past: Past, offer: m.Offer) -> m.Carried:
+    """The readers tell the producer, in papers that no party can open, what they have seen."""
+    with clients.journal.together():
+        for reader in (REQUESTER, COURT):
+            answer = clients.ask(reader, m.AskSeen(), m.Papers)
+            courier.relay(answer, [0], PRODUCER, "documents seen before")
+        at_most = offer.documents if past.shown is None else past.shown
+        question = m.AskCarried(at_most, past.claimed, past.reviewed)
+        said = clients.ask(PRODUCER, question, m.Carried).message
+    lists = *said.claimed, *said.batches, said.reviewed, said.unreviewed, said.examined
+    is_sound = all(rows == sorted(set(rows)) for rows in lists)
+    named = set(chain(*lists))
+    if not is_sound or max(named, default=0) >= offer.documents or named & set(offer.oversized):
+        raise PeerFault(PRODUCER, "did not name the rows that earlier matters showed")
+    return said
 
 
 def _past_in(said: bytes) -> Past | None:
@@ -68,17 +126,7 @@ def _past_in(said: bytes) -> Past | None:
         return None
 
 
-def _vouched(each: list[list[m.Rows]], liars: int) -> list[m.Rows]:
+def _vouched(reports: list[list[m.Rows]], liars: int) -> list[m.Rows]:
     """The batches that more than so many parties report."""
-    votes = Counter(batch for one in each for batch in dict.fromkeys(map(tuple, one)))
+    votes = Counter(batch for report in reports for batch in dict.fromkeys(map(tuple, report)))
     return [list(batch) for batch, count in votes.items() if count > liars]
-
-
-def checked_carried(said: m.Carried, offer: m.Offer) -> m.Carried:
-    """Raises PeerFault unless each of its lists has deposited rows, once each and in order."""
-    lists = *said.claimed, *said.batches, said.reviewed, said.unreviewed, said.examined
-    is_sound = all(rows == sorted(set(rows)) for rows in lists)
-    named = set(chain(*lists))
-    if not is_sound or max(named, default=0) >= offer.documents or named & set(offer.oversized):
-        raise PeerFault(PRODUCER, "did not name the rows that earlier matters showed")
-    return said

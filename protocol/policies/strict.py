@@ -1,65 +1,49 @@
 """The Critical Points Protocol: Algorithm 1 of Dong, Hartline and Vijayaraghavan."""
 
 import math
-from dataclasses import replace
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
 import numpy as np
 
 from mpc.budget import rays
 from protocol.errors import BadInput, CapReached, PeerFault
-from protocol.features.corpus import UNLABELLED, Corpus
+from protocol.features.arrays import UNLABELLED
 from protocol.features.table import TableFeaturiser
-from protocol.messaging.messages import Closing, Count, Message, Outcome, Question, Rows
+from protocol.messaging import messages as m
+from protocol.messaging.messages import Closing, Outcome, Rows
 from protocol.messaging.wire import Packet
-from protocol.policies.policy import (
-    CAPPED,
-    Account,
-    Headline,
-    Policy,
-    count_of_documents,
-    forecast_of,
-)
+from protocol.policies.policy import Flag, Forecast, Policy
 from protocol.policies.proceedings import Proceedings
 from protocol.progress import Progress
 from protocol.roles import PRODUCER
-from protocol.trent.committee import REVIEWED
 from protocol.trent.interface import Finding
 
 if TYPE_CHECKING:
     from protocol.clients.prover import Prover
+    from protocol.features.corpus import Corpus
 
 Solver = Literal["certified", "oblivious"]
+ForfeitAll = Annotated[
+    bool, Flag("Inseparable labels disclose everything, as in the paper. By default they stop it.")
+]
 
 MAX_PRODUCERS = 16
-STOPPED = (
-    "No linear rule was found that fits the labels and the values as written, so the matter "
-    "stopped, and nothing is proved. The producer can bring that about."
-)
 _MOST_OBLIVIOUS = 20_000, 12
-_PROVED = ("verified", "corrected", "not_separable")
-_STORIES = {
-    "verified": "The court changed no label that the proof rests on.",
-    "corrected": "The court overturned some of the producer's labels, so every document with text "
-    "that could still be responsive was called for too.",
-    "not_separable": "No linear rule was found that fits the labels, so nothing could be "
-    "proved safe to withhold, and every document that is not privileged was disclosed.",
-    "stopped": f"{STOPPED} RESPONSIVE DOCUMENTS MAY BE WITHHELD, even ones labelled so.",
-    "capped": f"{CAPPED} RESPONSIVE DOCUMENTS MAY BE WITHHELD, even ones labelled so.",
-}
 
 
-class Overlooked(Message, frozen=True):
+class Overlooked(m.Message, frozen=True):
+    """The further rows that the values as written call for."""
+
     rows: Rows
-    needless: Count
+    needless: m.Count
     """How many of the rows that were found only the rounding calls for."""
 
 
-class Unsound(Message, frozen=True):
+class Unsound(m.Message, frozen=True):
     """What was found is wrong for the values as written. Only the producer is told why."""
 
 
-class AskOverlooked(Question, frozen=True):
+class AskOverlooked(m.Question, frozen=True):
     """Do the values as written call for more than was found on the integers?"""
 
     reviewed: Rows
@@ -69,6 +53,7 @@ class AskOverlooked(Question, frozen=True):
     asked_of = PRODUCER
 
     def answer(self, client: "Prover") -> Packet:
+        """`Overlooked`, or `Unsound`."""
         more = client.overlooked(self.reviewed, self.settled, self.found)
         return Packet(Overlooked(*more) if more else Unsound())
 
@@ -76,10 +61,15 @@ class AskOverlooked(Question, frozen=True):
 def critical_points_protocol(
     matter: Proceedings, rows: Rows, forfeit_all: bool, oblivious: bool = False
 ) -> Outcome:
-    """Run on some deposited rows.
+    """Run the protocol on some deposited rows, and return its outcome.
+
+    1. Release the producer's positives, and the critical points among the negatives.
+    2. Settle their labels. If none changes, the outcome is `verified`.
+    3. Otherwise release every row that could still be responsive. That is `corrected`.
 
     Labels that are not separable give `stopped`. With `forfeit_all` they give `not_separable`,
-    and what that discloses is left to the caller.
+    and what that discloses is left to the caller. Raises CapReached before it passes the cap, and
+    PeerFault if the producer's proof fails.
     """
     inseparable: Outcome = "not_separable" if forfeit_all else "stopped"
     is_exact = not (oblivious or matter.offer.featuriser.rounded_columns)
@@ -93,15 +83,15 @@ def critical_points_protocol(
             return "stopped"
         return _completed(found, answer, set(rows) - set(reviewed)) if found else inseparable
 
-    matter.take_labels(rows)
+    _take_labels(matter, rows)
     first = as_written(matter.trent.positives_and_critical_points(), [], [])
     if not isinstance(first, Finding):
         return first
-    matter.disclose(first.rows)
+    matter.disclosure.release(first.rows)
     matter.uncertified += first.uncertified
     matter.first_batch = len(first.rows)
 
-    settled = list(map(bool, matter.settle(first.rows, first.claimed)))
+    settled = list(map(bool, matter.reviews.settle(first.rows, first.claimed)))
     if settled == first.claimed:
         return "verified"
 
@@ -110,10 +100,20 @@ def critical_points_protocol(
         if is_exact and not forfeit_all:
             _require_inseparable(matter, first.rows, settled)
         return leaked
-    matter.disclose(leaked.rows)
+    matter.disclosure.release(leaked.rows)
     matter.uncertified += leaked.uncertified
     matter.leaked = leaked.rows
     return "corrected"
+
+
+def _take_labels(matter: Proceedings, rows: Rows) -> None:
+    """Have Trent hold each producer's labels of these rows, in secret."""
+    labels = {}
+    for producer, own_rows in matter.deposits.by_producer(rows).items():
+        question = m.AskLabels(own_rows)
+        answer = matter.courier.ask_person(producer, "label documents", question, m.Labels)
+        labels[producer] = answer.secret(matter.trent.party, "labels", (len(own_rows),))
+    matter.trent.hold_labels(rows, labels)
 
 
 def _completed(found: Finding, more: Overlooked, allowed: set[int]) -> Finding:
@@ -128,6 +128,7 @@ def _completed(found: Finding, more: Overlooked, allowed: set[int]) -> Finding:
 def _require_inseparable(matter: Proceedings, reviewed: Rows, settled: list[bool]) -> None:
     """The reviewed rows are open, so a producer who was caught cannot stop by just saying so."""
     from protocol.solving.cone import find_axis  # with scipy, which is slow to load
+    from protocol.trent.committee import REVIEWED
 
     if matter.trent.guarded.isdisjoint(reviewed):
         features = matter.trent.open_features(reviewed, REVIEWED)
@@ -136,14 +137,16 @@ def _require_inseparable(matter: Proceedings, reviewed: Rows, settled: list[bool
 
 
 class Strict(Policy, frozen=True, tag="strict", omit_defaults=True):
-    """That protocol on every document."""
+    """The Critical Points Protocol on every document. Raises BadInput for terms that cannot be."""
 
-    solver: Solver = "certified"
-    """Who finds the certificates: the producer in the clear, or the parties on shares."""
+    solver: Annotated[
+        Solver, Flag("Who solves: the producer, or the parties. Several producers need oblivious.")
+    ] = "certified"
     producers: int = 1
-    forfeit_all: bool = False
-    """Whether inseparable labels disclose every document, as in the paper, or stop the matter."""
+    forfeit_all: ForfeitAll = False
 
+    outcomes = "verified", "corrected", "not_separable", "stopped", "capped"
+    complete_outcomes = "verified", "corrected", "not_separable"
     questions = (AskOverlooked,)
 
     def __post_init__(self) -> None:
@@ -157,13 +160,16 @@ class Strict(Policy, frozen=True, tag="strict", omit_defaults=True):
 
     @property
     def producer_count(self) -> int:
+        """The term `producers`."""
         return self.producers
 
     @property
     def oblivious(self) -> bool:
+        """Whether the `solver` is."""
         return self.solver == "oblivious"
 
     def size_problem(self, documents: int, dimensions: int) -> str | None:
+        """Only the oblivious solver has a limit of its own."""
         rows, columns = _MOST_OBLIVIOUS
         if not self.oblivious or (documents <= rows and dimensions <= columns):
             return None
@@ -173,6 +179,7 @@ class Strict(Policy, frozen=True, tag="strict", omit_defaults=True):
         )
 
     def play(self, matter: Proceedings) -> Closing:
+        """The protocol on the documents with text. The producer hands over any of the rest."""
         try:
             return matter.close(self._prove_and_disclose(matter))
         except CapReached:
@@ -186,14 +193,14 @@ class Strict(Policy, frozen=True, tag="strict", omit_defaults=True):
         if outcome == "stopped":
             return outcome
         if outcome == "not_separable":
-            matter.disclose(list(range(matter.offer.documents)))
-        elif textless:  # outside the proof: only her own word speaks for these
-            matter.disclose(volunteered := matter.ask_positives(textless).rows)
-            matter.settle(volunteered, [True] * len(volunteered))
+            matter.disclosure.release(list(range(matter.offer.documents)))
+        elif textless:  # outside the proof: only the producer's word speaks for these
+            matter.disclosure.release(volunteered := matter.deposits.ask_positives(textless).rows)
+            matter.reviews.settle(volunteered, [True] * len(volunteered))
         return outcome
 
-    def forecast(self, corpus: Corpus, labels: np.ndarray, progress: Progress) -> tuple[str, bool]:
-        """Raises BadInput for a matter that would stop before it disclosed anything."""
+    def forecast(self, corpus: "Corpus", labels: np.ndarray, progress: Progress) -> Forecast:
+        """The count is known only to a lone producer who has labelled every document with text."""
         rule = corpus.featuriser
         if self.producers > 1 and isinstance(rule, TableFeaturiser) and rule.rounded_columns:
             raise BadInput(
@@ -202,73 +209,41 @@ class Strict(Policy, frozen=True, tag="strict", omit_defaults=True):
                 "was deposited. Each producer must round those columns to at most 100,000 steps, "
                 "and all must agree on a featuriser that is fitted to such values"
             )
+        labelled = corpus.with_text[labels[corpus.with_text] != UNLABELLED]
         if not self.forfeit_all:
-            _require_separable(corpus, labels)
-        if self.producers == 1 and (labels[corpus.with_text] != UNLABELLED).all():
-            return forecast_of(len(undisputed_disclosure(corpus, labels == 1, progress)), labels)
-        among = "among all the producers' rows" if self.producers > 1 else "once all are labelled"
-        return (
-            f"Your {(labels == 1).sum():,} responsive documents will be disclosed, and whichever "
-            f"others are critical {among}.",
-            bool((labels == 1).all()),
-        )
-
-    def headline(self, account: Account) -> Headline:
-        missed = account.textless_withheld if account.outcome in _PROVED else account.unseen
-        return replace(super().headline(account), possibly_missed=missed)
-
-    def title(self, outcome: str, textless_withheld: int = 0) -> str:
-        if outcome in _PROVED and textless_withheld:
-            return (
-                f"{outcome}, except for {count_of_documents(textless_withheld)} with no usable text"
-            )
-        return outcome
-
-    def paragraphs(self, account: Account) -> dict[str, str]:
-        missed = f"Possibly missed: {self.headline(account).possibly_missed:,}"
-        story, partly = _STORIES[account.outcome], account.partly_read
-        if account.outcome not in ("verified", "corrected"):
-            return {"Outcome": f"{missed}. {story}"}
-        exceptions = {
-            "the {:,} withheld as privileged": account.privileged,
-            "any among the {:,} withheld with no usable text": account.textless_withheld,
-            "any whose unread part is responsive, among {:,} by her count": partly,
-        }
-        left_out = [words.format(count) for words, count in exceptions.items() if count]
-        unread = f", and any of {partly:,} partly read" * bool(partly)
-        apart = f", apart from {' and '.join(left_out)}" * bool(left_out)
-        return {
-            "Outcome": f"{missed}, on the conditions of the proof{unread}. {story}",
-            "Proved": f"{account.conditions}, no responsive document was withheld{apart}.",
-        }
+            _require_separable(corpus, labelled, labels[labelled] == 1)
+        if self.producers > 1 or len(labelled) < len(corpus.with_text):
+            return Forecast(is_everything=bool((labels == 1).all()))
+        shown = len(undisputed_disclosure(corpus, labels == 1, progress))
+        return Forecast(shown, shown == len(labels))
 
 
-def undisputed_disclosure(corpus: Corpus, positive: np.ndarray, progress: Progress) -> list[int]:
+def undisputed_disclosure(corpus: "Corpus", positive: np.ndarray, progress: Progress) -> list[int]:
     """The positions that go out if the court changes none of these labels.
 
-    If they are not separable, that is all, as under `forfeit_all`. Raises as `Obligations.of` does.
+    If they are not separable, that is every position, as under `forfeit_all`. The errors are those
+    of `DisclosureSolver.of`.
     """
-    from protocol.solving.obligations import Obligations  # with scipy, which is slow to load
+    from protocol.solving.disclosure import DisclosureSolver  # with scipy, which is slow to load
 
     disclosed, rows = positive.copy(), corpus.with_text
     if len(rows):
-        found = Obligations(corpus, rows, progress).of(positive[rows])
+        found = DisclosureSolver(corpus, rows, progress).of(positive[rows])
         disclosed[rows[found.disclosed] if found else slice(None)] = True
     return list(np.flatnonzero(disclosed).tolist())
 
 
-def _require_separable(corpus: Corpus, labels: np.ndarray) -> None:
+def _require_separable(corpus: "Corpus", rows: np.ndarray, positive: np.ndarray) -> None:
     """Raises BadInput, naming the rows in the way or the column whose rounding is."""
-    from protocol.solving.misfits import in_the_way
-    from protocol.solving.obligations import Obligations, listed
+    from protocol.solving.certificates import conflicting_rows
+    from protocol.solving.disclosure import DisclosureSolver, first_few
 
-    known = corpus.with_text[labels[corpus.with_text] != UNLABELLED]
-    if len(in_the_way(corpus.features[known], positive := labels[known] == 1)):
-        ids = Obligations(corpus, known).in_the_way(positive, {})
+    if len(conflicting_rows(corpus.features[rows], positive)):
+        ids = DisclosureSolver(corpus, rows).in_the_way(positive, {})
         raise BadInput(
             "no linear rule fits the labels, so the matter would stop; nothing was deposited. "
-            f"In the way: {listed(ids)}. Check those labels, but do not change a true one: agree "
-            "on the recall policy instead"
+            f"In the way: {first_few(ids)}. Check those labels, but do not change a true one: "
+            "agree on the recall policy instead"
         )
 
 

@@ -12,13 +12,13 @@ from recall.test_committee import CORPUS, LABELS, TRUTH, by_truth, played
 from staging import Tampering, corpus_of, producing, stage
 
 from launch import api
-from launch.hosts.status import signed_steps
-from launch.local.strategies import Strategies
+from launch.matter.strategies import Strategies
 from launch.policy import RecallPolicy
 from launch.reporting.summary import verdict
-from plaintext_ref.recall_bound import confidence_of_attempt
+from launch.session.status import signed_steps
+from protocol.bounds.recall import confidence_of_attempt
 from protocol.clients.requester import Requester
-from protocol.documents.gathering import placeholder
+from protocol.documents.readers.built import placeholder
 from protocol.errors import PeerFault
 from protocol.features.corpus import text_corpus
 from protocol.messaging import messages as m
@@ -50,7 +50,7 @@ def test_an_oversized_document_is_never_delivered_and_always_possibly_missed(pol
     assert policy == "strict" or result.audit.recall_at_least <= 0.5
 
 
-@pytest.mark.parametrize("terms", [Recall(), Audit(5)], ids=["recall", "audit"])
+@pytest.mark.parametrize("terms", [Recall(), Audit(sample=5)], ids=["recall", "audit"])
 def test_a_producer_who_passes_a_note_off_as_a_document_is_named(terms):
     documents = [*texts(FIRE + LUNCH), NOTES[0]]
     corpus = replace(text_corpus(documents, [*FIRE, *LUNCH, ""], 4), oversized=[])
@@ -86,7 +86,9 @@ def missing(share, seed):
     ]
 
 
-@pytest.mark.parametrize("terms", [Recall(), Audit(100, 0.02)], ids=["recall", "audit"])
+@pytest.mark.parametrize(
+    "terms", [Recall(), Audit(sample=100, depth=0.02)], ids=["recall", "audit"]
+)
 def test_where_each_side_misses_half_the_court_reads_what_was_cleared(terms):
     random = np.random.default_rng(0)
     values, truth = random.normal(size=(600, 2)), np.arange(600) < 150  # no ranking helps
@@ -169,9 +171,7 @@ def test_every_party_records_a_coin_before_any_can_see_it():
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("staging.Transient", lambda: memories.append(one := Transient()) or one)
-        played(
-            LABELS["honest"], "mpc", rehearsal_seed=None, crooked={"party 2": with_party(peeking)}
-        )
+        played(LABELS["honest"], "mpc", seed=None, crooked={"party 2": with_party(peeking)})
     assert opened == [[True] * 3]
 
 

@@ -26,7 +26,7 @@ from protocol.sealing import Document
 ENGINES = pytest.mark.parametrize("engine", ["mpc", "plaintext"])
 POLICIES = pytest.mark.parametrize(
     "terms",
-    [Strict(), Audit(20, rehearsal_seed=1), Discovery(60)],
+    [Strict(), Audit(sample=20, seed=1), Discovery(60)],
     ids=["strict", "audit", "discovery"],
 )
 TEXTS = [f"fire smoke alarm floor{at % 2} n{at}" for at in range(30)]

@@ -8,9 +8,8 @@ import pytest
 from staging import Tampering, corpus_of, corpus_of_texts, judge, producing, stage
 
 from launch.reporting.summary import verdict
-from protocol.clients.court import Court
-from protocol.clients.producer import Before
-from protocol.clients.reader import Seen
+from protocol.clients.producer import EarlierMatters
+from protocol.clients.reader import Court, Seen
 from protocol.clients.requester import Requester
 from protocol.messaging import messages as m
 from protocol.messaging.privilege import Ruling
@@ -29,9 +28,9 @@ def keys(documents):
 
 def renewed(pasts, listed=(), released=None, batches=None, cap=None, wrap=lambda one: one):
     producer, requester = producing(CORPUS, TRUTH), Requester(judge(TRUTH))
-    producer.before = Before({name: at for at, name in enumerate(NAMES)}, released, keys)
+    producer.before = EarlierMatters({name: at for at, name in enumerate(NAMES)}, released, keys)
     requester.seen = Seen([NAMES[at] for at in listed], [], batches or {})
-    terms = Audit(40 if cap else 0, 0, cap=cap)
+    terms = Audit(sample=40 if cap else 0, depth=0, cap=cap)
     return stage(wrap(producer), TRUTH, "mpc", requester, terms=terms, pasts=pasts)
 
 
@@ -89,5 +88,7 @@ def test_one_party_cannot_send_marked_documents_to_the_court():
     corpus = replace(corpus_of_texts([f"lunch soup n{at}" for at in range(40)]), privileged=[1, 2])
     court = Court(judge(TRUTH), lambda held: [Ruling(False, False)] * len(held))
     pasts = [Past(0, 0, 40), Past(0, 0, 40), Past(0, 0, 40, [list(range(40))])]
-    matter = stage(producing(corpus, TRUTH), TRUTH, terms=Audit(0, 0), court=court, pasts=pasts)
+    matter = stage(
+        producing(corpus, TRUTH), TRUTH, terms=Audit(sample=0, depth=0), court=court, pasts=pasts
+    )
     assert (matter.result.privilege_log, matter.disclosed) == ([], set(range(35, 40)))

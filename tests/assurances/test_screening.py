@@ -4,13 +4,13 @@ import pytest
 from recall.test_committee import by_truth
 from staging import producing, stage
 
-from protocol.clients.court import Court
+from protocol.clients.reader import Court
 from protocol.clients.requester import Requester
 from protocol.clients.screening import Screening
 from protocol.documents.collection import read_documents
-from protocol.documents.marks import cover
-from protocol.documents.parts import read_parts
-from protocol.documents.redaction import PrivilegeClaim, substitute
+from protocol.documents.extraction import read_parts
+from protocol.documents.privilege.marks import cover
+from protocol.documents.privilege.redaction import PrivilegeClaim, substitute
 from protocol.features.corpus import text_corpus
 from protocol.messaging.memory import Transient
 from protocol.messaging.privilege import Ruling
@@ -51,7 +51,9 @@ def test_a_claim_holds_its_quotations_in_the_same_batch_and_in_later_ones(passag
     producer.screener = screen
     court = Court(by_truth(TRUTH), lambda held: [Ruling(True, True)] * len(held))
     requester = Requester(by_truth(TRUTH))
-    matter = stage(producer, TRUTH, "plaintext", requester, terms=Audit(30, 0), court=court)
+    matter = stage(
+        producer, TRUTH, "plaintext", requester, terms=Audit(sample=30, depth=0), court=court
+    )
     assert matter.disclosed == set(range(30)) - {0, 1, 8}
     assert sorted(asked) == ["1", "8"]
     rests = [line.substitute for line in matter.result.privilege_log]

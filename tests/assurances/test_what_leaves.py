@@ -10,13 +10,14 @@ from sklearn.linear_model import OrthogonalMatchingPursuit
 from staging import corpus_of, corpus_of_texts, documented_openings, honest, judge, producing, stage
 
 from launch import api
-from launch.matter.play import RoleSetup
 from launch.policy import AuditPolicy
+from launch.session.seat import Seat
 from mpc import budget
-from protocol.clients.court import Court
+from protocol.clients.reader import Court
 from protocol.clients.requester import Requester
 from protocol.errors import BadInput
-from protocol.features.corpus import UNLABELLED, text_corpus
+from protocol.features.arrays import UNLABELLED
+from protocol.features.corpus import text_corpus
 from protocol.messaging.privilege import Ruling
 from protocol.policies.audit import Audit
 from protocol.policies.discovery import Discovery
@@ -36,7 +37,7 @@ def yes_to_all():
 @ENGINES
 def test_a_requester_who_says_yes_to_all_gets_what_an_honest_one_does(engine):
     labels = np.where(TRUTH & (np.arange(300) < 100), 1, UNLABELLED)
-    terms = Audit(20, 0.1, rehearsal_seed=1)
+    terms = Audit(sample=20, depth=0.1, seed=1)
     fair, greedy = (
         stage(producing(corpus_of(POINTS), labels), TRUTH, engine, requester, terms=terms)
         for requester in (None, yes_to_all())
@@ -54,7 +55,9 @@ def test_a_requester_who_says_yes_to_all_gets_what_an_honest_one_does(engine):
 def test_an_audit_stops_at_the_cap_with_the_bound_that_it_has(cap, engine):
     """Here even the court says yes to all."""
     labels, everything = TRUTH & (np.arange(300) < 200), np.ones(300, bool)
-    matter = stage(honest(POINTS, labels), everything, engine, terms=Audit(20, 0.1, cap=cap))
+    matter = stage(
+        honest(POINTS, labels), everything, engine, terms=Audit(sample=20, depth=0.1, cap=cap)
+    )
     audit = matter.result.audit
     assert (len(matter.disclosed), audit.capped) == (cap, True)
     assert audit.sample == min(20, max(0, cap - labels.sum()))
@@ -89,7 +92,9 @@ def test_the_cap_on_the_command_line(run_case):
 
 
 @ENGINES
-@pytest.mark.parametrize("terms", [Audit(500, 0), Audit(0, 0.2)], ids=["sampled", "ranked"])
+@pytest.mark.parametrize(
+    "terms", [Audit(sample=500, depth=0), Audit(sample=0, depth=0.2)], ids=["sampled", "ranked"]
+)
 def test_a_document_with_no_text_is_never_shown_as_a_check(terms, engine):
     # The blank row lies nearer to these positives than the negatives do.
     corpus = corpus_of_texts([*LUNCH, *FIRE, "", "", "", "?"])
@@ -126,12 +131,10 @@ def test_the_features_of_a_short_text_give_away_its_words():
 @ENGINES
 def test_the_privilege_log_is_logged_and_the_court_hears_only_its_own_counts(engine, monkeypatch):
     told = []
-    monkeypatch.setattr(
-        "staging.RoleSetup", partial(RoleSetup, on_turn=lambda turn: told.append(turn.task))
-    )
+    monkeypatch.setattr("staging.Seat", partial(Seat, on_turn=lambda turn: told.append(turn.task)))
     corpus, truth = replace(corpus_of_texts(FIRE + LUNCH), privileged=[0]), np.arange(70) < 10
     court = Court(judge(truth), lambda documents: [Ruling(True, True)] * len(documents))
-    matter = stage(producing(corpus, truth), truth, engine, terms=Audit(5), court=court)
+    matter = stage(producing(corpus, truth), truth, engine, terms=Audit(sample=5), court=court)
     assert 0 not in matter.disclosed
     assert "privilege log" in {one.what for one in matter.trents[0].openings}
     assert documented_openings("Privilege") == {"privilege log", "claim of privilege"}

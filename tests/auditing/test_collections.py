@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 from real_data import real
 
-from launch.bench.audit import FOUND_AT_LEAST, hide_a_fifth, ranking_outcome
-from launch.bench.corpora import COLLECTIONS
-from launch.local.inputs import MatterInputs
-from launch.local.rehearsal import rehearse
+from launch.experiments.benchmarks.recall import FOUND_AT_LEAST, hide_a_fifth, ranking_outcome
+from launch.experiments.data import COLLECTIONS
+from launch.matter.inputs import MatterInputs
+from launch.matter.rehearsal import rehearse
 from protocol.policies.audit import Audit
 from protocol.progress import silent
 

@@ -6,7 +6,7 @@ from engines import on_every_engine
 from staging import Tampering, corpus_of, documented_openings, honest, random_matter, stage
 
 from launch import api
-from launch.local.samples import seeded_lots
+from launch.matter.samples import seeded_lots
 from launch.policy import AuditPolicy
 from plaintext_ref.audit import least_squares, rank_until_settled
 from protocol.messaging import messages as m
@@ -36,7 +36,7 @@ def test_the_weights_are_those_of_class_balanced_least_squares():
 @pytest.mark.slow_but("[0-3]-*")
 def test_matters_equal_the_reference(seed, engine):
     values, labels, truth = random_matter(seed) if seed < 9 else noisy_matter(seed)
-    terms = Audit(sample=0, depth=[0.1, 0.3, 1][seed % 3] if seed < 9 else 0.1, rehearsal_seed=1)
+    terms = Audit(sample=0, depth=[0.1, 0.3, 1][seed % 3] if seed < 9 else 0.1, seed=1)
     depth = terms.places(int((~labels).sum()))
     order = np.argsort(seeded_lots(1, 0, len(values)), kind="stable").tolist()
     rows = np.flatnonzero(labels), np.flatnonzero(truth)

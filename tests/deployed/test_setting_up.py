@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from launch.matter.agreement import Matter
-from launch.matter.state import State, StorageFailure
-from launch.net.identity import new_identity
+from launch.net.roster import new_identity
+from launch.session.matter_file import Matter
+from launch.session.state import State, StorageFailure
 
 STORED = Path(__file__).parents[1] / "stored"
 

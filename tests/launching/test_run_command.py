@@ -5,7 +5,7 @@ import signal
 import pytest
 from known_cases import EXPECTED
 
-from launch.local.simulation import Simulation
+from launch.session.rehearsal import Rehearsal
 
 
 def test_summary(run_case):
@@ -81,16 +81,16 @@ def test_a_terminal_escape_in_a_file_is_not_obeyed(run_text):
 
 
 def test_a_dead_role_exits_with_3_and_produces_nothing(run_case, monkeypatch, tmp_path):
-    run = Simulation.run
+    run = Rehearsal.run
 
-    def run_and_kill(self, judge, progress, trainer):
+    def run_and_kill(self, progress, answer):
         def kill(step, done, total):
             if (step, done) == ("Depositing", 0):
                 os.kill(self.pid("party 2"), signal.SIGKILL)
 
-        return run(self, judge, kill)
+        return run(self, kill, answer)
 
-    monkeypatch.setattr(Simulation, "run", run_and_kill)
+    monkeypatch.setattr(Rehearsal, "run", run_and_kill)
     ended = run_case("lattice", "--json", "--out", tmp_path)
     assert (ended.status, ended.out) == (3, "")
     assert "error: party 2 is at fault" in ended.err

@@ -9,8 +9,9 @@ from staging import Tampering, corpus_of, honest, stage
 from three_parties import PASSIVE
 
 from launch import api
+from launch.reporting.summary import verdict
 from protocol.errors import BadInput
-from protocol.features.corpus import UNLABELLED
+from protocol.features.arrays import UNLABELLED
 from protocol.messaging import messages as m
 from protocol.messaging.wire import Packet
 from protocol.policies.discovery import Discovery
@@ -31,7 +32,7 @@ def test_one_slip_discloses_nothing(engine, solver):
     result = api.run(VALUES, SLIP, ids=IDS, engine=engine, solver=solver)
     assert (result.outcome, result.disclosed, result.in_the_way) == ("stopped", [], ["row-7"])
     assert result.headline.possibly_missed == 30
-    assert "Proved" not in result.policy.paragraphs(result.account)
+    assert "Proved" not in verdict(result)
 
 
 @pytest.mark.parametrize(("engine", "solver"), WAYS)
@@ -104,9 +105,9 @@ def test_the_forecast_refuses_before_the_deposit():
     for terms in Strict(), Strict("oblivious", 2):
         with pytest.raises(BadInput, match=r"nothing was deposited\. In the way: 7\."):
             terms.forecast(corpus, labels, silent)
-    assert Strict(forfeit_all=True).forecast(corpus, labels, silent)[1]
+    assert Strict(forfeit_all=True).forecast(corpus, labels, silent).is_everything
     blank = np.where(VALUES[:, 0] == 27, UNLABELLED, TRUTH)
-    assert not Strict().forecast(corpus, blank, silent)[1]
+    assert not Strict().forecast(corpus, blank, silent).is_everything
 
 
 def test_a_producer_who_is_caught_cannot_stop_by_calling_the_labels_inseparable():

@@ -10,8 +10,8 @@ import pytest
 from real_data import real
 
 from launch import api
-from launch.bench.corpora import COLLECTIONS
-from launch.local.samples import seeded_lots
+from launch.experiments.data import COLLECTIONS
+from launch.matter.samples import seeded_lots
 from launch.policy import RecallPolicy
 from launch.production.manifest import manifest_of
 from launch.production.verify import verify

@@ -1,5 +1,6 @@
 """The committee against the reference on the same coins, and against roles that cheat."""
 
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -8,14 +9,16 @@ from engines import on_every_engine
 from staging import Tampering, corpus_of, corpus_of_texts, documented_openings, producing, stage
 from three_parties import DEFAULT, PASSIVE, reveal, together
 
-from launch.local.samples import seeded_lots
+from launch.matter.samples import seeded_lots
+from launch.reporting.outcomes import standing_line
 from launch.reporting.summary import verdict
-from mpc.circuits.ranking import top_of_prefixes
+from mpc.circuits.selection import top_of_prefixes
 from plaintext_ref.recall import Run
-from protocol.clients.court import Court
+from protocol.clients.reader import Court
 from protocol.clients.requester import Requester
 from protocol.documents.copies import fingerprint_of
 from protocol.messaging import messages as m
+from protocol.messaging.conversation import Clients
 from protocol.messaging.privilege import Ruling
 from protocol.messaging.wire import Packet
 from protocol.policies import examination
@@ -55,7 +58,7 @@ def played(labels, engine="plaintext", truth=TRUTH, corpus=CORPUS, wrap=None, **
         truth,
         engine,
         requester or Requester(by_truth(truth)),
-        terms=Recall(**{"rehearsal_seed": 1} | options),
+        terms=Recall(**{"seed": 1} | options),
         court=court,
         crooked=crooked,
     )
@@ -108,7 +111,7 @@ def test_the_top_of_each_prefix_is_exact(bits, ignored, parties):
 
 
 def test_it_opens_what_the_docs_name_and_no_moments():
-    matter = played(LABELS["hiding"], "mpc", rehearsal_seed=None)
+    matter = played(LABELS["hiding"], "mpc", seed=None)
     opened = {one.what for one in matter.trents[0].openings}
     assert opened == documented_openings("The recall policy and the audit", "Privilege") - {
         "features"
@@ -119,7 +122,7 @@ def test_it_opens_what_the_docs_name_and_no_moments():
 
 def test_each_batch_has_a_coin_of_its_own():
     def drawn():
-        steps = played(LABELS["claims nothing"], rehearsal_seed=None).requester.closing.record.steps
+        steps = played(LABELS["claims nothing"], seed=None).requester.closing.record.steps
         return [step.facts["rows"] for step in steps if step.kind == "sample"]
 
     assert drawn() != drawn()
@@ -248,16 +251,17 @@ def test_privilege_that_rules_the_target_out_does_not_expose_the_rest():
     assert "privilege keeps back 12 of" in verdict(matter.result)["Target"]
 
 
-def test_the_two_sides_are_told_where_things_stand():
-    turns = []
+def test_only_the_two_sides_are_told_where_things_stand(monkeypatch):
+    told, tell = defaultdict(list), Clients.tell
 
-    def listen(network):
-        receive = network.receive
-        network.receive = lambda role: turns.append(data := bytes(receive(role))) or data
+    def noting(clients, role, message):
+        if isinstance(message, m.Turn):
+            told[role].append(message.so_far and standing_line(message.so_far))
+        tell(clients, role, message)
 
-    played(LABELS["honest"], crooked={"requester": listen})
-    assert any(b"is proved, of the agreed 80%" in one for one in turns)
-    turns.clear()
-    played(LABELS["honest"], crooked={"court": listen})
-    assert any(m.Turn.__name__.encode() in one for one in turns)
-    assert not any(b"is proved" in one for one in turns)
+    monkeypatch.setattr(Clients, "tell", noting)
+    played(LABELS["honest"])
+    assert told["producer"] == told["requester"]
+    assert told["requester"][0] == "Nothing is proved yet. These are the producer's own picks."
+    assert "is proved, of the agreed 80%" in told["requester"][-1]
+    assert set(told["court"]) == {None}

@@ -1,0 +1,307 @@
+"""The producer's private preview of each policy. Nothing here leaves the producer's process."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from msgspec.structs import replace
+from scipy.optimize import nnls
+from threadpoolctl import threadpool_limits
+
+from mpc import budget
+from mpc.ring import Ring
+from protocol.bounds import ranking
+from protocol.bounds.recall import Label, Ledger, confidence_of_attempt
+from protocol.errors import BadInput, Undecided
+from protocol.features.arrays import UNLABELLED
+from protocol.features.corpus import Corpus
+from protocol.features.text import FromText
+from protocol.messaging.messages import Rows, Standing
+from protocol.policies.assurance import StageKind, enter
+from protocol.policies.audit import Audit
+from protocol.policies.examination import Examination
+from protocol.policies.policy import Policy
+from protocol.policies.recall import DEAR, Recall, RecallProof
+from protocol.policies.strict import Strict, undisputed_disclosure
+from protocol.progress import Progress, tracked
+from protocol.solving.certificates import conflicting_rows
+
+STRICT_IS_WORTH = 0.25
+"""The strict policy is recommended while it shows at most this fraction of the negatives."""
+
+_TARGETS = 0.7, 0.8, 0.9
+_SIMULATIONS = 5
+_PROBES = 100
+_BYTES_A_CHECK = 600
+_BYTES_A_RANKED_ROW = 55_000
+
+
+@dataclass(frozen=True)
+class RecallOutlook:
+    """What the recall policy would cost, in documents: the means of a few simulated matters."""
+
+    target: float
+    missed: float
+    """The part of the responsive documents that the producer is supposed to have missed."""
+    producer_reviews: int
+    """Beyond those that are labelled already."""
+    requester_reviews: int
+    court_reviews: int
+    non_responsive_shown: int
+    batches: int
+    dear: bool
+
+
+@dataclass(frozen=True)
+class WidthOutlook:
+    """The strict policy and the audit on only the leading features. Megabytes are estimates."""
+
+    dimensions: int
+    in_the_way: int
+    strict_negatives: int
+    """Estimated from a sample of them, except at the full width."""
+    strict_megabytes: float
+    audit_megabytes: float
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What each policy would disclose if the requester agrees with the producer's labels.
+
+    Documents are given by their positions in the input.
+    """
+
+    documents: int
+    claimed: int
+    """How many the producer calls responsive."""
+    blank: int
+    in_the_way: list[int]
+    """Without these, the labels are separable. There may be a smaller such set."""
+    strict: list[int] | None
+    """None if the strict policy cannot be run."""
+    lacks_labels: bool
+    """Whether that is because it needs documents with text, and a label for each."""
+    strict_error: str | None
+    """Or else the error with which it would stop, though the labels are separable."""
+    audit: list[int]
+    """Before the random sample."""
+    audit_sample: int
+    widths: list[WidthOutlook]
+    target: float
+    recall: list[RecallOutlook]
+
+    @property
+    def recommended(self) -> Literal["strict", "recall"]:
+        """The strict policy where its proof is cheap, and otherwise the recall policy."""
+        most = self.claimed + STRICT_IS_WORTH * (self.documents - self.claimed)
+        return "strict" if self.strict is not None and len(self.strict) <= most else "recall"
+
+
+def preview(
+    corpus_for: Callable[[type[Policy]], Corpus],
+    labels: np.ndarray,
+    recall: Recall,
+    audit: Audit,
+    progress: Progress,
+) -> Preview:
+    """Try each policy in the clear. `corpus_for` gives the documents with a policy's features."""
+    outlooks = _recall_outlooks(corpus_for(Recall), labels, recall, progress)
+    audited = _audit_disclosure(corpus_for(Audit), labels == 1, audit)
+
+    corpus, positive = corpus_for(Strict), labels == 1
+    labelled = corpus.with_text[labels[corpus.with_text] != UNLABELLED]
+    misfits = labelled[conflicting_rows(corpus.features[labelled], positive[labelled])].tolist()
+    lacks_labels = len(labelled) < len(corpus.with_text) or not len(labelled)
+    strict, strict_error = None, None
+    if not (lacks_labels or misfits):
+        try:
+            strict = undisputed_disclosure(corpus, positive, progress)
+        except (BadInput, Undecided) as error:
+            strict_error = str(error)
+
+    documents, claimed, full = len(labels), int(positive.sum()), corpus.features.shape[1]
+    negatives, widths = documents - claimed, []
+    narrower = [width for width in (8, 16, 32, 64, 128, 256) if width < full]
+    if isinstance(corpus.featuriser, FromText):
+        for width in tracked(narrower, "Trying fewer dimensions", progress):
+            rows = corpus.features[labelled, :width]
+            blocking = len(conflicting_rows(rows, positive[labelled]))
+            critical = negatives if blocking else _estimate_critical(rows, positive[labelled])
+            widths.append(_width_outlook(width, blocking, critical, documents, negatives))
+    shown = negatives if strict is None else len(strict) - claimed
+    widths.append(_width_outlook(full, len(misfits), shown, documents, negatives))
+    return Preview(
+        documents=documents,
+        claimed=claimed,
+        blank=int((labels == UNLABELLED).sum()),
+        in_the_way=misfits,
+        strict=strict,
+        lacks_labels=lacks_labels,
+        strict_error=strict_error,
+        audit=audited,
+        audit_sample=min(audit.sample_size, documents - len(audited)),
+        widths=widths,
+        target=recall.recall,
+        recall=outlooks,
+    )
+
+
+def _audit_disclosure(corpus: Corpus, positive: np.ndarray, terms: Audit) -> list[int]:
+    """The positives, and the negatives that one ranking would show."""
+    shown, rankable = positive.copy(), corpus.with_text
+    others = rankable[~positive[rankable]]
+    examples = _with_request(corpus, rankable[positive[rankable]], terms.request)
+    if len(examples):
+        weights = ranking.weights(examples, ranking.statistics_of(corpus.features[rankable]))
+        best_first = others[ranking.ranked(corpus.features[others], weights)]
+        shown[best_first[: terms.places(len(others))]] = True
+    return list(np.flatnonzero(shown).tolist())
+
+
+def _with_request(corpus: Corpus, positives: np.ndarray | Rows, request: str | None) -> Ring:
+    """A ranking's examples: the features of the positives, and of the request if it has any."""
+    row = corpus.row_of(request) if request else None
+    return np.vstack([corpus.features[positives], row]) if row else corpus.features[positives]
+
+
+def _estimate_critical(features: Ring, positive: np.ndarray) -> int:
+    """About how many negatives are critical points, from a sample of them."""
+    if not len(features):
+        return 0
+    rays = np.unique(budget.rays(features, positive), axis=0) / budget.FEATURE_LIMIT
+    negatives = np.random.default_rng(0).permutation(np.flatnonzero(rays[:, -1] > 0))
+    outside = [
+        nnls(np.delete(rays, row, 0).T, rays[row], maxiter=100 * rays.shape[1])[1] > 1e-9
+        for row in negatives[: _PROBES if len(rays) > 1 else 0]
+    ]
+    return round(float(np.mean(outside)) * len(negatives)) if outside else len(negatives)
+
+
+def _width_outlook(
+    dimensions: int, misfits: int, shown: int, documents: int, negatives: int
+) -> WidthOutlook:
+    deposit = documents * dimensions * _BYTES_A_CHECK
+    proofs = (negatives - shown) * (1.3 * shown + 2 * dimensions) * _BYTES_A_CHECK
+    audit = 0.1 * deposit + documents * _BYTES_A_RANKED_ROW
+    return WidthOutlook(dimensions, misfits, shown, (deposit + proofs) / 1e6, audit / 1e6)
+
+
+def _recall_outlooks(
+    corpus: Corpus, labels: np.ndarray, terms: Recall, progress: Progress
+) -> list[RecallOutlook]:
+    """The producer's positives stand for the truth. To miss a tenth, it loses a tenth of them."""
+    truth, positives = (labels == 1).tolist(), np.flatnonzero(labels == 1)
+    fingerprints = {row: corpus.fingerprint(row) for row in positives.tolist()}
+    unmarked = np.setdiff1d(corpus.with_text, list(corpus.privileged)).astype(int)
+    statistics = ranking.statistics_of(corpus.features[unmarked])
+
+    def simulated(target: float, missed: float, seed: int) -> list[int]:
+        random = np.random.default_rng(seed)
+        claimed = [None if label == UNLABELLED else label == 1 for label in labels.tolist()]
+        for row in random.permutation(positives)[: math.ceil(missed * len(positives))]:
+            claimed[row] = False
+        exam = _SimulatedExamination(corpus, statistics, claimed, fingerprints, terms, random)
+        RecallProof(exam, replace(terms, recall=target, cap=None)).run()
+        checked = {row for row in exam.settled if not exam.producer_labels[row]}
+        private = checked if terms.in_camera else checked.intersection(corpus.textless)
+        by_requester = exam.settled.keys() - private - set(corpus.privileged)
+        by_court = exam.settled.keys() - by_requester | {row for row in checked if truth[row]}
+        return [
+            exam.producer_reviews,
+            len(by_requester),
+            len(by_court),
+            sum(not truth[row] for row in by_requester),
+            exam.batches,
+            sum(not truth[row] for row in checked),
+        ]
+
+    targets = sorted({*_TARGETS, terms.recall})
+    cases = [(target, missed) for target in targets for missed in (0.0, 0.1)]
+    outlooks = []
+    for target, missed in tracked(cases, "Simulating the recall policy", progress):
+        with threadpool_limits(1):  # threads only slow such small systems
+            runs = [simulated(target, missed, seed) for seed in range(_SIMULATIONS)]
+        producer, requester, court, shown, batches, checked = map(round, np.mean(runs, 0).tolist())
+        dear = checked > DEAR * truth.count(False)
+        outlooks.append(
+            RecallOutlook(target, missed, producer, requester, court, shown, batches, dear)
+        )
+    return outlooks
+
+
+class _SimulatedExamination(Examination):
+    """An examination in the clear and with no cap, in which no reviewer errs."""
+
+    def __init__(
+        self,
+        corpus: Corpus,
+        statistics: ranking.ColumnStatistics,
+        claimed: Sequence[Label],
+        responsive: dict[int, bytes],
+        terms: Recall,
+        random: np.random.Generator,
+    ) -> None:
+        """`responsive` has the fingerprint of each row that truly is."""
+        self._corpus, self._statistics, self._responsive = corpus, statistics, responsive
+        self._request, self._random = terms.request, random
+        self._privileged, self._textless = set(corpus.privileged), set(corpus.textless)
+        self._found: list[int] = []
+        self._scored: tuple[int, Ring] | None = None
+        self.order = [row for row in self._by_lot() if row not in self._textless]
+        self.producer_labels = dict(enumerate(claimed))
+        self.blank = {row for row, label in enumerate(claimed) if label is None}
+        self.settled = {}
+        self.ledger = Ledger(len(claimed), confidence_of_attempt(terms.confidence, 0))
+        self.delivered = self.batches = self.producer_reviews = 0
+
+    @property
+    def withheld(self) -> int:
+        return len(self._privileged.intersection(self._found))
+
+    @property
+    def room(self) -> int:
+        return len(self.producer_labels)
+
+    def first_batches(self) -> Iterator[tuple[StageKind, Rows]]:
+        yield "claimed", [row for row, label in self.producer_labels.items() if label]
+
+    def examine(self, kind: StageKind, rows: Rows, producer_reviews: int = 0) -> Rows:
+        self.review_blanks(rows)
+        labels: list[Label] = [row in self._responsive for row in rows]
+        self.settled.update(zip(rows, labels, strict=True))
+        enter(self.ledger, kind, labels)
+        self._found += (found := [row for row in rows if row in self._responsive])
+        self.delivered = len({self._responsive[row] for row in set(self._found) - self._privileged})
+        self.batches += 1
+        return found
+
+    def draw(self, size: int) -> Rows:
+        return self.unexamined(self._by_lot())[:size]
+
+    def review_blanks(self, rows: Rows) -> int:
+        blank = self.blank.intersection(rows)
+        self.producer_labels.update((row, row in self._responsive) for row in blank)
+        self.blank -= blank
+        self.producer_reviews += len(blank)
+        return len(blank)
+
+    def best(self, rows: Rows, sizes: list[int], depth: int) -> Rows:
+        if not (rows and sizes):
+            return []
+        if not self._scored or self._scored[0] != len(self._found):
+            positives = sorted(set(self._found) - self._privileged - self._textless)
+            if not len(examples := _with_request(self._corpus, positives, self._request)):
+                return []
+            weights = ranking.rough_weights(examples, self._statistics)
+            self._scored = len(self._found), self._corpus.features @ weights
+        order = np.argsort(-self._scored[1][rows], kind="stable")
+        return sorted({rows[at] for size in sizes for at in order[order < size][:depth]})
+
+    def tell(self, standing: Standing) -> None:
+        pass
+
+    def _by_lot(self) -> Rows:
+        lots = self._random.random(len(self._corpus.features))
+        return list(np.argsort(lots, kind="stable").tolist())
