@@ -1,4 +1,8 @@
 """Computation on secret shares modulo 2^64. It knows nothing of documents.
 
-Only the modules of `engines` that compute import torch. Clients use `sharing` and `budget`.
+`party.Party` has the primitives, which each of the `engines` implements. The `circuits`, the
+`checks`, the `solver` and `radoboost` are built from those alone, so they run on any engine. Where
+a docstring counts rounds, they are those of three passive parties.
+
+Only the engines that compute import torch. Clients need only `sharing` and `budget`.
 """

@@ -1,7 +1,7 @@
-"""How the certified tests spend the ring's 64 bits. Producer and parties both read this.
+"""How the certified tests spend the ring's 64 bits. The producer and the parties both read this.
 
-Every product that a check forms is shown to stay within the ring, so an integer relation that
-holds modulo 2^64 holds over the integers.
+Every product that a check forms is shown to stay within the ring, so an integer relation that holds
+modulo 2^64 holds over the integers.
 """
 
 import numpy as np
@@ -40,7 +40,10 @@ def max_residual(dimensions: int) -> int:
 
 
 def oblivious_residual(dimensions: int) -> int:
-    """The looser τ of the oblivious search, times WEIGHT_ONE: 2^-22 of a feature's range."""
+    """The τ of the oblivious search, for weights without the extra bits.
+
+    It is looser than `max_residual`: about 2^-22 of a feature's range.
+    """
     return max(max_residual(dimensions), WEIGHT_ONE >> 5)
 
 

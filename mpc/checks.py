@@ -1,6 +1,7 @@
 """The certified tests, each stated as bounds for a `Verifier` to enforce, and classifying.
 
-Each relies on `features_in_range` and `labels_are_bits` for the rows that it is given.
+Each relies on `features_in_range` and `labels_are_bits` for the rows that it is given. All the
+arithmetic is exact, and nothing is opened unless a docstring says so.
 """
 
 from collections.abc import Iterator
@@ -20,20 +21,27 @@ _SUMMED = 256
 
 
 def features_in_range(features: Shared) -> Bound:
+    """The bound that every feature lies in [-FEATURE_LIMIT, FEATURE_LIMIT)."""
     limit = budget.FEATURE_LIMIT
     return Bound(features, -limit, limit - 1, "a feature is out of range")
 
 
 def labels_are_bits(labels: Shared) -> Bound:
+    """The bound that every label is 0 or 1."""
     return Bound(labels, 0, 1, "a label is neither 0 nor 1")
 
 
 def none_positive(labels: Shared) -> Bound:
+    """The bound that all these labels are 0."""
     return Bound(labels[None].sum(1), 0, 0, "a row labelled responsive is withheld")
 
 
 def separates(party: Party, hyperplane: Shared, features: Shared, labels: Shared) -> list[Bound]:
-    """y·(h·x̃) >= 1 on every row, exactly."""
+    """Bounds that hold if y·(h·x̃) >= 1 on every row, where y is ±1 for a label of 1 or 0.
+
+    The hyperplane h may be anything: its coefficients are bounded too, so that no score wraps the
+    ring. It takes one round more than `scores`.
+    """
     limit = budget.max_coefficient(features.shape[1])
     margins = party.multiply(scores(party, hyperplane, features), 2 * labels - 1)
     return [
@@ -43,7 +51,10 @@ def separates(party: Party, hyperplane: Shared, features: Shared, labels: Shared
 
 
 def equals_canonical(classifier: Shared, canonical: Ring) -> Bound:
-    """Exactly: any tolerance would leave room to tilt it and collect more."""
+    """The bound that a classifier is exactly the canonical one.
+
+    Any tolerance would leave the requester room to tilt it, and collect more documents.
+    """
     return Bound(classifier - canonical, 0, 0, "the classifier is not the maximum-margin one")
 
 
@@ -111,9 +122,14 @@ def cone_batch(rays: Ring | Shared) -> int:
 
 
 def only_these_are_blank(party: Party, features: Shared, listed: Ring, blank: Ring) -> list[Bound]:
-    """The listed rows equal `blank`, and no other does. Opens a coin.
+    """Bounds that hold if the listed rows equal `blank`, and no other row does.
 
-    A blank row that is not listed always fails. Any other row fails with probability 2^-47.
+    1. Open a coin to the parties, and draw a random vector from it.
+    2. Multiply each unlisted row's difference from `blank` by that vector.
+    3. Require each such product to be non-zero, and each listed row's difference to be zero.
+
+    A blank row that is not listed always fails. Any other row fails with probability 2^-47. It
+    takes at most 11 rounds for a batch of comparisons.
     """
     lots = KeyStream(party.toss("coin for a check")).draw(blank.shape)
     prints = features @ lots - np.einsum("j,j->", blank, lots)[None]
@@ -132,7 +148,7 @@ def lift(party: Party, features: Shared) -> Shared:
 
 
 def scores(party: Party, hyperplane: Shared, features: Shared) -> Shared:
-    """h·x̃ for each row, in one round a batch."""
+    """h·x̃ for each row, in one round a batch. It wraps unless h is within `max_coefficient`."""
     batches = spans(len(features), BATCH // features.shape[1])
     products = [party.matmul(features[at], hyperplane[:-1]) for at in batches]
     return Shared.concatenate(products) + hyperplane[-1:] * budget.CONSTANT
@@ -142,10 +158,10 @@ _BATCH_ROWS = 1 << 16
 
 
 def produced(party: Party, classifier: Shared | Ring, features: Shared) -> Iterator[Ring]:
-    """Open, a batch at a time, 1 where h·x̃ >= 0. No score is opened.
+    """Open to the parties, a batch at a time, 1 where h·x̃ >= 0. No score is opened.
 
-    The features and the coefficients must have passed their range checks. A classifier that the
-    parties know anyway makes the product local.
+    The features and the coefficients must have passed their range checks. A batch takes 8 rounds
+    after those of `scores`, which a classifier that the parties know anyway does without.
     """
     for at in spans(len(features), _BATCH_ROWS):
         rows = features[at]

@@ -15,12 +15,13 @@ PARTIES = "parties"
 """The receiver of an opening that stays within the committee."""
 
 Draw = Callable[[float, Shape], Ring]
-"""A discrete Gaussian of this scale."""
+"""Draws a discrete Gaussian of this scale and shape."""
 Keep = Callable[[str, bytes], bytes]
 """Gives the first bytes that it ever got under this name."""
 
 
 def keep_nothing(name: str, value: bytes) -> bytes:
+    """The `Keep` of a computation that is never restarted."""
     return value
 
 
@@ -31,13 +32,20 @@ def kept_noise(keep: Keep, drawn: Ring) -> Ring:
 
 @dataclass(frozen=True)
 class Opening:
+    """An entry in a party's log of what was revealed: its name, to whom, and its shape."""
+
     what: str
     receiver: str
     shape: tuple[int, ...]
 
 
 class Party(ABC):
-    """All parties make the same calls in the same order."""
+    """One party's side of a computation on shares. All make the same calls in the same order.
+
+    The arithmetic is exact modulo 2^64, except for `truncate`, and reveals only masked values.
+    Rounds are those of three passive parties. With active security, any method that sends raises
+    `Contradiction` if a party deviates.
+    """
 
     dear_ands = False
     """Whether large circuits should spend rounds to save ANDs. It needs three `addends`."""
@@ -47,9 +55,12 @@ class Party(ABC):
     def __init__(
         self, peers: Peers, colluders: int | None = None, tally: Tally | None = None
     ) -> None:
-        """`colluders` may pool what they see and still learn nothing: all but one, or one of three.
+        """Agree on keys with the other parties.
 
-        `tally` is charged with the preprocessing.
+        Args:
+            colluders: how many parties may pool what they see and still learn nothing. By default
+                one of three, and otherwise all but one.
+            tally: it is charged with the preprocessing.
         """
         self.rank, self.count = peers.rank, peers.count
         self.colluders = colluders or (1 if peers.count == 3 else peers.count - 1)
@@ -57,38 +68,41 @@ class Party(ABC):
         self._peers, self._tally = peers, tally or Tally()
 
     @abstractmethod
-    def zeros(self, shape: Shape) -> Shared: ...
+    def zeros(self, shape: Shape) -> Shared:
+        """A secret of zeros. It sends nothing."""
 
     def constant(self, public: Ring) -> Shared:
+        """Public integers as a secret. It sends nothing."""
         return self.zeros(public.shape) + public
 
     @abstractmethod
     def receive(self, share: Share, shape: Shape) -> Shared:
-        """A client's secret, from what she sent here. Raises ValueError if that is no share."""
+        """A client's secret, from the share that it sent here. Raises `ValueError` if malformed."""
 
     @abstractmethod
     def noise(self, scale: float, shape: Shape, draw: Draw, keep: Keep = keep_nothing) -> Shared:
-        """A discrete Gaussian of which a coalition lacks at least this scale.
+        """A secret discrete Gaussian, of which the colluders lack a part of at least this scale.
 
         With the same `keep` it is the same noise, so that a restart cannot average it out.
         """
 
     @abstractmethod
     def multiply(self, left: Shared, right: Shared) -> Shared:
-        """The element-wise product modulo 2^64, with numpy's broadcasting."""
+        """The element-wise product modulo 2^64, with numpy's broadcasting. One round."""
 
     @abstractmethod
-    def matmul(self, left: Shared, right: Shared) -> Shared: ...
+    def matmul(self, left: Shared, right: Shared) -> Shared:
+        """The matrix product modulo 2^64, with the shapes of numpy's `@`. One round."""
 
     @abstractmethod
     def conjoin(self, left: SharedBits, right: SharedBits) -> SharedBits:
-        """Bitwise AND, with numpy's broadcasting."""
+        """Bitwise AND, with numpy's broadcasting. One round."""
 
     @abstractmethod
     def addends(
         self, secret: Shared, arrange: Callable[[Ring], Ring] = np.asarray
     ) -> list[SharedBits]:
-        """Two or more secret words that add up to each value modulo 2^64.
+        """Two or more secret words that add up to each value modulo 2^64. One round.
 
         `arrange` moves the bits of each about. It is spared the addends that are known to be zero.
         """
@@ -99,11 +113,14 @@ class Party(ABC):
 
     @abstractmethod
     def to_integers(self, bits: SharedBits) -> Shared:
-        """The lowest bit of each word, as the integer 0 or 1."""
+        """The lowest bit of each word, as the integer 0 or 1. Two rounds."""
 
     @abstractmethod
     def truncate(self, secret: Shared, places: int) -> Shared:
-        """x / 2^places, rounded up or down at random, without bias. For |x| <= 2^62 - 2^places."""
+        """x / 2^places, rounded up or down at random, without bias. Two rounds.
+
+        For |x| <= 2^62 - 2^places, and 1 to 62 places. Within that range it cannot fail.
+        """
 
     def open(self, secret: Shared | SharedBits, what: str) -> Ring:
         """Reveal a secret to the parties, in one round, and log it under the name `what`.
@@ -119,21 +136,31 @@ class Party(ABC):
         return self._reveal_bits(bits)
 
     def release(self, secret: Shared | SharedBits, what: str, receiver: str) -> Share:
-        """What to send to a client, so that the secret is revealed to that client alone."""
+        """This party's share for a client, who alone learns the secret. It is logged as `what`.
+
+        The caller sends it. The parties exchange nothing.
+        """
         self.openings.append(Opening(what, receiver, secret.shape))
         return self._for_client(secret)
 
     def toss(
         self, what: str, contribution: bytes | None = None, keep: Callable[[bytes], bytes] = bytes
     ) -> bytes:
-        """A key that all parties learn now, and that only all together could foresee or choose.
+        """Open a key that only all the parties together could foresee or choose. One round.
 
-        The same contributions give the same key. `keep` gives the first bytes that it ever got.
+        Args:
+            what: its name in the log.
+            contribution: this party's 32 bytes, by default fresh. The same ones give the same key.
+            keep: it gives the first bytes that it ever got. With active security, it holds the
+                other parties to their contributions across a restart.
         """
         return self.open(self._coin(contribution, keep), what).tobytes()
 
     def announce(self, public: bytes) -> list[bytes]:
-        """Each party's bytes, by rank. All give the same number of them, a multiple of 8."""
+        """Each party's bytes, by rank, in one round. All give equally many, a multiple of 8.
+
+        A party that deviates can tell the others different things, which `gather` prevents.
+        """
         heard = [
             words.tobytes() for words in broadcast(self._peers, np.frombuffer(public, np.int64))
         ]

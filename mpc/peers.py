@@ -42,7 +42,7 @@ class Peers(Protocol):
 
 
 def broadcast(peers: Peers, words: Ring) -> list[Ring]:
-    """Send a flat array to every other party, and return theirs."""
+    """Send a flat array to every other party, and return theirs in order of rank. One round."""
     others = [rank for rank in range(peers.count) if rank != peers.rank]
     heard = peers.exchange(dict.fromkeys(others, words), dict.fromkeys(others, len(words)))
     return [heard[rank] for rank in others]
@@ -50,6 +50,8 @@ def broadcast(peers: Peers, words: Ring) -> list[Ring]:
 
 @dataclass
 class Tally:
+    """What some part of a computation has cost one party."""
+
     seconds: float = 0
     rounds: int = 0
     bytes: int = 0
@@ -57,18 +59,22 @@ class Tally:
 
     @contextmanager
     def timing(self) -> Iterator[None]:
+        """Add the time that the block takes."""
         started = time.perf_counter()
         yield
         self.seconds += time.perf_counter() - started
 
 
 class MeteredPeers:
+    """`Peers` that charge their rounds and bytes to a tally: `always`, or only while `counting`."""
+
     def __init__(self, peers: Peers, tally: Tally, always: bool = True) -> None:
         self.rank, self.count = peers.rank, peers.count
         self._peers, self._tally, self._counts = peers, tally, always
 
     @contextmanager
     def counting(self) -> Iterator[None]:
+        """Charge the rounds within the block."""
         before, self._counts = self._counts, True
         yield
         self._counts = before

@@ -16,10 +16,18 @@ _TIE = 32 << fp.BITS
 
 
 def radoboost(party: Party, rados: Shared, rounds: Iterable[object], doubt: float = 0) -> Shared:
-    """θ after a round for each item, as two rows: θ_k = first_k · 2^second_k.
+    """θ after a round of boosting for each item, as two rows: θ_k = first_k · 2^second_k.
 
-    A floating form, because θ_k is inversely proportional to a column of secret size. Each edge
-    is reduced by `doubt` times the first.
+    For entries below 2^52 in size. The form is a floating one, because θ_k is inversely
+    proportional to a column of secret size.
+
+    1. Scale each column so that its largest entry has size 1.
+    2. In each round, pick the feature with the largest weighted edge. Reduce the edge by `doubt`
+       times that of the first round, clamp it to [0, 0.8], and reweight the rados.
+    3. Add up each feature's half log-odds, and undo the scaling.
+
+    Each step rounds to 2^-30, so edges within 32 such units count as tied, and the first wins. A
+    round of boosting takes about 90 rounds of messages.
     """
     _, negated_peaks = arg_min(party, -absolute(party, rados.map(np.transpose), RADO_BITS + 1))
     size = fp.magnitude(party, negated_peaks, RADO_BITS)
@@ -44,7 +52,10 @@ def radoboost(party: Party, rados: Shared, rounds: Iterable[object], doubt: floa
 
 
 def tempered(party: Party, rados: Shared, examples: int) -> Shared:
-    """As the reference's, for entries of at most about 2^50."""
+    """Each rado less the one before it, plus itself divided by about √examples.
+
+    For entries of at most about 2^50. Off by less than 1. Takes 2 rounds.
+    """
     spread = rados - rados.map(lambda share: np.roll(share, 1, 0))
     return spread + party.truncate(rados, max(1, examples.bit_length() // 2))
 

@@ -21,6 +21,8 @@ Product = Callable[[Ring, Ring], Ring]
 
 @dataclass(frozen=True)
 class Group:
+    """How addends combine into a secret: `SUM` for integers, and `XOR` for bits."""
+
     add: np.ufunc
     subtract: np.ufunc
 
@@ -30,7 +32,7 @@ XOR = Group(np.bitwise_xor, np.bitwise_xor)
 
 
 def as_ring(secret: np.ndarray) -> Ring:
-    """A copy. Fractions are refused, since dropping them would change the secret."""
+    """A copy as int64. Raises `TypeError` for fractions, as dropping them changes the secret."""
     if secret.dtype.kind not in "biu":
         raise TypeError(
             f"only integers can be shared, not {secret.dtype}: scale them by 2**k, and round them "
@@ -51,17 +53,22 @@ _BLOCK_BYTES = 16
 
 
 def fresh_key() -> bytes:
+    """A key for a `KeyStream`, from the operating system's generator."""
     return secrets.token_bytes(KEY_BYTES)
 
 
 class KeyStream:
-    """Uniform ring elements. Two holders of a key stay in step by drawing the same amounts."""
+    """Uniform ring elements, from AES-256 in counter mode.
+
+    Two holders of a key stay in step by drawing the same amounts.
+    """
 
     def __init__(self, key: bytes) -> None:
         # A key makes one stream and no other, so the counter may start at zero.
         self._cipher = Cipher(algorithms.AES256(key), modes.CTR(bytes(_BLOCK_BYTES))).encryptor()
 
     def draw(self, shape: Shape) -> Ring:
+        """The next words of the stream, as an array of this shape."""
         words = math.prod(shape)
         buffer = np.empty(words + 2, "<i8")
         self.fill(buffer, words)

@@ -52,17 +52,20 @@ class _Secret:
 
     def map(self, linear: Callable[[Ring], Ring]) -> Self:
         """Apply a function that is linear and has no state, such as a rearrangement."""
-        return type(self)(tuple(np.asarray(linear(one)) for one in self.addends), self.leads)
+        return type(self)(tuple(np.asarray(linear(addend)) for addend in self.addends), self.leads)
 
     def reshape(self, *shape: int) -> Self:
+        """As numpy's `reshape`."""
         return self.map(lambda share: share.reshape(shape))
 
     @classmethod
     def concatenate(cls, parts: Sequence[Self], axis: int = 0) -> Self:
+        """As `numpy.concatenate`, for secrets of one type."""
         return cls._joined(np.concatenate, parts, axis)
 
     @classmethod
     def stack(cls, parts: Sequence[Self], axis: int = 0) -> Self:
+        """As `numpy.stack`, for secrets of one type."""
         return cls._joined(np.stack, parts, axis)
 
     @classmethod
@@ -83,7 +86,12 @@ class _Secret:
 
 
 class Shared(_Secret):
-    """Integers modulo 2^64, as a sum of addends."""
+    """Secret integers modulo 2^64, as a sum of addends.
+
+    It indexes and broadcasts as a numpy array does. `+` and `-` take another secret or public
+    integers; `*` and `@` take only public integers, and raise `TypeError` for anything else. All
+    are exact modulo 2^64, and send nothing.
+    """
 
     group = SUM
 
@@ -115,11 +123,15 @@ class Shared(_Secret):
         return self.map(lambda share: np.einsum(pattern, share, columns))
 
     def sum(self, axis: int) -> "Shared":
+        """The sum along an axis, modulo 2^64."""
         return self.map(lambda share: share.sum(axis))
 
 
 class SharedBits(_Secret):
-    """Words of 64 independent bits, as an XOR of addends."""
+    """Secret words of 64 independent bits, as an XOR of addends.
+
+    `^` takes another secret or public words, and `&` only public ones. Neither sends anything.
+    """
 
     group = XOR
 

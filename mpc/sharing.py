@@ -24,10 +24,14 @@ class Share:
 
     @classmethod
     def of(cls, words: Ring) -> "Share":
+        """The share that consists of these words."""
         return cls(False, np.ascontiguousarray(words, "<i8").reshape(-1).view(np.uint8).data)
 
     def expand(self, shape: Shape) -> Ring:
-        """The receiver states the shape, so a sender cannot make it allocate more."""
+        """Its words. Raises `ValueError` unless they have this shape.
+
+        The receiver states the shape, so a sender cannot make it allocate more.
+        """
         expected = KEY_BYTES if self.seeded else 8 * math.prod(shape)
         if len(self.data) != expected:
             raise ValueError(f"has {len(self.data)} bytes where {expected} are due")
@@ -37,12 +41,13 @@ class Share:
 
 
 def split(secret: Ring, parties: int, key: bytes | None = None) -> list[Share]:
-    """Additive shares. All but the last are keys, so the secret's size travels only once.
+    """An additive share for each party. Any that lacks one share learns nothing.
 
-    A `key` makes the shares repeatable. It must never be used for another secret.
+    All but the last are keys, so the secret's size travels only once. A `key` makes the shares
+    repeatable, and must never be used for another secret.
     """
     keys = KeyStream(key or fresh_key()).draw((parties - 1, KEY_BYTES // 8))
-    seeded = [Share(True, memoryview(one.tobytes())) for one in keys]
+    seeded = [Share(True, memoryview(seed.tobytes())) for seed in keys]
     rest = as_ring(secret)
     for share in seeded:
         rest -= share.expand(secret.shape)
@@ -50,6 +55,7 @@ def split(secret: Ring, parties: int, key: bytes | None = None) -> list[Share]:
 
 
 def join(shares: Sequence[Share], shape: Shape) -> Ring:
+    """The sum of additive shares. Raises `ValueError` if one does not have this shape."""
     total = shares[0].expand(shape)
     for share in shares[1:]:
         total += share.expand(shape)
@@ -73,10 +79,10 @@ _DIGEST = 32
 
 
 def split_replicated(secret: Ring, parties: int, key: bytes | None) -> list[Share]:
-    """For each party: the digests of all three addends, and then its two.
+    """For each of three parties: the digests of all three addends, and then its two.
 
-    The first two addends are keys. The third is salted, or its digest would let party 0, who has
-    the others, test a guess at the secret.
+    The first two addends are keys. The third is salted, or its digest would let party 0, which has
+    the others, test a guess at the secret. `key` is as for `split`.
     """
     seeds = KeyStream(key or fresh_key()).draw((3, KEY_BYTES // 8))
     first, second, salt = (seed.tobytes() for seed in seeds)
@@ -89,7 +95,7 @@ def split_replicated(secret: Ring, parties: int, key: bytes | None) -> list[Shar
 
 
 def addend_digests(share: Share) -> bytes:
-    """What every party must have been sent alike."""
+    """The part of a replicated share that every party must have been sent alike."""
     return bytes(share.data[: 3 * _DIGEST])
 
 
@@ -112,6 +118,12 @@ def release_replicated(first: Ring, second: Ring) -> Share:
 
 
 def join_replicated(shares: Sequence[Share], shape: Shape) -> Ring:
+    """The secret, from each party's `release_replicated`.
+
+    Raises:
+        Contradiction: an addend does not have the digest that its other holder gave.
+        ValueError: an addend does not have this shape.
+    """
     total = np.zeros(shape, np.int64)
     for rank, share in enumerate(shares):
         addend, voucher = share.data[_DIGEST:], (rank - 1) % 3

@@ -30,12 +30,13 @@ _PIVOT_BITS = _INPUT + _INVERSE + 18
 
 
 def max_steps(width: int) -> int:
+    """The most pivots that a search takes, for rays of this many coordinates."""
     return 6 * width + 4
 
 
 @dataclass(frozen=True)
 class Search:
-    """For each target."""
+    """What `search` found, for each target. All of it is secret."""
 
     reached: Shared
     """1 if the weights are in range and reach it within the tolerance, and else 0."""
@@ -46,6 +47,7 @@ class Search:
     """If it was not reached: likely negative on the target, and on no column."""
 
     def dense_weights(self, party: Party, count: int) -> Shared:
+        """The weights, with an entry for each of the `count` columns. At most 11 rounds."""
         return party.matmul(self.weights[:, None], one_hot(party, self.columns, count))[:, 0]
 
 
@@ -57,9 +59,21 @@ def search(
     allowed: Shared | None = None,
     refine: bool = False,
 ) -> Search:
-    """`allowed` says, with 1 or 0, which columns each target may use. Entries are within ±2^16.
+    """Look for non-negative weights on the columns that reach each target.
 
-    With `refine` the weights have `EXTRA_BITS`, and `tolerance` is in units of their last bit.
+    1. Begin with a basis of artificial columns, and its inverse.
+    2. Find the weights, and the slot whose weight is worst.
+    3. Swap in the column that gives the largest pivot, update the inverse, and go back to step 2.
+    4. Drop the negative and artificial weights, and test exactly whether the rest reach the target.
+
+    Every target does the same work in each of at most `max_steps` steps, of about 120
+    rounds. All that is opened, to the parties, is whether all the targets have finished.
+
+    Args:
+        targets, columns: a ray in each row, with entries within ±2^16.
+        tolerance: the most by which a coordinate may be missed, in units of a weight's last bit.
+        allowed: for each target, 1 for each column that it may use, and 0 for the others.
+        refine: whether the weights get the `EXTRA_BITS` that `checks.in_cone` expects.
     """
     count, width = targets.shape
     identity = np.tile(np.eye(width, dtype=np.int64), (count, 1, 1))
@@ -182,15 +196,25 @@ class PoolOverflow(Exception):
 
 
 def batch_rows(columns: int, width: int) -> int:
+    """How many targets one `search` among so many columns can take, within its memory."""
     return max(1, _CELLS_A_BATCH // (columns + 2 * width * width))
 
 
 def extreme_rows(
     party: Party, rays: Shared, tolerance: int, advance: Callable[[int], None]
 ) -> Shared:
-    """Row numbers from 1, ascending, and then zeros. Of identical rays the first is named.
+    """The secret numbers of the extreme rays: from 1, ascending, and then zeros.
 
-    The rays must be separable. A ray that cannot be decided is named.
+    The rays must be separable, with entries within ±2^16. Of identical rays the first is named, and
+    so is any ray that the search cannot decide. The cost is about rows times extreme rays.
+
+    1. Begin a secret pool with the first rays.
+    2. Search for each ray of the pool, and of a block of new rays, among the rest of the pool.
+    3. Keep those that are not reached, and go back to step 2. The rays seen triple each time.
+    4. Test the last pool against itself.
+
+    Besides what `search` opens, the parties learn each pool's size, rounded up to `POOL_STEP`.
+    `advance` is told how many rays have been seen. Raises `PoolOverflow` past `MAX_POOL`.
     """
     numbers = party.constant(np.arange(1, len(rays) + 1)[:, None])
     tagged = Shared.concatenate([rays, numbers], axis=1)
@@ -213,7 +237,7 @@ def _needed(party: Party, pool: Shared, block: Shared, tolerance: int) -> Shared
     allowed = Shared.concatenate([_may_use(party, columns), everything])
     batches = spans(len(targets), batch_rows(*columns.shape))
     found = [search(party, targets[at], columns, tolerance, allowed[at]) for at in batches]
-    return 1 - Shared.concatenate([one.reached for one in found])
+    return 1 - Shared.concatenate([result.reached for result in found])
 
 
 def _may_use(party: Party, rays: Shared) -> Shared:

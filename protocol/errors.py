@@ -21,9 +21,12 @@ class PeerFault(DisclosureError):
     def __init__(
         self, role: str, reason: str, witness: str | None = None, hearsay: bool = False
     ) -> None:
-        """`witness` is the role that saw it, if that was not ours. A client's word is hearsay.
+        """Blame a role, in words that say how far that can be believed.
 
-        Where nothing shows which of some parties it was, `role` names them with "or" between.
+        Args:
+            role: where nothing shows which of some parties it was, their names with "or" between.
+            witness: the role that saw it, if that was not this one.
+            hearsay: whether the witness's word is unverified, as a client's always is.
         """
         text = f"{role} is at fault: {reason}"
         if witness and witness != role and (hearsay or is_client(witness)):

@@ -36,7 +36,7 @@ MAX_PARCEL_BYTES = 160 << 20
 
 
 def size_problem(documents: int, dimensions: int, most: int = MAX_DOCUMENTS) -> str | None:
-    """Why a corpus of this size is refused, if it is."""
+    """Why a corpus of this size is refused, or None. `most` is the limit on documents."""
     cells = MAX_CELLS if most <= MAX_DOCUMENTS else MAX_EXAMPLE_CELLS
     for count, limit, what in (
         (documents, most, "documents"),

@@ -12,18 +12,18 @@ Progress = Callable[[str, int, int], None]
 """Called with the step's name, the work done and the total. It may raise to end the step."""
 
 ProgressOption = Progress | bool | None
-"""What a user may pass. True prints lines."""
+"""What a user may pass as `progress`. True prints lines."""
 
 T = TypeVar("T")
 _QUIET_SECONDS = 2
 
 
 def silent(step: str, done: int, total: int) -> None:
-    pass
+    """The `Progress` that shows nothing."""
 
 
 class Lines:
-    """On standard error, every few seconds."""
+    """A `Progress` that prints to standard error, every few seconds."""
 
     def __init__(self) -> None:
         self._step = ""
@@ -44,6 +44,7 @@ class Lines:
 
 
 def as_progress(given: ProgressOption) -> Progress:
+    """The `Progress` that a user's option stands for. Raises `BadInput` if it is none."""
     if given is None or isinstance(given, bool):
         return Lines() if given else silent
     if not callable(given):
@@ -52,6 +53,7 @@ def as_progress(given: ProgressOption) -> Progress:
 
 
 def tracked(items: Sequence[T], step: str, progress: Progress) -> Iterator[T]:
+    """Yield the items, and now and then tell `progress` how many are done."""
     every = min(max(1, len(items) // 50), 1000)
     for done, item in enumerate(items):
         if done % every == 0:

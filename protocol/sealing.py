@@ -32,7 +32,7 @@ OVERSIZED = "oversized"
 
 
 class About(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True, gc=False):
-    """What the producer says of a document. It is sealed with it, and is her word."""
+    """What the producer states about a document. It is sealed with it, and nothing checks it."""
 
     custodians: tuple[str, ...] = ()
     folder: str = ""
@@ -41,10 +41,12 @@ class About(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
     ocr: tuple[tuple[str, str], ...] = ()
     """The SHA-256 of each scanned file in it, and its text. Other machines read other words."""
     failed: tuple[str, ...] = ()
-    """The SHA-256 of each file in it on which her parser crashed, hung or swelled."""
+    """The SHA-256 of each file in it on which the producer's parser crashed, hung or swelled."""
 
 
 class Document(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """One unit of disclosure: a table's row, a file, or a message with its attachments."""
+
     id: Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_ID_CHARACTERS)]
     content: bytes
     """The original bytes."""
@@ -86,9 +88,10 @@ class Text(msgspec.Struct, frozen=True, array_like=True, forbid_unknown_fields=T
 
     @property
     def characters(self) -> int:
+        """How many it holds, in all its fields together."""
         return (
-            sum(len(one.name) + len(one.body) for one in self.parts)
-            + sum(len(value) for one in self.parts for value in one.headers.values())
+            sum(len(part.name) + len(part.body) for part in self.parts)
+            + sum(len(value) for part in self.parts for value in part.headers.values())
             + sum(len(kind) + len(detail) for kind, detail in self.notices)
             + sum(map(len, self.links))
         )
@@ -109,8 +112,8 @@ def text_of(document: Document) -> Text:
     # Other bytes must not pass for the original.
     is_own = not own.depth and (own.content is None or document.kind == "family")
     is_tree = all(
-        1 <= one.depth <= before.depth + 1 and one.content is not None
-        for before, one in pairwise(text.parts)
+        1 <= part.depth <= before.depth + 1 and part.content is not None
+        for before, part in pairwise(text.parts)
     )
     if document.kind == "row" or not (is_own and is_tree):
         raise ValueError("its sealed text is malformed")
@@ -142,12 +145,18 @@ def decoded(data: bytes) -> Document:
 
 
 def seal(document: Document, key: bytes) -> bytes:
-    """Padded to a power of two, so the length tells the document's only within a factor of 2."""
+    """Encrypt a document under a key that seals nothing else.
+
+    It is padded to a power of two, so the length tells the document's only within a factor of 2.
+    """
     return AESGCM(key).encrypt(_NONCE, _padded(document), _FORMAT)
 
 
 def unseal(sealed: bytes, key: bytes) -> Document:
-    """Only what `seal` makes is accepted, since a production is verified by sealing again."""
+    """The document. Raises `ValueError` for anything but exactly what `seal` makes with this key.
+
+    A production is verified by sealing again, so no other encoding or padding will do.
+    """
     try:
         padded = AESGCM(key).decrypt(_NONCE, sealed, _FORMAT)
     except InvalidTag:
@@ -164,15 +173,16 @@ def _padded(document: Document) -> bytes:
 
 
 def digests(parcel: Iterable[bytes]) -> bytes:
+    """The SHA-256 of each sealed document, joined."""
     return b"".join(hashlib.sha256(sealed).digest() for sealed in parcel)
 
 
 def fill_parcel(sealed: Iterable[bytes]) -> list[bytes]:
     """The leading documents, up to the first that fills a parcel."""
     parcel, size = [], 0
-    for one in sealed:
-        parcel.append(one)
-        size += len(one)
+    for document in sealed:
+        parcel.append(document)
+        size += len(document)
         if size >= PARCEL_BYTES:
             break
     return parcel

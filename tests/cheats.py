@@ -40,7 +40,7 @@ def matter(corpus, terms):
     """The shuffle and the coins are the same every time, so there is one honest result."""
 
     def run(crooked, engine="mpc"):
-        producer = Producer(corpus, HIDING.__getitem__, memory=Transient(seed=b"hers"))
+        producer = Producer(corpus, HIDING.__getitem__, memory=Transient(seed=b"producer"))
         staged = stage(producer, TRUTH, engine, terms=terms, crooked=crooked, same_coins=True)
         readers = staged.requester, staged.court
         shown = {(one.role, int(held.id)) for one in readers for held in one.documents.values()}

@@ -92,6 +92,7 @@ def suspects_of(found: Contradiction, parties: list[str]) -> PeerFault:
 
 
 def abort_notice(error: BaseException, role: str) -> bytes:
+    """What `role` tells the others when this error stops it. It quotes no error of our own."""
     if isinstance(error, PeerFault):
         source, _, quoter = (error.witness or role).partition(_QUOTED_BY)
         witness = quoter if source == role and quoter else source  # we never said it
@@ -108,7 +109,10 @@ def abort_notice(error: BaseException, role: str) -> bytes:
 def read_abort(
     data: memoryview, sender: str, roles: list[str], parties: list[str]
 ) -> DisclosureError:
-    """As if parties were believed. A client's word is marked as its own."""
+    """The error that a peer's notice stands for, whatever bytes it holds.
+
+    A party is believed here, and `Blame` decides how far. A client's word is marked as its own.
+    """
     if not (notice := _decode(data)):
         return PeerFault(sender, "stopped, and its reason cannot be read")
     reason = "".join(c if c.isprintable() else "?" for c in notice.reason[:_MAX_REASON])

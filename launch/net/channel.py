@@ -16,6 +16,8 @@ from protocol.limits import MAX_MESSAGE_BYTES
 
 
 class FrameKind(enum.IntEnum):
+    """The first byte of a frame."""
+
     MESSAGE = 1
     """Between a party and a client."""
     SHARES = 2
@@ -46,18 +48,21 @@ _HEADER = struct.Struct("<BII")
 
 @dataclass(frozen=True)
 class Frame:
+    """One unit of what a connection carries."""
+
     kind: FrameKind
     round: int
     """The length of the longest chain of frames, each awaiting the last, that ends in this one."""
     payload: memoryview
 
     def header(self) -> bytes:
+        """The bytes that go before the payload. Raises `FrameError` if that is too large."""
         _check_size(self.kind, len(self.payload))
         return _HEADER.pack(self.kind, self.round, len(self.payload))
 
 
 class FrameError(ValueError):
-    pass
+    """A frame is of no known kind, or too large for its kind."""
 
 
 class FrameReader:
@@ -70,9 +75,14 @@ class FrameReader:
 
     @property
     def amid_frame(self) -> bool:
+        """Whether a header has come, and not yet all of its payload."""
         return self._frame is not None
 
     def filled(self, count: int) -> Frame | None:
+        """Note that `count` bytes were read. Gives the frame that they complete, if any.
+
+        Raises `FrameError` on a bad header.
+        """
         self.space = self.space[count:]
         if not self.space and self._frame is None:
             kind, round_, size = _HEADER.unpack(self._header)
@@ -97,6 +107,8 @@ _LINGER_SECONDS = 2
 
 
 class Channel:
+    """A TLS connection to one peer. TLS runs in memory, so every byte sent is counted."""
+
     def __init__(self, connection: socket.socket, context: ssl.SSLContext) -> None:
         connection.setblocking(False)
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -117,6 +129,7 @@ class Channel:
 
     @property
     def has_output(self) -> bool:
+        """Whether `write` has anything to send."""
         return bool(self._encrypted or self._outgoing.pending or (self._plain and self.certificate))
 
     @property
@@ -130,7 +143,7 @@ class Channel:
         return self._tls.selected_alpn_protocol() is not None
 
     def queue(self, frame: Frame) -> None:
-        """The payload is not copied: it must not change until `has_output` is false."""
+        """Queue a frame. Its payload is not copied, and must not change while `has_output`."""
         self._plain.extend(part for part in (memoryview(frame.header()), frame.payload) if part)
 
     def beat(self) -> None:
@@ -199,9 +212,12 @@ class Channel:
 
 
 def linger(channels: list[Channel], at_most: float) -> None:
-    """Closing a socket with unread input resets it, which could cut off our last frame."""
+    """Send what is queued, and wait for the peers to close, for about `at_most` seconds.
+
+    Closing a socket with unread input resets it, which could cut off our last frame.
+    """
     started = moved_at = time.monotonic()
-    while waiting := [one for one in channels if not one.ended]:
+    while waiting := [end for end in channels if not end.ended]:
         now = time.monotonic()
         if now - moved_at > _LINGER_SECONDS or now - started > max(at_most, _LINGER_SECONDS):
             return
@@ -214,5 +230,5 @@ def linger(channels: list[Channel], at_most: float) -> None:
                 if not channel.has_output:
                     channel.socket.shutdown(socket.SHUT_WR)
             channel.receive_raw()
-        writers = [one.socket for one in waiting if one.has_output]
-        select.select([one.socket for one in waiting], writers, [], 0.02)
+        writers = [end.socket for end in waiting if end.has_output]
+        select.select([end.socket for end in waiting], writers, [], 0.02)

@@ -25,11 +25,17 @@ Connected = dict[str, tuple[Channel, list[Frame]]]
 class Doorkeeper(Protocol):
     """It decides, from what the peers say of themselves, with whom a role may go on."""
 
-    def says(self, peer: str) -> bytes: ...
+    def says(self, peer: str) -> bytes:
+        """What this role tells that peer of its saved state. It is sent whenever it changes."""
+        ...
 
-    def hears(self, peer: str, said: memoryview | None) -> None: ...
+    def hears(self, peer: str, said: memoryview | None) -> None:
+        """Take what the peer says, or None when the peer has gone."""
+        ...
 
-    def admits(self, peer: str) -> bool: ...
+    def admits(self, peer: str) -> bool:
+        """Whether this role may go on with the peer, on what it has heard so far."""
+        ...
 
     def review(self) -> None:
         """Called often while the role waits. It may raise, to end the wait."""
@@ -45,6 +51,7 @@ class Absences:
         self._told: list[str] = []
 
     def note(self, witness: str, missing: list[str]) -> None:
+        """Note whom the witness waits for. If that changes who is missing, `tell` is called."""
         self._by_witness[witness] = missing
         named = {role for roles in self._by_witness.values() for role in roles}
         if (now := [role for role in self._roles if role in named]) != self._told:
@@ -52,9 +59,11 @@ class Absences:
             self._tell(now)
 
     def hear(self, party: str, frame: Frame) -> None:
+        """Note a party's `WAITING` frame."""
         self.note(party, [role for at, role in enumerate(self._roles) if at in frame.payload])
 
     def frame(self, missing: list[str]) -> Frame:
+        """The `WAITING` frame that names these roles."""
         return Frame(FrameKind.WAITING, 0, memoryview(bytes(map(self._roles.index, missing))))
 
 
@@ -67,11 +76,22 @@ def connect(
     absences: Absences | None = None,
     door: Doorkeeper | None = None,
 ) -> tuple[Connected, PeerFault | None]:
-    """Shake all hands at once, so that a slow peer or a stranger holds up nobody else.
+    """Open a channel to every peer at once, so that a slow one or a stranger holds up no other.
 
-    With `wait`, peers may start, die and return in any order for that many seconds. Without it
-    they are all there already, and a fault is final; it still connects to the rest, so that they
-    can be told whose it was. A peer whom the `door` does not admit counts as missing.
+    Args:
+        listener: a party's listening socket.
+        wait: for so many seconds, peers may start, die and return in any order. Without it they are
+            all there already, and a fault is final.
+        absences: it is kept told of who is missing.
+        door: a peer that it does not admit counts as missing.
+
+    Returns:
+        The channels, and the first fault if any peer failed or did not come. The other peers are
+            connected even then, so that they can be told whose fault it was.
+
+    Raises:
+        Unpinned: with `wait`, a peer's matter file pins other certificates than ours.
+        RoleTaken: with `wait`, another process is connected in this role.
     """
     handshakes = _Handshakes(role, identity, roster, listener, wait is not None, absences, door)
     give_up = time.monotonic() + (seconds := roster.deadline if wait is None else wait)
@@ -106,7 +126,7 @@ def unreached(
         try:
             while time.monotonic() < end:
                 handshakes.advance(_REDIAL_SECONDS)
-                if not (missing := [one for one in missing if one in handshakes.unconnected]):
+                if not (missing := [peer for peer in missing if peer in handshakes.unconnected]):
                     end = min(end, time.monotonic() + 1)  # a refusal of ours comes just after
                     time.sleep(0.05)
         finally:
@@ -116,11 +136,12 @@ def unreached(
 
 
 def of_another_release(connected: Connected) -> list[str]:
+    """The connected peers that speak another version of the protocol."""
     return [peer for peer, (channel, _) in connected.items() if not channel.is_same_release]
 
 
 class Unpinned(BadInput):
-    """Anyone who can answer at a peer's address can cause this."""
+    """Two matter files pin different certificates, or a stranger answers at a peer's address."""
 
 
 def refusal(error: Exception, peer: str) -> BadInput | None:
@@ -183,12 +204,12 @@ class _Handshakes:
             self._dial_at = time.monotonic() + _REDIAL_SECONDS
         watched = [
             *self._dialled.values(),
-            *(one for one, _ in self.connected.values() if self._patient),
+            *(end for end, _ in self.connected.values() if self._patient),
         ]
-        readers = [one.socket for one in watched] + (
+        readers = [end.socket for end in watched] + (
             self._acceptor.sockets if self._acceptor else []
         )
-        writers = [one.socket for one in self._dialled.values() if one.has_output]
+        writers = [end.socket for end in self._dialled.values() if end.has_output]
         if self.missing:
             select.select(readers, writers, [], timeout)
         for peer, (channel, frames) in list(self.connected.items()):
@@ -222,9 +243,10 @@ class _Handshakes:
 
     def _converse(self, door: Doorkeeper) -> None:
         for peer, (_, frames) in self.connected.items():
-            for frame in (one for one in frames if one.kind == FrameKind.STANDING):
-                door.hears(peer, frame.payload)
-            frames[:] = [one for one in frames if one.kind != FrameKind.STANDING]
+            for frame in frames:
+                if frame.kind == FrameKind.STANDING:
+                    door.hears(peer, frame.payload)
+            frames[:] = [frame for frame in frames if frame.kind != FrameKind.STANDING]
         for peer, (channel, _) in self.connected.items():
             if channel.is_same_release and self._said.get(channel) != (said := door.says(peer)):
                 self._said[channel] = said
@@ -280,11 +302,11 @@ class _Handshakes:
             if frame.kind == FrameKind.WAITING and self._absences:
                 self._absences.hear(peer, frame)
         frames[:] = [
-            one for one in frames if one.kind not in (FrameKind.HEARTBEAT, FrameKind.WAITING)
+            frame for frame in frames if frame.kind not in (FrameKind.HEARTBEAT, FrameKind.WAITING)
         ]
-        if peer in self._roster.parties and any(one.kind == FrameKind.TAKEN for one in frames):
+        if peer in self._roster.parties and any(frame.kind == FrameKind.TAKEN for frame in frames):
             raise role_taken(self._role, peer)
-        greets = [one.kind for one in frames if one.kind != FrameKind.STANDING] in (
+        greets = [frame.kind for frame in frames if frame.kind != FrameKind.STANDING] in (
             [],
             [FrameKind.MESSAGE],
         )
@@ -299,10 +321,11 @@ class _Handshakes:
 
 
 class RoleTaken(LinkLost):
-    """It passes if the other process was ours, and has died unnoticed."""
+    """Another process is connected in this role. It may be our own, which has died unnoticed."""
 
 
 def role_taken(role: str, party: str) -> RoleTaken:
+    """The error for a party's `TAKEN` frame."""
     return RoleTaken(role, f"another process is already connected to {party} in this role")
 
 
@@ -320,10 +343,14 @@ class Acceptor:
 
     @property
     def sockets(self) -> list[socket.socket]:
+        """The listener's and the callers', to wait on."""
         return [self._listener, *(channel.socket for channel in self._callers)]
 
     def admit(self) -> list[tuple[str, Channel, list[Frame]]]:
-        """Never blocks."""
+        """The callers that have just shown a pinned certificate: role, channel, and frames so far.
+
+        It never blocks. Anyone can call a party's port, so a stranger is dropped and is no fault.
+        """
         with contextlib.suppress(OSError):
             self._callers[Channel(self._listener.accept()[0], self._context)] = time.monotonic()
         admitted = []
@@ -344,6 +371,7 @@ class Acceptor:
         return admitted
 
     def close(self) -> None:
+        """Drop the callers that are not admitted yet. The listener stays open."""
         for channel in self._callers:
             channel.socket.close()
 

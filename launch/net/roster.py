@@ -26,12 +26,15 @@ _NO_CHECK_TIME = 0x200000
 
 @dataclass(frozen=True)
 class Identity:
+    """A role's private key and its certificate."""
+
     key: Ed25519PrivateKey = field(repr=False)
     certificate: str
     """PEM."""
 
 
 def new_identity(name: str, days: float = 7) -> Identity:
+    """A fresh Ed25519 key, with a certificate in this name that is valid for so many days."""
     key = Ed25519PrivateKey.generate()
     # OpenSSL looks pinned certificates up by subject, so no two may share one.
     subject = x509.Name(
@@ -81,6 +84,8 @@ def tls_context(identity: Identity, pinned: Iterable[str], *, server: bool) -> s
 
 
 class Member(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """One role, as every other knows it. The certificate is PEM."""
+
     role: str
     certificate: str
     address: tuple[str, int] | None = None
@@ -88,10 +93,12 @@ class Member(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def der(self) -> bytes:
+        """The certificate, as TLS shows it."""
         return ssl.PEM_cert_to_DER_cert(self.certificate)
 
     @property
     def parsed(self) -> x509.Certificate:
+        """The certificate. Raises `BadInput` if it is not PEM."""
         try:
             return x509.load_pem_x509_certificate(self.certificate.encode())
         except ValueError:
@@ -105,12 +112,15 @@ class Member(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def public_key(self) -> Ed25519PublicKey:
+        """The certificate's key. Raises `BadInput` unless it is Ed25519."""
         if not isinstance(key := self.parsed.public_key(), Ed25519PublicKey):
             raise BadInput(f"the certificate of {self.role} does not hold an Ed25519 key")
         return key
 
 
 class Roster(msgspec.Struct, frozen=True):
+    """All the roles of a matter, and the terms of the links between them."""
+
     members: tuple[Member, ...]
     deadline: float = 60
     """Seconds of silence after which a role counts as stalled. Busy roles send heartbeats."""
@@ -129,6 +139,7 @@ class Roster(msgspec.Struct, frozen=True):
 
     @property
     def engine(self) -> Scheme:
+        """The scheme of secret sharing for these parties. Raises `ValueError` if there is none."""
         return engine_for(len(self.parties), self.colluders, self.security)
 
     @property
@@ -138,14 +149,16 @@ class Roster(msgspec.Struct, frozen=True):
 
     @property
     def parties(self) -> list[str]:
+        """The roles that hold shares, in order of rank."""
         return [member.role for member in self.members if member.address]
 
     def dials(self, role: str) -> list[Member]:
-        """Clients call every party, and each party calls those before it."""
+        """The members that this role calls: every party, or for a party those before it."""
         parties = [member for member in self.members if member.address]
         return parties[: self.parties.index(role)] if role in self.parties else parties
 
     def answers(self, role: str) -> list[Member]:
+        """The members that call this role."""
         return [
             member
             for member in self.members

@@ -58,7 +58,11 @@ _RIPPLED_FROM = BATCH * 7 // 8
 def less_than_zero(party: Party, values: Shared, bits: int = 64) -> SharedBits:
     """1 where a value is negative and 0 elsewhere, for values in [-2^(bits-1), 2^(bits-1)).
 
-    Takes 1 + ⌈log2(bits)⌉ rounds a batch, as a tree: 7 for the whole ring.
+    1. Split each value into two secret words that add up to it.
+    2. Find the carry into the top bit of their sum, with `carry_out`.
+    3. The sign is the XOR of that carry and the two top bits.
+
+    Takes 1 + ⌈log2(bits)⌉ rounds a batch: 7 for the whole ring.
     """
 
     def sign(lanes: Shared) -> SharedBits:
@@ -136,13 +140,14 @@ def _two_addends(
 
 
 def carry_out(party: Party, first: SharedBits, second: SharedBits) -> SharedBits:
-    """The carry out of the top plane of a sum, by joining neighbouring spans of bits in a tree.
+    """The carry out of the top plane of a sum of n planes, in ⌈log2(n + 1)⌉ rounds.
 
-    A span either passes a carry on, or gives one of its own. A single bit that passes none gives
-    that of either addend, so the leaves take no AND. A leaf of zeros stands for no carry in.
+    It joins neighbouring runs of bits in a tree. A run either passes a carry on, or gives one of
+    its own. A single bit that passes none gives that of either addend, so the leaves take no AND. A
+    leaf of zeros stands for no carry in.
     """
     none = first[:1] & 0
-    gives, passes = (SharedBits.concatenate([none, one]) for one in (first, first ^ second))
+    gives, passes = (SharedBits.concatenate([none, planes]) for planes in (first, first ^ second))
     runs = SharedBits.stack([gives, passes])
     while (count := runs.shape[1]) > 1:
         paired = count - count % 2

@@ -1,8 +1,8 @@
-"""Real numbers on shares, as integers in units of 2^-30.
+"""Real numbers on shares, as integers in units of 2^-30. Nothing here opens anything.
 
-Nothing here can fail within its stated range. An error is stated in those units, and rounds are
-those of three parties. Outside its range an operation is wrong on shares, and raises OutOfRange in
-a trial run.
+An error is stated in those units, and rounds are those of three passive parties. Within its stated
+range an operation cannot fail. Outside it, it is wrong on shares, and raises `OutOfRange` in a
+trial run.
 """
 
 import math
@@ -23,11 +23,12 @@ _SERIES = Chebyshev.interpolate(np.arctanh, 21, domain=(0, MAX_ODDS)).coef
 
 
 def fixed(value: float) -> int:
+    """A public number, to the nearest unit."""
     return round(value * ONE)
 
 
 def multiply(party: Party, left: Shared, right: Shared) -> Shared:
-    """For factors and products up to 2^31 in size. Off by less than 1 unit. Takes 5 rounds."""
+    """x·y, for factors and products up to 2^31 in size. Off by less than 1 unit. Takes 5 rounds."""
     if isinstance(party, TrialRun):
         x, y = party.exact(left), party.exact(right)
         rule = "fixed_point.multiply takes factors and products up to 2^31 in size"
@@ -42,7 +43,7 @@ def multiply(party: Party, left: Shared, right: Shared) -> Shared:
     shape = np.broadcast_shapes(left.shape, right.shape)
 
     def stacked(*factors: Shared) -> Shared:
-        return Shared.stack([one.map(lambda x: np.broadcast_to(x, shape)) for one in factors])
+        return Shared.stack([factor.map(lambda x: np.broadcast_to(x, shape)) for factor in factors])
 
     terms = party.multiply(
         stacked(left_whole, left_part, left_part), stacked(right, right_whole, right_part)
@@ -60,9 +61,10 @@ def product(party: Party, left: Shared, right: Shared) -> Shared:
 
 
 def reciprocal(party: Party, values: Shared, low: float, high: float) -> Shared:
-    """1/x for x in [low, high], within [1/15, 15]. Off by less than 2 + 1/x units.
+    """1/x for x in [low, high]. Off by less than 2 + 1/x units.
 
-    Newton's method takes 6 rounds a step: 5 steps for [0.5, 1], and 6 for [0.19, 1.01].
+    Newton's method takes 6 rounds a step: 5 steps for [0.5, 1], and 6 for [0.19, 1.01]. Raises
+    `ValueError` unless the interval lies within [1/15, 15].
     """
     if not 1 / 15 <= low < high <= 15:
         raise ValueError("a step towards this reciprocal would not fit a product")
@@ -86,6 +88,8 @@ def half_log_odds(party: Party, edges: Shared) -> Shared:
 
 @dataclass(frozen=True)
 class Magnitude:
+    """The size of each secret x, as plain secret integers. `nonzero` is 1 or 0."""
+
     length: Shared
     """The number of bits in |x|."""
     factor: Shared
@@ -94,7 +98,7 @@ class Magnitude:
 
 
 def magnitude(party: Party, values: Shared, bits: int) -> Magnitude:
-    """For |x| < 2^bits, with bits <= 62. Exact. Takes at most 19 rounds."""
+    """The size of x, for |x| < 2^bits and bits <= 62. Exact. Takes at most 19 rounds."""
     if isinstance(party, TrialRun):
         require(bits, 1, 62, "fixed_point.magnitude takes 1 to 62 bits")
         most = (1 << bits) - 1
@@ -108,7 +112,10 @@ def magnitude(party: Party, values: Shared, bits: int) -> Magnitude:
 
 
 def mantissa(party: Party, values: Shared, factor: Shared, bits: int) -> Shared:
-    """x / 2^length, given that `Magnitude`'s factor. Off by less than 1 unit. Takes 3 rounds."""
+    """x / 2^length, given the factor of a `magnitude` with the same 31 to 62 bits.
+
+    For |x · factor| < 2^bits. Off by less than 1 unit. Takes 3 rounds.
+    """
     if isinstance(party, TrialRun):
         require(bits, BITS + 1, 62, f"fixed_point.mantissa takes {BITS + 1} to 62 bits")
         most, rule = (1 << bits) - 1, f"fixed_point.mantissa takes |x * factor| < 2^{bits}"

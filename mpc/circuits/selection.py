@@ -107,10 +107,16 @@ _DIGIT_BITS = 2  # against single bits: half the rounds, for half as many compar
 def top_of_prefixes(
     party: Party, scores: Shared, sizes: list[int], depth: int, bits: int, ignored: int
 ) -> SharedBits:
-    """1 where a score is among the `depth` highest of the first n, for any n in `sizes`. Exact.
+    """1 where a score is among the `depth` highest of the first n, for any n in `sizes`.
 
     For |score| < 2^bits <= 2^61, and depth <= n. The lowest `ignored` bits do not count, and a tie
-    goes to the earlier. All the prefixes share their rounds.
+    goes to the earlier score.
+
+    1. Raise each prefix's secret threshold, two bits at a time, as far as `depth` scores reach it.
+    2. Choose the scores above it, and as many of the earliest tied ones as there is room for.
+    3. Mark each score that some prefix chose.
+
+    All the prefixes share their rounds, which are those of about bits - ignored + 4 comparisons.
     """
     starts, prefix = np.cumsum([0, *sizes[:-1]]), np.repeat(np.arange(len(sizes)), sizes)
     places = np.arange(len(prefix)) - starts[prefix]
@@ -118,7 +124,6 @@ def top_of_prefixes(
     def counts(flags: Shared) -> Shared:
         return flags.map(lambda share: np.add.reduceat(share, starts, axis=-1))
 
-    # Each prefix's threshold rises, a digit at a time, as far as `depth` scores still reach it.
     gaps, unknown, wide = scores[places] + (1 << bits), bits + 1, len(scores).bit_length() + 2
     while unknown > ignored:
         tried = min(_DIGIT_BITS, unknown - ignored)

@@ -19,7 +19,7 @@ class CheckFailed(Exception):
 
 @dataclass(frozen=True)
 class Bound:
-    """low <= values <= high, where high - low < 2^62."""
+    """The claim that low <= values <= high, where high - low < 2^62, and what to say if not."""
 
     values: Shared
     low: int
@@ -39,7 +39,13 @@ class Verifier:
         self._sketches: dict[str, SharedBits] = {}
 
     def require(self, *bounds: Bound) -> None:
-        """Evaluate the bounds together, in at most 9 rounds a batch. Opens only a coin."""
+        """Evaluate bounds on any values, in at most 9 rounds a batch. Opens a coin to the parties.
+
+        1. Shift the values, so that a bound holds exactly when they lie in [0, 2^bits).
+        2. Find the excess bits, which are all zero if they do.
+        3. Open a coin, and with it compress each bound's excess bits into one secret word.
+        4. XOR that word into the one kept for the bound's complaint.
+        """
         bits = max(1, *((bound.high - bound.low).bit_length() for bound in bounds))
         slacks = [_slack(bound, bits).map(into_lanes) for bound in bounds]
         excess = excess_bits(self._party, Shared.concatenate(slacks, axis=1), bits)
@@ -52,7 +58,10 @@ class Verifier:
             start = stop
 
     def conclude(self) -> None:
-        """Open one bit for each complaint to the parties, and raise the first that is true."""
+        """Open to the parties one bit for each complaint, in 7 rounds, and start afresh.
+
+        Raises `CheckFailed` with the first complaint that is true.
+        """
         sketches, self._sketches = self._sketches, {}
         if not sketches:
             return

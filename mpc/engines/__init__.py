@@ -1,4 +1,4 @@
-"""The schemes of secret sharing. Each is an implementation of `Party`, and a line below."""
+"""The schemes of secret sharing. Each is an implementation of `Party`, and a line of `ENGINES`."""
 
 import pkgutil
 from collections.abc import Container
@@ -15,6 +15,8 @@ Security = Literal["active", "passive"]
 
 @dataclass(frozen=True)
 class Scheme:
+    """What a committee and its clients need to know of one engine."""
+
     party: str
     """Its class, by name, since a client needs only the sharing and must never load torch."""
     counts: Container[int]
@@ -25,6 +27,7 @@ class Scheme:
     security: Security = "passive"
 
     def load(self) -> type[Party]:
+        """Import its class of party."""
         return pkgutil.resolve_name(self.party)
 
 
@@ -37,7 +40,7 @@ ENGINES = [
 
 
 def engine_for(count: int, colluders: int | None = None, security: Security = "passive") -> Scheme:
-    """The first that will do."""
+    """The first engine for so many parties and colluders. Raises `ValueError` if there is none."""
     for engine in ENGINES:
         if (
             count in engine.counts

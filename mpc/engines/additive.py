@@ -1,4 +1,4 @@
-"""What the engines share in which each party holds one addend, and follows the protocol."""
+"""The base of the passive engines, in which each party holds one addend of a secret."""
 
 import math
 from abc import abstractmethod
@@ -16,19 +16,29 @@ from mpc.sharing import Share
 
 
 class Preprocessing(Protocol):
+    """One party's source of correlated randomness."""
+
     holders: int
     """How many parties, counting from the first, hold a secret after `fold`."""
 
-    def zero(self, group: Group, shape: Shape) -> Ring: ...
+    def zero(self, group: Group, shape: Shape) -> Ring:
+        """A fresh share of zero. It sends nothing."""
+        ...
 
     def triple(
         self, group: Group, product: Product, left: Shape, right: Shape
-    ) -> tuple[Ring, Ring, Ring]: ...
+    ) -> tuple[Ring, Ring, Ring]:
+        """Shares of random a and b of these shapes, and of product(a, b)."""
+        ...
 
-    def fold(self, share: Ring, group: Group = SUM) -> Ring: ...
+    def fold(self, share: Ring, group: Group = SUM) -> Ring:
+        """The same secret, freshly shared among the first `holders` parties."""
+        ...
 
 
 class AdditiveParty(Party):
+    """Products are Beaver's. A subclass supplies the preprocessing, and truncation's correction."""
+
     def __init__(
         self, peers: Peers, colluders: int | None = None, tally: Tally | None = None
     ) -> None:
@@ -72,9 +82,11 @@ class AdditiveParty(Party):
         ]
 
     def truncate(self, secret: Shared, places: int) -> Shared:
-        """The addends are shifted apart, and what they lose by wrapping the ring is put back.
+        """As `Party.truncate`. Unlike CrypTen's truncation, it cannot fail.
 
-        So unlike CrypTen's truncation this cannot fail. The offset makes x non-negative.
+        1. Add an offset that makes x non-negative.
+        2. Each holder shifts its own addend.
+        3. Put back what that loses where the addends wrap the ring, and take the offset away.
         """
         offset = 1 << 62
         held = self._preprocessing.fold((secret + (offset + (1 << places) - 1)).share)
@@ -95,9 +107,9 @@ class AdditiveParty(Party):
             return self._preprocessing.triple(group, product, left, right)
 
     def _open_factors(self, group: Group, masked: list[Ring]) -> list[Ring]:
-        total = self._sum_of_all(group, np.concatenate([one.reshape(-1) for one in masked]))
+        total = self._sum_of_all(group, np.concatenate([factor.reshape(-1) for factor in masked]))
         opened = np.split(total, [masked[0].size])
-        return [value.reshape(one.shape) for value, one in zip(opened, masked, strict=True)]
+        return [value.reshape(factor.shape) for value, factor in zip(opened, masked, strict=True)]
 
     def _coin(self, contribution: bytes | None, keep: Callable[[bytes], bytes]) -> Shared:
         return self.shared(np.frombuffer(contribution or fresh_key(), np.int64))

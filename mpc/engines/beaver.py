@@ -70,6 +70,7 @@ def _binary(share: Ring) -> Any:
 
 
 def matmul(left: Ring, right: Ring) -> Ring:
+    """The matrix product of two arrays of words, modulo 2^64. It is far faster than numpy's."""
     return np.asarray(torch.matmul(torch.from_numpy(left), torch.from_numpy(right)))
 
 
@@ -88,7 +89,9 @@ class _Communicator(crypten.communicator.Communicator):  # type: ignore[name-def
 
     def all_reduce(self, tensors: list[Any], op: Any = None, *, batched: bool) -> list[Any]:
         group = XOR if op == torch.distributed.ReduceOp.BXOR else SUM
-        return list(map(torch.from_numpy, self._reveal(group, [one.numpy() for one in tensors])))
+        return list(
+            map(torch.from_numpy, self._reveal(group, [tensor.numpy() for tensor in tensors]))
+        )
 
 
 class _Provider(crypten.mpc.provider.provider.TupleProvider):  # type: ignore[name-defined]
@@ -105,19 +108,28 @@ class _Provider(crypten.mpc.provider.provider.TupleProvider):  # type: ignore[na
 
 
 class Beaver:
-    """Products of secrets, addends in and addends out. Each reveals its masked factors once."""
+    """Beaver's protocol for the product of two secrets x and y. Addends go in, and come out.
+
+    1. Get shares of random a and b, and of c = a·b, from `triples`.
+    2. Open x - a and y - b with `reveal`, in one round. The masks hide x and y.
+    3. x·y = c + (x - a)·b + a·(y - b) + (x - a)·(y - b). Only a party that `leads` adds the last
+       term.
+    """
 
     def __init__(self, leads: bool, triples: Triples, reveal: Reveal) -> None:
         self._communicator = _Communicator(leads, reveal)
         self._provider = _Provider(triples)
 
     def multiply(self, left: Ring, right: Ring) -> Ring:
+        """An addend of the element-wise product."""
         return self._run(_beaver.mul, _arithmetic(left), _arithmetic(right))
 
     def matmul(self, left: Ring, right: Ring) -> Ring:
+        """An addend of the matrix product."""
         return self._run(_beaver.matmul, _arithmetic(left), _arithmetic(right))
 
     def conjoin(self, left: Ring, right: Ring) -> Ring:
+        """An addend of the bitwise AND."""
         return self._run(_beaver.AND, _binary(left), _binary(right))
 
     def _run(self, protocol: Callable[[Any, Any], Any], left: Any, right: Any) -> Ring:

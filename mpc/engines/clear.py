@@ -14,6 +14,8 @@ from mpc.sharing import Share
 
 
 class ClearParty(Party):
+    """The party of the plaintext engine."""
+
     @cached_property
     def dither(self) -> KeyStream:
         """It rounds as the other engines do, so that their numerics can be tested quickly."""
@@ -29,7 +31,7 @@ class ClearParty(Party):
         return Shared(kept_noise(keep, draw(scale, shape)), True)
 
     def value(self, secret: Shared | SharedBits) -> Ring:
-        """He has it anyway, so this is no opening."""
+        """The secret itself. This party has it anyway, so that is no opening."""
         return secret.share
 
     _reveal = value
@@ -70,9 +72,9 @@ _UNBOUNDED = np.frompyfunc(fmpz, 1, 1)
 
 
 class TrialParty(ClearParty, TrialRun):
-    """Its secrets are unbounded integers, so a sum that left the ring shows where it is used.
+    """A party in the clear that raises `OutOfRange` wherever shares would go wrong in silence.
 
-    Every method raises OutOfRange for values that the ring or the operation cannot take.
+    Its secrets are unbounded integers, so a sum that left the ring shows where it is used.
     """
 
     def __init__(self, modular: bool = False) -> None:
@@ -84,6 +86,7 @@ class TrialParty(ClearParty, TrialRun):
         return secret.share if secret.share.dtype == object else _unbounded(secret.share)
 
     def value(self, secret: Shared | SharedBits, what: str = "a secret that is opened") -> Ring:
+        """The secret as int64. Raises `OutOfRange`, calling it `what`, if it has left the ring."""
         if secret.share.dtype == object:
             require(secret.share, -(2**63), 2**63 - 1, f"{what} must lie in [-2^63, 2^63)")
         return secret.share.astype(np.int64)
@@ -102,8 +105,8 @@ class TrialParty(ClearParty, TrialRun):
 
     def matmul(self, left: Shared, right: Shared) -> Shared:
         with np.errstate(all="ignore"):
-            sizes = [np.abs(one.share.astype(float)) for one in (left, right)]
-            fits = max(one.max(initial=0) for one in (*sizes, sizes[0] @ sizes[1])) < 2**62
+            sizes = [np.abs(array.share.astype(float)) for array in (left, right)]
+            fits = max(array.max(initial=0) for array in (*sizes, sizes[0] @ sizes[1])) < 2**62
         if fits:  # machine words are then exact, and far faster
             return self._held(Shared(np.asarray(self.value(left) @ self.value(right)), True))
         return self._product("party.matmul", np.matmul, left, right)

@@ -27,12 +27,22 @@ class MalformedPoint(ValueError):
 
 
 class BaseSender:
+    """The sender's side of the random transfer of Chou and Orlandi (2015), on Ed25519.
+
+    1. The sender shows its `offer`, A = aG.
+    2. The receiver replies B = bG, or bG + A to choose the second key.
+    3. The two keys are hashes of aB and a(B - A). The receiver knows the one that is bA.
+
+    It is secure against passive parties in the random-oracle model, under the computational
+    Diffie-Hellman assumption.
+    """
+
     def __init__(self) -> None:
         self._secret = _scalar()
         self.offer: bytes = sodium.crypto_scalarmult_ed25519_base_noclamp(self._secret)
 
     def keys(self, replies: bytes) -> list[tuple[bytes, bytes]]:
-        """Both keys of each transfer."""
+        """Both keys of each transfer. Raises `MalformedPoint` on a bad reply."""
         pairs = []
         for index, start in enumerate(range(0, len(replies), POINT_BYTES)):
             reply = _checked(replies[start : start + POINT_BYTES])
@@ -46,7 +56,7 @@ class BaseSender:
 
 
 def choose_base_keys(offer: bytes, choices: Sequence[int]) -> tuple[bytes, list[bytes]]:
-    """The receiver's replies, and the chosen key of each transfer."""
+    """The receiver's replies, and the chosen key of each transfer. May raise `MalformedPoint`."""
     _checked(offer)
     replies, keys = [], []
     for index, choice in enumerate(choices):
@@ -120,12 +130,14 @@ class _End:
 
 
 class Chooser(_End):
+    """The end of the extension that learns one message of each transfer, and hides which."""
+
     def __init__(self, base_keys: Sequence[tuple[bytes, bytes]], hash_key: bytes) -> None:
         super().__init__(hash_key)
         self._streams = [[KeyStream(pair[side]) for pair in base_keys] for side in (0, 1)]
 
     def choose(self, choices: Ring, length: int) -> tuple[Ring, Ring]:
-        """What to send to the sender, and the chosen messages."""
+        """What to send to the sender, and the chosen messages, each of `length` words."""
         mine, other = (_columns(streams, len(choices)) for streams in self._streams)
         other ^= mine
         other ^= choices
@@ -133,6 +145,8 @@ class Chooser(_End):
 
 
 class Sender(_End):
+    """The end of the extension that learns both messages of each transfer."""
+
     def __init__(self, base_choices: Ring, base_keys: Sequence[bytes], hash_key: bytes) -> None:
         super().__init__(hash_key)
         self._streams = [KeyStream(key) for key in base_keys]
@@ -140,7 +154,7 @@ class Sender(_End):
         self._offset = np.packbits(base_choices, bitorder="little").view("<i8")
 
     def messages(self, heard: Ring, length: int) -> tuple[Ring, Ring]:
-        """Both messages of each transfer."""
+        """Both messages of each transfer, from what `Chooser.choose` sent."""
         columns = heard.reshape(SECURITY, -1) & self._masks
         columns ^= _columns(self._streams, columns.shape[1])
         rows = _rows(columns)
@@ -164,12 +178,22 @@ _LANE = np.arange(LANES)[:, None]
 
 
 class Pairs:
+    """Shares of one party's choice bits times another's factors, for all pairs at once.
+
+    Every party is both chooser and sender towards every other, and a call takes two rounds.
+
+    1. The chooser gets one of two random messages, by its bit. The sender gets both.
+    2. The sender sends a correction, after which the two differ by its factor.
+    3. The chooser's share is the first message, plus the factor if the bit is 1. The sender's share
+       is minus the first message.
+    """
+
     def __init__(self, peers: Peers) -> None:
-        """Run the base transfers, with fresh secrets, in two rounds."""
+        """Run the base transfers, in two rounds. Raises `PartyFault` on a malformed point."""
         self._peers = peers
         self._others = [rank for rank in range(peers.count) if rank != peers.rank]
         offering = {rank: BaseSender() for rank in self._others}
-        offers = self._swap_bytes({rank: one.offer for rank, one in offering.items()})
+        offers = self._swap_bytes({rank: sender.offer for rank, sender in offering.items()})
         self._senders: dict[int, Sender] = {}
         self._choosers: dict[int, Chooser] = {}
         try:
@@ -214,9 +238,9 @@ class Pairs:
     def _transfers(
         self, choices: Ring, length: int
     ) -> tuple[dict[int, Ring], dict[int, tuple[Ring, Ring]]]:
-        asked = {rank: one.choose(choices, length) for rank, one in self._choosers.items()}
+        asked = {rank: end.choose(choices, length) for rank, end in self._choosers.items()}
         heard = self._swap({rank: sent for rank, (sent, _) in asked.items()})
-        offered = {rank: one.messages(heard[rank], length) for rank, one in self._senders.items()}
+        offered = {rank: end.messages(heard[rank], length) for rank, end in self._senders.items()}
         return {rank: chosen for rank, (_, chosen) in asked.items()}, offered
 
     def _swap(self, outgoing: Mapping[int, Ring]) -> dict[int, Ring]:

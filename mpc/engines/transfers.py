@@ -25,6 +25,8 @@ _LANE = np.arange(LANES)[:, None, None]
 
 
 class TransferPreprocessing:
+    """`Preprocessing` from oblivious transfers. A triple takes two rounds for each chunk."""
+
     def __init__(self, peers: Peers) -> None:
         self.holders = peers.count
         self._rank = peers.rank
@@ -37,9 +39,8 @@ class TransferPreprocessing:
     def zero(self, group: Group, shape: Shape) -> Ring:
         share = np.zeros(shape, np.int64)
         for rank, stream in self._common.items():
-            (group.add if rank < self._rank else group.subtract)(
-                share, stream.draw(shape), out=share
-            )
+            combine = group.add if rank < self._rank else group.subtract
+            combine(share, stream.draw(shape), out=share)
         return share
 
     def fold(self, share: Ring, group: Group = SUM) -> Ring:
@@ -68,13 +69,11 @@ class TransferPreprocessing:
             joins = self._rank == joining
             both = mine * total * joins
             for at in spans(len(packed), _WORDS_A_CHUNK):
-                both[:, at] += self._pairs.selections(packed[at] * joins, total[:, at, None])[
-                    ..., 0
-                ]
+                cross = self._pairs.selections(packed[at] * joins, total[:, at, None])
+                both[:, at] += cross[..., 0]
             total += mine * joins - 2 * both
-        return mine.reshape(-1)[: math.prod(shape)].reshape(shape), total.reshape(-1)[
-            : math.prod(shape)
-        ].reshape(shape)
+        count = math.prod(shape)
+        return mine.reshape(-1)[:count].reshape(shape), total.reshape(-1)[:count].reshape(shape)
 
     def _conjunctions(self, a: Ring, b: Ring, shape: Shape) -> Ring:
         # A factor that meets several others along the first axis needs only one transfer.
@@ -87,7 +86,7 @@ class TransferPreprocessing:
         return cross
 
     def _products(self, a: Ring, b: Ring, shape: Shape) -> Ring:
-        scalars, factors = (np.broadcast_to(one, shape).reshape(-1) for one in (a, b))
+        scalars, factors = (np.broadcast_to(factor, shape).reshape(-1) for factor in (a, b))
         cross = np.empty(len(scalars), np.int64)
         for at in spans(len(scalars), _WORDS_A_CHUNK):
             cross[at] = self._scaled(scalars[at], factors[at, None])[:, 0]
@@ -115,6 +114,8 @@ class TransferPreprocessing:
 
 
 class TransferParty(AdditiveParty):
+    """The passive engine for two to five parties."""
+
     _preprocessing: TransferPreprocessing
 
     def to_integers(self, bits: SharedBits) -> Shared:

@@ -14,6 +14,8 @@ from mpc.shared import Shared, SharedBits
 
 
 class TrioParty(AdditiveParty):
+    """The passive engine for three parties."""
+
     _preprocessing: "ThreePartyPreprocessing"
 
     def conjoin(self, left: SharedBits, right: SharedBits) -> SharedBits:
@@ -44,6 +46,8 @@ class TrioParty(AdditiveParty):
 
 
 class ThreePartyPreprocessing:
+    """`Preprocessing` from a party's two keys, and two products that need no triple."""
+
     holders = 2
 
     def __init__(self, peers: Peers) -> None:
@@ -76,7 +80,11 @@ class ThreePartyPreprocessing:
         return a, b, c
 
     def product(self, group: Group, product: Product, left: Ring, right: Ring) -> Ring:
-        """Each party passes its freshly masked shares back, and then knows three of nine terms."""
+        """A share of the product of two secrets, in one round.
+
+        1. Each party masks its shares with a fresh zero, and passes them to the previous party.
+        2. It then knows three of the product's nine terms, and their sum is its share.
+        """
         own = self.zero(group, (left.size + right.size,))
         a, b = own[: left.size].reshape(left.shape), own[left.size :].reshape(right.shape)
         group.add(a, left, out=a)
@@ -101,9 +109,12 @@ class ThreePartyPreprocessing:
     def product_of_held(self, group: Group, product: Product, held: Ring) -> Ring:
         """A share of x·y, element by element, where party 0 holds all of x and party 1 of y.
 
-        Du and Atallah's protocol: x·y = x·(y + b) - (x + a)·b + a·b. The two swap x + a and
-        y + b, in one round. Party 2, which hears nothing, shares the key of a with party 0 and
-        that of b with party 1. A product costs 2 words in all, and 12 by Beaver's protocol.
+        Du and Atallah's protocol takes one round and 2 words in all, where Beaver's takes 12.
+
+        1. Party 2 draws the mask a with party 0, and b with party 1. It hears nothing.
+        2. Parties 0 and 1 swap x + a and y + b.
+        3. Each party has one term of x·y = x·(y + b) - (x + a)·b + a·b, and masks it with a fresh
+           zero.
         """
         rank, shape = self._peers.rank, held.shape
         if rank == 2:

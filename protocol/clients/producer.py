@@ -1,4 +1,4 @@
-"""The producer: she deposits every document, labels them, and proves what may stay withheld."""
+"""The producer, who deposits every document, labels them, and proves what may stay withheld."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ from protocol.sealing import KEY_WORDS, Document, digests, fill_parcel, seal
 from protocol.solving.cone import Indices
 
 SHUFFLE, CONTENTS = "shuffle", "contents"
-"""In her memory: the key of her shuffle, which outlasts a renewal; and her documents' digest."""
+"""Names in its memory: the shuffle's key, which outlasts a renewal, and the documents' digest."""
 
 
 @dataclass(frozen=True)
@@ -31,17 +31,19 @@ class EarlierMatters:
     """What the producer brings from the matters that this one renews."""
 
     positions: Mapping[bytes, int] = field(default_factory=dict)
-    """Where in her corpus each document is, by its identity."""
+    """Where in the corpus each document is, by its identity."""
     released: Set[bytes] | None = None
     """The identities of those that went to the requester, or to the court as privileged.
 
-    None if her folder is of an earlier release, which kept no such list.
+    None if the folder is of an earlier release, which kept no such list.
     """
     batch_keys: Callable[[Sequence[Document]], set[str]] = lambda documents: set()
     """What the requester's desk would have named a batch of these."""
 
 
 class Producer(Prover):
+    """The producer's client: the deposit, claims of privilege and renewal, beside the proofs."""
+
     def __init__(
         self,
         corpus: Corpus,
@@ -50,13 +52,17 @@ class Producer(Prover):
         memory: Memory | None = None,
         store: Store | None = None,
     ) -> None:
-        """`label` gives her claim for the documents at some positions: 1, 0 or UNLABELLED.
+        """Shuffle the corpus, and draw a key for each document.
 
-        With a `memory` her shuffle and keys survive a restart, and the corpus must be the same.
+        Args:
+            label: gives the producer's labels of the documents at some positions: 1, 0 or
+                UNLABELLED.
+            memory: with it the shuffle and the keys survive a restart. The corpus must be the same.
+            store: where the labelled rows and the claims of privilege are saved.
         """
         self.closing: m.Closing | None = None
         self.reviewer: Reviewer = lambda documents: [None] * len(documents)
-        """Who labels, as the matter goes on, documents that she left blank."""
+        """Who labels, as the matter goes on, documents that the producer left blank."""
         self.screener: Screener = lambda documents, claims: claims
         self.on_release: Callable[[Sequence[Document]], None] = lambda documents: None
         self.before = EarlierMatters()
@@ -74,26 +80,30 @@ class Producer(Prover):
 
     @property
     def claims(self) -> dict[int, PrivilegeClaim | None]:
-        """By row, for each document that she has screened."""
-        return {int(self._row[at]): one for at, one in self.screening.claims.items()}
+        """By row, the claim of privilege or None for each document that has been screened."""
+        return {int(self._row[at]): claim for at, claim in self.screening.claims.items()}
 
     @property
     def readable_features(self) -> np.ndarray:
-        """Of the documents that have text and are not marked as privileged."""
+        """The features of the documents that have text and are not marked as privileged."""
         return self._corpus.features[np.setdiff1d(self._corpus.with_text, self._corpus.privileged)]
 
     def row_of(self, text: str) -> list[int] | None:
+        """The features that a document with this text would have. None if it gives none."""
         return self._corpus.row_of(text)
 
     def documents(self, rows: m.Rows) -> Sequence[Document]:
+        """The documents in these rows, each read when it is needed."""
         return Lazy(len(rows), lambda at: self._corpus.document(int(self.position[rows[at]])))
 
     def count_distinct(self, rows: m.Rows) -> int:
+        """How many of these rows' documents differ in their fingerprints."""
         for row in set(rows).difference(self._fingerprints):
             self._fingerprints[row] = self._corpus.fingerprint(int(self.position[row]))
         return len({self._fingerprints[row] for row in rows})
 
     def handle(self, received: Received[m.FromTrent]) -> Packet | None:
+        """Answer one message from Trent. Raises `PeerFault` if it comes out of turn."""
         match received.message:
             case m.AskOffer(for_a_proof):
                 return Packet(self._offer(for_a_proof))
@@ -157,7 +167,7 @@ class Producer(Prover):
         return Packet(m.Deposit(digests(parcel)), secrets, parcel)
 
     def _carried(self, asked: m.AskCarried) -> m.Carried:
-        """Her own list says what is carried over. Only without one is the requester's used."""
+        """The producer's own list says what is carried over, or without one the requester's."""
         requester, court = self._seen[roles.REQUESTER], self._seen[roles.COURT]
         released, batches, unmatched = self.before.released, list[m.Rows](), 0
         if released is None:
@@ -167,7 +177,7 @@ class Producer(Prover):
         ruled = [*asked.claimed, sorted(rows | self._rows_of(court.others))]
         labelled = rows.intersection(self._rows_of(requester.labelled)).union(*batches)
         return m.Carried(
-            claimed=list(filter(None, (sorted(marked.intersection(one)) for one in ruled))),
+            claimed=list(filter(None, (sorted(marked.intersection(batch)) for batch in ruled))),
             reviewed=sorted(labelled),
             batches=batches,
             unreviewed=sorted(rows - labelled - marked),
@@ -178,13 +188,14 @@ class Producer(Prover):
     def _recognised(
         self, asked: m.AskCarried, listed: int, hashed: Mapping[str, int]
     ) -> tuple[list[m.Rows], int]:
-        """The batches that the requester's hashes show he had, and how many documents are left.
+        """The batches that the requester's hashes match, and how many documents are left over.
 
-        Each entry of his tests a guess at a document, so he gets no more than he was ever sent.
+        Each hash tests a guess at a document, so the requester may list no more than were ever
+        sent.
         """
         if listed + sum(hashed.values()) > asked.at_most:
             raise BadInput(
-                "the requester lists more documents than the parties remember sending him. A party "
+                "the requester lists more documents than the parties remember sending. A party "
                 "that has come back from a backup must restore its latest state of the earlier "
                 "matter, and the sides must then renew this one"
             )
@@ -192,14 +203,16 @@ class Producer(Prover):
         for batch in asked.reviewed if left else ():
             if batch == sorted(set(batch)) and 0 <= max(batch, default=-1) < len(self.position):
                 keys = self.before.batch_keys(self.documents(batch))
-                if key := next((one for one in keys if left.get(one) == len(batch)), None):
+                if key := next(
+                    (candidate for candidate in keys if left.get(candidate) == len(batch)), None
+                ):
                     del left[key]
                     batches.append(batch)
         return batches, sum(left.values())
 
     def _rows_of(self, identities: Iterable[bytes]) -> set[int]:
         positions = self.before.positions
-        places = {positions[one] for one in identities if one in positions}
+        places = {positions[identity] for identity in identities if identity in positions}
         return {int(self._row[at]) for at in places.difference(self._corpus.oversized)}
 
 

@@ -20,7 +20,11 @@ _LABELLED = "rows to label"
 
 
 class Prover:
-    """A *position* is a document's place in her corpus; a *row* is its place in the deposit."""
+    """Answers the questions about labels and certificates.
+
+    A *position* is a document's place in the producer's corpus, and a *row* its place in the
+    deposit.
+    """
 
     def __init__(
         self,
@@ -42,10 +46,15 @@ class Prover:
 
     @property
     def labelled(self) -> list[int]:
-        """The positions that she was asked to label."""
+        """The positions that the producer was asked to label."""
         return list(self._scope.tolist())
 
     def handle(self, received: Received[m.FromTrent]) -> Packet | None:
+        """Answer one message from Trent.
+
+        Raises `PeerFault` if it comes out of turn, and `BadInput` if a label that it needs is
+        missing.
+        """
         match received.message:
             case m.AskLabels(rows):
                 self._store.put(_LABELLED, encode(rows))
@@ -65,7 +74,7 @@ class Prover:
     def overlooked(
         self, reviewed: m.Rows, settled: list[bool], found: m.Rows | None
     ) -> tuple[m.Rows, int] | None:
-        """Hold what Trent found on the integers to the values as written.
+        """Check what Trent found on the rounded integers against the table's own values.
 
         Args:
             reviewed: empty for the positives and the critical points; else the rows of Leak.
@@ -74,7 +83,8 @@ class Prover:
 
         Returns:
             The further rows that must be disclosed, and how many of the found ones only the
-            rounding calls for. None if the finding cannot be put right, and the matter must stop.
+                rounding calls for. None if the finding cannot be put right, and the matter must
+                stop.
         """
         try:
             disclosure = self._solve(reviewed, settled)
@@ -99,8 +109,8 @@ class Prover:
             return [], ""
         self._recall_labels()
         labelled = set(self._rows(np.arange(len(self._scope))).tolist())
-        decided = (one for one in closing.decisions if one.row in labelled)
-        settled = {self.position.item(one.row): bool(one.settled) for one in decided}
+        decided = (decision for decision in closing.decisions if decision.row in labelled)
+        settled = {self.position.item(decision.row): bool(decision.settled) for decision in decided}
         try:
             ids = self._solver.in_the_way(self._labels, settled)
         except (TooCoarse, Undecided) as error:
@@ -138,7 +148,7 @@ class Prover:
         if disclosure is None:
             return Packet(m.Inseparable())
         found = disclosure.certificate
-        # Sorted by row: the solver's order would tell the parties about hers.
+        # Sorted by row: the solver's order would tell the parties about the corpus's.
         disclosed, rays = (sorted(self._rows(at).tolist()) for at in (found.disclosed, found.rays))
         claim = m.Claim(disclosed, rays, found.uncertified)
         return Packet(claim, {"hyperplane": found.hyperplane})

@@ -46,9 +46,13 @@ OFFER = "offer"
 class SealedDocuments(Protocol):
     """Sealed documents, by row."""
 
-    def add(self, pairs: Iterable[tuple[int, bytes]]) -> None: ...
+    def add(self, pairs: Iterable[tuple[int, bytes]]) -> None:
+        """Keep each row's sealed document."""
+        ...
 
-    def has(self, row: int) -> bool: ...
+    def has(self, row: int) -> bool:
+        """Whether this row's has come."""
+        ...
 
     def __getitem__(self, row: int) -> bytes: ...
 
@@ -58,7 +62,7 @@ class _Spooled:
         self._held = ByRow(spool=spool)
 
     def add(self, pairs: Iterable[tuple[int, bytes]]) -> None:
-        self._held.update((row, Document("sealed", one)) for row, one in pairs)
+        self._held.update((row, Document("sealed", sealed)) for row, sealed in pairs)
 
     def has(self, row: int) -> bool:
         return row in self._held
@@ -68,6 +72,8 @@ class _Spooled:
 
 
 class Reader:
+    """A client that opens released documents, checks each against its row, and labels them."""
+
     role = roles.COURT
 
     def __init__(
@@ -77,9 +83,11 @@ class Reader:
         spool: Spool | None = None,
         store: Store | None = None,
     ) -> None:
-        """`agreed` has the digests of the featurisers to accept. `spool` takes the documents.
+        """Begin, or go on from what an earlier reader saved in the `store`.
 
-        It goes on from what an earlier reader saved in the `store`.
+        Args:
+            agreed: the digests of the featurisers to accept.
+            spool: where the documents are kept.
         """
         self._agreed, self._store = agreed, store
         self._memory = Transient() if store is None else store
@@ -99,6 +107,12 @@ class Reader:
             self.offer = msgspec.msgpack.decode(saved, type=m.Offer)
 
     def handle(self, received: Received[m.FromTrent]) -> Packet | None:
+        """Take one message from Trent, and give its answer if it has one.
+
+        Raises:
+            PeerFault: it comes out of turn, or a document does not match its row.
+            NotSetUp: this machine cannot run the featuriser.
+        """
         match received.message:
             case m.Offer() as offer if self.offer in (None, offer):
                 self._accept(offer)
@@ -134,10 +148,10 @@ class Reader:
 
     def _accept(self, offer: m.Offer) -> None:
         featuriser = offer.featuriser
-        # Without an agreement, she could make a reader fetch and run any model.
+        # Without an agreement, the producer could make a reader fetch and run any model.
         runs_model = offer.with_features and isinstance(featuriser, Embedded)
         if (self._agreed or runs_model) and digest(featuriser) not in (self._agreed or ()):
-            raise PeerFault(PRODUCER, "her featuriser is not the agreed one")
+            raise PeerFault(PRODUCER, "its featuriser is not the agreed one")
         if offer.with_features and isinstance(featuriser, FromText):
             featuriser.require_ready()
         self.offer = offer
@@ -164,9 +178,9 @@ class Reader:
             )
 
         documents, is_text = [], isinstance(offer.featuriser, FromText)
-        for row, one in zip(rows, sealed, strict=True):
+        for row, ciphertext in zip(rows, sealed, strict=True):
             try:
-                documents.append(unseal(one, self.keys[row]))
+                documents.append(unseal(ciphertext, self.keys[row]))
             except ValueError as error:
                 raise fault(row, error) from None
             if bool(documents[-1].text) != is_text:
@@ -187,7 +201,10 @@ class Reader:
 
 
 def reviewed(reviewer: Reviewer, documents: Sequence[Document]) -> Packet:
-    return Packet(m.Review([None if one is None else bool(one) for one in reviewer(documents)]))
+    """The answer that carries the reviewer's labels of these documents."""
+    return Packet(
+        m.Review([None if label is None else bool(label) for label in reviewer(documents)])
+    )
 
 
 def _canonical(features: Ring, labels: np.ndarray) -> Ring | None:
@@ -226,6 +243,8 @@ Hearing = Callable[[Sequence[Document], Sequence[PrivilegeClaim]], Sequence[Ruli
 
 
 class Court(Reader):
+    """A reader that also rules on claims of privilege, and writes their entries in the log."""
+
     def __init__(
         self,
         reviewer: Reviewer,
@@ -242,6 +261,7 @@ class Court(Reader):
         self._papers = ByRow(spool=self.documents.spool)
 
     def handle(self, received: Received[m.FromTrent]) -> Packet | None:
+        """As `Reader.handle`, and the messages about privilege."""
         match received.message:
             case m.Papers():
                 opened = open_papers(received, PrivilegeClaim)
@@ -257,7 +277,7 @@ class Court(Reader):
         documents = self.documents.at(rows)
         claims = [self._claims.get(row, PrivilegeClaim()) for row in rows]
         rulings = self.hearing(documents, claims)
-        said = [one.responsive for one in rulings], [one.upheld for one in rulings]
+        said = [ruling.responsive for ruling in rulings], [ruling.upheld for ruling in rulings]
         redacted = []
         for row, document, claim, ruling in zip(rows, documents, claims, rulings, strict=True):
             rest = remainder(document, claim) if ruling.upheld and ruling.responsive else None
@@ -267,9 +287,10 @@ class Court(Reader):
 
 
 def remainder(document: Document, claim: PrivilegeClaim) -> Document | None:
-    """The court makes it itself, so it can hold nothing but what the original does.
+    """What is left of a document once the claim is redacted. None if it covers all of it.
 
-    A claim that does not fit the document is a claim over all of it.
+    The court makes this itself, so it can hold nothing but what the original does. A claim that
+    does not fit the document is a claim over all of it.
     """
     try:
         return substitute(document, claim)

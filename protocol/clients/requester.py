@@ -43,6 +43,8 @@ class _Saved:
 
 
 class Requester(Reader):
+    """The requester's client."""
+
     role = REQUESTER
 
     def __init__(
@@ -53,7 +55,7 @@ class Requester(Reader):
         spool: Spool | None = None,
         store: Store | None = None,
     ) -> None:
-        """He saves all that he gets in the `store`, and so can write the production from it."""
+        """All that comes is saved in the `store`, from which the production can be written."""
         super().__init__(reviewer, agreed, spool, store)
         self.trainer = trainer
         self._log: dict[int, Logged] = {}
@@ -63,6 +65,7 @@ class Requester(Reader):
 
     @property
     def privilege_log(self) -> list[Logged]:
+        """The court's rulings so far, in the order in which they came."""
         return list(self._log.values())
 
     @property
@@ -71,20 +74,21 @@ class Requester(Reader):
         return self._count_unneeded(self.closing) if self.closing else 0
 
     def handle(self, received: Received[m.FromTrent]) -> Packet | None:
+        """As `Reader.handle`, and it forwards sealed documents and takes the privilege log."""
         match received.message:
             case m.AskSealed(rows) if all(map(self._sealed.has, rows)):
                 parcel = fill_parcel(self._sealed[row] for row in rows)
                 return Packet(m.Forwarded(len(parcel)), parcel=parcel)
             case m.AskMissing():
-                held = {identity(one.id, one.content) for one in self.documents.values()}
+                held = {identity(item.id, item.content) for item in self.documents.values()}
                 return Packet(m.Missing(len({*self.seen.labelled, *self.seen.others} - held)))
             case m.Papers():
                 self._papers |= open_papers(received, tuple[Entry, Document | None])
                 return Packet(m.Done())
             case m.PrivilegeLog(rows, rulings):
-                self._log |= {one.row: one for one in self._logged(rows, rulings)}
+                self._log |= {item.row: item for item in self._logged(rows, rulings)}
                 places = enumerate(self._log.items())
-                self._save({f"{LOGGED}{at:09}": one for at, (row, one) in places if row in rows})
+                self._save({f"{LOGGED}{at:09}": item for at, (row, item) in places if row in rows})
                 return Packet(m.Done())
         answer = super().handle(received)
         match received.message:
@@ -132,7 +136,8 @@ class Requester(Reader):
     def _count_unneeded(self, closing: m.Closing) -> int:
         """The committee proves that enough was disclosed, not that no more was.
 
-        Whatever is withheld lies in the cone of what he holds, so he can work that out alone.
+        Whatever is withheld lies in the cone of the disclosed rows, so the requester can count
+        alone.
         """
         first = closing.decisions[: closing.first_batch]
         decisions = [decision for decision in first if decision.row in self.features]

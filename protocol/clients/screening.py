@@ -36,7 +36,7 @@ class Screening:
 
     @property
     def claims(self) -> _ByPosition:
-        """For each document that has been screened."""
+        """By position, the claim or None for each document that has been screened."""
         # The parties return these to a folder that was restored, which may be after __init__.
         while saved := read_escrow(self._store, f"{_SCREENED}{self._batches}"):
             claims, made = decode(saved, tuple[_ByPosition, dict[int, PrivilegeClaim]])
@@ -49,10 +49,13 @@ class Screening:
     def protected(self) -> list[Protected]:
         """What the claims that were made in screening protect."""
         made = self._made.items() if self.claims else ()
-        return [self._all_holds().protected(self._corpus.document(at), one) for at, one in made]
+        return [self._all_holds().protected(self._corpus.document(at), claim) for at, claim in made]
 
     def screen(self, positions: list[int], screener: Screener) -> list[int]:
-        """Those of the documents that go to the court first."""
+        """Ask the screener about the new documents, and give the positions that are claimed.
+
+        Those go to the court first. Each answer is put in escrow, so no restart asks it again.
+        """
         if new := [at for at in positions if at not in self.claims]:
             saved = encode(self._decide(new, screener))
             put_in_escrow(self._store, f"{_SCREENED}{self._batches}", saved)
@@ -68,7 +71,9 @@ class Screening:
         while asked:
             said = screener(self._documents(asked), [claims[at] for at in asked])
             changed = {
-                at: one for at, one in zip(asked, said, strict=True) if one and one != claims[at]
+                at: answer
+                for at, answer in zip(asked, said, strict=True)
+                if answer and answer != claims[at]
             }
             for at, claim in changed.items():
                 self._all_holds().protect(at, claim)
@@ -81,9 +86,8 @@ class Screening:
 
     def _doubt(self, positions: list[int]) -> list[int]:
         """Those of the documents that come close to a claim made in screening, and had not."""
-        close = (
-            filter(self._all_holds().comes_close, positions) if self._holds or self._made else ()
-        )
+        holds = self._holds_in_force()
+        close = filter(holds.comes_close, positions) if holds else ()
         new = {at: id_ for at in close if (id_ := self._corpus.document(at).id) not in self.doubted}
         self.doubted.update(new.values())
         return list(new)
@@ -92,9 +96,12 @@ class Screening:
         return Lazy(len(positions), lambda at: self._corpus.document(positions[at]))
 
     def _held(self, position: int) -> PrivilegeClaim | None:
-        if self._holds or self._made:
-            return self._all_holds().claim_for(position) or self._marked.get(position)
-        return self._marked.get(position)
+        holds = self._holds_in_force()
+        return (holds.claim_for(position) if holds else None) or self._marked.get(position)
+
+    def _holds_in_force(self) -> Holds | None:
+        """None until screening has added a claim, in this run or before a restart."""
+        return self._all_holds() if self._made else self._holds
 
     def _all_holds(self) -> Holds:
         """It reads the whole collection, so it waits for the first claim that screening adds."""

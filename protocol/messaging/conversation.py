@@ -46,25 +46,37 @@ class Links(Protocol):
     """Private, authenticated, ordered links to the other roles."""
 
     @property
-    def sharing(self) -> Sharing: ...
+    def sharing(self) -> Sharing:
+        """How clients split their secrets for these parties."""
+        ...
 
-    def send(self, role: str, data: Bytes) -> None: ...
+    def send(self, role: str, data: Bytes) -> None:
+        """Send one message to the role."""
+        ...
 
-    def receive(self, role: str) -> Bytes: ...
+    def receive(self, role: str) -> Bytes:
+        """Wait for the role's next message. Raises `PeerFault` if a role has failed."""
+        ...
 
-    def sign(self, data: bytes) -> bytes: ...
+    def sign(self, data: bytes) -> bytes:
+        """This role's signature of the data."""
+        ...
 
-    def is_signed_by(self, role: str, data: bytes, signature: bytes) -> bool: ...
+    def is_signed_by(self, role: str, data: bytes, signature: bytes) -> bool:
+        """Whether this is that role's signature of the data."""
+        ...
 
 
 class Client(Protocol):
+    """A role that only answers Trent."""
+
     def handle(self, received: Received[Any]) -> Packet | None:
         """Take one message from Trent, and answer it if it has an answer."""
         ...
 
 
 class Clients:
-    """Trent's end."""
+    """Trent's end: one party asks and tells the clients, and journals their answers."""
 
     def __init__(self, links: Links, party: Party, memory: Memory | None = None) -> None:
         self._memory = Transient() if memory is None else memory
@@ -78,19 +90,25 @@ class Clients:
             play = next(n for n in count(1) if self._memory.keep(f"play {n}", own) == own)
             heard = party.gather(own + play.to_bytes(8))
             self._nonce = hashlib.sha256(b"".join(heard)).digest()
-            party.play = max(int.from_bytes(one[-4:]) for one in heard)
+            party.play = max(int.from_bytes(said[-4:]) for said in heard)
 
     def resume(self, store: Store, roles: Sequence[str]) -> None:
-        """Agree where to go on from. A role that lies can only have steps repeated, or stop."""
+        """Agree with the clients and the other parties where to go on from, and return any escrow.
+
+        A role that lies can only have steps repeated, or stop the matter.
+        """
         self.journal, self._store = Journal(store), store
         heard = {role: unpack(self._links.receive(role), role, 0, Reached) for role in roles}
-        own = self.journal.last_checkpoint({role: one.message.step for role, one in heard.items()})
+        own = self.journal.last_checkpoint(
+            {role: said.message.step for role, said in heard.items()}
+        )
         steps = self.journal.resume(min(map(int.from_bytes, self._party.gather(own.to_bytes(8)))))
         for role in roles:
             packet = Packet(Reached(steps[role]), escrow=escrow_held_for(store, role))
             self._links.send(role, pack(packet, 0)[0])
 
     def tell(self, role: str, packet: Packet | Message) -> None:
+        """Send the role its next message, unless it got that before a restart."""
         self.journal.steps[role] += 1
         if not self.journal.is_recalling:
             packet = packet if isinstance(packet, Packet) else Packet(packet)
@@ -105,11 +123,22 @@ class Clients:
     def ask(self, role: str, packet: Packet | Message, answer: Any) -> Received[Any]: ...
 
     def ask(self, role: str, packet: Packet | Message, answer: Any) -> Received[Any]:
+        """`tell`, and then `hear`."""
         self.tell(role, packet)
         return self.hear(role, answer)
 
     def hear(self, role: str, answer: Any) -> Received[Any]:
-        """The answer to what the role was last told."""
+        """The role's answer to what it was last told. `answer` is the type or union allowed.
+
+        1. Read it, and check that it is the same as any answer from before a restart.
+        2. Check with the other parties, in one round, that the role told them all the same.
+        3. Keep its digest, so that the role can never change it.
+
+        Raises:
+            PeerFault: the answer is malformed, or the parties got different ones.
+            Refused: it differs from the one that the role gave before a restart.
+            Contradiction: with active security, a party misreported it.
+        """
         live: list[Received[Any]] = []
 
         def listen() -> tuple[bytes, Mapping[str, Sequence[Share]]]:
@@ -156,7 +185,7 @@ class Clients:
         public = hashlib.sha256(received.public).digest()
         tag = derived_key(self._memory, f"answer {step} of {role}", received.commitment)
         heard = self._party.announce(public + tag)
-        if not all(one.startswith(public) for one in heard):
+        if not all(said.startswith(public) for said in heard):
             raise PeerFault(role, _TWO_FACED)
         return hashlib.sha256(b"".join(heard)).digest()
 
@@ -187,7 +216,9 @@ def serve(
 ) -> None:
     """A client's end: answer messages of the `asked` kinds, until the final one.
 
-    With a `store`, the client must save there whatever a later message may rely on.
+    With a `memory`, the client sends the same shares again after a restart. With a `store` it
+    resumes, and must save there whatever a later message may rely on. Raises `PeerFault` if a party
+    sends something illegal, or the parties' messages differ.
     """
 
     def vouch(digest: bytes) -> bytes:
@@ -197,12 +228,12 @@ def serve(
     if store is not None:
         for party in parties:
             links.send(party, pack(Packet(Reached(int(store.get(_HANDLED) or 0))), 0)[0])
-        parts = [unpack(links.receive(one), one, 0, Reached) for one in parties]
+        parts = [unpack(links.receive(sender), sender, 0, Reached) for sender in parties]
         step = _merged(parts).message.step
         escrow = Escrow(store, [part.escrow for part in parts])
     while True:
         step += 1
-        parts = [unpack(links.receive(one), one, step, asked) for one in parties]
+        parts = [unpack(links.receive(sender), sender, step, asked) for sender in parties]
         received = replace(_merged(parts), sharing=links.sharing)
         if memory is not None:
             _note_passed(memory, _ITSELF, step)
@@ -238,11 +269,12 @@ def _merged(parts: Sequence[Received[M]]) -> Received[M]:
     said = [(part.public, part.voucher, sorted(part.shares)) for part in parts]
     odd = min(range(len(parts)), key=lambda at: (said.count(said[at]), -at))
     if said.count(said[odd]) < len(parts):
-        other = next(part for part, one in zip(parts, said, strict=True) if one != said[odd])
+        other = next(part for part, words in zip(parts, said, strict=True) if words != said[odd])
         raise PeerFault(parts[odd].sender, f"its message differs from that of {other.sender}")
     shares = {name: [part.shares[name][0] for part in parts] for name in parts[0].shares}
     return replace(parts[0], shares=shares)
 
 
 def out_of_turn(received: Received[Any]) -> PeerFault:
+    """The fault of a sender whose message does not fit the client's state."""
     return PeerFault(received.sender, f"sent {type(received.message).__name__} out of turn")

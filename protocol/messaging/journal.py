@@ -22,6 +22,8 @@ T = TypeVar("T")
 
 
 class Journal:
+    """One party's saved results. Without a store it saves nothing, and only counts messages."""
+
     def __init__(self, store: Store | None = None) -> None:
         self.steps = Counter[str]()
         """How many messages each client has been sent, counting those before a restart."""
@@ -33,10 +35,11 @@ class Journal:
 
     @property
     def is_recalling(self) -> bool:
+        """Whether the flow is still repeating what it did before a restart."""
         return self._next < self._resume_at
 
     def last_checkpoint(self, handled: Mapping[str, int]) -> int:
-        """Of those that the clients have reached, by their own accounts."""
+        """The latest checkpoint, or 0, given how many messages each client says it has handled."""
         reached = (
             number
             for number, steps in self._checkpoints()
@@ -45,13 +48,20 @@ class Journal:
         return next(reached, 0)
 
     def resume(self, at_most: int) -> Mapping[str, int]:
-        """Gives how many messages each client had been sent by then."""
+        """Recall up to the latest checkpoint that is not past `at_most`.
+
+        Returns how many messages each client had been sent by then.
+        """
         earlier = (pair for pair in self._checkpoints() if pair[0] <= at_most)
         self._resume_at, steps = next(earlier, (0, {}))
         return Counter(steps)
 
     def once(self, name: str, kind: Any, work: Callable[[], T]) -> T:
-        """`work` must leave nothing behind but its result, which is of this `kind`."""
+        """The result of `work`, which is saved; or while recalling, the saved result.
+
+        `work` must leave nothing behind but its result, whose type is `kind`. Raises
+        `DisclosureError` if the journal has another name at this point.
+        """
         if self._store is None or self._in_entry:
             return work()
         if self.is_recalling:
@@ -69,7 +79,7 @@ class Journal:
 
     @contextmanager
     def together(self) -> Iterator[None]:
-        """A restart repeats all of this or none, as where a client saves nothing halfway."""
+        """A block that a restart repeats whole or not at all, as a client saves nothing halfway."""
         if (store := self._store) is None or self._unsaved is not None:
             yield
             return

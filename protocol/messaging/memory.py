@@ -25,7 +25,11 @@ SEED = "seed"
 
 
 class Memory(Protocol):
-    def get(self, name: str) -> bytes | None: ...
+    """Values by name that outlast a restart, and never change."""
+
+    def get(self, name: str) -> bytes | None:
+        """The value under this name, or None."""
+        ...
 
     def keep(self, name: str, value: bytes) -> bytes:
         """The first value that was ever kept under this name. It is durable on return."""
@@ -35,13 +39,17 @@ class Memory(Protocol):
 class Store(Memory, Protocol):
     """A memory in which a role also saves its work, so that a restart need not repeat that."""
 
-    def put(self, name: str, value: bytes) -> None: ...
-
-    def names(self, prefix: str) -> list[str]:
-        """Ascending, and without the prefix."""
+    def put(self, name: str, value: bytes) -> None:
+        """Save a value, in place of any under this name."""
         ...
 
-    def transaction(self) -> AbstractContextManager[None]: ...
+    def names(self, prefix: str) -> list[str]:
+        """The names that begin with the prefix, ascending, and without it."""
+        ...
+
+    def transaction(self) -> AbstractContextManager[None]:
+        """A block whose writes are all saved, or none."""
+        ...
 
 
 class Transient(dict[str, bytes]):
@@ -61,17 +69,18 @@ class Transient(dict[str, bytes]):
 
 
 def derived_key(memory: Memory, purpose: str, context: bytes = b"") -> bytes:
-    """Secret and unforeseeable to others, and the same every time that this role asks."""
+    """32 bytes that others cannot foresee, and that this role gets again whenever it asks."""
     seed = memory.keep(SEED, fresh_key())
     return hmac.digest(seed, purpose.encode() + b"\0" + context, "sha256")
 
 
 def encode(value: object) -> bytes:
-    """MessagePack, with arrays."""
+    """MessagePack that can also hold numpy arrays."""
     return msgspec.msgpack.encode(value, enc_hook=_array_to_bytes)
 
 
 def decode(data: bytes | msgspec.Raw, expected: Any) -> Any:
+    """What `encode` was given, as the `expected` type. Raises `msgspec.DecodeError` if not."""
     return msgspec.msgpack.decode(data, type=expected, dec_hook=_array_from_bytes)
 
 
@@ -90,24 +99,31 @@ _LEAST_BYTES, _MOST_BYTES = 1 << 10, 4 * PARCEL_BYTES
 
 
 def put_in_escrow(store: Store, name: str, content: bytes) -> None:
-    """It goes to the parties with the client's next answer. They see its size to a power of two."""
+    """Save a client's content, to go to the parties with its next answer.
+
+    They see its name, and its size to a power of two.
+    """
     size = max(_LEAST_BYTES, 1 << len(content).bit_length())
     padded = (content + b"\x80").ljust(size, b"\0")
     store.put(_OWN + name, _cipher(store).encrypt(padded, [name.encode()]))
 
 
 def read_escrow(store: Store, name: str) -> bytes | None:
+    """What this client put in escrow under the name, or None."""
     sealed = store.get(_OWN + name)
     return sealed and _cipher(store).decrypt(sealed, [name.encode()]).rstrip(b"\0")[:-1]
 
 
 class Escrow:
-    """A client's, for one connection."""
+    """A client's side of its escrow, for one connection."""
 
     def __init__(self, store: Store, returned: Sequence[Mapping[str, bytes]]) -> None:
-        """Saves those that the parties have `returned`. One alone cannot displace the client's."""
+        """Save the items that each party has `returned`, unless they are forged.
+
+        It takes a majority to replace an item that the client has.
+        """
         self._store, cipher = store, _cipher(store)
-        votes = Counter(pair for one in returned for pair in one.items())
+        votes = Counter(pair for items in returned for pair in items.items())
         with store.transaction():
             for (name, sealed), count in votes.most_common():
                 with suppress(InvalidTag, ValueError):
@@ -116,6 +132,7 @@ class Escrow:
         self._left = {name for (name, _), count in votes.items() if count == len(returned)}
 
     def unsent(self) -> dict[str, bytes]:
+        """The items that some party lacks, each given once. Empty if they exceed one message."""
         names = [name for name in self._store.names(_OWN) if name not in self._left]
         self._left.update(names)
         found = {name: self._store.get(_OWN + name) or b"" for name in names}
@@ -123,7 +140,7 @@ class Escrow:
 
 
 def hold_escrow(store: Store, role: str, items: Mapping[str, bytes]) -> None:
-    """For a party. It holds no more of a client's than one message can return."""
+    """For a party: save a client's items, unless one message could no longer return them all."""
     if items and _fit({**escrow_held_for(store, role), **items}):
         with store.transaction():
             for name, sealed in items.items():
@@ -131,12 +148,13 @@ def hold_escrow(store: Store, role: str, items: Mapping[str, bytes]) -> None:
 
 
 def escrow_held_for(store: Store, role: str) -> dict[str, bytes]:
+    """For a party: all the items that it holds for this client."""
     prefix = f"{_HELD}{role}: "
     return {name: store.get(prefix + name) or b"" for name in store.names(prefix)}
 
 
 def _fit(items: Mapping[str, bytes]) -> bool:
-    return sum(max(len(one), _LEAST_BYTES) for one in items.values()) <= _MOST_BYTES
+    return sum(max(len(item), _LEAST_BYTES) for item in items.values()) <= _MOST_BYTES
 
 
 def _cipher(store: Store) -> AESSIV:

@@ -27,6 +27,8 @@ from protocol.sealing import (
 
 
 class Ruling(msgspec.Struct, frozen=True):
+    """The court's decision on one document over which the producer claims privilege."""
+
     responsive: bool
     upheld: bool
     note: str = ""
@@ -37,7 +39,7 @@ Bench = Callable[[Sequence[Document]], Sequence[Ruling]]
 
 
 class Entry(msgspec.Struct, frozen=True, array_like=True):
-    """It has no subject, id or text, any of which could give the content away."""
+    """A line of the privilege log. It has no subject, id or text, which could give content away."""
 
     date: str = ""
     sender: str = ""
@@ -54,6 +56,8 @@ class Entry(msgspec.Struct, frozen=True, array_like=True):
 
 
 class Logged(msgspec.Struct, frozen=True):
+    """A ruling as the requester holds it, with its entry and any redacted substitute."""
+
     row: int
     responsive: bool
     upheld: bool
@@ -66,43 +70,54 @@ class Logged(msgspec.Struct, frozen=True):
 
     @property
     def paper(self) -> Document:
+        """What the court sealed for this row."""
         return paper_of((self.entry, self.substitute))
 
 
 def entry_of(document: Document, claim: PrivilegeClaim, note: str) -> Entry:
+    """The log's entry for a document, from its headers, the claim and the court's note."""
     if document.kind == "row":
         return Entry(note=note, kind="row", basis=claim.basis, description=claim.description)
     own, *attached = read_parts(document)[0]
-    # A name that she has redacted from the document must not come out in the log.
+    # A name that the producer has redacted from the document must not come out in the log.
     hide = claim.redacted
     sender, to, cc, bcc = (
         people(hide(own.headers.get(name, ""))) for name in ("From", "To", "Cc", "Bcc")
     )
-    withheld = [
-        f"an attached {kind_in_words(one.kind)}"
-        for one in attached
-        if hashlib.sha256(one.content).hexdigest() in claim.attachments
+    kind = kind_in_words(own.kind)
+    if count := sum(part.depth == 1 for part in attached):
+        kind += f" with {_counted(count, 'attachment')}"
+    redacted = [_counted(len(claim.passages), "passage")] if claim.passages else []
+    redacted += [
+        f"an attached {kind_in_words(part.kind)}"
+        for part in attached
+        if hashlib.sha256(part.content).hexdigest() in claim.attachments
     ]
-    count, passages = sum(one.depth == 1 for one in attached), len(claim.passages)
+    custodians = "; ".join(document.about.custodians) if document.about else ""
     return Entry(
-        time_sent({"Date": hide(own.headers.get("Date", ""))}),
-        sender,
-        to,
-        cc,
-        note,
-        bcc,
-        kind_in_words(own.kind) + f" with {count} attachment{'s' * (count > 1)}" * bool(count),
-        hide(
-            "; ".join(document.about.custodians if document.about else ())[:MAX_HEADER_CHARACTERS]
-        ),
-        claim.basis,
-        claim.description,
-        "; ".join([f"{passages} passage{'s' * (passages > 1)}"] * bool(passages) + withheld),
+        date=time_sent({"Date": hide(own.headers.get("Date", ""))}),
+        sender=sender,
+        recipients=to,
+        copies=cc,
+        note=note,
+        blind_copies=bcc,
+        kind=kind,
+        custodians=hide(custodians[:MAX_HEADER_CHARACTERS]),
+        basis=claim.basis,
+        description=claim.description,
+        extent="; ".join(redacted),
     )
 
 
+def _counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count} {noun}s"
+
+
 def paper_of(content: msgspec.Struct | tuple[Entry, Document | None]) -> Document:
-    """A substitute is written in the oldest format that holds it, so its paper keeps its hash."""
+    """A claim, a list, or an entry with its substitute, as a document that can be sealed.
+
+    A substitute is written in the oldest format that holds it, so its paper keeps its hash.
+    """
     said: object = content
     if isinstance(content, tuple) and (rest := content[1]):
         said = content[0], msgspec.Raw(encoded(rest))
@@ -110,7 +125,10 @@ def paper_of(content: msgspec.Struct | tuple[Entry, Document | None]) -> Documen
 
 
 def send_papers(rows: m.Rows, papers: Iterable[Document], memory: Memory) -> Packet:
-    """As many as fill a parcel. A key follows from its paper, so it never seals another."""
+    """The answer that seals as many of these rows' papers as fill a parcel.
+
+    A key follows from its paper, so it never seals another.
+    """
     keys: list[bytes] = []
 
     def sealed(row: int, paper: Document) -> bytes:
@@ -123,7 +141,7 @@ def send_papers(rows: m.Rows, papers: Iterable[Document], memory: Memory) -> Pac
 
 
 def open_papers(received: Received[Any], kind: Any) -> dict[int, tuple[Any, bytes]]:
-    """By row: what each holds, and its key."""
+    """By row: each paper's content, of this type, and its key. Raises `PeerFault` on a bad one."""
     papers: m.Papers = received.message
     if digests(received.parcel) != papers.digests:
         raise PeerFault(received.sender, "it passed on an altered sealed paper")

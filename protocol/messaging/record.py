@@ -18,7 +18,7 @@ _DOMAIN = b"minimal-disclosure record 1\0"
 
 
 class Step(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """The first is `matter`, and the last `verdict`. Facts are plain JSON values."""
+    """A link of the chain, whose first is `matter` and last `verdict`. Facts are JSON values."""
 
     kind: str
     facts: dict[str, Any]
@@ -26,10 +26,13 @@ class Step(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def digest(self) -> str:
+        """What the parties sign, and what the next step names as `previous`."""
         return hashlib.sha256(_DOMAIN + msgspec.json.encode(self, order="sorted")).hexdigest()
 
 
 class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """All the steps of a matter, with every party's signatures."""
+
     format: int
     steps: list[Step]
     signatures: list[list[bytes]]
@@ -47,6 +50,7 @@ class Recorder:
         self.add("matter", matter=matter)
 
     def add(self, kind: str, **facts: object) -> None:
+        """Sign and keep the next step. Raises `DisclosureError` if a restart has changed it."""
         previous = self.steps[-1].digest if self.steps else ""
         step = Step(kind, msgspec.json.decode(msgspec.json.encode(facts)), previous)
         signature = self._key.sign(_signed(step))
@@ -57,7 +61,7 @@ class Recorder:
         self.signatures.append(signature)
 
     def signed_by_all(self, gather: Callable[[bytes], list[bytes]]) -> Record:
-        """`gather` gives what each party passes to it."""
+        """The record, with the signatures that the parties exchange by `Party.gather`."""
         starts = range(0, SIGNATURE_BYTES * len(self.steps), SIGNATURE_BYTES)
         signatures = [
             [signed[start : start + SIGNATURE_BYTES] for start in starts]
@@ -67,7 +71,7 @@ class Recorder:
 
 
 def disclosed_digest(sealed_hashes: Iterable[tuple[int, bytes]]) -> str:
-    """Of each disclosed row with the SHA-256 of its sealed document, in ascending order."""
+    """One digest of the disclosed rows, each with its sealed document's SHA-256, ascending."""
     digest = hashlib.sha256()
     for row, sealed in sealed_hashes:
         digest.update(row.to_bytes(4, "big") + sealed)
@@ -102,6 +106,7 @@ def _signed(step: Step) -> bytes:
 
 
 def signature_holds(key: Ed25519PublicKey, signature: bytes, data: bytes) -> bool:
+    """Whether this is the key's signature of the data."""
     try:
         key.verify(signature, data)
     except InvalidSignature:

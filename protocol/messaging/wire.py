@@ -42,6 +42,8 @@ class Packet:
 
 @dataclass(frozen=True)
 class Received(Generic[M]):
+    """A message that has come, with what travelled beside it."""
+
     sender: str
     message: M
     public: bytes
@@ -64,11 +66,11 @@ class Received(Generic[M]):
         ).digest()
 
     def array(self, name: str, shape: Shape) -> Ring:
-        """For a client: the value that the parties released."""
+        """For a client: the value that the parties released. Raises `PeerFault` if malformed."""
         return self._read(name, lambda shares: self.sharing.join(shares, shape))
 
     def secret(self, party: Party, name: str, shape: Shape) -> Shared:
-        """For a party: the value that a client shared."""
+        """For a party: the value that a client shared. Raises `PeerFault` if malformed."""
         return self._read(name, lambda shares: party.receive(shares[0], shape))
 
     def _read(self, name: str, read: Callable[[Sequence[Share]], T]) -> T:
@@ -131,8 +133,8 @@ def pack(
 
 
 def content_digest(public: bytes, shares: Mapping[str, Sequence[Share]], sharing: Sharing) -> bytes:
-    """Of all that each party must have been sent alike."""
-    bound = {name: sharing.digests(one[0]) for name, one in shares.items() if sharing.digests}
+    """The digest of all that each party must have been sent alike."""
+    bound = {name: sharing.digests(parts[0]) for name, parts in shares.items() if sharing.digests}
     return hashlib.sha256(msgspec.msgpack.encode([public, bound], order="sorted")).digest()
 
 
@@ -145,7 +147,10 @@ def _share_key(memory: Memory | None, step: int, name: str, secret: Ring) -> byt
 
 
 def unpack(data: Bytes, sender: str, step: int, expected: Any) -> Received[Any]:
-    """Refuse anything but an `expected` message (a type or a union) that is next in turn."""
+    """Read the message of this step, which must be of the `expected` type or union.
+
+    Raises `Refused` for another version of the protocol, and `PeerFault` for anything else amiss.
+    """
     try:
         if (version := msgspec.msgpack.decode(data, type=_Versioned).version) != VERSION:
             raise Refused(sender, f"speaks version {version} of the protocol, not {VERSION}")

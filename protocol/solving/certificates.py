@@ -17,7 +17,7 @@ from protocol.solving.exact_nnls import independent_columns
 
 @dataclass(frozen=True)
 class Certificate:
-    """Rows are indices into the features that were solved."""
+    """A proof that the rows which are not disclosed are safe. Rows index the solved features."""
 
     hyperplane: Ring
     disclosed: Indices
@@ -36,7 +36,10 @@ def certify_labels(
     positive: Mask,
     progress: Progress = silent,
 ) -> Certificate | None:
-    """Disclose the positives and the critical points. None if the labels are not separable."""
+    """The certificate that discloses the positives and the critical points.
+
+    None if the labels are not separable. Raises `Undecided` if no proof fits 64-bit shares.
+    """
     rays = budget.rays(features, positive)
     if (hyperplane := fitting_hyperplane(rays)) is None:
         return None
@@ -52,7 +55,10 @@ def certify_leak(
     settled: Mask,
     progress: Progress = silent,
 ) -> Certificate | None:
-    """Disclose Leak of the settled labels. None if they are not separable."""
+    """The certificate that discloses Leak of the reviewed rows' settled labels.
+
+    None if they are not separable. Raises `Undecided` if no proof fits 64-bit shares.
+    """
     positive = np.zeros(len(features), bool)
     positive[reviewed] = settled
     rays = budget.rays(features, positive)
@@ -67,7 +73,7 @@ def certify_leak(
 def safe_rows(
     rays: Ring, generators: Indices, candidates: Indices, progress: Progress = silent
 ) -> dict[int, Inside]:
-    """The candidates that lie in the cone of the generators."""
+    """By row, the combination of each candidate that lies in the cone of the generators."""
     rays = rays[:, independent_columns(rays)]
     cone = Cone(rays[generators])
     safe = {}
@@ -78,7 +84,10 @@ def safe_rows(
 
 
 def fitting_hyperplane(rays: Ring) -> Ring | None:
-    """None if the rays are inseparable. Raises `Undecided` if no hyperplane fits the budget."""
+    """Integer coefficients that are negative on every ray. None if the rays are inseparable.
+
+    Raises `Undecided` if no such hyperplane fits the budget.
+    """
     axis = find_axis(rays)
     if axis is None:
         return None
@@ -140,7 +149,10 @@ def _lightest(rays: Ring, row: int, extreme: Indices) -> Inside | None:
 
 
 def conflicting_rows(features: Ring, positive: np.ndarray) -> np.ndarray:
-    """The rows that the best hyperplane found gets wrong. None exactly if some gets all right."""
+    """Rows without which the labels are separable. Empty exactly if they are so already.
+
+    They are the mistakes of the best hyperplane found, and may not be the fewest.
+    """
     from sklearn.linear_model import LogisticRegression
 
     if len(set(positive)) < 2 or find_axis(budget.rays(features, positive)) is not None:

@@ -50,14 +50,17 @@ class Cone:
         self._rounding = error + 2 * (generators.shape[1] + 2) * np.finfo(float).eps
 
     def locate(self, point: Ring, hunch: Floats | None = None) -> Inside | Outside:
-        """`hunch` is a direction that may show the point to be outside, and so save the search."""
+        """Whether the point is in the cone, exactly.
+
+        `hunch` is a direction that may show the point to be outside, and so save the search.
+        """
         place = self.locate_by_floats(point, hunch)
         return place if isinstance(place, Inside | Outside) else self.locate_exactly(point, place)
 
     def locate_by_floats(
         self, point: Ring, hunch: Floats | None = None
     ) -> Inside | Outside | Indices:
-        """Where floats prove neither, the generators that they guess the nearest point to use."""
+        """As `locate`; or where floats prove neither, a guess for `locate_exactly`."""
         target = point / FEATURE_LIMIT
         if hunch is not None and self._surely_separates(hunch, target):
             return Outside(hunch)
@@ -73,6 +76,7 @@ class Cone:
         return support
 
     def locate_exactly(self, point: Ring, guess: Indices) -> Inside | Outside:
+        """As `locate`, in rationals, from a guess at the generators that the nearest point uses."""
         nearest = project(self._generators, point, guess.tolist())
         if size := max(map(abs, nearest.residual)):
             return Outside(np.array([entry / size for entry in nearest.residual]))
@@ -135,7 +139,11 @@ class ExtremeRays:
 
 
 def extreme_rays(rays: Ring, progress: Progress = silent) -> ExtremeRays:
-    """Exact, for separable rays. Of identical extreme rays, the first stands for all."""
+    """The extreme rays, exactly. Of identical ones, the first stands for all.
+
+    It is Clarkson's method, whose time follows their number. Raises `ValueError` for inseparable
+    rays.
+    """
     # Floats can prove a point inside only where the cone has volume.
     rays = rays[:, independent_columns(rays)]
     axis = find_axis(rays)

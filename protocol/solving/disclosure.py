@@ -1,4 +1,4 @@
-"""What labels oblige the producer to disclose, for the table as it is written.
+"""Which rows the producer must disclose, judged on the table's own values.
 
 The committee sees only the encoding's integers. Where those are rounded, only a holder of the
 values can tell whether what follows from them is right.
@@ -35,18 +35,21 @@ class TooCoarse(BadInput):
 
 @dataclass(frozen=True)
 class Disclosure:
+    """What must be disclosed, by the rounded integers and by the values themselves."""
+
     certificate: Certificate
     """For the integers."""
     needed: set[int]
-    """The rows that must go out as the table is written. The first of equal ones stands for all."""
+    """The rows that the values themselves call for. The first of equal ones stands for all."""
 
     @property
     def disclosed(self) -> list[int]:
+        """The rows that either calls for, ascending."""
         return sorted(self.needed.union(self.certificate.disclosed.tolist()))
 
 
 class DisclosureSolver:
-    """Of the documents at some positions of a corpus. A row is an index into those positions."""
+    """Solves the documents at some positions of a corpus. A row is an index into those."""
 
     def __init__(
         self,
@@ -130,7 +133,9 @@ class DisclosureSolver:
         assert self._table
         steps = list(self._table.steps.items())
         (name, step), *others = (steps[at] for at in sorted(self._rounded, key=fineness))
-        also = f" Also rounded: {first_few([repr(one) for one, _ in others])}." * bool(others)
+        also = ""
+        if others:
+            also = f" Also rounded: {first_few([repr(other) for other, _ in others])}."
         return TooCoarse(
             f"the column {name!r} must be rounded to steps of {step:.2g}, and that {effect}. Take "
             "its logarithm or cap its outliers, round it yourself to at most 100,000 steps, or "
@@ -201,5 +206,7 @@ class DisclosureSolver:
 
 
 def first_few(names: list[str]) -> str:
-    more = f" and {len(names) - _NAMED:,} more" * (len(names) > _NAMED)
-    return ", ".join(names[:_NAMED]) + more
+    """The first few names, and how many more there are, for a message."""
+    if len(names) <= _NAMED:
+        return ", ".join(names)
+    return f"{', '.join(names[:_NAMED])} and {len(names) - _NAMED:,} more"

@@ -26,7 +26,10 @@ class Projection:
 
 
 def project(generators: Ring, target: Ring, guess: Sequence[int] = ()) -> Projection:
-    """Lawson and Hanson's method. A good guess at the support saves nearly all its steps."""
+    """The point nearest to the target in the cone of the generators, which are rows.
+
+    It is Lawson and Hanson's method. A good guess at the support saves nearly all its steps.
+    """
     weights = _positive_fit(generators, target, list(guess))
     matrix = None
     while any(residual := _residual(generators, target, weights)) and len(generators):
@@ -45,14 +48,16 @@ def independent_columns(rows: Ring) -> list[int]:
 
     def pivots() -> bytes:
         echelon, _, rank = fmpz_mat(np.einsum("ij,ik->jk", rows, rows).tolist()).rref()
-        firsts = (next(at for at, one in enumerate(row) if one) for row in echelon.tolist()[:rank])
+        firsts = (
+            next(at for at, entry in enumerate(row) if entry) for row in echelon.tolist()[:rank]
+        )
         return np.fromiter(firsts, np.int64).tobytes()
 
     return list(np.frombuffer(apart(pivots, rows.shape[1] >= _LONG), np.int64).tolist())
 
 
 def solved(system: fmpz_mat, column: fmpz_mat) -> fmpq_mat:
-    """Raises ZeroDivisionError if the system is singular."""
+    """The exact solution of a square system. Raises `ZeroDivisionError` if it is singular."""
     if system.nrows() < _LONG:
         return system.solve(column)
 
@@ -65,11 +70,11 @@ def solved(system: fmpz_mat, column: fmpz_mat) -> fmpq_mat:
     denominator, *numerators = map(fmpz, apart(as_text, True).decode().split())
     if not denominator:
         raise ZeroDivisionError
-    return fmpq_mat(len(numerators), 1, [fmpq(one, denominator) for one in numerators])
+    return fmpq_mat(len(numerators), 1, [fmpq(numerator, denominator) for numerator in numerators])
 
 
 def guessed_weights(columns: np.ndarray, target: np.ndarray) -> np.ndarray | None:
-    """The same problem in floats. None if that does not converge."""
+    """Non-negative least squares in floats. None if that does not converge."""
     from scipy.optimize import nnls  # a party has no use for it
 
     def weights() -> bytes:

@@ -20,7 +20,10 @@ _Pairs = list[tuple[int, int]]
 
 
 def canonical_svm(features: Ring, positive: np.ndarray) -> Ring | None:
-    """Coefficients for x̃. None if the labels, which hold both classes, are not separable."""
+    """Coefficients for x̃. None if the labels, which hold both classes, are not separable.
+
+    Raises `Undecided` if rounding the coefficients would misclassify a row.
+    """
     plus, minus = features[positive], features[~positive]
     if not (exact := _exact(plus, minus, _likely_pairs(plus, minus))):
         return None

@@ -1,4 +1,4 @@
-"""The geometry of a table as it is written, before the encoding rounds it.
+"""The geometry of a table's own values, before the encoding rounds them.
 
 Floats propose each answer, and an error bound or exact arithmetic decides it. A value of up to 15
 significant digits is that decimal, as in a column without loss. Any other is its float64.
@@ -46,7 +46,7 @@ class UnroundedRays:
         self._floats *= self._signs[:, None]
 
     def separable(self, rows: Indices, hyperplane: Ring | None = None) -> bool:
-        """Whether these rows' labels are. `hyperplane` is one that may fit, and save the search."""
+        """Whether these rows' labels are separable. A `hyperplane` that fits saves the search."""
         if hyperplane is not None:
             normal = hyperplane.astype(float)
             error = _rounding(len(normal)) * budget.FEATURE_LIMIT * np.abs(normal).sum()
@@ -118,7 +118,9 @@ class UnroundedRays:
             return np.sort(kept)  # a column too many would only cost time
         rays = fmpz_mat(self._exact_in(np.arange(len(floats)), kept).tolist())
         echelon, _, rank = (rays.transpose() * rays).rref()
-        pivots = [next(at for at, one in enumerate(row) if one) for row in echelon.tolist()[:rank]]
+        pivots = [
+            next(at for at, entry in enumerate(row) if entry) for row in echelon.tolist()[:rank]
+        ]
         return np.sort(kept[pivots])
 
     def _exact(self, rows: Indices) -> np.ndarray:
@@ -131,7 +133,7 @@ class UnroundedRays:
             for at, column in self._rounded.items():
                 ray[at] = _exactly_stretched(self._values.item(row, at), column)
             scale = math.lcm(*(entry.denominator for entry in ray)) * self._signs.item(row)
-            self._exact_rays[row] = [one.numerator * (scale // one.denominator) for one in ray]
+            self._exact_rays[row] = [part.numerator * (scale // part.denominator) for part in ray]
         rays = np.array([self._exact_rays[row] for row in rows.tolist()], object)
         return rays.reshape(len(rows), self._floats.shape[1])[:, columns]
 
@@ -152,7 +154,9 @@ def _stretched(values: Floats, column: Column) -> Floats:
     if np.abs(values).max() * column.factor <= _NEAR:
         return (values - column.centre) * column.factor
     distinct, places = np.unique(values, return_inverse=True)
-    return np.array([float(_exactly_stretched(one, column)) for one in distinct.tolist()])[places]
+    return np.array([float(_exactly_stretched(value, column)) for value in distinct.tolist()])[
+        places
+    ]
 
 
 def _exactly_stretched(value: float, column: Column) -> Fraction:

@@ -1,1 +1,1 @@
-"""The paper's trusted third party, and the committees that replace him."""
+"""Trent, the paper's trusted third party, and the committees that take that role."""

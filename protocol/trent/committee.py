@@ -22,6 +22,8 @@ REVIEWED = "features and labels of rows for review"
 
 
 class Rays(NamedTuple):
+    """The signed x̃ of some reviewed rows: all of them on shares, and which are guarded."""
+
     all: Shared
     public: Ring
     """Those that are not guarded, in the clear."""
@@ -29,17 +31,29 @@ class Rays(NamedTuple):
 
 
 class Committee(Trent):
+    """Trent as one party of a committee. The producer finds the proofs, and it checks them."""
+
     @cached_property
     def _verifier(self) -> Verifier:
         return Verifier(self.party)
 
     @journaled(None)
     def check_listing(self, producer: str, listed: m.Rows, blank: Ring) -> None:
-        hers, at = self._features[self._owners[producer]], np.array(listed, np.intp)
-        self._verify(producer, *checks.only_these_are_blank(self.party, hers, at, blank))
+        features, at = self._features[self._owners[producer]], np.array(listed, np.intp)
+        self._verify(producer, *checks.only_these_are_blank(self.party, features, at, blank))
 
     @journaled(Finding | None)
     def positives_and_critical_points(self) -> Finding | None:
+        """Check the producer's proof that the rows it names are all that must go to review.
+
+        1. The producer names the rows to disclose and the rays among them, and shares a hyperplane.
+        2. Check that it separates the labels, and that no other row is labelled responsive.
+        3. After the cap and screening, open the named rows' labels and unguarded features to the
+           parties.
+        4. The producer shares weights. Check that every other row lies in the cone of the rays.
+
+        Each check opens only a coin and its verdicts.
+        """
         if not (answer := self._ask_claim(m.AskCritical(), self._scope)):
             return None
         claim, hyperplane = answer
@@ -60,11 +74,18 @@ class Committee(Trent):
 
     @journaled(Finding | None)
     def leak(self, reviewed: m.Rows, settled: list[bool]) -> Finding | None:
+        """Check the producer's proof that the rows it names include all of Leak.
+
+        1. The producer names the rows to disclose and rays among the reviewed, and shares a
+           hyperplane.
+        2. Check that it separates the settled labels.
+        3. The producer shares weights. Check that every other row lies in the cone of the rays.
+        """
         unreviewed = without(self._scope, reviewed)
         if not (answer := self._ask_claim(m.AskLeak(reviewed, settled), unreviewed)):
             return None
         claim, hyperplane = answer
-        # Otherwise one more row that she labels falsely would cover all the rest.
+        # Otherwise one more row that the producer labels falsely would cover all the rest.
         _require_among(claim.rays, reviewed, "a row that nobody reviewed is used as a ray")
         labels = self.party.constant(np.array(settled, np.int64))
         self._verify(
@@ -76,11 +97,19 @@ class Committee(Trent):
 
     @journaled(m.Rows)
     def classify(
-        self, his: Shared, rows: m.Rows, settled: list[bool], check: Check, trainer: str
+        self, proposed: Shared, rows: m.Rows, settled: list[bool], check: Check, trainer: str
     ) -> m.Rows:
+        """Check a classifier, and apply it. No score is opened.
+
+        1. Check that it separates the settled rows.
+        2. For the canonical check, open those rows to the parties, train on them, and compare.
+        3. Open to the parties which rows of the deposit it calls responsive.
+        """
         labels = self.party.constant(np.array(settled, np.int64))
-        self._verify(trainer, *checks.separates(self.party, his, self._features[rows], labels))
-        accepted = self._require_canonical(his, rows, settled) if check == "canonical" else his
+        self._verify(trainer, *checks.separates(self.party, proposed, self._features[rows], labels))
+        accepted = (
+            self._require_canonical(proposed, rows, settled) if check == "canonical" else proposed
+        )
         verdicts, done, total = [], 0, len(self._features)
         for batch in produced(self.party, accepted, self._features):
             verdicts.append(batch)
@@ -91,6 +120,7 @@ class Committee(Trent):
     def top_of_prefixes(
         self, weights: Ring, bits: int, ignored: int, rows: m.Rows, sizes: list[int], depth: int
     ) -> m.Rows:
+        """As `Trent.top_of_prefixes`. The parties learn those rows, and no score or order."""
         self._progress("Ranking on shares", 0, 1)
         scores = (self._features @ weights)[rows]
         top = top_of_prefixes(self.party, scores, sizes, depth, bits, ignored)
@@ -119,13 +149,13 @@ class Committee(Trent):
         self._opened.update(zip(self.unguarded(rows), opened[shown, :-1], strict=True))
         return list((opened[:, -1] == 1).tolist())
 
-    def _require_canonical(self, his: Shared, rows: m.Rows, settled: list[bool]) -> Ring:
+    def _require_canonical(self, proposed: Shared, rows: m.Rows, settled: list[bool]) -> Ring:
         from protocol.solving.max_margin import canonical_svm  # with scipy, which is slow to load
 
         features = self.open_features(rows, "features of further settled rows")
         canonical = canonical_svm(features, np.array(settled))
-        assert canonical is not None  # his classifier has just separated these rows
-        self._verify(REQUESTER, checks.equals_canonical(his, canonical))
+        assert canonical is not None  # the proposed classifier has just separated these rows
+        self._verify(REQUESTER, checks.equals_canonical(proposed, canonical))
         return canonical
 
     def _ask_claim(self, question: m.Message, allowed: m.Rows) -> tuple[m.Claim, Shared] | None:
@@ -154,7 +184,7 @@ class Committee(Trent):
         settled = dict(zip(question.reviewed, question.settled, strict=True))
         certificates.fitting_hyperplane(self._rays(question.reviewed, settled).public)
         if len(settled) <= budget.MAX_RAYS:
-            raise PeerFault(PRODUCER, "her labels were overturned, and she declines to go on")
+            raise PeerFault(PRODUCER, "its labels were overturned, and it declines to go on")
 
     def _prove_safe(self, withheld: m.Rows, ray_rows: m.Rows, labels: dict[int, bool]) -> None:
         rays = self._rays(ray_rows, labels)
@@ -196,6 +226,7 @@ class Committee(Trent):
 
 
 def without(rows: m.Rows, removed: m.Rows) -> m.Rows:
+    """The rows that are not among the removed ones, in their order."""
     return np.setdiff1d(rows, removed, assume_unique=True).tolist()
 
 

@@ -38,7 +38,7 @@ Method = TypeVar("Method", bound=Callable[..., Any])
 
 
 def journaled(kind: Any) -> Callable[[Method], Method]:
-    """A restart recalls this method's result, which is public and of this `kind`."""
+    """Mark a method whose public result, of this type, a restart recalls from the journal."""
 
     def decorate(method: Method) -> Method:
         @wraps(method)
@@ -52,7 +52,7 @@ def journaled(kind: Any) -> Callable[[Method], Method]:
 
 
 class Trent(ABC):
-    """A client's secret that fails a check raises `PeerFault`."""
+    """Holds the deposit, and computes on it. A secret that fails a check raises `PeerFault`."""
 
     _features: Shared
     _keys: Shared
@@ -83,38 +83,51 @@ class Trent(ABC):
 
     @property
     def openings(self) -> list[Opening]:
+        """The log of all that this party has helped to reveal."""
         return self.party.openings
 
     def hold_deposit(
         self, features: Shared, keys: Shared, owners: dict[str, slice], in_range: bool = True
     ) -> None:
-        """`owners` has each producer's rows. Any proof needs the features to be `in_range`."""
+        """Take the deposit, in which `owners` has each producer's rows.
+
+        With `in_range`, which any proof needs, it checks the features and opens only the verdict.
+        """
         self._features, self._keys, self._owners = features, keys, owners
         for producer, rows in owners.items() if in_range else ():
             self._check_features(producer, features[rows])
 
     def hold_labels(self, rows: Rows, labels: dict[str, Shared]) -> None:
-        """From here on, the protocol concerns these rows alone. `labels` is by producer."""
-        for producer, hers in labels.items():
-            self._check_labels(producer, hers)
+        """Take each producer's labels of these rows, and check that they are 0 or 1.
+
+        From here on, the protocol concerns these rows alone.
+        """
+        for producer, own_labels in labels.items():
+            self._check_labels(producer, own_labels)
         self._scope, self._labels = rows, Shared.concatenate([*labels.values()])
 
     @journaled(bytes)
     def toss(self, what: str, number: int = 0) -> bytes:
-        """A key that no client, and no single party, can foresee or choose. One for each name."""
+        """Open to the parties a key that no client, and no single party, can foresee or choose.
+
+        The same name and number give the same key, also after a restart.
+        """
         name = f"{what} {number}" if number else what
         keep = partial(self._memory.keep, f"a neighbour's part of the {name}")
         return self.party.toss(what, derived_key(self._memory, name), keep)
 
     @journaled(list[bool])
     def claims(self, rows: Rows) -> list[bool]:
-        """The producer's labels of disclosed rows, which ascend."""
+        """Open to the parties the producer's labels of these disclosed rows, which ascend."""
         labels = self._labels[np.searchsorted(self._scope, rows)]
         return list((self.party.open(labels, "labels of further rows for review") == 1).tolist())
 
     @journaled(np.ndarray)
     def open_features(self, rows: Rows, what: str) -> Ring:
-        """Of rows that are disclosed already."""
+        """Open to the parties, under the name `what`, the features of rows that are disclosed.
+
+        No row is opened twice. Raises `ValueError` for a guarded row.
+        """
         if not self.guarded.isdisjoint(rows):
             raise ValueError("a guarded row is never opened")
         if unopened := [row for row in rows if row not in self._opened]:
@@ -124,34 +137,46 @@ class Trent(ABC):
         return features.reshape(len(rows), self._features.shape[1])
 
     def require_room(self, rows: Rows) -> None:
+        """Raise `CapReached` if disclosing these rows would pass the cap."""
         if self.room is not None and len(set(rows) - self.counted) > self.room:
             raise CapReached
 
     def unguarded(self, rows: Rows) -> Rows:
+        """Those of the rows whose features may be opened to the parties."""
         return [row for row in rows if row not in self.guarded]
 
     def release(self, rows: Rows, receiver: str, *names: str) -> dict[str, Share]:
-        """The `keys` or `features` of these rows, or both, to send to the receiver."""
+        """This party's shares of the rows' `keys`, `features` or both, for the receiver alone."""
         held = {"keys": self._keys, "features": self._features}
         return {name: self.party.release(held[name][rows], name, receiver) for name in names}
 
     @abstractmethod
     def check_listing(self, producer: str, listed: Rows, blank: Ring) -> None:
-        """Of her rows, as she numbers them, exactly the listed ones equal `blank`."""
+        """Check that exactly the listed rows equal `blank`. Row 0 is that producer's first."""
 
     @abstractmethod
     def positives_and_critical_points(self) -> Finding | None:
-        """None if the producer's labels are not separable."""
+        """The rows that the producer's labels send to review. None if they are not separable.
+
+        Raises `Undecided` if no proof fits the ring, and `CapReached` before opening past the cap.
+        """
 
     @abstractmethod
     def leak(self, reviewed: Rows, settled: list[bool]) -> Finding | None:
-        """The unreviewed rows in Leak. None if the settled labels are not separable."""
+        """The unreviewed rows in Leak. None if the settled labels are not separable.
+
+        Raises `Undecided` if no proof fits the ring.
+        """
 
     @abstractmethod
     def classify(
-        self, his: Shared, rows: Rows, settled: list[bool], check: Check, trainer: str
+        self, proposed: Shared, rows: Rows, settled: list[bool], check: Check, trainer: str
     ) -> Rows:
-        """Check that role's classifier against settled rows, then apply it to the deposit."""
+        """The rows that the `trainer`'s classifier calls responsive.
+
+        It must first separate the settled rows, and for the canonical check be their maximum-margin
+        one.
+        """
 
     @abstractmethod
     def top_of_prefixes(

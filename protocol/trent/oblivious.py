@@ -20,8 +20,17 @@ from protocol.trent.interface import Finding, journaled
 
 
 class ObliviousCommittee(Committee):
+    """A committee that solves on shares. It raises `Undecided` where its search fails."""
+
     @journaled(Finding | None)
     def positives_and_critical_points(self) -> Finding | None:
+        """Find the rows that must go to review, with no help from a producer.
+
+        1. Search for a hyperplane, and open to the parties whether the labels are separable.
+        2. Find the extreme rays. Open which rows they are, and which rows are labelled responsive.
+        3. Search for each other row's weights, open which rows have some, and check those weights.
+        4. A row with none goes to review too. Count those that its opened features show to be safe.
+        """
         party, scope = self.party, np.array(self._scope)
         lifted = checks.lift(party, self._features[scope])
         rays = party.multiply(lifted, 1 - 2 * self._labels[:, None])
@@ -59,7 +68,15 @@ class ObliviousCommittee(Committee):
 
     @journaled(Finding | None)
     def leak(self, reviewed: m.Rows, settled: list[bool]) -> Finding | None:
-        """Rows that are open are solved in the clear. A guarded one may always be a ray."""
+        """Find the unreviewed rows in Leak, with no help from a producer.
+
+        1. Test whether the settled labels are separable: in the clear, unless a row is guarded.
+        2. Take as rays the extreme ones among the open rows, and every guarded row.
+        3. Search for each unreviewed row's weights, open which rows have some, and check those
+           weights.
+        4. The others are Leak. Open their unguarded features, and count those that are in fact
+           safe.
+        """
         labels, shown = dict(zip(reviewed, settled, strict=True)), self.unguarded(reviewed)
         rays = self._rays(reviewed, labels)
         if rays.guarded.any():

@@ -1,4 +1,4 @@
-"""Trent as the paper has him: one party who sees everything. The plaintext engine."""
+"""The plaintext engine: Trent as in the paper, one party that sees everything."""
 
 import numpy as np
 
@@ -16,6 +16,8 @@ from protocol.trent.interface import Check, Finding, Trent
 
 
 class TrustedTrent(Trent):
+    """Trent in the clear. It takes its answers from `plaintext_ref`, and asks for no proof."""
+
     party: ClearParty
 
     @property
@@ -43,7 +45,7 @@ class TrustedTrent(Trent):
         if PRODUCER in self._owners:
             copies = self.clients.ask(PRODUCER, m.AskCopies(groups), m.Chosen).message.rows
         if len(copies) != len(groups) or not all(map(list.__contains__, groups, copies)):
-            raise PeerFault(PRODUCER, "a row that she names is no copy of its critical point")
+            raise PeerFault(PRODUCER, "a row that it names is no copy of its critical point")
         named = positive | np.isin(self._scope, copies)
         return Finding(scope[named].tolist(), positive[named].tolist())
 
@@ -59,9 +61,9 @@ class TrustedTrent(Trent):
         return Finding(np.array(self._scope)[sorted(leaked - set(at.tolist()))].tolist(), [])
 
     def classify(
-        self, his: Shared, rows: m.Rows, settled: list[bool], check: Check, trainer: str
+        self, proposed: Shared, rows: m.Rows, settled: list[bool], check: Check, trainer: str
     ) -> m.Rows:
-        classifier = self.party.value(his)
+        classifier = self.party.value(proposed)
         *weights, offset = classifier.tolist()
         if max(map(abs, [*weights, offset])) > max_coefficient(len(weights)):
             raise PeerFault(trainer, "a coefficient of the hyperplane is out of range")

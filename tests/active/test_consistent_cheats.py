@@ -108,7 +108,7 @@ def shifting(method, what, change):
 @CHEATERS
 @pytest.mark.slow_but("party 1")
 def test_a_party_that_helps_a_forged_proof(cheater):
-    """She shows only the first row, and gives no weights at all for the rest."""
+    """The producer shows only the first row, and gives no weights at all for the rest."""
 
     def run(engine):
         producer, asked = honest(LINE, TRUTH & False), []

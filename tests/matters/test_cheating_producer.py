@@ -37,7 +37,7 @@ def producer_of(points, labels, contents=None):
 
 
 def forging(producer, question, hyperplane, disclosed, rays, weights, last_bits=None):
-    """She answers one question with this certificate. `weights` has a row over the rays."""
+    """The producer answers one question with this certificate. `weights` has a row over the rays."""
     forged = Certificate(
         np.array(hyperplane),
         np.array(disclosed, int),
@@ -61,7 +61,7 @@ def refused(producer, truth, reason, engine="mpc", disclosed=()):
 
 
 def hiding_the_third(weights, points=(0, 4096, 8192), last_bits=(0, 0)):
-    """She shows two points on a line, and claims that they cover a third."""
+    """The producer shows two points on a line, and claims that they cover a third."""
     producer = producer_of(points, (0, 0, 0))
     return forging(producer, m.AskCritical, (0, -1), [0, 1], [0, 1], {2: weights}, {2: last_bits})
 
@@ -178,7 +178,7 @@ def test_an_unreviewed_row_as_a_ray_after_corrections():
 
 
 def test_a_false_hyperplane_after_corrections():
-    # The correction makes the settled labels inseparable, and she denies it.
+    # The correction makes the settled labels inseparable, and the producer denies it.
     producer, shown = producer_of([0, 4096, 8192, 2048], [0, 0, 0, 0]), [0, 1, 2]
     weights = {3: [ONE // 2 + ONE // 4, 0, ONE // 4]}
     first = forging(producer, m.AskCritical, (0, -1), shown, shown, weights)
@@ -188,7 +188,7 @@ def test_a_false_hyperplane_after_corrections():
 
 
 def test_a_positive_row_left_unopened():
-    # Refused before any row is opened, and so before her weights are asked for.
+    # Refused before any row is opened, and so before the weights are asked for.
     producer = producer_of([(0, 0), (0, 1), (1, 0)], [0, 0, 1])
     cheat = forging(producer, m.AskCritical, (2**17, 0, -1), [0, 1], [0, 1], {2: [ONE, 0]})
     refused(cheat, [0, 0, 1], "labelled responsive is withheld")

@@ -43,13 +43,19 @@ class Neighbours:
         return own, heard[self._following].reshape(own.shape)
 
     def reshare(self, group: Group, term: Ring) -> tuple[Ring, Ring]:
-        """The sum of each party's term, which is overwritten. A cheater can add an error to it."""
+        """Both addends of the sum of each party's term, in one round. The term is overwritten.
+
+        A cheater can add an error of its choice to the sum.
+        """
         mine, theirs = self.random(term.shape)
         group.subtract(group.add(term, mine, out=term), theirs, out=term)
         return self.pass_back(term)
 
     def reveal(self, group: Group, first: Ring, second: Ring) -> Ring:
-        """The missing addend comes from one holder, and its tag from the other, in one round.
+        """Open a secret to the parties, from this party's two addends, in one round.
+
+        1. The missing addend comes from one of its holders, and its tag from the other.
+        2. Raise `Contradiction` unless they match.
 
         They are compared before anything is done with the value. Were that put off, the honest
         parties' later messages would differ by a multiple of a mask, and give the mask away.
@@ -66,7 +72,10 @@ class Neighbours:
         return np.asarray(group.add(value, second, out=value))
 
     def require_zero(self, group: Group, first: Ring, second: Ring) -> None:
-        """Each party hears from both others, so an honest one always notices by itself."""
+        """Raise `Contradiction` unless the secret is zero. It takes one round, of tags alone.
+
+        Each party hears from both others, so an honest one always notices by itself.
+        """
         self._checks += 1
         tags = {
             self._following: self._tag(self._following, first),
@@ -79,7 +88,10 @@ class Neighbours:
             raise Contradiction(self.others, "a batch of triples")
 
     def coin(self) -> KeyStream:
-        """Nobody can bias it. A cheater learns it only from a party that has got this far."""
+        """A stream that all three share, and none can bias. One round.
+
+        A cheater learns it only from a party that has got this far.
+        """
         return KeyStream(self.reveal(XOR, *self.random((4,))).tobytes())
 
     def _vouches(self, sender: int, heard: dict[int, Ring], words: Ring) -> bool:

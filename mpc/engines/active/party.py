@@ -34,6 +34,8 @@ _WORDS_FOR_ROUNDS = 1 << 15
 
 
 class ActiveParty(Party):
+    """The engine with active security. A party that deviates causes a `Contradiction`."""
+
     dear_ands = True
 
     def __init__(
@@ -98,7 +100,7 @@ class ActiveParty(Party):
         self, secret: Shared, arrange: Callable[[Ring], Ring] = np.asarray
     ) -> list[SharedBits]:
         """An addend that two parties know is a sound sharing already, with two zeros."""
-        return [SharedBits(one, self._leads) for one in self._apart(secret.map(arrange).addends)]
+        return [SharedBits(pair, self._leads) for pair in self._apart(secret.map(arrange).addends)]
 
     def to_integers(self, bits: SharedBits) -> Shared:
         mask, as_integer = (part.reshape(2, *bits.shape) for part in self._bits.take(bits.size))
@@ -106,10 +108,14 @@ class ActiveParty(Party):
         return Shared(tuple(as_integer), self._leads) * (1 - 2 * masked) + masked
 
     def truncate(self, secret: Shared, places: int) -> Shared:
-        """The addends are shifted apart, and a circuit finds what that loses.
+        """As `Party.truncate`, in more rounds.
 
-        Their sum is below 2^63, so their top two bits tell how often they wrap the ring. The carry
-        from the low bits of the last two is exact. Leaving out that of the first does the rounding.
+        1. Add an offset that makes x non-negative, so that the addends' sum is below 2^63.
+        2. Both holders of each addend shift it.
+        3. A circuit on the addends' top two bits finds how often they wrap the ring.
+        4. Another finds the carry from the low bits of the last two addends. Leaving out that of
+           the first does the rounding.
+        5. Correct the shifted sum by both, and take the offset away.
         """
         if secret.size <= _FEW:
             return self._truncate_few(secret, places)
@@ -124,16 +130,18 @@ class ActiveParty(Party):
         odd = (tops[0] ^ tops[1] ^ tops[2])[1]
         wraps = majority[1], ~self.conjoin(~odd, ~majority[0])
         lost = SharedBits.stack([carry_out(self, second[:places], third[:places]), *wraps])
-        bits = lost.map(lambda planes: np.stack([out_of_lanes(one, secret.size) for one in planes]))
+        bits = lost.map(
+            lambda planes: np.stack([out_of_lanes(words, secret.size) for words in planes])
+        )
         counts = self.to_integers(bits).reshape(3, *secret.shape)
         correction = counts[0] - counts[1:].sum(0) * 2 * (1 << (63 - places))
         shifted = held.map(
-            lambda one: (one.astype(np.uint64) >> np.uint64(places)).astype(np.int64)
+            lambda words: (words.astype(np.uint64) >> np.uint64(places)).astype(np.int64)
         )
         return shifted + correction - (offset >> places)
 
     def _gather_equal_lengths(self, public: bytes) -> list[bytes]:
-        """The parties then compare what they heard, so that none can tell the others apart."""
+        """The parties compare what they heard, so none can tell the other two different things."""
         heard = self.announce(public)
         if len(set(self.announce(hashlib.sha256(b"".join(heard)).digest()))) > 1:
             raise Contradiction(self._neighbours.others, "what was said to all")
@@ -182,7 +190,7 @@ class ActiveParty(Party):
     def _random_bits(self, count: int) -> tuple[Ring, Ring]:
         """Each as XOR shares, and as an integer."""
         bits = self._neighbours.random((count,)) & 1
-        total, *others = (Shared(one, self._leads) for one in self._apart(tuple(bits)))
+        total, *others = (Shared(pair, self._leads) for pair in self._apart(tuple(bits)))
         for other in others:
             total = total + other - 2 * self.multiply(total, other)
         return bits, np.stack(total.addends)
@@ -209,10 +217,12 @@ class ActiveParty(Party):
             return make(self._neighbours, bits_for(self.play), *arguments)
 
     def _open_factors(self, group: Group, masked: list[Ring]) -> list[Ring]:
-        first, second = (np.concatenate([one[at].reshape(-1) for one in masked]) for at in (0, 1))
+        first, second = (
+            np.concatenate([factor[at].reshape(-1) for factor in masked]) for at in (0, 1)
+        )
         opened = np.split(self._neighbours.reveal(group, first, second), [masked[0][0].size])
         self._opened = [
-            value.reshape(one.shape[1:]) for value, one in zip(opened, masked, strict=True)
+            value.reshape(factor.shape[1:]) for value, factor in zip(opened, masked, strict=True)
         ]
         return self._opened
 

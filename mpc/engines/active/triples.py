@@ -49,7 +49,11 @@ def rows_needed(places: int, bits: int = SECURITY_BITS) -> int:
 
 
 def verified_triples(neighbours: Neighbours, bits: int, group: Group, count: int) -> Triple:
-    """In four rounds. A place is a word of a product, or a byte of ANDs, which makes M larger."""
+    """Both addends of `count` random a, b and a·b, in four rounds, by the steps above.
+
+    A wrong one raises `Contradiction`, except with probability 2^-bits. A place is a word of a
+    product, or a byte of ANDs, which makes M larger.
+    """
     product, unit = (np.bitwise_and, np.uint8) if group is XOR else (np.multiply, np.int64)
     per_word = 8 // np.dtype(unit).itemsize
     places = (count + 1) * per_word
@@ -93,10 +97,14 @@ def verified_triples(neighbours: Neighbours, bits: int, group: Group, count: int
 
 
 def verified_matrix_triple(neighbours: Neighbours, bits: int, left: Shape, right: Shape) -> Triple:
-    """C = A·B, for stacks of matrices, in four rounds.
+    """Both addends of random stacks of matrices A and B, and of C = A·B, in four rounds.
 
-    It is checked against C′ = A·B′ by a public R: with D = B·R - B′, C·R - C′ - A·D must be zero.
-    Modulo 2^64 a column of R catches an error with probability only 1/2, so B′ has many.
+    1. Make C, and C′ = A·B′ for a random B′ of `bits` columns.
+    2. Toss a public matrix R.
+    3. Open D = B·R - B′, which B′ masks.
+    4. Raise `Contradiction` unless C·R - C′ - A·D is zero.
+
+    Modulo 2^64 a column of R catches an error with probability only 1/2, which is why it has many.
     """
     columns = right[-1]
     if left[-2] > columns:  # the transpose sends less
@@ -131,7 +139,7 @@ class Pool:
         self._stock: tuple[Ring, ...] = ()
 
     def take(self, count: int) -> list[Ring]:
-        """Each item is handed out once."""
+        """The next `count` items of each array. None is handed out twice."""
         pieces: list[list[Ring]] = []
         while count or not pieces:
             if not self._stock or (count and not self._stock[0].shape[-1]):
