@@ -1,6 +1,7 @@
 """Small matters of each kind, and ways for one of their parties to cheat."""
 
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 from staging import corpus_of, corpus_of_texts, play, seats, stage
@@ -18,6 +19,7 @@ from protocol.progress import silent
 from protocol.rados.clients import Owner, Receiver
 from protocol.rados.pooling import pool
 from protocol.rados.terms import RECEIVER, FromCurator, Pooling
+from protocol.roles import committee
 
 LINE = [[at] for at in range(12)]
 TRUTH, HIDING = np.arange(12) >= 6, np.arange(12) >= 7
@@ -55,14 +57,14 @@ def pooling(**options):
     """Its result is random, so a test can only ask whether there is one."""
 
     def run(crooked, engine="mpc"):
-        terms, (parties, *committee) = Pooling((6,), 2, 4, **options), seats(engine)
+        terms, (parties, *trust) = Pooling((6,), 2, 4, **options), seats(engine)
         receiver = Receiver(terms)
         clients = {RECEIVER: receiver, terms.owners[0]: Owner(np.eye(6, 2, dtype=int), terms, None)}
         parts = {
             role: lambda network, client=client: serve(client, network, parties, FromCurator)
             for role, client in clients.items()
         } | dict.fromkeys(parties, lambda network: pool(curator_on(network), terms, None, silent))
-        endings = play(parts, parties, *committee, crooked)
+        endings = play(parts, parties, *trust, crooked)
         return Ended(endings, hasattr(receiver, "result") or None)
 
     return run
@@ -119,6 +121,15 @@ class Tap:
                 link.channel.socket.shutdown(2)
             raise LinkLost("nobody", "it went silent")
         return memoryview(forged)
+
+
+@cache
+def undisturbed(kind):
+    """How this kind of matter ends with no cheat, and how many messages each party sends."""
+    taps = {party: Tap() for party in committee(3)}
+    ended = MATTERS[kind](taps)
+    assert (bool(ended.result), ended.stopped) == (True, False)
+    return ended, {party: tap.sent for party, tap in taps.items()}
 
 
 def assert_harmless(ended, honest, cheater):

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from cheats import LINE, MATTERS, TRUTH, assert_harmless, pooling, with_party
+from cheats import LINE, MATTERS, TRUTH, assert_harmless, pooling, undisturbed, with_party
 from staging import Tampering, honest, stage
 from three_parties import DEFAULT, PASSIVE, RANKS, each, on_peers, reveal
 
@@ -141,7 +141,7 @@ def test_a_party_that_helps_a_forged_proof(cheater):
 @pytest.mark.slow_but("party 2")
 def test_a_party_that_has_undisclosed_keys_released(cheater):
     crooked = {cheater: shifting("open_bits", "which rows are produced", everywhere(1))}
-    expected = MATTERS["discovery"]({})
+    expected, _ = undisturbed("discovery")
     assert MATTERS["discovery"](crooked, PASSIVE).shown - expected.shown
     assert_harmless(ended := MATTERS["discovery"](crooked), expected, cheater)
     assert ended.stopped
@@ -192,10 +192,9 @@ def test_a_notice_to_one_party_alone_frames_nobody(witness, kind, victim):
         assert not isinstance(ending, Refused)
 
 
-@pytest.mark.parametrize("solver", ["certified", "oblivious"])
-@pytest.mark.slow_but("certified")
-def test_what_a_cap_keeps_back_is_opened_to_no_party(solver):
-    matter = stage(honest(LINE, TRUTH), TRUTH, terms=Strict(solver, cap=4))
+@pytest.mark.parametrize(("solver", "engine"), [("certified", DEFAULT), ("oblivious", PASSIVE)])
+def test_what_a_cap_keeps_back_is_opened_to_no_party(solver, engine):
+    matter = stage(honest(LINE, TRUTH), TRUTH, engine, terms=Strict(solver, cap=4))
     assert (matter.outcome, matter.disclosed) == ("capped", set())
     assert [one for one in matter.trents[0].openings if "features" in one.what] == []
 

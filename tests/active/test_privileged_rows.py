@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from cheats import with_party
 from staging import corpus_of_texts, judge, producing, stage
+from three_parties import DEFAULT, PASSIVE
 
 from protocol.clients.reader import Court
 from protocol.messaging.privilege import Ruling
@@ -28,7 +29,8 @@ POLICIES = {
 
 def played(terms, marked, labels):
     """Gives the matter, and whether the first document's features were opened to the parties."""
-    dimensions = 4 if terms == POLICIES["oblivious"] else 8  # its work grows steeply with them
+    # The solver's work grows steeply with the dimensions. What it opens is the same on any engine.
+    dimensions, engine = (4, PASSIVE) if terms == POLICIES["oblivious"] else (8, DEFAULT)
     corpus, seen = replace(corpus_of_texts(TEXTS, dimensions=dimensions), privileged=marked), []
     assert (corpus.features == corpus.features[0]).all(1).sum() == 1
 
@@ -38,7 +40,9 @@ def played(terms, marked, labels):
 
     court = Court(judge(TRUTH), lambda documents: [Ruling(True, True)] * len(documents))
     crooked = {"party 2": with_party(watch)}
-    matter = stage(producing(corpus, labels), TRUTH, terms=terms, court=court, crooked=crooked)
+    matter = stage(
+        producing(corpus, labels), TRUTH, engine, terms=terms, court=court, crooked=crooked
+    )
     return matter, any(corpus.features[0].tobytes() in value.tobytes() for value in seen)
 
 

@@ -3,10 +3,9 @@
 import os
 import random
 from collections import Counter
-from functools import cache
 
 import pytest
-from cheats import MATTERS, WAYS, Tap, assert_harmless
+from cheats import MATTERS, WAYS, Tap, assert_harmless, undisturbed
 from three_parties import PASSIVE
 
 from protocol.roles import committee
@@ -18,20 +17,17 @@ STRIDES = {"audit": 3, "oblivious": 97}
 """These have thousands of messages of the same few kinds, and take seconds to reach one."""
 
 
-@cache
-def undisturbed(kind):
-    taps = {party: Tap() for party in committee(3)}
-    ended = MATTERS[kind](taps)
-    assert (bool(ended.result), ended.stopped) == (True, False)
-    return ended, {party: tap.sent for party, tap in taps.items()}
+def cases():
+    """Every party cheats in the strict matter. In the others they take turns, unless WHOLE."""
+    for turn, kind in enumerate(MATTERS):
+        for rank, cheater in enumerate(committee(3)):
+            if WHOLE or kind in EVERY_WAY or rank == turn % 3:
+                yield kind, cheater
 
 
 @pytest.mark.timeout(0 if WHOLE else 300)
-@pytest.mark.parametrize("cheater", committee(3))
-@pytest.mark.parametrize("kind", MATTERS)
-@pytest.mark.slow_but(
-    "strict-party 1", "discovery-party 2", "audit-party 3", "recall-party 2", "rados-party 1"
-)
+@pytest.mark.parametrize(("kind", "cheater"), list(cases()))
+@pytest.mark.slow_but("strict-party 1", "discovery-*", "audit-*", "recall-*", "rados-*")
 def test_an_altered_message_stops_the_matter_or_changes_nothing(kind, cheater):
     honest, sent = undisturbed(kind)
     plans = [

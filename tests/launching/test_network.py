@@ -187,7 +187,9 @@ def test_the_cause_is_heard_behind_shares_that_a_busy_party_has_not_read(sockets
     assert (type(heard), heard.role, heard.witness) == (PeerFault, COURT, TWO)
 
 
-def test_a_client_who_cites_a_silent_party_is_blamed(sockets):
+def test_a_client_who_cites_a_silent_party_is_blamed(sockets, monkeypatch):
+    monkeypatch.setattr("launch.net.blame._HEARSAY_SECONDS", 0.3)
+
     def lie(network):
         raise PeerFault(COURT, "cheated", TWO)
 

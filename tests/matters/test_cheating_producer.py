@@ -37,7 +37,7 @@ def producer_of(points, labels, contents=None):
 
 
 def forging(producer, question, hyperplane, disclosed, rays, weights, last_bits=None):
-    """The producer answers one question with this certificate. `weights` has a row over the rays."""
+    """A producer who answers one question with this certificate. `weights` is by row."""
     forged = Certificate(
         np.array(hyperplane),
         np.array(disclosed, int),

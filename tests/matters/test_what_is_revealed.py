@@ -1,4 +1,4 @@
-"""The parties' logs against the list in docs/security.md."""
+"""The parties' logs against the list in docs/research/security.md."""
 
 import random
 

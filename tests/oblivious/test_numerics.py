@@ -10,10 +10,22 @@ from staging import corpus_of, random_matter
 
 from mpc.engines.clear import ClearParty
 from mpc.ring import KeyStream
+from mpc.shared import SharedBits
 from mpc.sharing import ADDITIVE
 from plaintext_ref.algorithm1 import critical_points_protocol
 from protocol.errors import Undecided
 from protocol.trent.oblivious import ObliviousCommittee
+
+
+@pytest.fixture(autouse=True)
+def signs_without_the_circuit(monkeypatch):
+    """The bit that the circuit gives, in or out of range. tests/secure covers the circuit."""
+
+    def less_than_zero(party, values, bits=64):
+        return SharedBits(np.asarray(values.share >> (bits - 1) & 1), True)
+
+    for module in ("mpc.circuits.selection", "mpc.solver"):
+        monkeypatch.setattr(f"{module}.less_than_zero", less_than_zero)
 
 
 def general_matter(seed, count=None):

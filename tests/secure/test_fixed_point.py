@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from three_parties import PASSIVE, each, reveal, together
+from three_parties import DEFAULT, PASSIVE, each, reveal, together
 
 from mpc.circuits import fixed_point as fp
 from mpc.circuits.compare import less_than_zero
@@ -74,9 +74,12 @@ def test_magnitude(bits):
 def test_arg_min_finds_the_first_least(shape, spread):
     values = RANDOM.integers(-spread, spread, shape)
     values.flat[-1] = spread - 1
-    winners, least = together(
-        lambda party, x: [reveal(party, one) for one in arg_min(party, x)], values
-    )
+    parties = PASSIVE if values.size > 10_000 else DEFAULT  # the tournament is the same on any
+
+    def work(party, x):
+        return [reveal(party, part) for part in arg_min(party, x)]
+
+    winners, least = together(work, values, parties=parties)
     assert np.array_equal(winners, np.arange(shape[-1]) == values.argmin(-1)[..., None])
     assert np.array_equal(least, values.min(-1))
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from three_parties import each, together
+from three_parties import PASSIVE, each, together
 
 from mpc.circuits.compare import BATCH
 from mpc.circuits.verifier import Bound, CheckFailed, Verifier
@@ -29,7 +29,7 @@ def complaint_of(verifier):
     return None
 
 
-def verdict(*calls):
+def verdict(*calls, parties=None):
     """The complaint that all parties raise, or None. A call lists (values, low, high, text)."""
 
     def work(party, *shared):
@@ -38,7 +38,8 @@ def verdict(*calls):
             verifier.require(*(Bound(next(secrets), *rest) for _, *rest in call))
         return complaint_of(verifier)
 
-    (agreed,) = set(each(work, *(values for call in calls for values, *_ in call)))
+    secrets = [values for call in calls for values, *_ in call]
+    (agreed,) = set(each(work, *secrets, parties=parties))
     return agreed
 
 
@@ -62,7 +63,8 @@ def test_a_narrow_bound_stays_exact_beside_a_wide_one(value, expected):
 @pytest.mark.parametrize("stray_at", [None, 0, BATCH + 63])
 def test_one_stray_value_is_found_in_either_batch(stray_at):
     values = np.arange(BATCH + 64) == stray_at
-    assert verdict([(2 * values, 0, 1, "out")]) == (None if stray_at is None else "out")
+    found = verdict([(2 * values, 0, 1, "out")], parties=PASSIVE)
+    assert found == (None if stray_at is None else "out")
 
 
 @pytest.mark.parametrize("calls", [[[2], [0]], [[0], [2]], [[2], [2]], [[2] * 128]])

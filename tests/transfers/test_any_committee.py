@@ -2,11 +2,12 @@
 
 import json
 import os
+from functools import cache
 
 import numpy as np
 import pytest
 from known_cases import FOLDER, load_case
-from three_parties import reveal, together
+from three_parties import each, on_peers, reveal
 
 from launch import api
 from launch.engine import Parties
@@ -14,16 +15,37 @@ from launch.rados import api as rados
 from launch.rados.recipe import Recipe
 from mpc.circuits.compare import less_than_zero
 from mpc.circuits.selection import is_negative
+from mpc.sharing import split
 
 RANDOM = np.random.default_rng(0)
-COMMITTEES = pytest.mark.parametrize(
-    "parties", [Parties(2), Parties(3, "ot"), Parties(4), Parties(5)], ids=str
-)
+BY_COUNT = {2: Parties(2), 3: Parties(3, "ot"), 4: Parties(4), 5: Parties(5)}
+COMMITTEES = pytest.mark.parametrize("parties", BY_COUNT.values(), ids=list(map(str, BY_COUNT)))
 EDGES = np.array([-(2**63), 1 - 2**63, -(2**32), -1, 0, 1, 2**32, 2**63 - 1])
 
 
+@cache
+def seated(parties):
+    """Its parties, by rank. Their base transfers cost more than most tests, so are made once."""
+    return each(lambda party: party, parties=parties)
+
+
 def computed(parties, work, *secrets):
-    return together(lambda party, *x: reveal(party, work(party, *x)), *secrets, parties=parties)
+    committee, dealt = seated(parties), [split(secret, parties.count) for secret in secrets]
+
+    def play(peers):
+        party = committee[peers.rank]
+        party._peers.exchange = peers.exchange
+        shared = [
+            party.receive(shares[peers.rank], secret.shape)
+            for shares, secret in zip(dealt, secrets, strict=True)
+        ]
+        return reveal(party, work(party, *shared))
+
+    try:
+        return on_peers(play, parties.count)[0]
+    except BaseException:
+        seated.cache_clear()  # their streams may be out of step
+        raise
 
 
 def anywhere(*shape):
@@ -45,7 +67,7 @@ def test_products_and_comparisons_are_exact(parties):
     ("count", "places"), [(2, 1), (2, 30), (2, 61), (3, 61), (4, 30), (5, 1), (5, 30)]
 )
 def test_truncation_gives_an_unbiased_neighbour(count, places):
-    parties = Parties(count, "ot")
+    parties = BY_COUNT[count]
     edge = 2**62 - 2**places
     values = np.append(np.repeat([-edge, -1, 0, 1, edge], 20), RANDOM.integers(-edge, edge, 100))
     values = np.append(values, np.full(1000, 1 << (places - 1)))
@@ -75,11 +97,12 @@ def test_bits_become_integers(parties):
 def test_matrix_products_of_every_shape(left, right):
     a, b = anywhere(*left), anywhere(*right)
     assert np.array_equal(
-        computed(Parties(3, "ot"), lambda party, x, y: party.matmul(x, y), a, b), a @ b
+        computed(BY_COUNT[3], lambda party, x, y: party.matmul(x, y), a, b), a @ b
     )
 
 
 @COMMITTEES
+@pytest.mark.slow_but("2", "3")
 def test_a_matter_and_its_report(parties):
     case = load_case("producer-hides-some" if parties.count < 4 else "lattice")
     result = api.run(case.features, case.labels, truth=case.truth, ids=case.ids, engine=parties)
