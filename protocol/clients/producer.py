@@ -10,16 +10,17 @@ from protocol import roles
 from protocol.clients.prover import Prover
 from protocol.clients.reader import Reviewer, Seen
 from protocol.clients.screening import Screener, Screening
-from protocol.documents.readings import Lazy
-from protocol.documents.redaction import PrivilegeClaim
+from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.errors import BadInput
-from protocol.features.corpus import UNLABELLED, Corpus
+from protocol.features.arrays import UNLABELLED
+from protocol.features.corpus import Corpus
 from protocol.messaging import messages as m
 from protocol.messaging.memory import Memory, Store, Transient, derived_key
 from protocol.messaging.privilege import open_papers, paper_of, send_papers
 from protocol.messaging.wire import Packet, Received
 from protocol.progress import Progress, silent
 from protocol.sealing import KEY_WORDS, Document, digests, fill_parcel, seal
+from protocol.shelf import Lazy
 from protocol.solving.cone import Indices
 
 SHUFFLE, CONTENTS = "shuffle", "contents"

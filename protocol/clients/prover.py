@@ -6,7 +6,8 @@ import numpy as np
 
 from mpc.budget import EXTRA_BITS
 from protocol.errors import BadInput, Undecided
-from protocol.features.corpus import UNLABELLED, Corpus
+from protocol.features.arrays import UNLABELLED
+from protocol.features.corpus import Corpus
 from protocol.messaging import messages as m
 from protocol.messaging.conversation import out_of_turn
 from protocol.messaging.memory import Store, Transient, decode, encode

@@ -8,7 +8,7 @@ import numpy as np
 
 from mpc.ring import Ring
 from protocol import roles
-from protocol.documents.redaction import PrivilegeClaim, substitute
+from protocol.documents.privilege.redaction import PrivilegeClaim, substitute
 from protocol.errors import BadInput, NotSetUp, PeerFault
 from protocol.features.embedding import Embedded
 from protocol.features.featuriser import digest

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Sequence
 
-from protocol.documents.marks import Holds, Protected
-from protocol.documents.readings import Lazy
-from protocol.documents.redaction import PrivilegeClaim
+from protocol.documents.privilege.holds import Holds, Protected
+from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.features.corpus import Corpus
 from protocol.messaging.memory import Store, decode, encode, put_in_escrow, read_escrow
 from protocol.sealing import Document
+from protocol.shelf import Lazy
 
 Claims = Sequence[PrivilegeClaim | None]
 Screener = Callable[[Sequence[Document], Claims], Claims]

@@ -7,9 +7,10 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from protocol.documents.extraction import read_parts
 from protocol.documents.limits import MAX_HEADER_CHARACTERS
-from protocol.documents.parts import kind_in_words, people, read_parts, time_sent
-from protocol.documents.redaction import PrivilegeClaim
+from protocol.documents.parts import kind_in_words, people, time_sent
+from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.errors import PeerFault
 from protocol.messaging import messages as m
 from protocol.messaging.memory import Memory, derived_key

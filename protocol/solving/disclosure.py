@@ -13,7 +13,7 @@ import numpy as np
 from mpc.ring import Floats
 from protocol.errors import BadInput
 from protocol.features.corpus import Corpus
-from protocol.features.encoding import Column
+from protocol.features.encoding import ColumnEncoding
 from protocol.features.table import TableFeaturiser
 from protocol.progress import Progress, silent, tracked
 from protocol.solving.certificates import (
@@ -61,7 +61,7 @@ class DisclosureSolver:
         self._features = corpus.features[positions]
         self._progress = progress
         encoding = self._table.encoding if self._table else ()
-        self._rounded: dict[int, Column] = {
+        self._rounded: dict[int, ColumnEncoding] = {
             at: column for at, column in enumerate(encoding) if not column.lossless
         }
 

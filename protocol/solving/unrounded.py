@@ -15,7 +15,7 @@ from flint import fmpz_mat
 
 from mpc import budget
 from mpc.ring import Floats, Ring, spans
-from protocol.features.encoding import Column
+from protocol.features.encoding import ColumnEncoding
 from protocol.solving.cone import Cone, Indices, Inside, Mask, Outside
 from protocol.solving.exact_nnls import independent_columns, project
 
@@ -33,7 +33,7 @@ class UnroundedRays:
         self,
         values: Floats,
         features: Ring,
-        rounded: Mapping[int, Column],
+        rounded: Mapping[int, ColumnEncoding],
         positive: Mask,
     ) -> None:
         """`features` encodes `values`. Its columns are exact, but for those in `rounded`."""
@@ -150,7 +150,7 @@ def _rounding(terms: int) -> float:
     return _ERROR + 2 * (terms + 2) * float(np.finfo(float).eps)
 
 
-def _stretched(values: Floats, column: Column) -> Floats:
+def _stretched(values: Floats, column: ColumnEncoding) -> Floats:
     if np.abs(values).max() * column.factor <= _NEAR:
         return (values - column.centre) * column.factor
     distinct, places = np.unique(values, return_inverse=True)
@@ -159,7 +159,7 @@ def _stretched(values: Floats, column: Column) -> Floats:
     ]
 
 
-def _exactly_stretched(value: float, column: Column) -> Fraction:
+def _exactly_stretched(value: float, column: ColumnEncoding) -> Fraction:
     decimal = f"{value:.15g}"
     written = Fraction(decimal) if float(decimal) == value else Fraction(value)
     return (written - Fraction(column.centre)) * Fraction(column.factor)

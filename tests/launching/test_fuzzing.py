@@ -12,9 +12,8 @@ import pytest
 from launch.net.blame import abort_notice, read_abort
 from launch.net.channel import Frame, FrameError, FrameKind, FrameReader
 from protocol.errors import PeerFault, Undecided
-from protocol.features.embedding import EmbeddingFeaturiser
-from protocol.features.encoding import Column
-from protocol.features.fitted import TermFeaturiser
+from protocol.features.encoding import ColumnEncoding
+from protocol.features.featuriser import EmbeddingOfFormat1, FittedTerms
 from protocol.features.table import Monomials, RandomFeatures, TableFeaturiser
 from protocol.limits import MAX_MESSAGE_BYTES
 from protocol.messaging import messages as m
@@ -31,16 +30,14 @@ PARTIES = ["party 1", "party 2", "party 3"]
 ROLES = [*PARTIES, PRODUCER, REQUESTER, COURT]
 HEADER = struct.Struct("<BII")
 
-COLUMNS = (Column(0.0, 2.0, 1), Column(0.5, 1.5))
+COLUMNS = (ColumnEncoding(0.0, 2.0, 1), ColumnEncoding(0.5, 1.5))
 VERSIONS = {"python": "3.11"}
 FEATURISERS = {
     "table": TableFeaturiser(("a", "b"), COLUMNS),
     "poly": TableFeaturiser(("a",), COLUMNS, Monomials(2, (0.0,), (1.0,))),
     "rbf": TableFeaturiser(("a",), COLUMNS, RandomFeatures(((0.1, 0.2),), (0.3, 0.4))),
-    "terms": TermFeaturiser(
-        COLUMNS[1:] * 2, VERSIONS, struct.pack("<2i", 5, 9), bytes(4), bytes(8)
-    ),
-    "embedding": EmbeddingFeaturiser(COLUMNS[1:] * 2, VERSIONS, "model", bytes(16)),
+    "terms": FittedTerms(COLUMNS[1:] * 2, VERSIONS, struct.pack("<2i", 5, 9), bytes(4), bytes(8)),
+    "embedding": EmbeddingOfFormat1(COLUMNS[1:] * 2, VERSIONS, "model", bytes(16)),
 }
 SECRET = np.arange(4).reshape(2, 2)
 PACKETS = {

@@ -15,7 +15,7 @@ from protocol import sealing
 from protocol.clients.producer import Producer
 from protocol.errors import PeerFault
 from protocol.features.corpus import Corpus
-from protocol.features.encoding import Column
+from protocol.features.encoding import ColumnEncoding
 from protocol.features.table import TableFeaturiser
 from protocol.messaging import messages as m
 from protocol.messaging.wire import Packet
@@ -31,7 +31,7 @@ def producer_of(points, labels, contents=None):
     features = np.array(points, np.int64).reshape(len(points), -1)
     values = np.array(points if contents is None else contents, "<f8").reshape(features.shape)
     width = features.shape[1]
-    featuriser = TableFeaturiser(tuple(map(str, range(width))), (Column(0, 1, 0),) * width)
+    featuriser = TableFeaturiser(tuple(map(str, range(width))), (ColumnEncoding(0, 1, 0),) * width)
     corpus = Corpus(featuriser, features, lambda at: Document(str(at), values[at].tobytes()))
     return Producer(corpus, np.array(labels, bool).__getitem__)
 
@@ -262,5 +262,5 @@ def test_accusing_the_court_after_being_caught():
 
 def test_an_encoding_that_only_claims_to_be_exact():
     with pytest.raises(ValueError, match="whole factor"):
-        Column(0, 1e-9, 0)
+        ColumnEncoding(0, 1e-9, 0)
     refused(producer_of([0, 0, 0], [0, 0, 0], contents=[0.1, 0.2, 0.3]), [0, 0, 1], "more decimals")

@@ -22,6 +22,18 @@ QUICK = [
 
 @on_every_engine("name", EXPECTED, quick=QUICK)
 @pytest.mark.slow_but("lattice-*", "producer-*", "*-not-separable-*", "one-document-*")
+def test_exact_cases(name, engine):
+    case = load_case(name)
+    producer = honest(case.features, case.labels)
+    matter = stage(producer, case.truth, engine, terms=Strict(forfeit_all=True))
+    disclosed = [case.ids[at] for at in sorted(matter.disclosed)]
+    assert (matter.outcome, disclosed) == (case.outcome, case.disclosed)
+    assert matter.requester.closing.uncertified == matter.requester.unneeded == 0
+
+
+@on_every_engine(
+    "name", ["producer-hides-all", "claim-not-separable"], quick=["producer-hides-all"]
+)
 def test_exact_cases_in_separate_processes(name, engine):
     case = load_case(name)
     how = {"ids": case.ids, "engine": engine, "forfeit_all": True}
