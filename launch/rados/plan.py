@@ -10,8 +10,7 @@ from msgspec.structs import replace
 from launch.rados.recipe import Recipe
 from launch.rados.stored import Class, Model, Privacy, RadoSet
 from launch.result import Cost
-from mpc.ring import Ring
-from mpc.ring import Floats
+from mpc.ring import Floats, Ring
 from protocol.errors import BadInput
 from protocol.rados import boosting
 from protocol.rados.boosting import WeakLearner, synthetic_rados
