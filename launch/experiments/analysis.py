@@ -11,15 +11,15 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from launch.frames import aligned, column_names, in_order
-from launch.local.inputs import MatterInputs
-from launch.local.rehearsed_discovery import Learner, as_learner, fitted
+from launch.matter.discovery import Learner, as_learner, fitted
+from launch.matter.inputs import MatterInputs
 from mpc.budget import CONSTANT
 from mpc.ring import Ring
 from plaintext_ref.critical_points import critical_points
 from plaintext_ref.discovery import swaying_row
 from plaintext_ref.separability import separable
 from protocol.errors import BadInput
-from protocol.features.corpus import checked_labels, checked_values
+from protocol.features.arrays import checked_labels, checked_values
 
 
 @dataclass(frozen=True)

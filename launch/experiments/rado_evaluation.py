@@ -22,7 +22,7 @@ from plaintext_ref.rados.estimator import (
     best_iterate,
 )
 from protocol.errors import BadInput
-from protocol.progress import Shown, as_progress, silent, tracked
+from protocol.progress import ProgressOption, as_progress, silent, tracked
 
 Booster = Literal["radoboost", "prudential", "adaboost", "adaboost-n"]
 _PLAIN = Recipe()
@@ -58,7 +58,7 @@ def evaluate(
     learner: Booster = "radoboost",
     engine: Engine = "plaintext",
     seed: int = 0,
-    progress: Shown = silent,
+    progress: ProgressOption = silent,
 ) -> Evaluation:
     """The test error of a recipe on one table, by stratified cross-validation.
 

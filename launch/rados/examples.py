@@ -12,7 +12,7 @@ from launch.rados.recipe import Recipe
 from launch.rados.stored import Class
 from mpc.ring import Floats
 from protocol.errors import BadInput
-from protocol.features.corpus import checked_labels, checked_values
+from protocol.features.arrays import checked_labels, checked_values
 from protocol.limits import MAX_EXAMPLES, size_problem
 
 Owners = Sequence[tuple[ArrayLike, ArrayLike]]

@@ -14,7 +14,7 @@ from launch.rados.stored import Class, Privacy
 from mpc.ring import Floats
 from protocol.bounds import privacy as accounting
 from protocol.errors import BadInput
-from protocol.features.corpus import checked_names
+from protocol.features.arrays import checked_names
 from protocol.rados.pooling import MAX_CANDIDATES
 from protocol.rados.terms import BY_MOMENTS, Mechanism, Pooling, Scaling, Window
 

@@ -13,7 +13,7 @@ from launch.files import read_file, write_new_file
 from launch.frames import column_names, frame, in_order
 from launch.result import Cost
 from protocol.errors import BadInput
-from protocol.features.corpus import checked_names, checked_values
+from protocol.features.arrays import checked_names, checked_values
 from protocol.limits import MAX_EXAMPLES
 from protocol.rados.pooling import MAX_RADO
 from protocol.rados.terms import GRID, Mechanism, Scaling

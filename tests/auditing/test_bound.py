@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import hypergeom
 from staging import corpus_of
 
-from launch.local.samples import seeded_coin
+from launch.matter.samples import seeded_coin
 from protocol.bounds.recall import withheld_at_most
 from protocol.messaging.messages import Closing, Decision
 from protocol.policies.assurance import Examined, Stage

@@ -4,11 +4,10 @@ import numpy as np
 import pytest
 from real_data import real
 
-from launch.bench.corpora import TABLES
 from launch.cli.rados.inputs import read_owners
 from launch.cli.rados.options import Crafting, Reading
 from launch.engine import Parties
-from launch.experiments.dataset import Dataset
+from launch.experiments.data import TABLES, Dataset
 from launch.experiments.rado_evaluation import evaluate
 from launch.experiments.sweeps.rado_privacy import trial
 from launch.rados import api

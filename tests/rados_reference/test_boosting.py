@@ -88,6 +88,9 @@ def test_adaboost_weighs_examples_by_their_exponential_loss():
 def test_adaboost_on_a_sample_sees_that_many_distinct_examples():
     boosted = adaboost_on_sample(np.eye(20), 100, 15, np.random.default_rng(0))
     assert np.count_nonzero(boosted.theta) == 15
+    table = np.random.default_rng(0).normal(0.2, size=(20, 3))
+    on_all = adaboost_on_sample(table, 5, 20, np.random.default_rng(0))
+    assert on_all.theta == pytest.approx(adaboost(table, 5).theta)
 
 
 @pytest.mark.parametrize(

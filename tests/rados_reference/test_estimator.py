@@ -31,6 +31,7 @@ def test_rados_alone_give_the_same_classifier(support, prudence, monkeypatch):
     fitted = RadoBoostClassifier(50, None, support, prudence, "last", 3).fit(FEATURES, LABELS)
     assert blind.coef_[0] == pytest.approx(radoboost(rados, 50, prudence=prudence).theta)
     assert fitted.coef_ == pytest.approx(blind.coef_)
+    assert blind.decision_function(FEATURES) == pytest.approx(FEATURES @ blind.coef_[0])
     assert blind.score(FEATURES, LABELS) > (0.75 if prudence else 0.85)  # the majority is 0.63
 
 

@@ -132,3 +132,20 @@ def test_a_gram_matrix_must_be_exact_and_symmetric():
         kernels.gram_critical_points([[1.0]], [])
     with pytest.raises(ValueError, match="symmetric"):
         kernels.gram_critical_points([[1, 0], [1, 1]], [])
+
+
+def test_the_kernel_svm_of_the_plain_product_scores_as_the_svm_does():
+    classes = [(3, 0), (4, 4)], [(0, 0), (-1, 5)]
+    for x in (3, 0), (0, 0), (7, -2):
+        assert kernel_svm(dot, *classes).score(x) == svm(*classes).score(x)
+
+
+def test_the_gaussian_kernel_is_right_to_forty_places():
+    one_over_e = 3678794411714423215955237701614608674458
+    assert kernels.gaussian(0.25)((0, 2), (0, 0)) // 10**10 == one_over_e
+
+
+def test_a_discovery_worked_out():
+    found = single_party_discovery([[0], [4], [1], [3], [9]], sample=[0, 1], true_positives=[1])
+    assert (found.outcome, found.produced) == ("verified", {1, 3, 4})
+    assert found.classifier == canonical_svm([(4,)], [(0,)]) == Linear((2**45 - 1,), -(2**46))

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from launch.cli import options
 from launch.cli.rados.options import Crafting, NewFile, NotPrivate, Reading, Rounds, Seed
 from launch.cli.terminal import progress_display, say, say_json, warn
-from launch.local.fork_server import warm_up
+from launch.session.fork_server import warm_up
 from protocol.errors import BadInput
 
 if TYPE_CHECKING:
@@ -112,7 +112,7 @@ def predict(
     from launch.cli.rados.inputs import read_labels, read_table
     from launch.files import csv_text, write_new_file
     from launch.rados.stored import Model
-    from protocol.features.corpus import checked_names
+    from protocol.features.arrays import checked_names
     from protocol.tables import feature_values
 
     loaded, table = Model.load(model), read_table(data, reading)
