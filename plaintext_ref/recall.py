@@ -116,7 +116,6 @@ class Run:
         confidence = confidence_of_attempt(self.confidence, 0)
         self.history = History(len(self.points), confidence, exact=self.exact)
         self.producer_labels = dict(enumerate(self.claimed))
-        self.hers = self.producer_labels  # moved
         self.reviewed: set[int] = set()
         """The blank documents that the producer was asked to label."""
         self.settled: dict[int, Judgement] = {}

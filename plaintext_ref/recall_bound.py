@@ -16,11 +16,6 @@ from typing import Any
 
 from flint import fmpq
 
-from protocol.bounds.recall import HOPEFUL as HOPEFUL  # noqa: F401, RUF100  # moved
-from protocol.bounds.recall import WARY as WARY  # noqa: F401, RUF100  # moved
-from protocol.bounds.recall import Label as Label  # noqa: F401, RUF100  # moved
-from protocol.bounds.recall import Ledger as Ledger  # noqa: F401, RUF100  # moved
-
 Judgement = bool | None
 """Whether a document is responsive. None if nobody could judge it."""
 

@@ -7,7 +7,8 @@ from typing import Any
 import msgspec
 
 from launch.rados.stored import Model, RadoSet
-from launch.reporting.summary import aligned, committee_line, cost_line
+from launch.reporting.summary import committee_line, cost_line
+from launch.reporting.words import aligned
 from protocol.rados.terms import BY_MOMENTS
 
 

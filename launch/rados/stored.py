@@ -9,9 +9,9 @@ import msgspec
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from launch.engine import Cost
 from launch.files import read_file, write_new_file
 from launch.frames import column_names, frame, in_order
-from launch.result import Cost
 from protocol.errors import BadInput
 from protocol.features.arrays import checked_names, checked_values
 from protocol.limits import MAX_EXAMPLES

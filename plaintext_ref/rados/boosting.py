@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from plaintext_ref.rados import checks
-from protocol.rados.boosting import WeakLearner as WeakLearner  # noqa: F401, RUF100  # moved
 
 MAX_EDGE = 0.8
 

@@ -1,5 +1,7 @@
 """The confidence bound on what is still withheld."""
 
+from functools import cache
+
 import msgspec
 import numpy as np
 import pytest
@@ -30,19 +32,25 @@ def test_it_is_no_larger_than_it_must_be():
     assert hypergeom.cdf(2, 9000, bound + 2, 400) > 0.05 >= hypergeom.cdf(2, 9000, bound + 3, 400)
 
 
+@cache
+def collection(count):
+    corpus = corpus_of(np.arange(count)[:, None])
+    return corpus.featuriser, [corpus.document(row) for row in range(count)]
+
+
 def assessed(sample, population, confidence):
     """The bound of an audit in which 50 claimed documents were found, and then this sample."""
     found = [Decision(population + row, True, True, True) for row in range(50)]
     stages = [
-        Stage(kind, [one.row for one in its])
-        for kind, its in (("claimed", found), ("sample", sample))
+        Stage(kind, [decision.row for decision in decisions])
+        for kind, decisions in (("claimed", found), ("sample", sample))
     ]
     record = msgspec.to_builtins(Examined(population + 50, stages, 0, False, earlier_samples=0))
-    corpus = corpus_of(np.arange(population + 50)[:, None])
-    received = {one.row: corpus.document(one.row) for one in (*found, *sample)}
+    featuriser, documents = collection(population + 50)
+    received = {decision.row: documents[decision.row] for decision in (*found, *sample)}
     closing = Closing("audited", decisions=found + sample, audit=record)
-    evidence = Evidence(closing, received, corpus.featuriser, set(), [], False)
-    return Audit(len(sample), confidence=confidence).assess(evidence)
+    evidence = Evidence(closing, received, featuriser, set(), [])
+    return Audit(sample=len(sample), confidence=confidence).assess(evidence)
 
 
 @pytest.mark.parametrize("hidden", [6, 15, 60])

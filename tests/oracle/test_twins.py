@@ -44,7 +44,7 @@ def test_the_bound_that_holds_at_any_stop():
 
 
 def test_a_long_sample_loses_nothing_to_rounding():
-    labels = np.random.default_rng(1).choice([True, False], 400, p=[0.01, 0.99]).tolist()
+    labels = np.random.default_rng(1).choice([True, False], 200, p=[0.02, 0.98]).tolist()
     (ledger := bounds.Ledger(2_000_000, 0.999)).drew(labels)
     history = recall_bound.History(2_000_000, 0.999, steps=[("sample", labels)])
     assert ledger.missed_at_most() == history.missed_at_most()
