@@ -10,7 +10,7 @@ import msgspec
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from launch.production.formats import Hex32
-from launch.result import Receipt
+from launch.receipt import Receipt
 from launch.session.matter_file import MAX_BATES, Matter
 from protocol.messaging.messages import Count
 from protocol.messaging.privilege import Entry, Logged

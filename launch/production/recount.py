@@ -11,12 +11,14 @@ from typing import Any
 
 import msgspec
 
+from launch.engine import Cost
 from launch.production import contents, formats, old_formats
 from launch.production.clawbacks import Clawback, clawed_back, places_in
 from launch.production.formats import Grounds, Seals, Signed
 from launch.production.reading import UntrustedFolder
-from launch.reporting.summary import title, verdict
-from launch.result import Cost, Receipt, Result, make_result
+from launch.receipt import Receipt
+from launch.reporting.summary import verdict
+from launch.result import Result, make_result
 from launch.session.matter_file import Matter
 from protocol.errors import LOCAL_FAULTS
 from protocol.features.featuriser import Featuriser, digest
@@ -101,7 +103,7 @@ def recount(folder: UntrustedFolder, evidence: CheckedEvidence) -> Recount | Non
         return None
     try:
         result = _result(evidence, stated, report)
-        title(result), verdict(result)  # each refuses an outcome that its policy does not have
+        verdict(result)  # facts that cannot be put into words do not fit together either
         expected = msgspec.json.decode(msgspec.json.encode(result.requesters_json()))
         wrong_figures = [*_differences(*old_formats.comparable_figures(report, expected, result))]
     except LOCAL_FAULTS:

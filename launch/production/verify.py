@@ -16,7 +16,9 @@ from launch.production.contents import checked_prefix, families
 from launch.production.formats import Manifest, Seals, Stamps, Verdict
 from launch.production.reading import UntrustedFolder, read_columns
 from launch.production.recount import CheckedEvidence, recount
-from launch.reporting.summary import aligned, security_line, title, verdict
+from launch.reporting.outcomes import outcome_title
+from launch.reporting.summary import security_line, title, verdict
+from launch.reporting.words import aligned
 from launch.result import Result
 from launch.session.matter_file import Earlier, Matter
 from protocol.errors import BadInput
@@ -74,7 +76,7 @@ class Findings:
             lines = verdict(self.result)
             lines["Outcome"] = f"{title(self.result)}. {lines['Outcome']}"
         else:
-            lines = {"Outcome": matter.agreement.policy.title(signed.outcome)}
+            lines = {"Outcome": outcome_title(matter.agreement.policy, signed.outcome)}
         lines["Disclosed"] = f"{signed.disclosed:,} of {signed.documents:,} documents"
         lines.setdefault("Privileged", f"{len(signed.privileged):,} withheld by the court's ruling")
         if matter.committee:

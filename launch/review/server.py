@@ -1,22 +1,52 @@
-"""The review page's web server, on the loopback address only, and whom it answers."""
+"""The review page's web server, on the loopback address only: whom it answers, and with what."""
 
-import contextlib
 import hmac
 import logging
 import math
+import re
 import secrets
 import socket
 import threading
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from io import BytesIO
+from pathlib import Path
+from typing import TypeVar
 
-from flask import Flask, Response, request
+import msgspec
+from flask import Blueprint, Flask, Response, request, send_file, send_from_directory
 from waitress import create_server, wasyncore
 
+from launch.review import reading
+from launch.review.decisions import Change, FormerDecision
 from launch.review.desk import Desk
-from launch.review.routes import TICK_SECONDS, News, routes
+from launch.review.search import FILTERS, search_terms
+from launch.session.state import StorageFailure
+from protocol.documents.extracted import Extracted, Part
+from protocol.documents.parts import file_name
+from protocol.documents.privilege.redaction import PrivilegeClaim, substitute
 from protocol.errors import BadInput
+from protocol.sealing import About, Document
+
+News = Callable[[], Mapping[str, object]]
+"""Returns the matter's `name`, its search `terms`, whose `move` it is, and any `ending`."""
+
+_TICK_SECONDS = 0.7
+"""How long an open page waits before it asks for news again."""
+
+_LINES_A_PAGE = 100
+_PAGE = Path(__file__).with_name("page")
+# Windows and some distributions have other ideas of these, and nosniff takes them at their word.
+_MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css"}
+# The words of a request that are not worth highlighting.
+_FILLERS = """about after all also and any are before been between but concerning document documents
+    each every for from has have including into its mail message messages not other refer regarding
+    relate related relating such that the their them these this those was were what which with"""
+
+T = TypeVar("T")
 
 _HOST = "127.0.0.1"
 _MAX_REQUEST_BYTES = 1 << 20
@@ -77,11 +107,11 @@ def serving(desk: Desk, port: int = 0, news: News = dict) -> Iterator[str]:
     try:
         yield f"http://{_HOST}:{port}/{token}/"
     finally:
-        if time.monotonic() - asked_at < 3 * TICK_SECONDS and news().get("ending"):
-            time.sleep(2 * TICK_SECONDS)  # an open page learns how the matter ended
+        if time.monotonic() - asked_at < 3 * _TICK_SECONDS and news().get("ending"):
+            time.sleep(2 * _TICK_SECONDS)  # an open page learns how the matter ended
         # The last submit is answered first. Then the loop closes its own sockets, and so ends.
         server.task_dispatcher.shutdown(timeout=_GRACE_SECONDS)
-        with contextlib.suppress(OSError):  # the loop may close the trigger before it is pulled
+        with suppress(OSError):  # the loop may close the trigger before it is pulled
             server.trigger.pull_trigger(lambda: wasyncore.close_all(channels))
         thread.join(_GRACE_SECONDS)
 
@@ -90,7 +120,7 @@ def application(desk: Desk, token: str, port: int, news: News = dict) -> Flask:
     """Return the page's WSGI application, which answers only on `port` and under `token`."""
     app = Flask(__name__, static_folder=None)
     _guard(app, token, port)
-    app.register_blueprint(routes(desk, news), url_prefix=f"/{token}")
+    app.register_blueprint(_routes(desk, news), url_prefix=f"/{token}")
     return app
 
 
@@ -123,3 +153,148 @@ def _guard(app: Flask, token: str, port: int) -> None:
 
 def _refusal(text: str) -> Response:
     return Response(text, 403, mimetype="text/plain")
+
+
+def _routes(desk: Desk, news: News) -> Blueprint:
+    """Return the page's files and its calls on `desk`. A refused call answers with an `error`.
+
+    With `?redacted=1`, a call about a document is about what its claim of privilege would leave.
+    """
+    blueprint = Blueprint("review", __name__)
+    read = lru_cache(4)(reading.with_parts)  # each picture would otherwise read its document anew
+
+    def shown(key: str, number: int) -> tuple[Document, list[Part], Extracted]:
+        document = desk.document(key, number)
+        if request.args.get("redacted"):
+            redacted = substitute(document, desk.answer(key, number).claim or PrivilegeClaim())
+            if not redacted:
+                raise BadInput("the claim covers the whole document")
+            document = redacted
+        return document, *read(document, desk.batch(key).columns)
+
+    def part_at(key: str, number: int, place: int) -> Part:
+        if place >= len(parts := shown(key, number)[1]):
+            raise BadInput("the document has no such attachment")
+        return parts[place]
+
+    @blueprint.get("/")
+    @blueprint.get("/<any('review.js', 'reading.js', 'list.js', 'common.js', 'review.css'):name>")
+    def page(name: str = "index.html") -> Response:
+        return send_from_directory(_PAGE, name, mimetype=_MEDIA_TYPES[Path(name).suffix])
+
+    @blueprint.get("/tick")
+    def tick() -> Response:
+        """A browser slows the timers of a tab that is out of sight, but not its requests."""
+        time.sleep(_TICK_SECONDS)
+        return _json()
+
+    @blueprint.get("/status")
+    def status() -> Response:
+        place = request.args.get("batch"), request.args.get("number", 0, type=int)
+        return _json(**_status(desk, *place), news=news())
+
+    @blueprint.get("/<key>/list")
+    def listing(key: str) -> Response:
+        query, chosen = request.args.get("search", ""), request.args.get("filter", "")
+        conditions = FILTERS | {"undecided": desk.batch(key).undecided}
+        numbers = desk.index.matches(key, query, conditions.get(chosen, "TRUE"))
+        near = request.args.get("near", 0, type=int)
+        place = min(bisect_left(numbers, near), max(len(numbers) - 1, 0))
+        start = place // _LINES_A_PAGE * _LINES_A_PAGE
+        lines = desk.index.lines(key, numbers[start : start + _LINES_A_PAGE])
+        listed = [line._asdict() for line in lines]
+        return _json(numbers=numbers, start=start, lines=listed, words=search_terms(query))
+
+    @blueprint.get("/<key>/<int:number>")
+    def show(key: str, number: int) -> Response:
+        answer = desk.answer(key, number)
+        if not desk.keeps(key, number):
+            gone = "This document is no longer kept here. Your decision and your note are."
+            return _json(id="", parts=[], notices=[gone], answer=answer)
+        try:
+            document, parts, extracted = shown(key, number)
+        except BadInput as error:  # an earlier preview must not stay on the page
+            return _json(id="", parts=[], notices=[f"Nothing is shown: {error}."], answer=answer)
+        notices = reading.in_plain_words(extracted.notices)
+        is_hearing = desk.batch(key).task == "privilege"
+        if is_hearing and answer.claim and not request.args.get("redacted"):
+            try:
+                substitute(document, answer.claim)
+            except BadInput as error:
+                notices.append(f"If you uphold the claim, all of it is withheld, because {error}.")
+        return _json(
+            id=document.id,
+            kind=document.kind,
+            size=len(document.content),
+            custodians=(document.about or About()).custodians,
+            parts=list(map(reading.described, parts)),
+            notices=notices,
+            answer=answer,
+        )
+
+    @blueprint.get("/<key>/<int:number>/original")
+    @blueprint.get("/<key>/<int:number>/<int:place>/original")
+    def original(key: str, number: int, place: int | None = None) -> Response:
+        if place is None:
+            document = desk.document(key, number)
+            part = Part(document.id, document.kind, document.content, 0, {}, "")
+        else:
+            part = part_at(key, number, place)
+        return send_file(BytesIO(part.content), "application/octet-stream", True, file_name(part))
+
+    @blueprint.get("/<key>/<int:number>/<int:place>/pages")
+    def pages(key: str, number: int, place: int) -> Response:
+        return _json(pages=reading.page_count(part_at(key, number, place)))
+
+    @blueprint.get("/<key>/<int:number>/<int:place>/<int(min=1, max=99999):page>.png")
+    def picture(key: str, number: int, place: int, page: int) -> Response:
+        return Response(reading.picture(part_at(key, number, place), page), mimetype="image/png")
+
+    @blueprint.post("/<key>/<int:number>")
+    def save(key: str, number: int) -> Response:
+        former, notice = desk.decide(key, number, _sent(Change), request.args.get("tab", ""))
+        return _json(**_status(desk, key, number), former=former, notice=notice)
+
+    @blueprint.post("/<key>/<int:number>/undo")
+    def undo(key: str, number: int) -> Response:
+        desk.undo(key, number, _sent(FormerDecision), request.args.get("tab", ""))
+        return _json(**_status(desk, key, number))
+
+    @blueprint.post("/<key>/submit")
+    def submit(key: str) -> Response:
+        desk.submit(key, request.args.get("releasing", 0, type=int))
+        return _json()
+
+    blueprint.register_error_handler(BadInput, lambda error: (_json(error=str(error)), 400))
+    blueprint.register_error_handler(StorageFailure, lambda error: (_json(error=str(error)), 507))
+    return blueprint
+
+
+def _status(desk: Desk, key: str | None, number: int) -> dict[str, object]:
+    """`key` and `number` say what the page shows, which an import may have decided since."""
+    batches = [batch for batch in desk.batches() if batch.submitted]
+    if batch := desk.open_batch():
+        batches.append(batch)
+    last_request = batches[-1].request if batches else ""
+    terms = set(re.findall(r"\w{3,}", last_request.lower())) - set(_FILLERS.split())
+    status: dict[str, object] = {"batch": batch, "batches": batches, "terms": sorted(terms)[:200]}
+    if batch is None:
+        return status
+    is_showing = batch.key == key and 1 <= number <= batch.total
+    return status | {
+        "standing": desk.standing,
+        "decided": desk.decided(batch),
+        "undecided": desk.next_undecided(batch, number if is_showing else 0),
+        "answer": desk.answer(batch.key, number) if is_showing else None,
+    }
+
+
+def _sent(struct: type[T]) -> T:
+    try:
+        return msgspec.json.decode(request.get_data(), type=struct)
+    except (msgspec.DecodeError, UnicodeError) as error:
+        raise BadInput(f"this is no decision: {error}") from None
+
+
+def _json(**fields: object) -> Response:
+    return Response(msgspec.json.encode(fields), mimetype="application/json")

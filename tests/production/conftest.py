@@ -14,9 +14,10 @@ import numpy as np
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
+from launch.engine import Cost
 from launch.net.roster import Member, Roster, new_identity
 from launch.production.writing import write_production
-from launch.result import Cost, Delivery, Result
+from launch.result import Delivery, Result
 from launch.session.matter_file import Agreement, Matter
 from protocol import roles
 from protocol.features.corpus import text_corpus

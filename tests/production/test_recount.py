@@ -22,7 +22,9 @@ def audited():
     texts += ["", texts[2]]
     truth[-1] = labels[-1] = True
     with pytest.warns(UserWarning, match="NOT marked"):
-        return api.run_documents(texts, labels, truth=truth, privileged=marks, policy=policy)
+        return api.run_documents(
+            texts, labels, truth=truth, privileged=marks, policy=policy, engine="plaintext"
+        )
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,6 @@
 import errno
 import hashlib
 import os
-from dataclasses import replace
 
 import pytest
 from productions import lines
@@ -10,6 +9,7 @@ from launch.files import replace_file
 from launch.production.contents import dat_bytes
 from launch.production.verify import verify
 from launch.production.writing import stamps_for, write_production
+from launch.result import DiscoveryResult
 from protocol.documents.collection import read_records
 from protocol.errors import BadInput
 from protocol.tables.delimited import load_file_rows
@@ -128,7 +128,9 @@ def test_a_full_disk_is_named_and_leaves_no_manifest(made, monkeypatch):
 
 
 def test_a_single_party_leaves_no_record(made, tmp_path):
-    write_production(replace(made.result, record=None, matter=None), tmp_path / "single")
+    alone = vars(made.result) | {"record": None, "matter": None}
+    result = DiscoveryResult(**alone, sample_size=3, sample=[], produced=[], classifier=None)
+    write_production(result, tmp_path / "single")
     left_out = set(os.listdir(made.folder)) - set(os.listdir(tmp_path / "single"))
     assert left_out == {"record.json", "matter.toml", "seals.json"}
     with pytest.raises(BadInput, match="no record"):
