@@ -120,11 +120,28 @@ def test_a_decision_from_elsewhere_overrides_for_any_claim(desk, ask):
         ("screen", Answer(None, True, "", WHOLE)),
         ("privilege", Answer(True, True)),
     ):
-        desk.remember(task, desk.identity(A.id, A.content), answer)
+        desk.remember(task, identity(A.id, A.content), answer)
         assert ask(task, [A]) == ask(task, [A], claims=[ONE]) == [answer]
     desk.remember("privilege", identity(B.id, B.content), Answer(upheld=True))
     assert ask("privilege", [B]) is None
     assert shown(desk) == {"b": Answer(upheld=True)}
+
+
+def test_a_submitted_answer_is_overruled_for_its_own_task_and_document(desk, ask):
+    for task in ("label", "review"):
+        ask(task, [A, B])
+        finish(desk, Change(True), Change(True))
+    desk.overrule("label", identity(A.id, A.content), first := Answer(False, note="first"))
+    assert ask("label", [A, B]) == [first, Answer(True)]
+    assert ask("review", [A, B]) == [Answer(True)] * 2
+
+
+def test_discarding_everything_leaves_no_passage_and_keeps_each_claim(state, desk, ask):
+    ask("screen", [A])
+    finish(desk, Change(upheld=True, claim=ONE))
+    desk.discard()
+    assert b"one of" not in state.path.read_bytes().lower()
+    assert desk.claims() == {identity(A.id, A.content): PrivilegeClaim()}
 
 
 def never():
