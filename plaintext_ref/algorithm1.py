@@ -12,7 +12,7 @@ from plaintext_ref.separability import Separability, separable
 
 
 @dataclass(frozen=True)
-class Disclosure:
+class Disclosed:
     """How a run ended. Each set of rows contains the next."""
 
     outcome: Literal["verified", "corrected", "not_separable"]
@@ -29,7 +29,7 @@ def critical_points_protocol(
     alleged_positives: RowsLike,
     true_positives: RowsLike,
     separable: Separability = separable,
-) -> Disclosure:
+) -> Disclosed:
     """Play the protocol on the producer's report A₊. The requester and the court answer from S₊.
 
     If S₊ is separable from the rest, the requester receives all of it whatever the report
@@ -42,7 +42,7 @@ def critical_points_protocol(
 
     # Steps 3 and 4: a report that no classifier explains forfeits everything.
     if not separable(select(s, alleged), select(s, everything - alleged)):
-        return Disclosure("not_separable", everything, reviewed=frozenset(), overturned=frozenset())
+        return Disclosed("not_separable", everything, reviewed=frozenset(), overturned=frozenset())
 
     # Step 5: Trent sends the alleged positives and their critical points.
     reviewed = alleged | critical_points(s, alleged, separable)
@@ -53,8 +53,8 @@ def critical_points_protocol(
 
     # Step 8: Trent sends Leak of the settled labels. If none changed, it adds nothing (Theorem 7).
     if not overturned:
-        return Disclosure("verified", reviewed, reviewed, overturned)
+        return Disclosed("verified", reviewed, reviewed, overturned)
     # The paper assumes this case away. With no consistent classifier, no row is known to be safe.
     if not separable(select(s, positives), select(s, negatives)):
-        return Disclosure("not_separable", everything, reviewed, overturned)
-    return Disclosure("corrected", leak(s, positives, negatives, separable), reviewed, overturned)
+        return Disclosed("not_separable", everything, reviewed, overturned)
+    return Disclosed("corrected", leak(s, positives, negatives, separable), reviewed, overturned)

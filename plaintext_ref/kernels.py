@@ -8,7 +8,7 @@ from functools import partial
 from plaintext_ref.critical_points import critical_points, leak
 from plaintext_ref.points import Point, Points, PointsLike, RowsLike, as_points, dot
 from plaintext_ref.separability import Separability
-from plaintext_ref.svm import Kernel, kernel_svm
+from plaintext_ref.svm import InnerProduct, kernel_svm
 
 Gram = Sequence[Sequence[int]]
 """Exact and positive semi-definite. Floats are refused: rounding could make it indefinite."""
@@ -17,12 +17,12 @@ _GAUSSIAN_ONE = 10**50
 _GAUSSIAN_LIFT = 10**10
 
 
-def polynomial(degree: int) -> Kernel:
+def polynomial(degree: int) -> InnerProduct:
     """K(x, z) = (1 + x·z)^degree."""
     return lambda x, z: int((1 + dot(x, z)) ** degree)
 
 
-def gaussian(gamma: float) -> Kernel:
+def gaussian(gamma: float) -> InnerProduct:
     """K(x, z) = exp(-γ‖x - z‖²), times 10^50 and right to 40 places.
 
     K(x, x) is raised by more than rounding can take from any eigenvalue, so the Gram matrix of
@@ -39,13 +39,13 @@ def gaussian(gamma: float) -> Kernel:
     return kernel
 
 
-def gram_matrix(kernel: Kernel, points: PointsLike) -> Gram:
+def gram_matrix(kernel: InnerProduct, points: PointsLike) -> Gram:
     """K(x, z) for each pair of the points."""
     s = as_points(points)
     return [[kernel(x, z) for z in s] for x in s]
 
 
-def separability(kernel: Kernel) -> Separability:
+def separability(kernel: InnerProduct) -> Separability:
     """Strict separability in the kernel's feature space."""
     return partial(_separable, kernel)
 
@@ -62,11 +62,11 @@ def gram_critical_points(gram: Gram, positives: RowsLike) -> frozenset[int]:
     return critical_points(points, positives, separability(kernel))
 
 
-def _separable(kernel: Kernel, positives: Points, negatives: Points) -> bool:
+def _separable(kernel: InnerProduct, positives: Points, negatives: Points) -> bool:
     return not positives or not negatives or kernel_svm(kernel, positives, negatives) is not None
 
 
-def _by_row(gram: Gram) -> tuple[Points, Kernel]:
+def _by_row(gram: Gram) -> tuple[Points, InnerProduct]:
     """Name each point by its first row. Equal rows of a Gram matrix are the same point."""
     rows = [tuple(map(operator.index, row)) for row in gram]
     if rows != list(zip(*rows, strict=True)):

@@ -80,7 +80,7 @@ def probe_sizes(unexamined: int, needed: int) -> list[int]:
     return sizes
 
 
-class Batch(NamedTuple):
+class RunStep(NamedTuple):
     """The rows that one step examined, and how many were responsive."""
 
     kind: str
@@ -110,7 +110,7 @@ class Run:
     exact: bool = True
     """False ranks and bounds in floats, which is quicker and may differ in the last bit."""
 
-    steps: list[Batch] = field(default_factory=list, init=False)
+    steps: list[RunStep] = field(default_factory=list, init=False)
 
     def __post_init__(self) -> None:
         confidence = confidence_of_attempt(self.confidence, 0)
@@ -185,7 +185,7 @@ class Run:
         labels = [self.truth[row] for row in rows]
         self.settled.update(zip(rows, labels, strict=True))
         self.history.steps.append((kind, labels))
-        self.steps.append(Batch(kind, rows, labels.count(True)))
+        self.steps.append(RunStep(kind, rows, labels.count(True)))
         return [row for row in rows if self.truth[row]]
 
     def _review(self, rows: list[int]) -> None:

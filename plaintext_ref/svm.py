@@ -20,7 +20,7 @@ from plaintext_ref.points import Point, Points, PointsLike, as_points, dot
 _CONSTANT = 1 << 16
 _HINT_ITERATIONS = 200_000
 
-Kernel = Callable[[Point, Point], int]
+InnerProduct = Callable[[Point, Point], int]
 """A positive semi-definite inner product. Scaling it to integers changes no classifier."""
 
 _Weights = dict[int, fmpq]
@@ -47,7 +47,7 @@ class Linear:
 class Kernelised:
     """Calls x responsive if Σ α_j K(x_j, x) + b >= 0."""
 
-    kernel: Kernel
+    kernel: InnerProduct
     support: tuple[tuple[Fraction, Point], ...]
     offset: Fraction
 
@@ -64,7 +64,9 @@ class TooThin(ValueError):
     """The classes are separable, but the rounded classifier does not separate them."""
 
 
-def kernel_svm(kernel: Kernel, positives: PointsLike, negatives: PointsLike) -> Kernelised | None:
+def kernel_svm(
+    kernel: InnerProduct, positives: PointsLike, negatives: PointsLike
+) -> Kernelised | None:
     """The SVM in the kernel's feature space, or None if the classes are not separable there.
 
     It is scaled so that the support scores ±1. Raises ValueError if a class is empty.
@@ -101,7 +103,9 @@ def canonical_svm(positives: PointsLike, negatives: PointsLike) -> Linear | None
     return rounded
 
 
-def _solve(kernel: Kernel, plus: Points, minus: Points, guess: list[int]) -> Kernelised | None:
+def _solve(
+    kernel: InnerProduct, plus: Points, minus: Points, guess: list[int]
+) -> Kernelised | None:
     if not plus or not minus:
         raise ValueError("a maximum margin needs points of both classes")
     alphas, scores = _nearest_points(kernel, plus, minus, guess)
@@ -129,7 +133,7 @@ def _guess_support(positives: Points, negatives: Points) -> list[int]:
 
 
 def _nearest_points(
-    kernel: Kernel, positives: Points, negatives: Points, guess: Iterable[int] = ()
+    kernel: InnerProduct, positives: Points, negatives: Points, guess: Iterable[int] = ()
 ) -> tuple[list[int], list[int]]:
     """Integers α for which w = Σ α_i ψ(x_i) leads from one hull to the other, and each w·ψ(x_i).
 

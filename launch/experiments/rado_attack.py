@@ -99,7 +99,7 @@ def craft_in_the_clear(
     edges: Ring,
     terms: Pooling,
     random: np.random.Generator,
-    noise: mechanisms.Sampler = discrete_gaussian,
+    noise: mechanisms.NoiseSource = discrete_gaussian,
 ) -> tuple[np.ndarray, Ring]:
     """The masks and their rados, by the reference mechanisms. Noisy moments have no masks."""
     draw = partial(crafting.draw_masks, terms.count, len(edges), terms.support, random)

@@ -17,7 +17,7 @@ from plaintext_ref.rados.crafting import rados
 GRID = 2**16
 """The integer that stands for 1."""
 
-Sampler = Callable[[float, tuple[int, ...]], np.ndarray]
+NoiseSource = Callable[[float, tuple[int, ...]], np.ndarray]
 """From a scale and a shape, to discrete Gaussian noise as int64."""
 
 _MOMENT_ROWS = 1 << 16  # their products sum to at most 2^48, which float64 holds exactly
@@ -39,7 +39,7 @@ def feature_wise(edges: ArrayLike, masks: ArrayLike, column: int, epsilon: float
     return candidates[np.isin(counts, window)]
 
 
-def noisy_examples(edges: ArrayLike, masks: ArrayLike, z: float, noise: Sampler) -> np.ndarray:
+def noisy_examples(edges: ArrayLike, masks: ArrayLike, z: float, noise: NoiseSource) -> np.ndarray:
     """Rados of noisy edges: Δ = 2."""
     checks.require_positive("z", z)
     table = _in_unit_ball(edges)
@@ -47,7 +47,7 @@ def noisy_examples(edges: ArrayLike, masks: ArrayLike, z: float, noise: Sampler)
     return rados(_perturbed(table, 2 * z * GRID, noise), kept)
 
 
-def noisy_rados(edges: ArrayLike, masks: ArrayLike, z: float, noise: Sampler) -> np.ndarray:
+def noisy_rados(edges: ArrayLike, masks: ArrayLike, z: float, noise: NoiseSource) -> np.ndarray:
     """Rados plus noise: Δ = 2√c if no record is in more than c. Masks must not depend on data."""
     checks.require_positive("z", z)
     exact = rados(_in_unit_ball(edges), masks)
@@ -55,7 +55,7 @@ def noisy_rados(edges: ArrayLike, masks: ArrayLike, z: float, noise: Sampler) ->
     return _perturbed(exact, 2 * math.sqrt(appearances) * z * GRID, noise)
 
 
-def noisy_moments(edges: ArrayLike, z: float, noise: Sampler) -> np.ndarray:
+def noisy_moments(edges: ArrayLike, z: float, noise: NoiseSource) -> np.ndarray:
     """s = Σ e in units of GRID, then the upper triangle of M = Σ e·eᵀ in units of GRID².
 
     The pair (s, M/√2) has Δ = 2, and an entry off the diagonal counts twice in that norm.
@@ -85,7 +85,7 @@ def _in_unit_ball(edges: ArrayLike) -> np.ndarray:
     return table
 
 
-def _perturbed(values: np.ndarray, scale: float, noise: Sampler) -> np.ndarray:
+def _perturbed(values: np.ndarray, scale: float, noise: NoiseSource) -> np.ndarray:
     drawn = np.asarray(noise(scale, values.shape))
     if drawn.dtype != np.int64 or drawn.shape != values.shape:
         raise ValueError(f"noise must be int64 {values.shape}, not {drawn.dtype} {drawn.shape}")

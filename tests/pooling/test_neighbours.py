@@ -48,8 +48,8 @@ def pooled(tables, mechanism="noisy-rados", **reading):
         path.write_bytes(table.encode() if isinstance(table, str) else table)
     crafting = Crafting(mechanism=mechanism, epsilon=1, bounds=Path("bounds.csv"))
     owners, recipe = read_owners(paths, Reading(**{"label": "y", **reading}), crafting)
-    parts, *public = api._owners_parts(owners, recipe, rounds=1)
-    return np.vstack([part.scaling.edges(part.values, part.labels) for part in parts]), public
+    inputs, plan = api._owners_inputs(owners, recipe, rounds=1)
+    return np.vstack([examples.edges for examples in inputs]), plan
 
 
 @pytest.mark.parametrize("owners", [1, 2])

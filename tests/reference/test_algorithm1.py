@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from known_cases import EXPECTED, load_case
 
-from plaintext_ref.algorithm1 import Disclosure, critical_points_protocol
+from plaintext_ref.algorithm1 import Disclosed, critical_points_protocol
 
 LINE = [[0], [1], [2], [3], [4], [5]]
 EVERYTHING = frozenset(range(6))
@@ -32,7 +32,7 @@ def test_known_case(name):
     ],
 )
 def test_each_way_to_end(alleged, truth, expected):
-    assert critical_points_protocol(LINE, alleged, truth) == Disclosure(*expected)
+    assert critical_points_protocol(LINE, alleged, truth) == Disclosed(*expected)
 
 
 def test_an_inseparable_truth_can_go_unnoticed():

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from launch.cli import options
-from launch.cli.rados.options import Crafting, NewFile, NotPrivate, Reading, Rounds, Seed
+from launch.cli.rados.options import Crafting, MaskSeed, NewFile, NotPrivate, Reading, Rounds
 from launch.cli.terminal import progress_display, say, say_json, warn
 from launch.session.fork_server import warm_up
 from protocol.errors import BadInput
@@ -25,7 +25,7 @@ def craft(
     engine: options.Engine = "mpc",
     deadline: options.Deadline = 60,
     json: options.Json = False,
-    seed: Seed = None,
+    seed: MaskSeed = None,
 ) -> None:
     """Make rados of all the owners' examples, and save them. Give --epsilon, or --not-private."""
     warm_up(engine)
@@ -62,7 +62,7 @@ def train(
     ] = None,
     deadline: options.Deadline = 60,
     json: options.Json = False,
-    seed: Seed = None,
+    seed: MaskSeed = None,
 ) -> None:
     """Learn a classifier, and save it. For tables, give --epsilon, or --not-private.
 

@@ -70,4 +70,4 @@ NotPrivate = Annotated[
 Rounds = Annotated[
     int | None, Option(metavar="T", help="By default 300; for noisy-moments, 1,000.")
 ]
-Seed = Annotated[int | None, Option(metavar="S", help="Fixes the masks. It fixes no noise.")]
+MaskSeed = Annotated[int | None, Option(metavar="S", help="Fixes the masks. It fixes no noise.")]
