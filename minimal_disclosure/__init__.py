@@ -22,9 +22,9 @@ def _require_own_packages() -> None:
 
 _require_own_packages()
 
-from launch.analysis import CounterExample, SafeRegion, iia_counter_example
 from launch.api import discover, run, run_documents, run_producers
 from launch.engine import Cost, Parties
+from launch.experiments.analysis import CounterExample, SafeRegion, iia_counter_example
 from launch.matter.strategies import Strategies
 from launch.net.roster import Distance
 from launch.policy import AuditPolicy, RecallPolicy
@@ -34,7 +34,7 @@ from minimal_disclosure import rados, reference, shares, tables
 from protocol.documents.collection import load_collection
 from protocol.documents.extraction import extract
 from protocol.documents.labels import read_labels
-from protocol.documents.redaction import PrivilegeClaim
+from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.errors import BadInput, DisclosureError, PeerFault, Undecided
 from protocol.policies.strict import Strict
 from protocol.sealing import Document

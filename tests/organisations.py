@@ -8,7 +8,7 @@ from pathlib import Path
 from launch.net.simulated import free_ports
 from launch.review.desk import Change, Desk
 from launch.session.state import State
-from protocol.documents.redaction import PrivilegeClaim
+from protocol.documents.privilege.redaction import PrivilegeClaim
 
 PARTIES = ("party1", "party2", "party3")
 ROLES = ("producer", "requester", "court", *PARTIES)

@@ -11,7 +11,7 @@ from launch.cli.terminal import say, warn
 from protocol.errors import BadInput
 
 if TYPE_CHECKING:
-    from launch.production.clawback import Clawback
+    from launch.production.clawbacks import Clawback
 
 app = typer.Typer(help="Take back a privileged document that was produced.", no_args_is_help=True)
 
@@ -102,7 +102,7 @@ def _load(path: Path) -> "Clawback":
     import msgspec
 
     from launch.files import read_file
-    from launch.production.clawback import Clawback
+    from launch.production.clawbacks import Clawback
 
     data = read_file(path, 16 << 20)
     try:
@@ -113,6 +113,6 @@ def _load(path: Path) -> "Clawback":
 
 def _save(path: Path, paper: "Clawback") -> None:
     from launch.files import write_new_file
-    from launch.production.writing import json_bytes
+    from launch.production.formats import json_bytes
 
     write_new_file(path, json_bytes(paper))

@@ -21,10 +21,10 @@ from launch.session import state as saved
 from launch.session import status
 from launch.session.host import Host
 from launch.session.matter_file import Matter
+from protocol.documents.extracted import NEEDS_TESSERACT
 from protocol.documents.intake import CONFLICT, DealtWith
-from protocol.documents.marks import Protected
-from protocol.documents.redaction import PrivilegeClaim
-from protocol.documents.version2.files import NEEDS_TESSERACT
+from protocol.documents.privilege.holds import Protected
+from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.errors import BadInput
 from protocol.features.corpus import Corpus
 from protocol.features.featuriser import Featuriser, digest, shareable

@@ -30,7 +30,7 @@ def check(
 ) -> None:
     """See whether this machine is ready for its role. Nothing of the matter is sent."""
     from launch.matter.folder import check_machine
-    from launch.reporting.summary import aligned
+    from launch.reporting.words import aligned
 
     findings = check_machine(matter, home, links, listen, warn)
     say(aligned({found.subject: f"{found.grade}: {found.text}" for found in findings}))

@@ -12,25 +12,25 @@ import numpy as np
 from launch.engine import Cost
 from launch.files import replace_file
 from launch.matter.deposit import Deposit
-from launch.production.earlier import sound
-from launch.production.signed import Signed
+from launch.production.formats import Signed
+from launch.production.verify import require_sound
+from launch.receipt import Receipt
 from launch.reporting.report import Section, html_report, label_in_words, page, with_verdict
-from launch.result import Receipt, make_result
+from launch.reporting.words import count_of_documents, percent
+from launch.result import make_result
 from launch.review.desk import Desk
 from launch.session.host import Host
 from launch.session.matter_file import Matter
 from launch.session.state import FILE, MATTER, State
 from protocol.clients.producer import Producer
 from protocol.clients.reader import remainder
+from protocol.documents.cache import reading_of
 from protocol.documents.intake import DealtWith, lasting_identity
-from protocol.documents.marks import Protected
-from protocol.documents.readings import kept
-from protocol.documents.redaction import PrivilegeClaim
+from protocol.documents.privilege.holds import Protected
+from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.errors import BadInput
 from protocol.messaging.messages import Closing
 from protocol.policies.assurance import recall_of
-from protocol.policies.examination import percent
-from protocol.policies.policy import count_of_documents
 from protocol.shelf import ByRow, Spool, loaded
 
 HANDED_OVER, DISCLOSED, RECORD = "handed over", "disclosed", "record"
@@ -188,7 +188,7 @@ def dealt_with(folders: Sequence[Path], request: str, is_real: bool = False) -> 
             bare = (Protected(mark) for mark in account.privileged if mark not in known)
             privileged.update(account.protected, bare)
             continue
-        found = sound(folder)
+        found = require_sound(folder)
         assert found.matter
         if is_real and found.result and any(line.upheld for line in found.result.privilege_log):
             raise BadInput(
@@ -197,7 +197,7 @@ def dealt_with(folders: Sequence[Path], request: str, is_real: bool = False) -> 
             )
         matters.add(found.matter.digest)
         for document in map(loaded, found.documents):
-            done.add(lasting_identity(document, kept(document)))
+            done.add(lasting_identity(document, reading_of(document)))
     return DealtWith(matters, done, privileged)
 
 

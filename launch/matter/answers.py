@@ -7,20 +7,17 @@ from typing import Any
 import msgspec
 
 from launch.files import csv_bytes, replace_file
-from launch.review.desk import Answer, Change, Desk, Task
+from launch.review.decisions import Answer, Change, Task
+from launch.review.desk import Desk
 from launch.session.host import Host
-from protocol.documents.readings import Lazy
-from protocol.documents.redaction import PrivilegeClaim
+from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.messaging import keepsakes
 from protocol.messaging.memory import derived_key
-from protocol.sealing import Document
+from protocol.sealing import Document, identity
+from protocol.shelf import Lazy
 
 _LISTED = 5
 _AT_DESK = "answered here "
-_OVERRULE = """UPDATE review_answers SET responsive = ?, upheld = ?, note = ?, claim = ?
-    WHERE identity = ? AND batch = (
-        SELECT key FROM review_batches JOIN review_answers ON key = batch
-        WHERE task = ? AND identity = ? ORDER BY review_batches.rowid DESC LIMIT 1)"""
 
 
 def ask(
@@ -39,7 +36,7 @@ def ask(
     if not documents:
         return []
     state = host.state
-    known = [desk.identity(document.id, document.content) for document in documents]
+    known = [identity(document.id, document.content) for document in documents]
     asked = msgspec.msgpack.encode([task, known, list(batch.get("claims", ()))])
     # The parties see the name, and could test a guess at the documents against a bare hash.
     name = derived_key(state, "batch", asked).hex()[:32]
@@ -58,7 +55,7 @@ def ask(
     def put_back() -> None:
         if waits := desk.open_batch():
             shown = Lazy(waits.total, lambda at: desk.document(waits.key, at + 1))
-            olds = [standing[desk.identity(document.id, document.content)] for document in shown]
+            olds = [standing[identity(document.id, document.content)] for document in shown]
             _report(host, task, shown, desk.answers(waits.key), olds, is_final=False)
             desk.save(waits.key, {at: _change(task, old) for at, old in enumerate(olds, 1)})
             desk.submit(waits.key)
@@ -66,14 +63,7 @@ def ask(
     held = desk.ask(task, documents, waiting=put_back, **batch)
     with state.transaction():
         for at in _report(host, task, documents, held, first, is_final=True):
-            old = first[at]
-            said = (
-                old.responsive,
-                old.upheld,
-                old.note,
-                old.claim and msgspec.msgpack.encode(old.claim),
-            )
-            state.execute(_OVERRULE, [*said, known[at], task, known[at]])
+            desk.overrule(task, known[at], first[at])
         state.put(_AT_DESK + name, b"yes")
     return first
 

@@ -12,20 +12,25 @@ from launch.files import flush
 from launch.matter import delivery
 from launch.matter.accounts import CLAWED_BACK, HANDED_OVER, handed_over, withdraw_figures
 from launch.matter.deposit import Deposit
-from launch.production import clawback as papers
-from launch.production.clawback import Clawback, Place, Request, Ruling, signature
-from launch.production.earlier import require_same_numbers, sound
-from launch.production.manifest import sealed_hash
-from launch.production.numbering import Family, families
-from launch.production.verify import Findings
+from launch.production.clawbacks import (
+    Clawback,
+    ClawbackRequest,
+    ClawbackRuling,
+    Place,
+    clawed_back,
+    signature,
+)
+from launch.production.contents import Family, families
+from launch.production.formats import sealed_hash
+from launch.production.verify import Findings, require_same_numbers, require_sound
 from launch.production.writing import write_production
 from launch.result import make_result
 from launch.review.desk import Answer, Desk
 from launch.session.host import Host
 from launch.session.matter_file import Matter
 from protocol.documents.extracted import Part, as_seen
-from protocol.documents.marks import Holds
-from protocol.documents.redaction import PrivilegeClaim
+from protocol.documents.privilege.holds import Holds
+from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.errors import BadInput
 from protocol.features.table import TableFeaturiser
 from protocol.messaging.privilege import entry_of
@@ -58,7 +63,7 @@ def ask(host: Host[Matter], id: str, basis: str, description: str) -> Clawback:
         host.state.put(HANDED_OVER, msgspec.msgpack.encode(account))
         host.state.put(CLAWED_BACK + id, msgspec.msgpack.encode(claim))
     withdraw_figures(host, account)
-    request = Request(
+    request = ClawbackRequest(
         host.agreed.digest, host.role, account.hashes[id], basis, description, _today()
     )
     return Clawback(1, request, signature(request, host.identity.key))
@@ -112,7 +117,7 @@ class Hearing:
             answer = Answer(copy.label is not False, upheld, note, claim)
             said = identity(copy.document.id, copy.document.content)
             Desk(self._host.state).remember("privilege", said, answer)
-        ruling = Ruling(request, upheld, places if upheld else [], _today(), self.elsewhere)
+        ruling = ClawbackRuling(request, upheld, places if upheld else [], _today(), self.elsewhere)
         signed = signature(ruling, self._host.identity.key)
         return msgspec.structs.replace(self._asked, ruling=ruling, courts_signature=signed)
 
@@ -146,13 +151,13 @@ def apply(host: Host[Matter], ruled: Clawback, folder: Path) -> None:
         assert before
         assert before.receipt
         order = {id_: at for at, id_ in enumerate(before.disclosed)}
-        after = make_result(papers.clawed_back(before.receipt, [ruled]), order, before.cost, [])
+        after = make_result(clawed_back(before.receipt, [ruled]), order, before.cost, [])
         clawbacks = [*found.clawbacks, ruled]
         try:
             write_production(
                 after, new, bates=found.stamps, key=host.identity.key, clawbacks=clawbacks
             )
-            sound(new, host.agreed)
+            require_sound(new, host.agreed)
         except BadInput:
             shutil.rmtree(new, ignore_errors=True)
             raise
@@ -167,7 +172,7 @@ def apply(host: Host[Matter], ruled: Clawback, folder: Path) -> None:
 
 
 def _production(host: Host[Matter], folder: Path) -> Findings:
-    found = sound(folder, host.agreed)
+    found = require_sound(folder, host.agreed)
     if not found.result or isinstance(found.result.featuriser, TableFeaturiser):
         raise BadInput(
             "a clawback needs a production of documents, and a matter file of format 2 or later"

@@ -7,13 +7,14 @@ from pathlib import Path
 import msgspec
 
 from launch.engine import Cost
-from launch.production.clawback import Clawback, clawed_back
-from launch.production.earlier import sound
-from launch.production.manifest import MANIFEST, Manifest, Stamps
-from launch.production.numbering import families
+from launch.production.clawbacks import Clawback, clawed_back
+from launch.production.contents import families
+from launch.production.formats import MANIFEST, Manifest, Stamps
+from launch.production.verify import require_sound
 from launch.production.writing import prepare_folder, stamps_for, write_production
+from launch.receipt import receipt_of
 from launch.reporting.summary import summary
-from launch.result import Result, make_result, receipt_of
+from launch.result import Result, make_result
 from launch.review.desk import Desk
 from launch.session import state as saved
 from launch.session.host import Host
@@ -97,7 +98,7 @@ def superseded_folders(state: State) -> list[Path]:
 
 def _next_in(production: Path, stamps: Stamps) -> int:
     try:
-        found = sound(production).result
+        found = require_sound(production).result
     except BadInput as error:
         raise BadInput(
             f"{error}. Put it back, so that its Bates numbers are not used again"

@@ -9,13 +9,14 @@ import numpy as np
 
 from launch.session.state import State
 from protocol.clients.producer import CONTENTS
-from protocol.documents.marks import Protected
-from protocol.documents.readings import Lazy, kept
+from protocol.documents.cache import reading_of
+from protocol.documents.privilege.holds import Protected
 from protocol.features.corpus import Corpus
 from protocol.features.table import TableFeaturiser
 from protocol.messaging.journal import decode, encode
 from protocol.progress import Progress
 from protocol.sealing import Document, decoded, encoded
+from protocol.shelf import Lazy
 
 _FACTS, _DOCUMENTS = "deposit 1 facts", "deposit 1 documents "
 _APART = "features", "document", "documents", "readings"
@@ -85,6 +86,6 @@ class Deposit:
         if not isinstance(rest["featuriser"], TableFeaturiser):
             count = len(facts.labels)
             rest["documents"] = Lazy(count, document)
-            rest["readings"] = Lazy(count, lambda at: kept(document(at)))
+            rest["readings"] = Lazy(count, lambda at: reading_of(document(at)))
         corpus = Corpus(features=facts.features.astype(np.int64), document=document, **rest)
         return cls(corpus, facts.labels, facts.protected, facts.positions)

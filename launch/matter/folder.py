@@ -6,11 +6,13 @@ import json
 import os
 import shutil
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from launch.files import read_file
 from launch.matter import accounts, delivery, renewal
-from launch.production.earlier import sound
+from launch.production.verify import require_sound
+from launch.reporting.outcomes import standing_line
 from launch.review.desk import Desk
 from launch.session import state as saved
 from launch.session import status
@@ -19,7 +21,7 @@ from launch.session.keys import identify
 from launch.session.matter_file import Matter
 from launch.session.readiness import Finding, findings, link_findings
 from launch.session.state import State
-from protocol.documents.readings import delete_cache, usual_cache
+from protocol.documents.cache import delete_cache, usual_cache
 from protocol.errors import BadInput
 from protocol.features.featuriser import MAX_FILE_BYTES, digest, featuriser_from_bytes, shareable
 from protocol.features.text import FromText
@@ -61,7 +63,7 @@ def open_matter(
         caption, scope = matter.agreement.caption, matter.agreement.scope
         heading = {"name": caption and caption.name, "terms": (scope and scope.terms) or None}
         host.state.put(saved.HEADING, json.dumps(heading).encode())
-        yield host
+        yield replace(host, in_words=standing_line)
 
 
 def check_machine(
@@ -89,7 +91,7 @@ def require_endable(state: State) -> None:
         raise BadInput("the matter is unfinished, and could never go on; see --abandon")
     try:
         if production := delivery.production_folder(state):
-            sound(production)
+            require_sound(production)
     except BadInput as error:
         advice = "Run `disclose request` to write it, or see --abandon"
         raise BadInput(f"{error}. It could never be written again. {advice}") from None
@@ -106,7 +108,6 @@ def end_matter(state: State) -> None:
         state.keep(saved.ENDED, datetime.date.today().isoformat().encode())
         state.forget_all_but(_HARMLESS, _HARMLESS_PREFIXES)
         desk.discard()
-        state.execute("UPDATE review_answers SET claim = NULL")  # it may quote a passage
     state.execute("VACUUM")  # an earlier release left what it deleted in free pages
 
 

@@ -17,11 +17,12 @@ from launch.session.matter_file import FORMAT, Matter
 from launch.session.state import State
 from protocol.clients.producer import SHUFFLE
 from protocol.clients.reader import Seen
-from protocol.documents.redaction import PrivilegeClaim
+from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.errors import BadInput
 from protocol.messaging.journal import decode, encode
 from protocol.messaging.memory import SEED, derived_key
 from protocol.policies.renewal import Past
+from protocol.policies.stored import renewable
 from protocol.roles import COURT, REQUESTER, is_client
 from protocol.sealing import identity
 
@@ -58,9 +59,7 @@ def renewed(old: Matter, parties: Mapping[str, Member], cap: int | None = None) 
         raise BadInput(f"the matter has {len(old.roster.parties)} parties, and no {unknown[0]}")
     if cap is not None and (policy.cap is None or cap < policy.cap):
         raise BadInput("a renewal can only raise a cap, since what was shown cannot be taken back")
-    policy = replace(policy, cap=cap or policy.cap)
-    if hasattr(policy, "request_features"):  # they came from the axes of the whole collection
-        policy = replace(policy, request_features=None)
+    policy = renewable(replace(policy, cap=cap or policy.cap))
     agreement = replace(
         agreed,
         id=secrets.token_hex(16),

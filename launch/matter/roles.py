@@ -15,8 +15,10 @@ from launch.matter.accounts import RELEASED, keep_producers_account, write_court
 from launch.matter.deposit import Deposit
 from launch.matter.play import play_client, play_party
 from launch.matter.renewal import LISTS_RELEASED, SCREENS, inherited
-from launch.production.manifest import Stamps
-from launch.review.desk import Answer, Desk, Task, former_keys
+from launch.production.formats import Stamps
+from launch.reporting.outcomes import outcome_title
+from launch.review.desk import Answer, Desk, Task
+from launch.review.old_formats import former_keys
 from launch.session import state as saved
 from launch.session import status
 from launch.session.host import Host
@@ -26,8 +28,7 @@ from protocol.clients.producer import EarlierMatters, Producer
 from protocol.clients.reader import Court
 from protocol.clients.requester import Requester
 from protocol.clients.screening import Claims
-from protocol.documents.readings import Lazy
-from protocol.documents.redaction import PrivilegeClaim
+from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.features.arrays import UNLABELLED
 from protocol.features.featuriser import Featuriser
 from protocol.features.table import TableFeaturiser
@@ -35,7 +36,7 @@ from protocol.messaging.messages import Closing
 from protocol.messaging.privilege import Ruling
 from protocol.progress import Progress
 from protocol.sealing import Document, identity
-from protocol.shelf import Spool
+from protocol.shelf import Lazy, Spool
 
 Screens = Literal["all", "unclaimed", "none"]
 """What the producer screens. The unclaimed are the documents that it has not called responsive."""
@@ -245,7 +246,7 @@ def _ask(
 
 def _outcome_line(host: Host[Matter], outcome: str) -> str:
     """For a role that has neither the documents nor the counts that a headline needs."""
-    words = host.agreed.agreement.policy.title(outcome)
+    words = outcome_title(host.agreed.agreement.policy, outcome)
     return f"Outcome: {words}. Only the requester's report says what that proves and leaves out."
 
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from launch.engine import Cost, Engine
 from launch.rados.examples import Examples, Owners
 from launch.rados.flow import OwnersExamples, Pool
-from launch.rados.plan import Plan, boosted, rounds_for, tempering
+from launch.rados.plan import PoolingPlan, boosted, rounds_for, tempering
 from launch.rados.plan import checked_rounds as checked_rounds  # moved
 from launch.rados.recipe import UNCHOSEN, Made, Recipe
 from launch.rados.stored import Model, RadoSet
@@ -19,8 +19,7 @@ from protocol.errors import BadInput
 from protocol.progress import ProgressOption, as_progress, silent
 from protocol.rados.boosting import WeakLearner
 from protocol.rados.pooling import MAX_RADO
-from protocol.rados.scaling import GRID
-from protocol.rados.terms import Pooling
+from protocol.rados.terms import GRID, Pooling
 
 _UNSET = Recipe()
 
@@ -103,7 +102,7 @@ def train(
         raise BadInput("these rados are too large to temper on shares; pass temper=False")
     terms = Pooling((source.examples,), rados.shape[1], len(rados), rounds=rounds)
     terms = tempering(terms) if temper else terms
-    plan = Plan(terms, source.scaling, source.privacy, source.classes, rounds)
+    plan = PoolingPlan(terms, source.scaling, source.privacy, source.classes, rounds)
     return plan.model(*_pool([rados], terms, engine, deadline, progress))
 
 
@@ -145,7 +144,7 @@ def _owners_inputs(
     temper: bool = True,
     masks: ArrayLike | None = None,
     seed: int | None = None,
-) -> tuple[list[OwnersExamples], Plan]:
+) -> tuple[list[OwnersExamples], PoolingPlan]:
     held = Examples.of(owners, recipe, private=recipe.epsilon is not None)
     recipe, rows = held.recipe, list(map(len, held.values))
     if seed is not None and not (isinstance(seed, Integral) and 0 <= int(seed) < 2**32):
@@ -156,7 +155,7 @@ def _owners_inputs(
     if masks is not None:
         masks = _checked_masks(masks, recipe, sum(rows))
         recipe, own = replace(recipe, count=len(masks)), np.split(masks, np.cumsum(rows)[:-1], 1)
-    plan = replace(Plan.of(recipe, rows, held.pooled, rounds, temper), classes=held.classes)
+    plan = replace(PoolingPlan.of(recipe, rows, held.pooled, rounds, temper), classes=held.classes)
     seeds = [None if seed is None else f"masks {seed} of {owner}" for owner in plan.terms.owners]
     edges = map(plan.scaling.edges, held.values, held.labels)
     return list(map(OwnersExamples, edges, own, seeds)), plan

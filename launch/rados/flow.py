@@ -58,7 +58,7 @@ class Pool(Flow):
         if sitting.party.count == 1:  # each is imported late, since it is slow to load
             from protocol.rados.trusted import TrustedCurator as kind
         else:
-            from protocol.rados.committee import CuratingCommittee as kind
+            from protocol.rados.pooling import CuratingCommittee as kind
         memory = _Seeded(sitting.seat.memory)
         curator: Any = object.__new__(kind)  # temporary
         curator.party, curator.clients, curator.memory = sitting.party, sitting.clients, memory

@@ -4,8 +4,7 @@ import hashlib
 from dataclasses import replace
 
 from launch.rados.flow import OwnersExamples, Pool
-from launch.rados.ledger import Ledger
-from launch.rados.ledger_copies import OwnersCopies, PartysCopies
+from launch.rados.ledger import OwnersCopies, PartysCopies, PrivacyLedger
 from launch.rados.stored import Model, RadoSet
 from launch.rados.study import Study
 from launch.session import state as saved
@@ -24,7 +23,7 @@ def curate(host: Host[Study], progress: Progress) -> None:
     Pool(host.agreed.design.plan.terms).attend(replace(host, safekeeping=copies), None, progress)
 
 
-def contribute(host: Host[Study], edges: Ring, ledger: Ledger, progress: Progress) -> None:
+def contribute(host: Host[Study], edges: Ring, ledger: PrivacyLedger, progress: Progress) -> None:
     """Take part as an owner. The ledger is charged once, before any share leaves.
 
     Raises:

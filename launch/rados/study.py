@@ -7,7 +7,7 @@ import numpy as np
 from msgspec.structs import asdict
 
 from launch.rados.examples import MAX_OWNERS
-from launch.rados.plan import Plan, rounds_for
+from launch.rados.plan import PoolingPlan, rounds_for
 from launch.rados.recipe import Made, Recipe
 from launch.session.charter import Charter
 from protocol.errors import BadInput
@@ -41,11 +41,11 @@ class Design(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return Recipe(*given, pairs, None, columns, self.steps)
 
     @property
-    def plan(self) -> Plan:
+    def plan(self) -> PoolingPlan:
         """Each role works out the noise for itself, from the agreed epsilon."""
         rounds = rounds_for(self.mechanism, self.rounds, self.steps)
         no_rows = np.empty((0, len(self.bounds)))
-        return Plan.of(
+        return PoolingPlan.of(
             self.recipe, list(self.rows), no_rows, rounds if self.result == "model" else None
         )
 

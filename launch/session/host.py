@@ -30,7 +30,7 @@ from protocol.errors import (
     Refused,
     Undecided,
 )
-from protocol.messaging.messages import Turn
+from protocol.messaging.messages import Standing, Turn
 from protocol.progress import Progress, silent
 from protocol.roles import is_client
 
@@ -58,6 +58,8 @@ class Host(Generic[C]):
     listen: str | None = None
     """For a party: HOST or HOST:PORT, in place of its agreed address."""
     safekeeping: Safekeeping | None = None
+    in_words: Callable[[Standing], str] = str
+    """Words how far a matter has come, for `matter status` and the review page."""
 
     @classmethod
     @contextlib.contextmanager
@@ -189,8 +191,8 @@ class Host(Generic[C]):
     ) -> None:
         def on_turn(turn: Turn) -> None:
             state.put(saved.MOVE, f"{turn.role}, to {turn.task}".encode())
-            if turn.standing:
-                state.put(saved.STANDING, turn.standing.encode())
+            if turn.so_far:
+                state.put(saved.STANDING, self.in_words(turn.so_far).encode())
             if turn.task != "connect":
                 status.advance_mark(state, self.agreed)
 

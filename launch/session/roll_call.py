@@ -36,7 +36,7 @@ _ASK_THEM = (
 _CLOSED = {"ended": "has run `disclose matter end`", "clawed back": "has applied a clawback"}
 
 
-class Standing(msgspec.Struct, frozen=True):
+class Presence(msgspec.Struct, frozen=True):
     """From one role to one peer."""
 
     matter: str
@@ -120,7 +120,7 @@ class RollCall:
     ) -> None:
         """`paused` is told, once each, why the matter cannot go on."""
         self.was_needed = False
-        self.heard: dict[str, Standing] = {}
+        self.heard: dict[str, Presence] = {}
         self._agreed, self._role, self._state = agreed, role, state
         self._paused, self._tell, self._safekeeping = paused, tell, safekeeping
         self._digest, self._parties = agreed.digest, agreed.roster.parties
@@ -147,19 +147,19 @@ class RollCall:
         self._patience, self._needed_at = seconds, since
 
     def says(self, peer: str) -> bytes:
-        """This role's `Standing`, for that peer."""
+        """This role's `Presence`, for that peer."""
         others = {} if is_client(self._role) else self._first_hand()
         lodged = self._safekeeping.offer(peer) if self._safekeeping else b""
         own = self._seed, self._began_with[peer], self._steps[peer], others, lodged
-        return msgspec.msgpack.encode(Standing(self._digest, self._stage, *own))
+        return msgspec.msgpack.encode(Presence(self._digest, self._stage, *own))
 
     def hears(self, peer: str, said: memoryview | None) -> None:
-        """Note a peer's `Standing`, or with None that it has left. Garbage counts as no word."""
+        """Note a peer's `Presence`, or with None that it has left. Garbage counts as no word."""
         if said is None and self._stage == "checking":
             return
         self.heard.pop(peer, None)
         try:
-            self.heard[peer] = heard = msgspec.msgpack.decode(said or b"", type=Standing)
+            self.heard[peer] = heard = msgspec.msgpack.decode(said or b"", type=Presence)
         except (msgspec.DecodeError, UnicodeError, RecursionError):
             return
         if self._safekeeping and heard.matter == self._digest:
@@ -261,7 +261,7 @@ class RollCall:
             )
         return causes
 
-    def _of_this_matter(self) -> dict[str, Standing]:
+    def _of_this_matter(self) -> dict[str, Presence]:
         """A role that only checks its machine is not there, except for another that does."""
         return {
             peer: heard

@@ -13,7 +13,7 @@ from launch.net.simulated import free_ports
 from launch.review.desk import Change
 from launch.session.matter_file import Matter
 from launch.session.state import State
-from protocol.documents.redaction import PrivilegeClaim
+from protocol.documents.privilege.redaction import PrivilegeClaim
 
 STORED = Path(__file__).parents[1] / "stored"
 FIRE = {f"{at:02}.eml" for at in range(8)}

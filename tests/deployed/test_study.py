@@ -13,7 +13,7 @@ from organisations import PARTIES, PORTS
 
 from launch.matter.folder import end_matter
 from launch.net.simulated import free_ports
-from launch.rados.ledger import Ledger
+from launch.rados.ledger import PrivacyLedger
 from launch.rados.stored import Model
 from launch.rados.study import Study
 from launch.session.state import State
@@ -164,7 +164,7 @@ def test_a_role_that_has_lost_its_home_pauses_the_study(study, role, security):
         assert not Path("receiver/out.json").exists()
         if attempt == 0:
             everyone.start(role)
-    assert Ledger(Path(role)).entries() == []
+    assert PrivacyLedger(Path(role)).entries() == []
 
     shutil.copytree("copy", role, dirs_exist_ok=True)
     everyone.start(role)

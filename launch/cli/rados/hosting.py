@@ -96,7 +96,7 @@ def contribute(
     """Take part in a study as an owner. Only shares of sums leave this machine."""
     from launch.cli.rados.inputs import read_labels, read_table
     from launch.rados import hosts
-    from launch.rados.ledger import Ledger
+    from launch.rados.ledger import PrivacyLedger
     from launch.rados.study import Study
     from launch.reporting.summary import security_line
     from launch.session.flow import joined
@@ -107,7 +107,7 @@ def contribute(
         joined(Study.load(study), home, "owner", warn) as host,
         progress_display() as progress,
     ):
-        plan, ledger = host.agreed.design.plan, Ledger(home)
+        plan, ledger = host.agreed.design.plan, PrivacyLedger(home)
         if plan.privacy.epsilon is None and not not_private:
             raise BadInput("this study has no privacy mechanism; see --not-private")
         if budget is not None:
@@ -142,13 +142,13 @@ def spent(home: options.Home = Path(), json: options.Json = False) -> None:
     """List an owner's studies, and the privacy that they have spent together."""
     import msgspec
 
-    from launch.rados.ledger import Ledger, total
+    from launch.rados.ledger import PrivacyLedger, total
     from launch.rados.stored import guarantee
     from launch.session.keys import KEY_FILE
 
     if not (home / KEY_FILE).exists():
         raise BadInput(f"{home}: it is no owner's folder; name one with --home")
-    entries = (ledger := Ledger(home)).entries()
+    entries = (ledger := PrivacyLedger(home)).entries()
     epsilon, delta = total(entries)
     if json:
         found = {"epsilon": None if epsilon == math.inf else epsilon, "delta": delta}
