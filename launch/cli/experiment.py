@@ -35,7 +35,7 @@ def experiment(
     from launch.experiments import runner
     from launch.experiments.data import own_dataset
     from launch.experiments.folder import RESULTS
-    from launch.reporting.summary import aligned
+    from launch.reporting.words import aligned
 
     if name is None:
         say(aligned({sweep: runner.find_sweep(sweep).summary for sweep in runner.sweep_names()}))

@@ -11,9 +11,11 @@ from functools import partial
 import pytest
 
 from launch.experiments import benchmarks
+from launch.experiments.baselines.programs import spu_comparisons
 from launch.experiments.data import Dataset, planted_plane, synthetic_stories
 from launch.experiments.disclosure import strict
 from launch.experiments.runner import all_benchmarks
+from protocol.errors import DisclosureError
 
 printed = partial(pytest.approx, rel=0.011)
 """Allows for two numbers that were each rounded to three digits."""
@@ -234,3 +236,17 @@ def test_a_new_benchmark_is_one_module(disclose, tmp_path, monkeypatch):
     ended = disclose("bench", "answer")
     del sys.modules[f"{benchmarks.__name__}.answer"]
     assert ended.out == "It: 42.00 units (target at most 50: met)\n    why\n"
+
+
+def test_a_baseline_in_another_program_is_read_or_its_failure_is_reported(tmp_path, monkeypatch):
+    def spu_that_does(script):
+        (python := tmp_path / "python").write_text(f"#!/bin/sh\n{script}\n")
+        python.chmod(0o700)
+        monkeypatch.setenv("DISCLOSE_SPU_PYTHON", str(python))
+        return spu_comparisons("ABY3", 8)
+
+    assert spu_that_does("""echo noise; echo '{"seconds": 2, "bytes": 96}'""") == (2, 96)
+    with pytest.raises(DisclosureError, match="status 3: no jax"):
+        spu_that_does("echo no jax >&2; exit 3")
+    with pytest.raises(DisclosureError, match="printed no measurement"):
+        spu_that_does("echo noise")

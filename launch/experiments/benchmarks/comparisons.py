@@ -15,11 +15,12 @@ from typing import Any
 import numpy as np
 
 from launch.engine import Parties
-from launch.experiments._bridge import on_each_party
 from launch.experiments.baselines.mpyc_parties import comparisons_a_second
 from launch.experiments.baselines.programs import mp_spdz_comparisons, spu_comparisons
 from launch.experiments.benchmark import DEADLINE, Figure, against, amount, require, skipped, timed
 from launch.net.network import Network
+from launch.session.rehearsal import Rehearsal
+from launch.session.seat import Seat
 from mpc.budget import CONSTANT, lift
 from mpc.checks import produced
 from mpc.circuits.compare import less_than_zero
@@ -127,13 +128,15 @@ def _time(
 ) -> tuple[float, float]:
     """The median over the repeats of the slowest party's seconds, and the bytes of one repeat."""
 
-    def in_a_party(network: Network) -> list[float]:
-        work, expected = prepare(network)
+    def in_a_party(seat: Seat) -> list[float]:
+        work, expected = prepare(seat.network)
         runs = [timed(work) for _ in range(1 + repeats)]
         require(all((result == expected).all() for _, result in runs), "a result is wrong")
         return [seconds for seconds, _ in runs[1:]]  # the first run only warms up
 
-    times, cost = on_each_party(in_a_party, engine, DEADLINE)
+    rehearsal = Rehearsal({}, in_a_party, engine, DEADLINE)
+    cost = rehearsal.run()
+    times = [rehearsal.result(party, list[float]) for party in rehearsal.parties]
     return statistics.median(map(max, zip(*times, strict=True))), cost.bytes / (1 + repeats)
 
 

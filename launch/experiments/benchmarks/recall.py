@@ -7,8 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from launch.engine import Parties
-from launch.experiments._bridge import metered
 from launch.experiments.benchmark import DEADLINE, Figure, against, amount, timed
 from launch.experiments.data import COLLECTIONS, PublicCollection, public_path, synthetic_stories
 from launch.experiments.disclosure import (
@@ -19,6 +17,7 @@ from launch.experiments.disclosure import (
     shown_by_ranking,
 )
 from launch.matter.inputs import MatterInputs
+from launch.matter.rehearsal import RehearsedMatter
 from mpc.ring import Ring
 from plaintext_ref.audit import least_squares
 from protocol.features.corpus import Corpus
@@ -149,9 +148,10 @@ def _against_reading(
         reading, (corpus, truth) = timed(lambda: published.load(path, dimensions))
         claimed, terms = staging(corpus, truth)
         inputs = MatterInputs.of_corpus(corpus, claimed, truth)
-        result, usage = metered(inputs, terms, Parties(), DEADLINE)
+        matter = RehearsedMatter(inputs, terms, deadline=DEADLINE)
+        result = matter.play()
         assert result.audit
-        memory = sum(usage.peak_memory.values()) / 2**30
+        memory = sum(matter.processes.peak_memory.values()) / 2**30
         return _MatterCost(len(truth), reading, result.cost.seconds, result.audit.rankings, memory)
 
     for name, published, path in _collections(["Reuters grain"], quick):

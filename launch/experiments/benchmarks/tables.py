@@ -5,21 +5,22 @@ import statistics
 import subprocess
 import sys
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from launch import api
 from launch.engine import Parties
-from launch.experiments._bridge import Usage, metered
 from launch.experiments.baselines.mpyc_parties import seconds_a_program
 from launch.experiments.benchmark import DEADLINE, Figure, against, amount, require, skipped, timed
 from launch.experiments.data import Dataset, digits, planted_plane
+from launch.matter.discovery import checked_sample
 from launch.matter.inputs import MatterInputs
+from launch.matter.rehearsal import RehearsedMatter
 from launch.net.roster import Distance
 from launch.result import Result
 from mpc import budget
-from protocol import roles
 from protocol.features.encoding import encode, fit_encoding
 from protocol.policies import Terms
 from protocol.policies.discovery import Discovery
@@ -27,6 +28,7 @@ from protocol.policies.strict import Strict
 
 _ACTIVE, _PASSIVE = Parties(security="active"), Parties(security="passive")
 _TIMED_PROGRAMS = 2
+_MEMORY = "A party's peak memory"
 
 
 def solver_against_highs(quick: bool) -> Iterator[Figure]:
@@ -65,26 +67,25 @@ def committee_against_solver(quick: bool) -> Iterator[Figure]:
         (_matter(few, 16, Strict(), _ACTIVE), _matter(few, 16, Strict(), _PASSIVE))
         for _ in range(repeats)
     ]
-    pairs.sort(key=lambda pair: pair[0][0].cost.seconds / pair[1][0].cost.seconds)
-    (active, small), (passive, usage) = pairs[repeats // 2]
-    larger, large = _matter(many, 16, Strict(), _ACTIVE)
+    pairs.sort(key=lambda pair: pair[0].seconds / pair[1].seconds)
+    active, passive = pairs[repeats // 2]
+    large = _matter(many, 16, Strict(), _ACTIVE)
     yield Figure(
         "An active matter",
-        active.cost.seconds / passive.cost.seconds,
+        active.seconds / passive.seconds,
         "times a passive one",
-        f"{few:,} x 16, whole: {against(active.cost.seconds, passive.cost.seconds)}",
+        f"{few:,} x 16, whole: {against(active.seconds, passive.seconds)}",
         at_most=2.5,
     )
-    committee = passive.cost.seconds - usage.solve_seconds
+    committee, solving = passive.committee_seconds, passive.solve_seconds
     yield Figure(
         "A passive committee's part",
-        committee / usage.solve_seconds,
+        committee / solving,
         "times the producer's solve",
-        f"{few:,} x 16, {small.weights:,} weights: {against(committee, usage.solve_seconds)}",
+        f"{few:,} x 16, {active.weights:,} weights: {against(committee, solving)}",
         at_most=1.5,
     )
-    at_many = 1e6 * (larger.cost.seconds - large.solve_seconds) / large.weights
-    at_few = 1e6 * (active.cost.seconds - small.solve_seconds) / small.weights
+    at_many, at_few = (1e6 * run.committee_seconds / run.weights for run in (large, active))
     yield Figure(
         "Time for each weight",
         at_many / at_few,
@@ -92,7 +93,7 @@ def committee_against_solver(quick: bool) -> Iterator[Figure]:
         f"{many:,} x 16, {large.weights:,} weights: {against(at_many, at_few, 'µs')}",
         at_most=1,
     )
-    yield _party_memory(large, f"{many:,} x 16", at_most=1)
+    yield Figure(_MEMORY, large.party_gibibytes, "GiB", f"{many:,} x 16", at_most=1)
 
 
 def rounds_of_a_matter(quick: bool) -> Iterator[Figure]:
@@ -134,8 +135,8 @@ def oblivious_against_mpyc(quick: bool) -> Iterator[Figure]:
     Both sides have passive security, since MPyC has no other.
     """
     few, many, dimensions = (8, 16, 1) if quick else (400, 4_000, 8)
-    small, _ = _matter(few, dimensions, Strict("oblivious"), _PASSIVE)
-    large, usage = _matter(many, dimensions, Strict("oblivious"), _PASSIVE)
+    runs = [_matter(count, dimensions, Strict("oblivious"), _PASSIVE) for count in (few, many)]
+    small, large = (run.result for run in runs)
     yield Figure(
         "Oblivious solver, bytes for each row",
         (large.cost.bytes / many) / (small.cost.bytes / few),
@@ -147,7 +148,7 @@ def oblivious_against_mpyc(quick: bool) -> Iterator[Figure]:
             for result in (small, large)
         ),
     )
-    yield _party_memory(usage, f"{many:,} rows", at_most=2)
+    yield Figure(_MEMORY, runs[1].party_gibibytes, "GiB", f"{many:,} rows", at_most=2)
     if not importlib.util.find_spec("mpyc"):
         yield skipped("Oblivious solver", "MPyC")
         return
@@ -170,16 +171,15 @@ def oblivious_against_mpyc(quick: bool) -> Iterator[Figure]:
 def million_documents(quick: bool) -> Iterator[Figure]:
     """A discovery on a million rows, against one on a tenth of them."""
     few, many, sample = (100, 200, 80) if quick else (100_000, 1_000_000, 2_000)
-    small = _matter(few, 32, Discovery(sample), _ACTIVE)[0].cost
-    large, usage = _matter(many, 32, Discovery(sample), _ACTIVE)
+    small, large = (_matter(count, 32, Discovery(sample), _ACTIVE) for count in (few, many))
     yield Figure(
         "Discovery, time for each document",
-        (large.cost.seconds / many) / (small.seconds / few),
+        (large.seconds / many) / (small.seconds / few),
         f"times that at {few:,} documents",
-        f"{many:,} x 32, sample of {sample:,}: {against(large.cost.seconds, small.seconds)}",
+        f"{many:,} x 32, sample of {sample:,}: {against(large.seconds, small.seconds)}",
         at_most=1.3,
     )
-    yield _party_memory(usage, f"{many:,} x 32", at_most=2)
+    yield Figure(_MEMORY, large.party_gibibytes, "GiB", f"{many:,} x 32", at_most=2)
 
 
 BENCHMARKS = {
@@ -192,13 +192,28 @@ BENCHMARKS = {
 }
 
 
-def _matter(count: int, dimensions: int, terms: Terms, engine: Parties) -> tuple[Result, Usage]:
+@dataclass(frozen=True)
+class _Played:
+    result: Result
+    seconds: float
+    solve_seconds: float
+    """The producer's share of the seconds."""
+    weights: int
+    party_gibibytes: float
+    """The peak memory of the largest party."""
+
+    @property
+    def committee_seconds(self) -> float:
+        """All the rest: sealing, sharing, checking, releasing and reviewing."""
+        return self.seconds - self.solve_seconds
+
+
+def _matter(count: int, dimensions: int, terms: Terms, engine: Parties) -> _Played:
+    """Play an honest matter on a planted plane. A discovery always draws the same sample."""
     inputs = MatterInputs.of_table(*planted_plane(count, dimensions))
-    result, usage = metered(inputs, terms, engine, DEADLINE)
+    sample = checked_sample(terms.sample, 0, inputs)[1] if isinstance(terms, Discovery) else None
+    matter = RehearsedMatter(inputs, terms, engine, DEADLINE, sample=sample)
+    result, work, processes = matter.play(), matter.producer_work, matter.processes
     require(result.outcome == "verified", f"an honest matter ended {result.outcome}")
-    return result, usage
-
-
-def _party_memory(usage: Usage, size: str, at_most: float) -> Figure:
-    peak = max(usage.peak_memory[party] for party in roles.committee(3))
-    return Figure("A party's peak memory", peak / 2**30, "GiB", size, at_most=at_most)
+    memory = max(processes.peak_memory[party] for party in processes.parties) / 2**30
+    return _Played(result, result.cost.seconds, work.solve_seconds, work.weights, memory)

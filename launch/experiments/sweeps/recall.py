@@ -34,7 +34,7 @@ def trial(data: Dataset, random: np.random.Generator, policy: str) -> Iterator[R
         )
         if policy == "audit":
             shown = shown_by_ranking(features, claimed, truth, sample)
-            sample = Audit.of({}, data.documents).sample
+            sample = Audit.of({}, data.documents).sample_size
         shown[order[~shown[order]][:sample]] = True
         yield {"fraction": fraction, **measures(shown, truth)}
 

@@ -55,7 +55,7 @@ def _audit(
     depth = terms.places(int((~claimed).sum()))
     shown = shown_by_ranking(data.features, claimed, data.truth, depth)
     rest = random.permutation(np.flatnonzero(~shown))
-    shown[sample := rest[: terms.sample]] = True
+    shown[sample := rest[: terms.sample_size]] = True
     hits = int(data.truth[sample].sum())
     missed = withheld_at_most(
         len(rest), len(sample), hits, confidence_of_attempt(terms.confidence, 0)
