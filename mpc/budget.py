@@ -67,11 +67,6 @@ def max_distance_in_format_1(dimensions: int, oblivious: bool) -> float:
     return 2 * residual / WEIGHT_ONE
 
 
-def slack(dimensions: int, oblivious: bool, extra_bits: int) -> float:
-    """Superseded by the two functions above."""
-    return (max_distance if extra_bits else max_distance_in_format_1)(dimensions, oblivious)
-
-
 def lift(features: Ring) -> Ring:
     """x̃ = (x, CONSTANT) for each row."""
     return np.column_stack([features, np.full(len(features), CONSTANT)])

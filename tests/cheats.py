@@ -45,7 +45,9 @@ def matter(corpus, terms):
         producer = Producer(corpus, HIDING.__getitem__, memory=Transient(seed=b"producer"))
         staged = stage(producer, TRUTH, engine, terms=terms, crooked=crooked, same_coins=True)
         readers = staged.requester, staged.court
-        shown = {(one.role, int(held.id)) for one in readers for held in one.documents.values()}
+        shown = {
+            (reader.role, int(held.id)) for reader in readers for held in reader.documents.values()
+        }
         closing = staged.requester.closing
         result = closing and (closing.outcome, closing.disclosed, closing.decisions, closing.audit)
         return Ended(staged.endings, result, shown)

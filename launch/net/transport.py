@@ -59,7 +59,8 @@ class Transport:
         self._links: dict[str, _Link] = {}
         for peer, (channel, frames) in connected.items():
             channel.heard_at = time.monotonic()
-            self._links[peer] = _Link(channel, roster.distance and SlowLine(roster.distance))
+            slow_line = SlowLine(roster.distance) if roster.distance else None
+            self._links[peer] = _Link(channel, slow_line)
             self._sort(peer, frames)
         self._heart = threading.Thread(target=self._beat_while_busy, daemon=True)
         self._heart.start()

@@ -97,7 +97,9 @@ def shifting(method, what, change):
         def opened(secret, name, *more):
             if name == what:
                 shift = change(secret.shape)
-                secret = type(secret)(tuple(one ^ shift for one in secret.addends), secret.leads)
+                secret = type(secret)(
+                    tuple(addend ^ shift for addend in secret.addends), secret.leads
+                )
             return honestly(secret, name, *more)
 
         setattr(party, method, opened)
@@ -196,7 +198,7 @@ def test_a_notice_to_one_party_alone_frames_nobody(witness, kind, victim):
 def test_what_a_cap_keeps_back_is_opened_to_no_party(solver, engine):
     matter = stage(honest(LINE, TRUTH), TRUTH, engine, terms=Strict(solver, cap=4))
     assert (matter.outcome, matter.disclosed) == ("capped", set())
-    assert [one for one in matter.trents[0].openings if "features" in one.what] == []
+    assert [opening for opening in matter.trents[0].openings if "features" in opening.what] == []
 
 
 @pytest.mark.parametrize("rank", RANKS)

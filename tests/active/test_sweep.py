@@ -15,6 +15,18 @@ EVERY_WAY = ("strict",)
 """In the others, each message gets one of the ways, in turn."""
 STRIDES = {"audit": 3, "oblivious": 97}
 """These have thousands of messages of the same few kinds, and take seconds to reach one."""
+MORE_TRIES = 6
+"""For the engine's own check to fire at least once. Later checks would hide its absence."""
+
+
+def what_happened(ended, tap, way):
+    if not ended.stopped:
+        return "honest" if tap.altered else "unaltered"
+    if way == "silence":
+        return "silenced"
+    said = " ".join(map(str, ended.endings.values()))
+    by_tag = "about an opened value" in said or "about a batch of triples" in said
+    return "caught by a tag" if by_tag else "caught otherwise"
 
 
 def cases():
@@ -40,7 +52,8 @@ def test_an_altered_message_stops_the_matter_or_changes_nothing(kind, cheater):
     counts = Counter()
     for number, way in random.Random(kind + cheater).sample(plans, len(plans)):
         # Silence stops any engine, and an empty message cannot be altered: neither shows a check.
-        if counts["caught"] and counts.total() - counts["unaltered"] >= wanted:
+        tried = counts.total() - counts["unaltered"]
+        if tried >= (wanted if counts["caught by a tag"] else wanted + MORE_TRIES):
             break
         ended = MATTERS[kind]({cheater: (tap := Tap(number, way))})
         try:
@@ -50,9 +63,8 @@ def test_an_altered_message_stops_the_matter_or_changes_nothing(kind, cheater):
             error.add_note(f"message {number}, {way}")
             raise
         assert tap.altered or not ended.stopped
-        stop = "silenced" if way == "silence" else "caught"
-        counts[stop if ended.stopped else "honest" if tap.altered else "unaltered"] += 1
-    assert counts["caught"]
+        counts[what_happened(ended, tap, way)] += 1
+    assert counts["caught by a tag"]
     print(f"\n{kind}, {cheater}: {sent[cheater]} messages, {dict(counts)}")
 
 

@@ -212,7 +212,7 @@ def test_an_odd_value_in_any_place_is_refused_or_sound(packet):
 
 @each_packet
 def test_an_announced_length_is_not_allocated(packet):
-    inputs = [data for one in BOASTS.values() for data in everywhere(packet, msgspec.Raw(one))]
+    inputs = [data for boast in BOASTS.values() for data in everywhere(packet, msgspec.Raw(boast))]
     with memory_below(SMALL):
         assert not any(accepts(data, packet) for data in inputs)
 
@@ -232,7 +232,7 @@ def test_a_replayed_or_early_message_is_refused(packet):
 
 @each_packet
 def test_an_answer_to_another_question_is_refused(packet):
-    for expected in {type(one.message) for one in PACKETS.values()} - {type(packet.message)}:
+    for expected in {type(other.message) for other in PACKETS.values()} - {type(packet.message)}:
         with pytest.raises(PeerFault, match="unexpected"):
             unpack(packed(packet), PRODUCER, STEP, expected)
 
@@ -270,8 +270,8 @@ def check_notice(data, sender):
 @pytest.mark.parametrize("sender", [PARTIES[0], PRODUCER, REQUESTER, COURT])
 def test_any_abort_notice_gives_a_printable_error_and_no_forged_witness(sender):
     values = [*ODD_VALUES, *ROLES, *map(msgspec.Raw, [*BOASTS.values(), b"\x91" * 4000 + b"\xc0"])]
-    inputs = [data for one in NOTICES for value in values for data in variants(one, value)]
-    inputs += [data for one in NOTICES for data in mutants(one, 300)]
+    inputs = [data for notice in NOTICES for value in values for data in variants(notice, value)]
+    inputs += [data for notice in NOTICES for data in mutants(notice, 300)]
     with memory_below(SMALL):
         for data in inputs:
             check_notice(data, sender)
@@ -279,7 +279,7 @@ def test_any_abort_notice_gives_a_printable_error_and_no_forged_witness(sender):
 
 @pytest.mark.parametrize("sender", [PARTIES[2], PRODUCER])
 def test_an_unreadable_abort_notice_blames_its_sender(sender):
-    cut = [one[:end] for one in NOTICES for end in range(len(one))]
+    cut = [notice[:end] for notice in NOTICES for end in range(len(notice))]
     for data in (*cut, *NESTS.values(), *BOASTS.values()):
         assert check_notice(data, sender).role == sender
 

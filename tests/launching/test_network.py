@@ -25,7 +25,7 @@ class Matter:
             for role in roles
             if role in (ONE, TWO)
         }
-        self.addresses = {role: one.getsockname() for role, one in self.listeners.items()}
+        self.addresses = {role: listener.getsockname() for role, listener in self.listeners.items()}
         members = (
             Member(role, self.identities[role].certificate, self.addresses.get(role))
             for role in roles
@@ -42,7 +42,7 @@ class Matter:
 
         with ThreadPoolExecutor(len(moves)) as pool:
             futures = {role: pool.submit(play, role) for role in moves}
-        return {role: one.exception() or one.result() for role, one in futures.items()}
+        return {role: future.exception() or future.result() for role, future in futures.items()}
 
 
 @pytest.fixture
@@ -182,7 +182,12 @@ def test_the_cause_is_heard_behind_shares_that_a_busy_party_has_not_read(sockets
             time.sleep(0.05)
             network.check()
 
-    moves = {ONE: compute, TWO: witness, messenger: repeat, COURT: lambda one: one.receive(ONE)}
+    moves = {
+        ONE: compute,
+        TWO: witness,
+        messenger: repeat,
+        COURT: lambda network: network.receive(ONE),
+    }
     heard = Matter(sockets, *moves).play(moves)[ONE]
     assert (type(heard), heard.role, heard.witness) == (PeerFault, COURT, TWO)
 

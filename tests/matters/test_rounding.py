@@ -10,6 +10,7 @@ from staging import Tampering, corpus_of, honest, stage
 from three_parties import PASSIVE
 
 from launch import api
+from launch.reporting.plan import foresee
 from plaintext_ref.algorithm1 import critical_points_protocol
 from protocol.errors import BadInput
 from protocol.features.corpus import checked_feature_map, table_corpus
@@ -142,7 +143,10 @@ def test_nothing_is_opened_and_only_the_producer_learns_the_column():
     producer = honest(AMOUNTS, [0, 0, 0, 0, 1])
     matter = stage(producer, [0, 0, 1, 1, 1])
     assert (matter.outcome, matter.disclosed) == ("stopped", set())
-    assert {one.what for one in matter.trents[0].openings} == {"coin for a check", "verdicts"}
+    assert {opening.what for opening in matter.trents[0].openings} == {
+        "coin for a check",
+        "verdicts",
+    }
     assert matter.result.headline.possibly_missed == 5
     assert "the column '0' must be rounded" in producer.why_stopped(producer.closing)[1]
 
@@ -214,7 +218,7 @@ def test_several_producers_in_a_real_matter_need_exact_columns():
     terms, labels = Strict("oblivious", 2), np.array([0, 1])
     with pytest.raises(BadInput, match="the featuriser rounds '1',"):
         terms.forecast(corpus_of([[1, np.e], [2, np.pi]]), labels, silent)
-    assert "Your 1 resp" in terms.forecast(corpus_of([[1, 2.7], [2, 3.1]]), labels, silent)[0]
+    assert "Your 1 resp" in foresee(corpus_of([[1, 2.7], [2, 3.1]]), labels, terms, silent)[0]
 
 
 def test_a_kernels_table_is_its_mapped_values():

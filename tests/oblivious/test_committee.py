@@ -40,7 +40,7 @@ def test_exact_cases(name, engine):
     )
 
     def points(ids):
-        return sorted(case.features[case.ids.index(one)].tolist() for one in ids)
+        return sorted(case.features[case.ids.index(id_)].tolist() for id_ in ids)
 
     assert (result.outcome, points(result.disclosed)) == (case.outcome, points(case.disclosed))
     assert result.uncertified == 0
@@ -88,7 +88,7 @@ def test_the_log_names_what_the_docs_name():
     )
     assert (matter.outcome, matter.disclosed) == ("corrected", set(range(200)))
     documented = documented_openings("Every strict matter", "The oblivious solver")
-    assert {one.what for one in matter.trents[0].openings} == documented
+    assert {opening.what for opening in matter.trents[0].openings} == documented
 
 
 def test_message_sizes_depend_only_on_the_sizes_and_the_steps(monkeypatch):

@@ -118,7 +118,7 @@ def test_the_recommended_product_is_right_and_opens_nothing(engine):
     x = np.array([3, -1000.5])
     done = compute(wide, (x * ONE).astype(int), engine=engine)
     assert (done.value / ONE).tolist() == (np.outer(x, x) + x[0] * x[1]).tolist()
-    assert [one.what for one in done.openings] == ["result"]
+    assert [opening.what for opening in done.openings] == ["result"]
 
 
 def test_the_ring_wraps_only_where_that_is_meant():

@@ -44,7 +44,7 @@ def test_multiplication_is_within_a_unit_over_its_whole_range():
     left = np.concatenate([[3, 2**31, -(2**31), 0], 2 ** RANDOM.uniform(-30, 31, 2000)])
     right = np.concatenate([[3, 1, 1, 2**31], RANDOM.uniform(-1, 1, 2000) * 2**31])
     right[4:] /= np.maximum(1, left[4:])
-    left, right = (np.rint(one * fp.ONE).astype(np.int64) for one in (left, right))
+    left, right = (np.rint(factor * fp.ONE).astype(np.int64) for factor in (left, right))
     found = computed(fp.multiply, left, right)
     assert found[0] == 9 * fp.ONE
     assert abs(found.astype(object) * fp.ONE - left.astype(object) * right).max() < fp.ONE

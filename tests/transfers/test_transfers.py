@@ -79,7 +79,7 @@ def test_no_stream_or_message_repeats_across_chunks_or_restarts():
         for _ in range(3):
             sent, _ = chooser.choose(np.zeros(7, np.int64), 3)
             seen += [sent, *sender.messages(sent, 3)]
-    words = np.concatenate([one.reshape(-1) for one in seen])
+    words = np.concatenate([part.reshape(-1) for part in seen])
     assert len(np.unique(words)) == len(words)
 
 
@@ -90,5 +90,5 @@ def test_no_tweak_repeats(monkeypatch):
     )
     chooser, _ = ends()
     outputs = [chooser.choose(np.zeros(200, np.int64), length)[1] for length in (2, 6, 2)]
-    words = np.concatenate([one.reshape(-1) for one in outputs])
+    words = np.concatenate([part.reshape(-1) for part in outputs])
     assert len(np.unique(words)) == len(words)
