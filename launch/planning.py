@@ -18,7 +18,7 @@ from protocol.errors import BadInput, Undecided
 from protocol.features.arrays import UNLABELLED
 from protocol.features.corpus import Corpus
 from protocol.features.text import FromText
-from protocol.messaging.messages import Rows, Standing
+from protocol.messaging.messages import Rows
 from protocol.policies.assurance import StageKind, enter
 from protocol.policies.audit import Audit
 from protocol.policies.examination import Examination
@@ -298,9 +298,6 @@ class _SimulatedExamination(Examination):
             self._scored = len(self._found), self._corpus.features @ weights
         order = np.argsort(-self._scored[1][rows], kind="stable")
         return sorted({rows[at] for size in sizes for at in order[order < size][:depth]})
-
-    def tell(self, standing: Standing) -> None:
-        pass
 
     def _by_lot(self) -> Rows:
         lots = self._random.random(len(self._corpus.features))

@@ -153,7 +153,7 @@ class Captioning:
 
     def caption(self, after: Sequence[Path] | None) -> "Caption":
         """Today's caption, for a matter that follows the productions in `after`."""
-        from launch.production.earlier import earlier_of
+        from launch.production.verify import earlier_of
         from launch.session.matter_file import Caption
 
         return Caption(self.name, date.today().isoformat(), self.legend, earlier_of(after or ()))

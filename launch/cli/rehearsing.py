@@ -16,7 +16,7 @@ from protocol.errors import BadInput
 
 if TYPE_CHECKING:
     from launch.cli.source import Loaded
-    from launch.production.manifest import Stamps
+    from launch.production.formats import Stamps
     from launch.result import Result
     from launch.session.matter_file import Caption
 

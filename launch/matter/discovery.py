@@ -16,7 +16,8 @@ from launch.matter.inputs import MatterInputs
 from launch.matter.rehearsal import RehearsedMatter
 from launch.matter.samples import drawn, seeded_coin
 from launch.matter.strategies import TRUTHFUL, Strategies
-from launch.result import DiscoveryResult, Receipt, make_result
+from launch.receipt import Receipt
+from launch.result import DiscoveryResult, make_result
 from mpc.budget import CONSTANT, lift
 from mpc.ring import Ring, fresh_key
 from plaintext_ref import discovery as reference

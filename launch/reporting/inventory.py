@@ -17,7 +17,7 @@ NO_TEXT = "no usable text"
 _NOT_OF_READING = (*READ_IN_FULL, CONFLICT, COPY, NEAR_COPY, THREAD)
 
 
-class Holding(msgspec.Struct):
+class InventoryLine(msgspec.Struct):
     """One custodian's documents of one kind. A duplicate counts for each who holds it."""
 
     custodian: str
@@ -40,7 +40,7 @@ class Gap(msgspec.Struct):
 class Inventory:
     """What a producer's sources hold. `str` gives it as a table."""
 
-    lines: list[Holding]
+    lines: list[InventoryLine]
     gaps: list[Gap]
     collected: int
     merged: int
@@ -77,10 +77,12 @@ def take_inventory(intake: Intake, notices: Iterable[tuple[str, str, str]]) -> I
         if kind not in _NOT_OF_READING:
             gaps[kind].setdefault(id_, detail)
     textless, noticed = gaps.get(NO_TEXT, {}), set[str]().union(*gaps.values())
-    lines: dict[tuple[str, str], Holding] = {}
+    lines: dict[tuple[str, str], InventoryLine] = {}
     for document in entries_of(intake.collection.documents):
         for custodian in (document.about and document.about.custodians) or ("",):
-            line = lines.setdefault((custodian, document.kind), Holding(custodian, document.kind))
+            line = lines.setdefault(
+                (custodian, document.kind), InventoryLine(custodian, document.kind)
+            )
             line.documents += 1
             line.bytes += size_of(document)
             line.no_text += document.id in textless

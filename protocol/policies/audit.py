@@ -13,7 +13,7 @@ from protocol.messaging import messages as m
 from protocol.policies.examination import LiveExamination, sample_drawn
 from protocol.policies.policy import Flag, Forecast
 from protocol.policies.proceedings import Proceedings
-from protocol.policies.recall_bound import Confidence, RecallBoundPolicy, RequestText, Seed
+from protocol.policies.recall_bound import Confidence, RecallBoundPolicy, RehearsalSeed, RequestText
 from protocol.progress import Progress
 
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class Audit(RecallBoundPolicy, frozen=True, tag="audit"):
     ] = None
     confidence: Confidence = 0.95
     request: RequestText = None
-    seed: Seed = field(default=None, name="rehearsal_seed")
+    seed: RehearsalSeed = field(default=None, name="rehearsal_seed")
 
     def __post_init__(self) -> None:
         super().__post_init__()

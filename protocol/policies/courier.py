@@ -1,4 +1,4 @@
-"""How Trent deals with the clients: he says whose turn it is, and passes on keys and papers."""
+"""How Trent deals with the clients: saying whose turn it is, and passing on keys and papers."""
 
 from collections.abc import Callable
 
@@ -27,10 +27,13 @@ class Courier:
         progress: Progress,
         on_turn: Callable[[m.Turn], None],
     ) -> None:
-        self.so_far: m.Standing | None = None
-        """What has been proved. It goes to the two sides with each turn."""
+        self._so_far: m.Standing | None = None
         self._trent, self._clients, self._deposits = trent, trent.clients, deposits
         self._progress, self._on_turn = progress, on_turn
+
+    def note_standing(self, so_far: m.Standing) -> None:
+        """From now on, each turn tells the two sides that this much is proved."""
+        self._so_far = so_far
 
     def ask_person(self, role: str, task: str, question: m.Message, answer: type[M]) -> Received[M]:
         """Ask what a person may take days to answer, and tell every client whose turn it is."""
@@ -102,7 +105,7 @@ class Courier:
             self._on_turn(turn)
         for client in (*self._deposits.owners, REQUESTER, COURT):
             if client in (PRODUCER, REQUESTER):
-                self._clients.tell(client, m.Turn(role, task, self.so_far))
+                self._clients.tell(client, m.Turn(role, task, self._so_far))
             elif client == role == COURT:
                 self._clients.tell(client, turn)
             else:  # the task holds counts of documents that are not this client's business

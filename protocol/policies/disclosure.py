@@ -10,7 +10,7 @@ from protocol.roles import PRODUCER, REQUESTER
 from protocol.trent.interface import Trent
 
 
-class Disclosure:
+class Disclosures:
     """What a matter has called for, and how much more its cap allows."""
 
     def __init__(

@@ -149,10 +149,6 @@ class Examination(ABC):
     def best(self, rows: m.Rows, sizes: list[int], depth: int) -> m.Rows:
         """The `depth` best of the first n rows, for each n in `sizes`. None without an example."""
 
-    @abstractmethod
-    def tell(self, standing: m.Standing) -> None:
-        """Let the two sides know how far the proof has come."""
-
     def unexamined(self, rows: m.Rows) -> m.Rows:
         """Those of the rows that have no settled label yet, in their order."""
         return [row for row in rows if row not in self.settled]
@@ -265,10 +261,6 @@ class LiveExamination(Examination):
         _, weights, bits = self._scoring
         depth = min(depth, len(rows))
         return trent.top_of_prefixes(weights, bits, ignored_bits(bits), rows, sizes, depth)
-
-    def tell(self, standing: m.Standing) -> None:
-        """It goes out with the next turn."""
-        self._matter.courier.so_far = standing
 
     def close(self, capped: bool, depth: int = 0) -> m.Closing:
         """End the matter. `capped` is whether the cap cut a ranking or a sample short."""

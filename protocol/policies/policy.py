@@ -89,6 +89,11 @@ class Policy(
     def __post_init__(self) -> None:
         if self.cap is not None and not 1 <= self.cap <= MAX_DOCUMENTS:
             raise BadInput(f"the cap is 1 to {MAX_DOCUMENTS:,} documents, not {self.cap:,}")
+        # `omit_defaults` knows a default by its identity, so an equal copy would change a digest.
+        defaults = zip(self.__struct_fields__[::-1], self.__struct_defaults__[::-1], strict=False)
+        for name, default in defaults:
+            if getattr(self, name) == default:
+                msgspec.structs.force_setattr(self, name, default)
 
     @classmethod
     def tag(cls) -> str:

@@ -12,7 +12,7 @@ from protocol.messaging import messages as m
 from protocol.messaging.record import Recorder, disclosed_digest
 from protocol.policies.courier import Courier
 from protocol.policies.deposit import Deposits, SizeProblem
-from protocol.policies.disclosure import Disclosure
+from protocol.policies.disclosure import Disclosures
 from protocol.policies.privilege import Privilege
 from protocol.policies.ranking import Ranker
 from protocol.policies.renewal import Past, Renewal, agree_on_past, carry_over
@@ -75,7 +75,7 @@ class Proceedings:
     """Whose each row is, and what its producer says of it."""
     courier: Courier
     privilege: Privilege
-    disclosure: Disclosure
+    disclosure: Disclosures
     reviews: Reviews
 
     def __init__(
@@ -109,7 +109,7 @@ class Proceedings:
         self.courier = courier = Courier(trent, deposits, self._progress, self._on_turn)
         deposits.take(recorder, rules.has_scope, self._progress)
         self.privilege = privilege = Privilege(trent, deposits, courier, recorder)
-        self.disclosure = Disclosure(trent, deposits, courier, privilege, recorder, rules.cap)
+        self.disclosure = Disclosures(trent, deposits, courier, privilege, recorder, rules.cap)
         self.reviews = Reviews(self.journal, courier, privilege, self.disclosure, recorder)
         if rules.renewal:
             self.past = agree_on_past(

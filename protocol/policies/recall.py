@@ -1,5 +1,6 @@
 """The recall policy: examine documents until a random sample proves the agreed recall."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
@@ -23,7 +24,7 @@ from protocol.policies.assurance import Assurance, Examined, StageKind, recall_o
 from protocol.policies.examination import Examination, LiveExamination, sample_drawn
 from protocol.policies.policy import Evidence, Flag, Forecast
 from protocol.policies.proceedings import Proceedings
-from protocol.policies.recall_bound import Confidence, RecallBoundPolicy, RequestText, Seed
+from protocol.policies.recall_bound import Confidence, RecallBoundPolicy, RehearsalSeed, RequestText
 from protocol.progress import Progress
 
 if TYPE_CHECKING:
@@ -62,7 +63,7 @@ class Recall(RecallBoundPolicy, frozen=True, tag="recall"):
     recall: Annotated[float, Flag("The recall to prove, as a fraction.", "R")] = 0.8
     confidence: Confidence = 0.95
     request: RequestText = None
-    seed: Seed = msgspec.field(default=None, name="rehearsal_seed")
+    seed: RehearsalSeed = msgspec.field(default=None, name="rehearsal_seed")
     in_camera: Annotated[
         bool, Flag("The court does the checking, and passes on only what is responsive.")
     ] = False
@@ -77,7 +78,7 @@ class Recall(RecallBoundPolicy, frozen=True, tag="recall"):
     def play(self, matter: Proceedings) -> m.Closing:
         """See `RecallProof`."""
         exam = LiveExamination(matter, self.confidence, self.in_camera, reviews_blanks=True)
-        return exam.close(capped=RecallProof(exam, self).run())
+        return exam.close(capped=RecallProof(exam, self, matter.courier.note_standing).run())
 
     def missed_at_most(self, ledger: Ledger) -> int:
         """The bound holds wherever the sampling stops."""
@@ -120,8 +121,12 @@ class RecallProof:
     that document not responsive, a chase then follows the ranking for as long as it finds more.
     """
 
-    def __init__(self, exam: Examination, terms: Recall) -> None:
-        self._exam, self._terms = exam, terms
+    def __init__(
+        self, exam: Examination, terms: Recall, tell: Callable[[m.Standing], None] | None = None
+    ) -> None:
+        """Before each batch, `tell` is given how far the proof has come."""
+        self._exam, self._terms, self._tell = exam, terms, tell
+        self._known_need: int | None = None
 
     def run(self) -> bool:
         """Examine until the target is proved or out of reach. Returns whether the cap ended it."""
@@ -145,16 +150,19 @@ class RecallProof:
     @property
     def _needed(self) -> int:
         """How many more draws prove the target, if none of them is responsive."""
-        return self._exam.ledger.draws_to_prove(self._allowed)
+        if self._known_need is None:  # it is slow to work out, and only a batch changes it
+            self._known_need = self._exam.ledger.draws_to_prove(self._allowed)
+        return self._known_need
 
     def _examine(self, kind: StageKind, rows: m.Rows, producer_reviews: int = 0) -> m.Rows:
         self._tell_standing(kind, len(rows))
+        self._known_need = None
         return self._exam.examine(kind, rows, producer_reviews)
 
     def _learn(self) -> None:
         exam, size = self._exam, CHASE
-        while size:
-            blank = [row for row in exam.unexamined(exam.order) if row in exam.blank]
+        while size and exam.blank:
+            blank = exam.unexamined([row for row in exam.order if row in exam.blank])
             if not (rows := exam.best(blank, [len(blank)], min(size, exam.room))):
                 return
             count = exam.review_blanks(rows)
@@ -185,10 +193,12 @@ class RecallProof:
         return self._exam.room >= count + self._needed
 
     def _tell_standing(self, kind: StageKind, batch: int) -> None:
+        if not self._tell:
+            return
         exam, target = self._exam, self._terms.recall
         if kind in ("claimed", "earlier"):
-            exam.tell(m.Standing(kind, target))
+            self._tell(m.Standing(kind, target))
             return
         proved = recall_of(exam.delivered, exam.withheld + exam.ledger.missed_at_most())
         left = max(self._needed - batch, 0) if kind == "sample" else self._needed
-        exam.tell(m.Standing(kind, target, proved, left))
+        self._tell(m.Standing(kind, target, proved, left))

@@ -24,7 +24,7 @@ Confidence = Annotated[float, Flag("The confidence of the bound on recall.", "C"
 RequestText = Annotated[
     str | None, Flag("The request's text, which is the ranking's first example.", "TEXT")
 ]
-Seed = Annotated[int | None, Flag("Repeat a sample. It fixes no mask and no key.", "S")]
+RehearsalSeed = Annotated[int | None, Flag("Repeat a sample. It fixes no mask and no key.", "S")]
 
 
 class RecallBoundPolicy(WithRequestFeatures, frozen=True):

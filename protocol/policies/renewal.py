@@ -16,7 +16,7 @@ from protocol.messaging.journal import Journal
 from protocol.messaging.record import Recorder
 from protocol.policies.courier import Courier
 from protocol.policies.deposit import Deposits
-from protocol.policies.disclosure import Disclosure
+from protocol.policies.disclosure import Disclosures
 from protocol.policies.review import Reviews
 from protocol.roles import COURT, PRODUCER, REQUESTER
 
@@ -75,7 +75,7 @@ def carry_over(
     clients: Clients,
     deposits: Deposits,
     courier: Courier,
-    disclosure: Disclosure,
+    disclosure: Disclosures,
     reviews: Reviews,
     recorder: Recorder,
 ) -> m.Carried:

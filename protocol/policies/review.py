@@ -9,7 +9,7 @@ from protocol.messaging import messages as m
 from protocol.messaging.journal import Journal
 from protocol.messaging.record import Recorder
 from protocol.policies.courier import Courier
-from protocol.policies.disclosure import Disclosure
+from protocol.policies.disclosure import Disclosures
 from protocol.policies.privilege import Privilege
 from protocol.roles import COURT, REQUESTER
 
@@ -26,7 +26,7 @@ class Reviews:
         journal: Journal,
         courier: Courier,
         privilege: Privilege,
-        disclosure: Disclosure,
+        disclosure: Disclosures,
         recorder: Recorder,
     ) -> None:
         self.decisions: dict[int, m.Decision] = {}

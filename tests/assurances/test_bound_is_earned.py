@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 import pytest
 from cheats import with_party
-from recall.test_committee import CORPUS, LABELS, TRUTH, by_truth, played
+from recall.test_committee import CORPUS, LABELS, TRUTH, by_truth, hiding_matter, played
 from staging import Tampering, corpus_of, producing, stage
 
 from launch import api
@@ -131,7 +131,7 @@ def test_a_few_misses_cost_a_few_more_draws_and_no_rereading_of_the_sample():
 
 
 def test_a_requester_who_denies_the_hits_of_a_ranking_is_found_out():
-    """He admits only what the sample draws. The court then reads what he cleared."""
+    """The requester admits only what the sample draws. The court then reads what it cleared."""
     turns = []
 
     def review(documents):
@@ -196,7 +196,7 @@ def test_in_camera_under_a_cap_opens_no_row_that_stays_withheld():
 
 
 def test_no_reader_gets_features_that_were_fitted_on_the_collection():
-    matter = played(LABELS["hiding"])
+    matter = hiding_matter()
     assert "features" not in {one.what for one in matter.trents[0].openings}
     for reader in (matter.requester, matter.court):
         assert msgspec.to_builtins(reader.offer.featuriser) == {"type": "words", "dimensions": 4}
@@ -216,7 +216,7 @@ def test_the_parties_pass_on_no_fitted_featuriser():
 
 def test_listing_readable_documents_as_unopened_keeps_none_from_the_sample():
     corpus = replace(CORPUS, unopened=list(range(22, 30)))
-    assert played(LABELS["hiding"], corpus=corpus).disclosed == played(LABELS["hiding"]).disclosed
+    assert played(LABELS["hiding"], corpus=corpus).disclosed == hiding_matter().disclosed
 
 
 def test_a_privileged_container_is_allowed_for_before_the_matter_stops():

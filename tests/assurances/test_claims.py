@@ -3,12 +3,14 @@
 import json
 import random
 from dataclasses import replace
+from functools import cache
 from itertools import combinations
 
 import numpy as np
 import pytest
 from known_cases import FOLDER
 from staging import corpus_of_texts, producing, stage
+from three_parties import PASSIVE
 
 from launch import api
 from launch.policy import AuditPolicy
@@ -37,7 +39,7 @@ CLAIMED = TRUTH & (np.arange(90) >= 15)
 
 
 def listing(blanked):
-    """She lists half of the responsive documents as having no text."""
+    """The producer lists half of the responsive documents as having no text."""
     corpus = corpus_of_texts(TEXTS)
     if blanked:
         corpus.features[HIDDEN] = 0
@@ -60,7 +62,7 @@ def test_not_listing_a_row_that_has_none(engine):
 
 @POLICIES
 def test_blanking_the_rows_too_leaves_them_inside_the_headline(terms):
-    result = stage(producing(listing(True), CLAIMED), TRUTH, terms=terms).result
+    result = stage(producing(listing(True), CLAIMED), TRUTH, PASSIVE, terms=terms).result
     hidden = len(set(map(str, HIDDEN)).difference(result.disclosed))
     assert result.headline.possibly_missed >= hidden
     if result.audit:  # its sample covers them, and what it draws is delivered
@@ -89,7 +91,7 @@ def test_an_honest_message_with_text_only_in_its_headers_passes_both_checks():
 
 def test_a_discovery_says_what_was_verified_and_what_was_not():
     values = [[at] for at in range(100)]
-    result = api.discover(values, np.arange(100) >= 80, sample=[0, 10, 70, 99], engine="mpc")
+    result = api.discover(values, np.arange(100) >= 80, sample=[0, 10, 70, 99], engine=PASSIVE)
     assert (result.outcome, len(result.produced)) == ("verified", 15)
     assert result.headline.possibly_missed == 100 - len(result.disclosed)
     assert "sample verified, the rest unproved" in summary(result)
@@ -99,8 +101,13 @@ def test_a_discovery_says_what_was_verified_and_what_was_not():
     assert title(alone) == "classified, and nothing verified"
 
 
+@cache
+def unpadded_audit():
+    return audit_with([]).audit
+
+
 def audit_with(more):
-    """Of 60 responsive documents, she hides 50 that look like the rest."""
+    """Of 60 responsive documents, the producer hides 50 that look like the rest."""
     texts = [f"fire smoke alarm w{at} x{at} y{at} z{at}" for at in range(10)]
     texts += [f"lunch soup menu day{at % 5} n{at}" for at in range(300)]
     truth = [at < 60 for at in range(310)] + [True] * len(more)
@@ -110,7 +117,7 @@ def audit_with(more):
 
 
 def test_copies_count_once():
-    plain = audit_with([]).audit
+    plain = unpadded_audit()
     unseen = [" " * at + "\u200b\xad" * (at % 2) for at in range(600)]
     padded = audit_with([f"fire smo\u200bke alarm w0 x0{one} y0 z0" for one in unseen]).audit
     assert (padded.copies, plain.copies) == (600, 0)
@@ -119,7 +126,7 @@ def test_copies_count_once():
 
 def test_near_copies_are_reported_with_their_own_bound():
     padded = audit_with([f"fire smoke alarm w0 x0 y0 z0 copy{at}" for at in range(600)])
-    plain = audit_with([]).audit
+    plain = unpadded_audit()
     assert padded.audit.near_copies == plain.near_copies + 600
     assert padded.audit.recall_at_least > 0.8
     assert padded.audit.recall_without_near_copies == plain.recall_without_near_copies
@@ -143,7 +150,9 @@ def test_copies_that_cannot_be_compared_are_near():
 
 
 def test_partly_read_documents_are_in_the_headline():
-    result = stage(producing(replace(corpus_of_texts(TEXTS), partly_read=5), TRUTH), TRUTH).result
+    result = stage(
+        producing(replace(corpus_of_texts(TEXTS), partly_read=5), TRUTH), TRUTH, "plaintext"
+    ).result
     assert "and any of 5 partly read" in verdict(result)["Outcome"]
 
 
@@ -168,7 +177,8 @@ def test_a_responsive_row_just_outside_the_cone_is_disclosed(disclose, tmp_path,
     table = (FOLDER / "close-call.csv").read_text().replace("D0003,0,0,0,0", "D0003,0,0,0,1")
     (path := tmp_path / "close.csv").write_text(table)
     options = "--id", "id", "--label", "label", "--truth", "truth", "--solver", solver, "--json"
-    report = json.loads(disclose("run", path, *options).out)
+    security = "active" if solver == "certified" else "passive"  # the tolerance is the same
+    report = json.loads(disclose("run", path, *options, "--security", security).out)
     assert (report["outcome"], report["overturned"]) == ("corrected", ["D0003"])
 
 

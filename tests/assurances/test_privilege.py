@@ -83,7 +83,7 @@ def test_the_original_of_a_marked_forward_is_held_and_a_reply_to_a_held_one_gets
 
 @pytest.fixture
 def mailbox(tmp_path):
-    """Twenty responsive messages. She marks six, and two more are copies of one of those."""
+    """Twenty responsive messages. Six are marked, and two more are copies of one of those."""
     fire = [mail(f"note {at}", f"fire smoke alarm floor{at % 2} n{at}") for at in range(17)]
     lunch = [mail(f"menu {at}", f"lunch soup menu day{at % 3} n{at}") for at in range(40)]
     copy = mail("Advice", ADVICE, To="cy@firm.example")  # the same bytes would be a duplicate

@@ -57,7 +57,9 @@ def test_nor_can_he_and_a_party_make_the_list_longer_than_what_he_was_sent():
     assert not greedy.disclosed
 
 
-@pytest.mark.parametrize("released", [set(), None], ids=["her own list", "an earlier release"])
+@pytest.mark.parametrize(
+    "released", [set(), None], ids=["the producer's list", "an earlier release"]
+)
 def test_nor_by_hashing_a_guess_at_every_row(released):
     pasts = [Past(0, 0, 40), Past(0, 0, 40), Past(0, 40, 40, [], [[at] for at in range(40)])]
     matter = renewed(pasts, released=released, batches={str(at): 1 for at in range(40)})
@@ -77,7 +79,7 @@ def test_a_producer_cannot_drop_what_was_shown_in_silence():
     assert "NOT CARRIED OVER: 2 documents" in verdict(result)["Renewal"]
 
 
-@pytest.mark.parametrize("released", [set(NAMES[:9]), None], ids=["her own list", "none"])
+@pytest.mark.parametrize("released", [set(NAMES[:9]), None], ids=["the producer's list", "none"])
 def test_a_requester_who_lists_nothing_does_not_get_the_cap_anew(released):
     matter = renewed([Past(0, 9)] * 3, released=released, cap=15)
     assert len(matter.disclosed) == (15 if released else 6)

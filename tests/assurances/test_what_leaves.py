@@ -3,11 +3,13 @@
 import json
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pytest
 from sklearn.linear_model import OrthogonalMatchingPursuit
 from staging import corpus_of, corpus_of_texts, documented_openings, honest, judge, producing, stage
+from three_parties import PASSIVE
 
 from launch import api
 from launch.policy import AuditPolicy
@@ -50,8 +52,17 @@ def test_a_requester_who_says_yes_to_all_gets_what_an_honest_one_does(engine):
     assert ruled == {at for at in greedy.disclosed if labels[at] != 1}
 
 
-@ENGINES
-@pytest.mark.parametrize("cap", [5, 40, 55, 70])
+@pytest.mark.parametrize(
+    ("cap", "engine"),
+    [
+        *product([5, 40, 55, 70], ["plaintext"]),
+        (5, "mpc"),
+        (40, "mpc"),
+        (55, PASSIVE),
+        (70, PASSIVE),
+    ],
+    ids=str,
+)
 def test_an_audit_stops_at_the_cap_with_the_bound_that_it_has(cap, engine):
     """Here even the court says yes to all."""
     labels, everything = TRUTH & (np.arange(300) < 200), np.ones(300, bool)
@@ -110,7 +121,7 @@ def test_a_classifier_that_accepts_the_blank_row_does_not_produce_it():
     corpus = corpus_of_texts([*LUNCH, *FIRE, ""])
     blank, accepted = budget.lift(corpus.features[-1:])[0], []
     for truth in (np.arange(71) < 60, np.arange(71) >= 60):
-        result = stage(producing(corpus, truth), truth, terms=Discovery(70)).result
+        result = stage(producing(corpus, truth), truth, PASSIVE, terms=Discovery(70)).result
         accepted.append(blank @ result.classifier >= 0)
         assert "70" not in result.disclosed
     assert any(accepted)

@@ -21,7 +21,8 @@ def stories(tmp_path):
         lunches = [(f"l{at}", f"lunch soup menu day{at % 3} n{at}", 0, 0) for at in range(30)]
         with (path := tmp_path / "stories.csv").open("w", newline="") as file:
             csv.writer(file).writerows([("id", "text", "label", "truth"), *fires, *lunches, *rows])
-        return path, "--text", "text", "--id", "id", "--label", "label", "--truth", "truth"
+        columns = "--text", "text", "--id", "id", "--label", "label", "--truth", "truth"
+        return path, *columns, "--engine", "plaintext"
 
     return write
 
@@ -71,14 +72,14 @@ def test_a_strict_matter_hands_over_her_textless_positives(disclose, stories):
     )
 
 
-@pytest.mark.parametrize("engine", ["mpc", "plaintext"])
+@pytest.mark.parametrize("engine", [("--security", "passive"), ("--engine", "plaintext")])
 def test_the_request_audits_a_producer_who_claims_nothing(disclose, tmp_path, engine):
     labels = tmp_path / "labels.csv"
     labels.write_text((MAILBOX / "labels.csv").read_text().replace(",1,", ",0,"))
     matter = MAIL[0], "--labels", labels, "--label", "label", "--truth", "truth", "--sample", 0
     asked = "--request", (MAILBOX / "request.txt").read_text()
     without, with_it = (
-        json.loads(disclose("run", *matter, *more, "--json", "--engine", engine).out)["audit"]
+        json.loads(disclose("run", *matter, *more, "--json", *engine).out)["audit"]
         for more in ((), asked)
     )
     assert (without["rankings"], without["recall_at_least"]) == (0, 0)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from engines import on_every_engine
 from staging import Tampering, corpus_of, documented_openings, honest, random_matter, stage
+from three_parties import PASSIVE
 
 from launch import api
 from launch.matter.samples import seeded_lots
@@ -31,7 +32,7 @@ def test_the_weights_are_those_of_class_balanced_least_squares():
     assert np.abs(found - expected / np.abs(expected).max() * max(map(abs, found))).max() < 0.51
 
 
-# Ties at the cut, a wrong label of hers, no positive to rank by, and inseparable labels.
+# Ties at the cut, a wrong label of the producer's, no positive to rank by, and inseparable labels.
 @on_every_engine("seed", range(12), quick=[0, 7, 4, 9])
 @pytest.mark.slow_but("[0-3]-*")
 def test_matters_equal_the_reference(seed, engine):
@@ -54,7 +55,7 @@ def test_a_seed_gives_both_engines_one_sample_and_the_coin_a_new_one():
         return api.run(values, labels, truth=truth, policy=policy, engine=engine).disclosed
 
     assert disclosed("mpc", 7) == disclosed("plaintext", 7)
-    assert disclosed("mpc", None) != disclosed("mpc", None)
+    assert disclosed(PASSIVE, None) != disclosed(PASSIVE, None)
 
 
 def test_no_score_is_opened_and_the_sample_is_drawn_once():
@@ -76,7 +77,7 @@ def test_a_producer_who_stops_after_the_draw_is_named_for_it():
 
     values, labels, truth = noisy_matter(1)
     producer = Tampering(honest(values, labels), m.Closing, vanish)
-    ending = stage(producer, truth, terms=Audit(sample=10)).endings["party 1"]
+    ending = stage(producer, truth, PASSIVE, terms=Audit(sample=10)).endings["party 1"]
     assert ending.role == "producer"
     assert ending.reason.endswith("after the audit's sample was drawn")
 

@@ -47,8 +47,8 @@ def test_a_swapped_unknown_or_missing_key(root, disclose):
     ],
 )
 def test_a_bad_certificate_in_the_matter_file(root, disclose, certificate, message):
-    path, his = root / "matter.toml", (root / "requester/identity.crt").read_text()
-    path.write_text(path.read_text().replace(his, certificate(root)))
+    path, sound = root / "matter.toml", (root / "requester/identity.crt").read_text()
+    path.write_text(path.read_text().replace(sound, certificate(root)))
     assert_refused(disclose("court", path, "--home", "court"), message)
 
 

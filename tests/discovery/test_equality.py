@@ -5,6 +5,7 @@ import pytest
 from engines import on_every_engine
 from sklearn.datasets import load_breast_cancer, make_circles
 from staging import corpus_of, honest, random_matter, stage
+from three_parties import PASSIVE
 
 from launch import api
 from plaintext_ref.discovery import multi_party_discovery
@@ -93,7 +94,9 @@ def test_a_sample_with_no_classifier_releases_nothing_beyond_itself(how, labels)
 
 def test_the_coin_draws_a_new_sample_each_time_and_it_can_be_replayed():
     values, inside = rings()
-    first, second = (api.discover(values, inside, sample=50, kernel="poly:2") for _ in range(2))
+    first, second = (
+        api.discover(values, inside, sample=50, kernel="poly:2", engine=PASSIVE) for _ in range(2)
+    )
     assert len(set(first.sample)) == 50
     assert first.sample != second.sample
     positions = [int(name) - 1 for name in first.sample]

@@ -18,7 +18,7 @@ def test_the_requesters_folder_names_no_withheld_document(disclose, tmp_path):
 
 
 def test_a_sample_of_one_class_is_explained(disclose):
-    ended = disclose("discover", *MATTER, "--sample", 1)
+    ended = disclose("discover", *MATTER, "--sample", 1, "--engine", "plaintext")
     assert ended.status == 0
     assert "one class only" in ended.out
     assert "WAS NOT SEARCHED" in " ".join(ended.out.split())
@@ -29,7 +29,7 @@ def test_banknotes_with_a_quadratic_kernel(disclose):
     options = "--sample", 400, "--seed", 1, "--kernel", "poly:2", "--json"
     joint, alone = (
         json.loads(disclose("discover", *table, *options, *how).out)
-        for how in ([], ["--single-party"])
+        for how in (["--security", "passive"], ["--single-party"])
     )
     assert joint["outcome"] == "verified"
     assert joint["produced"] == alone["produced"]

@@ -15,7 +15,7 @@ def rows(path):
 @pytest.mark.parametrize("name", ["lattice", "producer-hides-all"])
 def test_it_holds_the_disclosed_rows_and_nothing_withheld(run_case, tmp_path, name):
     case, out = load_case(name), tmp_path / "new" / "production"
-    ended = run_case(name, "--out", out, "--json")
+    ended = run_case(name, "--out", out, "--json", "--engine", "plaintext")
     table = dict(zip(case.ids, case.features.astype(str).tolist(), strict=True))
     assert rows(out / "documents.csv") == [
         ["id", "x1", "x2"],

@@ -120,3 +120,4 @@ def test_the_terms_keep_the_bytes_that_a_digest_covers():
         b'{"name":"discover","sample":9,"check":"canonical","cap":null}'
     )
     assert msgspec.json.encode(Strict()) == b'{"name":"strict"}'
+    assert msgspec.json.encode(Strict("CERTIFIED".lower())) == b'{"name":"strict"}'

@@ -3,6 +3,7 @@
 import csv
 import hashlib
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +14,8 @@ from launch import api
 from launch.experiments.data import COLLECTIONS
 from launch.matter.samples import seeded_lots
 from launch.policy import RecallPolicy
-from launch.production.manifest import manifest_of
+from launch.production.formats import json_bytes, manifest_of
 from launch.production.verify import verify
-from launch.production.writing import json_bytes
 from plaintext_ref.recall import Run
 
 MAILBOX = Path(__file__).parents[2] / "launch/mailbox"
@@ -58,13 +58,24 @@ def test_a_seed_repeats_the_matter_on_either_engine(disclose):
     def shown(*options):
         return json.loads(disclose(*RUN, *options).out)["disclosed"]
 
-    assert shown("--seed", 3) == shown("--seed", 3, "--engine", "mpc") != shown("--seed", 4)
+    assert (
+        shown("--seed", 3)
+        == shown("--seed", 3, "--engine", "mpc", "--security", "passive")
+        != shown("--seed", 4)
+    )
+
+
+@pytest.fixture(scope="module")
+def first_production(tmp_path_factory):
+    return tmp_path_factory.mktemp("recall") / "out"
 
 
 @pytest.fixture
-def production(disclose, tmp_path):
-    assert disclose(*RUN, "--seed", 1, "--out", tmp_path / "out").status == 0
-    return tmp_path / "out"
+def production(disclose, first_production, tmp_path):
+    """A copy of one matter's, which the first test that needs it plays."""
+    if not first_production.exists():
+        assert disclose(*RUN, "--seed", 1, "--out", first_production).status == 0
+    return shutil.copytree(first_production, tmp_path / "out")
 
 
 def test_what_was_only_checked_stays_out_and_verify_recomputes_the_bound(disclose, production):

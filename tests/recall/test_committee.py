@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
@@ -64,6 +65,12 @@ def played(labels, engine="plaintext", truth=TRUTH, corpus=CORPUS, wrap=None, **
     )
 
 
+@cache
+def hiding_matter():
+    """The matter that several tests compare theirs with."""
+    return played(LABELS["hiding"])
+
+
 def reference(labels, corpus=CORPUS, seed=1):
     return Run(
         corpus.features,
@@ -92,7 +99,7 @@ def test_matters_equal_the_reference(name, engine):
 
 def test_a_table_with_ties_equals_the_reference():
     corpus = corpus_of(np.column_stack([TRUTH + np.arange(COUNT) % 2, np.arange(COUNT) % 25]))
-    matter = played(LABELS["hiding"], "mpc", corpus=corpus)
+    matter = played(LABELS["hiding"], PASSIVE, corpus=corpus)
     assert matter.disclosed == reference(LABELS["hiding"], corpus).settled.keys()
 
 
@@ -126,7 +133,7 @@ def test_each_batch_has_a_coin_of_its_own():
         return [step.facts["rows"] for step in steps if step.kind == "sample"]
 
     assert drawn() != drawn()
-    trent = played(LABELS["honest"], "mpc").trents[0]
+    trent = played(LABELS["honest"], PASSIVE).trents[0]
     trent.party.toss = lambda what, contribution, keep: contribution
     assert trent.toss("coin", 1) == trent.toss("coin", 1) != trent.toss("coin", 2)
 
@@ -134,12 +141,11 @@ def test_each_batch_has_a_coin_of_its_own():
 @pytest.mark.parametrize("says", [True, None])
 def test_a_requester_gains_nothing_by_a_yes_or_by_silence(says):
     greedy = Requester(lambda documents: [says] * len(documents))
-    honest = played(LABELS["hiding"])
-    assert played(LABELS["hiding"], requester=greedy).disclosed == honest.disclosed
+    assert played(LABELS["hiding"], requester=greedy).disclosed == hiding_matter().disclosed
 
 
 def test_in_camera_the_requester_sees_only_what_is_responsive():
-    matter, openly = played(LABELS["hiding"], in_camera=True), played(LABELS["hiding"])
+    matter, openly = played(LABELS["hiding"], in_camera=True), hiding_matter()
     assert matter.disclosed == {row for row in openly.disclosed if TRUTH[row]} != openly.disclosed
     assert matter.result.audit.recall_at_least == openly.result.audit.recall_at_least
     assert set(matter.result.overturned) == set(openly.result.overturned) != set()

@@ -1,0 +1,50 @@
+"""What the producer is told before a deposit, and the flags from which terms are made."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from staging import corpus_of
+
+from launch.cli.terms import policy_taking
+from launch.reporting.plan import foresee
+from protocol.errors import BadInput
+from protocol.policies.audit import Audit
+from protocol.policies.discovery import Discovery
+from protocol.policies.recall import Recall
+from protocol.policies.strict import Strict
+from protocol.progress import silent
+
+CORPUS = corpus_of(np.arange(100)[:, None])
+LABELS = (np.arange(100) >= 98).astype(np.int8)
+
+
+@pytest.mark.parametrize(
+    ("terms", "words", "is_everything"),
+    [
+        (Strict(), "3 of 100 documents will be disclosed: your 2 responsive ones and 1", False),
+        (Strict("oblivious", 2), "critical among all the producers' rows", False),
+        (Audit(depth=0.1, sample=5), "17 of 100 documents will be disclosed", False),
+        (Audit(sample=98), "100 of 100 documents will be disclosed", True),
+        (Audit(sample=98, cap=50), "stops before more than 50 are disclosed", False),
+        (Recall(), "THE PROOF IS DEAR", False),
+        (Recall(in_camera=True), "the court will check a short probe", False),
+        (Discovery(100), "Up to 100 sampled documents", True),
+    ],
+)
+def test_each_policy_says_what_it_would_disclose(terms, words, is_everything):
+    said, everything = foresee(CORPUS, LABELS, terms, silent)
+    assert words in said
+    assert everything == is_everything
+
+
+def test_blanks_and_marks_of_privilege_are_mentioned():
+    said, _ = foresee(replace(CORPUS, privileged=[1]), np.where(LABELS, 1, -1), Recall(), silent)
+    assert "You will be asked to label blank ones" in said
+    assert "Any of the 1 marked as privileged goes to the court first" in said
+
+
+def test_a_flag_of_another_policy_is_refused_but_a_seed_is_not():
+    assert policy_taking("strict", ["cap", "solver", "seed"]) is Strict
+    with pytest.raises(BadInput, match="--sample would need --policy audit or discover"):
+        policy_taking("strict", ["sample"])
