@@ -364,12 +364,6 @@ class Turn(Message, frozen=True, omit_defaults=True):
     so_far: Standing | None = None
     """Only the two sides are told."""
 
-    @property
-    def standing(self) -> str:  # temporary
-        from launch.reporting.outcomes import standing_line
-
-        return standing_line(self.so_far) if self.so_far else ""
-
 
 class Farewell(Final, frozen=True):
     """Every client has saved its result. It has no answer."""

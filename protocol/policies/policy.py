@@ -153,8 +153,3 @@ class Policy(
     def assess(self, evidence: Evidence) -> Assurance | None:
         """The bound on recall that the evidence gives, or None if the policy gives no bound."""
         return None
-
-    def title(self, outcome: str) -> str:  # temporary
-        from launch.reporting.outcomes import outcome_title
-
-        return outcome_title(self, outcome)
