@@ -6,19 +6,16 @@ from functools import cache
 import numpy as np
 from staging import corpus_of, corpus_of_texts, play, seats, stage
 
-from launch.local.pooling_parts import curator_on
+from launch.rados.flow import OwnersExamples, Pool
+from launch.session.seat import Seat
 from protocol.clients.producer import Producer
 from protocol.errors import DisclosureError, LinkLost, PeerFault
-from protocol.messaging.conversation import serve
 from protocol.messaging.memory import Transient
 from protocol.policies.audit import Audit
 from protocol.policies.discovery import Discovery
 from protocol.policies.recall import Recall
 from protocol.policies.strict import Strict
-from protocol.progress import silent
-from protocol.rados.clients import Owner, Receiver
-from protocol.rados.pooling import pool
-from protocol.rados.terms import RECEIVER, FromCurator, Pooling
+from protocol.rados.terms import RECEIVER, Pooling
 from protocol.roles import committee
 
 LINE = [[at] for at in range(12)]
@@ -59,15 +56,14 @@ def pooling(**options):
     """Its result is random, so a test can only ask whether there is one."""
 
     def run(crooked, engine="mpc"):
-        terms, (parties, *trust) = Pooling((6,), 2, 4, **options), seats(engine)
-        receiver = Receiver(terms)
-        clients = {RECEIVER: receiver, terms.owners[0]: Owner(np.eye(6, 2, dtype=int), terms, None)}
+        flow, (parties, *trust) = Pool(Pooling((6,), 2, 4, **options)), seats(engine)
+        examples, memory = OwnersExamples(np.eye(6, 2, dtype=int)), Transient()
         parts = {
-            role: lambda network, client=client: serve(client, network, parties, FromCurator)
-            for role, client in clients.items()
-        } | dict.fromkeys(parties, lambda network: pool(curator_on(network), terms, None, silent))
+            RECEIVER: lambda network: flow.play_receiver(Seat(network, memory=memory)),
+            flow.owners[0]: lambda network: flow.play_owner(examples, Seat(network)),
+        } | dict.fromkeys(parties, lambda network: flow.play_party(Seat(network)))
         endings = play(parts, parties, *trust, crooked)
-        return Ended(endings, hasattr(receiver, "result") or None)
+        return Ended(endings, bool(memory.get("result")) or None)
 
     return run
 
