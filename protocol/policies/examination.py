@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated
 import msgspec
 import numpy as np
 
-from launch.reporting.words import percent as percent  # noqa: F401  # moved
 from mpc.budget import FEATURE_LIMIT
 from mpc.ring import Ring
 from protocol.bounds.ranking import ignored_bits, statistics_of

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 import msgspec
 import numpy as np
 
-from launch.reporting.words import count_of_documents as count_of_documents  # noqa: F401  # moved
 from protocol.errors import BadInput
 from protocol.features.featuriser import Featuriser
 from protocol.limits import MAX_DOCUMENTS
