@@ -6,10 +6,11 @@
 import math
 import operator
 from collections.abc import Callable
+from functools import cache
 from typing import SupportsIndex
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from mpc.ring import Floats, Ring
 from protocol.errors import BadInput
@@ -22,6 +23,8 @@ WeakLearner = Callable[[np.ndarray], SupportsIndex]
 _LARGEST_EDGE = 0.8
 _TIE = 1 - 1e-12
 """An edge this near the largest ties with it, since BLAS can round equal columns differently."""
+
+_thread_pools = cache(ThreadpoolController)  # finding the libraries takes milliseconds
 
 
 def radoboost(
@@ -39,12 +42,12 @@ def radoboost(
     scales = np.where(peaks, peaks, 1)
     columns = np.ascontiguousarray((rados / scales).T)
     weights, luck = np.full(len(rados), 1 / len(rados)), None
-    with threadpool_limits(1, "blas"):  # on so small a product, more threads only wait
+    with _thread_pools().limit(limits=1, user_api="blas"):  # more threads would only wait
         for _ in range(rounds):
             edges = columns @ weights
             sizes = np.abs(edges)
             if weak_learner is None:
-                feature = int((sizes >= _TIE * sizes.max()).argmax())
+                feature = int((sizes >= _TIE * sizes[sizes.argmax()]).argmax())
             else:
                 feature = operator.index(weak_learner(edges.copy()))
                 if not (0 <= feature < len(peaks) and peaks[feature]):

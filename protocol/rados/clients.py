@@ -1,4 +1,4 @@
-"""The clients of a pooling: the owners, who craft rados or sum moments, and the receiver.
+"""The owners of a pooling, who craft rados or sum moments for the curator.
 
 An owner's masks are drawn a block at a time and never kept.
 """
@@ -7,9 +7,8 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from mpc.ring import KeyStream, Ring, Shape, fresh_key, spans
+from mpc.ring import KeyStream, Ring, fresh_key, spans
 from protocol.messaging.conversation import out_of_turn
-from protocol.messaging.messages import Done
 from protocol.messaging.wire import Packet, Received
 from protocol.progress import Progress, silent, tracked
 from protocol.rados import terms as m
@@ -57,8 +56,6 @@ class Owner:
                     self._newton.advance(received.array("moments", result_shape(self._terms)[1:]))
                 self._steps += 1
                 return Packet(m.Moments(), {"moments": self._newton.moments(self._edges)})
-            case m.Ending():
-                return Packet(Done())
         raise out_of_turn(received)
 
     def _rados(self) -> Packet:
@@ -88,28 +85,9 @@ class RadoHolder:
 
     def handle(self, received: Received[m.FromCurator]) -> Packet:
         """The rados, when asked. Raises PeerFault at any other question."""
-        match received.message:
-            case m.AskRados():
-                return Packet(m.Rados(), {"rados": self._rados})
-            case m.Ending():
-                return Packet(Done())
-        raise out_of_turn(received)
-
-
-class Receiver:
-    """Waits for the result, which is then in `result`."""
-
-    result: Ring
-
-    def __init__(self, terms: Pooling) -> None:
-        self._shape: Shape = result_shape(terms)
-
-    def handle(self, received: Received[m.FromCurator]) -> Packet:
-        """Takes the result. Raises PeerFault at any other message."""
-        if not isinstance(received.message, m.Ending):
+        if not isinstance(received.message, m.AskRados):
             raise out_of_turn(received)
-        self.result = received.array("result", self._shape)
-        return Packet(Done())
+        return Packet(m.Rados(), {"rados": self._rados})
 
 
 def uniform_rados(edges: Ring, count: int, stream: KeyStream, progress: Progress = silent) -> Ring:

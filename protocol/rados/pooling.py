@@ -9,19 +9,17 @@ import numpy as np
 
 from mpc.circuits.compare import less_than_zero
 from mpc.circuits.verifier import Bound, CheckFailed, Verifier
-from mpc.party import Opening, Party
+from mpc.party import Party
 from mpc.radoboost import radoboost, tempered
 from mpc.ring import Ring, Shape
 from mpc.shared import Shared
-from mpc.sharing import Share
 from protocol.errors import PeerFault
-from protocol.messaging.conversation import Clients, Links
-from protocol.messaging.memory import Memory, Transient
-from protocol.messaging.messages import Done
+from protocol.messaging.conversation import Clients
+from protocol.messaging.memory import Memory
 from protocol.messaging.wire import Packet, Received
 from protocol.progress import Progress, tracked
 from protocol.rados import terms as m
-from protocol.rados.terms import GRID, RECEIVER, Pooling, Window
+from protocol.rados.terms import GRID, Pooling, Window
 
 Noise = Callable[[float, Shape], Ring]
 """From a scale and a shape, to discrete Gaussian noise."""
@@ -36,15 +34,9 @@ MAX_CANDIDATES = 2_000_000
 class Curator(ABC):
     """Adds up what the owners send: the committee, or one trusted party."""
 
-    def __init__(self, party: Party, links: Links, memory: Memory | None = None) -> None:
-        """With the same `memory`, it adds the same noise and accepts only the same answers."""
-        self.memory = Transient() if memory is None else memory
-        self.party, self.clients = party, Clients(links, party, self.memory)
-
-    @property
-    def openings(self) -> list[Opening]:
-        """The log of what this party has opened."""
-        return self.party.openings
+    def __init__(self, party: Party, clients: Clients, memory: Memory) -> None:
+        """With the same `memory`, it adds the same noise."""
+        self.party, self.clients, self.memory = party, clients, memory
 
     @abstractmethod
     def require_within(self, values: Shared, limit: int, owner: str) -> None:
@@ -57,10 +49,6 @@ class Curator(ABC):
     @abstractmethod
     def boost(self, rados: Shared, rounds: Iterable[object], doubt: float = 0) -> Shared:
         """θ, as a row of digits and a row of binary exponents."""
-
-    def release(self, values: Shared, what: str) -> Share:
-        """This party's share of the values, for the receiver. It is logged as `what`."""
-        return self.party.release(values, what, RECEIVER)
 
 
 class CuratingCommittee(Curator):
@@ -95,19 +83,13 @@ def result_shape(terms: Pooling) -> Shape:
     return (terms.steps, moments) if terms.steps else (2 if terms.rounds else terms.count, width)
 
 
-def pool(curator: Curator, terms: Pooling, noise: Noise, progress: Progress) -> None:
-    """Plays one party's side of a pooling, and delivers the result to the receiver.
+def pooled(
+    curator: Curator, terms: Pooling, noise: Noise, progress: Progress
+) -> tuple[Shared, str]:
+    """Plays one party's side. Gives the receiver's result, and its name in the log of openings.
 
     Raises PeerFault if an owner sends what the terms rule out.
     """
-    result = pooled(curator, terms, noise, progress)
-    curator.clients.ask(RECEIVER, Packet(m.Ending(), {"result": result}), Done)
-    for owner in terms.owners:
-        curator.clients.ask(owner, m.Ending(), Done)
-
-
-def pooled(curator: Curator, terms: Pooling, noise: Noise, progress: Progress) -> Share:
-    """This party's part of the receiver's result."""
     draws = count(1)
 
     def noise_part(sensitivity: float, shape: Shape) -> Shared:
@@ -121,11 +103,11 @@ def pooled(curator: Curator, terms: Pooling, noise: Noise, progress: Progress) -
         return drawn
 
     if terms.steps:
-        return curator.release(_newtons_moments(curator, terms, noise_part), "noisy moments")
+        return _newtons_moments(curator, terms, noise_part), "noisy moments"
     if terms.mechanism == "noisy-moments":
         answers = (curator.clients.ask(role, m.AskMoments(), m.Moments) for role in terms.owners)
         moments = _noisy_moments(curator, terms, answers, GRID, noise_part)
-        return curator.release(moments, "noisy moments")
+        return moments, "noisy moments"
     if terms.window:
         rados = _rados_in_window(curator, terms, terms.window)
     else:
@@ -133,11 +115,11 @@ def pooled(curator: Curator, terms: Pooling, noise: Noise, progress: Progress) -
         if terms.mechanism == "noisy-rados":
             rados += noise_part(2 * math.sqrt(max(overlap, 1)) * GRID, rados.shape)
     if not terms.rounds:
-        return curator.release(rados, "rados")
+        return rados, "rados"
     if terms.tempered:
         rados = tempered(curator.party, rados, sum(terms.rows))
     rounds = tracked(range(terms.rounds), "Boosting", progress)
-    return curator.release(curator.boost(rados, rounds, terms.doubt), "classifier")
+    return curator.boost(rados, rounds, terms.doubt), "classifier"
 
 
 def _summed_rados(curator: Curator, terms: Pooling) -> tuple[Shared, Shared, int]:

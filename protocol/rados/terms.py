@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mpc.ring import Floats, Ring, spans
-from protocol.messaging.messages import Count, Final, Message
+from protocol.messaging.messages import Count, Message
 
 GRID = 1 << 16
 """The integer that stands for 1 in an edge or a rado."""
@@ -138,8 +138,4 @@ class Moments(Message, frozen=True):
     """Secret: `moments`, which are Σe and then the upper triangle of Σeeᵀ."""
 
 
-class Ending(Final, frozen=True):
-    """Secret, for the receiver alone: `result`."""
-
-
-FromCurator = AskRados | AskMoments | AskStep | Ending
+FromCurator = AskRados | AskMoments | AskStep

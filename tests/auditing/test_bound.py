@@ -39,14 +39,14 @@ def collection(count):
 
 
 def assessed(sample, population, confidence):
-    """The bound of an audit in which 50 claimed documents were found, and then this sample."""
-    found = [Decision(population + row, True, True, True) for row in range(50)]
+    """The bound of an audit in which 5 claimed documents were found, and then this sample."""
+    found = [Decision(population + row, True, True, True) for row in range(5)]
     stages = [
         Stage(kind, [decision.row for decision in decisions])
         for kind, decisions in (("claimed", found), ("sample", sample))
     ]
-    record = msgspec.to_builtins(Examined(population + 50, stages, 0, False, earlier_samples=0))
-    featuriser, documents = collection(population + 50)
+    record = msgspec.to_builtins(Examined(population + 5, stages, 0, False, earlier_samples=0))
+    featuriser, documents = collection(population + 5)
     received = {decision.row: documents[decision.row] for decision in (*found, *sample)}
     closing = Closing("audited", decisions=found + sample, audit=record)
     evidence = Evidence(closing, received, featuriser, set(), [])
@@ -62,11 +62,11 @@ def test_simulated_audits_cover_the_true_recall(hidden):
         said = assessed(
             [Decision(row, False, row < hidden, row < hidden) for row in rows], 300, 0.9
         )
-        covered.append(said.recall_at_least <= said.responsive / (50 + hidden))
+        covered.append(said.recall_at_least <= said.responsive / (5 + hidden))
     assert np.mean(covered) >= 0.9
 
 
 def test_an_undecided_row_of_the_sample_is_a_hit_and_is_not_delivered():
     sample = [Decision(0, False, None, None), *(Decision(at, False, False, False) for at in (1, 2))]
     said = assessed(sample, 50, 0.95)
-    assert (said.sample_hits, said.responsive) == (1, 50)
+    assert (said.sample_hits, said.responsive) == (1, 5)

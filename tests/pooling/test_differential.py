@@ -11,20 +11,22 @@ from staging import documented_openings, play, seats
 from three_parties import PASSIVE, reveal, together
 
 from launch.engine import Parties
-from launch.local.pooling_parts import curator_on
+from launch.rados.flow import Pool
 from launch.rados.recipe import Recipe
+from launch.session.seat import Seat
 from mpc.engines.active.noise import discrete_gaussian
 from mpc.radoboost import radoboost as secure_radoboost
 from mpc.ring import KeyStream
 from plaintext_ref.rados import crafting, logistic, mechanisms
 from plaintext_ref.rados.boosting import radoboost, tempered
 from protocol.bounds.privacy import feature_window
-from protocol.messaging.conversation import serve
 from protocol.progress import silent
-from protocol.rados.clients import Owner, Receiver, fixed_support_rados, uniform_rados
+from protocol.rados import pooling
+from protocol.rados.clients import Owner, fixed_support_rados, uniform_rados
 from protocol.rados.newton import Newton
-from protocol.rados.pooling import pool
-from protocol.rados.terms import GRID, RECEIVER, FromCurator, Pooling, Scaling, Window
+from protocol.rados.pooling import CuratingCommittee
+from protocol.rados.terms import GRID, RECEIVER, Pooling, Scaling, Window
+from protocol.rados.trusted import TrustedCurator
 
 ROWS, COUNT, Z = (40, 25), 21, 4.0
 RANDOM = np.random.default_rng(0)
@@ -43,14 +45,14 @@ def keys(owner):
 def masks(batches=1, support=None):
     """What the owners drew: the rados of an identity matrix are its masks."""
 
-    def one(rows, key):
+    def block(rows, key):
         identity, stream = np.eye(rows, dtype=np.int64), KeyStream(key)
         if support:
             return fixed_support_rados(identity, COUNT, round(support * rows), stream)
         return uniform_rados(identity, COUNT, stream)
 
     streams = [(rows, keys(owner)) for owner, rows in enumerate(ROWS)]
-    blocks = [[one(rows, next(key)) for rows, key in streams] for _ in range(batches)]
+    blocks = [[block(rows, next(key)) for rows, key in streams] for _ in range(batches)]
     return np.block(blocks).astype(bool)
 
 
@@ -79,33 +81,36 @@ def pooled(engine, edges=EDGES, **options):
     terms = Pooling(ROWS, 3, COUNT, **options)
     parties, colluders, security = seats(engine)
     noises = {role: RecordedNoise(at) for at, role in enumerate([*terms.owners, *parties])}
-    receiver = Receiver(terms)
-    clients = {RECEIVER: receiver} | {
-        role: Owner(edges[at], terms, noises[role], mask_key=keys(at).__next__)
-        for at, role in enumerate(terms.owners)
-    }
 
-    def curate(network, role):
-        pool(curator := curator_on(network), terms, noises[role], silent)
-        return curator.openings
+    class WithRecordedNoise(Pool):
+        def compute(self, sitting):
+            kind = TrustedCurator if engine == "plaintext" else CuratingCommittee
+            curator = kind(sitting.party, sitting.clients, sitting.seat.memory)
+            return pooling.pooled(curator, terms, noises[parties[sitting.party.rank]], silent)
 
-    parts = {
-        role: lambda network, client=client: serve(client, network, parties, FromCurator)
-        for role, client in clients.items()
-    } | {role: lambda network, role=role: curate(network, role) for role in parties}
+        def responder(self, seat, number):
+            noise = noises[terms.owners[number]]
+            return Owner(edges[number], terms, noise, mask_key=keys(number).__next__).handle
+
+    flow = WithRecordedNoise(terms)
+    parts = {RECEIVER: lambda network: flow.play_receiver(Seat(network))}
+    for number, role in enumerate(terms.owners):
+        parts[role] = lambda network, number=number: flow.play_owner(number, Seat(network))
+    parts |= dict.fromkeys(parties, lambda network: flow.play_party(Seat(network)))
     by_key = {}
 
     def drawn_by_a_pair(key, scale, shape):
         return by_key.setdefault(key, (scale, discrete_gaussian(key, scale, shape)))[1]
 
     with mock.patch("mpc.engines.active.party.discrete_gaussian", drawn_by_a_pair):
-        ending = play(parts, parties, colluders, security)[parties[0]]
+        endings = play(parts, parties, colluders, security)
     sources = [noises[role] for role in parties]
     if security == "active":  # each noise has three keys, and begins with a round
         sources = [SimpleNamespace(draws=[*by_key.values()][at::3]) for at in range(3)]
     by_parties = replayed(sources, sum, 0.5 if engine == PASSIVE else 1)
     by_owners = replayed([noises[role] for role in terms.owners], np.vstack, 1)
-    return getattr(receiver, "result", None), by_parties, by_owners, ending
+    result = endings[RECEIVER] if isinstance(endings[RECEIVER], np.ndarray) else None
+    return result, by_parties, by_owners, endings[parties[0]]
 
 
 def signed_edges():
@@ -158,14 +163,14 @@ def test_an_owner_whose_sums_could_wrap_is_named(engine):
 
 def test_training_opens_only_the_classifier_and_the_docs_name_every_opening():
     training = pooled("mpc", rounds=2)[3]
-    assert [(one.what, one.receiver, one.shape) for one in training[4:]] == [
+    assert [(entry.what, entry.receiver, entry.shape) for entry in training[4:]] == [
         ("classifier", RECEIVER, (2, 3))
     ]
     others = [
         *pooled("mpc", signed_edges(), mechanism="feature-wise", window=Window(0, 20, 45))[3],
         *pooled("mpc", mechanism="noisy-moments", multiplier=Z)[3],
     ]
-    assert {one.what for one in training + others} == documented_openings("Rados")
+    assert {entry.what for entry in training + others} == documented_openings("Rados")
 
 
 @pytest.mark.parametrize(
@@ -240,7 +245,7 @@ def test_one_example_moves_a_step_by_no_more_than_the_noise_allows():
     weights = np.array([1, 1, 1, 0.5, 1, 1, 0.5, 1, 0.5]) / GRID**4
     for _ in range(3):
         edges = RANDOM.integers(-GRID // 2, GRID // 2, (40, 1, 3))
-        each = np.array([newton.moments(one) for one in [*edges, *-edges]], float)
+        each = np.array([newton.moments(edge) for edge in [*edges, *-edges]], float)
         worst = max(worst, ((each[:, None] - each) ** 2 @ weights).max())
         newton.advance(RANDOM.integers(-(GRID**2), GRID**2, 9) // 1000)
     assert 3.5 < worst <= 4
