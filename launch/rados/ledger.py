@@ -173,7 +173,3 @@ class PartysCopies:
         """Saves the owner's new copy, unless it is empty or too large."""
         if peer in self._names and 0 < len(lodged) <= _MOST_BYTES:
             self._outer.put(self._names[peer], lodged)
-
-
-# ruff: noqa: E402  # moved
-from launch.rados.ledger import PrivacyLedger as Ledger  # noqa: F401, RUF100  # moved

@@ -127,7 +127,3 @@ def _of_a_model(privacy: Privacy) -> Privacy:
         return privacy
     reason = "not private: the feature-wise guarantee covers one column, and a model uses all"
     return Privacy("feature-wise", None, None, reason)
-
-
-# ruff: noqa: E402  # moved
-from launch.rados.plan import PoolingPlan as Plan  # noqa: F401, RUF100  # moved

@@ -19,14 +19,17 @@ class TrustedCurator(Curator):
     party: ClearParty
 
     def require_within(self, values: Shared, limit: int, owner: str) -> None:
+        """Compares the values themselves."""
         if not self.between(values, -limit, limit).all():
             raise PeerFault(owner, "a sum is out of range")
 
     def between(self, values: Shared, low: int, high: int) -> np.ndarray:
+        """Compares the values themselves."""
         plain = self.party.value(values)
         return (low <= plain) & (plain <= high)
 
     def boost(self, rados: Shared, rounds: Iterable[object], doubt: float = 0) -> Shared:
+        """The reference's θ, in the committee's form."""
         boosted = radoboost(self.party.value(rados), len([*rounds]), doubt=doubt)
         fractions, exponents = np.frexp(boosted.theta)
         digits = np.ldexp(fractions, _FLOAT_DIGITS)

@@ -10,6 +10,7 @@ from plaintext_ref.rados.boosting import radoboost
 from plaintext_ref.rados.crafting import edges, rados, uniform_masks
 from plaintext_ref.rados.estimator import adaboost, adaboost_on_sample, best_iterate
 from plaintext_ref.rados.logistic import log_rado_loss
+from protocol.rados import boosting
 
 
 @pytest.fixture(scope="module", params=["breast cancer", "MAGIC"])
@@ -99,6 +100,8 @@ def test_adaboost_on_a_sample_sees_that_many_distinct_examples():
         (lambda: radoboost([[np.nan]], 1), "NaN"),
         (lambda: adaboost([[np.inf]], 1), "infinity"),
         (lambda: radoboost([[1]], 0), "rounds"),
+        (lambda: boosting.radoboost(np.eye(1, 2), 1, weak_learner=lambda _: 1), "chose 1"),
+        (lambda: boosting.radoboost(np.eye(1, 2), 1, weak_learner=lambda _: -2), "chose -2"),
         (lambda: radoboost([[1]], 1, prudence=0.5), "at least 1"),
         (lambda: radoboost([[1]], 1, prudence=np.nan), "finite"),
         (lambda: best_iterate(radoboost([[1]], 1), [[1, 2]], [True]), "1 features"),
