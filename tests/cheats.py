@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from staging import corpus_of, corpus_of_texts, play, seats, stage
 
-from launch.rados.flow import OwnersExamples, Pool
+from launch.rados.flow import OwnersExamples, PoolingFlow
 from launch.session.seat import Seat
 from protocol.clients.producer import Producer
 from protocol.errors import DisclosureError, LinkLost, PeerFault
@@ -56,7 +56,7 @@ def pooling(**options):
     """Its result is random, so a test can only ask whether there is one."""
 
     def run(crooked, engine="mpc"):
-        flow, (parties, *trust) = Pool(Pooling((6,), 2, 4, **options)), seats(engine)
+        flow, (parties, *trust) = PoolingFlow(Pooling((6,), 2, 4, **options)), seats(engine)
         examples, memory = OwnersExamples(np.eye(6, 2, dtype=int)), Transient()
         parts = {
             RECEIVER: lambda network: flow.play_receiver(Seat(network, memory=memory)),

@@ -51,11 +51,11 @@ def rule(
     home: options.Home = Path(),
 ) -> None:
     """As the court, find the document in a copy of the production, and sign a ruling."""
-    from launch.matter.clawback import Hearing
+    from launch.matter.clawback import ClawbackHearing
     from launch.matter.folder import open_matter
 
     with open_matter(matter, home, "court", warn) as host:
-        hearing = Hearing(host, asked := _load(file), production)
+        hearing = ClawbackHearing(host, asked := _load(file), production)
         say(f"Basis: {asked.request.basis}\nDescription: {asked.request.description}")
         places = [str(production / copy.sealed_path) for copy in hearing.copies]
         say(f"Document: {', '.join(places) or 'it is not in the production'}")

@@ -14,7 +14,7 @@ from launch.cli.options import Source
 from launch.cli.source import Loaded, load_featuriser, load_source
 from launch.cli.terminal import progress_display, warn
 from launch.matter.accounts import CLAWED_BACK, dealt_with
-from launch.matter.deposit import Deposit
+from launch.matter.deposit import SavedDeposit
 from launch.matter.renewal import CACHE, inherited
 from launch.reporting.plan import foresee
 from launch.session import state as saved
@@ -42,13 +42,13 @@ def deposit_for(
     privileged: str | None,
     yes: bool,
     screen: bool,
-) -> Deposit | None:
+) -> SavedDeposit | None:
     """The deposit with which the matter began, or else a new one. None if it is over and gone.
 
     Raises BadInput if the files cannot be deposited, or the labels have changed since they were.
     """
     state, given = host.state, _labels_as_given(data, source, privileged)
-    if state.get(saved.BEGUN) and (kept := Deposit.saved(state)):
+    if state.get(saved.BEGUN) and (kept := SavedDeposit.saved(state)):
         before = msgspec.msgpack.decode(state.get(_LABELS) or b"")
         if any(before.get(name, value) != value for name, value in given.items()):
             raise BadInput(
@@ -92,7 +92,7 @@ def _read(
     privileged: str | None,
     yes: bool,
     screen: bool,
-) -> Deposit:
+) -> SavedDeposit:
     agreed, policy = host.agreed.agreement, host.agreed.agreement.policy
     if source.truth or (source.label is None and not policy.labels_on_request):
         raise BadInput("give your labels with --label COL; a real matter takes no --truth")
@@ -135,7 +135,7 @@ def _read(
         )
     _confirm_reading(loaded.notices, yes)
     _preview(host, corpus, labels, yes)
-    return Deposit(corpus, labels, list(loaded.protected), positions)
+    return SavedDeposit(corpus, labels, list(loaded.protected), positions)
 
 
 def _known_by_fingerprint_alone(corpus: Corpus) -> int:

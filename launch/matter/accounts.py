@@ -11,7 +11,7 @@ import numpy as np
 
 from launch.engine import Cost
 from launch.files import replace_file
-from launch.matter.deposit import Deposit
+from launch.matter.deposit import SavedDeposit
 from launch.production.formats import Signed
 from launch.production.verify import require_sound
 from launch.receipt import Receipt
@@ -71,7 +71,7 @@ def handed_over(state: State) -> HandedOver | None:
 
 
 def keep_producers_account(
-    host: Host[Matter], producer: Producer, deposit: Deposit, closing: Closing
+    host: Host[Matter], producer: Producer, deposit: SavedDeposit, closing: Closing
 ) -> Path:
     """Save what was handed over, write the producer's report, and return its path."""
     corpus = deposit.corpus

@@ -11,8 +11,7 @@ from launch.review.decisions import Answer, Change, Task
 from launch.review.desk import Desk
 from launch.session.host import Host
 from protocol.documents.privilege.redaction import PrivilegeClaim
-from protocol.messaging import keepsakes
-from protocol.messaging.memory import derived_key
+from protocol.messaging.memory import derived_key, put_in_escrow, read_escrow
 from protocol.sealing import Document, identity
 from protocol.shelf import Lazy
 
@@ -40,11 +39,11 @@ def ask(
     asked = msgspec.msgpack.encode([task, known, list(batch.get("claims", ()))])
     # The parties see the name, and could test a guess at the documents against a bare hash.
     name = derived_key(state, "batch", asked).hex()[:32]
-    saved = keepsakes.recall(state, name)
+    saved = read_escrow(state, name)
     if not saved:
         answers = desk.ask(task, documents, waiting=waiting, **batch)
         with state.transaction():
-            keepsakes.leave(state, name, msgspec.msgpack.encode(answers))
+            put_in_escrow(state, name, msgspec.msgpack.encode(answers))
             state.put(_AT_DESK + name, b"yes")
         return answers
     first = msgspec.msgpack.decode(saved, type=list[Answer])

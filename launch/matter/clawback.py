@@ -11,7 +11,7 @@ import msgspec
 from launch.files import flush
 from launch.matter import delivery
 from launch.matter.accounts import CLAWED_BACK, HANDED_OVER, handed_over, withdraw_figures
-from launch.matter.deposit import Deposit
+from launch.matter.deposit import SavedDeposit
 from launch.production.clawbacks import (
     Clawback,
     ClawbackRequest,
@@ -54,7 +54,7 @@ def ask(host: Host[Matter], id: str, basis: str, description: str) -> Clawback:
     claim = PrivilegeClaim(basis, description)
     account.privileged.append(account.fingerprints[id])  # these are for any later matter
     with host.state.transaction():
-        if deposit := Deposit.saved(host.state):
+        if deposit := SavedDeposit.saved(host.state):
             documents = deposit.corpus.documents
             for document in (document for document in documents if document.id == id):
                 account.protected.append(Holds(documents).protected(document, claim))
@@ -69,7 +69,7 @@ def ask(host: Host[Matter], id: str, basis: str, description: str) -> Clawback:
     return Clawback(1, request, signature(request, host.identity.key))
 
 
-class Hearing:
+class ClawbackHearing:
     """As the court: a request, and where its document is in a production."""
 
     def __init__(self, host: Host[Matter], asked: Clawback, folder: Path) -> None:

@@ -35,7 +35,7 @@ class _Facts(msgspec.Struct):
 
 
 @dataclass(frozen=True)
-class Deposit:
+class SavedDeposit:
     """All that the producer brings to a matter."""
 
     corpus: Corpus

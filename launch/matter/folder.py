@@ -19,7 +19,7 @@ from launch.session import status
 from launch.session.host import Host
 from launch.session.keys import identify
 from launch.session.matter_file import Matter
-from launch.session.readiness import Finding, findings, link_findings
+from launch.session.readiness import CheckResult, findings, link_findings
 from launch.session.state import State
 from protocol.documents.cache import delete_cache, usual_cache
 from protocol.errors import BadInput
@@ -68,7 +68,7 @@ def open_matter(
 
 def check_machine(
     path: Path, home: Path, seconds: float, listen: str | None, tell: Callable[[str], None]
-) -> list[Finding]:
+) -> list[CheckResult]:
     """Whether this machine is ready for its role in that matter file. Nothing is changed.
 
     It waits up to `seconds` to shake hands with the other roles.
@@ -76,7 +76,7 @@ def check_machine(
     matter = Matter.load(path)
     role, identity = identify(home, matter)
     return [
-        Finding("Key", "ok", f"you are {role}, in the matter {matter.digest}"),
+        CheckResult("Key", "ok", f"you are {role}, in the matter {matter.digest}"),
         *findings(matter, role, home),
         *_findings_for_documents(matter, path, role),
         *link_findings(matter, role, identity, home, seconds, listen, tell),
@@ -122,27 +122,27 @@ def _require_replaceable(matter: Matter, path: Path, state: State) -> None:
         raise BadInput(f"{path} is a different matter file from the one begun in {home}")
 
 
-def _findings_for_documents(matter: Matter, path: Path, role: str) -> Iterator[Finding]:
+def _findings_for_documents(matter: Matter, path: Path, role: str) -> Iterator[CheckResult]:
     is_producer = role.startswith(PRODUCER)
     if is_producer or (is_client(role) and matter.agreement.policy.proves_on_features):
         yield _featuriser(matter, path.with_name("featuriser.json"))
     if is_producer:
         lacking = [use for name, use in _PROGRAMS.items() if not shutil.which(name)]
         text = f"cannot read {' or '.join(lacking)}" if lacking else " and ".join(_PROGRAMS)
-        yield Finding("Programs", "note" if lacking else "ok", text)
+        yield CheckResult("Programs", "note" if lacking else "ok", text)
 
 
-def _featuriser(matter: Matter, path: Path) -> Finding:
+def _featuriser(matter: Matter, path: Path) -> CheckResult:
     """A reader who lacks the file is sent it, and checks it then, before any share moves."""
     try:
         found = featuriser_from_bytes(read_file(path, MAX_FILE_BYTES), str(path))
     except BadInput:
         found = None
     if not found or matter.agreement.featuriser not in (digest(found), digest(shareable(found))):
-        return Finding("Featuriser", "note", f"not checked: {path} is missing, or is another")
+        return CheckResult("Featuriser", "note", f"not checked: {path} is missing, or is another")
     try:
         if isinstance(shared := shareable(found), FromText):
             shared.require_ready()
     except BadInput as error:
-        return Finding("Featuriser", "FAILED", str(error))
-    return Finding("Featuriser", "ok", "it is the agreed one, and any model is here")
+        return CheckResult("Featuriser", "FAILED", str(error))
+    return CheckResult("Featuriser", "ok", "it is the agreed one, and any model is here")

@@ -19,7 +19,7 @@ from launch.receipt import Receipt, receipt_of
 from launch.result import DiscoveryResult, Result, make_result
 from launch.session.matter_file import Agreement, Matter
 from launch.session.rehearsal import Rehearsal
-from launch.session.seat import Part, Seat
+from launch.session.seat import RolePart, Seat
 from mpc.party import Opening
 from mpc.ring import Ring
 from protocol import roles
@@ -100,7 +100,7 @@ class RehearsedMatter:
         holdings = inputs.producers()
         agreed = digest(holdings[0].featuriser) if holdings[0].featuriser else None
         agreement = Agreement.rehearsed(terms, agreed, inputs.scope, inputs.caption)
-        clients: dict[str, Part] = {
+        clients: dict[str, RolePart] = {
             role: partial(_produce, agreement, holding)
             for role, holding in zip(roles.producers(len(holdings)), holdings, strict=True)
         }

@@ -12,7 +12,7 @@ import numpy as np
 from launch.engine import Cost
 from launch.matter import answers, delivery
 from launch.matter.accounts import RELEASED, keep_producers_account, write_courts_report
-from launch.matter.deposit import Deposit
+from launch.matter.deposit import SavedDeposit
 from launch.matter.play import play_client, play_party
 from launch.matter.renewal import LISTS_RELEASED, SCREENS, inherited
 from launch.production.formats import Stamps
@@ -54,7 +54,7 @@ def sit(host: Host[Matter], progress: Progress) -> str:
 class Producing:
     """The producer's part: it deposits, labels its blanks, and screens what is to be released."""
 
-    def __init__(self, host: Host[Matter], deposit: Deposit, screen: bool | None) -> None:
+    def __init__(self, host: Host[Matter], deposit: SavedDeposit, screen: bool | None) -> None:
         """`screen` is True to screen every document, False for none, and None for the unclaimed.
 
         Once the producer has asked for all, a restart with None still screens all.

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from launch.engine import Cost, Engine
 from launch.rados.examples import Examples, Owners
-from launch.rados.flow import OwnersExamples, Pool
+from launch.rados.flow import OwnersExamples, PoolingFlow
 from launch.rados.plan import PoolingPlan, boosted, rounds_for, tempering
 from launch.rados.plan import checked_rounds as checked_rounds  # moved
 from launch.rados.recipe import UNCHOSEN, Made, Recipe
@@ -179,5 +179,5 @@ def _pool(
     deadline: float,
     progress: ProgressOption,
 ) -> tuple[Ring, Cost]:
-    rehearsed = Pool(terms).rehearse(owners, engine, deadline, as_progress(progress))
+    rehearsed = PoolingFlow(terms).rehearse(owners, engine, deadline, as_progress(progress))
     return rehearsed.result, rehearsed.cost

@@ -8,7 +8,6 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
-from typing import Any, cast
 
 import numpy as np
 
@@ -22,7 +21,7 @@ from protocol.messaging.memory import Memory, derived_key
 from protocol.messaging.wire import Packet, Received
 from protocol.progress import Progress
 from protocol.rados.clients import Owner, RadoHolder
-from protocol.rados.pooling import Curator, pooled
+from protocol.rados.pooling import CuratingCommittee, Curator, pooled
 from protocol.rados.terms import AskMoments, AskRados, AskStep, Pooling
 
 _NOISE = "noise"
@@ -40,7 +39,7 @@ class OwnersExamples:
 
 
 @dataclass(frozen=True)
-class Pool(Flow):
+class PoolingFlow(Flow):
     """Its private inputs are `OwnersExamples`, or an array of rados that are made already."""
 
     terms: Pooling
@@ -54,16 +53,12 @@ class Pool(Flow):
 
     def compute(self, sitting: Sitting) -> Output:
         """Add up what the owners send, add any noise, and perhaps boost."""
-        kind: type[Curator]
-        if sitting.party.count == 1:  # each is imported late, since it is slow to load
-            from protocol.rados.trusted import TrustedCurator as kind
-        else:
-            from protocol.rados.pooling import CuratingCommittee as kind
+        kind: type[Curator] = CuratingCommittee
+        if sitting.party.count == 1:
+            from protocol.rados.trusted import TrustedCurator as kind  # it loads the reference
         memory = _Seeded(sitting.seat.memory)
-        curator: Any = object.__new__(kind)  # temporary
-        curator.party, curator.clients, curator.memory = sitting.party, sitting.clients, memory
-        curator.release = Output
-        return cast(Output, pooled(curator, self.terms, memory.draw, sitting.seat.progress))
+        curator = kind(sitting.party, sitting.clients, memory)
+        return Output(*pooled(curator, self.terms, memory.draw, sitting.seat.progress))
 
     def responder(self, seat: Seat, private: OwnersExamples | Ring) -> Responder:
         """Each answer is the first that the owner ever gave to that question."""

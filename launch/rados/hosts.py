@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import replace
 
-from launch.rados.flow import OwnersExamples, Pool
+from launch.rados.flow import OwnersExamples, PoolingFlow
 from launch.rados.ledger import OwnersCopies, PartysCopies, PrivacyLedger
 from launch.rados.stored import Model, RadoSet
 from launch.rados.study import Study
@@ -20,7 +20,9 @@ _EDGES = "edges"
 def curate(host: Host[Study], progress: Progress) -> None:
     """Serve as a party until the study ends, and keep a copy of each owner's ledger."""
     copies = PartysCopies(host.agreed, host.state.path.parent.parent)
-    Pool(host.agreed.design.plan.terms).attend(replace(host, safekeeping=copies), None, progress)
+    PoolingFlow(host.agreed.design.plan.terms).attend(
+        replace(host, safekeeping=copies), None, progress
+    )
 
 
 def contribute(host: Host[Study], edges: Ring, ledger: PrivacyLedger, progress: Progress) -> None:
@@ -30,7 +32,7 @@ def contribute(host: Host[Study], edges: Ring, ledger: PrivacyLedger, progress: 
         BadInput: the examples are not those agreed or begun with, or the budget is spent.
     """
     study, state, examples = host.agreed, host.state, OwnersExamples(edges)
-    pool = Pool(study.design.plan.terms)
+    pool = PoolingFlow(study.design.plan.terms)
     if len(edges) != (agreed := pool.terms.rows[pool.owners.index(host.role)]):
         raise BadInput(f"the table has {len(edges):,} examples, and the study file says {agreed:,}")
     digest = hashlib.sha256(edges.tobytes()).digest()
@@ -51,7 +53,7 @@ def contribute(host: Host[Study], edges: Ring, ledger: PrivacyLedger, progress: 
 def receive(host: Host[Study], progress: Progress) -> Model | RadoSet:
     """Take part as the receiver. A second call needs nobody else, and returns the same."""
     plan = host.agreed.design.plan
-    result = Pool(plan.terms).attend(host, None, progress)
+    result = PoolingFlow(plan.terms).attend(host, None, progress)
     assert result is not None
     make = plan.model if plan.rounds else plan.rados
     return make(result, None, int(host.agreed.digest[:8], 16))

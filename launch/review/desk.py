@@ -25,7 +25,7 @@ from launch.review.store import Batch, BatchStore
 from launch.session.state import State
 from protocol.documents.privilege.redaction import PrivilegeClaim, substitute
 from protocol.errors import BadInput
-from protocol.sealing import Document, encoded, identity
+from protocol.sealing import Document, encoded
 from protocol.shelf import Lazy
 
 _POLL_SECONDS = 0.2
@@ -37,8 +37,6 @@ class Desk(BatchStore):
 
     At most one batch is open. Only that one can be changed, and only until it is submitted.
     """
-
-    identity = staticmethod(identity)
 
     def __init__(self, state: State) -> None:
         with state.transaction():

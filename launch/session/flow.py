@@ -17,7 +17,7 @@ from launch.session import state as saved
 from launch.session.charter import Charter
 from launch.session.host import Host
 from launch.session.rehearsal import Rehearsal
-from launch.session.seat import Part, Seat
+from launch.session.seat import RolePart, Seat
 from launch.session.state import State
 from mpc.party import Opening, Party
 from mpc.ring import Ring, Shape
@@ -46,7 +46,7 @@ class Input(Message, frozen=True):
     """Secret: `input`."""
 
 
-class Delivery(Message, frozen=True):
+class Handover(Message, frozen=True):
     """To every client. Secret, for the receiver alone: `result`, of this shape."""
 
     shape: tuple[int, ...] = ()
@@ -113,9 +113,9 @@ class Flow:
         value, what = self.compute(Sitting(seat, party, clients))
         released = {_RESULT: party.release(value, what, RECEIVER)}
         seat.memory.keep(saved.VERDICT, _DELIVERED)
-        clients.ask(RECEIVER, Packet(Delivery(value.shape), released), Done)
+        clients.ask(RECEIVER, Packet(Handover(value.shape), released), Done)
         for owner in self.owners:
-            clients.tell(owner, Delivery())
+            clients.tell(owner, Handover())
         for owner in self.owners:
             clients.hear(owner, Done)
         # Nobody leaves until all have saved that it is over.
@@ -125,11 +125,11 @@ class Flow:
 
     def play_owner(self, private: Any, seat: Seat) -> None:
         """An owner's part."""
-        _Client(seat, self.responder(seat, private)).serve(self.questions | Delivery | Farewell)
+        _Client(seat, self.responder(seat, private)).serve(self.questions | Handover | Farewell)
 
     def play_receiver(self, seat: Seat) -> Ring:
         """The receiver's part. It returns the first result that it ever saved."""
-        _Client(seat, None).serve(Delivery | Farewell)
+        _Client(seat, None).serve(Handover | Farewell)
         if not (result := seat.memory.get(_RESULT)):
             raise PeerFault(" or ".join(seat.network.roster.parties), "left without a result")
         return decode(result, np.ndarray)
@@ -147,7 +147,7 @@ class Flow:
             owner: partial(self.play_owner, private)
             for owner, private in zip(self.owners, inputs, strict=True)
         }
-        clients: dict[str, Part] = {**owners, RECEIVER: self.play_receiver}
+        clients: dict[str, RolePart] = {**owners, RECEIVER: self.play_receiver}
         rehearsal = Rehearsal(clients, self.play_party, engine, deadline, own_code)
         cost = rehearsal.run(progress)
         openings = rehearsal.result(rehearsal.parties[0], list[Opening])
@@ -185,7 +185,7 @@ class _Client:
         match received.message:
             case Farewell():
                 return None
-            case Delivery(shape):
+            case Handover(shape):
                 if not self._respond:
                     memory.keep(_RESULT, encode(received.array(_RESULT, shape)))
                 memory.keep(saved.VERDICT, _DELIVERED)

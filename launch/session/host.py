@@ -17,9 +17,9 @@ from launch.session import state as saved
 from launch.session import status
 from launch.session.charter import Charter
 from launch.session.keys import identify
-from launch.session.readiness import Finding, findings, listening
+from launch.session.readiness import CheckResult, findings, listening
 from launch.session.roll_call import RollCall, Safekeeping, Unneeded, fix_seed, stage_of
-from launch.session.seat import Part, Seat
+from launch.session.seat import RolePart, Seat
 from launch.session.state import State
 from protocol.errors import (
     BadInput,
@@ -95,7 +95,7 @@ class Host(Generic[C]):
                 raise BadInput(f"{home}: another process is already running as {role}")
             yield cls(agreed, role, identity, state, tell, listen)
 
-    def enrol(self, more_findings: Iterable[Finding] = ()) -> None:
+    def enrol(self, more_findings: Iterable[CheckResult] = ()) -> None:
         """Check this machine, unless the verdict is in, and note what the state belongs to.
 
         Raises:
@@ -112,7 +112,7 @@ class Host(Generic[C]):
             self.state.put(saved.MATTER, self.agreed.digest.encode())
             self.state.put(saved.ROLE, self.role.encode())
 
-    def attend(self, part: Part, progress: Progress = silent) -> None:
+    def attend(self, part: RolePart, progress: Progress = silent) -> None:
         """Play a part to its end. Whenever a connection is lost, connect and play it again.
 
         A role that has finished looks for another that lacks the verdict, and serves it.
@@ -140,7 +140,9 @@ class Host(Generic[C]):
             raise BadInput("this matter was ended here, and what it needs has been deleted")
         state.keep(saved.FINISHED, b"yes")
 
-    def _reconnecting(self, part: Part, progress: Progress, listener: socket.socket | None) -> None:
+    def _reconnecting(
+        self, part: RolePart, progress: Progress, listener: socket.socket | None
+    ) -> None:
         taken_since, idle_since = math.inf, time.monotonic()
         while True:
             call = self._roll_call(idle_since)
@@ -187,7 +189,7 @@ class Host(Generic[C]):
         return call
 
     def _play_once(
-        self, part: Part, progress: Progress, listener: socket.socket | None, call: RollCall
+        self, part: RolePart, progress: Progress, listener: socket.socket | None, call: RollCall
     ) -> None:
         def on_turn(turn: Turn) -> None:
             state.put(saved.MOVE, f"{turn.role}, to {turn.task}".encode())

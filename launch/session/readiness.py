@@ -29,7 +29,7 @@ _LEAST_BYTES, _AMPLE_BYTES = 32 << 20, 2 << 30
 _CATCHES_UP = "Restore the latest if you have it; otherwise the others bring it up to date"
 
 
-class Finding(NamedTuple):
+class CheckResult(NamedTuple):
     """The result of one check of this machine."""
 
     subject: str
@@ -37,7 +37,7 @@ class Finding(NamedTuple):
     text: str
 
 
-def findings(agreed: Charter, role: str, folder: Path) -> Iterator[Finding]:
+def findings(agreed: Charter, role: str, folder: Path) -> Iterator[CheckResult]:
     """Check the saved state in `folder`, the certificates' dates, the libraries and the disk."""
     state = _saved_state(agreed, folder)
     yield _state(agreed, role, folder, state)
@@ -46,9 +46,9 @@ def findings(agreed: Charter, role: str, folder: Path) -> Iterator[Finding]:
     free = shutil.disk_usage(folder).free
     room = f"{free / 1e9:,.2f} GB are free in {folder}"
     if free < _LEAST_BYTES:
-        yield Finding("Disk", "FAILED", f"only {room}; make room, and run this again")
+        yield CheckResult("Disk", "FAILED", f"only {room}; make room, and run this again")
     else:
-        yield Finding("Disk", "warning" if free < _AMPLE_BYTES else "ok", room)
+        yield CheckResult("Disk", "warning" if free < _AMPLE_BYTES else "ok", room)
 
 
 def link_findings(
@@ -59,16 +59,16 @@ def link_findings(
     seconds: float,
     listen: str | None,
     tell: Callable[[str], None],
-) -> list[Finding]:
+) -> list[CheckResult]:
     """Check that the role can listen, and shake hands with its peers for up to `seconds`."""
     call = RollCall(agreed, role, _saved_state(agreed, folder), stage="checking")
     try:
         with listening(agreed, role, listen, tell) as listener:
             if not seconds:
-                return [Finding("Links", "note", "not tested; all run this with --links 120")]
+                return [CheckResult("Links", "note", "not tested; all run this with --links 120")]
             missing, unlike = unreached(role, identity, agreed.roster, listener, seconds, call)
     except (BadInput, LinkLost) as error:
-        return [Finding("Links", "FAILED", getattr(error, "reason", str(error)))]
+        return [CheckResult("Links", "FAILED", getattr(error, "reason", str(error)))]
     faults = {
         "no link with": missing,
         "another release at": unlike,
@@ -76,9 +76,9 @@ def link_findings(
             peer for peer, heard in call.heard.items() if heard.matter != agreed.digest
         ],
     }
-    links = Finding("Links", "ok", "every peer showed its pinned certificate")
+    links = CheckResult("Links", "ok", "every peer showed its pinned certificate")
     if text := "; ".join(f"{fault} {', '.join(who)}" for fault, who in faults.items() if who):
-        links = Finding("Links", "FAILED", text)
+        links = CheckResult("Links", "FAILED", text)
     return [links, _peers(call, role)]
 
 
@@ -108,14 +108,16 @@ def listening(
     return listener
 
 
-def _peers(call: RollCall, role: str) -> Finding:
+def _peers(call: RollCall, role: str) -> CheckResult:
     """What the peers' states say of this one, and this one of theirs."""
     if causes := call.pauses():
-        return Finding("Peers", "FAILED", causes[0])
+        return CheckResult("Peers", "FAILED", causes[0])
     if ahead := [peer for peer in call.heard if call.is_behind(peer)]:
         older = f"the state of {role} is older than {' and '.join(sorted(ahead))} saw it"
-        return Finding("Peers", "warning", f"{older}. {_CATCHES_UP}")
-    return Finding("Peers", "ok", f"the states of the {len(call.heard)} that answered fit this one")
+        return CheckResult("Peers", "warning", f"{older}. {_CATCHES_UP}")
+    return CheckResult(
+        "Peers", "ok", f"the states of the {len(call.heard)} that answered fit this one"
+    )
 
 
 def _saved_state(agreed: Charter, folder: Path) -> Store:
@@ -124,43 +126,43 @@ def _saved_state(agreed: Charter, folder: Path) -> Store:
     return state if state and state.text(saved.MATTER) == agreed.digest else Transient()
 
 
-def _state(agreed: Charter, role: str, folder: Path, state: Store) -> Finding:
+def _state(agreed: Charter, role: str, folder: Path, state: Store) -> CheckResult:
     now, last, path = Mark.of(state, agreed), Mark.read(folder, agreed), folder / FILE
     if state.get(saved.ENDED):
-        return Finding("State", "note", "the matter was ended here")
+        return CheckResult("State", "note", "the matter was ended here")
     if last and now.seed != last.seed and needs_its_state(role):
         lost = f"{path} is missing, or is not the one with which this matter began here"
-        return Finding("State", "FAILED", f"{lost}: {restoring(role, agreed)}")
+        return CheckResult("State", "FAILED", f"{lost}: {restoring(role, agreed)}")
     if last and now.messages < last.messages:
         older = f"{path} is missing, or older than this folder has been"
-        return Finding("State", "warning", f"{older}. {_CATCHES_UP}")
+        return CheckResult("State", "warning", f"{older}. {_CATCHES_UP}")
     begun = state.get(saved.BEGUN)
-    return Finding(
+    return CheckResult(
         "State", "ok", "the matter has begun here" if begun else "nothing has begun here"
     )
 
 
-def _dates(agreed: Charter, has_begun: bool) -> Finding:
+def _dates(agreed: Charter, has_begun: bool) -> CheckResult:
     try:
         agreed.require_real(has_begun)
     except BadInput as error:
-        return Finding("Certificates", "FAILED", str(error))
+        return CheckResult("Certificates", "FAILED", str(error))
     if problem := agreed.out_of_date():
-        return Finding("Certificates", "warning", f"{problem}. A matter that has begun goes on")
+        return CheckResult("Certificates", "warning", f"{problem}. A matter that has begun goes on")
     now = datetime.datetime.now(datetime.UTC)
     end = min(member.parsed.not_valid_after_utc for member in agreed.roles)
     text = f"valid until {end:%Y-%m-%d}; the clock here says {now:%Y-%m-%d %H:%M} UTC"
-    return Finding("Certificates", "ok", text)
+    return CheckResult("Certificates", "ok", text)
 
 
-def _libraries(role: str) -> Finding:
+def _libraries(role: str) -> CheckResult:
     try:
         wanted = list(map(Requirement, needs(of_a_party=not is_client(role))))
     except PackageNotFoundError:
-        return Finding("Libraries", "note", "not checked, since this package is not installed")
+        return CheckResult("Libraries", "note", "not checked, since this package is not installed")
     if unmet := [f"'{need}'" for need in wanted if not _is_met(need)]:
-        return Finding("Libraries", "FAILED", f"run: pip install {' '.join(unmet)}")
-    return Finding("Libraries", "ok", f"all {len(wanted)} have a version that is allowed")
+        return CheckResult("Libraries", "FAILED", f"run: pip install {' '.join(unmet)}")
+    return CheckResult("Libraries", "ok", f"all {len(wanted)} have a version that is allowed")
 
 
 def _is_met(requirement: Requirement) -> bool:

@@ -23,7 +23,7 @@ from launch.engine import Cost, Engine, committee_of
 from launch.net.network import Network
 from launch.net.roster import Identity, Member, Roster, new_identity
 from launch.session.fork_server import ForkServer, client_fork_server, party_fork_server
-from launch.session.seat import Part, Seat
+from launch.session.seat import RolePart, Seat
 from mpc.peers import Tally
 from protocol import roles
 from protocol.errors import BadInput, DisclosureError, NotSetUp, PeerFault, Undecided
@@ -96,8 +96,8 @@ class Rehearsal:
 
     def __init__(
         self,
-        clients: Mapping[str, Part],
-        party: Part,
+        clients: Mapping[str, RolePart],
+        party: RolePart,
         engine: Engine = "mpc",
         deadline: float = 60,
         own_code: object = None,
@@ -248,14 +248,14 @@ def _distance_from_cause(error: DisclosureError) -> tuple[bool, bool]:
     return not isinstance(error, BadInput), getattr(error, "hearsay", False)
 
 
-def _pickled(part: Part) -> bytes:
+def _pickled(part: RolePart) -> bytes:
     try:
         return cloudpickle.dumps(part)
     except Exception as error:  # it runs the `__reduce__` of whatever the user's code refers to
         raise BadInput(f"this code cannot be sent to the roles' processes: {error}") from error
 
 
-def _unpickled(data: bytes) -> Part:
+def _unpickled(data: bytes) -> RolePart:
     try:
         return cloudpickle.loads(data)
     except Exception as error:  # such as a module that only the launcher can import
@@ -292,7 +292,11 @@ def main(launcher: Connection) -> None:
 
 
 def _play(
-    part: Part, role: str, identity: Identity, listener: socket.socket | None, launcher: Connection
+    part: RolePart,
+    role: str,
+    identity: Identity,
+    listener: socket.socket | None,
+    launcher: Connection,
 ) -> _Finished:
     def progress(step: str, done: int, total: int) -> None:
         network.check()

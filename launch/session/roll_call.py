@@ -22,7 +22,7 @@ from protocol.messaging.conversation import furthest
 from protocol.messaging.memory import SEED, Store, derived_key
 from protocol.roles import COURT, REQUESTER, is_client
 
-Stage = Literal["checking", "unfinished", "finished", "ended", "clawed back"]
+Phase = Literal["checking", "unfinished", "finished", "ended", "clawed back"]
 Trouble = Literal["unfinished", "lost", "ended", "clawed back"]
 
 _SEED_OF = "seed of "
@@ -40,7 +40,7 @@ class Presence(msgspec.Struct, frozen=True):
     """From one role to one peer."""
 
     matter: str
-    stage: Stage
+    stage: Phase
     seed: Annotated[bytes, msgspec.Meta(max_length=32)] = b""
     """The sender's `fingerprint`."""
     yours: bytes = b""
@@ -87,7 +87,7 @@ def key_from(identity: Identity, purpose: str) -> bytes:
     return hmac.digest(identity.key.private_bytes_raw(), purpose.encode(), "sha256")
 
 
-def stage_of(state: Store) -> Stage:
+def stage_of(state: Store) -> Phase:
     """How far this role has come."""
     if state.get(saved.ENDED):
         return "ended"
@@ -115,7 +115,7 @@ class RollCall:
         state: Store,
         paused: Callable[[str], None] = lambda cause: None,
         tell: Callable[[str], None] = lambda text: None,
-        stage: Stage | None = None,
+        stage: Phase | None = None,
         safekeeping: Safekeeping | None = None,
     ) -> None:
         """`paused` is told, once each, why the matter cannot go on."""

@@ -30,5 +30,5 @@ class Seat:
     """In a rehearsal: from a question and the type of its answer, to the launcher's answer."""
 
 
-Part = Callable[[Seat], object]
+RolePart = Callable[[Seat], object]
 """All that one role does. In a rehearsal, the launcher can read what it returns."""

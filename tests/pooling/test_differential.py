@@ -11,7 +11,7 @@ from staging import documented_openings, play, seats
 from three_parties import PASSIVE, reveal, together
 
 from launch.engine import Parties
-from launch.rados.flow import Pool
+from launch.rados.flow import PoolingFlow
 from launch.rados.recipe import Recipe
 from launch.session.seat import Seat
 from mpc.engines.active.noise import discrete_gaussian
@@ -82,7 +82,7 @@ def pooled(engine, edges=EDGES, **options):
     parties, colluders, security = seats(engine)
     noises = {role: RecordedNoise(at) for at, role in enumerate([*terms.owners, *parties])}
 
-    class WithRecordedNoise(Pool):
+    class WithRecordedNoise(PoolingFlow):
         def compute(self, sitting):
             kind = TrustedCurator if engine == "plaintext" else CuratingCommittee
             curator = kind(sitting.party, sitting.clients, sitting.seat.memory)
