@@ -134,13 +134,9 @@ def _serve(line: Connection) -> None:
     line.send_bytes(b"ready")
     while line.poll(2 * _IDLE_SECONDS):
         request = msgpack.decode(line.recv_bytes(), type=tuple[str, str, list[Raw]])
-        # Nothing handles the alarm, so it ends even a parser that is not written in Python.
-        signal.alarm(limits.PARSER_SECONDS)
         for reply in _replies(*request):
             signal.alarm(0)  # the parent may take long over an item
             line.send_bytes(msgpack.encode(reply))
-            signal.alarm(limits.PARSER_SECONDS)
-        signal.alarm(0)
 
 
 def _replies(module: str, name: str, encoded: list[Raw]) -> Iterator[tuple[int, object]]:
@@ -151,9 +147,12 @@ def _replies(module: str, name: str, encoded: list[Raw]) -> Iterator[tuple[int, 
             msgpack.decode(argument, type=hint)
             for argument, hint in zip(encoded, hints, strict=False)
         ]
+        # Nothing handles the alarm, so it ends even a parser that is not written in Python.
+        signal.alarm(limits.PARSER_SECONDS)
         result = function(*arguments)
         for item in result if inspect.isgenerator(result) else [result]:
             yield _RESULT, item
+            signal.alarm(limits.PARSER_SECONDS)
         yield _DONE, None
     except ImportError as error:
         yield _NOT_SET_UP, f"{error.name} cannot be imported; install this package again"

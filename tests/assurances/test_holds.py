@@ -8,6 +8,7 @@ import sys
 import textwrap
 from collections import Counter
 from email.message import EmailMessage
+from functools import cache
 from hashlib import sha256
 
 import msgspec
@@ -38,6 +39,7 @@ LOGO = b"GIF89a" + bytes(40)
 WHOLE = PrivilegeClaim("Attorney-client", "Advice on a claim")
 
 
+@cache
 def mail(subject, body, day=10, sender="bob", **files):
     message = EmailMessage()
     message["From"], message["Subject"] = f"{sender}@velo.example", subject
@@ -57,8 +59,12 @@ def chatter(n):
     return f"Shipment {n} of saddle{n} frames leaves dock{n} on truck{n} with driver{n}."
 
 
+cached_reading = cache(reading_of)
+
+
 def held(source, others, claim=WHOLE):
-    holds = Holds([source, *others])
+    documents = [source, *others]
+    holds = Holds(documents, list(map(cached_reading, documents)))
     holds.protect(0, claim)
     return [holds.claim_for(at) for at in range(1, len(others) + 1)]
 

@@ -1,3 +1,4 @@
+import importlib
 import io
 import struct
 import tarfile
@@ -155,3 +156,15 @@ def save(tmp_path):
 def new_sandbox(monkeypatch):
     """Workers of the test's own, which start with its limits and its environment."""
     monkeypatch.setattr(sandbox, "_idle", defaultdict(list))
+
+
+@pytest.fixture
+def faulty_module(new_sandbox, save, monkeypatch, request):
+    """Makes a module from its source, which the test's workers can import too."""
+
+    def load(source):
+        name = f"faulty_{abs(hash(request.node.nodeid))}"
+        monkeypatch.syspath_prepend(save(f"code/{name}.py", source).parent)
+        return importlib.import_module(name)
+
+    return load

@@ -1,6 +1,5 @@
 """7z and RAR archives are read wherever a zip is, and under the same limits."""
 
-import importlib
 import os
 import random
 import tempfile
@@ -122,17 +121,17 @@ def test_a_bomb_is_refused_before_any_member_is_read(make, save, monkeypatch):
         load_collection(save("bomb.rar", bomb))
 
 
-@pytest.mark.parametrize("in_memory", [1, limits.IN_MEMORY_BYTES])
-def test_no_file_with_a_name_is_written(pack, save, tmp_path, monkeypatch, in_memory):
+def test_no_file_with_a_name_is_written(pack, save, tmp_path, monkeypatch):
     files = {"a.bin": random.Random(0).randbytes(1_200_000), "b.txt": b"oats"}
     path = save("a.7z", pack({"b.7z": pack(files)}))
     (scratch := tmp_path / "scratch").mkdir()
     os.utime(scratch, (0, 0))
     monkeypatch.setenv("TMPDIR", str(scratch))
     monkeypatch.setattr(tempfile, "tempdir", str(scratch))
-    monkeypatch.setattr(limits, "IN_MEMORY_BYTES", in_memory)
-    assert [*contents(Gathering(path, ())).values()] == [*files.values()]
-    assert scratch.stat().st_mtime == 0
+    for in_memory in limits.IN_MEMORY_BYTES, 1:
+        monkeypatch.setattr(limits, "IN_MEMORY_BYTES", in_memory)
+        assert [*contents(Gathering(path, ())).values()] == [*files.values()]
+        assert scratch.stat().st_mtime == 0
 
 
 CRASHING = """
@@ -147,10 +146,9 @@ def pieces(data: bytes, path: str, format: str) -> Iterator[_Piece]:
 
 
 def test_a_crash_of_the_library_costs_only_its_archive(
-    make, save, tmp_path, monkeypatch, new_sandbox
+    make, save, tmp_path, monkeypatch, faulty_module
 ):
-    monkeypatch.syspath_prepend(save("code/crashing.py", CRASHING).parent)
-    monkeypatch.setattr(archives, "_pieces", importlib.import_module("crashing").pieces)
+    monkeypatch.setattr(archives, "_pieces", faulty_module(CRASHING).pieces)
     save("in/a.7z", archive := make.sevenzip(FILES))
     save("in/b.txt", "rye")
     found = Gathering(tmp_path / "in", ())

@@ -68,7 +68,9 @@ def test_public_samples_alone_and_attached(name, make):
         assert load_collection(path).documents == collection.documents
     else:
         mail = make.mail(attach=[("files.zip", make.zip({name: path.read_bytes()}))])
-        texts.append(extract(Document("1", mail, "message")).text)
+        # OCR is slow, so only one sample has it a second time. The others take what it gave.
+        about = None if name == "testOCR.png" else collection.documents[0].about
+        texts.append(extract(Document("1", mail, "message", about)).text)
     for text in texts:
         assert [one for one in case["contains"] if plain(one) not in plain(text)] == []
 

@@ -8,10 +8,10 @@ import pytest
 from msgspec.structs import replace
 
 from launch import api
-from launch.matter.state import State
 from launch.review.desk import Desk
 from launch.review.reading import in_plain_words, with_parts
 from launch.review.server import application
+from launch.session.state import State
 from protocol import limits, shelf
 from protocol.documents import extraction
 from protocol.documents.collection import load_collection, read_documents
@@ -148,7 +148,7 @@ def test_a_malformed_text_is_the_producers_fault(monkeypatch):
     read = type(read)(**vars(read) | {"documents": spoilt})
     monkeypatch.setattr("protocol.documents.collection.read_documents", lambda *_: read)
     with pytest.raises(PeerFault, match="sealed text is malformed") as caught:
-        api.run_documents(spoilt, [n < 6 for n in range(24)], dimensions=2)
+        api.run_documents(spoilt, [n < 6 for n in range(24)], dimensions=2, engine="plaintext")
     assert caught.value.role == "producer"
 
 

@@ -1,16 +1,13 @@
 """Collections that stay on disk, text that is kept, and parsers that fail."""
 
 import json
-import os
-import signal
-import threading
+from collections import defaultdict
 
-import psutil
 import pytest
 
 from launch import api
-from launch.bench.collection import write_mailbox
 from launch.cluster import cluster
+from launch.experiments.benchmarks.real_matter import write_mailbox
 from launch.production.verify import verify
 from launch.production.writing import write_production
 from protocol import shelf
@@ -18,7 +15,7 @@ from protocol.documents import cache, gathering, limits
 from protocol.documents.collection import load_collection
 from protocol.documents.extraction import extract, extract_deposited
 from protocol.documents.labels import read_labels
-from protocol.documents.readers import pictures
+from protocol.documents.readers import by_content, pictures
 from protocol.errors import BadInput, NotSetUp
 from protocol.sealing import About, Document
 
@@ -58,12 +55,10 @@ def test_text_is_extracted_again_when_a_library_changes(mailbox, monkeypatch, tm
     def count(step, done, total):
         totals[step] = total
 
-    totals, usual = {}, cache._installed_version
+    totals, versions = {}, defaultdict(str)
+    monkeypatch.setattr(cache, "_installed_version", versions.__getitem__)
     for lxml, to_read in ("1", 60), ("1", 0), ("2", 60):
-        versions = {"lxml": lxml}
-        monkeypatch.setattr(
-            cache, "_installed_version", lambda name, v=versions: v.get(name) or usual(name)
-        )
+        versions["lxml"] = lxml
         load_collection(mailbox, cache=tmp_path / "cache", progress=count)
         assert totals["Reading the documents"] == to_read
 
@@ -98,29 +93,38 @@ def test_a_collection_past_the_limit_is_refused_from_its_size(tmp_path):
         load_collection(path)
 
 
+FAULTY_PARSER = """
+import os, signal, time
+import lxml.etree
+from protocol.documents.readers.by_content import Allowance, Parsed, _parse
+
+def parse(data: bytes, allowance: Allowance) -> tuple[Parsed, Allowance]:
+    if data == b"crashes":
+        os.kill(os.getpid(), signal.SIGSEGV)
+    if data == b"hangs":
+        time.sleep(1000)
+    return _parse(data, allowance)
+"""
+
+
 @pytest.mark.parametrize("fate", ["crashes", "hangs", "swells"])
-def test_a_parser_that_fails_costs_one_file(make, monkeypatch, new_sandbox, fate):
-    words = "<w:t>word</w:t>" * 3_000_000
-    large = make.zip({"word/document.xml": f'<w:document xmlns:w="w">{words}</w:document>'})
+def test_a_parser_that_fails_costs_one_file(make, monkeypatch, faulty_module, fate):
+    monkeypatch.setattr(by_content, "_parse", faulty_module(FAULTY_PARSER).parse)
+    bad = fate.encode()
     if fate == "hangs":
         monkeypatch.setattr(limits, "PARSER_SECONDS", 1)
     elif fate == "swells":
         monkeypatch.setattr(limits, "PARSER_BYTES", 80 << 20)
-    else:
-        before = psutil.Process().children()
-        extract(Document("0", make.docx("Warm"), "docx"))
-        (parser,) = set(psutil.Process().children()) - set(before)
-        threading.Timer(0.3, os.kill, [parser.pid, signal.SIGSEGV]).start()
-    mail = make.mail(attach=[("a.docx", large), ("b.docx", make.docx("Ninety days"))])
+        bad = make.docx("word</w:t><w:t>" * 3_000_000)
+    mail = make.mail(attach=[("a.docx", bad), ("b.docx", make.docx("Ninety days"))])
     found = extract(Document("1", mail, "message"))
     assert found.text.endswith("Wheat is dear.\n\nNinety days")
     assert "parser crashed" in dict(found.notices)["unreadable"]
     # A reader takes the producer's word for that, and never blames it for a failure here.
     said = About(failed=tuple(found.failed))
     assert extract_deposited(Document("1", mail, "message", said)).text == found.text
-    if fate != "crashes":
-        with pytest.raises(NotSetUp, match="a parser failed here"):
-            extract_deposited(Document("1", mail, "message"))
+    with pytest.raises(NotSetUp, match="a parser failed here"):
+        extract_deposited(Document("1", mail, "message"))
 
 
 def test_a_reader_takes_the_producers_ocr_and_needs_no_tesseract(make, save, monkeypatch):

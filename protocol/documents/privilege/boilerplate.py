@@ -89,6 +89,7 @@ _SMALL_PRINT = """addressed addressee attachment attachments communication compu
     transmission transmitted unauthorized"""
 _STOCK = frozenset([*_COURTESIES.split(), *_SMALL_PRINT.split()])
 _WORD = re.compile(r"[^\W_]+")
+_NAME, _FIGURE, _PROSE, _SAYS_LITTLE = range(4)
 _CARD = re.compile(r"(?:\.vcf|\.p7s|^ATT\d+\.\w+|^signature\.asc)$", re.I)
 
 
@@ -287,16 +288,21 @@ def is_stock(words: Wording) -> bool:
 
 def _counts(words: Wording, first: Places, after: Places) -> Places:
     """How many names, figures and other words each span has, besides those that say little."""
-    kinds = np.zeros((3, len(words) + 1), np.intp)
-    for index, start in enumerate(words.starts.tolist(), 1):
-        found = _WORD.match(words.text, start, start + PHRASE)
-        word = found[0] if found else words.text[start]
-        if word.isdigit():
-            kinds[1, index] = 1
-        elif not (word.lower() in _STOCK or (word.isascii() and len(word) < 3)):
-            kinds[0 if word.istitle() else 2, index] = 1
-    sums = kinds.cumsum(axis=1)
+    text, kinds = words.text, [_SAYS_LITTLE]
+    for start in words.starts.tolist():
+        found = _WORD.match(text, start, start + PHRASE)
+        kinds.append(_kind_of_word(found[0] if found else text[start]))
+    sums = np.equal.outer([_NAME, _FIGURE, _PROSE], kinds).cumsum(axis=1)
     return sums[:, after] - sums[:, first]
+
+
+@lru_cache(1 << 16)
+def _kind_of_word(word: str) -> int:
+    if word.isdigit():
+        return _FIGURE
+    if word.lower() in _STOCK or (word.isascii() and len(word) < 3):
+        return _SAYS_LITTLE
+    return _NAME if word.istitle() else _PROSE
 
 
 def _threads(witnesses: Sequence[_Witness], size: int) -> Places:

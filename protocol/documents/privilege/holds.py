@@ -263,7 +263,7 @@ class Holds:
             found = reading.found
             attached = (f"{file.name}\n{file.text}" for file in found.attachments)
             words = Wording("\n".join([*found.headers.values(), found.body, *attached]))
-            hashes = words.hashes(*words.spans(self._shortest))
+            hashes = np.sort(words.hashes(*words.spans(self._shortest)))  # quicker to look up
             for shared in np.unique(hashes[among(hashes, known)]):
                 first, after = known.searchsorted(shared), known.searchsorted(shared, "right")
                 met.update(owners[first:after].tolist())
