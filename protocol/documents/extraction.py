@@ -6,7 +6,6 @@ featurised follows from those, so it cannot differ from the text in the producti
 
 from collections.abc import Sequence
 from contextlib import suppress
-from importlib.metadata import version as _installed  # noqa: F401  # moved
 
 from msgspec import msgpack, structs
 

@@ -51,8 +51,8 @@ def test_messages_that_differ_in_content_stay_apart(make, save, tmp_path, change
 
 
 def test_labels_that_conflict_are_shown_and_count_as_responsive(disclose, sources, tmp_path):
-    his = tmp_path / "bob/10.eml"
-    his.write_bytes(his.read_bytes().replace(b"Hot: 0", b"Hot: 1"))
+    copy = tmp_path / "bob/10.eml"
+    copy.write_bytes(copy.read_bytes().replace(b"Hot: 0", b"Hot: 1"))
     ended = disclose("run", *sources, *PLAIN, "--json")
     assert "'Bob/10.eml' say responsive and 'Ann/10.eml' not" in ended.err
     assert "Ann/10.eml" in json.loads(ended.out)["disclosed"]

@@ -1,1 +1,0 @@
-from protocol.documents.readers.built import bundle as bundle  # noqa: F401  # moved
