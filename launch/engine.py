@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from launch.net.roster import Distance
+from launch.net.simulated import Distance
 from mpc.engines import Security
 from mpc.peers import MAX_PARTIES, Tally
 from protocol.errors import BadInput

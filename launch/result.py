@@ -5,10 +5,9 @@ from typing import Any
 
 import msgspec
 
-from launch.engine import Cost as Cost  # noqa: F401  # moved
+from launch.engine import Cost
 from launch.frames import frame
-from launch.receipt import Receipt as Receipt  # noqa: F401  # moved
-from launch.receipt import receipt_of as receipt_of  # noqa: F401  # moved
+from launch.receipt import Receipt
 from launch.session.matter_file import Matter
 from mpc.budget import max_distance, max_distance_in_format_1
 from mpc.party import Opening

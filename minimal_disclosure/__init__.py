@@ -26,7 +26,7 @@ from launch.api import discover, run, run_documents, run_producers
 from launch.engine import Cost, Parties
 from launch.experiments.analysis import CounterExample, SafeRegion, iia_counter_example
 from launch.matter.strategies import Strategies
-from launch.net.roster import Distance
+from launch.net.simulated import Distance
 from launch.policy import AuditPolicy, RecallPolicy
 from launch.production.verify import verify
 from launch.result import DiscoveryResult, Result

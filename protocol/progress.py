@@ -61,6 +61,3 @@ def tracked(items: Sequence[T], step: str, progress: Progress) -> Iterator[T]:
         yield item
     if items:
         progress(step, len(items), len(items))
-
-
-from protocol.progress import ProgressOption as Shown  # noqa: F401, E402  # moved

@@ -6,7 +6,8 @@ import time
 from pathlib import Path
 
 from launch.net.simulated import free_ports
-from launch.review.desk import Change, Desk
+from launch.review.decisions import Change
+from launch.review.desk import Desk
 from launch.session.state import State
 from protocol.documents.privilege.redaction import PrivilegeClaim
 

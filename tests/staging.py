@@ -15,7 +15,8 @@ from launch.matter.play import play_client, play_party
 from launch.matter.samples import QUESTIONS, rehearsed_lottery, rehearsed_sampler
 from launch.net.network import Network
 from launch.net.roster import Member, Roster, new_identity
-from launch.result import make_result, receipt_of
+from launch.receipt import receipt_of
+from launch.result import make_result
 from launch.session.matter_file import Agreement, Matter
 from launch.session.seat import Seat
 from protocol import roles

@@ -12,6 +12,8 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PACKAGES = "minimal_disclosure", "launch", "protocol", "mpc", "plaintext_ref"
 TRUSTED_ENGINE = {"protocol/trent/trusted.py", "protocol/rados/trusted.py"}
+SINGLE_PARTY = {"launch/matter/discovery.py"}
+EXPORTS = {"minimal_disclosure/rados.py", "minimal_disclosure/reference.py"}
 PICKLES = {"pickle", "_pickle", "cloudpickle", "dill", "shelve"}
 
 
@@ -74,14 +76,11 @@ def test_imports_keep_to_the_layers_and_have_no_cycle():
     assert linted.returncode == 0, linted.stdout
 
 
-def test_of_the_protocol_only_the_trusted_engine_imports_the_reference():
-    """And the policies, for their bounds and sizes: public arithmetic with no twin on shares."""
-    names = "assurance", "audit", "bounding", "examination", "pursuit", "recall"
-    policies = {f"protocol/policies/{name}.py" for name in names}
-    assert importers("protocol", {"plaintext_ref"}) == TRUSTED_ENGINE | policies
-    theirs = {name for one in policies for name in imports_under("protocol")[one]}
-    modules = {name.split(".")[1] for name in theirs if name.startswith("plaintext_ref")}
-    assert modules == {"audit", "recall", "recall_bound"}
+def test_only_the_trusted_engine_and_the_experiments_import_the_reference():
+    """Otherwise a differential test would compare the reference with itself."""
+    found = {path for package in PACKAGES[:4] for path in importers(package, {"plaintext_ref"})}
+    in_product = {path for path in found if not path.startswith("launch/experiments/")}
+    assert in_product == TRUSTED_ENGINE | SINGLE_PARTY | EXPORTS
 
 
 def test_the_reference_does_not_reach_the_protocol_through_the_trusted_engine():
@@ -90,5 +89,6 @@ def test_the_reference_does_not_reach_the_protocol_through_the_trusted_engine():
 
 
 @pytest.mark.parametrize("folder", [*PACKAGES, "tests"])
-def test_nothing_imports_pickle(folder):
-    assert importers(folder, PICKLES) == set()
+def test_only_the_launcher_pickles_and_only_for_its_own_children(folder):
+    allowed = {"launch/session/rehearsal.py"} if folder == "launch" else set()
+    assert importers(folder, PICKLES) == allowed

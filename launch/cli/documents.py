@@ -14,7 +14,7 @@ from launch.cluster import cluster
 from launch.reporting.inventory import NO_TEXT
 from protocol.documents.cache import Reading, usual_cache
 from protocol.documents.collection import Collection, load_collection
-from protocol.documents.gathering import Notice
+from protocol.documents.extracted import Notice
 from protocol.documents.intake import Intake, joined, take_in
 from protocol.documents.labels import read_cells, read_labels, read_marks
 from protocol.documents.privilege.redaction import PrivilegeClaim

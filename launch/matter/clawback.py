@@ -25,7 +25,8 @@ from launch.production.formats import sealed_hash
 from launch.production.verify import Findings, require_same_numbers, require_sound
 from launch.production.writing import write_production
 from launch.result import make_result
-from launch.review.desk import Answer, Desk
+from launch.review.decisions import Answer
+from launch.review.desk import Desk
 from launch.session.host import Host
 from launch.session.matter_file import Matter
 from protocol.documents.extracted import Part, as_seen

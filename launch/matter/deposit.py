@@ -13,7 +13,7 @@ from protocol.documents.cache import reading_of
 from protocol.documents.privilege.holds import Protected
 from protocol.features.corpus import Corpus
 from protocol.features.table import TableFeaturiser
-from protocol.messaging.journal import decode, encode
+from protocol.messaging.memory import decode, encode
 from protocol.progress import Progress
 from protocol.sealing import Document, decoded, encoded
 from protocol.shelf import Lazy

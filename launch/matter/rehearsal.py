@@ -28,7 +28,7 @@ from protocol.errors import BadInput
 from protocol.features.arrays import UNLABELLED
 from protocol.features.featuriser import digest
 from protocol.messaging.conversation import Client
-from protocol.messaging.journal import decode
+from protocol.messaging.memory import decode
 from protocol.messaging.messages import AskCritical, AskLeak, FromTrent
 from protocol.messaging.privilege import Ruling
 from protocol.messaging.wire import Packet, Received

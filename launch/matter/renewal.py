@@ -19,8 +19,7 @@ from protocol.clients.producer import SHUFFLE
 from protocol.clients.reader import Seen
 from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.errors import BadInput
-from protocol.messaging.journal import decode, encode
-from protocol.messaging.memory import SEED, derived_key
+from protocol.messaging.memory import SEED, decode, derived_key, encode
 from protocol.policies.renewal import Past
 from protocol.policies.stored import renewable
 from protocol.roles import COURT, REQUESTER, is_client

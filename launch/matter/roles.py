@@ -17,7 +17,8 @@ from launch.matter.play import play_client, play_party
 from launch.matter.renewal import LISTS_RELEASED, SCREENS, inherited
 from launch.production.formats import Stamps
 from launch.reporting.outcomes import outcome_title
-from launch.review.desk import Answer, Desk, Task
+from launch.review.decisions import Answer, Task
+from launch.review.desk import Desk
 from launch.review.old_formats import former_keys
 from launch.session import state as saved
 from launch.session import status

@@ -15,7 +15,6 @@ from launch.production import contents, formats, old_formats
 from launch.production.clawbacks import CLAWBACKS_FORMAT, Clawback, Clawbacks
 from launch.production.contents import Family, NamedFile
 from launch.production.formats import Seal, SealedEntry, Seals, SetAside, Stamps, Substitute
-from launch.production.formats import json_bytes as json_bytes  # noqa: F401  # moved
 from launch.result import Result
 from launch.session.matter_file import MAX_BATES, Earlier
 from protocol.documents.parts import time_sent

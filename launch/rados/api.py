@@ -11,7 +11,6 @@ from launch.engine import Cost, Engine
 from launch.rados.examples import Examples, Owners
 from launch.rados.flow import OwnersExamples, PoolingFlow
 from launch.rados.plan import PoolingPlan, boosted, rounds_for, tempering
-from launch.rados.plan import checked_rounds as checked_rounds  # moved
 from launch.rados.recipe import UNCHOSEN, Made, Recipe
 from launch.rados.stored import Model, RadoSet
 from mpc.ring import Ring

@@ -16,8 +16,7 @@ from launch.session.seat import Seat
 from mpc.engines.active import noise as seeded
 from mpc.ring import Ring, Shape, fresh_key
 from protocol.bounds.privacy import discrete_gaussian
-from protocol.messaging.journal import decode, encode
-from protocol.messaging.memory import Memory, derived_key
+from protocol.messaging.memory import Memory, decode, derived_key, encode
 from protocol.messaging.wire import Packet, Received
 from protocol.progress import Progress
 from protocol.rados.clients import Owner, RadoHolder

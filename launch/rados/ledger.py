@@ -13,11 +13,10 @@ import msgspec
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 
-from launch.hosts.attendant import Attendant
-from launch.hosts.roll_call import key_from
-from launch.hosts.status import BUDGET, JOINED, SPENT
-from launch.matter.state import FILE, State
 from launch.rados.study import Study
+from launch.session.host import Host
+from launch.session.roll_call import key_from
+from launch.session.state import BUDGET, FILE, JOINED, SPENT, State
 from protocol.bounds.privacy import noise_multiplier, total_epsilon
 from protocol.errors import BadInput
 
@@ -103,7 +102,7 @@ def total(entries: list[Spending]) -> tuple[float, float]:
 class OwnersCopies:
     """An owner's `Lodging`. It restores what a study's folder or a party's copy has in addition."""
 
-    def __init__(self, study: Study, host: Attendant, ledger: PrivacyLedger, rows: int) -> None:
+    def __init__(self, study: Study, host: Host, ledger: PrivacyLedger, rows: int) -> None:
         """Raises `BadInput`, now or on hearing a party, if the study would pass the budget."""
         self._study, self._host, self._ledger, self._rows = study, host, ledger, rows
         self._cipher = AESSIV(key_from(host.identity, "ledger"))

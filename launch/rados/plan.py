@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 from msgspec.structs import replace
 
+from launch.engine import Cost
 from launch.rados.recipe import Recipe
 from launch.rados.stored import Class, Model, Privacy, RadoSet
-from launch.result import Cost
 from mpc.ring import Floats, Ring
 from protocol.errors import BadInput
 from protocol.rados import boosting

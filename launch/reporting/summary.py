@@ -7,8 +7,7 @@ from launch.reporting.outcomes import (
     policy_paragraphs,
     rests_on_a_linear_rule,
 )
-from launch.reporting.words import aligned as aligned  # noqa: F401  # moved
-from launch.reporting.words import count_of_documents, percent, some
+from launch.reporting.words import aligned, count_of_documents, percent, some
 from launch.result import DiscoveryResult, Result
 from launch.session.matter_file import Matter
 from mpc.peers import Tally

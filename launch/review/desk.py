@@ -20,7 +20,6 @@ from launch.review.decisions import (
     final_answer,
 )
 from launch.review.merging import from_page
-from launch.review.old_formats import former_keys as former_keys  # noqa: F401  # moved
 from launch.review.store import Batch, BatchStore
 from launch.session.state import State
 from protocol.documents.privilege.redaction import PrivilegeClaim, substitute

@@ -24,7 +24,7 @@ from mpc.ring import Ring, Shape
 from mpc.shared import Shared
 from protocol.errors import BadInput, PeerFault
 from protocol.messaging.conversation import Clients, out_of_turn, serve
-from protocol.messaging.journal import decode, encode
+from protocol.messaging.memory import decode, encode
 from protocol.messaging.messages import Done, Farewell, Message
 from protocol.messaging.wire import Packet, Received
 from protocol.progress import Progress, silent

@@ -27,7 +27,7 @@ from launch.session.seat import RolePart, Seat
 from mpc.peers import Tally
 from protocol import roles
 from protocol.errors import BadInput, DisclosureError, NotSetUp, PeerFault, Undecided
-from protocol.messaging.journal import decode, encode
+from protocol.messaging.memory import decode, encode
 from protocol.progress import Progress, silent
 
 _GRACE_SECONDS = 5

@@ -215,6 +215,3 @@ class Producer(Prover):
         positions = self.before.positions
         places = {positions[identity] for identity in identities if identity in positions}
         return {int(self._row[at]) for at in places.difference(self._corpus.oversized)}
-
-
-from protocol.clients.producer import EarlierMatters as Before  # noqa: F401, E402  # moved

@@ -9,7 +9,6 @@ from typing import NamedTuple
 import msgspec
 
 from protocol.sealing import Document, Kind
-from protocol.tables.column import well_formed as well_formed  # noqa: F401  # moved
 
 MAIL = ("message", "emlx", "msg", "tnef", "smime")
 """The kinds of document that are messages."""

@@ -20,7 +20,6 @@ from protocol.documents.extracted import (
 )
 from protocol.documents.kinds import OwnText, kind_of
 from protocol.documents.readers import KINDS
-from protocol.documents.readers import file_suffix as file_suffix  # noqa: F401  # moved
 from protocol.documents.readers.built import unbundled
 from protocol.documents.readers.job import ReadingJob
 from protocol.errors import LOCAL_FAULTS, NotSetUp

@@ -21,8 +21,6 @@ from protocol.documents.containers import archives, mbox, pst, unopened
 from protocol.documents.extracted import UNOPENED, Notice
 from protocol.documents.kinds import HEAD_BYTES, head_of, kind_of, starts_as_mail, suffix
 from protocol.documents.readers import KINDS, built
-from protocol.documents.readers.built import placeholder as placeholder  # noqa: F401  # moved
-from protocol.documents.readers.built import true_size as true_size  # noqa: F401  # moved
 from protocol.errors import BadInput, NotSetUp
 from protocol.limits import MAX_DOCUMENT_BYTES, MAX_ID_CHARACTERS
 from protocol.progress import Progress, silent

@@ -7,9 +7,6 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
 from protocol.documents.extracted import MAIL, Part
-from protocol.documents.extraction import carrying_text as carrying_text  # noqa: F401  # moved
-from protocol.documents.extraction import parts_of as parts_of  # noqa: F401  # moved
-from protocol.documents.extraction import read_parts as read_parts  # noqa: F401  # moved
 from protocol.documents.kinds import suffix
 from protocol.documents.readers import KINDS, file_suffix
 from protocol.sealing import Kind

@@ -8,20 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mpc.ring import Floats, Ring
+from protocol.documents.cache import Reading
 from protocol.documents.collection import read_documents
 from protocol.documents.copies import fingerprint_of
-from protocol.documents.extracted import MAIL, READ_IN_FULL
-from protocol.documents.gathering import UNOPENED, true_size
-from protocol.documents.marks import Protected
-from protocol.documents.readings import Kept
-from protocol.documents.redaction import PrivilegeClaim
+from protocol.documents.extracted import MAIL, READ_IN_FULL, UNOPENED
+from protocol.documents.privilege.holds import Protected
+from protocol.documents.privilege.redaction import PrivilegeClaim
+from protocol.documents.readers.built import true_size
 from protocol.documents.scope import LeftOut
 from protocol.errors import BadInput
-from protocol.features.arrays import UNLABELLED as UNLABELLED  # noqa: F401, RUF100  # moved
-from protocol.features.arrays import checked_labels as checked_labels  # noqa: F401, RUF100  # moved
-from protocol.features.arrays import checked_names as checked_names  # noqa: F401, RUF100  # moved
-from protocol.features.arrays import checked_partial_labels as checked_partial_labels  # noqa: F401, RUF100  # moved
-from protocol.features.arrays import checked_values as checked_values  # noqa: F401, RUF100  # moved
 from protocol.features.embedding import Embedded
 from protocol.features.encoding import encode, fit_encoding
 from protocol.features.featuriser import Featuriser, FittedFeaturiser, TextFeaturiser, shareable
@@ -55,7 +50,7 @@ class Corpus:
     documents: Sequence[Document] = ()
     """Empty for a table, whose rows `document` turns into documents on demand."""
     left_out: LeftOut = LeftOut()  # noqa: RUF009
-    readings: Sequence[Kept] = ()
+    readings: Sequence[Reading] = ()
     """What extraction found in each document, if that was kept, so that none is read twice."""
     claims: dict[int, PrivilegeClaim] = field(default_factory=dict)
     """By position, the producer's claim over each privileged document."""

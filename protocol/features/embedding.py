@@ -169,9 +169,3 @@ def _opened(folder: Path) -> Any:
     return SentenceTransformer(
         str(folder), device="cpu", local_files_only=True, model_kwargs=safely
     )
-
-
-def __getattr__(name: str) -> Any:  # until tests/launching/test_fuzzing.py has the new name
-    if name != "EmbeddingFeaturiser":
-        raise AttributeError(name)
-    return sys.modules["protocol.features.featuriser"].EmbeddingOfFormat1

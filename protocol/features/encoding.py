@@ -115,6 +115,3 @@ def _grid(span: float) -> float:
 
 def _widened(low: float, high: float, step: float) -> tuple[float, float]:
     return math.floor(low / step) * step, math.ceil(high / step) * step
-
-
-from protocol.features.encoding import ColumnEncoding as Column  # noqa: F401, E402  # moved

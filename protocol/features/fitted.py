@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from mpc.ring import Floats, Ring
-from protocol.documents.readings import Lazy
 from protocol.documents.terms import terms_of
 from protocol.features.encoding import ColumnEncoding, encode, fit_encoding
 from protocol.features.text import BUCKETS, UNIT, FromText, TermSplitter, damped, term_counts
 from protocol.progress import Progress, silent
+from protocol.shelf import Lazy
 
 MIN_DOCUMENTS = 5
 """A term in fewer distinct documents says too little about any other, and is left out."""
@@ -139,6 +139,3 @@ def _weigh(counts: Any, rarities: np.ndarray) -> tuple[Any, Floats]:
 
 def _project(weights: Any, lengths: Floats, axes: np.ndarray) -> Floats:
     return np.asarray(weights @ axes.astype(np.int64, copy=False) / lengths)
-
-
-from protocol.features.fitted import FittedTerms as TermFeaturiser  # noqa: F401, E402  # moved

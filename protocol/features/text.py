@@ -185,6 +185,3 @@ def _count_terms(split: TermSplitter, texts: list[str]) -> Any:
     counts = csr_matrix((np.ones_like(buckets), buckets, ends), (len(ends) - 1, BUCKETS))
     counts.sum_duplicates()
     return counts
-
-
-from protocol.features.text import HashedWords as Words  # noqa: F401, E402  # moved

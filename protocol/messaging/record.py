@@ -112,6 +112,3 @@ def signature_holds(key: Ed25519PublicKey, signature: bytes, data: bytes) -> boo
     except InvalidSignature:
         return False
     return True
-
-
-from protocol.messaging.record import signature_holds as holds  # noqa: F401, E402  # moved

@@ -184,6 +184,3 @@ def _require_known(encoding: str | None, file: str) -> None:
 
 def _last_line(text: bytes) -> int:
     return 1 + text.count(b"\n") + text.count(b"\r") - text.count(b"\r\n")
-
-
-from protocol.tables.decoding import to_utf8 as decoded  # noqa: F401, E402  # moved

@@ -51,6 +51,3 @@ def listed(values: Collection[str], most: int = 12) -> str:
     """Show the first `most` values as `quoted` does, and say how many more there are."""
     shown = ", ".join(map(quoted, islice(values, most)))
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
-
-
-from protocol.tables.messages import MessageWithSettings as Message  # noqa: F401, E402  # moved

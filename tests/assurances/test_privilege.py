@@ -7,7 +7,7 @@ from email.message import EmailMessage
 import pytest
 
 from launch import api
-from protocol.documents import marks
+from protocol.documents.privilege import marks
 from protocol.sealing import Document
 
 ADVICE = "Counsel advises that the fire alarm was known to be faulty before the smoke test in May."

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from organisations import PORTS
 
-from launch.net.ports import free_ports
+from launch.net.simulated import free_ports
 
 ROOT = Path(__file__).parents[2]
 # The guide asks every role for a batch once a second, which takes the cores from the matter.

@@ -20,9 +20,7 @@ from launch.net.simulated import free_ports
 from launch.session import fork_server, readiness
 from launch.session.matter_file import Matter
 from launch.session.state import State
-from protocol.documents.extraction import extract
 from protocol.errors import BadInput, NotSetUp
-from protocol.sealing import Document
 from protocol.solving import exact_nnls
 from protocol.spreading import apart
 
@@ -132,13 +130,6 @@ def test_a_long_solution_is_the_same_from_another_process(monkeypatch):
         exact_nnls.solved(fmpz_mat(9, 9), column)
     with pytest.raises(NotSetUp, match="memory runs out"):
         apart(lambda: bytes(1 << 60), True)
-
-
-@pytest.mark.parametrize("kind", ["text", "message"])
-def test_running_out_of_memory_is_no_damaged_file(monkeypatch, kind):
-    monkeypatch.setattr("protocol.documents.extracted.well_formed", lambda text: bytes(1 << 60))
-    with pytest.raises(MemoryError):
-        extract(Document("1", b"Subject: a\n\nwords", kind))
 
 
 def test_an_idle_fork_server_ends_and_comes_back(monkeypatch):

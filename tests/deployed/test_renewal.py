@@ -10,7 +10,7 @@ import pytest
 from organisations import PARTIES, PORTS, ROLES, is_responsive
 
 from launch.net.simulated import free_ports
-from launch.review.desk import Change
+from launch.review.decisions import Change
 from launch.session.matter_file import Matter
 from launch.session.state import State
 from protocol.documents.privilege.redaction import PrivilegeClaim

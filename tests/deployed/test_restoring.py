@@ -12,7 +12,7 @@ from deployed.test_study import EVERYONE, NEWTON, play, study  # noqa: F401
 from organisations import PARTIES, ROLES, is_responsive
 
 from launch.matter.folder import end_matter
-from launch.review.desk import Change
+from launch.review.decisions import Change
 from launch.session.state import State
 
 CLIENTS = ROLES[:3]

@@ -2,15 +2,15 @@ import struct
 
 import pytest
 
-from launch.net.frames import Frame, FrameError, FrameReader, Kind
+from launch.net.channel import Frame, FrameError, FrameKind, FrameReader
 from protocol.limits import MAX_MESSAGE_BYTES
 
 FRAMES = [
-    (Kind.MESSAGE, 1, b"hello"),
-    (Kind.HEARTBEAT, 0, b""),
-    (Kind.SHARES, 70_000, bytes(range(256))),
-    (Kind.MESSAGE, 2, b""),
-    (Kind.GOODBYE, 0, b""),
+    (FrameKind.MESSAGE, 1, b"hello"),
+    (FrameKind.HEARTBEAT, 0, b""),
+    (FrameKind.SHARES, 70_000, bytes(range(256))),
+    (FrameKind.MESSAGE, 2, b""),
+    (FrameKind.GOODBYE, 0, b""),
 ]
 STREAM = b"".join(Frame(kind, at, memoryview(data)).header() + data for kind, at, data in FRAMES)
 
@@ -37,10 +37,10 @@ def test_an_unfinished_frame_is_held_back():
 @pytest.mark.parametrize(
     ("kind", "size"),
     [
-        (Kind.MESSAGE, MAX_MESSAGE_BYTES + 1),
-        (Kind.SHARES, 2**32 - 1),
-        (Kind.ABORT, 4097),
-        (Kind.HEARTBEAT, 1),
+        (FrameKind.MESSAGE, MAX_MESSAGE_BYTES + 1),
+        (FrameKind.SHARES, 2**32 - 1),
+        (FrameKind.ABORT, 4097),
+        (FrameKind.HEARTBEAT, 1),
     ],
 )
 def test_an_oversize_frame_is_refused_on_its_header_alone(kind, size):
@@ -50,7 +50,7 @@ def test_an_oversize_frame_is_refused_on_its_header_alone(kind, size):
 
 def test_an_oversize_frame_is_not_sent():
     with pytest.raises(FrameError, match="past the limit"):
-        Frame(Kind.ABORT, 0, memoryview(bytes(4097))).header()
+        Frame(FrameKind.ABORT, 0, memoryview(bytes(4097))).header()
 
 
 @pytest.mark.parametrize("kind", [0, 99, 255])

@@ -13,7 +13,8 @@ from launch.net.blame import abort_notice, read_abort
 from launch.net.channel import Frame, FrameError, FrameKind, FrameReader
 from protocol.errors import PeerFault, Undecided
 from protocol.features.encoding import ColumnEncoding
-from protocol.features.featuriser import EmbeddingOfFormat1, FittedTerms
+from protocol.features.featuriser import EmbeddingOfFormat1
+from protocol.features.fitted import FittedTerms
 from protocol.features.table import Monomials, RandomFeatures, TableFeaturiser
 from protocol.limits import MAX_MESSAGE_BYTES
 from protocol.messaging import messages as m

@@ -14,7 +14,7 @@ from launch.matter.rehearsal import RehearsedMatter
 from launch.matter.strategies import Strategies
 from launch.session import rehearsal
 from launch.session.matter_file import Agreement
-from protocol.messaging.journal import decode
+from protocol.messaging.memory import decode
 from protocol.policies.strict import Strict
 from protocol.roles import CLIENTS, committee
 

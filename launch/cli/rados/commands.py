@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Argument, Option
 
 from launch.cli import options
-from launch.cli.rados.options import Crafting, MaskSeed, NewFile, NotPrivate, Reading, Rounds
+from launch.cli.rados.options import Crafting, MaskSeed, NewFile, NotPrivate, Rounds, TableOptions
 from launch.cli.terminal import progress_display, say, say_json, warn
 from launch.session.fork_server import warm_up
 from protocol.errors import BadInput
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def craft(
     data: Annotated[list[Path], Argument(help="A table for each owner.")],
     out: NewFile,
-    reading: Reading,
+    reading: TableOptions,
     crafting: Crafting,
     committee: options.CommitteeOptions,
     not_private: NotPrivate = False,
@@ -51,7 +51,7 @@ def craft(
 def train(
     data: Annotated[list[Path], Argument(help="A table for each owner, or one file of rados.")],
     out: NewFile,
-    reading: Reading,
+    reading: TableOptions,
     crafting: Crafting,
     committee: options.CommitteeOptions,
     not_private: NotPrivate = False,
@@ -104,7 +104,7 @@ def train(
 def predict(
     model: Annotated[Path, Argument(help="A file from `train`.")],
     data: options.Data,
-    reading: Reading,
+    reading: TableOptions,
     out: Annotated[Path | None, Option(metavar="FILE", help="A new CSV file.")] = None,
     json: options.Json = False,
 ) -> None:
@@ -135,7 +135,7 @@ def predict(
 
 def evaluate(
     data: options.Data,
-    reading: Reading,
+    reading: TableOptions,
     crafting: Crafting,
     committee: options.CommitteeOptions,
     rounds: Annotated[int, Option(metavar="T", help="Rounds of boosting.")] = 1000,
@@ -169,7 +169,7 @@ def evaluate(
 
 def attack(
     data: options.Data,
-    reading: Reading,
+    reading: TableOptions,
     crafting: Crafting,
     seed: Annotated[int, Option(metavar="S", help="Fixes the masks of this trial.")] = 0,
     json: options.Json = False,

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from launch.cli import options
-from launch.cli.rados.options import Crafting, NewFile, Reading, Rounds
+from launch.cli.rados.options import Crafting, NewFile, Rounds, TableOptions
 from launch.cli.terminal import progress_display, say, say_json, warn
 from launch.engine import Parties
 from protocol.errors import BadInput
@@ -84,7 +84,7 @@ def party(study: _Study, home: options.Home = Path(), listen: options.Listen = N
 def contribute(
     study: _Study,
     data: options.Data,
-    reading: Reading,
+    reading: TableOptions,
     budget: Annotated[
         float | None, Option(metavar="EPSILON", help="The most to spend in all. It is remembered.")
     ] = None,

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from launch.cli.rados.options import Crafting, Reading
+from launch.cli.rados.options import Crafting, TableOptions
 from launch.cli.terminal import warn
 from launch.files import load_table, read_file
 from launch.rados.recipe import UNCHOSEN, Recipe
@@ -17,7 +17,7 @@ from protocol.tables import labels as label_rules
 _MAX_BOUNDS_BYTES = 1 << 20
 
 
-def read_table(path: Path, reading: Reading, *, fixed: bool = False) -> tables.Table:
+def read_table(path: Path, reading: TableOptions, *, fixed: bool = False) -> tables.Table:
     """Reads a table and prints its warnings. Raises BadInput.
 
     With `fixed`, no row may affect how another is read, which a privacy mechanism needs.
@@ -37,7 +37,7 @@ def read_table(path: Path, reading: Reading, *, fixed: bool = False) -> tables.T
     return table
 
 
-def read_labels(table: tables.Table, reading: Reading) -> np.ndarray:
+def read_labels(table: tables.Table, reading: TableOptions) -> np.ndarray:
     """True for each row of the positive class. Raises BadInput."""
     if reading.label is None:
         raise BadInput("name the column of classes with --label")
@@ -71,7 +71,7 @@ def chosen(crafting: Crafting, not_private: bool) -> Crafting:
 
 
 def read_owners(
-    paths: Sequence[Path], reading: Reading, crafting: Crafting
+    paths: Sequence[Path], reading: TableOptions, crafting: Crafting
 ) -> tuple[list[tuple[np.ndarray, np.ndarray]], Recipe]:
     """Each owner's features and labels, and the recipe that the options give. Raises BadInput."""
     if len({path.resolve() for path in paths}) < len(paths):

@@ -10,7 +10,7 @@ from launch.cli import options
 
 
 @dataclass(frozen=True)
-class Reading:
+class TableOptions:
     """How an owner's table is read."""
 
     label: Annotated[str | None, Option(metavar="COL", help="The column of classes.")] = None

@@ -18,7 +18,7 @@ from launch.experiments.data import Dataset, digits, planted_plane
 from launch.matter.discovery import checked_sample
 from launch.matter.inputs import MatterInputs
 from launch.matter.rehearsal import RehearsedMatter
-from launch.net.roster import Distance
+from launch.net.simulated import Distance
 from launch.result import Result
 from mpc import budget
 from protocol.features.encoding import encode, fit_encoding

@@ -8,7 +8,7 @@ from launch import api
 from launch.engine import Parties
 from launch.experiments.data import SYNTHETIC, Dataset
 from launch.experiments.experiment import Axis, Experiment, Panel, Plot, Row, crossed
-from launch.net.roster import Distance
+from launch.net.simulated import Distance
 from protocol.errors import Undecided
 from protocol.policies.strict import Solver
 from protocol.solving.disclosure import TooCoarse

@@ -1,1 +1,0 @@
-from launch.cli.roles import check as check  # noqa: F401  # moved

@@ -1,1 +1,0 @@
-from launch.matter.accounts import dealt_with as dealt_with  # noqa: F401  # moved

@@ -1,1 +1,0 @@
-from launch.session.host import Host as Attendant  # noqa: F401  # moved

@@ -1,1 +1,0 @@
-from launch.matter.delivery import OUT as OUT  # noqa: F401  # moved

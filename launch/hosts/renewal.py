@@ -1,1 +1,0 @@
-from launch.matter.renewal import renewed as renewed  # noqa: F401  # moved

@@ -1,1 +1,0 @@
-from launch.session.charter import Charter as Charter  # noqa: F401  # moved

@@ -1,1 +1,0 @@
-from launch.production.formats import Signed as Signed  # noqa: F401  # moved

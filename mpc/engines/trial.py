@@ -1,1 +1,0 @@
-from mpc.engines.clear import TrialParty as TrialParty  # noqa: F401, RUF100  # moved

@@ -1,1 +1,0 @@
-from protocol.documents.extraction import with_text as with_text  # noqa: F401  # moved
