@@ -15,11 +15,14 @@ from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
 import msgspec
+from msgspec import structs
 
 from protocol.documents import limits
 from protocol.documents.containers import pst
 from protocol.documents.extracted import (
+    GUESSED_CHARSET,
     MAIL,
+    NO_BODY,
     Extracted,
     as_seen,
     attached_fingerprints,
@@ -41,7 +44,7 @@ FORMAT = 2
 _BATCH_BYTES = 1 << 20
 _BATCH_DOCUMENTS = 200
 _BATCHES_WORTH_SPREADING = 8
-_HARMLESS_NOTICES = ("attachment with no text", "guessed charset", "no body", "read by OCR")
+_HARMLESS_NOTICES = ("attachment with no text", GUESSED_CHARSET, NO_BODY, "read by OCR")
 
 
 class Reading(msgspec.Struct, frozen=True):
@@ -53,6 +56,10 @@ class Reading(msgspec.Struct, frozen=True):
     """Its own, and then that of each file in it."""
     identity: bytes
     """Equal for duplicates."""
+    aliases: list[bytes]
+    """What else a claim may know it or its files by. The SHA-256 of each outlasts any reader."""
+    formerly: list[bytes] = []
+    """Its fingerprint and identity before charsets were guessed, if they may have been others."""
 
 
 def reading_of(document: Document) -> Reading:
@@ -70,8 +77,16 @@ def read_once(document: Document) -> tuple[Reading, bytes]:
     reading = reading_of(sealed)
     if len(reading.fingerprints) <= len(found.attached):
         # It was too large to seal with its attachments. A claim must still find them.
-        whole = [fingerprint(document, found), *attached_fingerprints(found)]
-        reading = Reading(reading.found, [reading.fingerprints[0], *whole], reading.identity)
+        whole = _reading(document, found)
+        fingerprints = [reading.fingerprints[0], *whole.fingerprints]
+        reading = structs.replace(reading, fingerprints=fingerprints, aliases=whole.aliases)
+    guesses = [detail for kind, detail in found.notices if kind == GUESSED_CHARSET]
+    if not all(guess.endswith(decoding.WESTERN) for guess in guesses):
+        # Earlier releases took all such text for Western, and their claims have only fingerprints.
+        before = _reading(document, extract(sealed, undeclared=decoding.WESTERN))
+        aliases = reading.aliases + before.fingerprints
+        formerly = [before.fingerprints[0], before.identity]
+        reading = structs.replace(reading, aliases=aliases, formerly=formerly)
     return reading, sealed.text
 
 
@@ -119,11 +134,13 @@ def delete_cache(folder: Path) -> None:
 
 def _reading(document: Document, found: Extracted) -> Reading:
     own = fingerprint(document, found)
+    contents = [document.content, *(part.content for part in found.attached)]
     return Reading(
         replace(found, attached=[], links=[]),
         [own, *attached_fingerprints(found)],
         _identity_of_message(document, found, own)
         or hashlib.sha256(document.kind.encode() + document.content).digest(),
+        [hashlib.sha256(content).digest() for content in contents],
     )
 
 

@@ -15,8 +15,11 @@ MAIL = ("message", "emlx", "msg", "tnef", "smime")
 
 UNOPENED = "unopened"
 """The kind of notice on a document that is, holds or stands for a container that stayed shut."""
+NO_BODY = "no body"
+"""The kind of notice on a message in which only the headers have text."""
+GUESSED_CHARSET = "guessed charset"
 NEEDS_TESSERACT = "needs Tesseract"
-READ_IN_FULL = ("guessed charset", "From line", "renamed", "read by OCR")
+READ_IN_FULL = (GUESSED_CHARSET, "From line", "renamed", "read by OCR")
 """The kinds of notice after which no part of a document is unread."""
 
 _FEATURISED_HEADERS = ("Subject", "From", "To", "Cc", "Bcc")

@@ -11,6 +11,7 @@ from msgspec import msgpack, structs
 
 from protocol import limits
 from protocol.documents.extracted import (
+    NO_BODY,
     Attachment,
     Extracted,
     Part,
@@ -25,18 +26,19 @@ from protocol.documents.readers.job import ReadingJob
 from protocol.errors import LOCAL_FAULTS, NotSetUp
 from protocol.sealing import About, Document, SealedPart, Text, text_of
 
-_SHOWN_BY_THE_TEXT = ("no text", "no body")
+_SHOWN_BY_THE_TEXT = ("no text", NO_BODY)
 """These kinds of notice are worked out from the sealed text, not taken from the producer."""
 _NOT_IN_FULL = "it is too large to seal in full, so its attachments stay within the original"
 
 
-def extract(document: Document) -> Extracted:
+def extract(document: Document, *, undeclared: str | None = None) -> Extracted:
     """Parses the original, whatever text it carries. What cannot be read gets a notice.
 
     With `document.about`, the text of scans is taken from there. Without, it runs OCR.
+    `undeclared` replaces the guess, for text that declares no charset and is not UTF-8.
     Raises NotSetUp if this machine lacks a library.
     """
-    job, own = ReadingJob(KINDS, document.about), OwnText("", {})
+    job, own = ReadingJob(KINDS, document.about, undeclared), OwnText("", {})
     if len(document.content) > limits.MAX_DOCUMENT_BYTES:
         job.note("limit", f"it is larger than {limits.MAX_DOCUMENT_BYTES:,} bytes")
     else:
@@ -165,7 +167,7 @@ def _read(document: Document, job: ReadingJob) -> OwnText:
     known = KINDS.get(document.kind)
     if known and known.read_parts:
         return known.read_parts(document.content, job)
-    return OwnText(job.read_text(document.kind, document.content), {})
+    return job.read(document.kind, document.content)
 
 
 def _found(
@@ -183,7 +185,7 @@ def _found(
     if not text:
         notices = [*notices, ("no text", "the document has no text that can be read")]
     elif not own.body and not any(attachment.text for attachment in attachments):
-        notices = [*notices, ("no body", "only the headers have text that can be read")]
+        notices = [*notices, (NO_BODY, "only the headers have text that can be read")]
     return Extracted(
         text, own.body, own.headers, attachments, notices, ocr, failed, parts[1:], links
     )

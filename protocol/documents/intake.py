@@ -148,7 +148,7 @@ def take_in(
             entry = _first_of_duplicates(members)
         reason = _left_out_by(scope, entry, reading_for(group), own) if scope else None
         may_be_done = not reason and done and group[0] not in unread
-        if may_be_done and lasting_identity(entry, reading_for(group)) in done:
+        if may_be_done and _is_among(done, entry, reading_for(group)):
             reason = "earlier"
         if reason:
             left_out[reason] += 1
@@ -184,6 +184,10 @@ def take_in(
 def lasting_identity(entry: Entry, reading: Reading) -> bytes:
     """Equal for one document in two matters. Two records with one text are two documents."""
     return reading.identity + entry.id.encode() if entry.kind == "fields" else reading.identity
+
+
+def _is_among(done: Set[bytes], entry: Entry, reading: Reading) -> bool:
+    return not done.isdisjoint([lasting_identity(entry, reading), *reading.formerly])
 
 
 def _chained(sequences: list[Sequence]) -> Sequence:

@@ -10,7 +10,7 @@ import msgspec
 
 from protocol.documents import limits
 from protocol.documents.containers import unopened
-from protocol.documents.extracted import UNOPENED, Notice, paragraphs
+from protocol.documents.extracted import GUESSED_CHARSET, UNOPENED, Notice, paragraphs
 from protocol.documents.kinds import kind_of
 from protocol.documents.readers import KINDS
 from protocol.documents.readers.built import bundle, placeholder
@@ -156,7 +156,7 @@ class RecordDocuments:
             )
             return ""
         text, notes = to_utf8(path.read_bytes(), str(path), self._encoding)
-        self.notices += [Notice(self.ids[row], "guessed charset", note) for note in notes]
+        self.notices += [Notice(self.ids[row], GUESSED_CHARSET, note) for note in notes]
         return text.decode()
 
     def _native(self, column: Column, row: int, cell: str) -> tuple[str, bytes] | None:
@@ -218,7 +218,7 @@ class RecordDocuments:
                 "their attachments stand alone; is the column of ids named?"
             )
         for guess in table.guesses:
-            self._note("guessed charset", guess)
+            self._note(GUESSED_CHARSET, guess)
         for detail in details:
             self._note("skipped", detail)
 

@@ -11,7 +11,7 @@ from mpc.ring import Floats, Ring
 from protocol.documents.cache import Reading
 from protocol.documents.collection import read_documents
 from protocol.documents.copies import fingerprint_of
-from protocol.documents.extracted import MAIL, READ_IN_FULL, UNOPENED
+from protocol.documents.extracted import MAIL, NO_BODY, READ_IN_FULL, UNOPENED
 from protocol.documents.privilege.holds import Protected
 from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.documents.readers.built import true_size
@@ -22,7 +22,7 @@ from protocol.features.encoding import encode, fit_encoding
 from protocol.features.featuriser import Featuriser, FittedFeaturiser, TextFeaturiser, shareable
 from protocol.features.fitted import Fitted, fit_terms
 from protocol.features.table import FeatureMap, TableFeaturiser, fit_feature_map
-from protocol.features.text import NO_BODY, FromText, HashedWords
+from protocol.features.text import FromText, HashedWords
 from protocol.limits import size_problem
 from protocol.progress import Progress, silent
 from protocol.sealing import OVERSIZED, Document

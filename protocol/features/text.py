@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from mpc.budget import FEATURE_LIMIT
 from mpc.ring import Floats, Ring
+from protocol.documents.extracted import NO_BODY
 from protocol.documents.extraction import extract_deposited
 from protocol.documents.terms import terms_of
 from protocol.limits import MAX_DIMENSIONS
@@ -25,9 +26,6 @@ from protocol.spreading import spread
 
 TermSplitter = Callable[[str], list[str]]
 Dimensions = Annotated[int, msgspec.Meta(ge=1, le=MAX_DIMENSIONS)]
-
-NO_BODY = "no body"
-"""The kind of notice that a message gets when only its headers have text."""
 
 BUCKETS = 1 << 20
 UNIT = 64

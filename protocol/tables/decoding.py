@@ -1,7 +1,7 @@
-"""From bytes to text.
+"""From a table's bytes to UTF-8. chardetng, Firefox's detector, guesses an unstated encoding.
 
-`to_text` is for documents, and never refuses. `to_utf8` is for tables, whose cells become ids,
-labels and delivered text: it refuses what it cannot read with confidence.
+A table's cells become ids, labels and delivered text, and on so few words the detector often names
+the wrong script. So only its guess of Windows-1252 is taken, and the user names any other encoding.
 """
 
 import codecs
@@ -16,6 +16,8 @@ import webencodings
 from protocol.tables import limits
 from protocol.tables.messages import ENCODING, MessageWithSettings, fault
 
+WESTERN = "cp1252"
+
 _BYTE_ORDER_MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
     codecs.BOM_UTF32_BE: "utf-32",
@@ -28,12 +30,9 @@ _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old or locked Excel workbook",
     b"%PDF-": "a PDF",
 }
-_GZIP = b"\x1f\x8b"
-_ESCAPE = b"\x1b$"  # ISO-2022-JP is ASCII with escapes, so it would pass for UTF-8
-_WESTERN = "cp1252"
-_SAMPLE_BYTES = 2**20  # of a table, from its first byte that is not UTF-8
-# A character of UTF-8, or a byte that Windows-1252 lacks. É”, ß“ and é » are left out: they are
-# more often Windows-1252.
+_SAMPLE_BYTES = 2**20
+# The detector takes UTF-8 with one stray byte for Windows-1252. This finds a character of UTF-8, or
+# a byte that Windows-1252 lacks. É”, ß“ and é » are left out: they are more often Windows-1252.
 _DAMAGE = re.compile(
     rb"[\xc2-\xc8\xca-\xde][\x80-\xbf]|[\xe0-\xf4](?!\xa0\xbb)[\x80-\xbf]{2}|[\x81\x8d\x8f\x90\x9d]"
 )
@@ -41,15 +40,17 @@ _ONE_BYTE_LOAD_FILE = re.compile(rb"\xfe[^\xff\n]*\xfe\x14")  # its first headin
 _WITHOUT_LOAD_FILE_MARKS = bytes.maketrans(b"\xfe\xae", b"  ")
 
 
-def to_text(data: bytes) -> tuple[str, str | None]:
-    """Return the text of bytes whose encoding nobody declared, and that encoding if it is a guess.
+def marked_encoding(data: bytes) -> str | None:
+    """Return the encoding that a byte-order mark shows, if the bytes start with one."""
+    return next((name for mark, name in _BYTE_ORDER_MARKS.items() if data.startswith(mark)), None)
 
-    A byte-order mark or valid UTF-8 is no guess. Bytes that do not fit become U+FFFD.
-    """
-    if marked := _marked_encoding(data):
-        return data.decode(marked, "replace"), None
-    encoding = "utf-8" if _ESCAPE not in data and _is_utf8(data) else _guess_encoding(data)
-    return data.decode(encoding, "replace"), None if encoding == "utf-8" else encoding
+
+def guess_encoding(data: bytes) -> str:
+    """Return Python's name for the encoding of bytes that are not UTF-8."""
+    # Without the hint of a British site, a short text such as "£5" passes for Central European.
+    name = chardetng_py.detect(data, tld=b"uk")
+    on_the_web = webencodings.lookup(name)  # where Shift_JIS means cp932, and so on
+    return str(on_the_web.codec_info.name if on_the_web else name)
 
 
 def to_utf8(
@@ -62,70 +63,41 @@ def to_utf8(
     dropped. Raises BadInput, naming `file` and the line, for anything else.
     """
     data = _unpacked(data, file)
-    _require_known(encoding, file)
-    marked = _marked_encoding(data)
+    try:
+        "a".encode("utf-8" if encoding is None else encoding)
+    except (LookupError, ValueError):
+        problem = "is not a known encoding; name one like utf-8, cp1252, cp1251 or gbk"
+        raise fault(file, f"{ENCODING} {encoding!r} {problem}") from None
+    marked = marked_encoding(data)
     if prose and marked in (None, "utf-8-sig") and data.count(0) <= 2 + len(data) // 100:
         data = data.replace(b"\0", b"")
     notes: tuple[str, ...] = ()
-    if marked or fixed:
-        encoding = marked or encoding or "utf-8"
-    elif encoding is None:
-        encoding, notes = _unstated_encoding(data, file)
-    elif codecs.lookup(encoding).name != "utf-8" and not data.isascii() and _is_utf8(data):
-        # One setting serves records, labels and text files, of which some may be in UTF-8.
-        encoding, notes = (
-            "utf-8",
-            (f"{file}: it is sound Unicode, so it was not read as {encoding}",),
-        )
-    text = _transcoded(data, file, encoding)
+    if not (marked or fixed or data.isascii()):
+        encoding, notes = _likeliest_encoding(data, file, encoding)
+    text = _transcoded(data, file, marked or encoding or "utf-8")
     if _ONE_BYTE_LOAD_FILE.match(data) and not text.startswith("þ".encode()):
         raise fault(file, f"{encoding} has no þ to quote the cells; export the file in UTF-8", 1)
     return text, notes
 
 
-def _guess_encoding(data: bytes) -> str:
-    """Python's name for the encoding that Firefox would choose on a British site.
-
-    Without that hint, short Western texts such as "£5" are taken for Central European ones.
-    """
-    name = chardetng_py.detect(data, allow_utf8=True, tld=b"uk")
-    on_the_web = webencodings.lookup(name)  # where Shift_JIS means cp932, and so on
-    return str(on_the_web.codec_info.name if on_the_web else name)
-
-
-def _marked_encoding(data: bytes) -> str | None:
-    return next((name for mark, name in _BYTE_ORDER_MARKS.items() if data.startswith(mark)), None)
-
-
-def _is_utf8(data: bytes) -> bool:
-    return _first_misfit(data) is None
-
-
-def _first_misfit(data: bytes) -> int | None:
-    """The position of the first byte that is not UTF-8."""
+def _likeliest_encoding(data: bytes, file: str, stated: str | None) -> tuple[str, tuple[str, ...]]:
     try:
-        if not data.isascii():
-            data.decode()
+        data.decode()
     except UnicodeDecodeError as error:
-        return error.start
-    return None
-
-
-def _unstated_encoding(data: bytes, file: str) -> tuple[str, tuple[str, ...]]:
-    """Windows-1252, with a note, or else UTF-8.
-
-    Guesses at other scripts are often wrong on the few words of a table, so the user names those.
-    """
-    if (misfit := _first_misfit(data)) is None:
-        return "utf-8", ()
+        misfit = error.start
+    else:
+        if stated is None or codecs.lookup(stated).name == "utf-8":
+            return "utf-8", ()
+        # One setting serves records, labels and text files, of which some may be in UTF-8.
+        return "utf-8", (f"{file}: it is sound Unicode, so it was not read as {stated}",)
     cells = data.translate(_WITHOUT_LOAD_FILE_MARKS) if _ONE_BYTE_LOAD_FILE.match(data) else data
-    if cells.isascii():
-        return _WESTERN, ()
+    if stated or cells.isascii():
+        return stated or WESTERN, ()
     sample = b"".join(io.BytesIO(cells[max(0, misfit - 64) :]).readlines(_SAMPLE_BYTES))
-    if _DAMAGE.search(cells) or _guess_encoding(sample) != _WESTERN:
-        return "utf-8", ()
+    if _DAMAGE.search(cells) or guess_encoding(sample) != WESTERN:
+        return "utf-8", ()  # it is then refused at its first bad line
     note = f"not UTF-8, so the file was read as Windows-1252; if it is not, pass {ENCODING}"
-    return _WESTERN, (MessageWithSettings(f"{file}, line {_last_line(data[:misfit])}: {note}"),)
+    return WESTERN, (MessageWithSettings(f"{file}, line {_last_line(data[:misfit])}: {note}"),)
 
 
 def _transcoded(data: bytes, file: str, encoding: str) -> bytes:
@@ -155,7 +127,7 @@ def _transcoded(data: bytes, file: str, encoding: str) -> bytes:
 
 def _unpacked(data: bytes, file: str) -> bytes:
     """Unzipped, within the limit on size, and of no known binary format."""
-    if data.startswith(_GZIP) and len(data) <= limits.MAX_BYTES:
+    if data.startswith(b"\x1f\x8b") and len(data) <= limits.MAX_BYTES:
         plain = io.BytesIO()
         try:
             with gzip.open(io.BytesIO(data)) as stream:
@@ -172,14 +144,6 @@ def _unpacked(data: bytes, file: str) -> bytes:
         if data.startswith(signature):
             raise fault(file, f"this is {kind}, not a text table; save the table as CSV")
     return data
-
-
-def _require_known(encoding: str | None, file: str) -> None:
-    try:
-        "a".encode("utf-8" if encoding is None else encoding)
-    except (LookupError, ValueError):
-        problem = "is not a known encoding; name one like utf-8, cp1252, cp1251 or gbk"
-        raise fault(file, f"{ENCODING} {encoding!r} {problem}") from None
 
 
 def _last_line(text: bytes) -> int:

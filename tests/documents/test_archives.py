@@ -153,7 +153,7 @@ def test_a_crash_of_the_library_costs_only_its_archive(
     save("in/b.txt", "rye")
     found = Gathering(tmp_path / "in", ())
     assert contents(found) == {"a.7z": archive, "b.txt": b"rye"}
-    assert "crashed" in causes(found)
+    assert causes(found).count("crashed") == 2  # for the member, and for all that follow it
 
 
 def test_a_missing_library_is_named(make, save, monkeypatch, new_sandbox):

@@ -3,9 +3,11 @@
 import pytest
 
 from launch.files import load_table
+from protocol.documents.extraction import extract
 from protocol.errors import BadInput
+from protocol.sealing import Document
 from protocol.tables import labelled_rows, read_table
-from protocol.tables.decoding import to_text, to_utf8
+from protocol.tables.decoding import to_utf8
 
 WESTERN = [
     "Müller, Größe, „Gruß“, §§ 12",
@@ -64,11 +66,13 @@ def test_text_that_passes_for_western_gets_the_note(cell, encoding):
         ("Цена пшеницы", "cp1251", "cp1251"),
         ("ราคาข้าวสูงขึ้น", "cp874", "cp874"),
         ("契約のテスト①", "cp932", "cp932"),
-        ("契約のテスト", "iso2022_jp", "iso2022_jp"),
+        ("契約の ﾃｽﾄ", "iso2022_jp_ext", None),
     ],
 )
 def test_a_document_is_read_in_any_encoding_and_a_guess_is_named(text, encoding, guess):
-    assert to_text(text.encode(encoding)) == (text, guess)
+    found = extract(Document("1", text.encode(encoding), "text"))
+    assert found.text == text
+    assert [detail.split()[-1] for _, detail in found.notices] == ([guess] if guess else [])
 
 
 @pytest.mark.parametrize("cell", ["Müller", "it\u2019s", "Иванов", "合", "Erdős", "5 €", "a😀"])

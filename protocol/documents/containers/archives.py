@@ -198,7 +198,7 @@ class _Piece(NamedTuple):
     """What the sandbox sends of a member: its start, a block, or why it is not read."""
 
     number: int | None
-    """None if the cause is the whole archive's."""
+    """None for the last piece, whose cause is the whole archive's."""
     name: bytes
     block: bytes = b""
     cause: str = ""
@@ -221,7 +221,7 @@ def _libarchive_members(file: IO[bytes], format: str, foresee: Callable[[int], N
         for declared in sizes:
             has_entries = True
             foresee(declared)
-    ending = ""
+    ending = _CRASHED  # unless the last piece comes
     with closing(sandbox.stream(_pieces, *source, format)) as pieces:
         for (number, name), own in groupby(pieces, lambda piece: (piece.number, piece.name)):
             if number is None:
@@ -278,6 +278,7 @@ def _pieces(data: bytes, path: str, format: str) -> Iterator[_Piece]:
                     yield from (_Piece(number, name, block) for block in _content(entry))
                 except Shut as error:
                     yield _Piece(number, name, cause=str(error))
+        yield _Piece(None, b"")
     except Shut as error:
         yield _Piece(None, b"", cause=str(error))
 

@@ -44,7 +44,7 @@ class Protected(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_
     description: str = ""
     is_partial: bool = False
     files: tuple[bytes, ...] = ()
-    """The fingerprint of each claimed attachment."""
+    """The fingerprint of each claimed attachment, and the SHA-256 of it and of the document."""
     texts: tuple[bytes, ...] = ()
     """For each claimed text, the hashes of its phrases, of 8 bytes each and little-endian."""
     passages: tuple[tuple[int, int], ...] = ()
@@ -139,7 +139,7 @@ class Holds:
         return Protected(
             *stated,
             claim.is_partial,
-            tuple(dict.fromkeys(files)),
+            tuple(dict.fromkeys([*files, hashlib.sha256(document.content).digest()])),
             tuple(_packed(hashes) for hashes in texts if len(hashes)),
             tuple(passages),
             _packed(np.concatenate(contexts)),
@@ -202,14 +202,14 @@ class Holds:
     def _claimed_whole(
         self, document: Document, parts: _Parts, claim: PrivilegeClaim, origin: Origin
     ) -> tuple[list[bytes], list[_Body]]:
-        """The fingerprints of the attachments that are claimed whole, and all such parts' texts."""
+        """The hashes of the attachments that are claimed whole, and all such parts' texts."""
         files, bodies = [], []
         for index in _withheld(parts, claim.attachments) if claim.is_partial else range(len(parts)):
             part, key = parts[index]
             if index and not claim.is_partial and self._boilerplate.is_logo(part, key, origin):
                 continue
             if index and part.content.strip():
-                files.append(key)
+                files += [key, hashlib.sha256(part.content).digest()]
             is_file = not part.headers and (index > 0 or document.kind not in ("text", "fields"))
             for words in map(Wording, _texts(part)):
                 bodies.append(_Body(words, *self._boilerplate.own(words, origin, is_file=is_file)))
@@ -248,7 +248,8 @@ class Holds:
 
     def _met(self, reading: Reading) -> list[int]:
         """The claims of which a document holds something, as indices of `_protected`."""
-        met = {index for key in reading.fingerprints for index in self._by_fingerprint.get(key, ())}
+        keys = reading.fingerprints + reading.aliases
+        met = {index for key in keys for index in self._by_fingerprint.get(key, ())}
         if self._by_hash is None:
             each = [
                 _unpacked(b"".join([*protected.texts, protected.contexts]))

@@ -1,9 +1,12 @@
 """All that the producer's marks of privilege keep back in a collection, before it is deposited."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import NamedTuple
 
+from msgspec import structs
+
 from protocol.documents.cache import Reading
+from protocol.documents.collection import Collection
 from protocol.documents.extracted import Notice
 from protocol.documents.privilege.holds import Holds, Protected
 from protocol.documents.privilege.redaction import PrivilegeClaim
@@ -76,3 +79,21 @@ def cover(
         detail = _LEFT_OUT if source is None else f"see {documents[source].id}"
         notices.append(Notice(documents[position].id, kind, detail))
     return Cover(list(held), notices, held, protected)
+
+
+def with_their_words(
+    earlier: Set[Protected], collected: Collection, holds: Holds
+) -> list[Protected]:
+    """The claims of earlier matters, some of which were kept as a bare fingerprint.
+
+    If such a claim's document is in `collected`, it supplies the words and files to protect.
+    """
+    bare = {claim.fingerprint for claim in earlier if claim == Protected(claim.fingerprint)}
+    restored, missing = [], set(bare)
+    for position, reading in enumerate(collected.readings if bare else ()):
+        if known_as := missing.intersection([reading.fingerprints[0], *reading.formerly]):
+            missing -= known_as
+            claim = holds.protected(collected.documents[position], PrivilegeClaim(), reading)
+            restored.append(structs.replace(claim, files=(*claim.files, *sorted(known_as))))
+    others = set(earlier) - set(map(Protected, bare - missing))
+    return [*sorted(others, key=lambda claim: claim.fingerprint), *restored]

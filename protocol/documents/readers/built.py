@@ -69,7 +69,7 @@ def _read_family(data: bytes, job: ReadingJob) -> OwnText:
     (name, parent), *attachments = unbundled(data)
     if cause := unopened.why_not_one(name, io.BytesIO(parent)):
         job.note(UNOPENED, cause)
-    own = job.read(kind_of(name, parent, job.kinds), parent, job.depth)
+    own = job.read(kind_of(name, parent, job.kinds), parent)
     job.attach_all(attachments)
     return own
 

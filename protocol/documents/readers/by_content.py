@@ -32,7 +32,7 @@ def read_file(data: bytes, job: ReadingJob) -> OwnText:
         kind, content = parsed.read_as
         if kind == "message":
             return read_message(content, job)
-        return OwnText(job.read_text(kind, content), {})
+        return job.read(kind, content)
     texts, blank = [job.keep(parsed.text)], set(parsed.blank)
     if parsed.scans:
         pages = _scanned_text(data, sha256, parsed.scans, job).split("\f")

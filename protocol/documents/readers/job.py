@@ -55,15 +55,17 @@ class Parsed:
 class ReadingJob(Allowance):
     """The reading of one document. A reader returns a file's own text, and attaches the rest."""
 
-    def __init__(self, kinds: Kinds, about: About | None = None) -> None:
-        """With `about`, OCR and failures of a parser are taken from there, and not repeated."""
+    def __init__(
+        self, kinds: Kinds, about: About | None = None, undeclared: str | None = None
+    ) -> None:
+        """`about` and `undeclared` are as `extract` describes them."""
         super().__init__(
             limits.MAX_PDF_PAGES,
             limits.MAX_PDF_OPERATIONS,
             limits.MAX_UNPACKED_BYTES,
             limits.MAX_TEXT_CHARACTERS,
         )
-        self.kinds, self.about = kinds, about
+        self.kinds, self.about, self.undeclared = kinds, about, undeclared
         self.parts_left = limits.MAX_MIME_PARTS
         self.depth = 0
         """That of the file which is being read."""
@@ -85,38 +87,18 @@ class ReadingJob(Allowance):
         self.characters -= len(text)
         return well_formed(text).replace("\r\n", "\n").replace("\r", "\n").strip()
 
-    def read_text(self, kind: Kind, data: bytes, charset: str | None = None) -> str:
-        """The text of a file that holds no others. Empty if it is damaged or has no reader."""
+    def read(self, kind: Kind, data: bytes, charset: str | None = None) -> OwnText:
+        """A file's own text, if its kind has a reader. Damage costs no other file its text."""
         known = self.kinds.get(kind)
-        if not (known and known.read_text):
-            return ""
         try:
-            return self.keep(known.read_text(data, charset, self))
+            if known and known.read_text:
+                return OwnText(self.keep(known.read_text(data, charset, self)), {})
+            if known and known.read_parts and self._may_open(kind, len(data)):
+                return known.read_parts(data, self)
         except LOCAL_FAULTS:
             raise
         except Exception:  # damaged files make the libraries raise all sorts
-            self._note_damaged(kind)
-            return ""
-
-    def read(self, kind: Kind, data: bytes, depth: int, charset: str | None = None) -> OwnText:
-        """The own text of any file at this depth. Damage costs this file its text, and no other."""
-        known = self.kinds.get(kind)
-        if not (known and known.read_parts):
-            return OwnText(self.read_text(kind, data, charset), {})
-        if depth > limits.MAX_MIME_DEPTH:
-            self.note_unopened(f"files nested past {limits.MAX_MIME_DEPTH} levels are not read")
-        elif kind in MAIL and not self.may_unpack(len(data)):
-            self.note(UNOPENED, "its attached messages are too large to read in full")
-        else:
-            outer_depth, self.depth = self.depth, depth
-            try:
-                return known.read_parts(data, self)
-            except LOCAL_FAULTS:
-                raise
-            except Exception:
-                self._note_damaged(kind)
-            finally:
-                self.depth = outer_depth
+            self.note("unreadable", f"the {kind.upper()} is damaged or needs a password")
         return OwnText("", {})
 
     def attach(
@@ -124,9 +106,11 @@ class ReadingJob(Allowance):
     ) -> None:
         """Reads a file as an attachment of the one that is being read."""
         kind = kind_of_attachment(name, media_type, data, self.kinds)
-        index, depth = len(self.attached), self.depth + 1
-        own = self.read(kind, data, depth, charset)
-        self.attached.insert(index, Part(name, kind, data, depth, own.headers, own.body))
+        index = len(self.attached)
+        self.depth += 1
+        own = self.read(kind, data, charset)
+        self.attached.insert(index, Part(name, kind, data, self.depth, own.headers, own.body))
+        self.depth -= 1
         which = quoted(name) if name else "an unnamed part"
         if cause := unopened.why_shut(name, io.BytesIO(data)):
             self.note(UNOPENED, f"{which}: {cause}")
@@ -149,5 +133,11 @@ class ReadingJob(Allowance):
         """Whether any of `attached[index:]` has text."""
         return any(part.body or heading(part.headers) for part in self.attached[index:])
 
-    def _note_damaged(self, kind: Kind) -> None:
-        self.note("unreadable", f"the {kind.upper()} is damaged or needs a password")
+    def _may_open(self, kind: Kind, size: int) -> bool:
+        if self.depth > limits.MAX_MIME_DEPTH:
+            self.note_unopened(f"files nested past {limits.MAX_MIME_DEPTH} levels are not read")
+            return False
+        if kind in MAIL and not self.may_unpack(size):
+            self.note(UNOPENED, "its attached messages are too large to read in full")
+            return False
+        return True

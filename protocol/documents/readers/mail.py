@@ -155,7 +155,7 @@ def _multipart_body(part: Message, job: ReadingJob) -> str:
         texts = _those_that_add_a_word(texts)
     # Mail programs hide what lies around the parts, but it is still in the document.
     before, after = (
-        job.read_text("text", (around or "").encode(errors="surrogateescape"))
+        job.read("text", (around or "").encode(errors="surrogateescape")).body
         for around in (part.preamble, part.epilogue)
     )
     is_boilerplate = "mime" in before.lower() and len(before) < 300
@@ -182,7 +182,7 @@ def _leaf_body(part: Message, job: ReadingJob) -> str:
         flowing = [str(part.get_param(key, "")).lower() for key in ("format", "delsp")]
     except (ValueError, TypeError, LookupError):
         job.note(_BROKEN, "a part's headers cannot be read")
-        return job.read_text("text", data)
+        return job.read("text", data).body
     kind = kind_of_attachment(name, media_type, data, job.kinds)
     is_inline = not name and part.get_content_disposition() != "attachment"
     # These only wrap the message's own body and attachments.
@@ -190,7 +190,7 @@ def _leaf_body(part: Message, job: ReadingJob) -> str:
     if wraps and job.parts_left > _WRAPPER_PARTS:
         job.parts_left -= _WRAPPER_PARTS
         first = len(job.attached)
-        inner = job.read(kind, data, job.depth)
+        inner = job.read(kind, data)
         if inner.body or heading(inner.headers) or job.has_text_from(first):
             return inner.body
     if kind not in ("text", "html") or not is_inline:
@@ -198,7 +198,7 @@ def _leaf_body(part: Message, job: ReadingJob) -> str:
         return ""
     if kind == "text" and b"begin " in data:
         data = _without_uuencoded_files(data, job)
-    text = job.read_text(kind, data, charset)
+    text = job.read(kind, data, charset).body
     return _SOFT_BREAK.sub("", text) if flowing == ["flowed", "yes"] else text
 
 

@@ -6,19 +6,21 @@ from contextlib import suppress
 
 import webencodings
 
+from protocol.documents.extracted import GUESSED_CHARSET
 from protocol.documents.kinds import DocumentKind
-from protocol.documents.readers.job import Allowance, ReadingJob
+from protocol.documents.readers.job import ReadingJob
 from protocol.tables.column import well_formed
-from protocol.tables.decoding import to_text
+from protocol.tables.decoding import guess_encoding, marked_encoding
 from protocol.tables.messages import quoted
 
 DELETED = " [deleted: ", "] "
 """What stands before and after a tracked deletion."""
 
-_BYTE_ORDER_MARKS = codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE
-_WIDER = {"gbk": "gb18030", "iso2022_jp": "iso2022_jp_ext", "iso8859-1": "cp1252"}
+_WIDER = {"iso8859-1": "cp1252", "gb2312": "gb18030", "gbk": "gb18030", "euc_kr": "cp949"}
+_WIDER |= {"shift_jis": "cp932", "big5": "cp950"}
 """Mail programs name the narrow charset, and write the wide one."""
 _NOT_CHARSETS = {"idna", "punycode", "unicode-escape", "raw-unicode-escape", "charmap"}
+_JAPANESE_ESCAPE = re.compile(rb"\x1b\$[@B]")
 
 _META_CHARSET = re.compile(rb"""<meta[^<>]{0,200}charset\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
 _CODE = {"script", "style"}
@@ -30,28 +32,33 @@ _LONGEST_CELL = 1000
 """Anything longer, like a cell that holds a table, is there for the layout."""
 
 
-def plain_text(data: bytes, charset: str | None, job: Allowance) -> str:
-    """The bytes in their declared charset, or else as `to_text` reads them. It notes any doubt."""
-    codec = None if data.startswith(_BYTE_ORDER_MARKS) else _codec(charset, job)
-    if codec:
+def plain_text(data: bytes, charset: str | None, job: ReadingJob) -> str:
+    """The bytes by their byte-order mark, their declared charset, UTF-8, or else a guess.
+
+    A guess gets a notice, and so does any damage.
+    """
+    if codec := marked_encoding(data) or _declared_codec(data, charset, job):
         try:
             return data.decode(codec)
         except UnicodeError:
             job.note("damaged text", f"bytes that are not {codec} were replaced")
             return data.decode(codec, "replace")
-    text, guessed = to_text(data)
-    if guessed and not data.isascii():  # the escapes of ISO-2022-JP leave no doubt
-        job.note("guessed charset", f"text that is not UTF-8 was read as {guessed}")
+    try:
+        text = data.decode()
+    except UnicodeError:
+        codec = job.undeclared or guess_encoding(data)
+        job.note(GUESSED_CHARSET, f"text that is not UTF-8 was read as {codec}")
+        text = data.decode(codec, "replace")
     if "\0" in text:
         job.note("damaged text", "NUL bytes were left out; it may be binary, or bare UTF-16")
     return text.replace("\0", "")
 
 
-def _codec(charset: str | None, job: Allowance) -> str | None:
+def _declared_codec(data: bytes, charset: str | None, job: ReadingJob) -> str | None:
     """Python's name for a declared charset. ASCII counts as none, since it is so often untrue."""
     label = (charset or "ascii").strip("\"' ").lower()
-    if label in ("ascii", "us-ascii"):
-        return None
+    if label in ("ascii", "us-ascii", "iso-2022-jp"):  # the last is ASCII with escapes
+        return "iso2022_jp_ext" if _JAPANESE_ESCAPE.search(data) else None
     label = re.sub(r"^(?:x-)?(?:cp|ibm|windows|ms|dos)-?(?=\d{3,4}$)", "cp", label)
     with suppress(LookupError, ValueError):
         known = webencodings.lookup(label)
@@ -60,7 +67,7 @@ def _codec(charset: str | None, job: Allowance) -> str | None:
         name = codecs.lookup(known.codec_info.name if is_usual else label).name
         if name not in _NOT_CHARSETS:
             b"a".decode(name, "replace")  # refuses zlib, hex and their like
-            return _WIDER.get(name, name)
+            return None if name == "ascii" else _WIDER.get(name, name)
     job.note("unknown charset", f"{quoted(label)} is not known, so the charset was guessed")
     return None
 
