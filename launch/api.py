@@ -1,10 +1,7 @@
-"""The Python API: a whole matter in one call.
-
-The commands read files, and then enter at the functions that end in `_inputs`.
-"""
+"""The Python API: a whole matter in one call."""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -29,18 +26,15 @@ from protocol.documents.privilege.redaction import PrivilegeClaim, substitute
 from protocol.errors import BadInput
 from protocol.features.arrays import checked_names, checked_partial_labels
 from protocol.features.corpus import Corpus
-from protocol.policies.audit import Audit
 from protocol.policies.discovery import Discovery
 from protocol.policies.policy import Policy
-from protocol.policies.recall import Recall
 from protocol.policies.strict import Solver, Strict
-from protocol.progress import Progress, ProgressOption, as_progress, silent
+from protocol.progress import ProgressOption, as_progress, silent
 from protocol.sealing import Document
 from protocol.shelf import Shelf, entries_of
 from protocol.trent.interface import Check
 
 if TYPE_CHECKING:
-    from launch.planning import Preview
     from protocol.documents.collection import Collection
 
 
@@ -203,73 +197,20 @@ def discover(
         forfeit_all: inseparable labels disclose the whole sample, instead of stopping the matter.
     """
     inputs = MatterInputs.of_table(features, labels, truth, ids, columns, kernel)
-    return discover_inputs(
-        inputs,
-        {"sample": sample, "check": check, "cap": cap, "forfeit_all": bool(forfeit_all)},
-        seed=seed,
-        learner=None if learner is None else as_learner(learner),
-        single_party=single_party,
-        engine=engine,
-        deadline=deadline,
-        progress=as_progress(progress),
-        strategies=strategies,
-    )
-
-
-def run_inputs(
-    inputs: MatterInputs, terms: Policy, engine: Engine, deadline: float, progress: Progress
-) -> Result:
-    """As `run`, on a table or on documents that have been read and checked."""
-    return rehearse(inputs, terms, engine, deadline, progress)
-
-
-def discover_inputs(
-    inputs: MatterInputs,
-    options: Mapping[str, Any],
-    *,
-    seed: int | None,
-    single_party: bool,
-    engine: Engine,
-    deadline: float,
-    progress: Progress,
-    learner: Learner | None = None,
-    strategies: Strategies = TRUTHFUL,
-) -> DiscoveryResult:
-    """As `discover`, on a table or on documents that have been read and checked.
-
-    `options` has the terms of `Discovery` by name, except that `sample` may list positions.
-    """
-    size, positions = checked_sample(options["sample"], seed, inputs)
-    terms = Discovery.of({**options, "sample": size})
+    size, positions = checked_sample(sample, seed, inputs)
+    terms = Discovery(size, check, cap=cap, forfeit_all=bool(forfeit_all))
+    progress, learner = as_progress(progress), None if learner is None else as_learner(learner)
     if single_party and strategies != TRUTHFUL:
         raise BadInput("a single party is honest, so it takes no strategies")
-    if learner and terms.check == "canonical":
+    if learner and check == "canonical":
         raise BadInput("a learner of your own needs check='agreement'")
-    if single_party and terms.cap is not None:
+    if single_party and cap is not None:
         raise BadInput("a single party shows nothing to a requester, so it takes no cap")
     if single_party:
         return single_party_discovery(inputs, size, positions, learner, progress)
     return rehearse_discovery(
         inputs, terms, positions, engine, deadline, learner, progress, strategies
     )
-
-
-def preview_inputs(
-    inputs: MatterInputs,
-    corpus_for: Callable[[type[Policy]], Corpus],
-    recall: Recall,
-    audit: Audit,
-    progress: Progress,
-) -> "Preview":
-    """What each policy would disclose, by the producer's own labels. No role is started.
-
-    `corpus_for` gives the documents with a policy's features. Raises BadInput for terms that do
-    not fit the inputs.
-    """
-    from launch.planning import preview  # with scipy, which is slow to load
-
-    labels = inputs.producer.labels
-    return preview(corpus_for, labels, inputs.checked(recall), inputs.checked(audit), progress)
 
 
 def _with_marks(corpus: Corpus, read: "Collection", privileged: Sequence[object]) -> Corpus:

@@ -23,12 +23,14 @@ from protocol.policies.assurance import StageKind, enter
 from protocol.policies.audit import Audit
 from protocol.policies.examination import Examination
 from protocol.policies.policy import Policy
-from protocol.policies.recall import DEAR, Recall, RecallProof
+from protocol.policies.recall import Recall, RecallProof
 from protocol.policies.strict import Strict, undisputed_disclosure
 from protocol.progress import Progress, tracked
 from protocol.solving.certificates import conflicting_rows
 
-STRICT_IS_WORTH = 0.25
+DEAR = 0.25
+"""A proof is called dear if it takes a look at more than this share of the other documents."""
+_STRICT_IS_WORTH = 0.25
 """The strict policy is recommended while it shows at most this fraction of the negatives."""
 
 _TARGETS = 0.7, 0.8, 0.9
@@ -95,7 +97,7 @@ class Preview:
     @property
     def recommended(self) -> Literal["strict", "recall"]:
         """The strict policy where its proof is cheap, and otherwise the recall policy."""
-        most = self.claimed + STRICT_IS_WORTH * (self.documents - self.claimed)
+        most = self.claimed + _STRICT_IS_WORTH * (self.documents - self.claimed)
         return "strict" if self.strict is not None and len(self.strict) <= most else "recall"
 
 
@@ -146,6 +148,15 @@ def preview(
         target=recall.recall,
         recall=outlooks,
     )
+
+
+def oblivious_estimate(documents: int, dimensions: int) -> tuple[int, int]:
+    """Rounds and bytes of three passive parties, with five rays a dimension and no correction."""
+    width = dimensions + 1
+    steps, rays = 2.5 * width, 5 * width
+    passes = 3 + (documents > 160) + max(0, math.ceil(math.log(documents / 160, 3)))
+    cells = 2 * documents * (1.3 * rays + width * width) + 2 * min(documents, 160) ** 2
+    return round(passes * steps * 200), round(steps * cells * 1400)
 
 
 def _audit_disclosure(corpus: Corpus, positive: np.ndarray, terms: Audit) -> list[int]:

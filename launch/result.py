@@ -18,7 +18,7 @@ from protocol.messaging.privilege import Logged
 from protocol.messaging.record import Record
 from protocol.policies.assurance import Assurance
 from protocol.policies.audit import Audit
-from protocol.policies.discovery import SingleParty
+from protocol.policies.discovery import Discovery, SingleParty
 from protocol.policies.policy import Evidence, Policy
 from protocol.policies.stored import in_stages
 from protocol.shelf import ByRow, Entry, Spool
@@ -130,11 +130,15 @@ class Result:
     """What it was made from."""
 
     def __repr__(self) -> str:
+        shown = f"{len(self.disclosed):,} of {self.documents:,} documents disclosed"
         return (
-            f"<{type(self).__name__}: {self.outcome}; {len(self.disclosed):,} of "
-            f"{self.documents:,} documents disclosed, {len(self.overturned):,} overturned, "
-            f"{self.headline.possibly_missed:,} possibly missed>"
+            f"<{type(self).__name__}: {self.title}; {shown}, {len(self.overturned):,} overturned>"
         )
+
+    @property
+    def title(self) -> str:
+        """See `outcome_title`."""
+        return outcome_title(self.policy, self.outcome, self.textless_withheld)
 
     def to_frame(self) -> Any:
         """A row for each disclosed document, by id, with what each side said of it."""
@@ -282,6 +286,18 @@ class DiscoveryResult(Result):
     def as_json(self) -> dict[str, object]:
         """With the sample's ids too."""
         return {**super().as_json(), "sample": self.sample}
+
+
+def outcome_title(policy: Policy, outcome: str, textless_withheld: int = 0) -> str:
+    """The outcome's name, qualified wherever the name alone would claim more than is proved."""
+    if isinstance(policy, Discovery) and outcome in ("verified", "corrected"):
+        return f"sample {outcome}, the rest unproved"
+    if isinstance(policy, SingleParty) and outcome in ("verified", "corrected"):
+        return "classified, and nothing verified"
+    if outcome in policy.complete_outcomes and textless_withheld:
+        documents = "document" if textless_withheld == 1 else "documents"
+        return f"{outcome}, except for {textless_withheld:,} {documents} with no usable text"
+    return outcome
 
 
 def make_result(

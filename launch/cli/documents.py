@@ -4,6 +4,7 @@ import dataclasses
 import os
 from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +14,7 @@ from launch.cli.terminal import with_flags
 from launch.cluster import cluster
 from launch.reporting.inventory import NO_TEXT
 from protocol.documents.cache import Reading, usual_cache
-from protocol.documents.collection import Collection, load_collection
+from protocol.documents.collection import load_collection
 from protocol.documents.extracted import Notice
 from protocol.documents.intake import Intake, joined, take_in
 from protocol.documents.labels import read_cells, read_labels, read_marks
@@ -59,28 +60,26 @@ class Documents:
         merge: bool = True,
     ) -> "Documents":
         """Read the sources, merge duplicates, and leave out what is out of `scope` or `done`."""
-        named = list(map(custodian_and_path, paths))
-
-        def collection(path: Path) -> Collection:
-            return load_collection(
-                path,
-                text=source.text or (),
-                id=source.id_column,
-                header=not source.no_header,
-                skip=[file for file in (source.labels, source.featuriser) if file],
-                progress=progress,
-                encoding=source.encoding,
-                cache=None if source.no_cache else source.cache or usual_cache(),
-            )
-
+        if featuriser and (source.model or source.dimensions):
+            raise BadInput("a saved featuriser fixes the model and the dimensions")
+        if source.encoding and not (source.text or source.labels):
+            raise BadInput("--encoding is for tables; mail and files are delivered byte for byte")
+        sources = []
         with cluster(source.dask):
-            sources = [
-                (
-                    name or (path.resolve().name.partition(".")[0] if named[1:] else ""),
-                    collection(path),
+            for custodian, path in map(custodian_and_path, paths):
+                if not custodian and paths[1:]:
+                    custodian = path.resolve().name.partition(".")[0]
+                collection = load_collection(
+                    path,
+                    text=source.text or (),
+                    id=source.id_column,
+                    header=not source.no_header,
+                    skip=[file for file in (source.labels, source.featuriser) if file],
+                    progress=progress,
+                    encoding=source.encoding,
+                    cache=None if source.no_cache else source.cache or usual_cache(),
                 )
-                for name, path in named
-            ]
+                sources.append((custodian, collection))
         intake = take_in(joined(sources), scope, merge, done)
         return cls(intake, source, featuriser, progress)
 
@@ -103,9 +102,9 @@ class Documents:
         be produced.
         """
         given, source = self._marks(name), self.source
-        said = [(source.basis, self._cells(source.basis))]
-        if not all(descriptions := self._cells(source.description)):  # else they single out none
-            said.append((source.description, descriptions))
+        said = [(source.basis, self._bases)]
+        if not all(self._descriptions):  # else they single out none
+            said.append((source.description, self._descriptions))
         marked = np.flatnonzero(self.intake.labels(given) == 1).tolist()
         is_blank = given == UNLABELLED
         is_blank[[at for group in marked for at in self.intake.groups[group]]] = False
@@ -122,20 +121,28 @@ class Documents:
     def left_out(self, name: str | None) -> Iterator[tuple[Document, PrivilegeClaim, Reading]]:
         """The marked documents that are not deposited, as `Holds.protected` takes them."""
         collected, marked = self.intake.collected, np.flatnonzero(self._marks(name) == 1).tolist()
-        basis, what = self._cells(self.source.basis), self._cells(self.source.description)
         for at in sorted(set(marked).difference(*self.intake.groups)):
-            claim = PrivilegeClaim(basis[at], what[at])
+            claim = PrivilegeClaim(self._bases[at], self._descriptions[at])
             yield collected.documents[at], claim, collected.readings[at]
 
     def claims(self, marked: Sequence[int]) -> dict[int, PrivilegeClaim]:
-        """What the columns of --basis and --description say of these documents."""
+        """For each of these documents, the first basis and description that its duplicates have."""
 
-        def said(column: str | None) -> list[str]:
-            cells, groups = self._cells(column), (self.intake.groups[at] for at in marked)
-            return [next(filter(None, map(cells.__getitem__, group)), "") for group in groups]
+        def first(cells: list[str], at: int) -> str:
+            return next((cells[copy] for copy in self.intake.groups[at] if cells[copy]), "")
 
-        pairs = zip(marked, said(self.source.basis), said(self.source.description), strict=True)
-        return {at: PrivilegeClaim(basis, what) for at, basis, what in pairs if basis or what}
+        return {
+            at: PrivilegeClaim(first(self._bases, at), first(self._descriptions, at))
+            for at in marked
+        }
+
+    @cached_property
+    def _bases(self) -> list[str]:
+        return self._cells(self.source.basis)
+
+    @cached_property
+    def _descriptions(self) -> list[str]:
+        return self._cells(self.source.description)
 
     def _marks(self, name: str | None) -> np.ndarray:
         collected, source = self.intake.collected, self.source
@@ -163,11 +170,9 @@ class Documents:
         collection, source = self.intake.collection, self.source
         order = {entry.id: at for at, entry in enumerate(entries_of(collection.documents))}
         kinds = [(order[note.id], note.kind) for note in collection.notices if note.id in order]
-        width = (
-            fitting_dimensions(usual, len(order))
-            if source.dimensions is None
-            else source.dimensions
-        )
+        width = source.dimensions
+        if width is None:
+            width = fitting_dimensions(usual, len(order))
         how = source.model, self.featuriser, kinds, self.progress, private
         self.progress("Featurising", 0, 1)
         with cluster(source.dask):

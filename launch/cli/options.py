@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, cast
 
 from typer import Argument, Option
 
-from launch import engine as engines
+from launch.cli.terms import TermFlags
 from protocol.errors import BadInput
 
 if TYPE_CHECKING:
+    from launch import engine as engines
     from launch.session.matter_file import Caption
     from protocol.documents.scope import Scope
 
@@ -36,35 +37,28 @@ Positive = Annotated[
 Id = Annotated[
     str | None, Option("--id", metavar="COL", help="The column of ids. By default, row numbers.")
 ]
-Truth = Annotated[
-    str | None,
-    Option(metavar="COL", help="What the requester and the court find. By default, the labels."),
-]
 NoHeader = Annotated[bool, Option("--no-header", help="Name the columns 1, 2, 3 and so on.")]
 Decimal = Annotated[
     Literal[".", ","] | None, Option(help="The decimal mark, where the file leaves it open.")
 ]
-Kernel = Annotated[
-    str, Option(metavar="linear|poly:DEGREE|rbf:GAMMA", help="A public map of the features.")
-]
-Engine = Annotated[
+EngineOption = Annotated[
     Literal["mpc", "plaintext"], Option(help="Parties on secret shares, or one trusted party.")
 ]
-Preprocessing = Annotated[
+PreprocessingOption = Annotated[
     Literal["auto", "ot"],
     Option(
         help="With ot, three parties use oblivious transfer too: two may collude, but none deviate."
     ),
 ]
-Security = Annotated[
+SecurityOption = Annotated[
     Literal["active", "passive"] | None,
     Option(help="Catch a party that deviates, or trust all. By default active, for three parties."),
 ]
+Engine = EngineOption  # moved
+Preprocessing = PreprocessingOption  # moved
+Security = SecurityOption  # moved
 Deadline = Annotated[
     float, Option(metavar="SECONDS", help="How long a process may be silent before the rest stop.")
-]
-Out = Annotated[
-    Path | None, Option(metavar="DIR", help="A new folder for what the requester received.")
 ]
 Home = Annotated[
     Path, Option(metavar="DIR", help="This role's own folder, with its key and its state.")
@@ -94,7 +88,12 @@ class Source:
     ] = None
     positive: Positive = None
     id_column: Id = None
-    truth: Truth = None
+    truth: Annotated[
+        str | None,
+        Option(
+            metavar="COL", help="What the requester and the court find. By default, the labels."
+        ),
+    ] = None
     labels: Annotated[
         Path | None, Option(metavar="FILE", help="A table, keyed by id, with those columns.")
     ] = None
@@ -103,7 +102,9 @@ class Source:
     ] = None
     no_header: NoHeader = False
     decimal: Decimal = None
-    kernel: Kernel = "linear"
+    kernel: Annotated[
+        str, Option(metavar="linear|poly:DEGREE|rbf:GAMMA", help="A public map of the features.")
+    ] = "linear"
     dimensions: Annotated[
         int | None, Option(metavar="N", help="A text's features: 64 for strict, otherwise 256.")
     ] = None
@@ -199,20 +200,22 @@ class CommitteeOptions:
     """The committee, for a command that also has --engine."""
 
     parties: Annotated[int, Option(metavar="N", help="How many, from 2 to 5.")] = 3
-    preprocessing: Preprocessing = "auto"
-    security: Security = None
+    preprocessing: PreprocessingOption = "auto"
+    security: SecurityOption = None
     deviate: Annotated[
         str | None, Option(metavar="PARTY:N", help="An experiment: it flips a bit in message N.")
     ] = None
 
-    def given(self, engine: Literal["mpc", "plaintext"]) -> engines.Engine:
+    def given(self, engine: Literal["mpc", "plaintext"]) -> "engines.Engine":
         """The engine that these options describe. Raises BadInput if there is none such."""
+        from launch.engine import Parties
+
         if self.deviate is not None and not re.fullmatch("[0-9]{1,9}:[0-9]{1,9}", self.deviate):
             raise BadInput(f"--deviate takes PARTY:N, such as 2:40, not {self.deviate!r}")
         party, _, number = (self.deviate or "").partition(":")
         deviate = (int(party), int(number)) if party else None
-        committee = engines.Parties(self.parties, self.preprocessing, None, self.security, deviate)
-        if engine == "plaintext" and (self.security or committee != engines.Parties()):
+        committee = Parties(self.parties, self.preprocessing, None, self.security, deviate)
+        if engine == "plaintext" and (self.security or committee != Parties()):
             raise BadInput(
                 "--parties, --preprocessing, --security and --deviate are for --engine mpc"
             )
@@ -223,32 +226,27 @@ class CommitteeOptions:
 class Playing(CommitteeOptions):
     """Who computes a rehearsal, and where its result goes."""
 
-    engine: Engine = "mpc"
+    engine: EngineOption = "mpc"
     deadline: Deadline = 60
-    out: Out = None
+    out: Annotated[
+        Path | None, Option(metavar="DIR", help="A new folder for what the requester received.")
+    ] = None
     json: Json = False
     bates: Bates = None
     bates_start: BatesStart = None
 
 
-@dataclass(frozen=True, eq=False)
-class Flags:
-    """In the annotation of a command's parameter: flags, of which it gets those that are given."""
-
-    parameters: Sequence[inspect.Parameter]
-
-
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """The command as Typer takes it, with a parameter for each member of a group of options.
 
-    A group is a parameter whose type is a dataclass, or is a dict that is annotated with `Flags`.
+    A group is a parameter whose type is a dataclass, or is annotated with `TermFlags`.
     """
     flat: list[inspect.Parameter] = []
     groups: dict[str, tuple[Callable[..., object], list[str]]] = {}
     for parameter in inspect.signature(command).parameters.values():
         kind: Any = parameter.annotation
-        if isinstance(flags := getattr(kind, "__metadata__", [None])[0], Flags):
-            build, members = _those_given, [*flags.parameters]
+        if isinstance(flags := getattr(kind, "__metadata__", [None])[0], TermFlags):
+            build, members = _those_given, flags.parameters()
         elif isinstance(kind, type) and is_dataclass(kind):
             build, members = cast(Any, kind), [*inspect.signature(kind).parameters.values()]
         else:

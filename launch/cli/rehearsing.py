@@ -8,8 +8,7 @@ from typer import Argument, Option
 
 from launch.cli import options
 from launch.cli.terminal import progress_display, say, say_json, warn
-from launch.cli.terms import POLICY_NAMES, policy_taking, term_flags, usual_policy
-from launch.policy import AuditPolicy, RecallPolicy, policy_named
+from launch.cli.terms import TermFlags, policy_taking, usual_policy
 from launch.reporting.words import some
 from launch.session.fork_server import warm_up
 from protocol.errors import BadInput
@@ -27,7 +26,7 @@ def demo(
         Literal["honest", "hiding", "mailbox", "cheating"] | None,
         Option(help="Run just one of the matters."),
     ] = None,
-    engine: options.Engine = "mpc",
+    engine: options.EngineOption = "mpc",
     out: Annotated[
         Path | None, Option(metavar="DIR", help="A new folder for each matter's production.")
     ] = None,
@@ -63,7 +62,7 @@ def demo(
 def plan(
     data: options.Sources,
     source: options.Source,
-    terms: Annotated[dict[str, Any], term_flags("recall", "audit", without=("cap", "seed"))],
+    terms: Annotated[dict[str, Any], TermFlags(("recall", "audit"), without=("cap", "seed"))],
     scoping: options.Scoping,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="A new CSV file with each document's fate.")
@@ -78,9 +77,10 @@ def plan(
     json: options.Json = False,
 ) -> None:
     """Preview what each policy would disclose. It is the producer's alone: nothing is shared."""
-    from launch import api
     from launch.cli.source import holds_documents, load_source
     from launch.files import csv_bytes, require_new, write_new_file
+    from launch.planning import preview
+    from launch.policy import AuditPolicy, RecallPolicy, policy_named
     from launch.reporting.inventory import take_inventory
     from launch.reporting.plan import preview_json, preview_summary
     from protocol.features.featuriser import featuriser_to_bytes
@@ -91,9 +91,10 @@ def plan(
     recall = RecallPolicy.of(terms)
     with progress_display() as progress:
         loaded = load_source(data, source, progress, privileged, kind, scoping.scope)
-        corpus, ids = loaded.inputs.corpus(), loaded.inputs.producer.ids
-        audit = AuditPolicy.of(terms, len(ids))
-        found = api.preview_inputs(loaded.inputs, loaded.corpus_for, recall, audit, progress)
+        inputs = loaded.inputs
+        corpus, ids = inputs.corpus(), inputs.producer.ids
+        recall, audit = inputs.checked(recall), inputs.checked(AuditPolicy.of(terms, len(ids)))
+        found = preview(loaded.corpus_for, inputs.producer.labels, recall, audit, progress)
 
     fates = {"in_the_way": found.in_the_way, "strict": found.strict, "audit": found.audit}
     fates["no_text"] = list(corpus.textless)
@@ -125,17 +126,10 @@ def run(
         ),
     ],
     source: options.Source,
-    terms: Annotated[dict[str, Any], term_flags()],
+    terms: Annotated[dict[str, Any], TermFlags()],
     playing: options.Playing,
     scoping: options.Scoping,
     captioning: options.Captioning,
-    policy: Annotated[
-        str | None,
-        Option(
-            metavar="NAME",
-            help=f"One of {POLICY_NAMES}. By default recall for documents, and else strict.",
-        ),
-    ] = None,
     privileged: options.Privileged = None,
 ) -> None:
     """Play a whole matter on a table or on documents, each role in its own process.
@@ -144,13 +138,13 @@ def run(
     every mark of --privileged.
     """
     warm_up(engine := playing.given(playing.engine))
-    from launch import api
     from launch.cli.source import holds_documents, load_sources
+    from launch.matter.rehearsal import rehearse
     from launch.reporting.summary import summary
 
     of_documents = any(holds_documents(path, source) for path in data)
-    name = policy or usual_policy(terms, of_documents and "solver" not in terms, "strict")
-    kind = policy_taking(name, terms)
+    usual = usual_policy(terms, of_documents and "solver" not in terms, "strict")
+    kind = policy_taking(terms, usual)
     if data[1:] and not of_documents:
         terms.setdefault("solver", "oblivious")
     kind.of(terms)  # refuses a bad term before the files are read
@@ -165,13 +159,13 @@ def run(
             from launch.reporting.plan import oblivious_warning
 
             warn(oblivious_warning(*inputs.shape))
-        result = api.run_inputs(inputs, agreed, engine, playing.deadline, progress)
+        result = rehearse(inputs, agreed, engine, playing.deadline, progress)
     _announce(result, summary(result), loaded, playing, stamps)
 
 
 def discover(
     data: options.Sources,
-    terms: Annotated[dict[str, Any], term_flags("discover")],
+    terms: Annotated[dict[str, Any], TermFlags(("discover",))],
     source: options.Source,
     playing: options.Playing,
     scoping: options.Scoping,
@@ -198,27 +192,24 @@ def discover(
             "label the sample on the review page, agree on `disclose matter --policy discover "
             "--sample N`, and run `disclose produce` with no labels. It prints the page's address"
         )
-    engine = playing.given(playing.engine)
     if not single_party:
-        warm_up(engine)
-    from launch import api
+        warm_up(engine := playing.given(playing.engine))
     from launch.cli.source import load_source
+    from launch.matter.discovery import checked_sample, rehearse_discovery, single_party_discovery
     from launch.reporting.summary import discovery_summary
+    from protocol.policies.discovery import Discovery
 
     caption, stamps = _prepare_production(source, playing, captioning)
     with progress_display() as progress:
-        kind = policy_named("discover")
-        loaded = load_source(data, source, progress, privileged, kind, scoping.scope)
+        loaded = load_source(data, source, progress, privileged, Discovery, scoping.scope)
         inputs = replace(loaded.inputs, caption=caption)
-        result = api.discover_inputs(
-            inputs,
-            terms,
-            seed=seed,
-            single_party=single_party,
-            engine=engine,
-            deadline=playing.deadline,
-            progress=progress,
-        )
+        size, positions = checked_sample(terms["sample"], seed, inputs)
+        if single_party:
+            result = single_party_discovery(inputs, size, positions, None, progress)
+        else:
+            result = rehearse_discovery(
+                inputs, Discovery.of(terms), positions, engine, playing.deadline, None, progress
+            )
     responsive = {name for name, at in inputs.order.items() if inputs.truth[at] == 1}
     _announce(result, discovery_summary(result, responsive), loaded, playing, stamps)
 

@@ -11,11 +11,10 @@ from typer import Argument, Option
 
 from launch.cli import options
 from launch.cli.terminal import say, say_json
-from launch.cli.terms import POLICY_NAMES, policy_taking, term_flags, usual_policy
-from launch.engine import Parties
+from launch.cli.terms import TermFlags, policy_taking, usual_policy
 from protocol.errors import BadInput
 
-matter_app = typer.Typer(no_args_is_help=True)
+app = typer.Typer(no_args_is_help=True, invoke_without_command=True)
 
 _Certificate = Annotated[Path | None, Option(metavar="CERT", help="That role's identity.crt.")]
 
@@ -34,11 +33,9 @@ def keygen(
     say(f"Keep {home / KEY_FILE} to yourself. Send {home / CERTIFICATE_FILE} to the others.")
 
 
-@matter_app.callback(invoke_without_command=True)
-@options.with_groups
 def matter(
     context: typer.Context,
-    terms: Annotated[dict[str, Any], term_flags(without=("request", "seed"))],
+    terms: Annotated[dict[str, Any], TermFlags(without=("request", "seed"))],
     scoping: options.Scoping,
     captioning: options.Captioning,
     after: Annotated[
@@ -56,15 +53,8 @@ def matter(
     featuriser: Annotated[
         Path | None, Option(metavar="FILE", help="From `disclose plan --save-featuriser`.")
     ] = None,
-    policy: Annotated[
-        str | None,
-        Option(
-            metavar="NAME",
-            help=f"One of {POLICY_NAMES}. By default recall for documents.",
-        ),
-    ] = None,
-    preprocessing: options.Preprocessing = "auto",
-    security: options.Security = None,
+    preprocessing: options.PreprocessingOption = "auto",
+    security: options.SecurityOption = None,
     deadline: options.Deadline = 60,
     out: Annotated[Path, Option(metavar="FILE", help="A new file.")] = Path("matter.toml"),
 ) -> None:
@@ -72,6 +62,7 @@ def matter(
     if context.invoked_subcommand:
         return
     from launch.cli.source import load_featuriser
+    from launch.engine import Parties
     from launch.files import write_new_file
     from launch.reporting.summary import security_line
     from launch.session.keys import client_member, party_member
@@ -83,7 +74,7 @@ def matter(
     if not (producer and requester and court and party and request.strip() and featuriser):
         raise BadInput("give --producer, --requester, --court, --party, --request and --featuriser")
     rule = shareable(load_featuriser(featuriser))
-    kind = policy_taking(policy or usual_policy(terms, isinstance(rule, FromText), "audit"), terms)
+    kind = policy_taking(terms, usual_policy(terms, isinstance(rule, FromText), "audit"))
     if len(producer) > 1:
         terms = {"solver": "oblivious", "producers": len(producer)} | terms
     chosen = kind.of(terms)
@@ -111,7 +102,7 @@ def matter(
     say(f"Wrote {out}. Each side should read it, and compare this digest:\n{agreed.digest}")
 
 
-@matter_app.command()
+@app.command()
 def renew(
     old: options.MatterFile,
     out: Annotated[Path, Option(metavar="FILE", help="A new file.")],
@@ -147,7 +138,7 @@ def renew(
     )
 
 
-@matter_app.command()
+@app.command()
 def status(home: options.Home = Path(), json: options.Json = False) -> None:
     """Say where the matter in a role's folder stands, and whose move it is."""
     from launch.reporting.words import aligned
@@ -168,7 +159,7 @@ def status(home: options.Home = Path(), json: options.Json = False) -> None:
         say(f"Interrupted {entry}")
 
 
-@matter_app.command()
+@app.command()
 def end(
     home: options.Home = Path(),
     yes: Annotated[bool, Option("--yes", help="Do not ask.")] = False,

@@ -99,8 +99,13 @@ def load_source(
     if source.notices:
         require_new(source.notices)
     if any(holds_documents(path, source) for path in paths):
-        how = privileged, policy, scope, earlier or DealtWith(), featuriser, claim_of, merge
-        loaded = _load_documents(paths, source, progress, *how)
+        if source.kernel != "linear" or source.ignore or isinstance(featuriser, TableFeaturiser):
+            raise BadInput("a kernel, --ignore or a table's featuriser is for a table of numbers")
+        if source.labels and not (source.label or privileged):
+            raise BadInput(f"name the column of {source.labels} with the labels: --label COL")
+        earlier = earlier or DealtWith()
+        read = Documents.read(paths, source, featuriser, scope, progress, earlier.done, merge)
+        loaded = _labelled(read, privileged, policy, scope, earlier, claim_of)
     elif privileged:
         raise BadInput("a table's row cannot be privileged: its features are its content")
     elif scope or paths[1:] or source.after:
@@ -157,14 +162,15 @@ def _load_table(
     table = load_table(
         data, not source.no_header, source.decimal, expect=named, encoding=source.encoding
     )
-    options = {"positive": source.positive, "id": source.id_column, "truth": source.truth}
     rows = tables.labelled_rows(
         table,
         label=source.label,
+        positive=source.positive,
+        id=source.id_column,
+        truth=source.truth,
         categories=True,
         blanks=blanks,
         exclude=source.ignore or (),
-        **options,
     )
     progress("Reading the table", 1, 1)
     for note in rows.notes:
@@ -179,33 +185,19 @@ def _load_table(
     return Loaded(inputs)
 
 
-def _load_documents(
-    paths: Sequence[Path],
-    source: Source,
-    progress: Progress,
+def _labelled(
+    read: Documents,
     privileged: str | None,
     policy: Policy | type[Policy],
     scope: Scope | None,
     earlier: DealtWith,
-    given: Featuriser | None,
     claim_of: ClaimOf | None,
-    merge: bool,
 ) -> Loaded:
-    if source.kernel != "linear" or source.ignore or isinstance(given, TableFeaturiser):
-        raise BadInput("a kernel, --ignore or a table's featuriser is for a table of numbers")
-    if given and (source.model or source.dimensions):
-        raise BadInput("a saved featuriser fixes the model and the dimensions")
-    if source.labels and not (source.label or privileged):
-        raise BadInput(f"name the column of {source.labels} with the labels: --label COL")
-    if source.encoding and not (source.text or source.labels):
-        raise BadInput("--encoding is for tables; mail and files are delivered byte for byte")
-    read = Documents.read(paths, source, given, scope, progress, earlier.done, merge)
+    source = read.source
     labels, conflicts = read.column(source.label, source.positive)
     truth = read.column(source.truth, source.positive)[0] if source.truth else labels
     corpus = read.featurised(policy.dimensions, not policy.proves_on_features)
-    marks = dict.fromkeys(flagged := read.marks(privileged), PrivilegeClaim()) | read.claims(
-        flagged
-    )
+    marks = read.claims(read.marks(privileged))
     if claim_of:
         marks |= {at: claim for at, claim in enumerate(map(claim_of, corpus.documents)) if claim}
     holds = Holds(corpus.documents, corpus.readings)

@@ -4,19 +4,19 @@ A policy that has no sentences here is reported from its names, and is said to p
 the bound that it gives, if any.
 """
 
-from collections.abc import Callable
 from decimal import ROUND_CEILING, Context
 from typing import Any
 
 from launch.reporting.words import count_of_documents, percent
 from launch.result import DiscoveryResult, Result
+from launch.result import outcome_title as outcome_title  # moved
 from protocol.bounds.recall import may_be_missed
 from protocol.messaging.messages import Standing
 from protocol.policies.assurance import Assurance
 from protocol.policies.audit import Audit
 from protocol.policies.discovery import Discovery, SingleParty
 from protocol.policies.policy import Policy
-from protocol.policies.recall import Recall, RecallAssurance
+from protocol.policies.recall import RecallAssurance
 from protocol.policies.strict import Strict
 
 Paragraphs = dict[str, str]
@@ -64,23 +64,24 @@ _STAGES = {
 }
 
 
-def outcome_title(policy: Policy, outcome: str, textless_withheld: int = 0) -> str:
-    """The outcome's name, with whatever must be said in the same breath."""
-    if isinstance(policy, Discovery) and outcome in _PROVED:
-        return f"sample {outcome}, the rest unproved"
-    if isinstance(policy, SingleParty) and outcome in _PROVED:
-        return "classified, and nothing verified"
-    if outcome in policy.complete_outcomes and textless_withheld:
-        return f"{outcome}, except for {count_of_documents(textless_withheld)} with no usable text"
-    return outcome
-
-
 def policy_paragraphs(result: Result, for_a_judge: bool = False) -> Paragraphs:
     """What the result's policy has shown. `Outcome` goes on from the counts of what was found.
 
     `for_a_judge` does without the words of geometry.
     """
-    return _BY_POLICY.get(type(result.policy), _any_policy)(result, for_a_judge)
+    policy, audit = type(result.policy), result.audit
+    if policy is Strict:
+        return _strict(result, for_a_judge)
+    if policy in (Discovery, SingleParty):
+        return _discovery(result, for_a_judge)
+    if not audit:
+        missed = f"Possibly missed: {result.headline.possibly_missed:,}."
+        return {"Outcome": f"{missed} This report vouches for no lower number."} | _named(result)
+    if isinstance(audit, RecallAssurance):
+        lines = _recall(result, audit)
+    else:
+        lines = _audit(audit) if policy is Audit else _named(result)
+    return {"Outcome": _bound(result, audit), **lines, **_remarks_on_bound(result, audit)}
 
 
 def rests_on_a_linear_rule(policy: Policy) -> bool:
@@ -103,19 +104,13 @@ def standing_line(so_far: Standing) -> str:
     )
 
 
-def _any_policy(result: Result, for_a_judge: bool) -> Paragraphs:
-    policy, missed = result.policy, result.headline.possibly_missed
-    purpose = (type(policy).__doc__ or "").strip().partition("\n")[0]
-    lines = {
-        "Outcome": f"Possibly missed: {missed:,}. This report vouches for no lower number.",
-        "Policy": f"{policy.tag()}. {purpose}".strip(),
-    }
+def _named(result: Result) -> Paragraphs:
+    """For a policy that has no sentences here."""
+    purpose = (type(result.policy).__doc__ or "").strip().partition("\n")[0]
+    lines = {"Policy": f"{result.policy.tag()}. {purpose}".strip()}
     if result.findings:
         figures = (f"{name.replace('_', ' ')}: {value}" for name, value in result.findings.items())
         lines["Findings"] = f"As the parties signed them, {'; '.join(figures)}."
-    if result.audit:
-        lines["Outcome"] = _bound(result, result.audit)
-        lines |= _remarks_on_bound(result, result.audit)
     return lines
 
 
@@ -188,30 +183,23 @@ def _conditions(result: Result, for_a_judge: bool) -> str:
 # The policies that bound recall
 
 
-def _audit(result: Result, for_a_judge: bool) -> Paragraphs:
-    audit = result.audit
-    assert audit
+def _audit(audit: Assurance) -> Paragraphs:
     ranking = (
         f"Ranking the rest by likeness to the responsive ones called for {audit.ranked:,} "
         f"more, of which {audit.found_by_ranking:,} were found responsive"
         f"{_undecided(audit.ranked_undecided)}. It guarantees nothing, and the producer's "
         "labels influence it."
     )
-    lines = {
-        "Outcome": _bound(result, audit),
+    return {
         "Proved": "That bound, whatever the producer's labels. It comes from a random sample "
         f"of {audit.sample:,} of the {audit.population:,} documents that were left, in which "
         f"{audit.sample_hits:,} were responsive or could not be judged.",
         "Empirical": ranking if audit.ranked else "No ranking called for any document.",
     }
-    return lines | _remarks_on_bound(result, audit)
 
 
-def _recall(result: Result, for_a_judge: bool) -> Paragraphs:
-    audit = result.audit
-    assert isinstance(audit, RecallAssurance)
+def _recall(result: Result, audit: RecallAssurance) -> Paragraphs:
     lines = {
-        "Outcome": _bound(result, audit),
         "Target": _target(result, audit),
         "Basis": "That bound holds whatever the producer's labels. It comes from "
         f"{audit.sample:,} random draws among the {audit.population:,} documents that were "
@@ -220,7 +208,7 @@ def _recall(result: Result, for_a_judge: bool) -> Paragraphs:
     }
     if audit.in_camera:
         lines["In camera"] = "The court did the checking, and passed on what was responsive."
-    return lines | _remarks_on_bound(result, audit)
+    return lines
 
 
 def _bound(result: Result, audit: Assurance) -> str:
@@ -326,12 +314,3 @@ def _outside_containers(result: Result) -> str:
 
 def _undecided(count: int) -> str:
     return f", with {count:,} left undecided" if count else ""
-
-
-_BY_POLICY: dict[type[Policy], Callable[[Result, bool], Paragraphs]] = {
-    Strict: _strict,
-    Discovery: _discovery,
-    SingleParty: _discovery,
-    Audit: _audit,
-    Recall: _recall,
-}

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 import msgspec
 import numpy as np
 
-from launch.planning import Preview, RecallOutlook, WidthOutlook
+from launch.planning import DEAR, Preview, RecallOutlook, WidthOutlook, oblivious_estimate
 from launch.reporting.words import aligned, some
+from protocol.features.arrays import UNLABELLED
 from protocol.features.corpus import Corpus
 from protocol.policies.discovery import Discovery
 from protocol.policies.policy import Forecast, Policy
-from protocol.policies.recall import Recall, RecallForecast
-from protocol.policies.strict import Strict, oblivious_estimate
+from protocol.policies.recall import Recall
+from protocol.policies.strict import Strict
 from protocol.progress import Progress
 
 _NOTES = (
@@ -29,7 +30,7 @@ def foresee(
     Raises BadInput for a matter that would stop before it disclosed anything.
     """
     forecast = terms.forecast(corpus, labels, progress)
-    words = _forecast_line(forecast, terms, int((labels == 1).sum()), len(labels))
+    words = _forecast_line(forecast, terms, labels)
     is_capped = terms.cap is not None and terms.cap < len(labels)
     if is_capped:
         words += f" The matter stops before more than {terms.cap:,} are disclosed."
@@ -86,23 +87,24 @@ def preview_json(found: Preview) -> dict[str, object]:
     }
 
 
-def _forecast_line(forecast: Forecast, terms: Policy, claimed: int, documents: int) -> str:
+def _forecast_line(forecast: Forecast, terms: Policy, labels: np.ndarray) -> str:
+    claimed, documents = int((labels == 1).sum()), len(labels)
     if (shown := forecast.shown) is not None:
         return (
             f"If the court changes no label and fills in no blank, {shown:,} of {documents:,} "
             f"documents will be disclosed: your {claimed:,} responsive ones and "
             f"{shown - claimed:,} others."
         )
-    if isinstance(terms, Recall) and isinstance(forecast, RecallForecast):
+    if isinstance(terms, Recall):
         reader = "the court" if terms.in_camera else "the requester"
         words = (
             f"If nothing was missed, your {claimed:,} responsive documents will be disclosed, and "
             f"{reader} will check a short probe and about {forecast.draws:,} of the "
             f"{documents - claimed:,} others."
         )
-        if forecast.has_blanks:
+        if (labels == UNLABELLED).any():
             words += " You will be asked to label blank ones, and each one found lowers that."
-        elif forecast.is_dear:
+        elif forecast.draws > DEAR * (documents - claimed):
             words += " THE PROOF IS DEAR, because so few are responsive."
         return words
     if isinstance(terms, Strict):

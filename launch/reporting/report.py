@@ -12,12 +12,14 @@ from launch.result import DiscoveryResult, Result
 from launch.session.matter_file import Caption, Matter
 from protocol import roles
 from protocol.documents.extraction import extract_deposited
+from protocol.documents.scope import LeftOut
 from protocol.sealing import Document
 from protocol.shelf import loaded
 
 _EXCERPT_CHARACTERS = 160
 _MOST_ROWS = 20_000
 _COLOURS = {"Produced": "#b2182b", "Shown": "#2166ac"}
+_GREY = "#767676"
 _METHOD = (
     "The producer locked every document and fixed the collection before anything was shown. "
     "Servers, none of which could read it alone, then chose the documents to unlock, by the "
@@ -35,7 +37,7 @@ class Section(NamedTuple):
 
 
 def label_in_words(label: bool | None) -> str:
-    """ "responsive", "not responsive", or "no decision" for None."""
+    """A label as the reports print it. None is "no decision"."""
     return "no decision" if label is None else "responsive" if label else "not responsive"
 
 
@@ -44,7 +46,7 @@ def html_report(
 ) -> str:
     """The page for a result. `sections` list the documents; by default, only their ids."""
     bars = [
-        (name, count, _COLOURS.get(name.split()[0].rstrip(","), "#767676"))
+        (name, count, count / result.documents, _COLOURS.get(name.split()[0].rstrip(","), _GREY))
         for name, count, _ in accounts(result)
     ]
     details = {name: text for name, text in counts(result).items() if name != "Committee"}
@@ -63,7 +65,7 @@ def html_report(
         method=_METHOD if cost.security else "",
         assumptions=assumptions(result),
         accounts=_accounts(result),
-        bars=[(name, count, count / result.documents, colour) for name, count, colour in bars],
+        bars=bars,
         details=details,
     )
 
@@ -101,10 +103,7 @@ def with_verdict(report: str, verdict: str) -> str:
 def listing_by_id(result: Result) -> Section:
     """The produced documents, each with its settled label."""
     rows = [
-        (
-            delivery.document.id,
-            label_in_words(delivery.decision.settled if delivery.decision else None),
-        )
+        (delivery.document.id, label_in_words(getattr(delivery.decision, "settled", None)))
         for delivery in result.production
     ]
     return Section("The documents produced", "" if rows else "None.", ("Document", "Found"), rows)
@@ -125,15 +124,11 @@ def _facts(matter: Matter | None, caption: Caption, date: str) -> dict[str, str]
 
 def _accounts(result: Result) -> list[tuple[str, int, str]]:
     """Every document that was deposited is in just one of the lines after the total."""
-    left = result.left_out
-    outside = left.custodians + left.dates + left.terms if left else 0
+    left = result.left_out or LeftOut()
+    unchecked = "Never deposited. Nothing checks the producer's count."
     before = [
-        (
-            "Outside the agreed scope",
-            outside,
-            "Never deposited. Nothing checks the producer's count.",
-        ),
-        ("Dealt with earlier", left.earlier if left else 0, "The same."),
+        ("Outside the agreed scope", left.custodians + left.dates + left.terms, unchecked),
+        ("Dealt with earlier", left.earlier, unchecked),
         ("Collected and deposited", result.documents, "A message and its attachments are one."),
     ]
     return [*(line for line in before if line[1]), *accounts(result)]
@@ -143,13 +138,9 @@ def _sample(result: Result) -> list[Section]:
     if not isinstance(result, DiscoveryResult):
         return []
     rows = [
-        (
-            delivery.document.id,
-            label_in_words(delivery.decision.producer),
-            label_in_words(delivery.decision.settled),
-        )
+        (delivery.document.id, label_in_words(decision.producer), label_in_words(decision.settled))
         for delivery in result.deliveries
-        if delivery.decision
+        if (decision := delivery.decision)
     ]
     note = (
         f"The sample had {result.sample_size:,} documents, and the requester reviewed these "

@@ -1,22 +1,14 @@
 """A result in plain words: what happened, what is proved, what that rests on, and the cost."""
 
 from launch.engine import Cost
-from launch.reporting.outcomes import (
-    Paragraphs,
-    outcome_title,
-    policy_paragraphs,
-    rests_on_a_linear_rule,
-)
+from launch.reporting.outcomes import Paragraphs, policy_paragraphs, rests_on_a_linear_rule
 from launch.reporting.words import aligned, count_of_documents, percent, some
 from launch.result import DiscoveryResult, Result
-from launch.session.matter_file import Matter
 from mpc.peers import Tally
-from protocol.policies.assurance import Assurance
 
 
-def title(result: Result) -> str:
-    """The outcome in a few words."""
-    return outcome_title(result.policy, result.outcome, result.textless_withheld)
+def title(result: Result) -> str:  # moved: it is `result.title`
+    return result.title
 
 
 def verdict(result: Result, for_a_judge: bool = False) -> Paragraphs:
@@ -114,19 +106,16 @@ def _renewal(result: Result) -> Paragraphs:
             f" NOT CARRIED OVER: {count_of_documents(lost)} that the requester had been shown. "
             "Each is now withheld as privileged, or is not in the new deposit."
         )
-    if result.audit and result.audit.earlier_samples:
-        lines["Error budget"] = _error_budget(result.audit, result.matter)
-    return lines
-
-
-def _error_budget(audit: Assurance, matter: Matter | None) -> str:
-    said = f"Of the matters that this renews, {audit.earlier_samples:,} may have drawn a sample."
-    if matter and matter.agreement.first_format < 3:  # it kept no tenth back
-        joint = percent(1 - 1.1 * (1 - audit.confidence))
-        return (
-            f"{said} The first was of an earlier release, so together they have {joint} confidence."
+    if (audit := result.audit) and audit.earlier_samples:
+        joint = "The stated confidence holds for them and this one together"
+        if result.matter and result.matter.agreement.first_format < 3:  # it kept no tenth back
+            level = percent(1 - 1.1 * (1 - audit.confidence))
+            joint = f"The first was of an earlier release, so together they have {level} confidence"
+        lines["Error budget"] = (
+            f"Of the matters that this renews, {audit.earlier_samples:,} may have drawn a sample. "
+            f"{joint}."
         )
-    return f"{said} The stated confidence holds for them and this one together."
+    return lines
 
 
 def assumptions(result: Result) -> list[str]:
@@ -159,7 +148,7 @@ def assumptions(result: Result) -> list[str]:
 def summary(result: Result, more: dict[str, str] | None = None) -> str:
     """What a command prints of a result. `more` paragraphs come before the counts."""
     lines = verdict(result)
-    lines["Outcome"] = f"{title(result)}. {lines['Outcome']}"
+    lines["Outcome"] = f"{result.title}. {lines['Outcome']}"
     return aligned({**lines, **(more or {}), **counts(result)})
 
 

@@ -27,7 +27,7 @@ class Disclosures:
         self.cap = cap
         self._shown_elsewhere = 0
         self._trent, self._deposits, self._courier = trent, deposits, courier
-        self._privilege, self._recorder = privilege, recorder
+        self.privilege, self._recorder = privilege, recorder
         trent.room, trent.counted = cap, self.called_for
         if deposits.are_texts:
             trent.screen = lambda rows: privilege.screen(sorted(set(rows) - self.called_for))
@@ -35,12 +35,12 @@ class Disclosures:
     @property
     def released(self) -> set[int]:
         """The rows whose keys the requester holds."""
-        return self.called_for - self._privilege.upheld.keys()
+        return self.called_for - self.privilege.upheld.keys()
 
     @property
     def room(self) -> int:
         """How many more documents the requester may be shown."""
-        shown = len(self.called_for) - len(self._privilege.upheld) + len(self._privilege.redacted)
+        shown = len(self.called_for) - len(self.privilege.upheld) + len(self.privilege.redacted)
         if self.cap is None:
             return self._deposits.offer.documents - shown
         return max(self.cap - self._shown_elsewhere - shown, 0)
@@ -57,9 +57,9 @@ class Disclosures:
             raise CapReached
         self.called_for.update(new)
         with self._trent.clients.journal.together():
-            if claimed := self._privilege.screen(new):
-                self._privilege.rule_on(claimed)
-        if released := [row for row in new if row not in self._privilege.upheld]:
+            if claimed := self.privilege.screen(new):
+                self.privilege.rule_on(claimed)
+        if released := [row for row in new if row not in self.privilege.upheld]:
             self._recorder.add("disclosure", rows=released)
             if PRODUCER in self._deposits.owners:
                 self._trent.clients.ask(PRODUCER, m.Shown(released), m.Done)

@@ -59,7 +59,6 @@ class AskRequestRow(m.Question, frozen=True):
     asked_of = PRODUCER
 
     def answer(self, client: "Producer") -> Packet:
-        """A `RequestRow`."""
         return Packet(RequestRow(client.row_of(self.request)))
 
 
@@ -89,7 +88,6 @@ class AskDistinct(m.Question, frozen=True):
     asked_of = PRODUCER
 
     def answer(self, client: "Producer") -> Packet:
-        """A `Distinct`."""
         return Packet(Distinct(client.count_distinct(self.rows)))
 
 
@@ -190,7 +188,6 @@ class LiveExamination(Examination):
 
     @property
     def room(self) -> int:
-        """Under the cap, or else all that are left."""
         return self._matter.disclosure.room
 
     def first_batches(self) -> Iterator[tuple[StageKind, m.Rows]]:

@@ -42,6 +42,8 @@ class Forecast:
     shown: int | None = None
     """How many documents, or None if that cannot be known beforehand."""
     is_everything: bool = False
+    draws: int = 0
+    """How many more the recall policy would check, if the producer has missed nothing."""
 
 
 @dataclass(frozen=True)

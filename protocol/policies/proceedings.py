@@ -15,7 +15,7 @@ from protocol.policies.deposit import Deposits, SizeProblem
 from protocol.policies.disclosure import Disclosures
 from protocol.policies.privilege import Privilege
 from protocol.policies.ranking import Ranker
-from protocol.policies.renewal import Past, Renewal, agree_on_past, carry_over
+from protocol.policies.renewal import Past, Renewal, agree_on_past, ask_carried
 from protocol.policies.review import Reviews
 from protocol.progress import Progress
 from protocol.roles import COURT, PRODUCER, REQUESTER
@@ -108,15 +108,11 @@ class Proceedings:
         self.offer = deposits.offer
         self.courier = courier = Courier(trent, deposits, self._progress, self._on_turn)
         deposits.take(recorder, rules.has_scope, self._progress)
-        self.privilege = privilege = Privilege(trent, deposits, courier, recorder)
-        self.disclosure = Disclosures(trent, deposits, courier, privilege, recorder, rules.cap)
-        self.reviews = Reviews(self.journal, courier, privilege, self.disclosure, recorder)
+        self.privilege = Privilege(trent, deposits, courier, recorder)
+        self.disclosure = Disclosures(trent, deposits, courier, self.privilege, recorder, rules.cap)
+        self.reviews = Reviews(self.journal, courier, self.disclosure, recorder)
         if rules.renewal:
-            self.past = agree_on_past(
-                trent.party, self.journal, rules.renewal, self.offer.documents
-            )
-            steps = deposits, courier, self.disclosure, self.reviews, recorder
-            self.carried = carry_over(rules.renewal, self.past, trent.clients, *steps)
+            self._carry_over(rules.renewal)
 
     def toss_for_sample(self, number: int = 0) -> bytes:
         """The joint coin for the n-th sample.
@@ -173,6 +169,30 @@ class Proceedings:
         )
         self._deliver(closing)
         return closing
+
+    def _carry_over(self, renewal: Renewal) -> None:
+        """Release again what the earlier matters showed, and hear the same reviews again."""
+        clients, disclosure = self.trent.clients, self.disclosure
+        past = self.past = agree_on_past(
+            self.trent.party, self.journal, renewal, self.offer.documents
+        )
+        # Several producers would learn of each other's documents. Their proof finds the same again.
+        if has_one_producer := PRODUCER in self.rules.producers:
+            self.carried = ask_carried(clients, self.courier, past, self.offer)
+        self.recorder.add(
+            "renewal", matters=renewal.matters, samples=past.samples, shown=past.shown
+        )
+        if not has_one_producer:
+            return
+        carried = self.carried
+        for rows in (*carried.claimed, sorted({*carried.reviewed, *carried.unreviewed})):
+            disclosure.release_what_fits(rows)
+        for rows in carried.batches:  # put as they were, so that each desk finds its answers
+            if disclosure.released.issuperset(rows):
+                self.reviews.hear(rows, self.deposits.ask_claims(rows), may_abstain=True)
+        uncarried = disclosure.count_earlier(past.shown or 0)
+        missing = clients.ask(REQUESTER, m.AskMissing(), m.Missing).message.count
+        self.recorder.add("carried", lost=max(missing, carried.lost), uncarried=uncarried)
 
     def _settle_carried(self) -> None:
         """An earlier label stands in this matter too, even if its rule did not ask for it."""

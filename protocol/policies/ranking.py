@@ -36,7 +36,6 @@ class AgainstStatistics:
     def weigh(
         self, trent: Trent, rows: Rows, positives: Rows, request: Ring | None
     ) -> tuple[Ring, int]:
-        """See `Ranker.weigh`."""
         examples = trent.open_features(trent.unguarded(positives), "features of responsive rows")
         examples = examples if request is None else np.vstack([examples, request])
         found = weights(examples, self.statistics, solved)

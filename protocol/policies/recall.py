@@ -18,7 +18,6 @@ from protocol.bounds.recall import (
     probe_sizes,
 )
 from protocol.errors import BadInput
-from protocol.features.arrays import UNLABELLED
 from protocol.messaging import messages as m
 from protocol.policies.assurance import Assurance, Examined, StageKind, recall_of
 from protocol.policies.examination import Examination, LiveExamination, sample_drawn
@@ -30,9 +29,6 @@ from protocol.progress import Progress
 if TYPE_CHECKING:
     from protocol.features.corpus import Corpus
 
-DEAR = 0.25
-"""A proof is called dear if it takes a look at more than this share of the other documents."""
-
 
 @dataclass(frozen=True)
 class RecallAssurance(Assurance):
@@ -43,15 +39,6 @@ class RecallAssurance(Assurance):
     in_camera: bool = False
     miscounted: bool = False
     """Whether the producer counted fewer copies than there are, which stops a matter early."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class RecallForecast(Forecast):
-    """What the proof takes if the producer has missed nothing."""
-
-    draws: int
-    has_blanks: bool
-    is_dear: bool
 
 
 class Recall(RecallBoundPolicy, frozen=True, tag="recall"):
@@ -84,18 +71,14 @@ class Recall(RecallBoundPolicy, frozen=True, tag="recall"):
         """The bound holds wherever the sampling stops."""
         return ledger.missed_at_most()
 
-    def forecast(self, corpus: "Corpus", labels: np.ndarray, progress: Progress) -> RecallForecast:
+    def forecast(self, corpus: "Corpus", labels: np.ndarray, progress: Progress) -> Forecast:
         """How many draws would prove the recall of the producer's positives."""
         claimed = int((labels == 1).sum())
         others = len(labels) - claimed
         ledger = Ledger(others, confidence_of_attempt(self.confidence, 0))
         draws = ledger.draws_to_prove(may_be_missed(claimed, 0, self.recall))
-        return RecallForecast(
-            is_everything=others == 0 or (draws == others and not self.in_camera),
-            draws=draws,
-            has_blanks=bool((labels == UNLABELLED).any()),
-            is_dear=draws > DEAR * others,
-        )
+        is_everything = others == 0 or (draws == others and not self.in_camera)
+        return Forecast(None, is_everything, draws)
 
     def assess(self, evidence: Evidence) -> RecallAssurance:
         """The bound, and whether it reaches the target."""

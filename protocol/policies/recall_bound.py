@@ -17,8 +17,7 @@ from protocol.policies.assurance import (
     recall_of,
 )
 from protocol.policies.examination import QUESTIONS
-from protocol.policies.policy import Evidence, Flag
-from protocol.policies.stored import WithRequestFeatures
+from protocol.policies.policy import Evidence, Flag, Policy
 
 Confidence = Annotated[float, Flag("The confidence of the bound on recall.", "C")]
 RequestText = Annotated[
@@ -27,8 +26,11 @@ RequestText = Annotated[
 RehearsalSeed = Annotated[int | None, Flag("Repeat a sample. It fixes no mask and no key.", "S")]
 
 
-class RecallBoundPolicy(WithRequestFeatures, frozen=True):
+class RecallBoundPolicy(Policy, frozen=True, kw_only=True):
     """A policy that bounds recall by a random sample, and so needs no labels to be separable."""
+
+    request_features: list[int] | None = None
+    """Only a matter file of format 1 or 2 has these. Nothing uses them but that file's digest."""
 
     if TYPE_CHECKING:  # each subclass has it among its fields, after those of its own
 

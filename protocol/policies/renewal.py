@@ -13,11 +13,7 @@ from protocol.limits import MAX_PUBLIC_BYTES
 from protocol.messaging import messages as m
 from protocol.messaging.conversation import Clients
 from protocol.messaging.journal import Journal
-from protocol.messaging.record import Recorder
 from protocol.policies.courier import Courier
-from protocol.policies.deposit import Deposits
-from protocol.policies.disclosure import Disclosures
-from protocol.policies.review import Reviews
 from protocol.roles import COURT, PRODUCER, REQUESTER
 
 
@@ -69,41 +65,12 @@ def agree_on_past(party: Party, journal: Journal, renewal: Renewal, documents: i
     return Past(samples, shown, documents, claimed, reviewed)
 
 
-def carry_over(
-    renewal: Renewal,
-    past: Past,
-    clients: Clients,
-    deposits: Deposits,
-    courier: Courier,
-    disclosure: Disclosures,
-    reviews: Reviews,
-    recorder: Recorder,
-) -> m.Carried:
-    """Release again what the earlier matters showed, and return which rows those are now.
+def ask_carried(clients: Clients, courier: Courier, past: Past, offer: m.Offer) -> m.Carried:
+    """Which rows of the new deposit the earlier matters showed.
 
-    Raises PeerFault if the producer names rows that cannot be those.
+    The readers tell the producer, in papers that no party can open, what they have seen. Raises
+    PeerFault if the producer then names rows that cannot be those.
     """
-    # Several producers would learn of each other's documents. Their proof finds the same again.
-    has_one_producer = PRODUCER in deposits.owners
-    carried = m.Carried()
-    if has_one_producer:
-        carried = _ask_carried(clients, courier, past, deposits.offer)
-    recorder.add("renewal", matters=renewal.matters, samples=past.samples, shown=past.shown)
-    if not has_one_producer:
-        return carried
-    for rows in (*carried.claimed, sorted({*carried.reviewed, *carried.unreviewed})):
-        disclosure.release_what_fits(rows)
-    for rows in carried.batches:  # put as they were, so that each desk finds its answers
-        if disclosure.released.issuperset(rows):
-            reviews.hear(rows, deposits.ask_claims(rows), may_abstain=True, refer=False)
-    uncarried = disclosure.count_earlier(past.shown or 0)
-    missing = clients.ask(REQUESTER, m.AskMissing(), m.Missing).message.count
-    recorder.add("carried", lost=max(missing, carried.lost), uncarried=uncarried)
-    return carried
-
-
-def _ask_carried(clients: Clients, courier: Courier, past: Past, offer: m.Offer) -> m.Carried:
-    """The readers tell the producer, in papers that no party can open, what they have seen."""
     with clients.journal.together():
         for reader in (REQUESTER, COURT):
             answer = clients.ask(reader, m.AskSeen(), m.Papers)

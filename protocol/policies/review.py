@@ -10,7 +10,6 @@ from protocol.messaging.journal import Journal
 from protocol.messaging.record import Recorder
 from protocol.policies.courier import Courier
 from protocol.policies.disclosure import Disclosures
-from protocol.policies.privilege import Privilege
 from protocol.roles import COURT, REQUESTER
 
 
@@ -22,17 +21,12 @@ class Reviews:
     """
 
     def __init__(
-        self,
-        journal: Journal,
-        courier: Courier,
-        privilege: Privilege,
-        disclosure: Disclosures,
-        recorder: Recorder,
+        self, journal: Journal, courier: Courier, disclosure: Disclosures, recorder: Recorder
     ) -> None:
         self.decisions: dict[int, m.Decision] = {}
         """The latest on each reviewed row."""
         self._journal, self._courier, self._recorder = journal, courier, recorder
-        self._privilege, self._disclosure = privilege, disclosure
+        self._privilege, self._disclosure = disclosure.privilege, disclosure
 
     def settle(
         self,
@@ -45,7 +39,7 @@ class Reviews:
         return self._record(self.hear(rows, claimed, may_abstain, refer)) if rows else []
 
     def hear(
-        self, rows: m.Rows, claimed: Sequence[bool | None], may_abstain: bool, refer: bool
+        self, rows: m.Rows, claimed: Sequence[bool | None], may_abstain: bool, refer: bool = False
     ) -> list[m.Decision]:
         """The requester labels the rows, and the court rules where the two sides differ.
 

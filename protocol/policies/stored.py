@@ -1,7 +1,6 @@
 """Reading the terms and verdicts of formats 1 and 2. No flow plays by their rules."""
 
 from itertools import accumulate, pairwise
-from typing import TypeVar
 
 import msgspec
 from msgspec.structs import replace
@@ -9,20 +8,12 @@ from msgspec.structs import replace
 from protocol.messaging import messages as m
 from protocol.policies.assurance import Examined, Stage
 from protocol.policies.policy import Policy
-
-P = TypeVar("P", bound=Policy)
-
-
-class WithRequestFeatures(Policy, frozen=True, kw_only=True):
-    """Terms that, in a matter file of format 1 or 2, may hold the request's features."""
-
-    request_features: list[int] | None = None
-    """Nothing uses them, but they are part of that file's digest."""
+from protocol.policies.recall_bound import RecallBoundPolicy
 
 
-def renewable(terms: P) -> P:
+def renewable(terms: Policy) -> Policy:
     """The terms without the request's features, which came from the whole collection's axes."""
-    if isinstance(terms, WithRequestFeatures):
+    if isinstance(terms, RecallBoundPolicy):
         return replace(terms, request_features=None)
     return terms
 

@@ -1,6 +1,5 @@
 """The Critical Points Protocol: Algorithm 1 of Dong, Hartline and Vijayaraghavan."""
 
-import math
 from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
 import numpy as np
@@ -160,12 +159,10 @@ class Strict(Policy, frozen=True, tag="strict", omit_defaults=True):
 
     @property
     def producer_count(self) -> int:
-        """The term `producers`."""
         return self.producers
 
     @property
     def oblivious(self) -> bool:
-        """Whether the `solver` is."""
         return self.solver == "oblivious"
 
     def size_problem(self, documents: int, dimensions: int) -> str | None:
@@ -245,12 +242,3 @@ def _require_separable(corpus: "Corpus", rows: np.ndarray, positive: np.ndarray)
             f"In the way: {first_few(ids)}. Check those labels, but do not change a true one: "
             "agree on the recall policy instead"
         )
-
-
-def oblivious_estimate(documents: int, dimensions: int) -> tuple[int, int]:
-    """Rounds and bytes of three passive parties, with five rays a dimension and no correction."""
-    width = dimensions + 1
-    steps, rays = 2.5 * width, 5 * width
-    passes = 3 + (documents > 160) + max(0, math.ceil(math.log(documents / 160, 3)))
-    cells = 2 * documents * (1.3 * rays + width * width) + 2 * min(documents, 160) ** 2
-    return round(passes * steps * 200), round(steps * cells * 1400)

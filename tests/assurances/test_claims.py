@@ -15,7 +15,7 @@ from three_parties import PASSIVE
 from launch import api
 from launch.policy import AuditPolicy
 from launch.reporting.report import html_report
-from launch.reporting.summary import summary, title, verdict
+from launch.reporting.summary import summary, verdict
 from mpc import budget
 from protocol.documents import copies
 from protocol.documents.extraction import extract
@@ -70,7 +70,8 @@ def test_blanking_the_rows_too_leaves_them_inside_the_headline(terms):
     else:
         assert hidden == 15
     if terms == Strict():
-        assert title(result) == "verified, except for 15 documents with no usable text"
+        assert result.title == "verified, except for 15 documents with no usable text"
+        assert result.title in repr(result)
         assert "apart from any among the 15 withheld" in verdict(result)["Proved"]
 
 
@@ -98,7 +99,8 @@ def test_a_discovery_says_what_was_verified_and_what_was_not():
     for text in (" ".join(summary(result).split()), html_report(result)):
         assert "Outside the sample nothing is proved" in text
     alone = api.discover(values, np.arange(100) >= 80, sample=[0, 99], single_party=True)
-    assert title(alone) == "classified, and nothing verified"
+    assert alone.title == "classified, and nothing verified"
+    assert alone.title in repr(alone)
 
 
 @cache

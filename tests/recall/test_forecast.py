@@ -45,6 +45,12 @@ def test_blanks_and_marks_of_privilege_are_mentioned():
 
 
 def test_a_flag_of_another_policy_is_refused_but_a_seed_is_not():
-    assert policy_taking("strict", ["cap", "solver", "seed"]) is Strict
+    assert policy_taking({"cap": 5, "solver": "oblivious", "seed": 1}, "strict") is Strict
     with pytest.raises(BadInput, match="--sample would need --policy audit or discover"):
-        policy_taking("strict", ["sample"])
+        policy_taking({"policy": "strict", "sample": 5}, "audit")
+
+
+def test_the_usual_confidence_and_check_may_be_spelt_out_under_any_policy():
+    assert policy_taking({"confidence": 0.95, "check": "canonical"}, "strict") is Strict
+    with pytest.raises(BadInput, match="--confidence would need --policy audit or recall"):
+        policy_taking({"confidence": 0.99}, "strict")
