@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -15,11 +15,11 @@ from launch.cli.terminal import warn
 from launch.files import csv_bytes, load_table, read_file, require_new, write_new_file
 from launch.matter.inputs import MatterInputs
 from protocol import tables
-from protocol.documents.collection import Collection, is_collection
+from protocol.documents.collection import is_collection
 from protocol.documents.extracted import NEEDS_TESSERACT
 from protocol.documents.intake import CONFLICT, DealtWith, Intake
 from protocol.documents.privilege.holds import Holds, Protected
-from protocol.documents.privilege.marks import cover
+from protocol.documents.privilege.marks import cover, with_their_words
 from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.documents.scope import Scope
 from protocol.errors import BadInput
@@ -202,7 +202,7 @@ def _labelled(
         marks |= {at: claim for at, claim in enumerate(map(claim_of, corpus.documents)) if claim}
     holds = Holds(corpus.documents, corpus.readings)
     elsewhere = [holds.protected(*marked) for marked in read.left_out(privileged)]
-    elsewhere += _with_their_words(earlier.privileged, read.intake.collected, holds)
+    elsewhere += with_their_words(earlier.privileged, read.intake.collected, holds)
     covered = cover(corpus.documents, list(marks), corpus.readings, elsewhere, marks, holds)
     corpus = dataclasses.replace(
         corpus,
@@ -214,16 +214,3 @@ def _labelled(
     notices = [*conflicts, *read.notices(corpus), *covered.notices]
     inputs = MatterInputs.of_corpus(corpus, labels, truth, scope)
     return Loaded(inputs, notices, covered.protected, read.featurised, read.intake)
-
-
-def _with_their_words(
-    earlier: Set[Protected], collected: Collection, holds: Holds
-) -> list[Protected]:
-    """Of some claims only a fingerprint was kept. If the document is here, it supplies the rest."""
-    found = sorted(earlier, key=lambda claim: claim.fingerprint)
-    bare = {claim.fingerprint for claim in earlier if claim == Protected(claim.fingerprint)}
-    for at, reading in enumerate(collected.readings if bare else ()):
-        if reading.fingerprints[0] in bare:
-            bare.remove(reading.fingerprints[0])
-            found.append(holds.protected(collected.documents[at], PrivilegeClaim(), reading))
-    return found

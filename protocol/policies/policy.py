@@ -98,7 +98,7 @@ class Policy(
 
     @classmethod
     def tag(cls) -> str:
-        """The policy's name, as in `--policy NAME` and in a matter file."""
+        """The policy's name, by which the commands and a matter file know it."""
         return str(cls.__struct_config__.tag)
 
     @classmethod
