@@ -12,6 +12,18 @@ T = TypeVar("T")
 _IDLE_SECONDS = 15
 
 
+def batched(items: Iterable[T], size_of: Callable[[T], int], full: int) -> Iterator[list[T]]:
+    """The items in order, in lists that each end once their sizes add up to `full`."""
+    batch, size = [], 0
+    for item in items:
+        batch.append(item)
+        if (size := size + size_of(item)) >= full:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
 def spread(work: Callable[..., T], batches: Iterable[tuple[Any, ...]], wide: bool) -> Iterator[T]:
     """`work(*batch)` for each batch, in order: in joblib's workers if `wide`, and else here."""
     if not wide:

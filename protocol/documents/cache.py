@@ -35,7 +35,7 @@ from protocol.errors import NotSetUp
 from protocol.progress import Progress
 from protocol.sealing import Document
 from protocol.shelf import Entry, Lazy, entries_of, has_text, sha256_of, size_of
-from protocol.spreading import spread
+from protocol.spreading import batched, spread
 from protocol.tables import decoding
 
 FORMAT = 2
@@ -107,7 +107,8 @@ def read_all(
     keys = [_key(salt, entry) for entry in entries]
     distinct = {key: position for position, key in enumerate(keys)}
     wanted = [position for key, position in distinct.items() if key not in store]
-    batches = list(_batches(wanted, entries))
+    least = _BATCH_BYTES // _BATCH_DOCUMENTS  # what the smallest document counts for
+    batches = list(batched(wanted, lambda at: max(size_of(entries[at]), least), _BATCH_BYTES))
     work = (([_to_read(documents[position]) for position in batch], set_up) for batch in batches)
     done = 0
     progress("Reading the documents", done, len(wanted))
@@ -200,16 +201,6 @@ def _key(salt: bytes, entry: Entry) -> bytes:
 def _to_read(document: Document) -> Document:
     """Unless it has been read, it loses its `about`, so that this machine runs OCR itself."""
     return document if document.text else Document(document.id, document.content, document.kind)
-
-
-def _batches(positions: list[int], entries: list[Entry]) -> Iterator[list[int]]:
-    batch, size = [], 0
-    for position in positions:
-        batch.append(position)
-        size += size_of(entries[position])
-        if size >= _BATCH_BYTES or len(batch) == _BATCH_DOCUMENTS or position == positions[-1]:
-            yield batch
-            batch, size = [], 0
 
 
 def _read_batch(documents: list[Document], set_up: dict[str, str]) -> list[tuple[bytes, bytes]]:

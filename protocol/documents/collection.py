@@ -17,7 +17,7 @@ from protocol.documents.load_files import RecordDocuments
 from protocol.documents.readers import KINDS
 from protocol.progress import Progress, silent
 from protocol.sealing import About, Document
-from protocol.shelf import Entry, Lazy, Shelf, Spool, changed, entries_of, shelved, spools_of
+from protocol.shelf import Lazy, Shelf, Spool, changed, entries_of, shelved, spools_of
 from protocol.tables import MAX_BYTES, Table, read_table
 from protocol.tables.messages import TEXT, fault, quoted
 
@@ -99,7 +99,8 @@ def load_collection(
         records = RecordDocuments(table, names, id, encoding)
     for position, custodians in enumerate(records.custodians):
         if custodians:
-            _set_about(records.entries, position, About(custodians))
+            entry = records.entries[position]
+            records.entries[position] = changed(entry, entry.id, About(custodians))
     read = _read_found(path, records, progress, cache)
     return replace(read, table=table, text_columns=names, identities=[], families=records.families)
 
@@ -143,9 +144,9 @@ def _load_files(
 ) -> Collection:
     with _opening(path):
         files = Gathering(path, skip, progress)
-    for position, folder in enumerate(files.folders):
-        if folder and "/" in files.entries[position].id:
-            _set_about(files.entries, position, About(folder=folder))
+    for position, (entry, folder) in enumerate(zip(files.entries, files.folders, strict=True)):
+        if folder and "/" in entry.id:
+            files.entries[position] = changed(entry, entry.id, About(folder=folder))
     read = _read_found(path, files, progress, cache)
     return replace(read, folders=[folder.rpartition("/")[2] for folder in files.folders])
 
@@ -159,10 +160,6 @@ def _read_found(
         raise fault(str(path), f"there are no documents in it{why}")
     read = read_documents(shelved(found.entries, [found.spool]), progress, cache)
     return replace(read, name=str(path), notices=notices + read.notices)
-
-
-def _set_about(entries: list[Entry], position: int, about: About) -> None:
-    entries[position] = changed(entries[position], entries[position].id, about)
 
 
 def _is_ris(path: Path) -> bool:

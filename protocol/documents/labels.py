@@ -4,8 +4,8 @@ import json
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -19,15 +19,22 @@ from protocol.sealing import OVERSIZED, Document
 from protocol.shelf import Entry, entries_of
 from protocol.tables import Table
 from protocol.tables import labels as words
-from protocol.tables.column import Column, name_key
+from protocol.tables.column import Column, name_key, packed, well_formed
 from protocol.tables.messages import ID, POSITIVE, TEXT, fault, listed, quoted, setting
 
 NOT_REVIEWED = -1
 
 _YES_OR_NO = {True: "yes", False: "no", None: ""}
 
-_Blame = Callable[[int, str], BadInput]  # takes a row and a problem
-_Judge = Callable[[list[str], str, str, _Blame], NDArray[np.int8]]  # cells, their file and column
+
+@dataclass(frozen=True, eq=False)
+class _OfEachDocument(Column):
+    """Cells from outside a table, such as a header of each message. A line is a position."""
+
+    documents: Sequence[Document] = field(default=(), repr=False)
+
+    def fault(self, row: int, problem: str) -> BadInput:
+        return fault(f"{self.file}, {quoted(self.documents[self.line(row)].id)}", problem)
 
 
 def read_labels(
@@ -60,38 +67,6 @@ def read_marks(
     return _read(collection, column, _marks, file, id, encoding)
 
 
-def _read(
-    collection: Collection,
-    column: str,
-    judge: _Judge,
-    file: Path | None,
-    id: str | None,
-    encoding: str | None,
-) -> NDArray[np.int8]:
-    if file is not None:
-        table = read_records(file, [column, id or "id"], encoding=encoding)
-        cells = table.column(column)
-        named = _positions(table, cells, id, collection)
-        labels = np.full(len(collection.documents), NOT_REVIEWED, np.int8)
-        verdicts = judge(list(cells), cells.file, cells.name, cells.fault)
-        rows: dict[int, int] = {}
-        for row, position in enumerate(named):
-            if verdicts[first := rows.setdefault(position, row)] != verdicts[row]:
-                problem = f"has another label on line {cells.line(first)}; keep one row"
-                raise cells.fault(
-                    row, f"the document {quoted(collection.documents[position].id)} {problem}"
-                )
-        labels[named] = verdicts
-        return labels
-    if collection.table is None:
-        return _from_mail(collection, column, judge)
-    cells = collection.table.column(column)
-    if cells.name in collection.text_columns:
-        problem = f"one column cannot hold both text and labels; leave it out of {TEXT}"
-        raise fault(collection.name, problem, collection.table.header_line, cells.name)
-    return judge(list(cells), cells.file, cells.name, cells.fault)
-
-
 def read_cells(
     collection: Collection,
     column: str,
@@ -101,28 +76,60 @@ def read_cells(
     encoding: str | None = None,
 ) -> list[str]:
     """Each document's text in a column or a header, found as its label would be."""
+    if file is not None:
+        cells, positions = _from_file(collection, column, file, id, encoding)
+        named = {position: cell for position, cell in zip(positions, cells, strict=True) if cell}
+        return [named.get(position, "") for position in range(len(collection.documents))]
+    if collection.table is None:
+        return [_header(document, column) for document in collection.documents]
+    return list(collection.table.column(column))
+
+
+def _read(
+    collection: Collection,
+    column: str,
+    judge: Callable[[Column], NDArray[np.int8]],
+    file: Path | None,
+    id: str | None,
+    encoding: str | None,
+) -> NDArray[np.int8]:
     if file is None:
-        if collection.table is None:
-            return [_header(document, column) for document in collection.documents]
-        return list(collection.table.column(column))
+        return judge(_from_collection(collection, column))
+    cells, positions = _from_file(collection, column, file, id, encoding)
+    verdicts, rows = judge(cells), dict[int, int]()
+    for row, position in enumerate(positions):
+        if verdicts[first := rows.setdefault(position, row)] != verdicts[row]:
+            document = quoted(collection.documents[position].id)
+            problem = f"has another label on line {cells.line(first)}; keep one row"
+            raise cells.fault(row, f"the document {document} {problem}")
+    labels = np.full(len(collection.documents), NOT_REVIEWED, np.int8)
+    labels[positions] = verdicts
+    return labels
+
+
+def _from_file(
+    collection: Collection, column: str, file: Path, id: str | None, encoding: str | None
+) -> tuple[Column, list[int]]:
+    """The column, and the position of the document that each of its rows names."""
     table = read_records(file, [column, id or "id"], encoding=encoding)
     cells = table.column(column)
-    rows = zip(_positions(table, cells, id, collection), cells, strict=True)
-    named = {position: cell for position, cell in rows if cell}
-    return [named.get(position, "") for position in range(len(collection.documents))]
+    return cells, _positions(table, cells, id, collection)
 
 
-def _from_mail(collection: Collection, column: str, judge: _Judge) -> NDArray[np.int8]:
-    def blame(row: int, problem: str) -> BadInput:
-        return fault(f"{collection.name}, {quoted(collection.documents[row].id)}", problem)
-
-    if name_key(column) == "folder":
-        return judge(collection.folders, collection.name, column, blame)
-    cells = [_header(document, column) for document in collection.documents]
-    if not any(cells):
-        problem = f"name a header or 'folder', or give the labels in a file with {setting('file')}"
-        raise fault(collection.name, f"no message has the header {quoted(column)}; {problem}")
-    return judge(cells, collection.name, column, blame)
+def _from_collection(collection: Collection, column: str) -> Column:
+    if table := collection.table:
+        if (name := table.column(column).name) in collection.text_columns:
+            problem = f"one column cannot hold both text and labels; leave it out of {TEXT}"
+            raise fault(collection.name, problem, table.header_line, name)
+        return table.column(name)
+    documents, cells = collection.documents, collection.folders
+    if name_key(column) != "folder":
+        cells = [_header(document, column) for document in documents]
+        if not any(cells):
+            fix = f"name a header or 'folder', or give the labels in a file with {setting('file')}"
+            raise fault(collection.name, f"no message has the header {quoted(column)}; {fix}")
+    found = packed(map(well_formed, cells))
+    return _OfEachDocument(collection.name, column, found, lambda row: row, documents=documents)
 
 
 def _header(document: Document, name: str) -> str:
@@ -130,21 +137,19 @@ def _header(document: Document, name: str) -> str:
     return header_of(document.content, name) if document.kind in ("message", OVERSIZED) else ""
 
 
-def _marks(cells: list[str], file: str, column: str, blame: _Blame) -> NDArray[np.int8]:
+def _marks(cells: Column) -> NDArray[np.int8]:
     plain = {}
     for row, cell in enumerate(cells):
         if cell not in plain:
             key = words.label_key(cell)
             if key not in ("", "null", *words.MARKS, *words.MEANINGS):
                 advice = "write privileged or not privileged, yes or no, 1 or 0, x, or nothing"
-                raise blame(row, f"the mark {quoted(cell)} is not known; {advice}")
+                raise cells.fault(row, f"the mark {quoted(cell)} is not known; {advice}")
             plain[cell] = cell if key in words.MEANINGS else _YES_OR_NO[words.MARKS.get(key)]
-    return _verdicts(None, [plain[cell] for cell in cells], file, column, blame)
+    return _verdicts(None, replace(cells, cells=packed(plain[cell] for cell in cells)))
 
 
-def _verdicts(
-    positive: str | None, cells: list[str], file: str, column: str, blame: _Blame
-) -> NDArray[np.int8]:
+def _verdicts(positive: str | None, cells: Column) -> NDArray[np.int8]:
     first: dict[str, int] = {}
     for row, cell in enumerate(cells):
         if name_key(cell) not in ("", "null"):
@@ -154,34 +159,33 @@ def _verdicts(
     if lists:
         if positive is None:
             problem = f"the labels are lists; name the responsive item with {POSITIVE}"
-            raise blame(first[next(iter(lists))], problem)
+            raise cells.fault(first[next(iter(lists))], problem)
         if stray := next((cell for cell in first if cell not in lists), None):
-            raise blame(first[stray], f"the label {quoted(stray)} is no list, unlike the others")
+            raise cells.fault(
+                first[stray], f"the label {quoted(stray)} is no list, unlike the others"
+            )
         wanted = words.label_key(positive)
         verdicts = {cell: wanted in map(words.label_key, items) for cell, items in lists.items()}
         if not any(verdicts.values()):
             known = listed(dict.fromkeys(item for items in lists.values() for item in items))
             problem = f"{POSITIVE} {quoted(positive)} never occurs; choose from {known}"
-            raise fault(file, problem, column=column)
+            raise fault(cells.file, problem, column=cells.name)
     elif first:
+        distinct = cells.only(list(first.values()))
         if positive is not None:
-            _refuse_joined(first, positive, blame)
-        rows = list(first.values())
-        read = words.read_label_cells(
-            list(first), positive, file, column, lambda index, problem: blame(rows[index], problem)
-        )
+            problem = f"holds {quoted(positive)} among others; write one label, or a JSON list"
+            distinct.refuse(
+                partial(_is_among_tags, words.label_key(positive)), problem, "the label "
+            )
+        read = words.read_labels(distinct, positive, None)
         verdicts = dict(zip(first, read, strict=True))
     return np.array([verdicts.get(cell, NOT_REVIEWED) for cell in cells], np.int8)
 
 
-def _refuse_joined(first: dict[str, int], positive: str, blame: _Blame) -> None:
+def _is_among_tags(wanted: str, cell: str) -> bool:
     """Tags such as "Hot; Responsive" would otherwise be read as a class of their own."""
-    wanted = words.label_key(positive)
-    for cell, row in first.items():
-        tags = [words.label_key(tag.strip("[]'\" ")) for tag in re.split("[;,|]", cell)]
-        if wanted in tags and words.label_key(cell) != wanted:
-            problem = f"holds {quoted(positive)} among others; write one label, or a JSON list"
-            raise blame(row, f"the label {quoted(cell)} {problem}")
+    tags = [words.label_key(tag.strip("[]'\" ")) for tag in re.split("[;,|]", cell)]
+    return wanted in tags and words.label_key(cell) != wanted
 
 
 def _items(cell: str) -> list[str] | None:

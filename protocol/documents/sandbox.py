@@ -54,7 +54,10 @@ def call(function: Callable[..., T], *arguments: object) -> T:
 
 
 def stream(function: Callable[..., Iterator[T]], *arguments: object) -> Generator[T, None, None]:
-    """As `call`, for a generator function. The limit on time is for each item."""
+    """As `call`, for a generator function. The limit on time is for each item.
+
+    It does not wait its turn, since the caller may need `call` between two items.
+    """
     return _results(function, arguments, get_args(_type_hints(function)["return"])[0])
 
 

@@ -21,9 +21,9 @@ from protocol.features.encoding import ColumnEncoding, coarse_bounds, encode
 from protocol.limits import MAX_DIMENSIONS, MAX_ID_CHARACTERS
 from protocol.sealing import Document
 
-MAX_DEGREE = 8
-MAX_GRAM_ROWS = 4096
-RANDOM_FEATURES = 64
+_MAX_DEGREE = 8
+_MAX_GRAM_ROWS = 4096
+_RANDOM_FEATURES = 64
 _COSINE_SERIES = [(-1) ** k / math.factorial(2 * k) for k in reversed(range(14))]
 
 
@@ -34,7 +34,7 @@ class Monomials(msgspec.Struct, frozen=True, tag="poly", forbid_unknown_fields=T
     would differ from a line by less than the encoding's step.
     """
 
-    degree: Annotated[int, msgspec.Meta(ge=1, le=MAX_DEGREE)]
+    degree: Annotated[int, msgspec.Meta(ge=1, le=_MAX_DEGREE)]
     centres: tuple[float, ...]
     radii: tuple[float, ...]
 
@@ -109,16 +109,16 @@ def fit_feature_map(kernel: str, values: Floats) -> FeatureMap | None:
         match kernel.split(":"):
             case ["linear"]:
                 return None
-            case ["poly", degree] if 1 <= int(degree) <= MAX_DEGREE:
+            case ["poly", degree] if 1 <= int(degree) <= _MAX_DEGREE:
                 return _monomials(int(degree), values)
             case ["rbf", gamma, *count] if 0 < float(gamma) < 1e100 and len(count) <= 1:
-                features = int(count[0]) if count else RANDOM_FEATURES
+                features = int(count[0]) if count else _RANDOM_FEATURES
                 if 1 <= features <= MAX_DIMENSIONS:
                     return _random_features(float(gamma), values.shape[1], features)
     except ValueError:
         pass
     raise BadInput(
-        f"the kernel is linear, poly:DEGREE (1 to {MAX_DEGREE}), rbf:GAMMA (positive) or "
+        f"the kernel is linear, poly:DEGREE (1 to {_MAX_DEGREE}), rbf:GAMMA (positive) or "
         f"rbf:GAMMA:FEATURES (1 to {MAX_DIMENSIONS:,}), not {kernel!r}"
     )
 
@@ -196,8 +196,8 @@ class TableFeaturiser(msgspec.Struct, frozen=True, tag="table", forbid_unknown_f
 
 def check_gram_size(documents: int) -> None:
     """Raise BadInput if a Gram matrix of so many documents is too large to factor."""
-    if documents > MAX_GRAM_ROWS:
-        raise BadInput(f"a Gram matrix has up to {MAX_GRAM_ROWS:,} rows, not {documents:,}")
+    if documents > _MAX_GRAM_ROWS:
+        raise BadInput(f"a Gram matrix has up to {_MAX_GRAM_ROWS:,} rows, not {documents:,}")
 
 
 def gram_coordinates(given: object) -> tuple[Floats, TableFeaturiser]:

@@ -22,7 +22,7 @@ from protocol.documents.terms import terms_of
 from protocol.limits import MAX_DIMENSIONS
 from protocol.progress import Progress, silent
 from protocol.sealing import Document
-from protocol.spreading import spread
+from protocol.spreading import batched, spread
 
 TermSplitter = Callable[[str], list[str]]
 Dimensions = Annotated[int, msgspec.Meta(ge=1, le=MAX_DIMENSIONS)]
@@ -157,17 +157,9 @@ def term_counts(
 
     `step` names the work to `progress`.
     """
-
-    def batches() -> Iterator[tuple[TermSplitter, list[str]]]:
-        batch, size = [], 0
-        for at, text in enumerate(texts, 1):
-            batch.append(text)
-            if (size := size + len(text)) >= _BATCH_CHARACTERS or at == len(texts):
-                yield terms, batch
-                batch, size = [], 0
-
+    batches = ((terms, batch) for batch in batched(texts, len, _BATCH_CHARACTERS))
     done = 0
-    for counts in spread(_count_terms, batches(), len(texts) >= _WORTH_SPREADING):
+    for counts in spread(_count_terms, batches, len(texts) >= _WORTH_SPREADING):
         progress(step, done := done + counts.shape[0], len(texts))
         yield counts
 

@@ -34,7 +34,7 @@ def read_arff(text: bytes, file: str, header: bool, expect: Collection[str]) -> 
     top = RawRow(attributes[0].line, [attribute.name for attribute in attributes])
     check_width(top, file, expect)
     headings = headings_of(top, file) if header else [str(n + 1) for n in range(len(attributes))]
-    plain = columns_of(_rows(lines, len(attributes), file), top, headings, file)
+    plain = columns_of(_rows(lines, len(attributes), file), top, headings, file, False)
     columns = [
         replace(column, attribute=attribute)
         for column, attribute in zip(plain, attributes, strict=True)

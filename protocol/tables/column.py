@@ -1,16 +1,14 @@
-"""One column's cells, packed tightly, with the means to say where each came from."""
+"""One column's cells, with the means to say where each came from."""
 
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from typing import NamedTuple, Self
+
+import numpy as np
 
 from protocol.errors import BadInput
 from protocol.tables.messages import fault, listed, quoted
-
-# Runs of cells are joined into blocks by this character, which decoded text never holds. A string
-# for each cell would cost 50 bytes more apiece, and NumPy's strings are slower to read as numbers.
-JOINT = "\0"
 
 
 def name_key(name: str) -> str:
@@ -19,8 +17,13 @@ def name_key(name: str) -> str:
 
 
 def well_formed(text: str) -> str:
-    """Replace what UTF-8 or a column cannot hold: lone surrogates and NULs."""
-    return text.encode(errors="replace").decode().replace(JOINT, "\ufffd")
+    """Replace NULs, and the lone surrogates that UTF-8 cannot hold."""
+    return text.encode(errors="replace").decode().replace("\0", "\ufffd")
+
+
+def packed(cells: Iterable[str]) -> np.ndarray:
+    """Return the cells as NumPy's strings, which take a quarter of the room of Python's."""
+    return np.fromiter(cells, np.dtypes.StringDType())
 
 
 class Attribute(NamedTuple):
@@ -32,39 +35,29 @@ class Attribute(NamedTuple):
     values: frozenset[str] | None  # those that a nominal attribute allows
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Column:
     """The cells of one column. Iterate over it for their text."""
 
     file: str
     name: str
-    has_heading: bool
+    cells: np.ndarray = field(repr=False)
+    line: Callable[[int], int] = field(repr=False)
+    """Gives the line of the file on which a row's cell starts."""
+    has_heading: bool = True
     """False if the name was made up, as `column1` is."""
-    blocks: list[str] = field(repr=False)
-    row_lines: Sequence[int] = field(repr=False)
-    """The line on which each row starts."""
-    to_the_left: Sequence["Column"] = field(repr=False)
-    """The columns whose line breaks push this one's cells down."""
     attribute: Attribute | None = None  # in ARFF only
 
     def __len__(self) -> int:
-        return len(self.row_lines)
+        return len(self.cells)
 
     def __iter__(self) -> Iterator[str]:
         """Yield the cells, without surrounding space."""
-        for block in self.blocks:
-            yield from map(str.strip, block.split(JOINT))
+        return map(str.strip, self.cells)
 
-    def line(self, row: int) -> int:
-        """Return the line of the file on which the cell of `row` starts."""
-        breaks = sum(column._raw_cell(row).count("\n") for column in self.to_the_left)
-        return self.row_lines[row] + breaks
-
-    def only(self, rows: Sequence[int]) -> "Column":
+    def only(self, rows: list[int]) -> Self:
         """Return a column of just these rows, which keep their line numbers."""
-        cells, lines = list(self), [self.row_lines[row] for row in rows]
-        kept = [JOINT.join(cells[row] for row in rows)]
-        return replace(self, blocks=kept, row_lines=lines, to_the_left=())
+        return replace(self, cells=self.cells[rows], line=lambda row: self.line(rows[row]))
 
     def fault(self, row: int, problem: str) -> BadInput:
         """Return the error to raise for the cell of `row`, naming its file, line and column."""
@@ -78,7 +71,7 @@ class Column:
 
     def holds(self, character: str) -> bool:
         """Whether any cell has this character."""
-        return any(character in block for block in self.blocks)
+        return bool(np.strings.count(self.cells, character).any())
 
     def require_single_lines(self) -> None:
         """Raise BadInput if a cell spans lines.
@@ -100,11 +93,3 @@ class Column:
             if values is not None and cell not in values:
                 problem = f"is not among the values on line {line}: {listed(sorted(values))}"
                 raise self.fault(row, f"{quoted(cell)} {problem}")
-
-    def _raw_cell(self, row: int) -> str:
-        for block in self.blocks:
-            size = block.count(JOINT) + 1
-            if row < size:
-                return block.split(JOINT)[row]
-            row -= size
-        raise IndexError(row)

@@ -128,16 +128,11 @@ def _transcoded(data: bytes, file: str, encoding: str) -> bytes:
 def _unpacked(data: bytes, file: str) -> bytes:
     """Unzipped, within the limit on size, and of no known binary format."""
     if data.startswith(b"\x1f\x8b") and len(data) <= limits.MAX_BYTES:
-        plain = io.BytesIO()
         try:
-            with gzip.open(io.BytesIO(data)) as stream:
-                # In pieces, since `read` would set the whole limit aside.
-                while plain.tell() <= limits.MAX_BYTES and (piece := stream.read(2**20)):
-                    plain.write(piece)
+            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(limits.MAX_BYTES + 1)
         except (EOFError, gzip.BadGzipFile, zlib.error):
             problem = "the gzip stream is cut short or damaged; copy the file again"
             raise fault(file, problem) from None
-        data = plain.getvalue()
     if len(data) > limits.MAX_BYTES:
         raise fault(file, f"the table is larger than the limit of {limits.MAX_BYTES:,} bytes")
     for signature, kind in _OTHER_FORMATS.items():

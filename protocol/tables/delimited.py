@@ -2,6 +2,7 @@
 
 The `csv` module splits the rows. The separator is the one that reveals the column names which the
 user gave. Sniffers cannot use those names, and fail on titles and on cells that hold documents.
+With `fixed`, no row may decide how another is read, so the separator follows stricter rules.
 """
 
 import codecs
@@ -9,9 +10,10 @@ import csv
 import io
 import math
 import re
+import sys
 from collections import Counter
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 from protocol.errors import BadInput
 from protocol.tables import limits
@@ -41,42 +43,28 @@ def read_csv(
 ) -> Table:
     """Return the table in UTF-8 `text`. The arguments and the errors are those of `read_table`."""
     text = text.removeprefix(codecs.BOM_UTF8)  # some exporters write the mark twice
-    with _long_cells():
-        if declared := _declared_separator(text):
-            separator = declared
-        elif not fixed:
-            separator = _likeliest_separator(text, file, expect if header else ())
-        elif header:
-            separator = _separator_of_header(text, file, expect)
-        else:
-            separator = _separator_of_every_row(text, file)
-        has_quoting = fixed or not _has_bare_quotes(text, file, separator)
-        rows = _csv_rows(text, file, separator, has_quoting)
-        table = table_of(rows, file, header, expect, separator, fixed)
+    csv.field_size_limit(sys.maxsize)  # a cell may hold a document; `_csv_rows` bounds each row
+    if declaration := _SEP_LINE.match(text):
+        separator, text = declaration[1].decode(), text[declaration.end() - 1 :]
+    elif not fixed:
+        separator = _likeliest_separator(text, file, expect if header else ())
+    elif header:
+        separator = _separator_of_header(text, file, expect)
+    else:
+        separator = _separator_of_every_row(text, file)
+    has_quoting = fixed or not _has_bare_quotes(text, file, separator)
+    rows = _csv_rows(text, file, separator, has_quoting)
+    table = table_of(rows, file, header, expect, separator, fixed)
     if fixed and decimal is None and separator != ",":
         note = f"{file}: numbers are read with a decimal point; if not, pass {COMMA}"
         table.guesses = (MessageWithSettings(note),)
     return table
 
 
-@contextmanager
-def _long_cells() -> Iterator[None]:
-    """Let the tables that are read meanwhile hold whole documents in their cells."""
-    usual = csv.field_size_limit(limits.MAX_ROW_CHARACTERS)  # csv has it for the process only
-    try:
-        yield
-    finally:
-        csv.field_size_limit(usual)
-
-
 def _csv_rows(text: bytes, file: str, separator: str, has_quoting: bool = True) -> Iterator[RawRow]:
     """Yield every row that is not blank, with the physical line on which it starts."""
     stream = io.TextIOWrapper(io.BytesIO(text), encoding="utf-8", newline=None)
-    first_line = 1
-    if _declared_separator(text):
-        stream.readline()
-        first_line = 2
-    line = first_line
+    line = 1
     row_length = blank_rows = 0
     longest = limits.MAX_ROW_CHARACTERS
 
@@ -104,7 +92,7 @@ def _csv_rows(text: bytes, file: str, separator: str, has_quoting: bool = True) 
                 yield RawRow(line, cells)
             elif (blank_rows := blank_rows + 1) > limits.MAX_BLANK_ROWS:
                 raise fault(file, f"more than {limits.MAX_BLANK_ROWS:,} rows are blank", line)
-            line, row_length = first_line + reader.line_num, 0
+            line, row_length = reader.line_num + 1, 0
     except csv.Error:
         problem = "a quote in this row is not closed at the end of its cell"
         fix = 'close it, and write a quote inside a cell as ""'
@@ -121,12 +109,6 @@ def _has_bare_quotes(text: bytes, file: str, separator: str) -> bool:
     with suppress(BadInput):
         return sum(1 for _ in _csv_rows(text, file, separator)) != len(lines)
     return True
-
-
-def _declared_separator(text: bytes) -> str | None:
-    """The separator that Excel's `sep=` line names, if the text starts with one."""
-    declaration = _SEP_LINE.match(text)
-    return declaration[1].decode() if declaration else None
 
 
 def _likeliest_separator(text: bytes, file: str, expect: Collection[str]) -> str:

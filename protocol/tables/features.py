@@ -6,8 +6,9 @@ A feature is named after its column if that holds numbers, or `column=value` for
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -80,7 +81,13 @@ def labelled_rows(
         raise fault(table.name, "one column cannot hold both ids and labels", table.header_line, id)
     named = [name for name in (label, truth, id) if name is not None]
     named += [table.column(name).name for name in exclude]
-    columns = _feature_columns(table, named)
+    columns = _offered(table, named, partial(setting, "id"))
+    if not columns:
+        problem = "no column is left for features; add at least one column of numbers"
+        raise fault(table.name, problem, table.header_line)
+    if len(columns) > limits.MAX_FEATURES:
+        problem = f"{len(columns):,} columns are past the limit of {limits.MAX_FEATURES:,} features"
+        raise fault(table.name, problem, table.header_line)
 
     ids = [str(row + 1) for row in range(len(table))] if id is None else table.ids(id)
 
@@ -110,22 +117,6 @@ def _worded_columns(table: Table, names: list[str]) -> list[str]:
         if len(set(column)) == len(column):
             table.numbers(column.name)  # for its refusal
     return worded
-
-
-def _feature_columns(table: Table, named: list[str]) -> list[str]:
-    columns = [name for name in table.columns if name not in named]
-    if not columns:
-        problem = "no column is left for features; add at least one column of numbers"
-        raise fault(table.name, problem, table.header_line)
-    if len(columns) > limits.MAX_FEATURES:
-        problem = f"{len(columns):,} columns are past the limit of {limits.MAX_FEATURES:,} features"
-        raise fault(table.name, problem, table.header_line)
-    for name in columns:
-        # It is most often an exported index, which as a feature would change what is disclosed.
-        if not table.column(name).has_heading:
-            problem = "the column has no name; give it one if it is a feature, or pass"
-            raise fault(table.name, f"{problem} {setting('id', name)}", table.header_line, name)
-    return columns
 
 
 def _notes(table: Table, label_columns: list[str], positive: str | None) -> Iterator[str]:
@@ -307,13 +298,17 @@ def _shared_columns(tables: Sequence[Table], exclude: list[str]) -> list[str]:
     return wanted
 
 
-def _offered(table: Table, exclude: list[str]) -> list[str]:
+def _offered(
+    table: Table, exclude: list[str], fix: Callable[[str], str] = lambda name: f"{EXCLUDE} {name}"
+) -> list[str]:
+    """The columns that are not excluded. `fix` gives the setting that leaves an unnamed one out."""
     excluded = {column.name for column in map(table.find, exclude) if column}
     offered = [name for name in table.columns if name not in excluded]
     for name in offered:
-        if not table.column(name).has_heading:  # most often an exported index
+        # It is most often an exported index, which as a feature would change the result.
+        if not table.column(name).has_heading:
             problem = "the column has no name; give it one if it is a feature, or pass"
-            raise fault(table.name, f"{problem} {EXCLUDE} {name}", table.header_line, name)
+            raise fault(table.name, f"{problem} {fix(name)}", table.header_line, name)
     return offered
 
 

@@ -2,8 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection
 from decimal import Decimal
 from difflib import SequenceMatcher
 
@@ -11,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from protocol.errors import BadInput
-from protocol.tables.column import JOINT, Column, name_key, well_formed
+from protocol.tables.column import Column, name_key
 from protocol.tables.messages import POSITIVE, fault, listed, quoted, setting
 
 _YES = {"1", "yes", "y", "true", "t", "positive", "responsive", "relevant"}
@@ -76,30 +75,6 @@ def read_labels(column: Column, positive: str | None, beside: Column | None) -> 
         _check_occurs(column, found, positive, beside)
     _check_classes(column, found, positive)
     return _verdicts(column, positive)
-
-
-def read_label_cells(
-    cells: Sequence[str],
-    positive: str | None,
-    file: str,
-    column: str,
-    blame: Callable[[int, str], BadInput],
-) -> NDArray[np.bool_]:
-    """As `read_labels`, for labels from outside a table, such as the headers of mail.
-
-    `blame` takes an index into `cells` and a problem, and returns the error to raise.
-    """
-    blocks = [JOINT.join(map(well_formed, cells))]
-    listed_cells = _ListedCells(file, column, True, blocks, range(len(cells)), (), blame=blame)
-    return read_labels(listed_cells, positive, None)
-
-
-@dataclass(frozen=True, kw_only=True)
-class _ListedCells(Column):
-    blame: Callable[[int, str], BadInput]
-
-    def fault(self, row: int, problem: str) -> BadInput:
-        return self.blame(row, problem)
 
 
 def read_fixed_labels(column: Column, positive: str | None) -> NDArray[np.bool_]:

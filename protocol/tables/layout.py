@@ -2,14 +2,16 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterator
+from functools import partial
 from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
+import numpy as np
+
 from protocol.errors import BadInput
 from protocol.tables import limits
-from protocol.tables.column import JOINT, Column, name_key
+from protocol.tables.column import Column, name_key, packed
 from protocol.tables.messages import NO_HEADER, fault, listed
 from protocol.tables.numbers import is_number
 from protocol.tables.table import Table
@@ -18,7 +20,6 @@ LOAD_FILE_SEPARATOR = "\x14"
 
 _SAMPLE_ROWS = 100
 _SAMPLE_CELLS = 200_000
-_CELLS_AT_A_TIME = 2**14  # small enough to stay in the processor's cache
 
 
 class RawRow(NamedTuple):
@@ -49,9 +50,8 @@ def table_of(
     top = sample[start - 1] if header else sample[0]
     check_width(top, file, expect)
     headings = headings_of(top, file) if header else None
-    columns = columns_of(chain(sample[start:], rows), top, headings, file)
-    if separator in (None, LOAD_FILE_SEPARATOR):  # a break in such a cell starts no line
-        columns = [replace(column, to_the_left=()) for column in columns]
+    breaks_count = separator not in (None, LOAD_FILE_SEPARATOR)
+    columns = columns_of(chain(sample[start:], rows), top, headings, file, breaks_count)
     header_line = top.line if header else None
     return Table(file, columns, separator=separator, header_line=header_line, has_title=start > 1)
 
@@ -155,24 +155,31 @@ def _used_width(row: RawRow) -> int:
 
 
 def columns_of(
-    rows: Iterator[RawRow], top: RawRow, headings: list[str] | None, file: str
+    rows: Iterator[RawRow], top: RawRow, headings: list[str] | None, file: str, breaks_count: bool
 ) -> list[Column]:
     """Return the columns of `rows`, but for those with neither a name nor a value.
 
-    Without `headings` they are named 1, 2, 3... Raises BadInput if a row does not line up with
-    `top`, which is the header or else the first row.
+    Without `headings` they are named 1, 2, 3... With `breaks_count`, a line break in a cell is one
+    in the file too. Raises BadInput if the rows are too many, or one does not line up with `top`,
+    which is the header or else the first row.
     """
-    blocks, row_lines = _pack(_even_rows(rows, top, file), file)
+    row_lines = array("q")
+    cells = packed(chain.from_iterable(_even_rows(rows, top, file, row_lines)))
+    grid = cells.reshape(len(row_lines), -1)
+
+    def line(position: int, row: int) -> int:
+        to_the_left = "".join(grid[row, :position]) if breaks_count else ""
+        return row_lines[row] + to_the_left.count("\n")
+
     if headings is None:
-        while _is_empty(blocks[-1]):
-            blocks = blocks[:-1]
-        headings = [str(position + 1) for position in range(len(blocks))]
+        width = max(position for position, cells in enumerate(grid.T, 1) if _has_any(cells))
+        grid, headings = grid[:, :width], [str(position + 1) for position in range(width)]
     columns: list[Column] = []
-    for position, (heading, cells) in enumerate(zip_longest(headings, blocks), 1):
-        if not heading and _is_empty(cells):
+    for position, (heading, cells) in enumerate(zip_longest(headings, grid.T), 1):
+        if not (heading or _has_any(cells)):
             continue
         name = heading or f"column{position}"
-        column = Column(file, name, bool(heading), cells, row_lines, tuple(columns))
+        column = Column(file, name, cells, partial(line, position - 1), bool(heading))
         if not heading and (name in headings or position > len(headings)):
             problem = "has no column name above it; add one, or look for a stray separator"
             column.refuse(bool, problem)
@@ -180,9 +187,10 @@ def columns_of(
     return columns
 
 
-def _even_rows(rows: Iterator[RawRow], top: RawRow, file: str) -> Iterator[RawRow]:
-    """Pass on rows of one width, which may differ from the header's by empty columns only.
+def _even_rows(rows: Iterator[RawRow], top: RawRow, file: str, lines: array) -> Iterator[list[str]]:
+    """Yield the cells of each row, and add its line to `lines`.
 
+    The rows must have one width, which may differ from the header's by empty columns only.
     Padding or trimming single rows would hide a stray separator that has shifted their cells.
     """
     first = next(rows, None)
@@ -190,11 +198,15 @@ def _even_rows(rows: Iterator[RawRow], top: RawRow, file: str) -> Iterator[RawRo
         raise fault(file, "there are no rows below the header", top.line)
     if len(first.cells) < _used_width(top) or _used_width(first) > len(top.cells):
         raise _ragged(first, top, file)
-    yield first
-    for row in rows:
-        if len(row.cells) != len(first.cells):
-            raise _ragged(row, top if len(top.cells) == len(first.cells) else first, file)
-        yield row
+    most_rows, width = limits.MAX_ROWS, len(first.cells)
+    for count, row in enumerate(chain([first], rows), 1):
+        if len(row.cells) != width:
+            raise _ragged(row, top if len(top.cells) == width else first, file)
+        if count > most_rows or count * width > limits.MAX_CELLS:
+            limit = f"{most_rows:,} rows" if count > most_rows else f"{limits.MAX_CELLS:,} cells"
+            raise fault(file, f"the table is past the limit of {limit}", row.line)
+        lines.append(row.line)
+        yield row.cells
 
 
 def _ragged(row: RawRow, model: RawRow, file: str) -> BadInput:
@@ -212,28 +224,5 @@ def _ragged(row: RawRow, model: RawRow, file: str) -> BadInput:
     )
 
 
-def _pack(rows: Iterable[RawRow], file: str) -> tuple[list[list[str]], Sequence[int]]:
-    """Return each column's blocks, and each row's line."""
-    bands: list[list[str]] = []
-    pending: list[list[str]] = []
-    row_lines = array("q")
-    for count, (line, cells) in enumerate(rows, 1):
-        if count > limits.MAX_ROWS:
-            raise fault(file, f"the table is past the limit of {limits.MAX_ROWS:,} rows", line)
-        if count * len(cells) > limits.MAX_CELLS:
-            raise fault(file, f"the table is past the limit of {limits.MAX_CELLS:,} cells", line)
-        if len(pending) * len(cells) >= _CELLS_AT_A_TIME:
-            bands.append(_join_columns(pending))
-            pending = []
-        pending.append(cells)
-        row_lines.append(line)
-    bands.append(_join_columns(pending))
-    return [list(blocks) for blocks in zip(*bands, strict=True)], row_lines
-
-
-def _join_columns(rows: list[list[str]]) -> list[str]:
-    return [JOINT.join(cells) for cells in zip(*rows, strict=True)]
-
-
-def _is_empty(blocks: list[str]) -> bool:
-    return not any(block.replace(JOINT, "").strip() for block in blocks)
+def _has_any(cells: np.ndarray) -> bool:
+    return any(map(str.strip, cells))

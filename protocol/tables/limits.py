@@ -1,7 +1,5 @@
 """The largest table that is read."""
 
-from protocol import limits
-
 MAX_BYTES = 2**30  # both before and after decompression
 MAX_ROWS = 2_000_000
 MAX_BLANK_ROWS = 4_000_000  # some exporters write one after every row
@@ -9,4 +7,3 @@ MAX_FEATURES = 1_024
 MAX_CATEGORIES = 64  # in one column
 MAX_CELLS = 100_000_000
 MAX_ROW_CHARACTERS = 30_000_000  # a cell may hold a whole document
-MAX_MAGNITUDE = limits.MAX_MAGNITUDE

@@ -9,8 +9,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from protocol.tables import limits
-from protocol.tables.column import JOINT, Column
+from protocol.limits import MAX_MAGNITUDE
+from protocol.tables.column import Column
 from protocol.tables.messages import COMMA, EXCLUDE, ID, POINT, quoted
 
 DecimalMark = Literal[".", ","]
@@ -37,7 +37,7 @@ class Convention(NamedTuple):
     source: str  # what settled it, for the message about a cell that disagrees
 
 
-def parse_number(cell: str, mark: DecimalMark) -> float | None:
+def _parsed(cell: str, mark: DecimalMark) -> float | None:
     """Return the number in a cell, or None. Unlike `float`, it takes no "nan", "inf" or "1_0"."""
     text = cell.strip().translate(_TYPOGRAPHY)
     number = _GRAMMARS[mark].fullmatch(text)
@@ -48,7 +48,7 @@ def parse_number(cell: str, mark: DecimalMark) -> float | None:
 
 def is_number(cell: str) -> bool:
     """Whether the cell is a number under either decimal mark."""
-    return any(parse_number(cell, mark) is not None for mark in _MARK_NAMES)
+    return any(_parsed(cell, mark) is not None for mark in _MARK_NAMES)
 
 
 def find_convention(columns: Sequence[Column], separator: str) -> Convention:
@@ -56,12 +56,13 @@ def find_convention(columns: Sequence[Column], separator: str) -> Convention:
 
     Raises BadInput if the mark matters and no cell settles it.
     """
-    marked = [column for column in columns if column.holds(".") or column.holds(",")]
-    for column in marked:
+    marked = []
+    for column in (column for column in columns if column.holds(".") or column.holds(",")):
+        marked.append(column)
         if cell := next(filterfalse(_NO_EVIDENCE.fullmatch, column), None):
             row = next(row for row, other in enumerate(column) if other == cell)
             for mark in _MARK_NAMES:
-                if parse_number(cell, mark) is not None:
+                if _parsed(cell, mark) is not None:
                     return Convention(mark, f"{quoted(cell)} on line {column.line(row)}")
             raise column.fault(row, _not_a_number(cell))
     for column in marked:
@@ -72,8 +73,8 @@ def find_convention(columns: Sequence[Column], separator: str) -> Convention:
         raise column.fault(
             row,
             f"{quoted(cell)} has two readings, and no other number settles it; pass "
-            f"{POINT} for {parse_number(cell, '.'):g}, "
-            f"or {COMMA} for {parse_number(cell, ','):g}",
+            f"{POINT} for {_parsed(cell, '.'):g}, "
+            f"or {COMMA} for {_parsed(cell, ','):g}",
         )
     return Convention(".", "the comma between cells")
 
@@ -89,38 +90,27 @@ def default_convention(columns: Sequence[Column]) -> Convention:
 
 def read_numbers(column: Column, convention: Convention) -> NDArray[np.float64]:
     """Return a column's numbers. Raises BadInput at a cell that is none, or is too large."""
-    values = np.empty(len(column))
-    start = 0
-    for block in column.blocks:
-        numbers = _plain_numbers(block, convention.mark)
-        if numbers is None:
-            cells = enumerate(block.split(JOINT), start)
-            numbers = np.array([_number(column, row, cell, convention) for row, cell in cells])
-        values[start : start + len(numbers)] = numbers
-        start += len(numbers)
-    return values
-
-
-def _plain_numbers(block: str, mark: DecimalMark) -> NDArray[np.float64] | None:
-    """Convert a whole block at once, if it holds only characters on which `float` is safe."""
-    if not block.encode().translate(None, f"0123456789+-eE {mark}{JOINT}".encode()):
+    mark, cells = convention.mark, column.cells.tolist()
+    # `float` is many times quicker than `_parsed`, and agrees with it on these characters.
+    if not "".join(cells).encode().translate(None, f"0123456789+-eE {mark}".encode()):
         with suppress(ValueError):
-            numbers = np.fromiter(map(float, block.replace(mark, ".").split(JOINT)), np.float64)
-            if np.abs(numbers).max() <= limits.MAX_MAGNITUDE:
+            plain = cells if mark == "." else (cell.replace(mark, ".") for cell in cells)
+            numbers = np.fromiter(map(float, plain), np.float64)
+            if np.abs(numbers).max() <= MAX_MAGNITUDE:
                 return numbers
-    return None
+    return np.array([_number(column, row, cell, convention) for row, cell in enumerate(column)])
 
 
 def _number(column: Column, row: int, cell: str, convention: Convention) -> float:
     mark, source = convention
-    number = parse_number(cell, mark)
+    number = _parsed(cell, mark)
     if number is None and is_number(cell):
         problem = f"does not fit the decimal {_MARK_NAMES[mark]} set by {source}"
         raise column.fault(row, f"{quoted(cell)} {problem}; write all numbers one way")
     if number is None:
-        raise column.fault(row, _not_a_number(cell.strip()))
-    if abs(number) > limits.MAX_MAGNITUDE:
-        problem = f"{quoted(cell)} is past the limit of ±{limits.MAX_MAGNITUDE:g}"
+        raise column.fault(row, _not_a_number(cell))
+    if abs(number) > MAX_MAGNITUDE:
+        problem = f"{quoted(cell)} is past the limit of ±{MAX_MAGNITUDE:g}"
         fix = f"shift or rescale the column, or name it with {ID} if it identifies the rows"
         raise column.fault(row, f"{problem}; {fix}")
     return number

@@ -10,7 +10,7 @@ from typing import Any
 
 from protocol.errors import LOCAL_FAULTS, BadInput
 from protocol.tables import limits
-from protocol.tables.column import JOINT, Column, name_key, well_formed
+from protocol.tables.column import Column, name_key, packed, well_formed
 from protocol.tables.layout import RawRow, names_found
 from protocol.tables.messages import fault, quoted
 
@@ -116,8 +116,8 @@ def json_columns(data: bytes, file: str, text: Collection[str], mark: str) -> li
     columns = []
     for name in names:
         show = _json_prose if name_key(name) in prose else _json_cell
-        cells = JOINT.join(well_formed(show(row.get(name), mark)) for row in rows)
-        columns.append(Column(file, well_formed(name), True, [cells], lines, ()))
+        cells = packed(well_formed(show(row.get(name), mark)) for row in rows)
+        columns.append(Column(file, well_formed(name), cells, lines.__getitem__))
     return columns
 
 

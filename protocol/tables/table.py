@@ -38,7 +38,6 @@ class Table:
         columns: Sequence[Column],
         *,
         separator: str | None = None,
-        decimal: DecimalMark | None = None,
         header_line: int | None = None,
         has_title: bool = False,
     ) -> None:
@@ -51,7 +50,7 @@ class Table:
         self.fixed = False  # whether each cell is read without regard to any other
         self._columns = {column.name: column for column in columns}
         self._separator = separator  # None if the format stores numbers as numbers
-        self.decimal = decimal
+        self.decimal: DecimalMark | None = None
 
     def __len__(self) -> int:
         return len(self._columns[self.columns[0]])

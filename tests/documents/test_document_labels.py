@@ -153,3 +153,12 @@ def test_row_numbers_do_not_stand_in_for_the_ids_of_records(save):
     for table in ("No,bates,label\n1,A,yes\n2,B,no", "id,label\n1,yes\n2,no"):
         with pytest.raises(BadInput, match="of both files names '2'; choose with `id`"):
             read_labels(notes, "label", file=save("labels.csv", table))
+
+
+def test_headers_are_judged_as_cells_are_and_a_fault_names_the_message(make, save, tmp_path):
+    for name, label in ("a", "Yes"), ("b", "0"), ("c", "0"):
+        save(f"mail/{name}.eml", make.mail(X_Review=label))
+    assert read_labels(load_collection(tmp_path / "mail"), "X-Review").tolist() == [1, 0, 0]
+    save("mail/d.eml", make.mail(X_Review="yse"))
+    with pytest.raises(BadInput, match=r"mail, 'd.eml': the label 'yse' is not known"):
+        read_labels(load_collection(tmp_path / "mail"), "X-Review")

@@ -11,11 +11,12 @@ from launch.experiments.benchmarks.real_matter import write_mailbox
 from launch.production.verify import verify
 from launch.production.writing import write_production
 from protocol import shelf
-from protocol.documents import cache, gathering, limits
+from protocol.documents import cache, gathering, limits, sandbox
 from protocol.documents.collection import load_collection
 from protocol.documents.extraction import extract, extract_deposited
 from protocol.documents.labels import read_labels
 from protocol.documents.readers import by_content, pictures
+from protocol.documents.readers.job import ReadingJob
 from protocol.errors import BadInput, NotSetUp
 from protocol.sealing import About, Document
 
@@ -125,6 +126,14 @@ def test_a_parser_that_fails_costs_one_file(make, monkeypatch, faulty_module, fa
     assert extract_deposited(Document("1", mail, "message", said)).text == found.text
     with pytest.raises(NotSetUp, match="a parser failed here"):
         extract_deposited(Document("1", mail, "message"))
+
+
+def test_ocr_waits_its_turn_so_that_threads_share_one_limit_on_memory(monkeypatch):
+    def results(*_):
+        yield ["alone" if sandbox._one_at_a_time.locked() else "beside others"]
+
+    monkeypatch.setattr(sandbox, "_results", results)
+    assert pictures.read_by_ocr(b"", [0], ReadingJob({})) == "alone"
 
 
 def test_a_reader_takes_the_producers_ocr_and_needs_no_tesseract(make, save, monkeypatch):

@@ -4,7 +4,6 @@ import pytest
 
 from protocol.errors import BadInput
 from protocol.tables import labelled_rows, read_table
-from protocol.tables.labels import read_label_cells
 
 
 def read(labels, positive=None, truth=None):
@@ -92,12 +91,3 @@ def test_label_and_truth_must_share_the_positive_value():
 def test_labels_assumed_to_mean_no_are_noted():
     assert read("1|0", "1").notes == ()
     assert "only '1' counts as responsive, not '11'" in read("1|0|11", "1").notes[0]
-
-
-def test_labels_from_outside_a_table_are_judged_alike_and_blamed_by_the_caller():
-    def judged(*cells):
-        return read_label_cells(cells, None, "f", "c", lambda at, why: BadInput(f"{at}: {why}"))
-
-    assert judged("Yes", "0").tolist() == [True, False]
-    with pytest.raises(BadInput, match=r"^1: the label 'yse' is not known"):
-        judged("yes", "yse")

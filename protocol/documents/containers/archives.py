@@ -28,8 +28,8 @@ from protocol.errors import NotSetUp
 
 # Why an archive, or one of its members, is not read.
 LINK = "it is a link or a special file"
-PASSWORD = "it needs a password"
-DAMAGED = "it is damaged"
+_PASSWORD = "it needs a password"
+_DAMAGED = "it is damaged"
 CUT_SHORT = "the archive is cut short or damaged"
 VOLUME = "it is one volume of several; join or unpack them"
 _UNCLEAR = "it is damaged, needs a password, or is packed by a method that libarchive lacks"
@@ -109,7 +109,7 @@ def blocks_of(opener: Callable[[], Any]) -> Blocks:
             while block := stream.read(_BLOCK_BYTES):
                 yield block
     except DAMAGE:
-        raise Shut(DAMAGED) from None
+        raise Shut(_DAMAGED) from None
 
 
 def members(file: IO[bytes], foresee: Callable[[int], None] = lambda size: None) -> Members:
@@ -161,12 +161,12 @@ def _zip_content(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Blocks:
     if stat.S_ISLNK(entry.external_attr >> 16):
         raise Shut(LINK)
     if entry.flag_bits & 1:
-        raise Shut(PASSWORD)
+        raise Shut(_PASSWORD)
     if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
         # zipfile inflates the other methods whole, so the size limit could not hold.
         raise Shut("it is packed by a rare method; zip it with Deflate")
     if entry.header_offset < 0:
-        raise Shut(DAMAGED)
+        raise Shut(_DAMAGED)
     yield from blocks_of(partial(archive.open, entry))
 
 
@@ -308,7 +308,7 @@ def _content(entry: Any) -> Blocks:
     if entry.issym or entry.islnk:
         raise Shut(LINK)
     if ffi.ffi("entry_is_encrypted", [ctypes.c_void_p], ctypes.c_int)(entry._entry_p):
-        raise Shut(PASSWORD)
+        raise Shut(_PASSWORD)
     left = entry.size or 0
     block = ctypes.create_string_buffer(min(max(left, 4096), _BLOCK_BYTES))
     try:
@@ -326,4 +326,4 @@ def _cause(error: Any) -> str:
     said = str(error.msg).lower()
     if "solid archive support" in said:
         return "it is a solid archive of RAR 4, which libarchive does not read"
-    return PASSWORD if "encrypt" in said else _UNCLEAR
+    return _PASSWORD if "encrypt" in said else _UNCLEAR

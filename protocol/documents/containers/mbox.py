@@ -13,7 +13,7 @@ _LATER_FROM = re.compile(rb"\nFrom ")
 _DATED = re.compile(rb"From .{0,300}\b[A-Z][a-z]{2},? +\d{1,4},? +\d\d?:\d\d.{0,40}\s*")
 _HEADER = re.compile(rb"[!-9;-~]{1,200}:")
 
-BLOCK_BYTES = 8 << 20
+_BLOCK_BYTES = 8 << 20
 NO_ENVELOPE = 'the mailbox does not begin with "From ", so it may be damaged or no mbox'
 
 
@@ -34,7 +34,7 @@ def holds_several(file: IO[bytes]) -> bool:
     head = file.read(HEAD_BYTES)
     if not head.removeprefix(codecs.BOM_UTF8).lstrip(b"\r\n").startswith(b"From "):
         return False
-    data = _with_line_feeds(head + file.read(BLOCK_BYTES))
+    data = _with_line_feeds(head + file.read(_BLOCK_BYTES))
     lines = _FROM.finditer(data, data.index(b"From ") + 1)
     return any(
         _HEADER.match(data, line.end())
@@ -54,10 +54,10 @@ def cuts(file: IO[bytes]) -> Iterator[tuple[int, int, list[str]]]:
     size = file.seek(0, io.SEEK_END)
     start, line = 0, 1
     doubts: list[str] = []
-    for block in range(0, size, BLOCK_BYTES):
+    for block in range(0, size, _BLOCK_BYTES):
         base = file.seek(max(block - 3, 0))
-        data = _with_line_feeds(file.read(block - base + BLOCK_BYTES + 2 * HEAD_BYTES))
-        counted, stop = block - base, block - base + BLOCK_BYTES
+        data = _with_line_feeds(file.read(block - base + _BLOCK_BYTES + 2 * HEAD_BYTES))
+        counted, stop = block - base, block - base + _BLOCK_BYTES
         if not block:
             lead = len(data) - len(data.lstrip(codecs.BOM_UTF8 + b"\r\n"))
             if not data.startswith(b"From ", lead):

@@ -39,7 +39,7 @@ def tesseract_version() -> str:
 def read_by_ocr(data: bytes, pages: list[int], allowance: Allowance) -> str:
     """The text of these pages, from 0, with a form feed between them. A failure gets a notice."""
     try:
-        texts = list(sandbox.stream(_recognised, data, pages))
+        texts = sandbox.call(_recognised, data, pages)
     except sandbox.ParserFailed:
         allowance.note("unreadable", "OCR failed on a file, which may be damaged")
         return ""
@@ -85,9 +85,10 @@ def from_picture(data: bytes, allowance: Allowance) -> Parsed:
     return Parsed(scans=pages, blank=pages)
 
 
-def _recognised(data: bytes, pages: list[int]) -> Iterator[str | None]:
+def _recognised(data: bytes, pages: list[int]) -> list[str | None]:
     """Each page's text, or None if Tesseract fails on it."""
     command = ["tesseract", "stdin", "stdout", "-l", OCR_LANGUAGES, "tsv"]
+    texts: list[str | None] = []
     for picture in _drawn(data, pages, _OCR_DOTS_A_POINT):
         # Tesseract's own limit must come before the sandbox's, so that a hang costs one page.
         signal.alarm(limits.PARSER_SECONDS + 1)
@@ -96,10 +97,11 @@ def _recognised(data: bytes, pages: list[int]) -> Iterator[str | None]:
             table = subprocess.check_output(
                 command, input=file.getvalue(), timeout=limits.PARSER_SECONDS
             )
+            texts.append(_confident_text(table.decode(errors="replace")))
         except subprocess.SubprocessError:
-            yield None
-        else:
-            yield _confident_text(table.decode(errors="replace"))
+            texts.append(None)
+        signal.alarm(limits.PARSER_SECONDS)  # for drawing the next page
+    return texts
 
 
 def _confident_text(table: str) -> str:
