@@ -10,10 +10,9 @@ import csv
 import io
 import math
 import re
-import sys
 from collections import Counter
 from collections.abc import Collection, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 from protocol.errors import BadInput
 from protocol.tables import limits
@@ -33,6 +32,17 @@ _SEP_LINE = re.compile(rb'"?sep=([,;\t|])"?[,;\t ]*[\r\n]', re.IGNORECASE)
 _LOAD_FILE_HEADING = re.compile(r"([þ^~'®])[^\n]*?\1([\x14|¶,;\t~])\1")
 
 
+@contextmanager
+def _long_cells() -> Iterator[None]:
+    """Let the tables that are read meanwhile hold whole documents in their cells."""
+    usual = csv.field_size_limit(limits.MAX_ROW_CHARACTERS)  # csv has it for the process only
+    try:
+        yield
+    finally:
+        csv.field_size_limit(usual)
+
+
+@_long_cells()
 def read_csv(
     text: bytes,
     file: str,
@@ -43,7 +53,6 @@ def read_csv(
 ) -> Table:
     """Return the table in UTF-8 `text`. The arguments and the errors are those of `read_table`."""
     text = text.removeprefix(codecs.BOM_UTF8)  # some exporters write the mark twice
-    csv.field_size_limit(sys.maxsize)  # a cell may hold a document; `_csv_rows` bounds each row
     if declaration := _SEP_LINE.match(text):
         separator, text = declaration[1].decode(), text[declaration.end() - 1 :]
     elif not fixed:

@@ -96,6 +96,7 @@ def test_a_damaged_length_in_a_zips_directory_hides_no_member(make, save):
         load_collection(save("a.zip", content))
 
 
+@pytest.mark.slow
 def test_damaged_archives_lose_nothing_in_silence(make, save):
     files, chance = {"a.txt": b"rye", "é.eml": make.mail()}, random.Random(0)
     samples = {"a.zip": make.zip(files), "a.tar.xz": make.tar(files.items(), "w:xz")}

@@ -30,6 +30,7 @@ def test_every_raw_message_loads_byte_for_byte():
         ("reuters21578-modapte.jsonl", "body", "id", "topics", "grain", (528, 9277)),
     ],
 )
+@pytest.mark.slow_but("bannach*")
 def test_records(name, text, id, column, positive, counts):
     found = load_collection(real(f"documents/{name}.gz"), text=["title", text], id=id)
     labels = read_labels(found, column, positive)

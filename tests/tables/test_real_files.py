@@ -32,6 +32,7 @@ def test_exact_cases(path):
         ("winequality-white.csv", "quality", "6", (4898, 11), 2198, 7),
     ],
 )
+@pytest.mark.slow_but("banknote*", "HTRU*", "wine*")
 def test_published_files(file, label, positive, shape, responsive, first):
     rows = load(real(f"tabular/{file}"), header=not label.isdigit(), label=label, positive=positive)
     assert rows.features.shape == shape
@@ -68,6 +69,7 @@ def test_published_files_that_need_a_change(file, header, label, positive, messa
         ("eeg_eye_state.arff.gz", "eyeDetection", {}, (14980, 14), 6723, ("AF3", 4329.23)),
     ],
 )
+@pytest.mark.slow_but("abalone*", "wine*")
 def test_published_files_for_learning(file, label, options, shape, positives, first):
     data = real(f"tabular/{file}").read_bytes()
     table = read_table(data, file, header=not label.isdigit(), expect=[label])
