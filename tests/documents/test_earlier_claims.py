@@ -2,13 +2,16 @@
 
 import pytest
 
+from launch.cli.options import Source
+from launch.cli.source import load_source
 from protocol.documents.cache import reading_of
 from protocol.documents.collection import load_collection
 from protocol.documents.extraction import carrying_text, extract
-from protocol.documents.intake import take_in
+from protocol.documents.intake import DealtWith, take_in
 from protocol.documents.privilege.holds import Holds, Protected
 from protocol.documents.privilege.marks import cover, with_their_words
 from protocol.documents.privilege.redaction import PrivilegeClaim
+from protocol.progress import silent
 from protocol.sealing import Document
 
 ADVICE = "Не признавайте дефект тормозного рычага до окончания переговоров с истцом."
@@ -39,6 +42,14 @@ def test_a_bare_fingerprint_of_the_garbled_text_holds_it_and_its_words(collected
     still_bare, restored = with_their_words({Protected(FINGERPRINT), absent}, collected, holds)
     assert still_bare == absent
     assert marked(collected, [restored]) == [0, 1, 2, 4]
+
+
+def test_a_later_wave_holds_them_and_leaves_no_bare_claim_to_ask_about(collected, tmp_path):
+    earlier = DealtWith(privileged={Protected(FINGERPRINT)})
+    corpus = load_source(tmp_path, Source(), silent, earlier=earlier).inputs.corpus()
+    held = {corpus.document(position).id for position in corpus.privileged}
+    assert held == {"advice.eml", "forward.eml", "quote.eml"}  # the copy is merged into the first
+    assert all(claim.texts for claim in corpus.claimed_elsewhere)
 
 
 def test_what_was_dealt_with_under_the_garbled_text_is_not_deposited_again(collected):
