@@ -10,14 +10,15 @@ from numpy.typing import ArrayLike
 
 from launch.engine import Cost, Engine
 from launch.frames import frame
-from launch.session.flow import Flow, Output, Sitting
+from launch.session.flow import MAX_WORDS, Flow, Output, Sitting
+from launch.session.pickling import pickled, unpickled
 from mpc.party import Opening, OutOfRange, require
 from mpc.peers import Contradiction
 from mpc.ring import Ring, Shape, as_ring
 from mpc.shared import Shared
 from protocol.errors import BadInput, DisclosureError
 
-MAX_INPUTS, MAX_WORDS = 32, 1 << 24
+_MAX_INPUTS = 32
 
 
 class Mismatch(DisclosureError):
@@ -46,7 +47,7 @@ class Computation:
 
 @dataclass(frozen=True)
 class _OwnFunction(Flow):
-    function: Callable[..., Shared]
+    pickled_function: bytes
     shapes: list[Shape]
     """Of each owner's input."""
 
@@ -54,10 +55,14 @@ class _OwnFunction(Flow):
     def owners(self) -> Sequence[str]:
         return [f"owner {number}" for number in range(1, len(self.shapes) + 1)]
 
+    def for_clients(self) -> Flow:
+        return Flow()
+
     def compute(self, sitting: Sitting) -> Output:
+        function = unpickled(self.pickled_function)
         secrets = list(map(sitting.input_of, self.owners, self.shapes))
         try:
-            return Output(self.function(sitting.party, *secrets))
+            return Output(function(sitting.party, *secrets))
         except (DisclosureError, Contradiction):
             raise
         except Exception:
@@ -95,14 +100,15 @@ def compute(
             require(array, -(2**63), 2**63 - 1, "an input must lie in [-2^63, 2^63)")
     except (TypeError, ValueError) as error:
         raise BadInput(str(error)) from None
-    if not 1 <= len(arrays) <= MAX_INPUTS or max(array.size for array in arrays) > MAX_WORDS:
-        raise BadInput(f"give 1 to {MAX_INPUTS} inputs, each of up to {MAX_WORDS:,} integers")
+    if not 1 <= len(arrays) <= _MAX_INPUTS or max(array.size for array in arrays) > MAX_WORDS:
+        raise BadInput(f"give 1 to {_MAX_INPUTS} inputs, each of up to {MAX_WORDS:,} integers")
+    # Now, since the trial run may leave plain inputs in whatever the function refers to.
+    flow = _OwnFunction(pickled(function), [array.shape for array in arrays])
     try:
         _try_in_the_clear(function, arrays, modular)
     except OutOfRange as error:  # its traceback shows the line of the function
         raise BadInput(f"on shares this would go wrong: {error}") from error
-    flow = _OwnFunction(function, [array.shape for array in arrays])
-    rehearsed = flow.rehearse(arrays, engine, deadline, own_code=function)
+    rehearsed = flow.rehearse(arrays, engine, deadline)
     value, gap = rehearsed.result, None
     if reference:
         if (expected := np.asarray(reference(*arrays))).shape != value.shape:

@@ -97,8 +97,8 @@ def _read(
     if source.truth or (source.label is None and not policy.labels_on_request):
         raise BadInput("give your labels with --label COL; a real matter takes no --truth")
     clawed_back = {
-        id_: msgspec.msgpack.decode(host.state.get(CLAWED_BACK + id_) or b"", type=PrivilegeClaim)
-        for id_ in host.state.names(CLAWED_BACK)
+        id_: msgspec.msgpack.decode(claim, type=PrivilegeClaim)
+        for id_, claim in saved.under(host.state, CLAWED_BACK).items()
     }
     before = inherited(host.state)
 

@@ -2,7 +2,6 @@
 
 import contextlib
 import datetime
-import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -30,8 +29,9 @@ from protocol.documents.privilege.holds import Protected
 from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.errors import BadInput
 from protocol.messaging.messages import Closing
+from protocol.messaging.privilege import Logged
 from protocol.policies.assurance import recall_of
-from protocol.shelf import ByRow, Spool, loaded
+from protocol.shelf import ByRow, Spool, loaded, sha256_of
 
 HANDED_OVER, DISCLOSED, RECORD = "handed over", "disclosed", "record"
 RELEASED = "released "
@@ -74,64 +74,89 @@ def keep_producers_account(
     host: Host[Matter], producer: Producer, deposit: SavedDeposit, closing: Closing
 ) -> Path:
     """Save what was handed over, write the producer's report, and return its path."""
-    corpus = deposit.corpus
-    agreement, position = host.agreed.agreement, producer.position.tolist()
-    shown = ByRow(spool=Spool(host.state.path.parent))
-    rows = sorted(closing.disclosed, key=position.__getitem__)
+    shown = ByRow(spool=Spool(host.state.folder))
+    rows = sorted(closing.disclosed, key=producer.position.__getitem__)
     shown.update(zip(rows, producer.documents(rows), strict=True))
     rulings = Signed.of(closing.record).rulings if closing.record else []
-    produced = set(rows) - closing.set_aside
-    produced |= {ruling.row for ruling in rulings if ruling.responsive}
-    rejected = {
-        decision.row for decision in closing.decisions if decision.settled is False
-    } - produced
+    account = _account(host.agreed.agreement.request, producer, deposit, closing, shown, rulings)
 
-    def identities(some: set[int]) -> list[bytes]:
-        places = [position[row] for row in some] if corpus.readings else []
+    labels = {decision.row: label_in_words(decision.settled) for decision in closing.decisions}
+    listed = [(sent.id, labels.get(row, "no decision")) for row, sent in shown.entries.items()]
+    documents = Section(
+        "The documents shown", f"{len(rows):,} in all.", ("Document", "Found"), listed
+    )
+    title, today = "The producer's report", datetime.date.today().isoformat()
+    if closing.record:
+        log, claims = _claims(producer, rulings)
+        corpus = deposit.corpus
+        receipt = Receipt(
+            len(producer.position),
+            corpus.featuriser,
+            closing,
+            shown.entries,
+            unneeded=0,
+            textless=np.flatnonzero(np.isin(producer.position, corpus.textless)).tolist(),
+            privilege_log=log,
+            matter=host.agreed,
+            partly_read=corpus.partly_read,
+        )
+        result = make_result(receipt, {}, Cost(0, 0, 0).among(host.agreed.committee), [])
+        if result.audit:
+            account.bound = result.audit.responsive, result.audit.withheld_at_most
+        html = html_report(result, [claims, documents], today, title)
+    else:  # one of several producers is told of its own documents alone
+        html = page(title, host.agreed, today, [documents])
+    with host.state.transaction():
+        host.state.put(DISCLOSED, msgspec.json.encode(list(account.hashes)))
+        host.state.put(RECORD, msgspec.json.encode(closing.record))
+        host.state.put(HANDED_OVER, msgspec.msgpack.encode(account))
+    return _write(host, html)
+
+
+def _account(
+    request: str,
+    producer: Producer,
+    deposit: SavedDeposit,
+    closing: Closing,
+    shown: ByRow,
+    rulings: list[Logged],
+) -> HandedOver:
+    corpus, position = deposit.corpus, producer.position.tolist()
+
+    def identities(rows: set[int]) -> list[bytes]:
+        places = [position[row] for row in rows] if corpus.readings else []
         return [lasting_identity(corpus.document(at), corpus.readings[at]) for at in places]
 
-    hashes = {sent.id: hashlib.sha256(sent.content).hexdigest() for sent in shown.values()}
+    produced = set(closing.disclosed) - closing.set_aside
+    produced |= {ruling.row for ruling in rulings if ruling.responsive}
+    rejected = {said.row for said in closing.decisions if said.settled is False} - produced
     prints = {sent.id: corpus.fingerprint(position[row]) for row, sent in shown.entries.items()}
     upheld = [corpus.fingerprint(position[ruling.row]) for ruling in rulings if ruling.upheld]
-    done = identities(produced), identities(rejected)
-    denied = {corpus.fingerprint(position[ruling.row]) for ruling in rulings if not ruling.upheld}
+    denied = {corpus.fingerprint(position[ruling.row]) for ruling in rulings}.difference(upheld)
     protected = [*deposit.protected, *producer.screening.protected, *corpus.claimed_elsewhere]
-    standing = [claim for claim in protected if claim.fingerprint not in denied.difference(upheld)]
-    account = HandedOver(agreement.request, hashes, *done, prints, upheld, standing)
+    return HandedOver(
+        request,
+        hashes={sent.id: sha256_of(sent).hex() for sent in shown.entries.values()},
+        produced=identities(produced),
+        rejected=identities(rejected),
+        fingerprints=prints,
+        privileged=upheld,
+        protected=[claim for claim in protected if claim.fingerprint not in denied],
+    )
 
-    def keep() -> None:
-        with host.state.transaction():
-            host.state.put(DISCLOSED, msgspec.json.encode(list(hashes)))
-            host.state.put(RECORD, msgspec.json.encode(closing.record))
-            host.state.put(HANDED_OVER, msgspec.msgpack.encode(account))
 
-    log, claims, made = [], [], producer.claims
+def _claims(producer: Producer, rulings: list[Logged]) -> tuple[list[Logged], Section]:
+    """The privilege log as the requester has it, and the producer's own list, which has ids."""
+    log, rows, made = [], [], producer.claims
     for line in rulings:
-        [document], claim = producer.documents([line.row]), made.get(line.row)
-        claim = claim or PrivilegeClaim()
+        [document], claim = producer.documents([line.row]), made.get(line.row) or PrivilegeClaim()
         rest = remainder(document, claim) if line.upheld and line.responsive else None
         log.append(msgspec.structs.replace(line, substitute=rest))
         ruling = "redacted" if rest else "withheld" if line.upheld else "claim denied"
-        claims.append((document.id, claim.basis, claim.description, ruling))
-    title, today = "The producer's report", datetime.date.today().isoformat()
-    labels = {decision.row: label_in_words(decision.settled) for decision in closing.decisions}
-    listed = [(sent.id, labels.get(row, "no decision")) for row, sent in shown.entries.items()]
+        rows.append((document.id, claim.basis, claim.description, ruling))
     header = "Document", "Basis", "Description", "Ruling"
-    sections = [
-        Section("Claims of privilege", "This names what is privileged: keep it.", header, claims),
-        Section("The documents shown", f"{len(rows):,} in all.", ("Document", "Found"), listed),
-    ]
-    if not closing.record:  # one of several producers is told of its own documents alone
-        keep()
-        return _write(host, page(title, host.agreed, today, sections[1:]))
-    textless = np.flatnonzero(np.isin(position, corpus.textless)).tolist()
-    held = len(position), corpus.featuriser, closing, shown.entries, 0, None, textless
-    receipt = Receipt(*held, {}, log, host.agreed, corpus.partly_read)
-    result = make_result(receipt, {}, Cost(0, 0, 0).among(host.agreed.committee), [])
-    if result.audit:
-        account.bound = result.audit.responsive, result.audit.withheld_at_most
-    keep()
-    return _write(host, html_report(result, sections, today, title))
+    warning = "This names what is privileged: keep it."
+    return log, Section("Claims of privilege", warning, header, rows)
 
 
 def withdraw_figures(host: Host[Matter], account: HandedOver) -> None:
@@ -147,9 +172,9 @@ def withdraw_figures(host: Host[Matter], account: HandedOver) -> None:
         _write(host, with_verdict(host.state.path.with_name(_REPORT).read_text("utf-8"), words))
 
 
-def write_courts_report(host: Host[Matter], desk: Desk, outcome: str) -> Path:
+def write_courts_report(host: Host[Matter], outcome: str) -> Path:
     """Write the court's report, of the outcome and its own rulings, and return its path."""
-    sections = []
+    desk, sections = Desk(host.state), []
     for task, heading in _HEARINGS.items():
         rows = [
             (

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from typing import Any
+from functools import partial
 
 import msgspec
 
@@ -10,7 +10,13 @@ from launch.files import csv_bytes, replace_file
 from launch.review.decisions import Answer, Change, Task
 from launch.review.desk import Desk
 from launch.session.host import Host
+from launch.session.matter_file import Matter
+from launch.session.seat import Seat
+from launch.session.state import STANDING
+from protocol.clients.screening import Claims
 from protocol.documents.privilege.redaction import PrivilegeClaim
+from protocol.features.featuriser import Featuriser
+from protocol.features.table import TableFeaturiser
 from protocol.messaging.memory import derived_key, put_in_escrow, read_escrow
 from protocol.sealing import Document, identity
 from protocol.shelf import Lazy
@@ -19,52 +25,80 @@ _LISTED = 5
 _AT_DESK = "answered here "
 
 
-def ask(
-    host: Host,
-    desk: Desk,
-    task: Task,
-    documents: Sequence[Document],
-    *,
-    waiting: Callable[[], None],
-    **batch: Any,
-) -> list[Answer]:
-    """As `Desk.ask`. What was answered before a restored backup is filled in, and not asked again.
+class Person:
+    """Whoever reviews for a role, on its review page."""
 
-    Where the desk holds another answer by now, the person is told which stands.
-    """
-    if not documents:
-        return []
-    state = host.state
-    known = [identity(document.id, document.content) for document in documents]
-    asked = msgspec.msgpack.encode([task, known, list(batch.get("claims", ()))])
-    # The parties see the name, and could test a guess at the documents against a bare hash.
-    name = derived_key(state, "batch", asked).hex()[:32]
-    saved = read_escrow(state, name)
-    if not saved:
-        answers = desk.ask(task, documents, waiting=waiting, **batch)
-        with state.transaction():
-            put_in_escrow(state, name, msgspec.msgpack.encode(answers))
-            state.put(_AT_DESK + name, b"yes")
-        return answers
-    first = msgspec.msgpack.decode(saved, type=list[Answer])
-    if state.get(_AT_DESK + name):
+    def __init__(
+        self, host: Host[Matter], seat: Seat, featuriser: Callable[[], Featuriser]
+    ) -> None:
+        """`featuriser` is called when there is a batch, since a reader does not know it sooner."""
+        self._host, self._seat, self._featuriser = host, seat, featuriser
+        self._desk = Desk(host.state)
+
+    def label(self, task: Task, documents: Sequence[Document]) -> list[bool | None]:
+        """As `ask`, for whether each document is responsive."""
+        return [answer.responsive for answer in self.ask(task, documents)]
+
+    def ask(self, task: Task, documents: Sequence[Document], claims: Claims = ()) -> list[Answer]:
+        """Put a batch on the review page, and wait for its answers while the links are kept alive.
+
+        What was answered before a restored backup is filled in, and not asked again. Where the
+        desk holds another answer by now, the person is told which stands.
+        """
+        if not documents:
+            return []
+        host, desk, state = self._host, self._desk, self._host.state
+        agreement, featuriser = host.agreed.agreement, self._featuriser()
+        ask_desk = partial(
+            desk.ask,
+            task,
+            documents,
+            request=agreement.request,
+            columns=featuriser.columns if isinstance(featuriser, TableFeaturiser) else (),
+            may_abstain=task in ("label", "review", "examine") and agreement.policy.blank_labels,
+            claims=claims,
+            standing=state.text(STANDING),
+        )
+        known = [identity(document.id, document.content) for document in documents]
+        # The parties see the name, and could test a guess at the documents against a bare hash.
+        asked = msgspec.msgpack.encode([task, known, list(claims)])
+        name = derived_key(state, "batch", asked).hex()[:32]
+        if not (saved := read_escrow(state, name)):
+            answers = ask_desk(waiting=self._waiting_for(len(documents)))
+            with state.transaction():
+                put_in_escrow(state, name, msgspec.msgpack.encode(answers))
+                state.put(_AT_DESK + name, b"yes")
+            return answers
+        first = msgspec.msgpack.decode(saved, type=list[Answer])
+        if not state.get(_AT_DESK + name):
+            standing = dict(zip(known, first, strict=True))
+            held = ask_desk(waiting=partial(self._put_back, task, standing))
+            with state.transaction():
+                for at in _report(host, task, documents, held, first, is_final=True):
+                    desk.overrule(task, known[at], first[at])
+                state.put(_AT_DESK + name, b"yes")
         return first
-    standing = dict(zip(known, first, strict=True))
 
-    def put_back() -> None:
+    def _waiting_for(self, count: int) -> Callable[[], None]:
+        move, announced = f"Your move: {count:,} documents wait on the review page.", False
+
+        def waiting() -> None:
+            nonlocal announced
+            if not announced:
+                self._host.tell(f"{move} {self._host.state.text(STANDING)}".strip())
+                announced = True
+            self._seat.network.check()
+
+        return waiting
+
+    def _put_back(self, task: Task, standing: dict[bytes, Answer]) -> None:
+        desk = self._desk
         if waits := desk.open_batch():
             shown = Lazy(waits.total, lambda at: desk.document(waits.key, at + 1))
             olds = [standing[identity(document.id, document.content)] for document in shown]
-            _report(host, task, shown, desk.answers(waits.key), olds, is_final=False)
+            _report(self._host, task, shown, desk.answers(waits.key), olds, is_final=False)
             desk.save(waits.key, {at: _change(task, old) for at, old in enumerate(olds, 1)})
             desk.submit(waits.key)
-
-    held = desk.ask(task, documents, waiting=put_back, **batch)
-    with state.transaction():
-        for at in _report(host, task, documents, held, first, is_final=True):
-            desk.overrule(task, known[at], first[at])
-        state.put(_AT_DESK + name, b"yes")
-    return first
 
 
 def _change(task: Task, answer: Answer) -> Change:

@@ -40,12 +40,12 @@ def stamps(host: Host[Matter], prefix: str | None, start: int | None) -> Stamps:
     Raises:
         BadInput: they would give a number twice, or change one that a clawback names.
     """
-    last = (data := host.state.get(STAMPS)) and msgspec.json.decode(data, type=Stamps)
+    last = _saved_stamps(host.state, STAMPS)
     if last:
         prefix = last.prefix if prefix is None else prefix
         start = last.start if start is None else start
     chosen = stamps_for(host.agreed.agreement.earlier, prefix, start)
-    used = (data := host.state.get(SUPERSEDED)) and msgspec.json.decode(data, type=Stamps)
+    used = _saved_stamps(host.state, SUPERSEDED)
     if used and chosen.prefix == used.prefix and chosen.start < used.start:
         raise BadInput(f"before the renewal, the Bates numbers below {used.start:,} were used")
     if last and chosen.start != last.start and host.state.names(saved.CLAWBACK):
@@ -78,12 +78,10 @@ def production_folder(state: State) -> Path | None:
 def supersede(state: State, renewal: Matter) -> Iterable[Document]:
     """At a renewal: see that no Bates number is given twice, and return the documents held."""
     requester = _restored(state)
-    if state.get(WRITTEN) and (data := state.get(STAMPS)):
-        last = msgspec.json.decode(data, type=Stamps)
-        if requester.closing:
-            start = _next_number(_result(state, requester, renewal), last)
-        else:  # the matter was ended, so only the production knows
-            start = _next_in(production_folder(state) or Path(), last)
+    if state.get(WRITTEN) and (last := _saved_stamps(state, STAMPS)):
+        # Once the matter is ended, only the production knows.
+        result = _result(state, requester, renewal) if requester.closing else _written(state)
+        start = _next_number(result, last)
         state.put(EARLIER_OUT + (state.get(OUT) or b"").hex(), b"")
         for name in (STAMPS, SUPERSEDED):
             state.put(name, msgspec.json.encode(Stamps(last.prefix, start)))
@@ -96,18 +94,20 @@ def superseded_folders(state: State) -> list[Path]:
     return [folder for path in paths if ((folder := Path(os.fsdecode(path))) / MANIFEST).exists()]
 
 
-def _next_in(production: Path, stamps: Stamps) -> int:
+def _saved_stamps(state: State, name: str) -> Stamps | None:
+    return msgspec.json.decode(data, type=Stamps) if (data := state.get(name)) else None
+
+
+def _written(state: State) -> Result | None:
     try:
-        found = require_sound(production).result
+        return require_sound(production_folder(state) or Path()).result
     except BadInput as error:
-        raise BadInput(
-            f"{error}. Put it back, so that its Bates numbers are not used again"
-        ) from None
-    return _next_number(found, stamps) if found else stamps.start
+        advice = "Put it back, so that its Bates numbers are not used again"
+        raise BadInput(f"{error}. {advice}") from None
 
 
-def _next_number(result: Result, stamps: Stamps) -> int:
-    if isinstance(result.featuriser, TableFeaturiser):
+def _next_number(result: Result | None, stamps: Stamps) -> int:
+    if not result or isinstance(result.featuriser, TableFeaturiser):
         return stamps.start
     return max(
         (family.first + len(family.numbers) for family in families(result, stamps)),
@@ -167,11 +167,11 @@ def forget_document(host: Host[Matter], clawback: Clawback) -> None:
 
 
 def _restored(state: State) -> Requester:
-    return Requester(lambda documents: [], spool=Spool(state.path.parent), store=state)
+    return Requester(lambda documents: [], spool=Spool(state.folder), store=state)
 
 
 def _clawbacks(state: State) -> list[Clawback]:
-    papers = (state.get(saved.CLAWBACK + name) or b"" for name in state.names(saved.CLAWBACK))
+    papers = saved.under(state, saved.CLAWBACK).values()
     return [msgspec.json.decode(paper, type=Clawback) for paper in papers]
 
 

@@ -77,8 +77,7 @@ def check_machine(
     role, identity = identify(home, matter)
     return [
         CheckResult("Key", "ok", f"you are {role}, in the matter {matter.digest}"),
-        *findings(matter, role, home),
-        *_findings_for_documents(matter, path, role),
+        *findings(matter, role, home, _findings_for_documents(matter, path, role)),
         *link_findings(matter, role, identity, home, seconds, listen, tell),
     ]
 
@@ -113,7 +112,7 @@ def end_matter(state: State) -> None:
 
 def _require_replaceable(matter: Matter, path: Path, state: State) -> None:
     """Until something of a matter is fixed, a corrected file may replace a wrong one."""
-    home, earlier = state.path.parent, renewal.inherited(state).matters
+    home, earlier = state.folder, renewal.inherited(state).matters
     if matter.digest in earlier:
         raise BadInput(
             f"the matter in {home} has been renewed; use the new file in place of {path}"

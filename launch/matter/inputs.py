@@ -1,7 +1,8 @@
 """A matter's checked inputs: what the producers hold, and for a rehearsal the true labels."""
 
+import dataclasses
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
@@ -48,22 +49,12 @@ class HeldTable(msgspec.Struct, frozen=True):
         return table_corpus(self.values, self.ids, self.columns, self.feature_map, self.featuriser)
 
 
-class HeldDocuments(msgspec.Struct, frozen=True, dict=True):
+class HeldDocuments(msgspec.Struct, frozen=True):
     """A producer's featurised documents, and its labels."""
 
     held: Corpus
     labels: np.ndarray
-
-    @cached_property
-    def entries(self) -> Sequence[Entry]:
-        """Where each document lies."""
-        held = self.held
-        return entries_of(held.documents or list(map(held.document, range(len(self.labels)))))
-
-    @cached_property
-    def ids(self) -> list[str]:
-        """Those of the documents, in order."""
-        return [entry.id for entry in self.entries]
+    ids: list[str]
 
     @property
     def featuriser(self) -> Featuriser:
@@ -73,17 +64,6 @@ class HeldDocuments(msgspec.Struct, frozen=True, dict=True):
     def corpus(self) -> Corpus:
         """The documents, ready for the deposit."""
         return self.held
-
-    def __reduce__(self) -> tuple[Callable[..., "HeldDocuments"], tuple[object, ...]]:
-        """The producer's process is sent where the documents lie, and reads them from there."""
-        names = {field.name for field in fields(Corpus)} - {"document", "documents", "readings"}
-        facts = {name: getattr(self.held, name) for name in names}
-        return _on_a_shelf, (facts, list(self.entries), self.labels)
-
-
-def _on_a_shelf(facts: dict[str, Any], entries: list[Entry], labels: np.ndarray) -> HeldDocuments:
-    shelf = shelved(entries)
-    return HeldDocuments(Corpus(document=shelf.__getitem__, documents=shelf, **facts), labels)
 
 
 Holding = HeldTable | HeldDocuments
@@ -151,7 +131,8 @@ class MatterInputs:
         cls, corpus: Corpus, labels: np.ndarray, truth: np.ndarray, scope: Scope | None = None
     ) -> Self:
         """From featurised documents, with a label of 1, 0 or UNLABELLED for each."""
-        return cls(HeldDocuments(corpus, labels), truth, (), scope)
+        ids = [entry.id for entry in _entries(corpus)]
+        return cls(HeldDocuments(corpus, labels, ids), truth, (), scope)
 
     def corpus(self) -> Corpus:
         """All the producers' rows or documents, ready for the deposit."""
@@ -229,23 +210,27 @@ class MatterInputs:
         return terms
 
     def producers(self) -> list[Holding]:
-        """What each producer holds."""
-        if not (self.holdings and isinstance(pooled := self.producer, HeldTable)):
-            return [self.producer]
+        """What each producer's process is sent. It reads large documents from where they lie."""
+        if isinstance(pooled := self.producer, HeldDocuments):
+            shelf = shelved(_entries(pooled.held))
+            sent = dataclasses.replace(
+                pooled.held, document=shelf.__getitem__, documents=shelf, readings=()
+            )
+            return [replace(pooled, held=sent)]
+        if not self.holdings:
+            return [pooled]
         # The producers would agree on an encoding beforehand. Here it is fitted to all their rows.
         agreed, ends = pooled.corpus().featuriser, np.cumsum(self.holdings).tolist()
         assert isinstance(agreed, TableFeaturiser)
+        shared = replace(pooled, feature_map=None, featuriser=agreed)
         return [
-            HeldTable(
-                pooled.values[at],
-                pooled.ids[at],
-                pooled.columns,
-                None,
-                agreed,
-                pooled.labels[at],
-            )
+            replace(shared, values=pooled.values[at], ids=pooled.ids[at], labels=pooled.labels[at])
             for at in map(slice, [0, *ends], ends)
         ]
+
+
+def _entries(corpus: Corpus) -> list[Entry]:
+    return entries_of(corpus.documents or list(map(corpus.document, range(len(corpus.features)))))
 
 
 def _gram_of(

@@ -25,13 +25,13 @@ from protocol.policies.stored import renewable
 from protocol.roles import COURT, REQUESTER, is_client
 from protocol.sealing import identity
 
-INHERITED, EARLIER_STEP = "inherited 1", "earlier step "
+INHERITED, _EARLIER_STEP = "inherited 1", "earlier step "
 SCREENS, CACHE = "screens", "cache"
 LISTS_RELEASED = "lists released"
 """The producer's list of released documents goes back to the first of these matters."""
 
 LASTING = HANDED_OVER, SCREENS, CACHE, LISTS_RELEASED, delivery.STAMPS, delivery.SUPERSEDED
-LASTING_PREFIXES = EARLIER_STEP, delivery.EARLIER_OUT, RELEASED, CLAWED_BACK, *saved.OF_STUDIES
+LASTING_PREFIXES = _EARLIER_STEP, delivery.EARLIER_OUT, RELEASED, CLAWED_BACK, *saved.OF_STUDIES
 """What outlasts a matter in a role's state. None of it is a share, a key or a document."""
 
 
@@ -108,8 +108,8 @@ def move_to(matter: Matter, role: str, state: State) -> bool:
             now = replace(before, seen=Seen(_sorted(labelled), _sorted(ruled)))
         else:
             now = _of_producer(state, desk, before)
-        for name in state.names(saved.STEP):
-            state.put(f"{EARLIER_STEP}{held} {name}", state.get(saved.STEP + name) or b"")
+        for name, step in saved.under(state, saved.STEP).items():
+            state.put(f"{_EARLIER_STEP}{held} {name}", step)
         state.forget_all_but((*LASTING, SHUFFLE), (*LASTING_PREFIXES, "review: "))
         desk.close_open_batch()
         state.put(INHERITED, encode(now))

@@ -10,14 +10,14 @@ import msgspec
 import numpy as np
 
 from launch.engine import Cost
-from launch.matter import answers, delivery
+from launch.matter import delivery
 from launch.matter.accounts import RELEASED, keep_producers_account, write_courts_report
+from launch.matter.answers import Person
 from launch.matter.deposit import SavedDeposit
 from launch.matter.play import play_client, play_party
 from launch.matter.renewal import LISTS_RELEASED, SCREENS, inherited
 from launch.production.formats import Stamps
 from launch.reporting.outcomes import outcome_title
-from launch.review.decisions import Answer, Task
 from launch.review.desk import Desk
 from launch.review.old_formats import former_keys
 from launch.session import state as saved
@@ -26,21 +26,17 @@ from launch.session.host import Host
 from launch.session.matter_file import Matter
 from launch.session.seat import Seat
 from protocol.clients.producer import EarlierMatters, Producer
-from protocol.clients.reader import Court
+from protocol.clients.reader import Court, Reader
 from protocol.clients.requester import Requester
 from protocol.clients.screening import Claims
 from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.features.arrays import UNLABELLED
 from protocol.features.featuriser import Featuriser
-from protocol.features.table import TableFeaturiser
 from protocol.messaging.messages import Closing
 from protocol.messaging.privilege import Ruling
 from protocol.progress import Progress
 from protocol.sealing import Document, identity
 from protocol.shelf import Lazy, Spool
-
-Screens = Literal["all", "unclaimed", "none"]
-"""What the producer screens. The unclaimed are the documents that it has not called responsive."""
 
 
 def sit(host: Host[Matter], progress: Progress) -> str:
@@ -58,10 +54,11 @@ class Producing:
     def __init__(self, host: Host[Matter], deposit: SavedDeposit, screen: bool | None) -> None:
         """`screen` is True to screen every document, False for none, and None for the unclaimed.
 
-        Once the producer has asked for all, a restart with None still screens all.
+        The unclaimed are those that the producer has not called responsive. Once it has asked for
+        all, a restart with None still screens all.
         """
         self._host, self._deposit, self._desk = host, deposit, Desk(host.state)
-        self._screens: Screens = "none"
+        self._screens: Literal["all", "unclaimed", "none"] = "none"
         if deposit.corpus.documents and screen is not False:
             wants_all = host.state.keep(SCREENS, b"yes") if screen else host.state.get(SCREENS)
             self._screens = "all" if wants_all else "unclaimed"
@@ -81,9 +78,9 @@ class Producing:
 
     def _play(self, seat: Seat) -> None:
         corpus, released = self._deposit.corpus, inherited(self._host.state).released
-        self._ask = partial(_ask, self._host, self._desk, seat, corpus.featuriser)
+        self._person = Person(self._host, seat, lambda: corpus.featuriser)
         producer = Producer(corpus, self._labels, seat.progress, seat.memory, store=seat.store)
-        producer.reviewer = self._review
+        producer.reviewer = partial(self._person.label, "label")
         producer.screener, producer.on_release = self._screen, self._note_released
         producer.before = EarlierMatters(
             self._deposit.positions,
@@ -93,16 +90,13 @@ class Producing:
         self._producer = producer
         play_client(seat, self._host.agreed.agreement, producer, self._conclude)
 
-    def _review(self, documents: Sequence[Document]) -> list[bool | None]:
-        return [answer.responsive for answer in self._ask("label", documents)]
-
     def _labels(self, positions: np.ndarray) -> np.ndarray:
         given = self._deposit.labels[positions].astype(np.int8)
         blank = np.flatnonzero(given == UNLABELLED)
         if len(blank) and not self._host.agreed.agreement.policy.blank_labels:
             document = self._deposit.corpus.document
             blanks = Lazy(len(blank), lambda at: document(int(positions[blank[at]])))
-            given[blank] = self._review(blanks)
+            given[blank] = self._person.label("label", blanks)
         return given
 
     def _screen(self, documents: Sequence[Document], claims: Claims) -> Claims:
@@ -116,7 +110,8 @@ class Producing:
 
         places = [at for at, document in enumerate(documents) if is_asked(document, claims[at])]
         asked = Lazy(len(places), lambda at: documents[places[at]])
-        said = zip(places, self._ask("screen", asked, [claims[at] for at in places]), strict=True)
+        answers = self._person.ask("screen", asked, [claims[at] for at in places])
+        said = zip(places, answers, strict=True)
         made = {at: answer.claim or PrivilegeClaim() for at, answer in said if answer.upheld}
         return [made.get(at, claim) for at, claim in enumerate(claims)]
 
@@ -155,20 +150,16 @@ def request(host: Host[Matter], out: Path, stamps: Stamps, progress: Progress) -
 
     That is written from the saved state, so a second call needs nobody else.
     """
-    state, desk, agreement = host.state, Desk(host.state), host.agreed.agreement
+    state, agreement = host.state, host.agreed.agreement
 
     def play(seat: Seat) -> None:
-        def review(documents: Sequence[Document]) -> list[bool | None]:
-            assert requester.offer
-            said = _ask(host, desk, seat, requester.offer.featuriser, "review", documents)
-            return [answer.responsive for answer in said]
-
         def conclude(closing: Closing) -> None:
             spent = time.monotonic() - started, seat.network.rounds, seat.network.bytes_sent
             state.keep(delivery.COST, msgspec.json.encode(Cost(*spent, requesters_own=True)))
             state.keep(saved.VERDICT, closing.outcome.encode())
 
-        started, spool = time.monotonic(), Spool(state.path.parent)
+        started, spool = time.monotonic(), Spool(state.folder)
+        review = partial(Person(host, seat, lambda: _offered(requester)).label, "review")
         requester = Requester(review, agreed=agreement.featurisers, spool=spool, store=seat.store)
         requester.seen = inherited(state).seen
         play_client(seat, agreement, requester, conclude)
@@ -181,68 +172,32 @@ def request(host: Host[Matter], out: Path, stamps: Stamps, progress: Progress) -
 
 def judge(host: Host[Matter], progress: Progress) -> None:
     """Play the court to the end, and write its report."""
-    desk, agreement = Desk(host.state), host.agreed.agreement
+    agreement = host.agreed.agreement
 
     def play(seat: Seat) -> None:
-        def ask(task: Task, documents: Sequence[Document], claims: Claims = ()) -> list[Answer]:
-            assert court.offer
-            return _ask(host, desk, seat, court.offer.featuriser, task, documents, claims)
-
-        def label(task: Task, documents: Sequence[Document]) -> list[bool | None]:
-            return [answer.responsive for answer in ask(task, documents)]
-
         def hear(documents: Sequence[Document], claims: Claims = ()) -> list[Ruling]:
             return [
                 Ruling(bool(answer.responsive), bool(answer.upheld), answer.note)
-                for answer in ask("privilege", documents, claims)
+                for answer in person.ask("privilege", documents, claims)
             ]
 
         def conclude(closing: Closing) -> None:
-            report = write_courts_report(host, desk, _outcome_line(host, closing.outcome))
+            report = write_courts_report(host, _outcome_line(host, closing.outcome))
             _save_verdict(host, closing, f"Your own report is {report}")
 
-        spool = Spool(host.state.path.parent)
-        court = Court(partial(label, "dispute"), hear, agreement.featurisers, spool, seat.store)
-        court.hearing, court.examiner = hear, partial(label, "examine")
+        person, spool = Person(host, seat, lambda: _offered(court)), Spool(host.state.folder)
+        settle = partial(person.label, "dispute")
+        court: Court = Court(settle, hear, agreement.featurisers, spool, seat.store)
+        court.hearing, court.examiner = hear, partial(person.label, "examine")
         court.seen = inherited(host.state).seen
         play_client(seat, agreement, court, conclude)
 
     host.attend(play, progress)
 
 
-def _ask(
-    host: Host[Matter],
-    desk: Desk,
-    seat: Seat,
-    featuriser: Featuriser,
-    task: Task,
-    documents: Sequence[Document],
-    claims: Claims = (),
-) -> list[Answer]:
-    """Put a batch on the review page, and wait for it while the links are kept alive."""
-    agreement, announced = host.agreed.agreement, False
-    standing = host.state.text(saved.STANDING)
-
-    def waiting() -> None:
-        nonlocal announced
-        if not announced:
-            move = f"Your move: {len(documents):,} documents wait on the review page."
-            host.tell(f"{move} {standing}".strip())
-            announced = True
-        seat.network.check()
-
-    return answers.ask(
-        host,
-        desk,
-        task,
-        documents,
-        request=agreement.request,
-        columns=featuriser.columns if isinstance(featuriser, TableFeaturiser) else (),
-        may_abstain=task in ("label", "review", "examine") and agreement.policy.blank_labels,
-        claims=claims,
-        standing=standing,
-        waiting=waiting,
-    )
+def _offered(reader: Reader) -> Featuriser:
+    assert reader.offer
+    return reader.offer.featuriser
 
 
 def _outcome_line(host: Host[Matter], outcome: str) -> str:

@@ -20,7 +20,7 @@ from protocol.messaging.memory import Memory, decode, derived_key, encode
 from protocol.messaging.wire import Packet, Received
 from protocol.progress import Progress
 from protocol.rados.clients import Owner, RadoHolder
-from protocol.rados.pooling import CuratingCommittee, Curator, pooled
+from protocol.rados.pooling import CuratingCommittee, Curator, pooled, result_shape
 from protocol.rados.terms import AskMoments, AskRados, AskStep, Pooling
 
 _NOISE = "noise"
@@ -58,6 +58,10 @@ class PoolingFlow(Flow):
         memory = _Seeded(sitting.seat.memory)
         curator = kind(sitting.party, sitting.clients, memory)
         return Output(*pooled(curator, self.terms, memory.draw, sitting.seat.progress))
+
+    def expects(self, shape: Shape) -> bool:
+        """The terms fix the result's shape."""
+        return shape == result_shape(self.terms)
 
     def responder(self, seat: Seat, private: OwnersExamples | Ring) -> Responder:
         """Each answer is the first that the owner ever gave to that question."""

@@ -19,10 +19,8 @@ _EDGES = "edges"
 
 def curate(host: Host[Study], progress: Progress) -> None:
     """Serve as a party until the study ends, and keep a copy of each owner's ledger."""
-    copies = PartysCopies(host.agreed, host.state.path.parent.parent)
-    PoolingFlow(host.agreed.design.plan.terms).attend(
-        replace(host, safekeeping=copies), None, progress
-    )
+    flow = PoolingFlow(host.agreed.design.plan.terms)
+    flow.attend(replace(host, safekeeping=PartysCopies(host)), None, progress)
 
 
 def contribute(host: Host[Study], edges: Ring, ledger: PrivacyLedger, progress: Progress) -> None:
@@ -38,7 +36,7 @@ def contribute(host: Host[Study], edges: Ring, ledger: PrivacyLedger, progress: 
     digest = hashlib.sha256(edges.tobytes()).digest()
     if state.get(_EDGES) not in (None, digest):
         raise BadInput("the table differs from the one that this study began with; restore it")
-    copies = OwnersCopies(study, host, ledger, len(edges))
+    copies = OwnersCopies(host, ledger, len(edges))
     if not state.get(saved.ENDED):
         pool.owner(examples, state, progress)  # any noise is saved before the seed is
 

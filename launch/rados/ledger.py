@@ -16,7 +16,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESSIV
 from launch.rados.study import Study
 from launch.session.host import Host
 from launch.session.roll_call import key_from
-from launch.session.state import BUDGET, FILE, JOINED, SPENT, State
+from launch.session.state import BUDGET, FILE, JOINED, SPENT, State, under
 from protocol.bounds.privacy import noise_multiplier, total_epsilon
 from protocol.errors import BadInput
 
@@ -58,7 +58,7 @@ class PrivacyLedger:
 
     def entries(self) -> list[Spending]:
         """The studies so far, oldest first."""
-        saved = (self._state.get(SPENT + name) or b"" for name in self._state.names(SPENT))
+        saved = under(self._state, SPENT).values()
         found = (msgspec.json.decode(entry, type=Spending) for entry in saved)
         return sorted(found, key=lambda entry: entry.date)
 
@@ -100,14 +100,14 @@ def total(entries: list[Spending]) -> tuple[float, float]:
 
 
 class OwnersCopies:
-    """An owner's `Lodging`. It restores what a study's folder or a party's copy has in addition."""
+    """An owner's `Safekeeping`. It puts back what a study's folder or a party's copy knows."""
 
-    def __init__(self, study: Study, host: Host, ledger: PrivacyLedger, rows: int) -> None:
+    def __init__(self, host: Host[Study], ledger: PrivacyLedger, rows: int) -> None:
         """Raises `BadInput`, now or on hearing a party, if the study would pass the budget."""
-        self._study, self._host, self._ledger, self._rows = study, host, ledger, rows
+        self._study, self._host, self._ledger, self._rows = host.agreed, host, ledger, rows
         self._cipher = AESSIV(key_from(host.identity, "ledger"))
-        self._outer = State(home := host.state.path.parent.parent)
-        for path in home.glob(f"study-*/{FILE}"):
+        self._outer = State(host.home)
+        for path in host.home.glob(f"study-*/{FILE}"):
             self._merge(State(path.parent).get(_COPY) or b"")
         self._refresh()
 
@@ -151,10 +151,10 @@ class OwnersCopies:
 
 
 class PartysCopies:
-    """A party's `Lodging`. It holds a copy for each owner's key, across studies."""
+    """A party's `Safekeeping`. It holds a copy for each owner's key, across studies."""
 
-    def __init__(self, study: Study, home: Path) -> None:
-        self._outer = State(home)
+    def __init__(self, host: Host[Study]) -> None:
+        study, self._outer = host.agreed, State(host.home)
         self._names = {
             owner: _COPY + study.public_key(owner).public_bytes_raw().hex()
             for owner in study.design.plan.terms.owners

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
 import msgspec
+import webencodings
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from launch.engine import Parties, Preprocessing
@@ -69,10 +70,13 @@ class Charter(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
         """
         data = read_file(path, _MAX_BYTES)
         try:
-            text = data.decode("utf-16" if data[:1] in b"\xff\xfe" else "utf-8-sig")
+            text, _ = webencodings.decode(data, "utf-8", "strict")  # a byte-order mark decides
             parsed = msgspec.toml.decode(text)
             if parsed.get("format") in range(1, cls.newest_format + 1):
                 agreed = msgspec.convert(parsed, exact_type or cls)
+                # msgspec skips what a dataclass does not know, and the digest would too.
+                if exact_type and msgspec.toml.decode(agreed.to_toml()) != parsed:
+                    raise ValueError("its terms are not those of this flow")
                 agreed.require_sound()
                 return agreed
         except (ValueError, RecursionError) as error:
@@ -178,9 +182,8 @@ class Charter(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
         if len({self.public_key(name).public_bytes_raw() for name in names}) < len(names):
             raise BadInput("two roles have the same key; each needs its own")
         addresses = [member.address for member in self.roles if member.address]
-        if len(set(addresses)) < len(addresses) or not all(
-            0 < port < 65536 for _, port in addresses
-        ):
+        have_ports = all(0 < port < 65536 for _, port in addresses)
+        if len(set(addresses)) < len(addresses) or not have_ports:
             raise BadInput("each party needs an address of its own, with a port from 1 to 65535")
         for host, _ in addresses:
             if not re.fullmatch(r"([\w-]{1,63}\.)*[\w-]{1,63}\.?|[0-9A-Fa-f:.]*:[\w.%-]*", host):
@@ -191,13 +194,8 @@ class Charter(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
             raise BadInput(f"the deadline is 1 to 86,400 seconds, not {self.deadline}")
 
 
-def _without_none(value: object) -> dict[str, object]:
+def _without_none(value: Any) -> Any:
     """TOML has no null."""
-
-    def cleaned(part: object) -> object:
-        if isinstance(part, dict):
-            return _without_none(part)
-        return [cleaned(item) for item in part] if isinstance(part, list | tuple) else part
-
-    assert isinstance(value, dict)
-    return {key: cleaned(part) for key, part in value.items() if part is not None}
+    if isinstance(value, dict):
+        return {key: _without_none(part) for key, part in value.items() if part is not None}
+    return list(map(_without_none, value)) if isinstance(value, list | tuple) else value

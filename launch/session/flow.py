@@ -1,6 +1,7 @@
 """A computation on shares, written once, that runs in a rehearsal and on separate hosts."""
 
 import contextlib
+import math
 import secrets
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -23,12 +24,15 @@ from mpc.party import Opening, Party
 from mpc.ring import Ring, Shape
 from mpc.shared import Shared
 from protocol.errors import BadInput, PeerFault
-from protocol.messaging.conversation import Clients, out_of_turn, serve
+from protocol.messaging.conversation import Clients, serve
 from protocol.messaging.memory import decode, encode
 from protocol.messaging.messages import Done, Farewell, Message
 from protocol.messaging.wire import Packet, Received
 from protocol.progress import Progress, silent
 from protocol.rados.terms import RECEIVER
+
+MAX_WORDS = 1 << 24
+"""The usual limit on the size of a result."""
 
 _INPUT, _RESULT = "input", "result"
 _DELIVERED = b"pooled"
@@ -106,6 +110,14 @@ class Flow:
         """How an owner answers the `questions`. By default it shares `private`, a ring array."""
         return lambda received: Packet(Input(), {_INPUT: private})
 
+    def expects(self, shape: Shape) -> bool:
+        """Whether the receiver takes a result of the shape that the parties state."""
+        return all(0 <= length <= MAX_WORDS for length in (*shape, math.prod(shape)))
+
+    def for_clients(self) -> "Flow":
+        """As much of the flow as a rehearsal sends to the owners and the receiver."""
+        return self
+
     def play_party(self, seat: Seat) -> list[Opening]:
         """A party's part. It returns the log of what was opened."""
         party = seat.network.party()
@@ -125,11 +137,17 @@ class Flow:
 
     def play_owner(self, private: Any, seat: Seat) -> None:
         """An owner's part."""
-        _Client(seat, self.responder(seat, private)).serve(self.questions | Handover | Farewell)
+        _serve(seat, self.questions, self.responder(seat, private))
 
     def play_receiver(self, seat: Seat) -> Ring:
         """The receiver's part. It returns the first result that it ever saved."""
-        _Client(seat, None).serve(Handover | Farewell)
+
+        def save(received: Received[Handover]) -> None:
+            if not self.expects(shape := received.message.shape):
+                raise PeerFault(received.sender, "handed over a result of the wrong shape")
+            seat.memory.keep(_RESULT, encode(received.array(_RESULT, shape)))
+
+        _serve(seat, Handover, save)
         if not (result := seat.memory.get(_RESULT)):
             raise PeerFault(" or ".join(seat.network.roster.parties), "left without a result")
         return decode(result, np.ndarray)
@@ -140,15 +158,15 @@ class Flow:
         engine: Engine = "mpc",
         deadline: float = 60,
         progress: Progress = silent,
-        own_code: object = None,
     ) -> Rehearsed:
         """Play it on this machine, with one of `inputs` for each owner. See `Rehearsal`."""
-        owners = {
-            owner: partial(self.play_owner, private)
+        theirs = self.for_clients()
+        clients: dict[str, RolePart] = {
+            owner: partial(theirs.play_owner, private)
             for owner, private in zip(self.owners, inputs, strict=True)
         }
-        clients: dict[str, RolePart] = {**owners, RECEIVER: self.play_receiver}
-        rehearsal = Rehearsal(clients, self.play_party, engine, deadline, own_code)
+        clients[RECEIVER] = theirs.play_receiver
+        rehearsal = Rehearsal(clients, self.play_party, engine, deadline)
         cost = rehearsal.run(progress)
         openings = rehearsal.result(rehearsal.parties[0], list[Opening])
         return Rehearsed(rehearsal.result(RECEIVER, np.ndarray), cost, openings)
@@ -170,29 +188,19 @@ class Flow:
         return None
 
 
-class _Client:
-    """An owner, or with no responder the receiver."""
+def _serve(seat: Seat, questions: Any, respond: Callable[[Received[Any]], Packet | None]) -> None:
+    """Respond to these kinds of message, save the verdict at the handover, and stay to the end."""
 
-    def __init__(self, seat: Seat, respond: Responder | None) -> None:
-        self._seat, self._respond = seat, respond
-
-    def serve(self, asked: Any) -> None:
-        network = self._seat.network
-        serve(self, network, network.roster.parties, asked, self._seat.memory)
-
-    def handle(self, received: Received[Any]) -> Packet | None:
-        memory = self._seat.memory
-        match received.message:
-            case Farewell():
-                return None
-            case Handover(shape):
-                if not self._respond:
-                    memory.keep(_RESULT, encode(received.array(_RESULT, shape)))
-                memory.keep(saved.VERDICT, _DELIVERED)
+    class Client:
+        def handle(self, received: Received[Any]) -> Packet | None:
+            answer = respond(received) if isinstance(received.message, questions) else None
+            if isinstance(received.message, Handover):
+                seat.memory.keep(saved.VERDICT, _DELIVERED)
                 return Packet(Done())
-        if not self._respond:
-            raise out_of_turn(received)
-        return self._respond(received)
+            return answer
+
+    network = seat.network
+    serve(Client(), network, network.roster.parties, questions | Handover | Farewell, seat.memory)
 
 
 F = TypeVar("F", bound=Flow)

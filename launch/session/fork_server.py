@@ -23,9 +23,9 @@ from protocol.errors import DisclosureError
 
 IDLE_SECONDS = 60
 
-_ENTRY = "launch.session.rehearsal"
-_PARTS = "launch.matter.rehearsal", "launch.rados.flow"
-"""A role would import these when its part arrives."""
+_PARTS = "launch.session.rehearsal", "launch.matter.rehearsal", "launch.rados.flow"
+_WITH_SHARES = "protocol.trent.committee", "mpc.engines.active.party"
+_WITHOUT_TORCH = "protocol.clients.producer", "protocol.clients.requester", "protocol.trent.trusted"
 _NUMBER = struct.Struct("<q")
 _FORK = 0  # any other request is the id of a child to end
 
@@ -136,23 +136,16 @@ def shared_fork_server(entry: str, *preload: str) -> ForkServer:
         return _shared[key]
 
 
-def client_fork_server() -> ForkServer:
-    """The server of the clients and of the plaintext engine's party. It never loads torch."""
-    slow = "protocol.clients.producer", "protocol.clients.requester", "protocol.trent.trusted"
-    return shared_fork_server(_ENTRY, *_PARTS, *slow)
-
-
-def party_fork_server() -> ForkServer:
-    """The server of a committee's parties."""
-    slow = "protocol.trent.committee", "mpc.engines.active.party"
-    return shared_fork_server(_ENTRY, *_PARTS, *slow)
+def fork_server_for(shares: bool) -> ForkServer:
+    """The server of a committee's parties, or else that of all other roles, which lacks torch."""
+    return shared_fork_server(*_PARTS, *(_WITH_SHARES if shares else _WITHOUT_TORCH))
 
 
 def warm_up(engine: object) -> None:
     """Start the servers that this engine needs, so that their imports run beside other work."""
     if engine != "plaintext":
-        party_fork_server()
-    client_fork_server()
+        fork_server_for(shares=True)
+    fork_server_for(shares=False)
 
 
 def _close_own(key: tuple[object, ...]) -> None:

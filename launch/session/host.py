@@ -6,7 +6,7 @@ import socket
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain
+from functools import partial
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -35,8 +35,6 @@ from protocol.progress import Progress, silent
 from protocol.roles import is_client
 
 _RETRY_SECONDS = 0.3
-_LOOK_SECONDS = 5
-"""How long a role that has finished looks for one that has not."""
 _UNNEEDED = (
     "The verdict is saved, and no role was found that lacks it. If one does, start that one, "
     "then the parties, and then the others."
@@ -51,6 +49,8 @@ class Host(Generic[C]):
 
     agreed: C
     role: str
+    home: Path
+    """The folder with the role's key."""
     identity: Identity
     state: State
     tell: Callable[[str], None]
@@ -75,7 +75,6 @@ class Host(Generic[C]):
         """Hold a role's folder for this process alone. Call `enrol` before `attend`.
 
         Args:
-            home: the folder with the role's key.
             expected: the role that the user's command plays, without its number.
             folder: where the state lies, if not in `home`.
 
@@ -93,17 +92,16 @@ class Host(Generic[C]):
         with state.occupied() as is_ours:
             if not is_ours:
                 raise BadInput(f"{home}: another process is already running as {role}")
-            yield cls(agreed, role, identity, state, tell, listen)
+            yield cls(agreed, role, home, identity, state, tell, listen)
 
-    def enrol(self, more_findings: Iterable[CheckResult] = ()) -> None:
+    def enrol(self, more: Iterable[CheckResult] = ()) -> None:
         """Check this machine, unless the verdict is in, and note what the state belongs to.
 
         Raises:
             NotSetUp: a check has failed.
         """
         if not status.verdict(self.state):
-            usual = findings(self.agreed, self.role, self.state.path.parent)
-            for found in chain(usual, more_findings):
+            for found in findings(self.agreed, self.role, self.state.folder, more):
                 if found.grade == "FAILED":
                     raise NotSetUp(found.text)
                 if found.grade == "warning":
@@ -121,9 +119,9 @@ class Host(Generic[C]):
             BadInput: this role is refused, or lacks what it needs. Nobody is blamed.
             PeerFault, Undecided: a check has failed, which stops the role for good.
         """
-        if self.agreed.format < self.agreed.newest_format and status.verdict(self.state):
-            return  # an earlier release finished it, and its steps are not today's
         state, has_verdict = self.state, bool(status.verdict(self.state))
+        if has_verdict and self.agreed.format < self.agreed.newest_format:
+            return  # an earlier release finished it, and its steps are not today's
         if stopped := state.get(saved.STOPPED):
             if state.get(saved.FINISHED):
                 return
@@ -132,8 +130,11 @@ class Host(Generic[C]):
             self.agreed.require_real(bool(state.get(saved.BEGUN)))
             fix_seed(state, self.role, self.identity, self.agreed.digest)
         self.tell(f"You are {self.role}.")
-        if not is_client(self.role):
-            _load_engine(self.agreed)
+        if not is_client(self.role):  # now, since no heartbeat goes out during an import
+            import torch
+
+            self.agreed.roster.engine.load()
+            torch.set_num_threads(1)
         with listening(self.agreed, self.role, self.listen, self.tell) as listener:
             self._reconnecting(part, progress, listener)
         if not status.verdict(state):
@@ -143,9 +144,14 @@ class Host(Generic[C]):
     def _reconnecting(
         self, part: RolePart, progress: Progress, listener: socket.socket | None
     ) -> None:
-        taken_since, idle_since = math.inf, time.monotonic()
+        def paused(cause: str) -> None:
+            status.note_interruption(self.state, cause)
+            self.tell(f"Paused: {cause}.")
+
+        roll_call = partial(RollCall, self.agreed, self.role, self.state, paused, self.tell)
+        taken_since, needed_at = math.inf, time.monotonic()
         while True:
-            call = self._roll_call(idle_since)
+            call = roll_call(safekeeping=self.safekeeping, needed_at=needed_at)
             try:
                 self._play_once(part, progress, listener, call)
                 return
@@ -168,25 +174,10 @@ class Host(Generic[C]):
                 status.note_stop(self.state, str(fault))
                 raise
             if call.was_needed:
-                idle_since = time.monotonic()
+                needed_at = time.monotonic()
             if status.note_interruption(self.state, cause):
                 self.tell(f"Interrupted: {cause}. Waiting to go on.")
             time.sleep(_RETRY_SECONDS)
-
-    def _roll_call(self, idle_since: float) -> RollCall:
-        def paused(cause: str) -> None:
-            status.note_interruption(self.state, cause)
-            self.tell(f"Paused: {cause}.")
-
-        if not (self.state.get(saved.FINISHED) or self.state.get(saved.ENDED)):
-            patience = 2 * self.agreed.deadline  # it was cut off in the last exchange
-        else:
-            patience = _LOOK_SECONDS
-        call = RollCall(
-            self.agreed, self.role, self.state, paused, self.tell, safekeeping=self.safekeeping
-        )
-        call.leave_after(patience, idle_since)
-        return call
 
     def _play_once(
         self, part: RolePart, progress: Progress, listener: socket.socket | None, call: RollCall
@@ -227,11 +218,3 @@ def _cause_of(loss: PeerFault) -> str:
     if is_doubted and loss.witness not in (None, loss.role):
         return f"{loss.role}: {loss.reason} (so says {loss.witness})"
     return f"{loss.role}: {loss.reason}"
-
-
-def _load_engine(agreed: Charter) -> None:
-    """Before a party connects, since no heartbeat goes out during an import."""
-    import torch
-
-    agreed.roster.engine.load()
-    torch.set_num_threads(1)

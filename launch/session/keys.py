@@ -8,7 +8,6 @@ from cryptography import x509
 from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
-from cryptography.hazmat.primitives.serialization import Encoding
 
 from launch.files import flush, read_file, require_new, write_new_file
 from launch.net.roster import Identity, Member, new_identity
@@ -17,7 +16,7 @@ from protocol.errors import BadInput
 
 KEY_FILE = "identity.key"
 CERTIFICATE_FILE = "identity.crt"
-MAX_PEM_BYTES = 1 << 16
+_PEM, _MAX_PEM_BYTES = serialization.Encoding.PEM, 1 << 16
 
 
 def generate(home: Path, name: str, days: int) -> Identity:
@@ -33,7 +32,7 @@ def generate(home: Path, name: str, days: int) -> Identity:
     require_new(home / CERTIFICATE_FILE)
     identity = new_identity(name, days)
     private = identity.key.private_bytes(
-        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+        _PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
     )
     write_new_file(home / KEY_FILE, private)
     write_new_file(home / CERTIFICATE_FILE, identity.certificate.encode())
@@ -49,14 +48,11 @@ def identify(home: Path, agreed: Charter) -> tuple[str, Identity]:
     if not path.exists():
         raise BadInput(f"{path}: there is no key; run `disclose keygen`, or name its --home")
     try:
-        key = serialization.load_pem_private_key(read_file(path, MAX_PEM_BYTES), None)
+        key = serialization.load_pem_private_key(read_file(path, _MAX_PEM_BYTES), None)
     except (ValueError, TypeError, UnsupportedAlgorithm):
         raise BadInput(f"{path}: not a key from `disclose keygen`") from None
     for member in agreed.roles:
-        if (
-            isinstance(key, Ed25519PrivateKey)
-            and agreed.public_key(member.role) == key.public_key()
-        ):
+        if isinstance(key, Ed25519PrivateKey) and member.public_key == key.public_key():
             return member.role, Identity(key, member.certificate)
     raise BadInput(f"{path}: the {agreed.kind} pins no certificate for this key")
 
@@ -86,8 +82,8 @@ def split_address(given: str, usual_port: int) -> tuple[str, int]:
 
 def _read_certificate(path: Path) -> str:
     """Written out afresh, so that nothing else in the file is passed on."""
-    data = read_file(path, MAX_PEM_BYTES)
+    data = read_file(path, _MAX_PEM_BYTES)
     try:
-        return x509.load_pem_x509_certificate(data).public_bytes(Encoding.PEM).decode()
+        return x509.load_pem_x509_certificate(data).public_bytes(_PEM).decode()
     except ValueError:
         raise BadInput(f"{path}: not a certificate; it should be an identity.crt") from None

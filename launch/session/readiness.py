@@ -5,7 +5,7 @@ import datetime
 import ipaddress
 import shutil
 import socket
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -37,12 +37,15 @@ class CheckResult(NamedTuple):
     text: str
 
 
-def findings(agreed: Charter, role: str, folder: Path) -> Iterator[CheckResult]:
-    """Check the saved state in `folder`, the certificates' dates, the libraries and the disk."""
+def findings(
+    agreed: Charter, role: str, folder: Path, more: Iterable[CheckResult] = ()
+) -> Iterator[CheckResult]:
+    """Check the state in `folder`, the certificates' dates, the libraries, `more` and the disk."""
     state = _saved_state(agreed, folder)
     yield _state(agreed, role, folder, state)
     yield _dates(agreed, bool(state.get(saved.BEGUN)))
     yield _libraries(role)
+    yield from more
     free = shutil.disk_usage(folder).free
     room = f"{free / 1e9:,.2f} GB are free in {folder}"
     if free < _LEAST_BYTES:

@@ -6,23 +6,23 @@ the other direction, or between roles: there, each message is decoded as a state
 
 import contextlib
 import math
+import os
 import socket
 import sys
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from multiprocessing.connection import Connection, wait
-from types import FunctionType, ModuleType
 from typing import Any
 
-import cloudpickle
 import msgspec
 from setproctitle import setproctitle
 
 from launch.engine import Cost, Engine, committee_of
 from launch.net.network import Network
-from launch.net.roster import Identity, Member, Roster, new_identity
-from launch.session.fork_server import ForkServer, client_fork_server, party_fork_server
+from launch.net.roster import Member, Roster, new_identity
+from launch.session.fork_server import ForkServer, fork_server_for
+from launch.session.pickling import pickled, unpickled
 from launch.session.seat import RolePart, Seat
 from mpc.peers import Tally
 from protocol import roles
@@ -32,6 +32,8 @@ from protocol.progress import Progress, silent
 
 _GRACE_SECONDS = 5
 """After one role has failed, the others have this long to say what they saw."""
+_is_a_role = False
+"""Whether this process plays one."""
 
 Answerer = Callable[[str, bytes], object]
 """The launcher's end of `Seat.ask_launcher`: from a role and its encoded question, to an answer."""
@@ -100,7 +102,6 @@ class Rehearsal:
         party: RolePart,
         engine: Engine = "mpc",
         deadline: float = 60,
-        own_code: object = None,
     ) -> None:
         """Nothing starts until `run`.
 
@@ -108,12 +109,12 @@ class Rehearsal:
             clients: each client's part, by role. A process is sent its own part and no other.
             party: the part that every party plays.
             deadline: seconds of silence after which a role counts as stalled.
-            own_code: a user's function or class. Its module is sent as it stands in this process,
-                since a role may be unable to import it, or would find other values there.
 
         Raises:
-            BadInput: the engine or the deadline is unusable, or a part cannot be sent.
+            BadInput: the engine or the deadline is unusable.
         """
+        if _is_a_role:  # or a script that a role imports would start roles without end
+            raise BadInput('a module starts roles on import; use `if __name__ == "__main__":`')
         if not 1 <= deadline <= 86_400:
             raise BadInput(f"the deadline is 1 to 86,400 seconds, not {deadline}")
         self._committee, self._deadline = committee_of(engine), deadline
@@ -125,8 +126,6 @@ class Rehearsal:
         self.peak_memory: dict[str, int] = {}
         """In bytes, by role."""
         self._parts = {**clients, **dict.fromkeys(self.parties, party)}
-        is_source = isinstance(own_code, FunctionType | type)
-        self._own_module = sys.modules.get(own_code.__module__) if is_source else None
         self._children: dict[str, _Child] = {}
         self._finished: dict[str, _Finished] = {}
 
@@ -134,6 +133,7 @@ class Rehearsal:
         """Play every part to its end, and return what that cost.
 
         Raises:
+            BadInput: a part cannot be sent.
             DisclosureError: a role failed. Of the roles' accounts, it is the nearest to the cause.
         """
         try:
@@ -147,7 +147,7 @@ class Rehearsal:
             with contextlib.ExitStack() as tidy:  # goes on to the rest if one step raises
                 for role, child in self._children.items():
                     tidy.callback(child.line.close)
-                    tidy.callback(self._end, role)
+                    tidy.callback(self._end, role, child)
         if self.failures:
             raise min(self.failures.values(), key=_distance_from_cause)
         return self._cost(seconds)
@@ -161,11 +161,12 @@ class Rehearsal:
         return self._children[role].pid
 
     def _start(self) -> None:
+        import_path = list(map(os.path.abspath, sys.path))
         for role in self._parts:
             listens = role in self.parties
-            server = party_fork_server() if listens and self._committee else client_fork_server()
+            server = fork_server_for(shares=listens and bool(self._committee))
             self._children[role] = _Child(server, *server.fork(self._deadline))
-            self._send(role, encode(_Assignment(role, listens, list(map(str, sys.path)))))
+            self._send(role, encode(_Assignment(role, listens, import_path)))
         roster = Roster(tuple(map(self._introduction, self._parts)), self._deadline)
         if committee := self._committee:
             roster = msgspec.structs.replace(
@@ -175,9 +176,8 @@ class Rehearsal:
                 security=committee.security,
                 deviation=committee.deviate,
             )
-        with _sent_whole(self._own_module):
-            for role, part in self._parts.items():
-                self._send(role, _pickled(part))
+        for role, part in self._parts.items():
+            self._send(role, pickled(part))
         for role in self._parts:
             self._send(role, encode(roster))
 
@@ -224,8 +224,7 @@ class Rehearsal:
         with contextlib.suppress(OSError):  # its peers, or `_hear`, report the loss
             self._children[role].line.send_bytes(data)
 
-    def _end(self, role: str) -> None:
-        child = self._children[role]
+    def _end(self, role: str, child: _Child) -> None:
         self.peak_memory[role] = child.fork_server.end(child.pid)
 
     def _cost(self, seconds: float) -> Cost:
@@ -248,56 +247,18 @@ def _distance_from_cause(error: DisclosureError) -> tuple[bool, bool]:
     return not isinstance(error, BadInput), getattr(error, "hearsay", False)
 
 
-def _pickled(part: RolePart) -> bytes:
-    try:
-        return cloudpickle.dumps(part)
-    except Exception as error:  # it runs the `__reduce__` of whatever the user's code refers to
-        raise BadInput(f"this code cannot be sent to the roles' processes: {error}") from error
-
-
-def _unpickled(data: bytes) -> RolePart:
-    try:
-        return cloudpickle.loads(data)
-    except Exception as error:  # such as a module that only the launcher can import
-        raise BadInput(f"this code cannot be loaded in a role's process: {error!r}") from None
-
-
-@contextlib.contextmanager
-def _sent_whole(module: ModuleType | None) -> Iterator[None]:
-    if module:
-        cloudpickle.register_pickle_by_value(module)
-    try:
-        yield
-    finally:
-        if module:
-            cloudpickle.unregister_pickle_by_value(module)
-
-
 def main(launcher: Connection) -> None:
     """The life of one role's process, from its fork to its last report to the launcher."""
+    global _is_a_role
+    _is_a_role = True
     with contextlib.suppress(EOFError, ConnectionError):  # the launcher has gone
-        assignment: _Assignment = decode(launcher.recv_bytes(), _Assignment)
-        role = assignment.role
-        setproctitle(f"disclose: {role}")
-        sys.path += assignment.import_path
-        identity = new_identity(role)  # a throw-away key, which never leaves this process
-        listener = socket.create_server(("127.0.0.1", 0)) if assignment.listens else None
-        address = listener.getsockname() if listener else None
-        launcher.send_bytes(encode(Member(role, identity.certificate, address)))
         try:
-            part = _unpickled(launcher.recv_bytes())
-            launcher.send_bytes(encode(_play(part, role, identity, listener, launcher)))
+            launcher.send_bytes(encode(_play(launcher)))
         except DisclosureError as error:
             launcher.send_bytes(encode(_Failed.of(error)))
 
 
-def _play(
-    part: RolePart,
-    role: str,
-    identity: Identity,
-    listener: socket.socket | None,
-    launcher: Connection,
-) -> _Finished:
+def _play(launcher: Connection) -> _Finished:
     def progress(step: str, done: int, total: int) -> None:
         network.check()
         if network.rank <= 0:  # the other parties would only repeat the first
@@ -307,12 +268,18 @@ def _play(
         launcher.send_bytes(encode(_Asking(encode(question))))
         return decode(launcher.recv_bytes(), answer_type)
 
+    assignment: _Assignment = decode(launcher.recv_bytes(), _Assignment)
+    role = assignment.role
+    setproctitle(f"disclose: {role}")
+    sys.path += assignment.import_path
+    identity = new_identity(role)  # a throw-away key, which never leaves this process
+    listener = socket.create_server(("127.0.0.1", 0)) if assignment.listens else None
+    address = listener.getsockname() if listener else None
+    launcher.send_bytes(encode(Member(role, identity.certificate, address)))
+    part: RolePart = unpickled(launcher.recv_bytes())
     with Network(role, identity, decode(launcher.recv_bytes(), Roster), listener) as network:
         result = part(Seat(network, progress, ask_launcher=ask_launcher))
+    raw = msgspec.Raw(encode(result))
     return _Finished(
-        network.rounds,
-        network.bytes_sent,
-        network.messages,
-        network.preprocessing,
-        msgspec.Raw(encode(result)),
+        network.rounds, network.bytes_sent, network.messages, network.preprocessing, raw
     )

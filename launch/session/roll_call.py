@@ -6,7 +6,6 @@ pause a matter, and never blames or stops.
 """
 
 import hmac
-import math
 import time
 from collections.abc import Callable
 from typing import Annotated, Literal, Protocol
@@ -29,6 +28,8 @@ _SEED_OF = "seed of "
 _REPLACEABLE = REQUESTER, COURT, "receiver"
 _HURRIED = REQUESTER, "receiver"
 _GLANCE_SECONDS, _LATE_SECONDS = 1, 10
+_LOOK_SECONDS = 5
+"""How long a role that has finished looks for one that has not."""
 _ASK_THEM = (
     "If the others have finished, and this folder is from a backup, ask them to run their "
     "commands again while this one waits: the parties first. They will bring it up to date."
@@ -117,8 +118,12 @@ class RollCall:
         tell: Callable[[str], None] = lambda text: None,
         stage: Phase | None = None,
         safekeeping: Safekeeping | None = None,
+        needed_at: float = 0,
     ) -> None:
-        """`paused` is told, once each, why the matter cannot go on."""
+        """`paused` is told, once each, why the matter cannot go on.
+
+        A role that has its verdict leaves when nobody has needed it for a while since `needed_at`.
+        """
         self.was_needed = False
         self.heard: dict[str, Presence] = {}
         self._agreed, self._role, self._state = agreed, role, state
@@ -133,18 +138,15 @@ class RollCall:
             peer: furthest(state) if is_client(role) else furthest(state, peer)
             for peer in self._roles
         }
-        self._patience, self._needed_at = math.inf, time.monotonic()
-        self._since = time.monotonic()
+        was_cut_off = not (state.get(saved.FINISHED) or state.get(saved.ENDED))
+        self._patience = 2 * agreed.deadline if was_cut_off else _LOOK_SECONDS
+        self._since, self._needed_at = time.monotonic(), needed_at
         self._told: set[str] = set()
 
     @property
     def is_waiting(self) -> bool:
         """Whether this role lacks the verdict, or knows of one that it can serve."""
         return self._stage == "unfinished" or bool(self._in_need())
-
-    def leave_after(self, seconds: float, since: float) -> None:
-        """Let a role that has its verdict leave when nobody has needed it for so long."""
-        self._patience, self._needed_at = seconds, since
 
     def says(self, peer: str) -> bytes:
         """This role's `Presence`, for that peer."""
@@ -215,13 +217,6 @@ class RollCall:
         heard = self._of_this_matter()
         return [peer for peer in heard if heard[peer].yours not in (b"", self._seed)]
 
-    def _disowned(self, doubters: list[str]) -> str:
-        return (
-            f"this folder lacks the state with which {self._role} began (so says "
-            f"{' and '.join(sorted(doubters))}). Nobody is at fault, and the others wait. "
-            f"{_sentence(restoring(self._role, self._agreed))}"
-        )
-
     def is_behind(self, peer: str) -> bool:
         """Whether that peer has seen this role get further than its state has."""
         heard = self._of_this_matter().get(peer)
@@ -245,8 +240,15 @@ class RollCall:
 
     def pauses(self) -> list[str]:
         """Why the matter cannot go on. What this role must do comes first."""
-        causes = [self._disowned(doubters)] if (doubters := self._doubters()) else []
-        causes += [closed] if self._stage not in _CLOSED and (closed := self._closed()) else []
+        causes = []
+        if doubters := self._doubters():
+            causes.append(
+                f"this folder lacks the state with which {self._role} began (so says "
+                f"{' and '.join(sorted(doubters))}). Nobody is at fault, and the others wait. "
+                f"{_sentence(restoring(self._role, self._agreed))}"
+            )
+        if self._stage not in _CLOSED and (closed := self._closed()):
+            causes.append(closed)
         causes += [
             f"{role} has come back without the state with which it began{source}. Nobody is at "
             f"fault. {_sentence(restoring(role, self._agreed))}"

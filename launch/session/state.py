@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from protocol.errors import BadInput, DisclosureError
+from protocol.messaging.memory import Store
 
 FORMAT = 3
 """Opening a file of format 1 or 2 migrates it: the review desk takes over its own tables."""
@@ -25,6 +26,11 @@ OF_STUDIES = JOINED, SPENT, BUDGET
 """What a role remembers of its studies, outside their own folders."""
 
 
+def under(state: Store, prefix: str) -> dict[str, bytes]:
+    """The values whose names begin so, by the rest of the name, ascending."""
+    return {name: state.get(prefix + name) or b"" for name in state.names(prefix)}
+
+
 class StorageFailure(DisclosureError):
     """The disk refused a write. What was saved before is intact."""
 
@@ -34,7 +40,7 @@ class State:
 
     def __init__(self, folder: Path, create: bool = True) -> None:
         """Raises BadInput if the file is too new, or is missing and not to be created."""
-        self.path = folder / FILE
+        self.folder, self.path = folder, folder / FILE
         self._lock = threading.RLock()
         if not create and not self.path.exists():
             raise BadInput(f"{folder}: no role has been started in this folder")
@@ -104,10 +110,8 @@ class State:
 
     def forget_all_but(self, names: Sequence[str], prefixes: tuple[str, ...]) -> None:
         """Delete every value but those with one of these names, or of these prefixes."""
-        everything = set(self.names(""))
-        self.forget(
-            *(name for name in everything.difference(names) if not name.startswith(prefixes))
-        )
+        doomed = set(self.names("")).difference(names)
+        self.forget(*(name for name in doomed if not name.startswith(prefixes)))
 
     def text(self, name: str) -> str:
         """The value under that name as text, or the empty text."""
@@ -116,7 +120,7 @@ class State:
     @contextmanager
     def occupied(self) -> Iterator[bool]:
         """Hold the folder for one process. It yields False if another has it."""
-        folder = os.open(self.path.parent, os.O_RDONLY)
+        folder = os.open(self.folder, os.O_RDONLY)
         try:
             try:
                 fcntl.flock(folder, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -27,14 +27,11 @@ def verdict(state: Store) -> str | None:
 def note_interruption(state: State, cause: str) -> bool:
     """Log a cause, and return whether it is new. A party adds whether the sample was drawn."""
     entry = _timed(state, cause)
-    if any(
-        last.decode().endswith(f"UTC, {entry}") for last in _values(state, saved.INTERRUPTION)[-1:]
-    ):
+    if any(last.endswith(f"UTC, {entry}") for last in _interruptions(state)[-1:]):
         return False
     now = datetime.datetime.now(datetime.UTC)
-    state.put(
-        f"{saved.INTERRUPTION}{now.isoformat()}", f"{now:%Y-%m-%d %H:%M:%S} UTC, {entry}".encode()
-    )
+    line = f"{now:%Y-%m-%d %H:%M:%S} UTC, {entry}"
+    state.put(saved.INTERRUPTION + now.isoformat(), line.encode())
     return True
 
 
@@ -56,11 +53,8 @@ def _timed(state: State, cause: str) -> str:
 def news(state: State) -> dict[str, object]:
     """What the review page shows of the matter: whose move it is, or how it ended."""
     text = {name: state.text(name) for name in (saved.MOVE, saved.STANDING, saved.MISSING)}
-    summary, stopped = state.get(saved.SUMMARY), state.get(saved.STOPPED)
-    ending = {
-        "ending": (summary or stopped or b"").decode(),
-        "failed": bool(stopped and not summary),
-    }
+    summary, stopped = state.text(saved.SUMMARY), state.text(saved.STOPPED)
+    ending = {"ending": summary or stopped, "failed": bool(stopped and not summary)}
     return json.loads(state.get(saved.HEADING) or "{}") | text | ending
 
 
@@ -86,17 +80,17 @@ def describe(state: State) -> dict[str, Any]:
         "missing": text(saved.MISSING) if running and not (outcome or stopped) else None,
         "ended": text(saved.ENDED),
         "steps": [step["kind"] for step in signed_steps(state)],
-        "interruptions": [value.decode() for value in _values(state, saved.INTERRUPTION)],
+        "interruptions": _interruptions(state),
     }
 
 
 def signed_steps(state: Store) -> list[dict]:
     """The steps of the record that this party has signed so far."""
-    return [json.loads(value)[0] for value in _values(state, saved.STEP)]
+    return [json.loads(value)[0] for value in saved.under(state, saved.STEP).values()]
 
 
-def _values(state: Store, prefix: str) -> list[bytes]:
-    return [state.get(prefix + name) or b"" for name in state.names(prefix)]
+def _interruptions(state: State) -> list[str]:
+    return [value.decode() for value in saved.under(state, saved.INTERRUPTION).values()]
 
 
 def fingerprint(state: Store) -> bytes:
@@ -133,7 +127,7 @@ class Mark(msgspec.Struct, frozen=True):
 
 def advance_mark(state: State, agreed: Charter) -> None:
     """Write the state's mark, unless the folder has been further already."""
-    folder = state.path.parent
+    folder = state.folder
     now, last = Mark.of(state, agreed), Mark.read(folder, agreed)
     if not state.get(saved.ENDED) and not (last and last.messages >= now.messages):
         replace_file(_mark_path(folder, agreed), msgspec.json.encode(now))

@@ -3,6 +3,7 @@
 import json
 import random
 import shutil
+import tarfile
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -27,6 +28,13 @@ OWNERS = "owner1", "owner2"
 EVERYONE = *OWNERS, "receiver", *PARTIES
 VALUES = np.random.default_rng(0).uniform(-1, 1, (2000, 2)).round(3)
 NEWTON = "--mechanism", "noisy-newton", "--epsilon", 2
+PARTY = ["rados", "party", "../study.toml"]
+OWNER = ["rados", "contribute", "../study.toml", "t.csv", "--label", "y"]
+COMMANDS = {
+    **dict.fromkeys(PARTIES, PARTY),
+    **dict.fromkeys(OWNERS, OWNER),
+    "receiver": ["rados", "receive", "../study.toml", "--out", "out.json"],
+}
 
 
 @pytest.fixture
@@ -40,13 +48,7 @@ def study(organisations, disclose, monkeypatch):
             "b,a,y\n" + "".join(f"{b},{a},{int(a > 0)}\n" for a, b in rows)
         )
     Path("bounds.csv").write_text("column,low,high\na,-1,1\nb,-1,1\n")
-    everyone.commands = {
-        **dict.fromkeys(PARTIES, ["rados", "party", "../study.toml"]),  # noqa: RUF024
-        **{
-            one: ["rados", "contribute", "../study.toml", "t.csv", "--label", "y"] for one in OWNERS
-        },
-        "receiver": ["rados", "receive", "../study.toml", "--out", "out.json"],
-    }
+    everyone.commands = COMMANDS
 
     def agree(*options):
         for stale in ("study.toml", "receiver/out.json"):
@@ -112,6 +114,19 @@ def test_a_receiver_who_pleads_a_restart_gets_the_same_noise(study, options):
     for folder in Path().glob("*/study-*"):
         State(folder).forget("finished", "verdict")
     assert play(everyone) == first
+
+
+def test_a_study_that_an_earlier_release_left_undelivered_gives_the_same_noise(
+    organisations, monkeypatch
+):
+    """Its ports are in its digest, and apart from those that other tests pick."""
+    everyone = organisations()
+    with tarfile.open(Path(__file__).parents[1] / "stored/study-1-undelivered.tar.xz") as files:
+        files.extractall(everyone.root, filter="data")
+    monkeypatch.chdir(everyone.root)
+    everyone.commands = COMMANDS
+    found, expected = json.loads(play(everyone)), json.loads(Path("expected.json").read_text())
+    assert np.allclose(found["rados"], expected["rados"], rtol=1e-12)
 
 
 @pytest.mark.parametrize(("made", "best"), [((), "noisy-newton"), (("--craft",), "noisy-moments")])

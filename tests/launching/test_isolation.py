@@ -9,6 +9,7 @@ import pytest
 from known_cases import load_case
 
 from launch import api
+from launch.computing import compute
 from launch.matter.inputs import MatterInputs
 from launch.matter.rehearsal import RehearsedMatter
 from launch.matter.strategies import Strategies
@@ -16,21 +17,56 @@ from launch.session import rehearsal
 from launch.session.matter_file import Agreement
 from protocol.messaging.memory import decode
 from protocol.policies.strict import Strict
-from protocol.roles import CLIENTS, committee
+from protocol.roles import CLIENTS, TRUSTED, committee
 
 CASE = load_case("producer-hides-all")
 
 
-def test_each_process_is_sent_only_its_own_inputs(monkeypatch):
-    sent, parts = defaultdict(list), []
-    send, pickled = rehearsal.Rehearsal._send, rehearsal._pickled
+@pytest.fixture
+def sent(monkeypatch):
+    """By role, all that the launcher sends to its process."""
+    sent, send = defaultdict(list), rehearsal.Rehearsal._send
 
     def tapped(processes, role, data):
         sent[role].append(data)
         send(processes, role, data)
 
     monkeypatch.setattr(rehearsal.Rehearsal, "_send", tapped)
-    monkeypatch.setattr(rehearsal, "_pickled", lambda part: parts.append(part) or pickled(part))
+    return sent
+
+
+def holders(sent, secret):
+    return {role for role, data in sent.items() if secret in b"".join(data)}
+
+
+def test_a_function_reaches_only_the_parties_and_an_input_only_its_owner(sent):
+    left, right, seen, remark = 0x1122334455667788, 0x1223344556677889, [], "in the function"
+
+    def add(party, x, y):
+        seen.append((x, y, remark))  # the trial run leaves the plain inputs here
+        return x + y
+
+    assert compute(add, [left], [right], engine="plaintext").value == left + right
+    assert holders(sent, remark.encode()) == {TRUSTED}
+    assert holders(sent, left.to_bytes(8, "little")) == {"owner 1"}
+    assert holders(sent, right.to_bytes(8, "little")) == {"owner 2"}
+
+
+def test_each_of_several_producers_is_sent_only_its_own_rows(sent):
+    values = {"producer 1": 1234.5678, "producer 2": 8765.4321}
+    each = [
+        MatterInputs.of_table([[value], [-1]], [1, 0], ids=[f"row of {role}", f"{value} less"])
+        for role, value in values.items()
+    ]
+    inputs = MatterInputs.of_producers(each, list(values))
+    RehearsedMatter(inputs, inputs.checked(Strict(solver="oblivious")), "plaintext").play()
+    for role in values:
+        assert holders(sent, f"row of {role}".encode()) == {role}
+
+
+def test_each_process_is_sent_only_its_own_inputs(sent, monkeypatch):
+    parts, pickled = [], rehearsal.pickled
+    monkeypatch.setattr(rehearsal, "pickled", lambda part: parts.append(part) or pickled(part))
     result = api.run(CASE.features, CASE.labels, truth=CASE.truth, ids=CASE.ids)
     assert list(sent) == [*CLIENTS, *committee(3)]
     for part, (role, (_, _part, _roster, *answers)) in zip(parts, sent.items(), strict=True):
@@ -56,10 +92,10 @@ def test_only_the_parties_load_torch():
     with_torch = set()
 
     def review(ids, truth):
-        for one in (*CLIENTS, *processes.parties):
-            maps = psutil.Process(processes.pid(one)).memory_maps()
+        for role in (*CLIENTS, *processes.parties):
+            maps = psutil.Process(processes.pid(role)).memory_maps()
             if any("libtorch" in region.path for region in maps):
-                with_torch.add(one)
+                with_torch.add(role)
         return truth
 
     matter = RehearsedMatter(inputs, Strict(), strategies=Strategies(requester=review))

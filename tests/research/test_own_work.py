@@ -1,8 +1,11 @@
 """Computations, strategies and experiments from outside the package."""
 
+import importlib
 import json
+import subprocess
 import sys
 import threading
+from functools import partial
 from types import ModuleType
 
 import numpy as np
@@ -71,15 +74,15 @@ def test_arithmetic_that_would_give_garbage_raises(wrong):
         wrong(Shared(np.arange(2), True))
 
 
-@pytest.mark.parametrize("engine", ENGINES, ids=lambda one: one.party)
+@pytest.mark.parametrize("engine", ENGINES, ids=lambda engine: engine.party)
 def test_floats_are_not_split(engine):
     with pytest.raises(TypeError, match="only integers"):
         engine.sharing.split(np.array([0.5]), 3, None)
 
 
-def test_a_requester_who_errs_loses_what_she_hides():
+def test_a_requester_who_errs_loses_what_the_producer_hides():
     line = [[1], [3], [6], [9]], [0, 0, 0, 1]
-    careless = md.Strategies(requester=lambda ids, truth: [one == "4" for one in ids])
+    careless = md.Strategies(requester=lambda ids, truth: [id_ == "4" for id_ in ids])
     assert md.run(*line, truth=[0, 0, 1, 1], engine="plaintext").overturned == ["3"]
     assert (
         md.run(*line, truth=[0, 0, 1, 1], engine="plaintext", strategies=careless).overturned == []
@@ -161,6 +164,63 @@ def test_what_a_function_takes_from_outside_arrives_as_it_stands(monkeypatch):
     assert compute(by_two_closures, [10], engine="plaintext").value.tolist() == [50]
     monkeypatch.setitem(globals(), "FLOOR", 7)
     assert compute(clipped, [1], [2], engine="plaintext").value.tolist() == [7]
+
+
+HELPERS = """
+import dataclasses, threading
+import msgspec
+
+FACTOR, LOCK = 2, threading.Lock()
+
+
+class Terms(msgspec.Struct):
+    shift: int
+
+
+@dataclasses.dataclass
+class Scaler:
+    def __call__(self, party, x):
+        return scaled(party, x, Terms(0))
+
+
+def scaled(party, x, terms):
+    return x * FACTOR + terms.shift
+"""
+
+
+def test_code_from_another_module_arrives_as_it_stands(tmp_path, monkeypatch):
+    (tmp_path / "own_helpers.py").write_text(HELPERS)
+    monkeypatch.syspath_prepend(tmp_path)
+    helpers = importlib.import_module("own_helpers")
+    helpers.FACTOR = 5
+    for function, expected in (
+        (partial(helpers.scaled, terms=helpers.Terms(1)), 51),
+        (helpers.Scaler(), 50),
+    ):
+        assert compute(function, [10], engine="plaintext").value == expected
+
+
+UNGUARDED = """
+import msgspec
+from minimal_disclosure.shares import compute
+
+
+class Terms(msgspec.Struct):
+    shift: int
+
+
+print(compute(lambda party, x: x + 1, [1], engine="plaintext").value, flush=True)
+if __name__ != "__main__":
+    compute(lambda party, x: x + Terms(1).shift, [1], engine="plaintext")
+"""
+
+
+@pytest.mark.slow
+def test_a_script_needs_no_main_guard_unless_a_role_must_import_it(tmp_path):
+    (tmp_path / "script.py").write_text(UNGUARDED)
+    run = partial(subprocess.run, cwd=tmp_path, capture_output=True, text=True)
+    assert run([sys.executable, "script.py"]).stdout == "[2]\n"
+    assert "a module starts roles on import" in run([sys.executable, "-c", "import script"]).stderr
 
 
 @pytest.mark.parametrize(
