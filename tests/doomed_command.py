@@ -5,21 +5,34 @@ import os
 import signal
 import sys
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import msgspec
+import typer.main
 
 from launch.cli import app
 from launch.cli import main as disclose
+from launch.net import connect
 from launch.net.network import Network
+from launch.review import desk
+from launch.session import host, readiness, roll_call
 from launch.session.state import State
 from protocol.documents.terms import terms_of
 from protocol.errors import BadInput
 
 # Once, in the fork server, what each command would otherwise load or work out for itself.
+typer.main.get_command = cache(typer.main.get_command)
+readiness.version, readiness.needs = cache(readiness.version), cache(readiness.needs)
+for role in ("party 1", "court"):
+    readiness._libraries(role)
 with suppress(BadInput):
     app(["matter", "status", "--home", os.devnull])
 terms_of("")
+
+# Nobody here is a person, or far away.
+desk._POLL_SECONDS = host._RETRY_SECONDS = connect._REDIAL_SECONDS = 0.08
+roll_call._LOOK_SECONDS = roll_call._LATE_SECONDS = 3
 
 # A killed process loses nothing that it has written, so there is no need to wait for the disk.
 _execute = State.execute

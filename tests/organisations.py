@@ -24,13 +24,13 @@ PORTS = range(20_000, 32_000)  # apart from those of the MPyC baseline, which ma
 
 
 def write_mail(folder, bait, separable):
-    """Eight about a fire, of which she hides one and marks two privileged; and 24 about lunch."""
+    """Eight about a fire, with one hidden and two marked privileged; and 24 about lunch."""
     (mail := folder / "mail").mkdir()
     labels = ["id,label,privileged"]
     for at in range(32):
         fire = at < 8
         words = f"fire smoke alarm floor{at % 2}" if fire else f"lunch soup menu day{at % 3}"
-        if at == 0 and separable:  # otherwise it equals messages that she calls responsive
+        if at == 0 and separable:  # otherwise it equals messages that are called responsive
             words = "fire smoke soup menu"
         body = f"<p>{words} n{at}</p>{HOSTILE.format(bait) * (at == 0)}"
         (mail / f"{at:02}.eml").write_text(
@@ -58,18 +58,25 @@ class Organisations:
         """Each further producer gets a copy of the first one's files."""
         for role in (*ROLES, *more_producers):
             assert disclose("keygen", role, "--home", self.root / role).status == 0
-        write_mail(hers := self.root / "producer", bait, separable="strict" in terms)
-        saving = "--dimensions", 4, "--save-featuriser", hers / "featuriser.json"
-        assert disclose("plan", hers / "mail", *saving).status == 0
+        write_mail(home := self.root / "producer", bait, separable="strict" in terms)
+        saving = "--dimensions", 4, "--save-featuriser", home / "featuriser.json"
+        assert disclose("plan", home / "mail", *saving).status == 0
         self.ports = free_ports(3, PORTS)
         named = [f"--{role}={self.root / role}/identity.crt" for role in ROLES[:3]]
         for folder in more_producers:
             named.append(f"--producer={self.root / folder}/identity.crt")
             ignore = shutil.ignore_patterns("identity.*")
-            shutil.copytree(hers, self.root / folder, ignore=ignore, dirs_exist_ok=True)
+            shutil.copytree(home, self.root / folder, ignore=ignore, dirs_exist_ok=True)
         for role, port in zip(PARTIES, self.ports, strict=True):
             named.append(f"--party={self.root / role}/identity.crt@127.0.0.1:{port}")
-        more = "--request", "The fire", "--featuriser", hers / "featuriser.json", "--deadline", 6
+        more = (
+            "--request",
+            "The fire",
+            "--featuriser",
+            home / "featuriser.json",
+            "--deadline",
+            6,
+        )
         ended = disclose("matter", *named, *more, *terms, "--out", self.root / "matter.toml")
         assert ended.status == 0, ended.err
         for role in (*ROLES, *more_producers):

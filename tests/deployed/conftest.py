@@ -22,6 +22,10 @@ def fork_server():
         "launch.review.server",
         "launch.cli.depositing",
         "launch.matter.folder",
+        "lxml.etree",
+        "sklearn.linear_model",
+        "sklearn.svm",
+        "tomllib",
     )
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PYTHONPATH", os.pathsep.join(map(str, Path(__file__).parents[1:3])))
@@ -39,5 +43,5 @@ def organisations(fork_server, tmp_path):
         return made[-1]
 
     yield make
-    for one in made:
-        one.close()
+    for everyone in made:
+        everyone.close()

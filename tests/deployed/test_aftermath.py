@@ -17,7 +17,7 @@ _finished = []
 
 @pytest.fixture
 def root(fork_server, disclose, tmp_path_factory, tmp_path, monkeypatch):
-    """A copy of one matter, in which she screened each batch and had 03.eml redacted."""
+    """A copy of one matter, in which the producer screened each batch and had 03.eml redacted."""
     if not _finished:
         everyone = Organisations(tmp_path_factory.mktemp("finished"), fork_server)
         everyone.agree(disclose, "--recall", 0.5, "--name", "Ames v. Bell")
@@ -126,11 +126,12 @@ def test_nobody_claws_back_alone(root, disclose):
     assert contents() == before
 
 
+@pytest.mark.slow
 def test_a_later_matter_shows_nothing_twice(root, disclose, organisations):
     later = organisations("later").agree(disclose, "--recall", 0.5, "--after", PRODUCTION)
-    hers = later.root / "producer"
+    home = later.root / "producer"
     for name in ("05.eml", "20.eml"):
-        (hers / "mail" / name).write_text((hers / "mail" / name).read_text() + " late")
+        (home / "mail" / name).write_text((home / "mail" / name).read_text() + " late")
     later.start("producer")
     later.until(lambda: later.ended)
     assert "Give --after once for each" in later.log("producer")
@@ -138,8 +139,8 @@ def test_a_later_matter_shows_nothing_twice(root, disclose, organisations):
     later.start("producer")
     later.until(lambda: later.ended)
     assert "cannot show which documents were privileged" in later.log("producer")
-    forward = "Subject: Fwd\nContent-Type: message/rfc822\n\n" + (hers / "mail/03.eml").read_text()
-    (hers / "mail/04.eml").write_text(f"From: al@firm.example\n{forward}")
+    forward = "Subject: Fwd\nContent-Type: message/rfc822\n\n" + (home / "mail/03.eml").read_text()
+    (home / "mail/04.eml").write_text(f"From: al@firm.example\n{forward}")
     later.more["producer"] = ["--after", str(root / "producer")]
     for role in ROLES:
         later.start(role)

@@ -7,6 +7,7 @@ import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -65,9 +66,9 @@ def test_a_party_listens_apart_from_its_public_address(organisations, disclose):
 
 
 @pytest.mark.parametrize("host", ["a..b", "a b", "", "x" * 64, "a/b"])
-def test_a_host_that_cannot_be(organisations, disclose, host):
-    path = organisations().agree(disclose, *AUDIT).root / "matter.toml"
-    path.write_text(path.read_text().replace('"127.0.0.1"', f'"{host}"', 1))
+def test_a_host_that_cannot_be(tmp_path, host):
+    stored, path = Path(__file__).parents[1] / "stored/matter-1.toml", tmp_path / "matter.toml"
+    path.write_text(stored.read_text().replace('"127.0.0.1"', f'"{host}"', 1))
     with pytest.raises(BadInput, match="is no host's name"):
         Matter.load(path)
 

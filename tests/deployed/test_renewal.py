@@ -81,6 +81,7 @@ def lines(path):
 
 
 @pytest.mark.parametrize(("name", "samples"), [("1-audit", 1), ("2-recall", 1), ("2-strict", 0)])
+@pytest.mark.slow_but("2-strict-*")
 def test_a_matter_that_an_earlier_release_left_half_reviewed(
     organisations, disclose, name, samples
 ):
@@ -93,7 +94,7 @@ def test_a_matter_that_an_earlier_release_left_half_reviewed(
 
     report, renewal = play(everyone, disclose)
     assert (renewal["matters"], renewal["samples"]) == ([earlier], samples)
-    # 03.eml comes close to a claim, so the producer is asked, and claims part of what he had seen.
+    # 03.eml comes close to a claim, so the producer is asked, and claims part of what was seen.
     lost = {"03.eml"} if name == "2-strict" else set()
     assert renewal["lost"] == len(lost)
     assert report["security"] == "active"
@@ -145,7 +146,7 @@ def until_sampled(everyone):
     everyone.close()
 
 
-@pytest.mark.slow_but("lost0")
+@pytest.mark.slow
 @pytest.mark.parametrize("lost", [["party2"], ["party1", "party3"]])
 def test_another_party_takes_a_lost_one_s_seat_and_the_sample_is_charged(
     organisations, disclose, lost
@@ -165,6 +166,7 @@ def test_another_party_takes_a_lost_one_s_seat_and_the_sample_is_charged(
     assert rulings(everyone) == len(lines(everyone.root / "requester/production/privilege_log.csv"))
 
 
+@pytest.mark.slow
 def test_a_claim_from_a_half_done_screening_holds_its_quotations(organisations, disclose):
     everyone = organisations().agree(disclose, "--recall", 0.5)
     advice = "Counsel thinks that the inspection report exposes us to punitive damages."
@@ -187,7 +189,7 @@ def test_a_claim_from_a_half_done_screening_holds_its_quotations(organisations, 
     assert {"04.eml", "05.eml"}.isdisjoint(report["disclosed"])
 
 
-@pytest.mark.slow_but("this")
+@pytest.mark.slow_but("earlier")
 @pytest.mark.parametrize("release", ["earlier", "this"])
 def test_a_recall_is_topped_up_after_a_clawback(organisations, disclose, monkeypatch, release):
     if release == "earlier":

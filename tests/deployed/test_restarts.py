@@ -59,13 +59,14 @@ def test_a_killed_role_changes_nothing(organisations, disclose, policy, capsys):
                 print(policy, *deaths, everyone.kills, "kills", flush=True)
 
 
+@pytest.mark.slow
 def test_a_restart_cannot_replace_what_was_fixed(organisations, disclose):
     everyone = organisations().agree(disclose, *POLICIES["audit"])
     for role in ROLES:
         everyone.start(role)
     everyone.until(everyone.desk("requester").pending, reviewing=["producer", "court"])
     everyone.kill("producer")
-    hers = everyone.root / "producer"
+    home = everyone.root / "producer"
 
     def refused(message):
         everyone.start("producer")
@@ -73,12 +74,12 @@ def test_a_restart_cannot_replace_what_was_fixed(organisations, disclose):
         assert everyone.ended == {"producer": 2}
         assert message in everyone.log("producer")
 
-    original = (hers / "mail/00.eml").read_bytes()
-    (hers / "mail/00.eml").write_bytes(original.replace(b"fire", b"soup"))
-    (hers / "state.sqlite").rename(hers / "backup")
+    original = (home / "mail/00.eml").read_bytes()
+    (home / "mail/00.eml").write_bytes(original.replace(b"fire", b"soup"))
+    (home / "state.sqlite").rename(home / "backup")
     refused("producer must restore its state.sqlite")
 
-    (hers / "backup").replace(hers / "state.sqlite")
+    (home / "backup").replace(home / "state.sqlite")
     everyone.start("producer")
     assert "00.eml" in everyone.finish()["disclosed"]
     produced = (everyone.root / "requester/production/originals").iterdir()

@@ -222,7 +222,7 @@ def test_two_early_parties_pause_until_one_is_restored(organisations, disclose):
 
 
 @pytest.mark.parametrize("security", ["active", "passive"])
-@pytest.mark.slow_but("active")
+@pytest.mark.slow
 def test_a_changed_answer_does_not_spoil_a_party_with_an_early_backup(
     organisations, disclose, security
 ):

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from organisations import ROLES, is_responsive
 
 from launch.session.state import State
@@ -16,6 +17,7 @@ def keep_only(home, numbers):
     (home / "labels.csv").write_text("\n".join([header, *(rows[at] for at in numbers)]))
 
 
+@pytest.mark.slow
 def test_each_producer_is_told_only_of_her_own_documents(organisations, disclose):
     everyone = organisations().agree(disclose, "--policy", "strict", more_producers=PRODUCERS[1:])
     holdings = dict(zip(PRODUCERS, ([0, 2, 4, 6, 8, 9], [1, 3, 5, 7, 10, 11]), strict=True))

@@ -30,6 +30,7 @@ VALUES = np.random.default_rng(0).uniform(-1, 1, (2000, 2)).round(3)
 NEWTON = "--mechanism", "noisy-newton", "--epsilon", 2
 PARTY = ["rados", "party", "../study.toml"]
 OWNER = ["rados", "contribute", "../study.toml", "t.csv", "--label", "y"]
+CONTRIBUTE = "rados", "contribute", "study.toml", "owner1/t.csv", "--label", "y", "--home", "owner1"
 COMMANDS = {
     **dict.fromkeys(PARTIES, PARTY),
     **dict.fromkeys(OWNERS, OWNER),
@@ -90,9 +91,8 @@ def test_a_study_with_deaths_learns_and_is_charged_once(study, disclose):
 
     assert (spent()["epsilon"], len(spent()["studies"])) == (pytest.approx(2), 1)
     everyone = study(*NEWTON)
-    hers = "rados", "contribute", "study.toml", "owner1/t.csv", "--label", "y", "--home", "owner1"
-    assert "spent to 2.9" in disclose(*hers, "--budget", 2.5).err
-    assert "past the budget" in disclose(*hers).err
+    assert "spent to 2.9" in disclose(*CONTRIBUTE, "--budget", 2.5).err
+    assert "past the budget" in disclose(*CONTRIBUTE).err
     assert len(spent()["studies"]) == 1
 
 
@@ -105,7 +105,7 @@ def test_a_study_with_deaths_learns_and_is_charged_once(study, disclose):
     ],
     ids=lambda options: options[1],
 )
-@pytest.mark.slow_but("noisy-moments")
+@pytest.mark.slow
 def test_a_receiver_who_pleads_a_restart_gets_the_same_noise(study, options):
     everyone = study(*options, "--epsilon", 1, "--craft", "--rados", 10)
     first = play(everyone)
@@ -136,29 +136,27 @@ def test_epsilon_alone_writes_the_best_mechanism_into_the_file(study, made, best
 
 
 def test_an_owner_is_told_what_does_not_fit(study, disclose):
-    hers = "rados", "contribute", "study.toml", "owner1/t.csv", "--label", "y", "--home", "owner1"
     study()
-    assert "no privacy mechanism" in disclose(*hers).err
+    assert "no privacy mechanism" in disclose(*CONTRIBUTE).err
     with open("owner1/t.csv", "a") as table:
         table.write("0,0,1\n")
-    assert "1,001 examples" in disclose(*hers, "--not-private").err
+    assert "1,001 examples" in disclose(*CONTRIBUTE, "--not-private").err
     assert "not a" in disclose("party", "study.toml", "--home", "party1").err
 
 
 def test_a_role_that_lost_its_noise_cannot_join_again(study, disclose):
     play(study("--mechanism", "noisy-examples", "--epsilon", 1, "--delta", 0.01, "--rounds", 1))
-    hers = "rados", "contribute", "study.toml", "owner1/t.csv", "--label", "y", "--home", "owner1"
     for folder in Path().glob("*/study-*"):
         shutil.rmtree(folder)
     end_matter(State(Path("owner1")))
-    for command in (hers, ("rados", "party", "study.toml", "--home", "party1")):
+    for command in (CONTRIBUTE, ("rados", "party", "study.toml", "--home", "party1")):
         assert "second look" in disclose(*command).err
     spent = json.loads(disclose("rados", "spent", "--home", "owner1", "--json").out)
     assert (spent["delta"], len(spent["studies"]), spent["epsilon"] > 1.5) == (1e-5, 1, True)
 
 
 @pytest.mark.parametrize(("role", "security"), [("party1", "active"), ("owner1", "passive")])
-@pytest.mark.slow_but("owner1-*")
+@pytest.mark.slow
 def test_a_role_that_has_lost_its_home_pauses_the_study(study, role, security):
     everyone = study(*NEWTON, "--steps", 1, "--security", security)
     first = play(everyone)

@@ -30,11 +30,12 @@ def add_lunches(home, numbers):
 
 
 @pytest.mark.parametrize("policy", POLICIES)
+@pytest.mark.slow_but("strict", "discover")
 def test_each_policy_ends_in_a_production_that_verifies(organisations, disclose, policy):
     everyone = organisations().agree(disclose, *POLICIES[policy])
-    if policy == "discover":  # she labels the sample at her desk
+    if policy == "discover":  # the producer labels the sample at its desk
         del everyone.produce[3:5]
-    if policy == "in camera":  # and here she labels her blanks there
+    if policy == "in camera":  # and here its blanks
         labels = everyone.root / "producer/labels.csv"
         labels.write_text(re.sub(r"(0[5-9].eml),.", r"\1,", labels.read_text()))
     if policy == "recall":  # among 32 documents, the proof of 80% would have to show them all
@@ -43,7 +44,7 @@ def test_each_policy_ends_in_a_production_that_verifies(organisations, disclose,
         everyone.start(role)
     report = everyone.finish()
     assert set(filter(is_responsive, report["disclosed"])) == FIRE - {"01.eml", "03.eml"}
-    # She is asked about 03.eml, since it comes close to a claim, and redacts it.
+    # The producer is asked about 03.eml, since it comes close to a claim, and redacts it.
     assert (report["privileged"], report["redacted"]) == (2, 1)
     assert "MB sent by the requester" in everyone.log("requester")
     assert len(report["disclosed"]) < report["documents"] - report["privileged"]
@@ -177,7 +178,7 @@ def test_a_certificate_that_the_other_side_does_not_pin(organisations, disclose,
 def test_what_the_producer_screens(organisations, disclose, option):
     everyone = organisations().agree(disclose, "--recall", 0.5)
     everyone.more = {"producer": [option] if option else []}
-    # The others that she calls responsive are nearly copies of a claimed one.
+    # The others that the producer calls responsive are nearly copies of a claimed one.
     (everyone.root / "producer/mail/07.eml").write_text("Subject: blaze\n\nThe depot burnt down.\n")
     for role in ROLES:
         everyone.start(role)

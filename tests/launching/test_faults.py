@@ -47,6 +47,7 @@ def test_death_in_mid_run(victim):
 
 
 @pytest.mark.parametrize("victim", ["producer", "party 2"])
+@pytest.mark.slow_but("party 2")
 def test_stall_in_mid_run(victim):
     assert_all_name(victim, signal.SIGSTOP, ("Depositing", 0))
 
@@ -55,5 +56,6 @@ def test_stall_in_mid_run(victim):
     ("victim", "blow"),
     [("party 1", signal.SIGKILL), ("party 3", signal.SIGKILL), ("court", signal.SIGSTOP)],
 )
+@pytest.mark.slow_but("party 1-*")
 def test_fault_while_the_roles_connect(victim, blow):
     assert_all_name(victim, blow, ("Starting the roles", 1))

@@ -36,8 +36,8 @@ def mid_run(tmp_path):
         try:
             assert any(line.startswith("Depositing") for line in launcher.stderr)
             family = psutil.Process(launcher.pid).children(recursive=True)
-            assert len(family) == 8  # two nurseries and six roles
-            next(one for one in family if one.ppid() != launcher.pid).suspend()
+            assert len(family) == 8  # two fork servers and six roles
+            next(role for role in family if role.ppid() != launcher.pid).suspend()
             yield launcher, family
         finally:
             launcher.kill()
@@ -53,6 +53,7 @@ def test_ctrl_c(mid_run):
     assert "Traceback" not in launcher.stderr.read()
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(90)
 def test_the_launcher_is_killed(mid_run):
     launcher, family = mid_run

@@ -118,6 +118,7 @@ EXPERIMENT = Experiment("Own.", ["synthetic"], lambda data, quick: crossed(x=[1,
 
 
 @pytest.mark.parametrize(("old", "new"), [("SHIFT = 1", "SHIFT = 2"), ("x + SHIFT", "x - SHIFT")])
+@pytest.mark.slow_but("SHIFT = 1-*")
 def test_a_sweep_resumes_only_under_the_code_that_began_it(disclose, tmp_path, old, new):
     (file := tmp_path / "own.py").write_text(OWN)
     command = "experiment", file, "--out", tmp_path / "out"
