@@ -37,6 +37,7 @@ def yes_to_all():
 
 
 @ENGINES
+@pytest.mark.slow_but("plaintext")
 def test_a_requester_who_says_yes_to_all_gets_what_an_honest_one_does(engine):
     labels = np.where(TRUTH & (np.arange(300) < 100), 1, UNLABELLED)
     terms = Audit(sample=20, depth=0.1, seed=1)
@@ -63,6 +64,7 @@ def test_a_requester_who_says_yes_to_all_gets_what_an_honest_one_does(engine):
     ],
     ids=str,
 )
+@pytest.mark.slow_but("*-plaintext")
 def test_an_audit_stops_at_the_cap_with_the_bound_that_it_has(cap, engine):
     """Here even the court says yes to all."""
     labels, everything = TRUTH & (np.arange(300) < 200), np.ones(300, bool)

@@ -73,6 +73,7 @@ def test_a_strict_matter_hands_over_her_textless_positives(disclose, stories):
 
 
 @pytest.mark.parametrize("engine", [("--security", "passive"), ("--engine", "plaintext")])
+@pytest.mark.slow_but("engine1")
 def test_the_request_audits_a_producer_who_claims_nothing(disclose, tmp_path, engine):
     labels = tmp_path / "labels.csv"
     labels.write_text((MAILBOX / "labels.csv").read_text().replace(",1,", ",0,"))
@@ -103,6 +104,7 @@ def test_refusals(disclose, options, message):
     assert message in ended.err
 
 
+@pytest.mark.slow
 def test_the_plan_foretells_an_honest_audit(disclose, tmp_path):
     saved = tmp_path / "featuriser.json"
     plan = json.loads(disclose("plan", *MAIL, "--json", "--save-featuriser", saved).out)
@@ -123,7 +125,8 @@ def test_the_plan_names_the_label_in_the_way_and_recommends(disclose, tmp_path):
     def plan(odd):
         rows = "".join(f"{x},{int(x > 30 or x == odd)}\n" for x in range(1, 41))
         (tmp_path / "t.csv").write_text("x,label\n" + rows)
-        return json.loads(disclose("plan", tmp_path / "t.csv", "--label", "label", "--json").out)
+        said = json.loads(disclose("plan", tmp_path / "t.csv", "--label", "label", "--json").out)
+        return said["in_the_way"], said["recommended"]
 
-    assert (plan(None)["in_the_way"], plan(None)["recommended"]) == ([], "strict")
-    assert (plan(7)["in_the_way"], plan(7)["recommended"]) == (["7"], "recall")
+    assert plan(None) == ([], "strict")
+    assert plan(7) == (["7"], "recall")

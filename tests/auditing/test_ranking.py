@@ -34,9 +34,9 @@ def test_the_weights_are_those_of_class_balanced_least_squares():
 
 # Ties at the cut, a wrong label of the producer's, no positive to rank by, and inseparable labels.
 @on_every_engine("seed", range(12), quick=[0, 7, 4, 9])
-@pytest.mark.slow_but("[0-3]-*")
+@pytest.mark.slow_but("[0-3]-plaintext", "0-mpc")
 def test_matters_equal_the_reference(seed, engine):
-    values, labels, truth = random_matter(seed) if seed < 9 else noisy_matter(seed)
+    values, labels, truth = random_matter(seed) if seed < 9 else noisy_matter(seed, 60)
     terms = Audit(sample=0, depth=[0.1, 0.3, 1][seed % 3] if seed < 9 else 0.1, seed=1)
     depth = terms.places(int((~labels).sum()))
     order = np.argsort(seeded_lots(1, 0, len(values)), kind="stable").tolist()
@@ -47,6 +47,7 @@ def test_matters_equal_the_reference(seed, engine):
     assert sum(not (truth[at] or labels[at]) for at in matter.disclosed) <= depth
 
 
+@pytest.mark.slow
 def test_a_seed_gives_both_engines_one_sample_and_the_coin_a_new_one():
     values, labels, truth = noisy_matter(0)
 

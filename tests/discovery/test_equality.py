@@ -36,7 +36,7 @@ def test_the_two_exact_solvers_agree(seed):
 
 # Verified and corrected under each of the two checks, and a sample of one class.
 @on_every_engine("seed", range(20), quick=[0, 1, 4, 7, 3])
-@pytest.mark.slow_but("[0-4]-*")
+@pytest.mark.slow_but("[0-4]-plaintext", "[01]-mpc")
 def test_random_matters_equal_the_reference(seed, engine):
     values, labels, truth = random_matter(seed)
     sample = list(range(0, len(values), 2))
@@ -68,6 +68,7 @@ def test_breast_cancer_with_its_thin_margin(engine, sample, lies):
 
 # A kernel is applied before anything is shared, so the narrower one serves.
 @on_every_engine("kernel", ["poly:2", "rbf:1:12"], quick=["poly:2"])
+@pytest.mark.slow_but("*-plaintext", "poly:2-mpc")
 def test_a_disc_inside_a_ring_with_a_kernel(engine, kernel):
     values, inside = rings()
     matter = {"sample": 80, "seed": 0, "truth": inside, "kernel": kernel}

@@ -36,6 +36,7 @@ def test_one_slip_discloses_nothing(engine, solver):
 
 
 @pytest.mark.parametrize(("engine", "solver"), WAYS)
+@pytest.mark.slow_but("*-certified")
 def test_corrections_that_no_rule_fits_disclose_nothing_more(engine, solver):
     result = api.run(VALUES, TRUTH, truth=GAP, ids=IDS, engine=engine, solver=solver)
     assert (result.outcome, result.disclosed) == ("stopped", IDS[24:])
@@ -48,6 +49,7 @@ def test_corrections_that_no_rule_fits_disclose_nothing_more(engine, solver):
 @pytest.mark.parametrize(
     ("labels", "truth", "shown"), [(SLIP, SLIP, []), (TRUTH, GAP, ["row-24", *IDS[25:]])]
 )
+@pytest.mark.slow_but("*-plaintext")
 def test_a_discovery_keeps_its_sample_unless_it_is_forfeited(labels, truth, shown, engine):
     matter = {"truth": truth, "ids": IDS, "sample": list(range(5, 30)), "engine": engine}
     stopped = api.discover(VALUES, labels, **matter)

@@ -84,7 +84,7 @@ def reference(labels, corpus=CORPUS, seed=1):
 
 
 @on_every_engine("name", LABELS, quick=["honest"])
-@pytest.mark.slow_but("*-plaintext", "honest-*", "hiding-mpc")
+@pytest.mark.slow_but("*-plaintext", "honest-*")
 def test_matters_equal_the_reference(name, engine):
     expected, matter = reference(LABELS[name]), played(LABELS[name], engine)
     audit = matter.result.audit
