@@ -2,5 +2,5 @@
 
 `formats` defines its evidence files, and `contents` derives its other files from a result.
 `writing` puts both on disk. `verify` opens a folder through `reading`, runs `checks` on it, and has
-`recount` work the result out again. Only `old_formats` knows how earlier releases differed.
+`recount` work the result out again. `old_formats` lists how earlier releases differed.
 """

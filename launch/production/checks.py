@@ -4,6 +4,7 @@ Each function notes what it finds wrong as a fault of the folder, and raises not
 `checked_` also return what they have read, or None if it cannot be read.
 """
 
+import hashlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
@@ -11,7 +12,7 @@ from pathlib import PurePosixPath
 
 import msgspec
 
-from launch.production import contents, old_formats
+from launch.production import contents
 from launch.production.clawbacks import CLAWBACKS_FORMAT, Clawback, Clawbacks, Place, places_in
 from launch.production.formats import (
     CLAWBACKS,
@@ -90,7 +91,7 @@ def checked_record(folder: UntrustedFolder, matter: Matter | None) -> Signed | N
     """Return the record's facts. Every party must have signed them, and they must be possible."""
     if (record := folder.parse(RECORD, Record, RECORD_FORMAT)) is None:
         return None
-    try:
+    with folder.parsing(RECORD):
         if matter:
             for fault in record_faults(record, matter.digest, matter.party_keys):
                 folder.fault(RECORD, fault)
@@ -98,9 +99,7 @@ def checked_record(folder: UntrustedFolder, matter: Matter | None) -> Signed | N
         for fault in dict.fromkeys(_impossible_facts(signed)):
             folder.fault(RECORD, fault)
         return signed
-    except (ValueError, TypeError, RecursionError) as error:
-        folder.damaged(RECORD, error)
-        return None
+    return None
 
 
 class _AuditStage(msgspec.Struct):
@@ -111,6 +110,8 @@ class _AuditStage(msgspec.Struct):
 class _AuditFacts(msgspec.Struct):
     documents: int | None = None
     stages: list[_AuditStage] | None = None
+    batches: list[int] = []
+    """In place of stages, in records 1 and 2: how many decisions came before the sample's."""
 
 
 def _impossible_facts(signed: Signed) -> Iterator[str]:
@@ -171,7 +172,8 @@ def _impossible_audit(signed: Signed) -> Iterator[str]:
     facts = signed.record.steps[-1].facts
     audit = msgspec.convert(facts["audit"], _AuditFacts)
     if audit.stages is None:
-        has_drawn_sample = old_formats.ends_with_its_sample(facts["audit"], signed)
+        sampled = [decision.row for decision in signed.decisions[sum(audit.batches) :]]
+        has_drawn_sample = sorted(sampled) == sorted(chain(*signed.samples))
     else:
         samples = [stage.rows for stage in audit.stages if stage.kind == "sample"]
         has_drawn_sample = samples == signed.samples
@@ -237,13 +239,12 @@ def _read_document(folder: UntrustedFolder, seal: Seal | Substitute) -> Document
     if content is None or text is None:
         return None
     document = Document(seal.id, content, seal.kind, seal.about, text)
-    if seal.text:
-        try:
-            text_of(document)
-        except ValueError as error:
-            folder.damaged(seal.text, error)
-            return None
-    return document
+    if not seal.text:
+        return document
+    with folder.parsing(seal.text):
+        text_of(document)
+        return document
+    return None
 
 
 def _or_its_text(seal: Seal | Substitute) -> str:
@@ -258,8 +259,9 @@ def _check_paths(folder: UntrustedFolder, seals: Seals) -> None:
     for seal, file in filed:
         path = PurePosixPath(file)
         if isinstance(seal, Seal):
-            usual = contents.original_path(path.stem, seal.kind, seal.id)
-            home, allowed = ORIGINALS, {usual, old_formats.former_path(path.stem, seal)}
+            ids = seal.id, ""  # up to seals 2, an id did not choose the suffix
+            home = ORIGINALS
+            allowed = {contents.original_path(path.stem, seal.kind, id_) for id_ in ids}
         else:
             home, allowed = REDACTED, {contents.substitute_path(path.stem)}
         if not contents.NUMBERED.fullmatch(path.name) or file not in allowed:
@@ -314,10 +316,11 @@ def check_review(
 ) -> None:
     """Check that review.csv has the signed decisions."""
     decisions = {decision.row: decision for decision in signed.decisions}
+    is_new = (matter and matter.format > 2) or any(seal.text for seal in seals.seals)
+    # Up to seals 2, it left out what was set aside.
+    listed = seals.shown if is_new or seals.format > 2 else seals.seals
     expected = contents.review_csv(
-        (document.id, decisions[document.row])
-        for document in old_formats.listed_in_review(seals, matter)
-        if document.row in decisions
+        (document.id, decisions[document.row]) for document in listed if document.row in decisions
     )
     folder.compare_columns(REVIEW, expected, contents.REVIEW_FIELDS, "the signed decisions")
 
@@ -361,7 +364,8 @@ def check_manifest(folder: UntrustedFolder, manifest: Manifest, matter: Matter |
         folder.fault(MANIFEST, "not as signed by the requester")
     already_faulty = set(folder.faulty_files)
     for name, expected in manifest.files.items():
-        if name not in already_faulty and folder.sha256(name) not in (None, expected):
+        data = None if name in already_faulty else folder.read(name)
+        if data is not None and hashlib.sha256(data).hexdigest() != expected:
             folder.fault(name, "altered: its SHA-256 is not the manifest's")
     for name in sorted(folder.files - {MANIFEST, *manifest.files, *already_faulty}):
         folder.fault(name, "added: the manifest does not list it")

@@ -8,7 +8,6 @@ import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from typing import Literal
 
 from launch.files import csv_bytes
@@ -50,6 +49,8 @@ Treatment = Literal["", "redacted", "clawed back"]
 NUMBERED = re.compile(rf"{BATES_PREFIX}[0-9]{{7}}\.[a-z0-9]+")
 """The name of a file that has a Bates number."""
 
+# Verifying requires these columns. A new one must be exempt from that, as FILETYPE is in `recount`,
+# or no stored production would verify.
 REVIEW_FIELDS = "id", "producer", "requester", "settled"
 LOG_FIELDS = (
     *("control number", "kind", "date", "author", "to", "cc", "bcc", "custodian", "basis"),
@@ -306,16 +307,10 @@ def index_lines(family: Family, result: Result) -> Iterator[list[str]]:
         yield [cells[field] for field in INDEX_FIELDS]
 
 
-def load_files(lines: Sequence[Sequence[str]]) -> Iterator[NamedFile]:
-    """Yield index.csv and index.dat, from `index_lines`."""
-    yield INDEX_CSV, csv_bytes(INDEX_FIELDS, lines)
-    yield INDEX_DAT, dat_bytes(lines)
-
-
-def dat_bytes(lines: Iterable[Sequence[str]]) -> bytes:
-    """Return index.dat: the fields and these lines, with Concordance's delimiters."""
-    text = ("\x14".join(map(_dat_cell, line)) + "\r\n" for line in chain([INDEX_FIELDS], lines))
-    return "".join(text).encode("utf-8-sig")
+def load_files(lines: Sequence[Sequence[str]]) -> dict[str, bytes]:
+    """Return index.csv, and index.dat with Concordance's delimiters, from `index_lines`."""
+    dat = ("\x14".join(map(_dat_cell, line)) + "\r\n" for line in [INDEX_FIELDS, *lines])
+    return {INDEX_CSV: csv_bytes(INDEX_FIELDS, lines), INDEX_DAT: "".join(dat).encode("utf-8-sig")}
 
 
 def _dat_cell(text: str) -> str:

@@ -8,7 +8,6 @@ The structs are stored and signed, so their field names must not change.
 """
 
 import hashlib
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Self
@@ -79,7 +78,7 @@ def manifest_of(files: dict[str, str], key: Ed25519PrivateKey | None) -> Manifes
     return Manifest(MANIFEST_FORMAT, dict(sorted(files.items())), signature)
 
 
-def _manifest_message(files: Mapping[str, str]) -> bytes:
+def _manifest_message(files: dict[str, str]) -> bytes:
     return _MANIFEST_DOMAIN + msgspec.json.encode(files, order="sorted")
 
 
@@ -105,21 +104,6 @@ class Seal(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
         if (self.file is None) == (self.content is None):
             raise ValueError("a seal has either a file or a content")
         bytes.fromhex(self.content or "")
-
-    @classmethod
-    def of(cls, row: int, document: Document, key: bytes, file: str | None) -> Self:
-        """Return the seal of a document that lies in `file`, or else of a table's row."""
-        return cls(
-            row,
-            document.id,
-            document.kind,
-            key.hex(),
-            sealed_hash(document, key),
-            file,
-            content=None if file else document.content.hex(),
-            about=document.about,
-            text=sealed_text_path(file, document),
-        )
 
     def matches(self, document: Document) -> bool:
         """Whether `document` is the one that was sealed."""
@@ -151,12 +135,6 @@ class Substitute(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     about: About | None
     file: str
     text: str | None = None
-
-    @classmethod
-    def of(cls, redacted: Document, file: str) -> Self:
-        """Describe a redacted document that lies in `file`."""
-        text = sealed_text_path(file, redacted)
-        return cls(redacted.id, redacted.kind, redacted.about, file, text)
 
 
 class SealedEntry(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):

@@ -8,33 +8,23 @@
 | Sealed document 1 and 2 | It carries no text, so only a parser could tell its parts. |
 | Report 1 | It lacks some figures, and its headline counts equal documents once. |
 
-Anyone can change a file's format number, so only what was signed makes a production old.
+`checks` allows for the second and the third in place, and this module for the rest. Anyone can
+change a file's format number, so only what was signed makes a production old.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping
 from itertools import chain
 from typing import Any
 
 import msgspec
 
 from launch.files import csv_bytes
-from launch.production.contents import NUMBERED, label_cell, original_path
-from launch.production.formats import (
-    INDEX_CSV,
-    INDEX_DAT,
-    NATIVES,
-    PRIVILEGE_LOG,
-    RECORD,
-    TEXT,
-    Seal,
-    Seals,
-    SetAside,
-    Signed,
-    has_grounds,
-)
+from launch.production import formats
+from launch.production.contents import NUMBERED, label_cell
+from launch.production.formats import INDEX_CSV, INDEX_DAT, PRIVILEGE_LOG, Seals, Signed
 from launch.production.reading import UntrustedFolder, csv_lines
+from launch.receipt import Receipt
 from launch.result import Result
-from launch.session.matter_file import Matter
 from protocol.documents.extracted import Part
 from protocol.documents.extraction import with_text
 from protocol.features.table import TableFeaturiser
@@ -57,21 +47,19 @@ def log_csv(result: Result) -> bytes | None:
 
     A requester may write the production of such a matter again, from the saved state.
     """
-    if not result.record or has_grounds(result.record):
+    if not result.record or formats.has_grounds(result.record):
         return None
     lines = []
     for line in result.privilege_log:
-        entry = line.entry
-        ruling = line.row, int(line.upheld), int(line.responsive)
-        lines.append(
-            [*ruling, entry.date, entry.sender, entry.recipients, entry.copies, entry.note]
-        )
+        entry, ruling = line.entry, (line.row, int(line.upheld), int(line.responsive))
+        people = entry.sender, entry.recipients, entry.copies
+        lines.append([*ruling, entry.date, *people, entry.note])
     return csv_bytes(_LOG_FIELDS, lines)
 
 
 def check_log_without_grounds(folder: UntrustedFolder, signed: Signed) -> None:
     """Compare the privilege log with a record of format 1, which has only the rulings."""
-    if RECORD in folder.faulty_files or (data := folder.read(PRIVILEGE_LOG)) is None:
+    if formats.RECORD in folder.faulty_files or (data := folder.read(PRIVILEGE_LOG)) is None:
         return
     try:
         header, *lines = csv_lines(data)
@@ -86,37 +74,6 @@ def check_log_without_grounds(folder: UntrustedFolder, signed: Signed) -> None:
         folder.fault(PRIVILEGE_LOG, "its upheld claims are not the signed ones")
     elif rulings and logged != rulings:
         folder.fault(PRIVILEGE_LOG, "its rulings are not the signed ones")
-
-
-# Record 1 and 2
-
-
-class _AuditInBatches(msgspec.Struct):
-    batches: list[int] = []
-    """The number of decisions in each batch that came before the sample."""
-
-
-def ends_with_its_sample(audit: object, signed: Signed) -> bool:
-    """For an audit that lists no stages: whether its last decisions are on the rows drawn."""
-    before_sample = sum(msgspec.convert(audit, _AuditInBatches).batches)
-    sampled = [decision.row for decision in signed.decisions[before_sample:]]
-    return sorted(sampled) == sorted(chain(*signed.samples))
-
-
-# Seals 1 and 2
-
-
-def listed_in_review(seals: Seals, matter: Matter | None) -> Sequence[Seal | SetAside]:
-    """Return the documents that review.csv must list if they were reviewed."""
-    has_new_matter = matter is not None and matter.format > 2
-    if has_new_matter or seals.format > 2 or any(seal.text for seal in seals.seals):
-        return seals.shown
-    return seals.seals
-
-
-def former_path(bates: str, seal: Seal) -> str:
-    """Return the path that an original had when its id did not yet choose its suffix."""
-    return original_path(bates, seal.kind)
 
 
 # Sealed document 1 and 2
@@ -160,24 +117,23 @@ def check_without_sealed_text(
         lines = folder.columns(name, ("BEGATTACH", "RESPONSIVE"))
         if lines is not None and (wrong := expected.symmetric_difference(lines)):
             folder.fault(name, f"differs from the signed labels, first at {min(wrong)[0][:50]}")
-    sealed = {name for seal in seals.documents for name in (seal.file, seal.text) if name}
-    return {INDEX_CSV, INDEX_DAT, *sealed, *_numbered_parts(folder.files)}
-
-
-def _numbered_parts(names: Iterable[str]) -> Iterable[str]:
-    for name in names:
+    names = {name for seal in seals.documents for name in (seal.file, seal.text) if name}
+    for name in folder.files:
         subfolder, _, file = name.partition("/")
-        if subfolder in (NATIVES, TEXT) and NUMBERED.fullmatch(file):
-            yield name
+        if subfolder in (formats.NATIVES, formats.TEXT) and NUMBERED.fullmatch(file):
+            names.add(name)
+    return names | {INDEX_CSV, INDEX_DAT}
 
 
-def stand_ins(responsive: dict[int, Entry], report: Mapping[str, Any]) -> dict[int, Entry]:
+def stand_ins(receipt: Receipt, report: Mapping[str, Any]) -> dict[int, Entry]:
     """Return made-up documents to count in place of responsive ones that carry no text.
 
     The bound on recall counts copies by their text, which only a parser could recover. So the
     stand-ins have as many copies and near copies as `report` states. Equal files are copies
     whatever it states. Returns nothing if every document has its text.
     """
+    settled = {decision.row for decision in receipt.closing.decisions if decision.settled}
+    responsive = {row: receipt.received[row] for row in settled.intersection(receipt.received)}
     if all(has_text(document) or document.kind == "row" for document in responsive.values()):
         return {}
     try:

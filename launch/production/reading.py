@@ -5,11 +5,11 @@ would accept an altered file that a review platform might read in another way.
 """
 
 import csv
-import hashlib
 import io
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import zip_longest
 from pathlib import Path
 from typing import TypeVar
@@ -50,9 +50,13 @@ class UntrustedFolder:
         line = f"{name}: {problem}".replace("\n", "\\n")
         self.faults.append(line.encode(errors="backslashreplace").decode())
 
-    def damaged(self, name: str, error: Exception) -> None:
-        """Note that a file could not be parsed."""
-        self.fault(name, f"damaged: {str(error)[:200]}")
+    @contextmanager
+    def parsing(self, name: str) -> Iterator[None]:
+        """Note the file as damaged, and leave the block, if the block cannot parse it."""
+        try:
+            yield
+        except (ValueError, TypeError, RecursionError, msgspec.DecodeError) as error:
+            self.fault(name, f"damaged: {str(error)[:200]}")
 
     def require(self, name: str) -> bool:
         """Return whether a file can be read, and note a fault if it is missing."""
@@ -72,36 +76,21 @@ class UntrustedFolder:
                 self._give_up(name, f"cannot be read: {error.strerror}")
         return None
 
-    def sha256(self, name: str) -> str | None:
-        """Return the SHA-256 of a file, in hex."""
-        if self.require(name):
-            try:
-                with open(self.path / name, "rb", opener=_open_no_link) as file:
-                    return hashlib.file_digest(file, "sha256").hexdigest()
-            except OSError as error:
-                self._give_up(name, f"cannot be read: {error.strerror}")
-        return None
-
     def parse(self, name: str, struct: type[T], newest_format: int) -> T | None:
         """Return a JSON file as a `struct`, unless its format is one that this release lacks."""
-        if (data := self.read(name)) is None:
-            return None
-        try:
-            number = msgspec.json.decode(data, type=_FormatNumber).format
-            if 1 <= number <= newest_format:
-                return msgspec.json.decode(data, type=struct)
-            self.fault(name, f"of format {number}, so altered or from a newer release")
-        except (ValueError, msgspec.DecodeError, RecursionError) as error:
-            self.damaged(name, error)
+        if (data := self.read(name)) is not None:
+            with self.parsing(name):
+                number = msgspec.json.decode(data, type=_FormatNumber).format
+                if 1 <= number <= newest_format:
+                    return msgspec.json.decode(data, type=struct)
+                self.fault(name, f"of format {number}, so altered or from a newer release")
         return None
 
     def columns(self, name: str, columns: Sequence[str]) -> list[tuple[str, ...]] | None:
         """Return these columns of each line of a CSV or DAT file, which may have others too."""
         if (data := self.read(name)) is not None:
-            try:
+            with self.parsing(name):
                 return read_columns(name, data, columns)
-            except ValueError as error:
-                self.damaged(name, error)
         return None
 
     def compare(self, name: str, expected: bytes, source: str) -> None:

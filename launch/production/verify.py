@@ -5,26 +5,33 @@ Wording is checked only against the manifest, and no document is parsed.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import msgspec
 
-from launch.production import checks, formats, old_formats
+from launch.production import checks, formats, old_formats, recount
 from launch.production.clawbacks import Clawback
 from launch.production.contents import checked_prefix, families
 from launch.production.formats import Manifest, Seals, Stamps, Verdict
 from launch.production.reading import UntrustedFolder, read_columns
-from launch.production.recount import CheckedEvidence, recount
 from launch.reporting.outcomes import outcome_title
 from launch.reporting.summary import security_line, title, verdict
 from launch.reporting.words import aligned
 from launch.result import Result
 from launch.session.matter_file import Earlier, Matter
 from protocol.errors import BadInput
+from protocol.features.featuriser import digest
 from protocol.shelf import Entry
 
 _EVIDENCE = {formats.MATTER, formats.RECORD, formats.SEALS}
+_NOT_CHECKED = (
+    "The wording of report.html, of report.json and of the load files' FILETYPE is checked only "
+    "against the manifest, and so are the figures in report.html: rely on those that are printed "
+    "here. The cost, the count of unneeded documents, the classifier, the ids of documents that "
+    "were set aside, the first Bates number and the report's date are not in the record. The "
+    "requester states all these, and nothing checks them."
+)
 
 
 @dataclass(frozen=True)
@@ -130,16 +137,20 @@ def _examine_contents(folder: UntrustedFolder, matter: Matter | None) -> Finding
     if folder.faults or not (matter and signed and featuriser and seals):
         return None
 
-    common = matter, signed.verdict, seals.stamps, clawbacks, [*documents.values()]
+    findings = Findings([], matter, signed.verdict, seals.stamps, clawbacks, [*documents.values()])
     if not signed.grounds:
-        return Findings([], *common, old_formats.NOT_CHECKED_WITHOUT_GROUNDS)
+        return replace(findings, not_checked=old_formats.NOT_CHECKED_WITHOUT_GROUNDS)
     log = checks.checked_log(folder, seals, signed)
-    evidence = CheckedEvidence(
-        matter, signed, signed.grounds, seals, documents, featuriser, log, clawbacks
-    )
-    if folder.faults or not (again := recount(folder, evidence)):
+    if digest(featuriser) != signed.grounds.featuriser:
+        folder.fault(formats.FEATURISER, "not the one that the parties signed")
+    if folder.faults or (report := recount.checked_report(folder)) is None:
         return None
-    return Findings([], *common, again.not_checked, again.result, again.bates)
+    receipt = recount.receipt_from(matter, signed, seals, featuriser, documents, log, clawbacks)
+    if not (result := recount.recount(folder, receipt, seals, report)):
+        return None
+    not_checked = " ".join([_NOT_CHECKED, *old_formats.not_checked(result, report)])
+    bates = recount.first_numbers(result, seals)
+    return replace(findings, not_checked=not_checked, result=result, bates=bates)
 
 
 def require_sound(folder: Path, matter: Matter | None = None) -> Findings:

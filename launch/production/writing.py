@@ -73,100 +73,90 @@ def write_production(
     stamps = bates or stamps_for(result.matter.agreement.earlier if result.matter else None)
     subfolders = () if isinstance(result.featuriser, TableFeaturiser) else formats.SUBFOLDERS
     try:
-        _write_folder(folder, subfolders, _Assembly(result, stamps, clawbacks).files(), key)
+        _write_folder(folder, subfolders, _files(result, stamps, clawbacks), key)
     except OSError as error:
         is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
         cause = "the disk is full" if is_full else error.strerror
         raise BadInput(f"{folder}: the production is incomplete: {cause}") from None
 
 
-class _Assembly:
-    """Makes a production's files one at a time, since together they may not fit in memory."""
-
-    def __init__(self, result: Result, stamps: Stamps, clawbacks: Sequence[Clawback]) -> None:
-        self._result, self._stamps, self._clawbacks = result, stamps, clawbacks
-        # These are filled in as the documents go by. The first two are by row.
-        self._paths: dict[int, str] = {}
-        self._bates: dict[int, str] = {}
-        self._listing: list[tuple[str, ...]] = []
-
-    def files(self) -> Iterator[NamedFile]:
-        """Yield every file but the manifest."""
-        result = self._result
-        if isinstance(result.featuriser, TableFeaturiser):
-            rows = [delivery.document for delivery in result.production]
-            yield formats.DOCUMENTS, contents.rows_csv(rows, result.featuriser)
-        else:
-            yield from self._documents()
-        decisions = [
-            (shown.document.id, shown.decision) for shown in result.deliveries if shown.decision
-        ]
-        yield formats.REVIEW, contents.review_csv(decisions)
-        log = contents.log_lines(result, self._bates)
-        yield formats.PRIVILEGE_LOG, old_formats.log_csv(result) or contents.log_csv(log)
-        yield formats.FEATURISER, featuriser_to_bytes(result.featuriser)
-        yield formats.REPORT_HTML, self._report(log).encode()
-        yield formats.REPORT_JSON, json.dumps(result.requesters_json(), indent=1).encode() + b"\n"
-        if result.record and result.matter:  # a single party's run has no evidence
-            yield formats.MATTER, result.matter.to_toml()
-            yield formats.RECORD, formats.json_bytes(result.record)
-            yield formats.SEALS, formats.json_bytes(self._seals())
-            if self._clawbacks:
-                clawbacks = Clawbacks(CLAWBACKS_FORMAT, [*self._clawbacks])
-                yield formats.CLAWBACKS, formats.json_bytes(clawbacks)
-
-    def _documents(self) -> Iterator[NamedFile]:
+def _files(result: Result, stamps: Stamps, clawbacks: Sequence[Clawback]) -> Iterator[NamedFile]:
+    """Every file but the manifest, one at a time, since together they may not fit in memory."""
+    paths, bates, listing = {}, {}, []  # the first two are by row
+    if isinstance(result.featuriser, TableFeaturiser):
+        rows = [delivery.document for delivery in result.production]
+        yield formats.DOCUMENTS, contents.rows_csv(rows, result.featuriser)
+    else:
         originals, index = [], list[list[str]]()
-        for family in contents.families(self._result, self._stamps):
+        for family in contents.families(result, stamps):
             yield from family.files()
             if not family.treatment:
                 sha256 = hashlib.sha256(family.document.content).hexdigest()
                 originals.append((family.document.id, family.sealed_path, sha256))
-            index += contents.index_lines(family, self._result)
-            self._paths[family.row] = family.sealed_path
-            self._bates[family.row] = family.number(0)
-            self._listing.append(_line_in_report(family))
+            index += contents.index_lines(family, result)
+            paths[family.row], bates[family.row] = family.sealed_path, family.number(0)
+            listing.append(_line_in_report(family))
         yield formats.DOCUMENTS, contents.originals_csv(originals)
-        yield from contents.load_files(index)
+        yield from contents.load_files(index).items()
+    reviewed = ((sent.document.id, sent.decision) for sent in result.deliveries if sent.decision)
+    yield formats.REVIEW, contents.review_csv(reviewed)
+    log = contents.log_lines(result, bates)
+    yield formats.PRIVILEGE_LOG, old_formats.log_csv(result) or contents.log_csv(log)
+    yield formats.FEATURISER, featuriser_to_bytes(result.featuriser)
+    yield formats.REPORT_HTML, _report(result, log, listing, stamps.date).encode()
+    yield formats.REPORT_JSON, json.dumps(result.requesters_json(), indent=1).encode() + b"\n"
+    if result.record and result.matter:  # a single party's run has no evidence
+        yield formats.MATTER, result.matter.to_toml()
+        yield formats.RECORD, formats.json_bytes(result.record)
+        yield formats.SEALS, formats.json_bytes(_seals(result, stamps, paths))
+        if clawbacks:
+            yield formats.CLAWBACKS, formats.json_bytes(Clawbacks(CLAWBACKS_FORMAT, [*clawbacks]))
 
-    def _seals(self) -> Seals:
-        result, paths = self._result, self._paths
-        seals = [
-            Seal.of(delivery.row, loaded(delivery.document), delivery.key, paths.get(delivery.row))
-            for delivery in result.production
-        ]
-        set_aside = [
-            SetAside(delivery.row, delivery.document.id, place)
-            for place, delivery in enumerate(result.deliveries)
-            if delivery.set_aside
-        ]
-        entries = [
-            SealedEntry(
-                line.key.hex(),
-                line.entry,
-                Substitute.of(line.substitute, paths[line.row]) if line.substitute else None,
-            )
-            for line in result.privilege_log
-            if line.key  # a clawback's entry is signed by the court, and not sealed
-        ]
-        return Seals(formats.SEALS_FORMAT, seals, set_aside, self._stamps, entries)
 
-    def _report(self, log: Sequence[Mapping[str, str]]) -> str:
-        from launch.reporting.report import Section, html_report, listing_by_id  # slow to load
-
-        fields = "control number", "kind", "date", "author", "basis", "description", "treatment"
-        claims = Section(
-            "Claims of privilege",
-            f"{formats.PRIVILEGE_LOG} has the whole log." if log else "None was heard.",
-            [field.capitalize() for field in fields],
-            [[line[field] for field in fields] for line in log],
+def _seals(result: Result, stamps: Stamps, paths: Mapping[int, str]) -> Seals:
+    seals, set_aside, entries = [], [], []
+    for place, delivery in enumerate(result.deliveries):
+        if delivery.set_aside:
+            set_aside.append(SetAside(delivery.row, delivery.document.id, place))
+            continue
+        document, file = loaded(delivery.document), paths.get(delivery.row)
+        seal = Seal(
+            delivery.row,
+            document.id,
+            document.kind,
+            delivery.key.hex(),
+            formats.sealed_hash(document, delivery.key),
+            file,
+            content=None if file else document.content.hex(),
+            about=document.about,
+            text=formats.sealed_text_path(file, document),
         )
-        if self._listing:
-            header = "Bates number", "Date (UTC)", "From", "Subject or name", "Found"
-            produced = Section("The documents produced", "", header, self._listing)
-        else:
-            produced = listing_by_id(self._result)
-        return html_report(self._result, [claims, produced], self._stamps.date)
+        seals.append(seal)
+    for line in result.privilege_log:
+        substitute = None
+        if redacted := line.substitute:
+            text = formats.sealed_text_path(path := paths[line.row], redacted)
+            substitute = Substitute(redacted.id, redacted.kind, redacted.about, path, text)
+        if line.key:  # a clawback's entry is signed by the court, and not sealed
+            entries.append(SealedEntry(line.key.hex(), line.entry, substitute))
+    return Seals(formats.SEALS_FORMAT, seals, set_aside, stamps, entries)
+
+
+def _report(
+    result: Result, log: list[dict[str, str]], listing: list[tuple[str, ...]], date: str
+) -> str:
+    from launch.reporting.report import Section, html_report, listing_by_id  # slow to load
+
+    fields = "control number", "kind", "date", "author", "basis", "description", "treatment"
+    claims = Section(
+        "Claims of privilege",
+        f"{formats.PRIVILEGE_LOG} has the whole log." if log else "None was heard.",
+        [field.capitalize() for field in fields],
+        [[line[field] for field in fields] for line in log],
+    )
+    header = "Bates number", "Date (UTC)", "From", "Subject or name", "Found"
+    by_number = Section("The documents produced", "", header, listing)
+    return html_report(result, [claims, by_number if listing else listing_by_id(result)], date)
 
 
 def _line_in_report(family: Family) -> tuple[str, ...]:

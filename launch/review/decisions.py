@@ -33,6 +33,11 @@ class Answer:
         """Whether it has every decision that the task needs."""
         return all(getattr(self, name) is not None for name in needed_decisions(task))
 
+    def without_quotations(self) -> Self:
+        """Return it with only the basis and the description of its claim."""
+        claim = self.claim and PrivilegeClaim(self.claim.basis, self.claim.description)
+        return replace(self, claim=claim)
+
 
 class Change(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """An edit to an answer. What is unset stays as it is, and None takes a decision back."""

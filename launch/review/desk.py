@@ -1,9 +1,9 @@
 """The desk at which a role meets a person: the role asks, and the person decides and submits."""
 
 import hashlib
+import json
 import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 
 import msgspec
 
@@ -20,7 +20,7 @@ from launch.review.decisions import (
     final_answer,
 )
 from launch.review.merging import from_page
-from launch.review.store import Batch, BatchStore
+from launch.review.store import LAST_ASKED, Batch, BatchStore
 from launch.session.state import State
 from protocol.documents.privilege.redaction import PrivilegeClaim, substitute
 from protocol.errors import BadInput
@@ -81,7 +81,7 @@ class Desk(BatchStore):
             self.index.add(key, shown, columns)
             batch = Batch(key, task, request, tuple(columns), may_abstain, len(new))
             self._open(batch, shown, list(new))
-            while not self._is_submitted(key):
+            while not self.batch(key).submitted:
                 waiting()
                 time.sleep(_POLL_SECONDS)
             answers.update(zip(new, self.answers(key), strict=True))
@@ -90,25 +90,15 @@ class Desk(BatchStore):
     @property
     def standing(self) -> str:
         """Where the matter stood when the open batch came."""
-        return (self.state.get(_STANDING) or b"").decode()
-
-    def remember(self, task: Task, identity: bytes, answer: Answer) -> None:
-        """Keep a decision that was made elsewhere. It overrides those made here, for any claim."""
-        if task == "privilege":
-            answer = replace(answer, claim=_without_quotations(answer.claim))
-        self._remember(task, identity, answer)
+        return self.state.text(_STANDING)
 
     def close_open_batch(self) -> None:
         """Stop the open batch from being changed or submitted. Its answers serve as drafts."""
         with self.state.transaction():
             if batch := self.open_batch():
-                self._set_none_open()
+                self.state.forget(LAST_ASKED)
                 if batch.task == "privilege":
                     self._keep_rulings_only(batch.key)
-
-    def unidentified(self, task: Task) -> dict[str, int]:
-        """Return, by key, the size of each old batch whose documents `seen` cannot name."""
-        return old_formats.unidentified_batches(self.state, task)
 
     def _known_answer(self, task: Task, asked: Asked, may_abstain: bool) -> Answer | None:
         remembered = self._remembered(task, asked.identity)
@@ -119,7 +109,9 @@ class Desk(BatchStore):
     def _key_for(self, task: Task, documents: Sequence[Document], questions: list[Asked]) -> str:
         """The open batch's key if it asks the same, as after a restart, and else a new key."""
         batch = self.open_batch()
-        if batch and batch.task == task and self._asks(batch.key, questions):
+        sql = "SELECT identity, digest FROM review_answers WHERE batch = ? ORDER BY number"
+        expected = [(asked.identity, asked.digest) for asked in questions]
+        if batch and batch.task == task and self.state.execute(sql, [batch.key]) == expected:
             has_same_documents = all(
                 self.keeps(batch.key, number) and self.document(batch.key, number) == document
                 for number, document in enumerate(documents, 1)
@@ -132,15 +124,21 @@ class Desk(BatchStore):
         return digest.hexdigest()
 
     def _open(self, batch: Batch, documents: Sequence[Document], questions: list[Asked]) -> None:
+        key, task, columns = batch.key, batch.task, json.dumps(batch.columns)
         with self.state.transaction():
-            if batch.key not in (stored.key for stored in self.batches()):
+            if key not in (stored.key for stored in self.batches()):
                 self.close_open_batch()
-                for number, (document, asked) in enumerate(
-                    zip(documents, questions, strict=True), 1
-                ):
-                    self.add_document(batch.key, number, document)
-                    self._add_answer(batch, number, asked, self._draft(batch.task, asked))
-            self._set_open(batch)
+                for number, asked in enumerate(questions, 1):
+                    self.add_document(key, number, documents[number - 1])
+                    came_claimed = task == "screen" and asked.claim is not None
+                    self._add_answer(key, number, asked, self._draft(task, asked), came_claimed)
+            self.state.execute(
+                "INSERT INTO review_batches (key, task, total, request, columns, may_abstain) "
+                "VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE SET (request, columns, "
+                "may_abstain) = (excluded.request, excluded.columns, excluded.may_abstain)",
+                [key, task, batch.total, batch.request, columns, batch.may_abstain],
+            )
+            self.state.put(LAST_ASKED, key.encode())
 
     def _draft(self, task: Task, asked: Asked) -> Answer:
         history = self._history(task, asked.identity)
@@ -188,10 +186,9 @@ class Desk(BatchStore):
         Raises BadInput as `save` and `from_page` do.
         """
         with self.state.transaction():
-            former = self._decision(key, number)
-            merged, notice = from_page(
-                self.require_open(key).task, self.answer(key, number), change
-            )
+            saved = self.answer(key, number)
+            former = FormerDecision(saved.responsive, saved.upheld, self._author(key, number))
+            merged, notice = from_page(self.require_open(key).task, saved, change)
             self.save(key, {number: merged}, author)
         return former, notice
 
@@ -199,7 +196,7 @@ class Desk(BatchStore):
         """Put a former decision back. Raises BadInput unless `author` made the present one."""
         with self.state.transaction():
             self.require_open(key)
-            if self._decision(key, number).author != author:
+            if self._author(key, number) != author:
                 raise BadInput(f"document {number:,} has since been decided elsewhere")
             self._update(key, number, **msgspec.structs.asdict(former))
 
@@ -219,7 +216,8 @@ class Desk(BatchStore):
                     raise BadInput(
                         f"{undecided:,} are undecided now, and not {releasing:,}; look again"
                     )
-                self._release_undecided(key)
+                sql = "UPDATE review_answers SET upheld = 0, author = '' WHERE batch = ?"
+                self.state.execute(f"{sql} AND upheld IS NULL", [key])
             elif undecided and not batch.may_abstain:
                 raise BadInput(
                     f"the batch cannot be submitted with {undecided:,} of {batch.total:,} "
@@ -228,19 +226,22 @@ class Desk(BatchStore):
             if batch.task == "screen":
                 for number in range(1, batch.total + 1):
                     self._check_screening(key, number)
-            self._set_submitted(key)
+            self.state.execute("UPDATE review_batches SET submitted = 1 WHERE key = ?", [key])
             if batch.task == "privilege":
                 for number, answer in enumerate(self.answers(key), 1):
                     if answer.upheld and self.keeps(key, number):  # it may have gone with a copy
                         self.discard(self.document(key, number).content)
                 self._keep_rulings_only(key)
 
+    def _author(self, key: str, number: int) -> str:
+        return self._row("author FROM review_answers", key, number)[0]
+
     def _check_screening(self, key: str, number: int) -> None:
         """Nothing that the producer has begun to claim is released by a slip."""
         answer = self.answer(key, number)
         claim, which = answer.claim or PrivilegeClaim(), f"document {number:,}"
         if not answer.upheld:
-            if self._came_claimed(key, number):
+            if self._row("marked FROM review_answers", key, number)[0]:  # it came claimed
                 raise BadInput(
                     f"{which} is marked, or holds what is claimed, so it goes to the court"
                 )
@@ -257,12 +258,8 @@ class Desk(BatchStore):
     def _keep_rulings_only(self, key: str) -> None:
         """The court keeps nothing that may be privileged."""
         for number, answer in enumerate(self.answers(key), 1):
-            self._update(key, number, claim=_without_quotations(answer.claim))
-        self._discard_batch(key)
-
-
-def _without_quotations(claim: PrivilegeClaim | None) -> PrivilegeClaim | None:
-    return PrivilegeClaim(claim.basis, claim.description) if claim else None
+            self._update(key, number, claim=answer.without_quotations().claim)
+        self._discard("batch = ?", [key])
 
 
 def _check_change(batch: Batch, number: int, change: Change) -> None:

@@ -4,8 +4,6 @@ A page knows which answer it showed, so its edits are merged three ways: what wa
 `saved` now, and what is `given`. A sheet does not know, so each difference from it is a conflict.
 """
 
-from typing import NamedTuple
-
 import msgspec
 from msgspec import UNSET, UnsetType
 
@@ -81,21 +79,10 @@ def _why_reopened(saved: Answer, claim: PrivilegeClaim) -> str:
     return ""
 
 
-class Conflict(NamedTuple):
-    """A cell of a sheet that contradicts what is saved. Each field is in words."""
-
-    subject: str
-    saved: str
-    given: str
-
-    def __str__(self) -> str:
-        return f"{self.subject} was saved as {self.saved}, and the sheet has {self.given}"
-
-
 def from_sheet(
     task: Task, saved: Answer, change: Change, *, replacing: bool
-) -> tuple[Change, list[Conflict]]:
-    """Return what to save of a sheet's row, and where it conflicts with the saved answer.
+) -> tuple[Change, list[str]]:
+    """Return what to save of a sheet's row, and each conflict with the saved answer in words.
 
     A blank changes nothing. In a conflict the sheet wins if `replacing`. Otherwise what is saved
     stays, and the sheet's note, passages and attachments are added to it. Raises BadInput for a
@@ -124,7 +111,7 @@ class _SheetMerge:
     """Chooses between the saved and the given value of each field, and lists the conflicts."""
 
     def __init__(self, replacing: bool) -> None:
-        self.conflicts: list[Conflict] = []
+        self.conflicts: list[str] = []
         self._replacing = replacing
 
     def decision(
@@ -178,7 +165,7 @@ class _SheetMerge:
 
     def _saved_wins(self, subject: str, saved: str, given: str) -> bool:
         """Note a conflict, and return who wins it."""
-        self.conflicts.append(Conflict(subject, saved, given))
+        self.conflicts.append(f"{subject} was saved as {saved}, and the sheet has {given}")
         return not self._replacing
 
 

@@ -84,16 +84,6 @@ def identify_discarded(
                 state.execute(_IDENTIFY, [asked.identity, asked.digest, key, number])
 
 
-def unidentified_batches(state: State, task: Task) -> dict[str, int]:
-    """Return, by key, the size of each batch of a task in which no answer is identified."""
-    rows = state.execute(
-        "SELECT key, total FROM review_batches WHERE task = ? AND NOT EXISTS "
-        "(SELECT 1 FROM review_answers WHERE batch = key AND identity IS NOT NULL)",
-        [task],
-    )
-    return dict(rows)
-
-
 def former_keys(task: Task, documents: Sequence[Document]) -> set[str]:
     """Return the keys that an old state gave this batch, without and with each one's `about`."""
     without_about = hashlib.sha256(msgspec.msgpack.encode(task))

@@ -31,6 +31,7 @@ from protocol.documents.privilege.redaction import PrivilegeClaim, substitute
 from protocol.errors import BadInput
 from protocol.sealing import About, Document
 
+T = TypeVar("T")
 News = Callable[[], Mapping[str, object]]
 """Returns the matter's `name`, its search `terms`, whose `move` it is, and any `ending`."""
 
@@ -45,8 +46,6 @@ _MEDIA_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/cs
 _FILLERS = """about after all also and any are before been between but concerning document documents
     each every for from has have including into its mail message messages not other refer regarding
     relate related relating such that the their them these this those was were what which with"""
-
-T = TypeVar("T")
 
 _HOST = "127.0.0.1"
 _MAX_REQUEST_BYTES = 1 << 20
@@ -117,18 +116,12 @@ def serving(desk: Desk, port: int = 0, news: News = dict) -> Iterator[str]:
 
 
 def application(desk: Desk, token: str, port: int, news: News = dict) -> Flask:
-    """Return the page's WSGI application, which answers only on `port` and under `token`."""
-    app = Flask(__name__, static_folder=None)
-    _guard(app, token, port)
-    app.register_blueprint(_routes(desk, news), url_prefix=f"/{token}")
-    return app
-
-
-def _guard(app: Flask, token: str, port: int) -> None:
-    """Limit who may reach the page, and what a browser may do with it.
+    """Return the page's WSGI application, which answers only on `port` and under `token`.
 
     The token leads the path. A cookie would also go to every other port of this host.
     """
+    app = Flask(__name__, static_folder=None)
+    app.register_blueprint(_routes(desk, news), url_prefix=f"/{token}")
     names = ("127.0.0.1", "localhost")
     hosts = {f"{name}:{port}" for name in names} | set(names if port == 80 else ())
 
@@ -149,6 +142,8 @@ def _guard(app: Flask, token: str, port: int) -> None:
     def restrict(response: Response) -> Response:
         response.headers.update(_HEADERS)
         return response
+
+    return app
 
 
 def _refusal(text: str) -> Response:
@@ -225,21 +220,15 @@ def _routes(desk: Desk, news: News) -> Blueprint:
         return _json(
             id=document.id,
             kind=document.kind,
-            size=len(document.content),
             custodians=(document.about or About()).custodians,
             parts=list(map(reading.described, parts)),
             notices=notices,
             answer=answer,
         )
 
-    @blueprint.get("/<key>/<int:number>/original")
     @blueprint.get("/<key>/<int:number>/<int:place>/original")
-    def original(key: str, number: int, place: int | None = None) -> Response:
-        if place is None:
-            document = desk.document(key, number)
-            part = Part(document.id, document.kind, document.content, 0, {}, "")
-        else:
-            part = part_at(key, number, place)
+    def original(key: str, number: int, place: int) -> Response:
+        part = part_at(key, number, place)
         return send_file(BytesIO(part.content), "application/octet-stream", True, file_name(part))
 
     @blueprint.get("/<key>/<int:number>/<int:place>/pages")

@@ -13,15 +13,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from launch.review.decisions import (
-    Answer,
-    Asked,
-    FormerDecision,
-    PastAnswer,
-    Task,
-    like_tasks,
-    needed_decisions,
-)
+from launch.review.decisions import Answer, Asked, PastAnswer, Task, like_tasks, needed_decisions
 from launch.review.search import SearchIndex
 from launch.session.state import State
 from protocol.documents.privilege.redaction import PrivilegeClaim
@@ -44,7 +36,8 @@ _SCHEMA = (
 )
 _ANSWER = "responsive, upheld, note, claim"
 _ANSWERS_IN_BATCHES = "review_answers JOIN review_batches ON key = batch"
-_LAST_ASKED = "review: last batch asked"
+_LABELS = {None: None, 0: False, 1: True}
+LAST_ASKED = "review: last batch asked"
 
 
 @dataclass(frozen=True)
@@ -75,7 +68,7 @@ class Pending(NamedTuple):
 
 
 class BatchStore:
-    """Reads and writes the tables. `Desk` adds the rules of what may be written.
+    """Reads the tables, and keeps the documents. `Desk` adds the rules for changing an answer.
 
     A method that is given a batch's `key` and a document's `number` raises BadInput if there is
     no such document. Any may raise StorageFailure.
@@ -110,7 +103,7 @@ class BatchStore:
 
     def open_batch(self) -> Batch | None:
         """Return the batch that waits for a person, if any does."""
-        last = (self.state.get(_LAST_ASKED) or b"").decode()
+        last = self.state.text(LAST_ASKED)
         is_open = (batch for batch in self.batches() if batch.key == last and not batch.submitted)
         return next(is_open, None)
 
@@ -134,28 +127,6 @@ class BatchStore:
             if rows := self.state.execute(sql, [batch.key, start]):
                 return int(rows[0][0])
         return None
-
-    def _set_open(self, batch: Batch) -> None:
-        self.state.execute(
-            "INSERT INTO review_batches (key, task, request, columns, may_abstain, total) "
-            "VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE SET request = excluded.request, "
-            "columns = excluded.columns, may_abstain = excluded.may_abstain",
-            [
-                *(batch.key, batch.task, batch.request),
-                *(json.dumps(batch.columns), batch.may_abstain, batch.total),
-            ],
-        )
-        self.state.put(_LAST_ASKED, batch.key.encode())
-
-    def _set_none_open(self) -> None:
-        self.state.forget(_LAST_ASKED)
-
-    def _set_submitted(self, key: str) -> None:
-        self.state.execute("UPDATE review_batches SET submitted = 1 WHERE key = ?", [key])
-
-    def _is_submitted(self, key: str) -> bool:
-        sql = "SELECT 1 FROM review_batches WHERE key = ? AND submitted"
-        return bool(self.state.execute(sql, [key]))
 
     # Documents
 
@@ -194,9 +165,6 @@ class BatchStore:
                 for place in self.state.execute(sql, [hashlib.sha256(content).digest()]):
                     self._discard("batch = ? AND number = ?", place)
 
-    def _discard_batch(self, key: str) -> None:
-        self._discard("batch = ?", [key])
-
     def _discard(self, where: str, parameters: Sequence[object]) -> None:
         self.state.execute(f"DELETE FROM review_sealed WHERE {where}", parameters)
         self.index.blank(where, parameters)
@@ -212,12 +180,13 @@ class BatchStore:
         sql = f"SELECT {_ANSWER} FROM review_answers WHERE batch = ? ORDER BY number"
         return [_answer(*row) for row in self.state.execute(sql, [key])]
 
-    def _add_answer(self, batch: Batch, number: int, asked: Asked, answer: Answer) -> None:
-        came_claimed = batch.task == "screen" and asked.claim is not None
+    def _add_answer(
+        self, key: str, number: int, asked: Asked, answer: Answer, came_claimed: bool
+    ) -> None:
         self.state.execute(
             f"INSERT INTO review_answers (batch, number, identity, digest, marked, {_ANSWER}) "
             "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            [batch.key, number, asked.identity, asked.digest, came_claimed, *_cells(answer)],
+            [key, number, asked.identity, asked.digest, came_claimed, *_cells(answer)],
         )
 
     def _update(self, key: str, number: int, **cells: Any) -> None:
@@ -225,24 +194,6 @@ class BatchStore:
         for name, value in cells.items():
             sql = f"UPDATE review_answers SET {name} = ? WHERE batch = ? AND number = ?"
             self.state.execute(sql, [_packed(value) if name == "claim" else value, key, number])
-
-    def _release_undecided(self, key: str) -> None:
-        sql = "UPDATE review_answers SET upheld = 0, author = '' WHERE batch = ? AND upheld IS NULL"
-        self.state.execute(sql, [key])
-
-    def _decision(self, key: str, number: int) -> FormerDecision:
-        columns = "responsive, upheld, author FROM review_answers"
-        responsive, upheld, author = self._row(columns, key, number)
-        return FormerDecision(_label(responsive), _label(upheld), author)
-
-    def _came_claimed(self, key: str, number: int) -> bool:
-        return bool(self._row("marked FROM review_answers", key, number)[0])
-
-    def _asks(self, key: str, questions: Sequence[Asked]) -> bool:
-        """Whether a batch puts exactly these questions."""
-        sql = "SELECT identity, digest FROM review_answers WHERE batch = ? ORDER BY number"
-        expected = [(asked.identity, asked.digest) for asked in questions]
-        return self.state.execute(sql, [key]) == expected
 
     def _row(self, columns: str, key: str, number: int) -> tuple:
         sql = f"SELECT {columns} WHERE batch = ? AND number = ?"
@@ -256,7 +207,7 @@ class BatchStore:
     def seen(self, *tasks: Task) -> list[tuple[str, bytes]]:
         """Return the id and identity of each document that was ever asked about for these tasks.
 
-        The id is "" once the document is discarded. See also `Desk.unidentified`.
+        The id is "" once the document is discarded. See also `unidentified`.
         """
         return self.state.execute(
             f"SELECT max(coalesce(id, '')), identity FROM {_ANSWERS_IN_BATCHES} "
@@ -265,6 +216,15 @@ class BatchStore:
             "GROUP BY identity ORDER BY min(review_batches.rowid), min(number)",
             tasks,
         )
+
+    def unidentified(self, task: Task) -> dict[str, int]:
+        """Return, by key, the size of each old batch whose documents `seen` cannot name."""
+        rows = self.state.execute(
+            "SELECT key, total FROM review_batches WHERE task = ? AND NOT EXISTS "
+            "(SELECT 1 FROM review_answers WHERE batch = key AND identity IS NOT NULL)",
+            [task],
+        )
+        return dict(rows)
 
     def called_responsive(self) -> set[bytes]:
         """Return the identities whose last submitted label from the producer is responsive."""
@@ -303,6 +263,13 @@ class BatchStore:
             [*_cells(answer), identity, task, identity],
         )
 
+    def remember(self, task: Task, identity: bytes, answer: Answer) -> None:
+        """Keep a decision that was made elsewhere. It overrides those made here, for any claim."""
+        if task == "privilege":
+            answer = answer.without_quotations()
+        sql = "INSERT OR REPLACE INTO review_remembered VALUES (?, ?, ?, ?, ?, ?)"
+        self.state.execute(sql, [like_tasks(task)[0], identity, *_cells(answer)])
+
     def _history(self, task: Task, identity: bytes) -> list[PastAnswer]:
         """A document's answers to this question, the latest first."""
         rows = self.state.execute(
@@ -316,10 +283,6 @@ class BatchStore:
             if past_task in like_tasks(task)
         ]
 
-    def _remember(self, task: Task, identity: bytes, answer: Answer) -> None:
-        sql = "INSERT OR REPLACE INTO review_remembered VALUES (?, ?, ?, ?, ?, ?)"
-        self.state.execute(sql, [like_tasks(task)[0], identity, *_cells(answer)])
-
     def _remembered(self, task: Task, identity: bytes) -> Answer | None:
         sql = f"SELECT {_ANSWER} FROM review_remembered WHERE task = ? AND identity = ?"
         rows = self.state.execute(sql, [like_tasks(task)[0], identity])
@@ -331,11 +294,7 @@ def _cells(answer: Answer) -> tuple[object, ...]:
 
 
 def _answer(responsive: int | None, upheld: int | None, note: str, claim: bytes | None) -> Answer:
-    return Answer(_label(responsive), _label(upheld), note, _unpacked(claim))
-
-
-def _label(cell: int | None) -> bool | None:
-    return None if cell is None else bool(cell)
+    return Answer(_LABELS[responsive], _LABELS[upheld], note, _unpacked(claim))
 
 
 def _packed(claim: PrivilegeClaim | None) -> bytes | None:

@@ -4,9 +4,11 @@ import csv
 import json
 import shutil
 import tarfile
+import tomllib
 
 import msgspec
 import pytest
+import tomli_w
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from productions import STORED, edit, sign_again, swap
 
@@ -166,6 +168,16 @@ def test_writing_a_stored_production_again_keeps_its_evidence(new, tmp_path, no_
     assert verify(tmp_path / "again") == []
     for path in new.glob("*/*"):
         assert (tmp_path / "again" / path.relative_to(new)).read_bytes() == path.read_bytes()
+
+
+def test_the_order_of_a_matter_files_keys_does_not_count(new, tmp_path):
+    keys = tomllib.loads((new / "matter.toml").read_text())
+    keys["agreement"] = dict(reversed(keys["agreement"].items()))
+    (own := tmp_path / "own.toml").write_text(tomli_w.dumps(dict(reversed(keys.items()))))
+    assert verify(new, own) == []
+    shutil.copy(own, new / "matter.toml")
+    assert verify(new) == ["matter.toml: altered: its SHA-256 is not the manifest's"]
+    assert signed_again(new) == []
 
 
 def with_steps(production, roles, change):

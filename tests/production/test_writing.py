@@ -6,7 +6,7 @@ import pytest
 from productions import lines
 
 from launch.files import replace_file
-from launch.production.contents import dat_bytes
+from launch.production.contents import load_files
 from launch.production.verify import verify
 from launch.production.writing import stamps_for, write_production
 from launch.result import DiscoveryResult
@@ -70,7 +70,7 @@ def test_the_indexes_hold_the_mail_fields(made):
 
 @pytest.mark.parametrize("cell", ["", "þ", "þþ", "aþ ", "þ\nþ", " a ", 'a,"b"'])
 def test_awkward_cells_are_read_back(cell):
-    assert dat_cells(dat_bytes([[cell, "x", cell]]))[1] == [cell, "x", cell]
+    assert dat_cells(load_files([[cell, "x", cell]])["index.dat"])[1] == [cell, "x", cell]
 
 
 def test_the_privilege_log_of_a_record_of_format_1(untouched):

@@ -12,6 +12,12 @@ def _give_up():
     raise Unanswered
 
 
+@pytest.fixture(autouse=True)
+def quick_ticks(monkeypatch):
+    """A page saves its drafts and learns of changes once a tick, and a server stops after one."""
+    monkeypatch.setattr("launch.review.server._TICK_SECONDS", 0.2)
+
+
 @pytest.fixture
 def state(tmp_path):
     return State(tmp_path)

@@ -45,7 +45,7 @@ def test_a_save_needs_an_origin_and_a_decision(desk, client):
 
 
 def test_every_reply_is_restricted(desk, client):
-    for path in ("/", "/token/", "/token/absent", f"/token/{desk.open_batch().key}/1/original"):
+    for path in ("/", "/token/", "/token/absent", f"/token/{desk.open_batch().key}/1/0/original"):
         with client.get(path, headers=OWN) as reply:
             headers = reply.headers
         assert "default-src 'none'" in headers["Content-Security-Policy"]

@@ -143,6 +143,7 @@ def test_finding_things(desk, ask, page):
         expect(page.locator("#responsive")).to_be_disabled()
 
 
+@pytest.mark.slow
 def test_no_accidents(desk, ask, page):
     ask("review", [*mails(4)], may_abstain=True)
     key = desk.open_batch().key
@@ -170,6 +171,7 @@ def test_no_accidents(desk, ask, page):
 
 
 @pytest.mark.parametrize(("width", "scheme"), [(1366, "light"), (683, "dark")])
+@pytest.mark.slow_but("683-dark")
 def test_the_decision_stays_in_view_below_its_note(desk, ask, page, width, scheme):
     ask("privilege", [*mails(2)], claims=[PrivilegeClaim("Work product", "A draft")] * 2)
     page.set_viewport_size({"width": width, "height": 650})
@@ -221,6 +223,7 @@ def test_reading(desk, ask, page):
         assert_accessible(page)
 
 
+@pytest.mark.slow
 def test_screening(desk, ask, page):
     documents = [with_attachments(), *mails(1)]
     ask("screen", documents, may_abstain=True)
@@ -247,7 +250,9 @@ def test_screening(desk, ask, page):
     )
 
 
-def test_where_things_stand(desk, ask, page):
+def test_where_things_stand(desk, ask, page, monkeypatch):
+    # The page has only two ticks in which to learn of the end.
+    monkeypatch.setattr("launch.review.server._TICK_SECONDS", 0.7)
     news = {"name": "Ames v. Bell", "move": "court, to connect", "missing": "court"}
     with serving(desk, news=lambda: news) as url:
         page.goto(url)

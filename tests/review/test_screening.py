@@ -77,6 +77,7 @@ def test_what_is_left_follows_every_edit(desk, key, url, page):
 
 
 @pytest.mark.parametrize("edit", ["tick", "type"])
+@pytest.mark.slow_but("tick")
 def test_a_whole_claim_is_narrowed_only_by_a_new_decision(desk, key, url, page, edit):
     desk.save(key, {1: Change(claim=WHOLE), 2: Change(upheld=False), 3: Change(upheld=False)})
     click(opened(page, url), "uphold", "uphold")
@@ -98,6 +99,7 @@ def test_a_whole_claim_is_narrowed_only_by_a_new_decision(desk, key, url, page, 
     assert desk.answer(key, 1).claim.is_partial
 
 
+@pytest.mark.slow
 def test_two_browsers_keep_each_others_work(desk, key, url, page):
     desk.save(key, {1: Change(claim=WHOLE)})
     first, second = opened(page, url), opened(page.context.new_page(), url)
