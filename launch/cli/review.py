@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 from typer import Argument, Option
 
+from launch.cli.options import Home
 from launch.cli.terminal import say, warn
 from protocol.errors import BadInput
 
@@ -18,8 +19,6 @@ if TYPE_CHECKING:
 app = typer.Typer(
     help="Review in a spreadsheet, or while the role is not running.", no_args_is_help=True
 )
-
-Home = Annotated[Path, Option(metavar="DIR", help="The role's folder.")]
 
 
 @app.command()

@@ -15,10 +15,9 @@ from launch.production.clawbacks import Clawback
 from launch.production.contents import checked_prefix, families
 from launch.production.formats import Manifest, Seals, Stamps, Verdict
 from launch.production.reading import UntrustedFolder, read_columns
-from launch.reporting.outcomes import outcome_title
-from launch.reporting.summary import security_line, title, verdict
+from launch.reporting.summary import security_line, verdict
 from launch.reporting.words import aligned
-from launch.result import Result
+from launch.result import Result, outcome_title
 from launch.session.matter_file import Earlier, Matter
 from protocol.errors import BadInput
 from protocol.features.featuriser import digest
@@ -81,7 +80,7 @@ class Findings:
     def _summary(self, matter: Matter, signed: Verdict) -> str:
         if self.result:
             lines = verdict(self.result)
-            lines["Outcome"] = f"{title(self.result)}. {lines['Outcome']}"
+            lines["Outcome"] = f"{self.result.title}. {lines['Outcome']}"
         else:
             lines = {"Outcome": outcome_title(matter.agreement.policy, signed.outcome)}
         lines["Disclosed"] = f"{signed.disclosed:,} of {signed.documents:,} documents"
