@@ -3,7 +3,6 @@
 import decimal
 import operator
 from collections.abc import Sequence
-from functools import partial
 
 from plaintext_ref.critical_points import critical_points, leak
 from plaintext_ref.points import Point, Points, PointsLike, RowsLike, as_points, dot
@@ -47,7 +46,13 @@ def gram_matrix(kernel: InnerProduct, points: PointsLike) -> Gram:
 
 def separability(kernel: InnerProduct) -> Separability:
     """Strict separability in the kernel's feature space."""
-    return partial(_separable, kernel)
+
+    def separable(positives: Points, negatives: Points) -> bool:
+        if not positives or not negatives:
+            return True
+        return kernel_svm(kernel, positives, negatives) is not None
+
+    return separable
 
 
 def gram_leak(gram: Gram, positives: RowsLike, negatives: RowsLike) -> frozenset[int]:
@@ -60,10 +65,6 @@ def gram_critical_points(gram: Gram, positives: RowsLike) -> frozenset[int]:
     """`critical_points`, for points that are known only by their Gram matrix."""
     points, kernel = _by_row(gram)
     return critical_points(points, positives, separability(kernel))
-
-
-def _separable(kernel: InnerProduct, positives: Points, negatives: Points) -> bool:
-    return not positives or not negatives or kernel_svm(kernel, positives, negatives) is not None
 
 
 def _by_row(gram: Gram) -> tuple[Points, InnerProduct]:

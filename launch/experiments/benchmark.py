@@ -36,14 +36,12 @@ class Figure:
             return f"{self.name}: SKIPPED\n    {self.detail}"
         target = ""
         if judged and self.at_least is not None:
-            target = _verdict(f"at least {self.at_least:g}", self.value >= self.at_least)
+            verdict = "met" if self.value >= self.at_least else "MISSED"
+            target = f" (target at least {self.at_least:g}: {verdict})"
         elif judged and self.at_most is not None:
-            target = _verdict(f"at most {self.at_most:g}", self.value <= self.at_most)
+            verdict = "met" if self.value <= self.at_most else "MISSED"
+            target = f" (target at most {self.at_most:g}: {verdict})"
         return f"{self.name}: {self.value:,.2f} {self.unit}{target}\n    {self.detail}"
-
-
-def _verdict(target: str, met: bool) -> str:
-    return f" (target {target}: {'met' if met else 'MISSED'})"
 
 
 Benchmark = Callable[[bool], Iterable[Figure]]

@@ -52,16 +52,9 @@ def manifest(
         "code": code,
         "versions": {
             "python": platform.python_version(),
-            **{package: _version(package) for package in _PACKAGES},
+            **{package: metadata.version(package) for package in _PACKAGES},
         },
     }
-
-
-def _version(package: str) -> str | None:
-    try:
-        return metadata.version(package)
-    except metadata.PackageNotFoundError:
-        return None
 
 
 class _JournalLine(msgspec.Struct, forbid_unknown_fields=True):
@@ -81,19 +74,16 @@ class Folder:
 
         With `reuse`, other code may have begun it. The manifest then says so.
         """
-        with self._plain_errors():
-            self.path.mkdir(parents=True, exist_ok=True)
-            descriptor = os.open(self.path, os.O_RDONLY)
-        try:
-            try:
-                fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise BadInput(f"{self.path}: another experiment is running in it") from None
+        with contextlib.ExitStack() as stack:
             with self._plain_errors():
+                self.path.mkdir(parents=True, exist_ok=True)
+                stack.callback(os.close, descriptor := os.open(self.path, os.O_RDONLY))
+                try:
+                    fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                except BlockingIOError:
+                    raise BadInput(f"{self.path}: another experiment is running in it") from None
                 self._begin(manifest, reuse)
             yield
-        finally:
-            os.close(descriptor)
 
     def finished(self) -> dict[int, list[Row]]:
         """The rows of each trial that has been saved, by the trial's number."""

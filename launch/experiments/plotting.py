@@ -3,27 +3,26 @@
 import io
 from collections.abc import Iterator, Sequence
 from itertools import cycle
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pandas
 import seaborn
 from matplotlib import rc_context
 from matplotlib.axes import Axes
-from matplotlib.container import BarContainer
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator
 from scipy.special import stdtrit
 
 from launch.experiments.experiment import Axis, Panel, Plot, Row, Rows
 from protocol.errors import BadInput
 
 _ACROSS = 3
+# Publishers refuse type 3 fonts. A log scale shows plain numbers up to 10,000.
+_SAVING: Any = {"svg.hashsalt": "0", "pdf.fonttype": 42, "axes.formatter.min_exponent": 5}
 _MARKERS = "osD^vPX*"
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
-_COLOURS = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000", "#888"
 
 
+@seaborn.axes_style("whitegrid", {"grid.color": "0.92"})
 def figure_of(plot: Plot, rows: Sequence[Row]) -> Figure:
     """The plot of these results, as a matplotlib figure.
 
@@ -38,33 +37,31 @@ def figure_of(plot: Plot, rows: Sequence[Row]) -> Figure:
     across = len(facets) if len(facets) > 1 and len(plot.panels) > 1 else min(_ACROSS, len(cells))
     down = -(-len(cells) // across)
     figure = Figure(figsize=(max(9, 3.6 * across), 3 * down + 1.1), layout="constrained")
-    scales, legend = dict[Axis, Axes](), dict[str, Any]()
-    with seaborn.axes_style("whitegrid", {"grid.color": "0.92"}):
-        for place, (panel, facet) in enumerate(cells, 1):
-            axes = figure.add_subplot(down, across, place)
-            wanted = {**panel.where, plot.facet: facet} if plot.facet else panel.where
-            chosen = [row for row in rows if all(row.get(key) == wanted[key] for key in wanted)]
-            _draw(axes, panel, _points(panel, plot.series, chosen), series, plot.series)
-            axes.set(xlabel=panel.x.label, ylabel=panel.y.label, title=facet or panel.title)
-            handles, labels = axes.get_legend_handles_labels()
-            legend.update(zip(labels, handles, strict=True))
-            axes.legend_ = None
-            if panel.y.shared and axes.has_data():
-                axes.sharey(scales.setdefault(panel.y, axes))
-                axes.autoscale(axis="y")
-    for axes in figure.axes:
-        for axis in (axes.xaxis, axes.yaxis):
-            if axis.get_scale() == "log":
-                _plain_log_ticks(axis)
+    colours = dict(zip(series, seaborn.color_palette("colorblind", len(series)), strict=True))
+    shared, legend = dict[Axis, Axes](), dict[str, Any]()
+    for place, (panel, facet) in enumerate(cells, 1):
+        axes = figure.add_subplot(down, across, place, sharey=shared.get(panel.y))
+        if panel.y.shared:
+            shared.setdefault(panel.y, axes)
+        wanted = {**panel.where, plot.facet: facet} if plot.facet else panel.where
+        chosen = [row for row in rows if all(row.get(key) == wanted[key] for key in wanted)]
+        _draw(axes, panel, _points(panel, plot.series, chosen), colours)
+        axes.set(xlabel=panel.x.label, ylabel=panel.y.label, title=facet or panel.title)
+        handles, labels = axes.get_legend_handles_labels()
+        legend.update(zip(labels, handles, strict=True))
+        axes.legend_ = None
+    # The scales are set last, or seaborn would average the logarithms.
+    for axes, (panel, _) in zip(figure.axes, cells, strict=True):
+        if panel.x.log and axes.has_data():
+            axes.set_xscale("log")
+        if panel.y.log and axes.has_data():
+            axes.set_yscale("log")
     repeated = any(row.get("repeat") or row.get("fold") for row in rows)
     figure.suptitle(
         f"{plot.title}\nMeans, with 95% confidence intervals" if repeated else plot.title
     )
     if legend:
-        columns = len(legend) if sum(len(label) + 8 for label in legend) < 110 else 2
-        figure.legend(
-            legend.values(), legend, loc="outside lower center", ncols=columns, frameon=False
-        )
+        figure.legend(legend.values(), legend, loc="outside lower center", ncols=3, frameon=False)
     return figure
 
 
@@ -72,7 +69,7 @@ def image_files(figure: Figure) -> Iterator[tuple[str, bytes]]:
     """The suffix and bytes of a PNG, a PDF and an SVG. Undated, so equal rows give equal files."""
     undated: dict[str, Any] = {"png": None, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
     for kind, metadata in undated.items():
-        with rc_context({"svg.hashsalt": "0", "pdf.fonttype": 42}):  # publishers refuse type 3
+        with rc_context(_SAVING):
             figure.savefig(file := io.BytesIO(), format=kind, dpi=90, metadata=metadata)
         figure.set_layout_engine(None)  # laying it out is most of the work, and once is enough
         yield kind, file.getvalue()
@@ -105,52 +102,18 @@ def _points(panel: Panel, series: str, rows: list[Row]) -> pandas.DataFrame:
     return points
 
 
-def _draw(axes: Axes, panel: Panel, points: pandas.DataFrame, series: list[str], by: str) -> None:
+def _draw(axes: Axes, panel: Panel, points: pandas.DataFrame, colours: dict[str, Any]) -> None:
+    placed, baselines = points[points.x.notna()], points[points.x.isna()]
+    options = {"x": "x", "y": "y", "hue": "series", "palette": colours, "errorbar": _error_bar}
     if points.empty:
         axes.text(0.5, 0.5, "no result", ha="center", transform=axes.transAxes)
-        return
-    colours = dict(zip(series, cycle(_COLOURS)))
-    baselines, points = points[points.x.isna()], points[points.x.notna()]
-    common = {"x": "x", "y": "y", "errorbar": _error_bar, "ax": axes}
-    if panel.bars:
-        # Where each series has a place of its own on the axis, colours would add nothing.
-        fill = {"color": "0.7"} if by == panel.x.column else {"hue": "series", "palette": colours}
-        seaborn.barplot(points, err_kws={"linewidth": 0.8, "alpha": 0.5}, **fill, **common)
-        for bars in cast(list[BarContainer], axes.containers):
-            axes.bar_label(bars, fmt="%.1f", fontsize=8)
-    elif not points.empty:
-        seaborn.lineplot(
-            points,
-            hue="series",
-            palette=colours,
-            style="series",
-            # Hollow markers of differing shapes keep equal series visible.
-            markers=dict(zip(series, cycle(_MARKERS))),
-            fillstyle="none",
-            markeredgecolor="auto",
-            markeredgewidth=1.2,
-            markersize=7,
-            dashes=False,
-            err_kws={"alpha": 0.12, "linewidth": 2},  # the edge shows a lone point's interval
-            **common,
-        )
+    elif panel.bars:
+        seaborn.barplot(placed, ax=axes, **options)
+    elif not placed.empty:
+        # Hollow markers of differing shapes keep equal series visible.
+        markers = dict(zip(colours, cycle(_MARKERS)))
+        options |= {"fillstyle": "none", "markeredgecolor": "auto"}
+        seaborn.lineplot(placed, style="series", markers=markers, dashes=False, ax=axes, **options)
     for name, level in baselines.groupby("series", sort=False).y:
         axes.axhline(level.mean(), color=colours[name], linestyle=":", label=name)
         axes.axhspan(*_error_bar(level), color=colours[name], alpha=0.1, linewidth=0)
-    # The scales are set last, or seaborn would average the logarithms.
-    if panel.x.log:
-        axes.set_xscale("log")
-    if panel.y.log:
-        # An interval that reaches down to zero must not squeeze the means.
-        drawn = np.concatenate([line.get_ydata() for line in axes.lines])
-        axes.dataLim.update_from_data_y(drawn, ignore=True)
-        axes.set_yscale("log")
-
-
-def _plain_log_ticks(axis: Any) -> None:
-    """Plain numbers, and between the powers of ten too if there are few of those."""
-    low, high = axis.get_view_interval()
-    steps = (1, 1.5, 2, 3, 4, 5, 7) if high < 8 * low else (1, 2, 5) if high < 60 * low else (1,)
-    axis.set_major_locator(LogLocator(subs=steps))
-    axis.set_major_formatter("{x:,g}")
-    axis.set_minor_formatter("")

@@ -1,19 +1,16 @@
 """What the rados of a table would give away to someone who learned their masks, in the clear."""
 
-from dataclasses import dataclass
-from dataclasses import replace as replace_fields
+from dataclasses import dataclass, replace
 from functools import partial
 
+import msgspec
 import numpy as np
-from msgspec.structs import replace
 from numpy.typing import ArrayLike
 
 from launch.rados.examples import Examples
 from launch.rados.recipe import Recipe
-from launch.rados.report import RadoReport
 from mpc.ring import Ring
 from plaintext_ref.rados import crafting, mechanisms
-from plaintext_ref.rados.crafting import reconstruct, recover_signs
 from protocol.bounds.privacy import discrete_gaussian
 from protocol.errors import BadInput
 from protocol.rados.terms import BY_MOMENTS, GRID, Pooling, Scaling
@@ -43,8 +40,7 @@ def attack(
     `seed` fixes the masks, and no noise. Raises BadInput if the mechanism has no masks, or if the
     examples times the rados are too many.
     """
-    recipe = recipe.making("rados")
-    held = Examples.of([(features, labels)], replace_fields(recipe, intercept=False))
+    held = Examples.of([(features, labels)], replace(recipe.making("rados"), intercept=False))
     [values], [classes], recipe = held.values, held.labels, held.recipe
     if recipe.mechanism in BY_MOMENTS:
         raise BadInput(f"{recipe.mechanism} has no masks to attack: any rados of it are synthetic")
@@ -56,18 +52,20 @@ def attack(
         raise BadInput(f"rados times examples is {cells:,}; the attack takes {MAX_MASK_CELLS:,}")
     edges = scaling.edges(values, classes)
     masks, rados = craft_in_the_clear(edges, terms, np.random.default_rng(abs(seed)))
-    missed = np.linalg.norm(reconstruct(masks, rados) - edges) / (np.linalg.norm(edges) or 1)
+    rebuilt = crafting.reconstruct(masks, rados)
+    missed = np.linalg.norm(rebuilt - edges) / (np.linalg.norm(edges) or 1)
 
     signs = {}
     for at, name in enumerate(scaling.columns):
         if cells <= MAX_PROGRAM_CELLS and len(np.unique(values[:, at])) == 2:
             column = rados[:, at] / (np.abs(edges[:, at]).max() or GRID)
-            signs[name] = float(np.mean(recover_signs(masks, column) == np.sign(edges[:, at])))
+            recovered = crafting.recover_signs(masks, column)
+            signs[name] = float(np.mean(recovered == np.sign(edges[:, at])))
     return Exposure(len(values), terms.count, float(missed), signs)
 
 
-def report(found: Exposure) -> RadoReport:
-    """What `disclose rados attack` prints."""
+def lines(found: Exposure) -> dict[str, str]:
+    """What `disclose rados attack` prints, by its headings."""
     if found.signs_recovered:
         shares = ", ".join(f"{name}: {share:.0%}" for name, share in found.signs_recovered.items())
         signs = f"recovered in two-valued columns, where chance gives 50%. {shares}"
@@ -76,23 +74,22 @@ def report(found: Exposure) -> RadoReport:
             "not tried: that needs a two-valued column, and rados times examples within "
             f"{MAX_PROGRAM_CELLS:,}"
         )
-    lines = {
+    return {
         "Rados": f"{found.rados:,} of {found.examples:,} examples",
         "Edges": f"rebuilt with relative error {found.relative_error:.3f}, where 0 is a perfect "
         "copy and 1 is no better than a guess",
         "Signs": signs,
         "Caution": "An attack that fails proves nothing. Only a mechanism gives a guarantee.",
     }
-    return RadoReport(vars(found), lines)
 
 
 def _with_signs(scaling: Scaling, values: np.ndarray) -> Scaling:
     """Two-valued columns as ±1. Standardising them would only hide them from this one attack."""
     two_valued = np.array([len(np.unique(column)) == 2 for column in values.T])
     low, high = values.min(0), values.max(0)
-    centres = np.where(two_valued, (low + high) / 2, scaling.centres)
-    scales = np.where(two_valued, (high - low) / 2, scaling.scales)
-    return replace(scaling, centres=tuple(centres.tolist()), scales=tuple(scales.tolist()))
+    centres = tuple(np.where(two_valued, (low + high) / 2, scaling.centres).tolist())
+    scales = tuple(np.where(two_valued, (high - low) / 2, scaling.scales).tolist())
+    return msgspec.structs.replace(scaling, centres=centres, scales=scales)
 
 
 def craft_in_the_clear(

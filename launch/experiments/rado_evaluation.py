@@ -5,7 +5,6 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.model_selection import StratifiedKFold
 
 from launch.engine import Engine
 from launch.frames import frame
@@ -13,14 +12,7 @@ from launch.rados import api
 from launch.rados.examples import Examples
 from launch.rados.plan import checked_rounds
 from launch.rados.recipe import Recipe
-from launch.rados.report import RadoReport
 from plaintext_ref.rados.crafting import edges
-from plaintext_ref.rados.estimator import (
-    RadoBoostClassifier,
-    adaboost,
-    adaboost_on_sample,
-    best_iterate,
-)
 from protocol.errors import BadInput
 from protocol.progress import ProgressOption, as_progress, silent, tracked
 
@@ -69,6 +61,8 @@ def evaluate(
     Raises BadInput if a fold would lack a class, or if the learner does not fit the engine and the
     mechanism.
     """
+    from sklearn.model_selection import StratifiedKFold  # scikit-learn takes a second to load
+
     recipe = recipe.making("model")
     held, rounds = Examples.of([(features, labels)], recipe), checked_rounds(rounds)
     [values], [classes], recipe = held.values, held.labels, replace(held.recipe, classes=None)
@@ -101,19 +95,19 @@ def evaluate(
     return Evaluation(errors, 100 * rarer / len(values), "best" if as_published else "last")
 
 
-def report(found: Evaluation, recipe: Recipe, learner: Booster, rounds: int) -> RadoReport:
+def lines(found: Evaluation, recipe: Recipe, learner: Booster, rounds: int) -> dict[str, str]:
     """What `disclose rados evaluate` prints of an evaluation with these settings."""
     errors = found.fold_errors
     spread = f"{min(errors):.1f}% to {max(errors):.1f}%"
-    lines = {
+    method = f"{learner}, the {found.iterate} iterate of {rounds:,} rounds"
+    if recipe.making("model").mechanism == "noisy-newton":
+        method = f"Newton's method, in {recipe.steps} steps"
+    return {
         "Error": f"{found.error_percent:.2f}%, the mean of {len(errors)} folds ({spread})",
         "Baseline": f"{found.majority_error:.2f}% for always guessing the commoner class",
-        "Learner": f"{learner}, the {found.iterate} iterate of {rounds:,} rounds",
+        "Learner": method,
         "Privacy": "not private: an evaluation reads every example",
     }
-    if recipe.making("model").mechanism == "noisy-newton":
-        lines["Learner"] = f"Newton's method, in {recipe.steps} steps"
-    return RadoReport({"error_percent": found.error_percent, **vars(found)}, lines)
 
 
 def _fit(
@@ -125,11 +119,15 @@ def _fit(
     support: float | None,
     random: np.random.Generator,
 ) -> np.ndarray:
+    from plaintext_ref.rados import estimator
+
+    if learner in ("radoboost", "prudential"):
+        prudence = 1.0 if learner == "prudential" else None
+        model = estimator.RadoBoostClassifier(rounds, count, support, prudence, random_state=random)
+        return np.asarray(model.fit(rows, labels).coef_[0])
+    table = edges(rows, labels)
     if learner == "adaboost":
-        return best_iterate(adaboost(edges(rows, labels), rounds), rows, labels)
-    if learner == "adaboost-n":
-        boosted = adaboost_on_sample(edges(rows, labels), rounds, min(count, len(rows)), random)
-        return best_iterate(boosted, rows, labels)
-    prudence = 1.0 if learner == "prudential" else None
-    estimator = RadoBoostClassifier(rounds, count, support, prudence, random_state=random)
-    return np.asarray(estimator.fit(rows, labels).coef_[0])
+        boosted = estimator.adaboost(table, rounds)
+    else:
+        boosted = estimator.adaboost_on_sample(table, rounds, min(count, len(rows)), random)
+    return estimator.best_iterate(boosted, rows, labels)

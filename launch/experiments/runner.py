@@ -4,11 +4,10 @@ import importlib
 import pkgutil
 import runpy
 import warnings
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import joblib
@@ -34,7 +33,7 @@ Note = Callable[[str], None]
 
 def sweep_names() -> list[str]:
     """The name of each module in `sweeps`, with hyphens."""
-    return [module.replace("_", "-") for module in _modules_of(sweeps)]
+    return [module.name.replace("_", "-") for module in pkgutil.iter_modules(sweeps.__path__)]
 
 
 def find_sweep(name: str) -> Experiment:
@@ -52,13 +51,9 @@ def find_sweep(name: str) -> Experiment:
 def all_benchmarks() -> dict[str, Benchmark]:
     """The `BENCHMARKS` of every module in `benchmarks`, by name."""
     found: dict[str, Benchmark] = {}
-    for module in _modules_of(benchmarks):
-        found |= importlib.import_module(f"{benchmarks.__name__}.{module}").BENCHMARKS
+    for module in pkgutil.iter_modules(benchmarks.__path__):
+        found |= importlib.import_module(f"{benchmarks.__name__}.{module.name}").BENCHMARKS
     return found
-
-
-def _modules_of(package: ModuleType) -> list[str]:
-    return sorted(module.name for module in pkgutil.iter_modules(package.__path__))
 
 
 def run_benchmarks(names: Sequence[str], quick: bool, note: Note) -> Iterator[tuple[str, Figure]]:
@@ -157,7 +152,7 @@ def run(
         if done:
             note(f"resuming: {len(trials) - len(left):,} of {len(trials):,} trials are done")
         progress(step, len(done), len(trials))
-        with closing(_run_trials(experiment, left, data, settings)) as results:
+        with _running(experiment, left, data, settings) as results:
             for number, found in results:
                 folder.save(number, found)
                 done[number] = found
@@ -189,13 +184,14 @@ def _load(
     return {name: dataset for name, dataset in found.items() if dataset}, skipped
 
 
-def _run_trials(
+@contextmanager
+def _running(
     experiment: Experiment,
     trials: Mapping[int, Trial],
     data: Mapping[str, Dataset],
     settings: Settings,
-) -> Generator[tuple[int, list[Row]], None, None]:
-    """Each trial's number and rows, as soon as it ends.
+) -> Iterator[Iterator[tuple[int, list[Row]]]]:
+    """Gives each trial's number and rows as soon as it ends. Leaving cancels the rest.
 
     joblib sends the trial function with cloudpickle, to this process's own children or to the
     cluster that the user named.
@@ -216,8 +212,7 @@ def _run_trials(
         )
         results = parallel(calls)
         try:
-            for result in results:  # noqa: UP028 (closing is done below)
-                yield result
+            yield results
         finally:
             with warnings.catch_warnings(action="ignore"):  # joblib's, about the trials cancelled
                 results.close()

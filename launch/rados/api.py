@@ -1,6 +1,7 @@
 """The Python API for rados. Errors are those of `launch.api.run`."""
 
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from numbers import Integral
 
@@ -156,7 +157,8 @@ def _owners_inputs(
         recipe, own = replace(recipe, count=len(masks)), np.split(masks, np.cumsum(rows)[:-1], 1)
     plan = replace(PoolingPlan.of(recipe, rows, held.pooled, rounds, temper), classes=held.classes)
     seeds = [None if seed is None else f"masks {seed} of {owner}" for owner in plan.terms.owners]
-    edges = map(plan.scaling.edges, held.values, held.labels)
+    with ThreadPoolExecutor() as threads:  # on millions of rows, scaling takes seconds
+        edges = threads.map(plan.scaling.edges, held.values, held.labels)
     return list(map(OwnersExamples, edges, own, seeds)), plan
 
 

@@ -13,7 +13,7 @@ from launch.rados.stored import Class, Model, Privacy, RadoSet
 from mpc.ring import Floats, Ring
 from protocol.errors import BadInput
 from protocol.rados import boosting
-from protocol.rados.boosting import WeakLearner, synthetic_rados
+from protocol.rados.boosting import WeakLearner
 from protocol.rados.newton import Newton
 from protocol.rados.terms import BY_MOMENTS, GRID, Mechanism, Pooling, Scaling
 
@@ -50,22 +50,24 @@ class PoolingPlan:
             raise BadInput("noisy-newton makes a model and no rados, so use `train`")
         on_shares = 0 if recipe.mechanism in BY_MOMENTS else rounds or 0
         terms, privacy = recipe.terms(rows, scaling := recipe.scaling(values), on_shares)
-        return cls(
-            tempering(terms) if temper and on_shares else terms, scaling, privacy, rounds=rounds
-        )
+        if temper and on_shares:
+            terms = tempering(terms)
+        return cls(terms, scaling, privacy, rounds=rounds)
 
     def rados(self, result: Ring, cost: Cost | None, seed: int | None = None) -> RadoSet:
         """The rados in what the receiver got. `seed` fixes synthetic ones."""
         terms, rados = self.terms, result / GRID
         if terms.mechanism == "noisy-moments":  # only post-processing, so any generator will do
-            size = terms.dimensions, sum(terms.rows), terms.multiplier, terms.count
-            rados = synthetic_rados(result, *size, np.random.default_rng(seed))
+            random, examples = np.random.default_rng(seed), sum(terms.rows)
+            rados = boosting.synthetic_rados(
+                result, terms.dimensions, examples, terms.multiplier, terms.count, random
+            )
         return RadoSet(rados.tolist(), privacy=self.privacy, cost=cost, **self._about)
 
     def model(self, result: Ring, cost: Cost | None, seed: int | None = None) -> Model:
         """The model that follows from what the receiver got. `seed` fixes synthetic rados."""
         assert self.rounds
-        if self.terms.mechanism == "noisy-moments" and not self.terms.rounds:
+        if self.terms.mechanism == "noisy-moments":
             return replace(boosted(self.rados(result, cost, seed), self.rounds), cost=cost)
         if self.terms.steps:
             newton = Newton(self.terms)

@@ -33,10 +33,6 @@ UNCHOSEN = (
     'Recipe(mechanism="none")'
 )
 
-_BOUNDS_FORMS = (
-    "give {name: (low, high)}, a list with a (low, high) for each, or a tuple (lows, highs)"
-)
-
 
 def mechanism_for(made: Made, named: Mechanism | None, epsilon: float | None) -> Mechanism:
     """The one that is named; else the best for what is made, or "none" if there is no epsilon."""
@@ -129,8 +125,9 @@ class Recipe:
         unit = self.bounds is not None and sensitive is None
         if self.bounds is not None and not unit and np.abs((values - centres) / scales).max() > 99:
             raise BadInput("a feature lies far outside its bounds")
-        shifts = tuple(columns), tuple(centres.tolist()), tuple(scales.tolist())
-        return Scaling(*shifts, unit, sensitive, self.intercept and not unit)
+        centres, scales = tuple(centres.tolist()), tuple(scales.tolist())
+        intercept = self.intercept and not unit
+        return Scaling(tuple(columns), centres, scales, unit, sensitive, intercept)
 
     def terms(self, rows: Sequence[int], scaling: Scaling, rounds: int) -> tuple[Pooling, Privacy]:
         """The terms of the pooling and its privacy, for a recipe whose mechanism is named.
@@ -164,11 +161,19 @@ class Recipe:
             privacy = Privacy(self.mechanism, *guarantee, protects)
             if guarantee[1] > 0.99:
                 privacy = Privacy(self.mechanism, None, None, "not private: delta is about 1")
-        support = None if self.support is None else float(self.support)
-        shape = tuple(rows), scaling.dimensions, count
         steps = int(self.steps) if self.mechanism == "noisy-newton" else 0
-        noise = self.mechanism, multiplier * math.sqrt(steps or 1), window
-        return Pooling(*shape, support, *noise, rounds, steps=steps), privacy
+        terms = Pooling(
+            tuple(rows),
+            scaling.dimensions,
+            count,
+            None if self.support is None else float(self.support),
+            self.mechanism,
+            multiplier * math.sqrt(steps or 1),  # the steps share the epsilon
+            window,
+            rounds,
+            steps=steps,
+        )
+        return terms, privacy
 
     def _sensitive_column(self, values: Floats, columns: list[str]) -> int | None:
         if self.sensitive is None:
@@ -211,7 +216,8 @@ def _lows_and_highs(bounds: Any, columns: list[str]) -> Floats:
     ]
     if not sound:
         raise BadInput(
-            f"{len(columns)} features need finite bounds with low < high: {_BOUNDS_FORMS}"
+            f"{len(columns)} features need finite bounds with low < high: give "
+            "{name: (low, high)}, a list with a (low, high) for each, or a tuple (lows, highs)"
         )
     if not np.array_equal(sound[0], sound[-1]):
         raise BadInput(

@@ -20,8 +20,6 @@ GRID = 2**16
 NoiseSource = Callable[[float, tuple[int, ...]], np.ndarray]
 """From a scale and a shape, to discrete Gaussian noise as int64."""
 
-_MOMENT_ROWS = 1 << 16  # their products sum to at most 2^48, which float64 holds exactly
-
 
 def feature_wise(edges: ArrayLike, masks: ArrayLike, column: int, epsilon: float) -> np.ndarray:
     """The rados of those masks that fall in the window: perhaps none. Masks must be uniform.
@@ -64,13 +62,8 @@ def noisy_moments(edges: ArrayLike, z: float, noise: NoiseSource) -> np.ndarray:
     table = _in_unit_ball(edges)
     if len(table) * GRID**2 >= checks.INT64_LIMIT:
         raise ValueError(f"the moments of {len(table)} examples could overflow int64")
-    width = table.shape[1]
-    products = np.zeros((width, width), dtype=np.int64)
-    for start in range(0, len(table), _MOMENT_ROWS):
-        block = table[start : start + _MOMENT_ROWS].astype(np.float64)
-        products += (block.T @ block).astype(np.int64)
-    first, second = np.triu_indices(width)
-    triangle, diagonal = products[first, second], first == second
+    first, second = np.triu_indices(table.shape[1])
+    triangle, diagonal = (table.T @ table)[first, second], first == second
     sums = _perturbed(table.sum(axis=0), 2 * z * GRID, noise)
     triangle[diagonal] = _perturbed(triangle[diagonal], 2 * math.sqrt(2) * z * GRID**2, noise)
     triangle[~diagonal] = _perturbed(triangle[~diagonal], 2 * z * GRID**2, noise)

@@ -4,9 +4,9 @@ It affects only what a matter costs. No guarantee rests on it. Features are int6
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
-from flint import fmpq_mat, fmpz_mat
 
 ColumnStatistics = tuple[list[int], list[int]]
 """Each column's mean, and each column's variance."""
@@ -37,13 +37,15 @@ def statistics_of(features: np.ndarray) -> ColumnStatistics:
 def weights(
     examples: np.ndarray,
     statistics: ColumnStatistics,
-    solve: Callable[[fmpz_mat, fmpz_mat], fmpq_mat] = fmpz_mat.solve,
+    solve: Callable[[Any, Any], Any] = lambda system, gap: system.solve(gap),
 ) -> np.ndarray:
     """Integer weights, the largest 2^10 in size, that set `examples` apart from the collection.
 
     They are (Σ + 4·diag(variances) + d·I)⁻¹ (μ - means), for the examples' mean μ and covariance Σ,
-    and are the same on every machine. `solve` solves a linear system exactly.
+    and are the same on every machine. `solve` does what FLINT's `fmpz_mat.solve` does.
     """
+    from flint import fmpz_mat  # every command imports this module, and FLINT is slow to load
+
     count, total = len(examples), examples.sum(0).astype(object)
     squares = np.einsum("ij,ik->jk", examples, examples).astype(object)
     covariance = (count * squares - np.outer(total, total)) // count**2

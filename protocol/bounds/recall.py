@@ -22,8 +22,6 @@ from fractions import Fraction
 from itertools import chain
 from typing import NamedTuple
 
-from flint import fmpz
-
 Label = bool | None
 """Responsive, not responsive, or not judged."""
 
@@ -111,11 +109,12 @@ class Ledger:
         total = self.found + missed + 1
         goal = math.ceil(_ONE / _risk(self.confidence))
         stakes = [_ONE * percent // 100 for percent in self.stakes]
-        spotted, of = self.spotted.as_integer_ratio()
         for count, (unexamined, found, hit) in enumerate(draws, 1):
-            left, n = min(total - found, unexamined) * spotted, unexamined * of
+            # The chance of a hit is p = hits / n.
+            hits = min(total - found, unexamined) * self.spotted.numerator
+            n = unexamined * self.spotted.denominator
             stakes = [
-                stake * (200 - bet * hit) * n // (200 * n - bet * left)
+                stake * (200 - bet * hit) * n // (200 * n - bet * hits)
                 for stake, bet in zip(stakes, _BETS, strict=True)
             ]
             if sum(stakes) >= goal:
@@ -127,9 +126,12 @@ def withheld_at_most(population: int, sample: int, hits: int, confidence: float 
     """The audit's bound on the responsive documents outside a uniform sample of a fixed size.
 
     It is exact: the largest number at which so few `hits` had a chance above 1 - `confidence`.
+    It needs 0 <= hits <= sample <= population.
     """
-    risk, of = _risk(confidence).as_integer_ratio()
-    allowed = fmpz.bin_uiui(population, sample) * risk
+    from flint import fmpz  # every command imports this module, and FLINT is slow to load
+
+    risk = _risk(confidence)
+    allowed = fmpz.bin_uiui(population, sample) * risk.numerator
 
     def is_ruled_out(total: int) -> bool:
         others = population - total
@@ -137,7 +139,7 @@ def withheld_at_most(population: int, sample: int, hits: int, confidence: float 
         for k in range(hits, 0, -1):  # from the samples with k hits to those with k - 1
             term = term * k * (others - sample + k) // ((total - k + 1) * (sample - k + 1))
             ways += term
-        return bool(ways * of <= allowed)
+        return bool(ways * risk.denominator <= allowed)
 
     totals = range(hits + 1, hits + 1 + population - sample)
     return bisect.bisect_left(totals, True, key=is_ruled_out)

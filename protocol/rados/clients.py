@@ -42,7 +42,7 @@ class Owner:
         self._masks, self._newton, self._steps = masks, Newton(terms), 0
         self._may_craft = terms.mechanism not in m.BY_MOMENTS
 
-    def handle(self, received: Received[m.FromCurator]) -> Packet:
+    def handle(self, received: Received) -> Packet:
         """The answer to one question. Raises PeerFault if the terms do not call for it now."""
         match received.message:
             case m.AskRados() if self._may_craft:
@@ -64,15 +64,15 @@ class Owner:
             return Packet(m.Rados(), {"rados": rados})
         edges, terms, key = self._edges, self._terms, self._mask_key()
         support = None if terms.support is None else max(1, round(terms.support * len(edges)))
-        secrets = {
-            "rados": uniform_rados(edges, terms.count, KeyStream(key), self._progress)
-            if support is None
-            else fixed_support_rados(edges, terms.count, support, KeyStream(key), self._progress)
-        }
+        if support is None:
+            rados = uniform_rados(edges, terms.count, KeyStream(key), self._progress)
+        else:
+            rados = fixed_support_rados(edges, terms.count, support, KeyStream(key), self._progress)
+        secrets = {"rados": rados}
         if terms.window:
             secrets["positives"] = np.array([(edges[:, terms.window.column] > 0).sum()])
         if terms.mechanism == "noisy-rados":
-            most = overlap(len(edges), terms.count, support, KeyStream(key))
+            most = _overlap(len(edges), terms.count, support, KeyStream(key))
             return Packet(m.Rados(most), secrets)
         return Packet(m.Rados(), secrets)
 
@@ -83,7 +83,7 @@ class RadoHolder:
     def __init__(self, rados: Ring) -> None:
         self._rados = rados
 
-    def handle(self, received: Received[m.FromCurator]) -> Packet:
+    def handle(self, received: Received) -> Packet:
         """The rados, when asked. Raises PeerFault at any other question."""
         if not isinstance(received.message, m.AskRados):
             raise out_of_turn(received)
@@ -107,7 +107,7 @@ def fixed_support_rados(
     return np.array([edges[rows].sum(0) for rows in kept])
 
 
-def overlap(rows: int, count: int, support: int | None, stream: KeyStream) -> int:
+def _overlap(rows: int, count: int, support: int | None, stream: KeyStream) -> int:
     """The largest number of rados that one edge is in, for a stream with the same key."""
     if support is None:
         blocks = _uniform_masks(rows, count, stream, silent)

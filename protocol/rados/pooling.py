@@ -1,8 +1,8 @@
-"""The flow of a pooling, as the curator takes it in any engine, and the curator on shares."""
+"""The flow of a pooling, as the curator takes it in any engine."""
 
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
@@ -31,31 +31,17 @@ MAX_CANDIDATES = 2_000_000
 """The most rados that the feature-wise window is offered."""
 
 
-class Curator(ABC):
-    """Adds up what the owners send: the committee, or one trusted party."""
+@dataclass(frozen=True)
+class Curator:
+    """One party of the committee that adds up what the owners send."""
 
-    def __init__(self, party: Party, clients: Clients, memory: Memory) -> None:
-        """With the same `memory`, it adds the same noise."""
-        self.party, self.clients, self.memory = party, clients, memory
-
-    @abstractmethod
-    def require_within(self, values: Shared, limit: int, owner: str) -> None:
-        """Raises PeerFault, naming the owner, unless every value is within ±limit."""
-
-    @abstractmethod
-    def between(self, values: Shared, low: int, high: int) -> np.ndarray:
-        """Reveal to the curator, for each value, whether low <= value <= high."""
-
-    @abstractmethod
-    def boost(self, rados: Shared, rounds: Iterable[object], doubt: float = 0) -> Shared:
-        """θ, as a row of digits and a row of binary exponents."""
-
-
-class CuratingCommittee(Curator):
-    """The curator on shares: one party's side of it."""
+    party: Party
+    clients: Clients
+    memory: Memory
+    """With the same memory, it adds the same noise."""
 
     def require_within(self, values: Shared, limit: int, owner: str) -> None:
-        """Opens only the verdict."""
+        """Raises PeerFault, naming the owner, unless all are within ±limit. Opens the verdict."""
         verifier = Verifier(self.party)
         verifier.require(Bound(values, -limit, limit, "a sum is out of range"))
         try:
@@ -63,15 +49,12 @@ class CuratingCommittee(Curator):
         except CheckFailed as failure:
             raise PeerFault(owner, str(failure)) from None
 
-    def between(self, values: Shared, low: int, high: int) -> np.ndarray:
-        """Opens only the answers."""
-        outside = less_than_zero(self.party, Shared.stack([values - low, high - values]))
-        # At most one side is missed, and which one stays secret.
-        return self.party.open(outside[0] ^ outside[1], "which rados are kept") == 0
-
     def boost(self, rados: Shared, rounds: Iterable[object], doubt: float = 0) -> Shared:
-        """Opens nothing."""
+        """θ, as a row of digits and a row of binary exponents. Opens nothing."""
         return radoboost(self.party, rados, rounds, doubt)
+
+
+CuratingCommittee = Curator
 
 
 def result_shape(terms: Pooling) -> Shape:
@@ -106,8 +89,7 @@ def pooled(
         return _newtons_moments(curator, terms, noise_part), "noisy moments"
     if terms.mechanism == "noisy-moments":
         answers = (curator.clients.ask(role, m.AskMoments(), m.Moments) for role in terms.owners)
-        moments = _noisy_moments(curator, terms, answers, GRID, noise_part)
-        return moments, "noisy moments"
+        return _noisy_moments(curator, terms, answers, GRID, noise_part), "noisy moments"
     if terms.window:
         rados = _rados_in_window(curator, terms, terms.window)
     else:
@@ -147,7 +129,10 @@ def _rados_in_window(curator: Curator, terms: Pooling, window: Window) -> Shared
     kept = curator.party.zeros((0, terms.dimensions))
     for _ in range(MAX_CANDIDATES // terms.count):
         candidates, positives, _ = _summed_rados(curator, terms)
-        passed = curator.between(candidates[:, window.column] - positives * GRID, low, high)
+        tested = candidates[:, window.column] - positives * GRID
+        outside = less_than_zero(curator.party, Shared.stack([tested - low, high - tested]))
+        # At most one side is missed, and which one stays secret.
+        passed = curator.party.open(outside[0] ^ outside[1], "which rados are kept") == 0
         if len(kept := Shared.concatenate([kept, candidates[passed]])) >= terms.count:
             return kept[: terms.count]
     raise PeerFault(terms.owners[0], "this or another owner sends rados that miss the window")

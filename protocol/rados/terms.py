@@ -136,6 +136,3 @@ class AskStep(Message, frozen=True):
 
 class Moments(Message, frozen=True):
     """Secret: `moments`, which are Σe and then the upper triangle of Σeeᵀ."""
-
-
-FromCurator = AskRados | AskMoments | AskStep

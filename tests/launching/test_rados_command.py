@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -70,7 +72,7 @@ def test_default_training_always_learns_an_easy_table(default_errors):
 
 
 def test_a_private_model_carries_its_statement_and_nothing_of_the_data(rados):
-    options = "--label", "y", *PRIVATE, "--bounds", "bounds.csv", "--rounds", 3
+    options = "--label", "y", *PRIVATE, "--bounds", "bounds.csv", "--rounds", 1, "--rados", 10
     assert rados("train", "a.csv", "b.csv", *options, "--out", "m.json").status == 0
     model = Model.load("m.json")
     assert (model.privacy.mechanism, model.privacy.epsilon, model.privacy.delta) == (
@@ -115,6 +117,7 @@ def test_an_evaluation_takes_the_mechanism_that_training_would(rados):
 
 def test_the_feature_wise_guarantee_is_not_claimed_for_a_model(rados):
     options = "--label", "y", *FEATURE_WISE, "smokes", "--epsilon", 0.5, "--rados", 10
+    options += "--engine", "plaintext"
     assert rados("craft", "a.csv", "b.csv", *options, "--out", "r.json").status == 0
     privacy = RadoSet.load("r.json").privacy
     assert privacy.epsilon == 2.5
@@ -184,6 +187,16 @@ def test_every_learner_beats_guessing(rados, learner):
     options = "--label", "y", "--ignore", "colour", "--learner", learner, "--json"
     ended = rados("evaluate", "a.csv", *options, "--ignore", "smokes")
     assert json.loads(ended.out)["error_percent"] < 25
+
+
+def test_the_bounds_and_the_evaluation_load_no_slow_library_until_they_are_used():
+    modules = "protocol.bounds.privacy, protocol.bounds.ranking, protocol.bounds.recall"
+    code = (
+        f"import sys, {modules}; assert 'flint' not in sys.modules\n"
+        "import launch.experiments.rado_evaluation\n"
+        "assert not {'opendp', 'scipy', 'sklearn'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_files_of_format_1_open(rados):

@@ -51,7 +51,7 @@ def test_a_long_sample_loses_nothing_to_rounding():
 
 
 def test_the_bound_of_a_fixed_sample():
-    sizes = [(0, 0), (1, 1), (30, 0), (30, 7), (25, 25), (200, 40), (9000, 100)]
+    sizes = [(0, 0), (1, 1), (30, 0), (30, 7), (25, 25), (200, 40), (9000, 100), (10**9, 9)]
     for (population, sample), confidence in product(sizes, [0.5, 0.95, Fraction(191, 200)]):
         for hits in {0, sample // 8, sample // 2, sample}:
             facts = population, sample, hits, confidence

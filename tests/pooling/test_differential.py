@@ -24,7 +24,6 @@ from protocol.progress import silent
 from protocol.rados import pooling
 from protocol.rados.clients import Owner, fixed_support_rados, uniform_rados
 from protocol.rados.newton import Newton
-from protocol.rados.pooling import CuratingCommittee
 from protocol.rados.terms import GRID, RECEIVER, Pooling, Scaling, Window
 from protocol.rados.trusted import TrustedCurator
 
@@ -84,7 +83,7 @@ def pooled(engine, edges=EDGES, **options):
 
     class WithRecordedNoise(PoolingFlow):
         def compute(self, sitting):
-            kind = TrustedCurator if engine == "plaintext" else CuratingCommittee
+            kind = TrustedCurator if engine == "plaintext" else pooling.Curator
             curator = kind(sitting.party, sitting.clients, sitting.seat.memory)
             return pooling.pooled(curator, terms, noises[parties[sitting.party.rank]], silent)
 
@@ -126,6 +125,7 @@ def test_plain_rados(engine, support):
 
 
 @ENGINES
+@pytest.mark.slow_but("mpc", "plaintext")
 def test_the_feature_wise_window(engine):
     (low, high, _), edges = feature_window(sum(ROWS), 0.2), signed_edges()
     found = pooled(engine, edges, mechanism="feature-wise", window=Window(0, low, high))

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from launch.cli.rados.inputs import read_owners
-from launch.cli.rados.options import Crafting, Reading
+from launch.cli.rados.options import Crafting, TableOptions
 from launch.rados import api
 from launch.rados.recipe import Recipe
 from launch.rados.stored import Privacy
@@ -47,7 +47,7 @@ def pooled(tables, mechanism="noisy-rados", **reading):
     for path, table in zip(paths, tables, strict=True):
         path.write_bytes(table.encode() if isinstance(table, str) else table)
     crafting = Crafting(mechanism=mechanism, epsilon=1, bounds=Path("bounds.csv"))
-    owners, recipe = read_owners(paths, Reading(**{"label": "y", **reading}), crafting)
+    owners, recipe = read_owners(paths, TableOptions(**{"label": "y", **reading}), crafting)
     inputs, plan = api._owners_inputs(owners, recipe, rounds=1)
     return np.vstack([examples.edges for examples in inputs]), plan
 
@@ -182,7 +182,7 @@ def test_the_sensitive_column_shows_in_nothing_else():
         rows = (f"{cell};{x};1\n" for cell, x in zip(cells, ["1.234", "2", "3"], strict=True))
         Path("a.csv").write_text("s;x;y\n" + "".join(rows))
         crafting = Crafting(mechanism="feature-wise", epsilon=5, sensitive=sensitive)
-        ((values, _),), recipe = read_owners([Path("a.csv")], Reading("y"), crafting)
+        ((values, _),), recipe = read_owners([Path("a.csv")], TableOptions("y"), crafting)
         return values[:, 1].tolist(), recipe.scaling(values)
 
     assert read(["0", "0", "0"]) == read(["0", "1.0", "0"])

@@ -5,7 +5,7 @@ import pytest
 from real_data import real
 
 from launch.cli.rados.inputs import read_owners
-from launch.cli.rados.options import Crafting, Reading
+from launch.cli.rados.options import Crafting, TableOptions
 from launch.engine import Parties
 from launch.experiments.data import TABLES, Dataset
 from launch.experiments.rado_evaluation import evaluate
@@ -14,10 +14,10 @@ from launch.rados import api
 from launch.rados.recipe import Recipe
 
 SETS = {
-    "abalone.csv": (Reading("9", positive_from=10, no_header=True), 25.14),
-    "winequality-white.csv": (Reading("quality", positive_from=6), 32.48),
-    "magic04.data.gz": (Reading("11", "g", no_header=True), 22.75),
-    "eeg_eye_state.arff.gz": (Reading("eyeDetection"), 44.23),
+    "abalone.csv": (TableOptions("9", positive_from=10, no_header=True), 25.14),
+    "winequality-white.csv": (TableOptions("quality", positive_from=6), 32.48),
+    "magic04.data.gz": (TableOptions("11", "g", no_header=True), 22.75),
+    "eeg_eye_state.arff.gz": (TableOptions("eyeDetection"), 44.23),
 }
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
+from plaintext_ref.rados.accounting import total_epsilon
 from plaintext_ref.rados.mechanisms import GRID, feature_wise
 from protocol.bounds.privacy import feature_window, feature_wise_guarantee, noise_multiplier
 
@@ -21,6 +22,12 @@ def test_the_multiplier_is_enough_and_no_more(epsilon, expected):
 
     delta = math.exp(optimize.minimize_scalar(log_delta, bounds=(1.01, 1000)).fun)
     assert 0.9999e-5 < delta <= 1e-5
+
+
+@pytest.mark.parametrize("epsilon", [0.001, 1000])
+@pytest.mark.parametrize("delta", [1e-15, 0.999])
+def test_the_noise_is_enough_at_the_limits_of_a_recipe(epsilon, delta):
+    assert total_epsilon([noise_multiplier(epsilon, delta)], delta) <= epsilon
 
 
 def outcomes(signs, epsilon, count):

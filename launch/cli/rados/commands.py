@@ -1,7 +1,7 @@
 """`disclose rados craft`, `train`, `predict`, `evaluate` and `attack`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
@@ -11,9 +11,6 @@ from launch.cli.terminal import progress_display, say, say_json, warn
 from launch.session.fork_server import warm_up
 from protocol.errors import BadInput
 
-if TYPE_CHECKING:
-    from launch.rados.report import RadoReport
-
 
 def craft(
     data: Annotated[list[Path], Argument(help="A table for each owner.")],
@@ -22,7 +19,7 @@ def craft(
     crafting: Crafting,
     committee: options.CommitteeOptions,
     not_private: NotPrivate = False,
-    engine: options.Engine = "mpc",
+    engine: options.EngineOption = "mpc",
     deadline: options.Deadline = 60,
     json: options.Json = False,
     seed: MaskSeed = None,
@@ -45,7 +42,7 @@ def craft(
             progress=progress,
         )
     made.save(out)
-    _show(report.of_saved(made, out), json)
+    _show(report.facts(made), report.lines(made, out), json)
 
 
 def train(
@@ -84,21 +81,17 @@ def train(
             arguments = (made := RadoSet.load(data[0]),)
             if made.privacy.epsilon is not None:
                 warn(f"The privacy below is what {data[0]} states; rados cannot be checked for it.")
-        where = (
-            committee.given(engine or "mpc")
-            if engine or committee != options.CommitteeOptions()
-            else None
-        )
+        is_chosen = engine or committee != options.CommitteeOptions()
         model = api.train(
             *arguments,
             rounds=rounds,
             seed=seed,
-            engine=where,
+            engine=committee.given(engine or "mpc") if is_chosen else None,
             deadline=deadline,
             progress=progress,
         )
     model.save(out)
-    _show(report.of_saved(model, out), json)
+    _show(report.facts(model), report.lines(model, out), json)
 
 
 def predict(
@@ -144,7 +137,7 @@ def evaluate(
         Literal["radoboost", "prudential", "adaboost", "adaboost-n"],
         Option(help="RadoBoost, or one of the paper's alternatives."),
     ] = "radoboost",
-    engine: options.Engine = "plaintext",
+    engine: options.EngineOption = "plaintext",
     seed: Annotated[int, Option(metavar="S", help="Fixes the folds. It fixes no noise.")] = 0,
     json: options.Json = False,
 ) -> None:
@@ -164,7 +157,8 @@ def evaluate(
             seed=seed,
             progress=progress,
         )
-    _show(rado_evaluation.report(found, recipe, learner, rounds), json)
+    facts = {"error_percent": found.error_percent, **vars(found)}
+    _show(facts, rado_evaluation.lines(found, recipe, learner, rounds), json)
 
 
 def attack(
@@ -182,11 +176,13 @@ def attack(
     with progress_display() as progress:
         progress("Reconstructing", 0, 1)
         found = rado_attack.attack(*examples, recipe, seed)
-    _show(rado_attack.report(found), json)
+    _show(vars(found), rado_attack.lines(found), json)
 
 
-def _show(report: "RadoReport", json: bool) -> None:
+def _show(facts: dict[str, Any], lines: dict[str, str], json: bool) -> None:
+    from launch.reporting.words import aligned
+
     if json:
-        say_json({"format": 1, **report.facts})
+        say_json({"format": 1, **facts})
     else:
-        say(str(report))
+        say(aligned(lines))

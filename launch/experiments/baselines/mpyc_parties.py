@@ -6,17 +6,16 @@ Each party is this module, run as a program.
 import asyncio
 import importlib
 import json
-import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from launch.experiments.baselines.programs import run_program
 from launch.experiments.benchmark import require
 from launch.net.simulated import free_ports
 from mpc.ring import spans
@@ -35,19 +34,13 @@ COMPARISONS_A_BATCH = 2_000
 
 def seconds_a_program(rays: np.ndarray, rows: Sequence[int]) -> tuple[float, list[bool]]:
     """Mean seconds an LP, and whether each row is a non-negative combination of the others."""
-    if rays.ndim != 2 or len(rays) < 2 or not np.all((rays >= -RAY_LIMIT) & (rays <= RAY_LIMIT)):
-        raise ValueError(f"rays must be two or more rows with entries within ±{RAY_LIMIT}")
-    if len(rows) == 0 or not all(0 <= row < len(rays) for row in rows):
-        raise ValueError(f"rows must be one or more of 0 to {len(rays) - 1}")
-    job = {"kind": "programs", "values": rays.tolist(), "rows": [int(row) for row in rows]}
+    job = {"kind": "programs", "values": rays.tolist(), "rows": rows}
     seconds, verdicts = _among_parties(job, timeout=60 + len(rows) * (60 + rays.size / 2))
     return seconds / len(rows), verdicts
 
 
 def comparisons_a_second(count: int) -> float:
     """The rate at which 64-bit secure integers are compared with zero and the bits opened."""
-    if count < 1:
-        raise ValueError("count must be at least 1")
     values = np.random.default_rng(0).integers(-(2**63), 2**63, count)
     job = {"kind": "comparisons", "values": values.tolist()}
     seconds, negative = _among_parties(job, timeout=60 + count / 10)
@@ -59,37 +52,18 @@ def _among_parties(job: dict[str, Any], timeout: float) -> tuple[float, list[boo
     """The slowest party's seconds, and the bits that all of them opened."""
     addresses = [f"-P{HOST}:{port}" for port in free_ports(PARTIES, PORTS)]
     command = [sys.executable, "-P", "-m", __name__, "--no-log", *addresses]
-    with ExitStack() as stack:
-        parties, outputs = [], []
-        for index in range(PARTIES):
-            # Files, because a full pipe would stall one party and with it the others.
-            given, output = (stack.enter_context(tempfile.TemporaryFile("w+")) for _ in range(2))
-            # Only the first party knows the values; the others need their shape.
-            values = job["values"] if index == 0 else np.zeros_like(job["values"]).tolist()
-            json.dump(job | {"values": values}, given)
-            given.seek(0)
-            party = subprocess.Popen([*command, f"-I{index}"], stdin=given, stdout=output)
-            stack.callback(party.wait, 30)
-            stack.callback(party.kill)
-            parties.append(party)
-            outputs.append(output)
-        _wait(parties, timeout)
-        for output in outputs:
-            output.seek(0)
-        seconds, bits = zip(*map(json.load, outputs), strict=True)
+
+    def party(index: int) -> Any:
+        # Only the first party knows the values; the others need their shape.
+        values = job["values"] if index == 0 else np.zeros_like(job["values"]).tolist()
+        given = json.dumps(job | {"values": values})
+        ended = run_program("MPyC", *command, f"-I{index}", input=given, timeout=timeout)
+        return json.loads(ended.stdout)
+
+    with ThreadPoolExecutor(PARTIES) as pool:
+        seconds, bits = zip(*pool.map(party, range(PARTIES)), strict=True)
     require(all(opened == bits[0] for opened in bits), "MPyC's parties disagree")
     return max(seconds), bits[0]
-
-
-def _wait(parties: Sequence[subprocess.Popen[bytes]], timeout: float) -> None:
-    """Watch all at once: the others would wait for ever for one that has failed."""
-    deadline = time.monotonic() + timeout
-    while (codes := [party.poll() for party in parties]) != [0] * PARTIES:
-        if any(codes):
-            raise RuntimeError(f"an MPyC party failed: exit codes {codes}")
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"MPyC's parties did not finish in {timeout:.0f} s")
-        time.sleep(0.1)
 
 
 class _Ratio:
@@ -168,11 +142,7 @@ async def _party(mpc: Any, job: dict[str, Any]) -> tuple[float, list[bool]]:
     return seconds, bits
 
 
-def _main() -> None:
-    # Only ever in a party's process: MPyC parses the command line when it is imported.
-    mpc = importlib.import_module("mpyc.runtime").mpc
-    json.dump(mpc.run(_party(mpc, json.load(sys.stdin))), sys.stdout)
-
-
 if __name__ == "__main__":
-    _main()
+    # Only ever in a party's process: MPyC parses the command line when it is imported.
+    runtime = importlib.import_module("mpyc.runtime").mpc
+    json.dump(runtime.run(_party(runtime, json.load(sys.stdin))), sys.stdout)

@@ -50,7 +50,7 @@ def mp_spdz_comparisons(security: Security, count: int) -> Spent | None:
     copy, (program, *options) = Path(named).absolute(), _MP_SPDZ[security]
     with tempfile.TemporaryDirectory() as folder:
         environment = os.environ | {"LD_LIBRARY_PATH": str(copy)}
-        run = partial(_run, "MP-SPDZ", cwd=folder, env=environment, timeout=600)
+        run = partial(run_program, "MP-SPDZ", cwd=folder, env=environment, timeout=600)
         source = _PROGRAM.format(count=count, vector=min(count, _VECTOR))
         Path(folder, "signs.mpc").write_text(source)
         run(sys.executable, copy / "compile.py", "-R", 64, "-Z", 3, "signs.mpc")
@@ -73,7 +73,7 @@ def spu_comparisons(protocol: Literal["CHEETAH", "ABY3"], count: int) -> Spent |
     if not (python or importlib.util.find_spec("spu")):
         return None
     # -I keeps the script's folder off the path, where its modules could hide SPU's.
-    ended = _run("SPU", python or sys.executable, "-I", _SPU_SCRIPT, protocol, count)
+    ended = run_program("SPU", python or sys.executable, "-I", _SPU_SCRIPT, protocol, count)
     try:
         report = json.loads(ended.stdout.splitlines()[-1])
         return Spent(report["seconds"], report["bytes"] or 0)
@@ -81,7 +81,8 @@ def spu_comparisons(protocol: Literal["CHEETAH", "ABY3"], count: int) -> Spent |
         raise DisclosureError(f"SPU printed no measurement: {ended.stderr[-2000:]}") from error
 
 
-def _run(engine: str, *command: object, **options: Any) -> subprocess.CompletedProcess[str]:
+def run_program(engine: str, *command: object, **options: Any) -> subprocess.CompletedProcess[str]:
+    """As `subprocess.run`, with the output captured. Raises DisclosureError if the engine fails."""
     try:
         ended = subprocess.run(
             list(map(str, command)), capture_output=True, text=True, errors="replace", **options

@@ -4,10 +4,10 @@ SPU pins old versions of numpy and jax, so this runs in an environment of its ow
 nothing of the project.
 """
 
-import argparse
 import importlib
 import json
 import re
+import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -76,18 +76,7 @@ def measure(protocol: str, count: int, log: Path) -> tuple[float, int | None]:
     return seconds, sum(map(int, sent)) if len(sent) == parties else None
 
 
-def main() -> None:
-    """Print the measurement as one line of JSON."""
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("protocol", choices=PARTIES)
-    parser.add_argument("count", type=int)
-    arguments = parser.parse_args()
-    if arguments.count < 1:
-        parser.error("count must be positive")
-    with tempfile.TemporaryDirectory() as folder:
-        seconds, sent = measure(arguments.protocol, arguments.count, Path(folder, "spu.log"))
-    print(json.dumps({"seconds": seconds, "bytes": sent}))
-
-
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as folder:
+        seconds, sent = measure(sys.argv[1], int(sys.argv[2]), Path(folder, "spu.log"))
+    print(json.dumps({"seconds": seconds, "bytes": sent}))

@@ -1,8 +1,9 @@
 """The audit and the recall policy on documents: what they find, what they show, what they cost."""
 
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,6 @@ from launch.matter.rehearsal import RehearsedMatter
 from mpc.ring import Ring
 from plaintext_ref.audit import least_squares
 from protocol.features.corpus import Corpus
-from protocol.policies import Terms
 from protocol.policies.audit import Audit
 from protocol.policies.recall import Recall
 
@@ -35,9 +35,6 @@ FOUND_AT_LEAST = {
 """The percentage of documents hidden at random that the audit's ranking must find."""
 _STORIES = 9_805
 """As many as Reuters has."""
-
-_Staging = Callable[[Corpus, np.ndarray], tuple[np.ndarray, Terms]]
-"""From the documents and their true labels to the producer's labels and the terms."""
 
 
 def hide_a_fifth(features: Ring, truth: np.ndarray, seed: int | None) -> np.ndarray:
@@ -94,30 +91,6 @@ def shown_to_prove_recall(quick: bool) -> Iterator[Figure]:
             yield Figure(title, shown, "percent of the others", detail)
 
 
-def audit_against_reading(quick: bool) -> Iterator[Figure]:
-    """An audit on shares with a fifth hidden, against reading and featurising its documents."""
-
-    def staging(corpus: Corpus, truth: np.ndarray) -> tuple[np.ndarray, Terms]:
-        return hide_a_fifth(corpus.features, truth, 0), Audit.of({}, len(truth))
-
-    return _against_reading(quick, staging, Audit.dimensions, "Secure audit", at_most=5)
-
-
-def recall_against_reading(quick: bool) -> Iterator[Figure]:
-    """An honest recall matter on shares, against reading and featurising its documents."""
-    return _against_reading(
-        quick, lambda _, truth: (truth, Recall()), Recall.dimensions, "An honest matter", at_most=6
-    )
-
-
-BENCHMARKS = {
-    "audit": audit_against_reading,
-    "audit-recall": hidden_documents_found,
-    "recall": recall_against_reading,
-    "recall-shown": shown_to_prove_recall,
-}
-
-
 def _recall_outcome(
     corpus: Corpus, truth: np.ndarray, share: float, at_random: bool, seed: int
 ) -> tuple[float, float, int]:
@@ -141,12 +114,17 @@ class _MatterCost:
     """The sum of every role's peak memory."""
 
 
-def _against_reading(
-    quick: bool, staging: _Staging, dimensions: int, title: str, at_most: float
-) -> Iterator[Figure]:
+def matter_against_reading(is_audit: bool, quick: bool) -> Iterator[Figure]:
+    """A matter on shares, against reading and featurising its documents, and as they grow.
+
+    It is an audit with a fifth hidden, or else an honest matter under the recall policy.
+    """
+
     def measure(published: PublicCollection, path: Path) -> _MatterCost:
+        dimensions = Audit.dimensions if is_audit else Recall.dimensions
         reading, (corpus, truth) = timed(lambda: published.load(path, dimensions))
-        claimed, terms = staging(corpus, truth)
+        claimed = hide_a_fifth(corpus.features, truth, 0) if is_audit else truth
+        terms = Audit.of({}, len(truth)) if is_audit else Recall()
         inputs = MatterInputs.of_corpus(corpus, claimed, truth)
         matter = RehearsedMatter(inputs, terms, deadline=DEADLINE)
         result = matter.play()
@@ -158,12 +136,12 @@ def _against_reading(
         published.load(path, 8)  # so that imports are not counted as reading
         real = measure(published, path)
         yield Figure(
-            title,
+            "Secure audit" if is_audit else "An honest matter",
             real.seconds / real.reading_seconds,
             "times reading and featurising",
             f"{name}, {real.documents:,} documents, {real.rankings} rankings: "
             f"{against(real.seconds, real.reading_seconds)}",
-            at_most=at_most,
+            at_most=5 if is_audit else 6,
         )
     with tempfile.TemporaryDirectory() as folder:
         sizes = (60, 120) if quick else (_STORIES, 10 * _STORIES)
@@ -176,6 +154,14 @@ def _against_reading(
     yield Figure(name, large.seconds / small.seconds, unit, times, at_most=12)
     memory = f"all roles: {against(large.gibibytes, small.gibibytes, 'GiB')}"
     yield Figure("Memory", large.gibibytes / small.gibibytes, unit, memory, at_most=12)
+
+
+BENCHMARKS = {
+    "audit": partial(matter_against_reading, True),
+    "audit-recall": hidden_documents_found,
+    "recall": partial(matter_against_reading, False),
+    "recall-shown": shown_to_prove_recall,
+}
 
 
 def _collections(names: Iterable[str], quick: bool) -> Iterator[tuple[str, PublicCollection, Path]]:

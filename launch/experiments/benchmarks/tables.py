@@ -77,7 +77,7 @@ def committee_against_solver(quick: bool) -> Iterator[Figure]:
         f"{few:,} x 16, whole: {against(active.seconds, passive.seconds)}",
         at_most=2.5,
     )
-    committee, solving = passive.committee_seconds, passive.solve_seconds
+    committee, solving = passive.committee_seconds, passive.seconds - passive.committee_seconds
     yield Figure(
         "A passive committee's part",
         committee / solving,
@@ -196,16 +196,11 @@ BENCHMARKS = {
 class _Played:
     result: Result
     seconds: float
-    solve_seconds: float
-    """The producer's share of the seconds."""
+    committee_seconds: float
+    """All but the producer's solving: sealing, sharing, checking, releasing and reviewing."""
     weights: int
     party_gibibytes: float
     """The peak memory of the largest party."""
-
-    @property
-    def committee_seconds(self) -> float:
-        """All the rest: sealing, sharing, checking, releasing and reviewing."""
-        return self.seconds - self.solve_seconds
 
 
 def _matter(count: int, dimensions: int, terms: Terms, engine: Parties) -> _Played:
@@ -216,4 +211,5 @@ def _matter(count: int, dimensions: int, terms: Terms, engine: Parties) -> _Play
     result, work, processes = matter.play(), matter.producer_work, matter.processes
     require(result.outcome == "verified", f"an honest matter ended {result.outcome}")
     memory = max(processes.peak_memory[party] for party in processes.parties) / 2**30
-    return _Played(result, result.cost.seconds, work.solve_seconds, work.weights, memory)
+    seconds = result.cost.seconds
+    return _Played(result, seconds, seconds - work.solve_seconds, work.weights, memory)

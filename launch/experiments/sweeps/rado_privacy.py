@@ -47,9 +47,8 @@ def trial(
     if mechanism == _GUESS:
         predicted = np.full(len(test), data.truth[training].mean() > 0.5)
     else:
-        predicted = (
-            plan.scaling.rows(data.values[test]) @ _theta(mechanism, plan, edges, random) > 0
-        )
+        theta = _theta(mechanism, plan, edges, random)
+        predicted = plan.scaling.rows(data.values[test]) @ theta > 0
     yield {
         "error_percent": 100 * np.mean(predicted != data.truth[test]),
         "delta": epsilon and (0 if mechanism == _OBJECTIVE else recipe.delta),

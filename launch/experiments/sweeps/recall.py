@@ -28,10 +28,8 @@ def trial(data: Dataset, random: np.random.Generator, policy: str) -> Iterator[R
         return
     order = random.permutation(data.documents)
     for fraction in (0.01, 0.05, 0.1, 0.25, 0.5, 0.75):
-        shown, sample = (
-            claimed.copy(),
-            Audit(sample=0, depth=fraction).places(int((~claimed).sum())),
-        )
+        shown = claimed.copy()
+        sample = Audit(sample=0, depth=fraction).places(int((~claimed).sum()))
         if policy == "audit":
             shown = shown_by_ranking(features, claimed, truth, sample)
             sample = Audit.of({}, data.documents).sample_size

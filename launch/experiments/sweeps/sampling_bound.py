@@ -21,9 +21,8 @@ def grid(data: Dataset, quick: bool) -> list[Row]:
 def trial(data: Dataset, random: np.random.Generator, length: float, rados: int) -> Iterator[Row]:
     """The gap and its bound. θ points along the mean edge, and its margins have RMS `length`."""
     values = (data.values - data.values.mean(0)) / np.maximum(data.values.std(0), 1e-12)
-    edges = crafting.edges(values, data.truth)[
-        np.linspace(0, data.documents - 1, _EXAMPLES, dtype=int)
-    ]
+    rows = np.linspace(0, data.documents - 1, _EXAMPLES, dtype=int)
+    edges = crafting.edges(values, data.truth)[rows]
     theta = edges.mean(0) * length / np.sqrt(np.mean((edges @ edges.mean(0)) ** 2))
     sample = crafting.rados(edges, crafting.uniform_masks(rados, len(edges), random))
     yield {"series": "measured", "gap": abs(sampling_gap(edges, theta, sample))}

@@ -57,9 +57,8 @@ def _audit(
     rest = random.permutation(np.flatnonzero(~shown))
     shown[sample := rest[: terms.sample_size]] = True
     hits = int(data.truth[sample].sum())
-    missed = withheld_at_most(
-        len(rest), len(sample), hits, confidence_of_attempt(terms.confidence, 0)
-    )
+    confidence = confidence_of_attempt(terms.confidence, 0)
+    missed = withheld_at_most(len(rest), len(sample), hits, confidence)
     return shown, recall_of(int(data.truth[shown].sum()), missed)
 
 
