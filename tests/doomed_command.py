@@ -9,9 +9,8 @@ from functools import cache
 from pathlib import Path
 
 import msgspec
-import typer.main
 
-from launch.cli import app
+from launch.cli import application
 from launch.cli import main as disclose
 from launch.net import connect
 from launch.net.network import Network
@@ -22,12 +21,11 @@ from protocol.documents.terms import terms_of
 from protocol.errors import BadInput
 
 # Once, in the fork server, what each command would otherwise load or work out for itself.
-typer.main.get_command = cache(typer.main.get_command)
 readiness.version, readiness.needs = cache(readiness.version), cache(readiness.needs)
 for role in ("party 1", "court"):
     readiness._libraries(role)
 with suppress(BadInput):
-    app(["matter", "status", "--home", os.devnull])
+    application()(["matter", "status", "--home", os.devnull])
 terms_of("")
 
 # Nobody here is a person, or far away.

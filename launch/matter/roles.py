@@ -17,7 +17,7 @@ from launch.matter.deposit import SavedDeposit
 from launch.matter.play import play_client, play_party
 from launch.matter.renewal import LISTS_RELEASED, SCREENS, inherited
 from launch.production.formats import Stamps
-from launch.reporting.outcomes import outcome_title
+from launch.result import outcome_title
 from launch.review.desk import Desk
 from launch.review.old_formats import former_keys
 from launch.session import state as saved

@@ -10,7 +10,6 @@ from typer import Argument, Option
 from launch.cli import options
 from launch.cli.rados.options import Crafting, NewFile, Rounds, TableOptions
 from launch.cli.terminal import progress_display, say, say_json, warn
-from launch.engine import Parties
 from protocol.errors import BadInput
 
 _Study = Annotated[Path, Argument(metavar="STUDY", help="The file from `disclose rados study`.")]
@@ -27,13 +26,14 @@ def study(
     craft: Annotated[
         bool, Option("--craft", help="The receiver gets rados, in place of a model.")
     ] = False,
-    preprocessing: options.Preprocessing = "auto",
-    security: options.Security = None,
+    preprocessing: options.PreprocessingOption = "auto",
+    security: options.SecurityOption = None,
     deadline: options.Deadline = 60,
     out: NewFile = Path("study.toml"),
 ) -> None:
     """Write the one file that owners, parties and a receiver agree on."""
     from launch.cli.rados.inputs import read_bounds
+    from launch.engine import Parties
     from launch.files import write_new_file
     from launch.rados.recipe import Made, mechanism_for
     from launch.rados.study import Design, Study
