@@ -20,7 +20,7 @@ from protocol.messaging.memory import Memory, decode, derived_key, encode
 from protocol.messaging.wire import Packet, Received
 from protocol.progress import Progress
 from protocol.rados.clients import Owner, RadoHolder
-from protocol.rados.pooling import CuratingCommittee, Curator, pooled, result_shape
+from protocol.rados.pooling import Curator, pooled, result_shape
 from protocol.rados.terms import AskMoments, AskRados, AskStep, Pooling
 
 _NOISE = "noise"
@@ -52,7 +52,7 @@ class PoolingFlow(Flow):
 
     def compute(self, sitting: Sitting) -> Output:
         """Add up what the owners send, add any noise, and perhaps boost."""
-        kind: type[Curator] = CuratingCommittee
+        kind: type[Curator] = Curator
         if sitting.party.count == 1:
             from protocol.rados.trusted import TrustedCurator as kind  # it loads the reference
         memory = _Seeded(sitting.seat.memory)

@@ -42,6 +42,10 @@ def unpickled(data: bytes) -> Any:
 
 class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, type(msgspec.Struct)):  # by value, it would arrive with no fields
+            if value.__module__ == "__main__":
+                raise TypeError(f"define the struct {value.__name__} in a module, and import it")
+            return NotImplemented
         if not (module := _users_module(value)):
             return super().reducer_override(value)
         cloudpickle.register_pickle_by_value(module)
@@ -53,7 +57,7 @@ class _Pickler(cloudpickle.Pickler):
 
 def _users_module(value: Any) -> ModuleType | None:
     """The module of a function or class, unless that is Python's, a library's or ours."""
-    if not isinstance(value, FunctionType | type) or isinstance(value, type(msgspec.Struct)):
+    if not isinstance(value, FunctionType | type):
         return None
     module, package = sys.modules.get(value.__module__), str(value.__module__).partition(".")[0]
     file = getattr(module, "__file__", None) or ""

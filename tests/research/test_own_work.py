@@ -8,6 +8,7 @@ import threading
 from functools import partial
 from types import ModuleType
 
+import msgspec
 import numpy as np
 import pytest
 
@@ -199,6 +200,13 @@ def test_code_from_another_module_arrives_as_it_stands(tmp_path, monkeypatch):
         (helpers.Scaler(), 50),
     ):
         assert compute(function, [10], engine="plaintext").value == expected
+
+
+@pytest.mark.parametrize("module", ["__main__", __name__])
+def test_a_struct_that_no_party_can_import_is_refused(module):
+    terms = msgspec.defstruct("Terms", [("shift", int, 1)], module=module)
+    with pytest.raises(md.BadInput, match=r"cannot be sent.*Terms"):
+        compute(lambda party, x: x + terms().shift, [1])
 
 
 UNGUARDED = """
