@@ -41,7 +41,7 @@ class Share:
 
 
 def split(secret: Ring, parties: int, key: bytes | None = None) -> list[Share]:
-    """An additive share for each party. Any that lacks one share learns nothing.
+    """An additive share for each party. Whoever lacks one of them learns nothing.
 
     All but the last are keys, so the secret's size travels only once. A `key` makes the shares
     repeatable, and must never be used for another secret.
@@ -128,7 +128,7 @@ def join_replicated(shares: Sequence[Share], shape: Shape) -> Ring:
     for rank, share in enumerate(shares):
         addend, voucher = share.data[_DIGEST:], (rank - 1) % 3
         if hashlib.sha256(addend).digest() != shares[voucher].data[:_DIGEST]:
-            raise Contradiction((voucher, rank), "a value that they release_replicated")
+            raise Contradiction((voucher, rank), "a value that they released")
         total += Share(False, addend).expand(shape)
     return total
 

@@ -132,7 +132,9 @@ class Clients:
 
         1. Read it, and check that it is the same as any answer from before a restart.
         2. Check with the other parties, in one round, that the role told them all the same.
-        3. Keep its digest, so that the role can never change it.
+        3. Keep its `commitment`, so that the role can never change that.
+
+        A `Done` says nothing, and is only read.
 
         Raises:
             PeerFault: the answer is malformed, or the parties got different ones.

@@ -17,7 +17,8 @@ from protocol.limits import MAX_PARCEL_BYTES, MAX_PUBLIC_BYTES
 from protocol.messaging.memory import Memory, derived_key
 from protocol.messaging.messages import Message
 
-VERSION = 2
+VERSION = 3
+"""Raise it when any message changes, so that another release is refused and not blamed."""
 
 _PROOFS = ("hyperplane", "weights")
 """Secrets that bind the sender to nothing: any that pass their check will do."""

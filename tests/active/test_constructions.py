@@ -111,9 +111,28 @@ def test_a_client_notices_an_altered_output(rank, at):
     data = bytearray(shares[rank].data)
     data[at] ^= 1
     shares[rank] = Share(False, memoryview(data))
-    with pytest.raises(Contradiction) as caught:
+    with pytest.raises(Contradiction, match=r"^a value that they released$") as caught:
         sharing.join_replicated(shares, (4,))
     assert rank in caught.value.ranks
+
+
+@pytest.mark.parametrize("up_to", [None, 16])
+@pytest.mark.parametrize("cheater", RANKS)
+def test_a_party_cannot_give_the_other_two_different_bytes(cheater, up_to):
+    def work(peers):
+        party, exchange = ActiveParty(peers), peers.exchange
+
+        def two_faced(outgoing, incoming):
+            peers.exchange = exchange
+            return exchange({rank: words + rank for rank, words in outgoing.items()}, incoming)
+
+        if peers.rank == cheater:
+            peers.exchange = two_faced
+        with pytest.raises(Contradiction, match="what was said to all") as caught:
+            party.gather(bytes(8), up_to)
+        assert peers.rank == cheater or cheater in caught.value.ranks
+
+    on_peers(work)
 
 
 @pytest.mark.parametrize("scale", [1, 3])

@@ -9,7 +9,7 @@ from staging import Tampering, honest, judge, stage
 from three_parties import DEFAULT, PASSIVE
 
 from protocol.clients.requester import Requester
-from protocol.errors import PeerFault
+from protocol.errors import PeerFault, Refused
 from protocol.messaging import messages as m
 from protocol.messaging import wire
 from protocol.messaging.wire import Packet
@@ -88,3 +88,16 @@ def test_other_versions_replays_and_truncations_are_refused(monkeypatch):
     monkeypatch.setattr(wire, "VERSION", wire.VERSION + 1)
     with pytest.raises(PeerFault, match="speaks version"):
         wire.unpack(data, "court", 1, m.Done)
+
+
+def test_the_release_whose_turns_held_a_sentence_is_refused_and_not_blamed(monkeypatch):
+    class Turn(m.Message, frozen=True):
+        role: str
+        task: str
+        standing: str
+
+    with monkeypatch.context() as patch:
+        patch.setattr(wire, "VERSION", 2)
+        (data,) = wire.pack(Packet(Turn("court", "review", "Half way.")), step=1)
+    with pytest.raises(Refused, match="speaks version 2"):
+        wire.unpack(data, "party 1", 1, m.FromTrent)
