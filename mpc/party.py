@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mpc.peers import Peers, Tally, broadcast
+from mpc.peers import MeteredPeers, Peers, Tally, broadcast
 from mpc.ring import Ring, Shape
 from mpc.shared import Shared, SharedBits
 from mpc.sharing import Share
@@ -65,7 +65,7 @@ class Party(ABC):
         self.rank, self.count = peers.rank, peers.count
         self.colluders = colluders or (1 if peers.count == 3 else peers.count - 1)
         self.openings: list[Opening] = []
-        self._peers, self._tally = peers, tally or Tally()
+        self._peers, self._meter = peers, MeteredPeers(peers, tally or Tally())
 
     @abstractmethod
     def zeros(self, shape: Shape) -> Shared:

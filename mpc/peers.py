@@ -38,7 +38,6 @@ class Peers(Protocol):
         self, outgoing: Mapping[int, Ring], incoming: Mapping[int, int]
     ) -> dict[int, Ring]:
         """One round: send flat arrays by rank, and receive arrays of the stated lengths."""
-        ...
 
 
 def broadcast(peers: Peers, words: Ring) -> list[Ring]:
@@ -57,32 +56,26 @@ class Tally:
     bytes: int = 0
     """The payload that this party sent."""
 
-    @contextmanager
-    def timing(self) -> Iterator[None]:
-        """Add the time that the block takes."""
-        started = time.perf_counter()
-        yield
-        self.seconds += time.perf_counter() - started
-
 
 class MeteredPeers:
-    """`Peers` that charge their rounds and bytes to a tally: `always`, or only while `counting`."""
+    """`Peers` that charge a tally with what is spent within `charging`."""
 
-    def __init__(self, peers: Peers, tally: Tally, always: bool = True) -> None:
+    def __init__(self, peers: Peers, tally: Tally) -> None:
         self.rank, self.count = peers.rank, peers.count
-        self._peers, self._tally, self._counts = peers, tally, always
+        self._peers, self._tally, self._is_charging = peers, tally, False
 
     @contextmanager
-    def counting(self) -> Iterator[None]:
-        """Charge the rounds within the block."""
-        before, self._counts = self._counts, True
+    def charging(self) -> Iterator[None]:
+        """Charge the block's time, and the rounds and bytes that it sends through this object."""
+        started, self._is_charging = time.perf_counter(), True
         yield
-        self._counts = before
+        self._is_charging = False
+        self._tally.seconds += time.perf_counter() - started
 
     def exchange(
         self, outgoing: Mapping[int, Ring], incoming: Mapping[int, int]
     ) -> dict[int, Ring]:
-        if self._counts:
+        if self._is_charging:
             self._tally.rounds += 1
             self._tally.bytes += sum(words.nbytes for words in outgoing.values())
         return self._peers.exchange(outgoing, incoming)

@@ -18,6 +18,9 @@ Shape = tuple[int, ...]
 
 Product = Callable[[Ring, Ring], Ring]
 
+Triple = tuple[Ring, Ring, Ring]
+"""Shares of random a and b, and of their product."""
+
 
 @dataclass(frozen=True)
 class Group:

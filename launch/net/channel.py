@@ -115,6 +115,8 @@ class Channel:
         self.socket = connection
         self.certificate: bytes | None = None
         """The peer's, in DER, once the handshake is done."""
+        self.early: list[Frame] = []
+        """What came while the roles were still connecting, and is not yet dealt with."""
         self.ended = False
         self.heard_at = self.beaten_at = time.monotonic()
         self.bytes_sent = 0
@@ -145,6 +147,11 @@ class Channel:
     def queue(self, frame: Frame) -> None:
         """Queue a frame. Its payload is not copied, and must not change while `has_output`."""
         self._plain.extend(part for part in (memoryview(frame.header()), frame.payload) if part)
+
+    def send(self, kind: FrameKind, payload: bytes | memoryview = b"", round_: int = 0) -> None:
+        """Queue a frame, and `write`."""
+        self.queue(Frame(kind, round_, memoryview(payload)))
+        self.write()
 
     def beat(self) -> None:
         """Queue a sign of life, unless other output will serve as one."""

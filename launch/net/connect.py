@@ -18,28 +18,21 @@ _REDIAL_SECONDS = 0.25
 _MAX_UNKNOWN = 64
 _GRACE_SECONDS = 1
 
-Connected = dict[str, tuple[Channel, list[Frame]]]
-"""By role: the channel, and the frames that have come on it so far."""
-
 
 class Doorkeeper(Protocol):
     """It decides, from what the peers say of themselves, with whom a role may go on."""
 
     def says(self, peer: str) -> bytes:
         """What this role tells that peer of its saved state. It is sent whenever it changes."""
-        ...
 
     def hears(self, peer: str, said: memoryview | None) -> None:
         """Take what the peer says, or None when the peer has gone."""
-        ...
 
     def admits(self, peer: str) -> bool:
         """Whether this role may go on with the peer, on what it has heard so far."""
-        ...
 
     def review(self) -> None:
         """Called often while the role waits. It may raise, to end the wait."""
-        ...
 
 
 class Absences:
@@ -62,51 +55,9 @@ class Absences:
         """Note a party's `WAITING` frame."""
         self.note(party, [role for at, role in enumerate(self._roles) if at in frame.payload])
 
-    def frame(self, missing: list[str]) -> Frame:
-        """The `WAITING` frame that names these roles."""
-        return Frame(FrameKind.WAITING, 0, memoryview(bytes(map(self._roles.index, missing))))
-
-
-def connect(
-    role: str,
-    identity: Identity,
-    roster: Roster,
-    listener: socket.socket | None,
-    wait: float | None = None,
-    absences: Absences | None = None,
-    door: Doorkeeper | None = None,
-) -> tuple[Connected, PeerFault | None]:
-    """Open a channel to every peer at once, so that a slow one or a stranger holds up no other.
-
-    Args:
-        listener: a party's listening socket.
-        wait: for so many seconds, peers may start, die and return in any order. Without it they are
-            all there already, and a fault is final.
-        absences: it is kept told of who is missing.
-        door: a peer that it does not admit counts as missing.
-
-    Returns:
-        The channels, and the first fault if any peer failed or did not come. The other peers are
-            connected even then, so that they can be told whose fault it was.
-
-    Raises:
-        Unpinned: with `wait`, a peer's matter file pins other certificates than ours.
-        RoleTaken: with `wait`, another process is connected in this role.
-    """
-    handshakes = _Handshakes(role, identity, roster, listener, wait is not None, absences, door)
-    give_up = time.monotonic() + (seconds := roster.deadline if wait is None else wait)
-    try:
-        while (missing := handshakes.missing) and (left := give_up - time.monotonic()) > 0:
-            handshakes.advance(min(left, roster.tick, _REDIAL_SECONDS))
-    except BaseException:
-        linger([channel for channel, _ in handshakes.connected.values()], 0)  # they must hear us
-        for channel, _ in handshakes.connected.values():
-            channel.socket.close()
-        raise
-    finally:
-        handshakes.close()
-    late = [LinkLost(peer, f"did not connect within {seconds:g} s") for peer in missing]
-    return handshakes.connected, next(iter([*handshakes.faults.values(), *late]), None)
+    def announce(self, channel: Channel, missing: list[str]) -> None:
+        """Send the `WAITING` frame that names these roles."""
+        channel.send(FrameKind.WAITING, bytes(map(self._roles.index, missing)))
 
 
 def unreached(
@@ -121,7 +72,7 @@ def unreached(
 
     Nothing is sent but what the `door` says.
     """
-    with closing(_Handshakes(role, identity, roster, listener, True, None, door)) as handshakes:
+    with closing(Handshakes(role, identity, roster, listener, seconds, None, door)) as handshakes:
         missing, end = handshakes.unconnected, time.monotonic() + seconds
         try:
             while time.monotonic() < end:
@@ -130,14 +81,9 @@ def unreached(
                     end = min(end, time.monotonic() + 1)  # a refusal of ours comes just after
                     time.sleep(0.05)
         finally:
-            for channel, _ in handshakes.connected.values():
+            for channel in handshakes.connected.values():
                 channel.socket.close()
-    return missing, of_another_release(handshakes.connected)
-
-
-def of_another_release(connected: Connected) -> list[str]:
-    """The connected peers that speak another version of the protocol."""
-    return [peer for peer, (channel, _) in connected.items() if not channel.is_same_release]
+    return missing, handshakes.of_another_release
 
 
 class Unpinned(BadInput):
@@ -156,23 +102,35 @@ def refusal(error: Exception, peer: str) -> BadInput | None:
     return None
 
 
-class _Handshakes:
+class Handshakes:
+    """Opens a channel to every peer at once, so that a slow one or a stranger holds up no other."""
+
     def __init__(
         self,
         role: str,
         identity: Identity,
         roster: Roster,
         listener: socket.socket | None,
-        patient: bool,
+        wait: float | None,
         absences: Absences | None,
         door: Doorkeeper | None,
     ) -> None:
+        """Nothing is dialled or accepted yet.
+
+        Args:
+            listener: a party's listening socket.
+            wait: for so many seconds, peers may start, die and return in any order. Without it they
+                are all there already, and a fault is final.
+            absences: it is kept told of who is missing.
+            door: a peer that it does not admit counts as missing.
+        """
         self._absences, self._door = absences, door
+        self._seconds = roster.deadline if wait is None else wait
         self._said: dict[Channel, bytes] = {}
         self._announced: dict[Channel, list[str]] = {}
-        self.connected: Connected = {}
-        self.faults: dict[str, PeerFault] = {}
-        self._role, self._roster, self._patient = role, roster, patient
+        self.connected: dict[str, Channel] = {}
+        self._faults: dict[str, PeerFault] = {}
+        self._role, self._roster, self._patient = role, roster, wait is not None
         answers = roster.answers(role)
         self._acceptor = (
             Acceptor(role, identity, roster, listener) if listener and answers else None
@@ -185,35 +143,63 @@ class _Handshakes:
         self._dialled: dict[Member, Channel] = {}
         self._dial_at = 0.0
 
-    @property
-    def unconnected(self) -> list[str]:
-        return [peer for peer in self._expected if peer not in {*self.connected, *self.faults}]
+    def complete(self) -> PeerFault | None:
+        """Fill `connected`, and return the first fault if any peer failed or did not come.
+
+        The other peers are connected even then, so that they can be told whose fault it was.
+
+        Raises:
+            Unpinned: with `wait`, a peer's matter file pins other certificates than ours.
+            RoleTaken: with `wait`, another process is connected in this role.
+        """
+        give_up = time.monotonic() + self._seconds
+        try:
+            while (missing := self._missing) and (left := give_up - time.monotonic()) > 0:
+                self.advance(min(left, self._roster.tick, _REDIAL_SECONDS))
+        except BaseException:
+            linger(list(self.connected.values()), 0)  # they must hear us
+            for channel in self.connected.values():
+                channel.socket.close()
+            raise
+        finally:
+            self.close()
+        late = [LinkLost(peer, f"did not connect within {self._seconds:g} s") for peer in missing]
+        return next(iter([*self._faults.values(), *late]), None)
 
     @property
-    def missing(self) -> list[str]:
+    def of_another_release(self) -> list[str]:
+        """The connected peers that speak another version of the protocol."""
+        return [peer for peer, channel in self.connected.items() if not channel.is_same_release]
+
+    @property
+    def unconnected(self) -> list[str]:
+        """The peers that have neither connected nor failed."""
+        return [peer for peer in self._expected if peer not in {*self.connected, *self._faults}]
+
+    @property
+    def _missing(self) -> list[str]:
         """One of another release is let in, to be refused."""
-        present = {*self.faults, *of_another_release(self.connected)}
+        present = {*self._faults, *self.of_another_release}
         present |= {peer for peer in self.connected if not self._door or self._door.admits(peer)}
         return [peer for peer in self._expected if peer not in present]
 
     def advance(self, timeout: float) -> None:
+        """Dial, accept and read once, waiting at most so many seconds for something to come."""
         if time.monotonic() >= self._dial_at:
             for member in self._contexts.keys() - self._dialled.keys():
                 if member.role in self.unconnected:
                     self._dial(member)
             self._dial_at = time.monotonic() + _REDIAL_SECONDS
-        watched = [
-            *self._dialled.values(),
-            *(end for end, _ in self.connected.values() if self._patient),
-        ]
-        readers = [end.socket for end in watched] + (
-            self._acceptor.sockets if self._acceptor else []
-        )
+        readers = [end.socket for end in self._dialled.values()]
+        if self._patient:
+            readers += [end.socket for end in self.connected.values()]
+        if self._acceptor:
+            readers += self._acceptor.sockets
         writers = [end.socket for end in self._dialled.values() if end.has_output]
-        if self.missing:
+        if self._missing:
             select.select(readers, writers, [], timeout)
-        for peer, (channel, frames) in list(self.connected.items()):
-            if self._patient and not self._still_there(peer, channel, frames):
+        for peer, channel in list(self.connected.items()):
+            if self._patient and not self._still_there(peer, channel):
                 channel.socket.close()
                 del self.connected[peer]
                 if self._absences:
@@ -223,11 +209,11 @@ class _Handshakes:
             elif time.monotonic() - channel.beaten_at > self._roster.tick:
                 channel.beat()  # it may have started, and be timing our silence
                 channel.write()
-        for peer, channel, frames in self._acceptor.admit() if self._acceptor else ():
+        for peer, channel in self._acceptor.admit() if self._acceptor else ():
             if peer in self.connected:
-                turn_away(channel)
+                _turn_away(channel)
             else:
-                self.connected[peer] = channel, frames
+                self.connected[peer] = channel
         for member in list(self._dialled):
             self._shake_hands(member)
         if self._door:
@@ -236,32 +222,30 @@ class _Handshakes:
             self._announce(self._absences)
 
     def close(self) -> None:
+        """Drop the handshakes that are not finished."""
         for channel in self._dialled.values():
             channel.socket.close()
         if self._acceptor:
             self._acceptor.close()
 
     def _converse(self, door: Doorkeeper) -> None:
-        for peer, (_, frames) in self.connected.items():
-            for frame in frames:
-                if frame.kind == FrameKind.STANDING:
-                    door.hears(peer, frame.payload)
-            frames[:] = [frame for frame in frames if frame.kind != FrameKind.STANDING]
-        for peer, (channel, _) in self.connected.items():
+        for peer, channel in self.connected.items():
+            for frame in _take(channel.early, FrameKind.STANDING):
+                door.hears(peer, frame.payload)
+        for peer, channel in self.connected.items():
             if channel.is_same_release and self._said.get(channel) != (said := door.says(peer)):
                 self._said[channel] = said
-                channel.queue(Frame(FrameKind.STANDING, 0, memoryview(said)))
+                channel.send(FrameKind.STANDING, said)
             channel.write()
         door.review()
 
     def _announce(self, absences: Absences) -> None:
         """Clients have no link to one another, so only a party can tell them."""
-        absences.note(self._role, missing := self.missing)
-        for channel, _ in self.connected.values() if self._acceptor else ():
+        absences.note(self._role, missing := self._missing)
+        for channel in self.connected.values() if self._acceptor else ():
             if self._announced.get(channel, []) != missing:
                 self._announced[channel] = missing
-                channel.queue(absences.frame(missing))
-                channel.write()
+                absences.announce(channel, missing)
 
     def _dial(self, member: Member) -> None:
         assert member.address
@@ -275,7 +259,7 @@ class _Handshakes:
     def _shake_hands(self, member: Member) -> None:
         channel, problem = self._dialled[member], "closed the connection during the TLS handshake"
         try:
-            frames = channel.read()
+            channel.early = channel.read()
         except (ssl.SSLError, FrameError) as error:
             if self._patient and (refused := refusal(error, member.role)):
                 raise refused from None
@@ -283,7 +267,7 @@ class _Handshakes:
             problem = f"failed the TLS handshake ({error})"
         channel.write()
         if channel.certificate == member.der:
-            self.connected[member.role] = channel, frames
+            self.connected[member.role] = channel
         elif channel.certificate or channel.ended or self._silent(channel):
             channel.socket.close()
             self._fail(member, problem)
@@ -291,33 +275,37 @@ class _Handshakes:
             return
         del self._dialled[member]
 
-    def _still_there(self, peer: str, channel: Channel, frames: list[Frame]) -> bool:
+    def _still_there(self, peer: str, channel: Channel) -> bool:
+        is_party = peer in self._roster.parties
         try:
-            frames += channel.read()
+            channel.early += channel.read()
         except (ssl.SSLError, FrameError) as error:
-            if peer in self._roster.parties and (refused := refusal(error, peer)):
+            if is_party and (refused := refusal(error, peer)):
                 raise refused from None
             return False
-        for frame in frames if self._absences and peer in self._roster.parties else ():
-            if frame.kind == FrameKind.WAITING and self._absences:
+        _take(channel.early, FrameKind.HEARTBEAT)
+        for frame in _take(channel.early, FrameKind.WAITING):
+            if self._absences and is_party:
                 self._absences.hear(peer, frame)
-        frames[:] = [
-            frame for frame in frames if frame.kind not in (FrameKind.HEARTBEAT, FrameKind.WAITING)
-        ]
-        if peer in self._roster.parties and any(frame.kind == FrameKind.TAKEN for frame in frames):
+        kinds = [frame.kind for frame in channel.early if frame.kind != FrameKind.STANDING]
+        if is_party and FrameKind.TAKEN in kinds:
             raise role_taken(self._role, peer)
-        greets = [frame.kind for frame in frames if frame.kind != FrameKind.STANDING] in (
-            [],
-            [FrameKind.MESSAGE],
-        )
-        return greets and not channel.ended and not self._silent(channel)
+        only_greets = kinds in ([], [FrameKind.MESSAGE])
+        return only_greets and not channel.ended and not self._silent(channel)
 
     def _silent(self, channel: Channel) -> bool:
         return self._patient and time.monotonic() - channel.heard_at > self._roster.deadline
 
     def _fail(self, member: Member, reason: str) -> None:
         if not self._patient:
-            self.faults[member.role] = LinkLost(member.role, reason)
+            self._faults[member.role] = LinkLost(member.role, reason)
+
+
+def _take(frames: list[Frame], kind: FrameKind) -> list[Frame]:
+    """Remove the frames of this kind from the list, and return them."""
+    taken = [frame for frame in frames if frame.kind == kind]
+    frames[:] = [frame for frame in frames if frame.kind != kind]
+    return taken
 
 
 class RoleTaken(LinkLost):
@@ -334,7 +322,7 @@ class Acceptor:
 
     def __init__(self, role: str, identity: Identity, roster: Roster, listener: socket.socket):
         listener.setblocking(False)
-        self.roles = {member.der: member.role for member in roster.answers(role)}
+        self._roles = {member.der: member.role for member in roster.answers(role)}
         self._context = tls_context(
             identity, [member.certificate for member in roster.answers(role)], server=True
         )
@@ -346,8 +334,8 @@ class Acceptor:
         """The listener's and the callers', to wait on."""
         return [self._listener, *(channel.socket for channel in self._callers)]
 
-    def admit(self) -> list[tuple[str, Channel, list[Frame]]]:
-        """The callers that have just shown a pinned certificate: role, channel, and frames so far.
+    def admit(self) -> list[tuple[str, Channel]]:
+        """The callers that have just shown a pinned certificate, each with its role.
 
         It never blocks. Anyone can call a party's port, so a stranger is dropped and is no fault.
         """
@@ -355,14 +343,13 @@ class Acceptor:
             self._callers[Channel(self._listener.accept()[0], self._context)] = time.monotonic()
         admitted = []
         for channel, since in list(self._callers.items()):
-            frames = []
             try:
-                frames = channel.read()
+                channel.early = channel.read()
             except (ssl.SSLError, FrameError):
                 channel.ended, channel.certificate = True, None
             channel.write()
-            if peer := self.roles.get(channel.certificate or b""):
-                admitted.append((peer, channel, frames))
+            if peer := self._roles.get(channel.certificate or b""):
+                admitted.append((peer, channel))
             elif channel.certificate or channel.ended or self._overstays(since):
                 channel.socket.close()
             else:
@@ -379,10 +366,8 @@ class Acceptor:
         return len(self._callers) > _MAX_UNKNOWN or time.monotonic() - since > self._deadline
 
 
-def turn_away(channel: Channel) -> None:
-    """Tell a caller that its role is taken."""
-    channel.queue(Frame(FrameKind.TAKEN, 0, memoryview(b"")))
-    channel.write()
+def _turn_away(channel: Channel) -> None:
+    channel.send(FrameKind.TAKEN)
     with contextlib.suppress(OSError):
         channel.socket.shutdown(socket.SHUT_WR)
     channel.receive_raw()
@@ -396,6 +381,6 @@ def turn_all_away(acceptor: Acceptor, closing: threading.Event) -> None:
             # The caller may be a peer who has seen this connection fail a moment before we do.
             if len(acceptor.sockets) == 1 and closing.wait(_GRACE_SECONDS):
                 break
-            for _, channel, _ in acceptor.admit():
-                turn_away(channel)
+            for _, channel in acceptor.admit():
+                _turn_away(channel)
     acceptor.close()

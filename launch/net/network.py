@@ -10,14 +10,7 @@ import numpy as np
 
 from launch.net.blame import Blame, abort_notice, suspects_of
 from launch.net.channel import FrameKind
-from launch.net.connect import (
-    Absences,
-    Acceptor,
-    Doorkeeper,
-    connect,
-    of_another_release,
-    turn_all_away,
-)
+from launch.net.connect import Absences, Acceptor, Doorkeeper, Handshakes, turn_all_away
 from launch.net.roster import Identity, Roster
 from launch.net.simulated import with_a_bit_flipped
 from launch.net.transport import Transport
@@ -51,7 +44,7 @@ class Network:
 
         Args:
             listener: a party's listening socket.
-            wait, door: as for `connect`.
+            wait, door: as for `Handshakes`.
             on_missing: while it waits, it is called with the roles that have not come.
 
         Raises:
@@ -70,7 +63,8 @@ class Network:
         self._guard: threading.Thread | None = None
 
         absences = Absences(roster, on_missing) if on_missing else None
-        connected, fault = connect(role, identity, roster, listener, wait, absences, door)
+        handshakes = Handshakes(role, identity, roster, listener, wait, absences, door)
+        fault, connected = handshakes.complete(), handshakes.connected
         self._transport = Transport(role, roster, connected, self._blame, absences, door)
         if listener and wait is not None and not fault:
             guarded = Acceptor(role, identity, roster, listener), self._transport.closing
@@ -79,7 +73,7 @@ class Network:
         try:
             if fault:
                 raise fault
-            if others := of_another_release(connected):
+            if others := handshakes.of_another_release:
                 raise Refused(others[0], "it runs another release, and all need the same")
             if roster.subject:
                 self._compare_subjects(list(connected))

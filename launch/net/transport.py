@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 
 from launch.net.blame import Blame
 from launch.net.channel import Channel, Frame, FrameError, FrameKind, linger
-from launch.net.connect import Absences, Connected, Doorkeeper, refusal, role_taken
+from launch.net.connect import Absences, Doorkeeper, refusal, role_taken
 from launch.net.roster import Roster
 from launch.net.simulated import SlowLine
 from protocol.errors import LinkLost, PeerFault
@@ -43,7 +43,7 @@ class Transport:
         self,
         role: str,
         roster: Roster,
-        connected: Connected,
+        connected: Mapping[str, Channel],
         blame: Blame,
         absences: Absences | None,
         door: Doorkeeper | None,
@@ -57,11 +57,12 @@ class Transport:
         self._tick, self._next_beat = roster.tick, 0.0
         self._lock = threading.Lock()
         self._links: dict[str, _Link] = {}
-        for peer, (channel, frames) in connected.items():
+        for peer, channel in connected.items():
             channel.heard_at = time.monotonic()
             slow_line = SlowLine(roster.distance) if roster.distance else None
             self._links[peer] = _Link(channel, slow_line)
-            self._sort(peer, frames)
+            self._sort(peer, channel.early)
+            channel.early.clear()
         self._heart = threading.Thread(target=self._beat_while_busy, daemon=True)
         self._heart.start()
 
@@ -87,8 +88,7 @@ class Transport:
         links = self._links
         with self._lock:
             for peer, payload in outgoing.items():
-                links[peer].channel.queue(Frame(kind, self.rounds + 1, payload))
-                links[peer].channel.write()
+                links[peer].channel.send(kind, payload, self.rounds + 1)
             self._wait(
                 lambda: (
                     [peer for peer in senders if not links[peer].inbox]
@@ -114,8 +114,7 @@ class Transport:
         self.closing.set()
         self._heart.join()
         for link in self._links.values():
-            link.channel.queue(Frame(kind, 0, memoryview(notice)))
-            link.channel.write()
+            link.channel.send(kind, notice)
         listening = [link.channel for peer, link in self._links.items() if peer != absent]
         linger(listening, self._roster.deadline)
         for link in self._links.values():

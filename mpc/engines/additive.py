@@ -3,49 +3,30 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable
-from typing import Protocol
 
 import numpy as np
 
 from mpc.engines.beaver import Beaver
 from mpc.party import Draw, Keep, Party, keep_nothing, kept_noise
 from mpc.peers import Peers, Tally, broadcast
-from mpc.ring import SUM, Group, Product, Ring, Shape, fresh_key
+from mpc.ring import SUM, Group, Product, Ring, Shape, Triple, fresh_key
 from mpc.shared import Shared, SharedBits
 from mpc.sharing import Share
 
 
-class Preprocessing(Protocol):
-    """One party's source of correlated randomness."""
-
-    holders: int
-    """How many parties, counting from the first, hold a secret after `fold`."""
-
-    def zero(self, group: Group, shape: Shape) -> Ring:
-        """A fresh share of zero. It sends nothing."""
-        ...
-
-    def triple(
-        self, group: Group, product: Product, left: Shape, right: Shape
-    ) -> tuple[Ring, Ring, Ring]:
-        """Shares of random a and b of these shapes, and of product(a, b)."""
-        ...
-
-    def fold(self, share: Ring, group: Group = SUM) -> Ring:
-        """The same secret, freshly shared among the first `holders` parties."""
-        ...
-
-
 class AdditiveParty(Party):
-    """Products are Beaver's. A subclass supplies the preprocessing, and truncation's correction."""
+    """Products are Beaver's. A subclass supplies the correlated randomness, and the carries."""
+
+    _holders: int
+    """How many parties, counting from the first, hold a secret after `_fold`."""
 
     def __init__(
         self, peers: Peers, colluders: int | None = None, tally: Tally | None = None
     ) -> None:
         super().__init__(peers, colluders, tally)
-        with self._tally.timing():
-            self._preprocessing = self._prepare()
-        self._beaver = Beaver(self.rank == 0, self._triple, self._open_factors)
+        with self._meter.charging():
+            self._agree_on_keys()
+        self._beaver = Beaver(self.rank == 0, self._charged_triple, self._open_factors)
 
     def shared(self, share: Ring) -> Shared:
         """The secret of which this party holds the given share."""
@@ -75,10 +56,10 @@ class AdditiveParty(Party):
         self, secret: Shared, arrange: Callable[[Ring], Ring] = np.asarray
     ) -> list[SharedBits]:
         """Party i holds all of the i-th."""
-        held = self._preprocessing.fold(secret.share)
+        held = self._fold(secret.share)
         return [
             SharedBits(arrange(held) if self.rank == holder else np.zeros_like(held), secret.leads)
-            for holder in range(self._preprocessing.holders)
+            for holder in range(self._holders)
         ]
 
     def truncate(self, secret: Shared, places: int) -> Shared:
@@ -89,22 +70,32 @@ class AdditiveParty(Party):
         3. Put back what that loses where the addends wrap the ring, and take the offset away.
         """
         offset = 1 << 62
-        held = self._preprocessing.fold((secret + (offset + (1 << places) - 1)).share)
+        held = self._fold((secret + (offset + (1 << places) - 1)).share)
         shifted = self.shared((held.view(np.uint64) >> np.uint64(places)).view(np.int64))
         return shifted + self._correction(held, places) - (offset >> places)
 
     @abstractmethod
-    def _prepare(self) -> Preprocessing: ...
+    def _agree_on_keys(self) -> None: ...
+
+    @abstractmethod
+    def _zero(self, group: Group, shape: Shape) -> Ring:
+        """A fresh share of zero. It sends nothing."""
+
+    @abstractmethod
+    def _triple(self, group: Group, product: Product, left: Shape, right: Shape) -> Triple:
+        """Shares of random a and b of these shapes, and of product(a, b)."""
+
+    @abstractmethod
+    def _fold(self, share: Ring, group: Group = SUM) -> Ring:
+        """The same secret, freshly shared among the first `_holders` parties."""
 
     @abstractmethod
     def _correction(self, held: Ring, places: int) -> Shared:
         """What the shifted addends lack of the truncated sum, which is below 2^63."""
 
-    def _triple(
-        self, group: Group, product: Product, left: Shape, right: Shape
-    ) -> tuple[Ring, Ring, Ring]:
-        with self._tally.timing():
-            return self._preprocessing.triple(group, product, left, right)
+    def _charged_triple(self, group: Group, product: Product, left: Shape, right: Shape) -> Triple:
+        with self._meter.charging():
+            return self._triple(group, product, left, right)
 
     def _open_factors(self, group: Group, masked: list[Ring]) -> list[Ring]:
         total = self._sum_of_all(group, np.concatenate([factor.reshape(-1) for factor in masked]))
@@ -128,5 +119,5 @@ class AdditiveParty(Party):
 
     def _refreshed(self, secret: Shared | SharedBits) -> Ring:
         """Without a fresh zero, the shares could tell how the value came about."""
-        zero = self._preprocessing.zero(secret.group, secret.shape)
+        zero = self._zero(secret.group, secret.shape)
         return np.asarray(secret.group.add(secret.share, zero))

@@ -16,9 +16,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from mpc.ring import SUM, XOR, Group, Product, Ring, Shape
+from mpc.ring import SUM, XOR, Group, Product, Ring, Shape, Triple
 
-Triples = Callable[[Group, Product, Shape, Shape], tuple[Ring, Ring, Ring]]
+Triples = Callable[[Group, Product, Shape, Shape], Triple]
 Reveal = Callable[[Group, list[Ring]], list[Ring]]
 
 _CONVERTER = "crypten.nn.onnx_converter"

@@ -34,8 +34,6 @@ class ClearParty(Party):
         """The secret itself. This party has it anyway, so that is no opening."""
         return secret.share
 
-    _reveal = value
-
     def multiply(self, left: Shared, right: Shared) -> Shared:
         return left * right.share
 
@@ -63,8 +61,11 @@ class ClearParty(Party):
     def _coin(self, contribution: bytes | None, keep: Callable[[bytes], bytes]) -> Shared:
         return Shared(np.frombuffer(contribution or fresh_key(), np.int64), True)
 
+    def _reveal(self, secret: Shared | SharedBits) -> Ring:
+        return self.value(secret)
+
     def _for_client(self, secret: Shared | SharedBits) -> Share:
-        return Share.of(secret.share)
+        return Share.of(self.value(secret))
 
 
 # Unlike Python's integers, these do not turn into int64 when numpy meets one alone.
@@ -90,9 +91,6 @@ class TrialParty(ClearParty, TrialRun):
         if secret.share.dtype == object:
             require(secret.share, -(2**63), 2**63 - 1, f"{what} must lie in [-2^63, 2^63)")
         return secret.share.astype(np.int64)
-
-    def _reveal(self, secret: Shared | SharedBits) -> Ring:
-        return self.value(secret)
 
     def zeros(self, shape: Shape) -> Shared:
         return self._held(super().zeros(shape))
@@ -125,9 +123,6 @@ class TrialParty(ClearParty, TrialRun):
         most, rule = 2**62 - 2 ** int(places), f"party.truncate takes |x| <= 2^62 - 2^{places}"
         require(secret.share, -most, most, rule)
         return self._held(super().truncate(Shared(self.value(secret), True), places))
-
-    def _for_client(self, secret: Shared | SharedBits) -> Share:
-        return Share.of(self.value(secret))
 
     def _product(self, name: str, times: np.ufunc, left: Shared, right: Shared) -> Shared:
         product = Shared(np.asarray(times(left.share, right.share)), True)

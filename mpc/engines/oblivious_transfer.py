@@ -19,7 +19,7 @@ from mpc.circuits.compare import LANES, transpose
 from mpc.peers import PartyFault, Peers
 from mpc.ring import KeyStream, Ring, fresh_key, spans
 
-POINT_BYTES = 32
+_POINT_BYTES = 32
 
 
 class MalformedPoint(ValueError):
@@ -44,8 +44,8 @@ class BaseSender:
     def keys(self, replies: bytes) -> list[tuple[bytes, bytes]]:
         """Both keys of each transfer. Raises `MalformedPoint` on a bad reply."""
         pairs = []
-        for index, start in enumerate(range(0, len(replies), POINT_BYTES)):
-            reply = _checked(replies[start : start + POINT_BYTES])
+        for index, start in enumerate(range(0, len(replies), _POINT_BYTES)):
+            reply = _checked(replies[start : start + _POINT_BYTES])
             shifted = _checked(sodium.crypto_core_ed25519_sub(reply, self.offer))
             first, second = (
                 _key(index, self.offer, reply, _times(self._secret, point))
@@ -77,7 +77,7 @@ def _times(scalar: bytes, point: bytes) -> bytes:
 
 
 def _checked(point: bytes) -> bytes:
-    if len(point) != POINT_BYTES or not sodium.crypto_core_ed25519_is_valid_point(point):
+    if len(point) != _POINT_BYTES or not sodium.crypto_core_ed25519_is_valid_point(point):
         raise MalformedPoint("sent a malformed group element")
     return point
 
@@ -90,7 +90,7 @@ SECURITY = 128
 _CACHED_BLOCKS = 1 << 13
 
 
-class TweakedHash:
+class _TweakedHash:
     """H(x, i) = π(π(x) ⊕ i) ⊕ π(x) for AES as π, from Guo, Katz, Wang and Yu (2020).
 
     It is tweakable and correlation robust. Each block of output has its own tweak.
@@ -118,7 +118,7 @@ class TweakedHash:
 
 class _End:
     def __init__(self, hash_key: bytes) -> None:
-        self._hash = TweakedHash(hash_key)
+        self._hash = _TweakedHash(hash_key)
         self._tweaks_used = 0
 
     def _messages(self, length: int, *variants: Ring) -> list[Ring]:

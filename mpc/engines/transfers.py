@@ -14,8 +14,7 @@ from mpc.circuits.compare import LANES, into_lanes
 from mpc.circuits.selection import is_negative
 from mpc.engines.additive import AdditiveParty
 from mpc.engines.oblivious_transfer import Pairs
-from mpc.peers import MeteredPeers, Peers
-from mpc.ring import SUM, XOR, Group, KeyStream, Product, Ring, Shape, fresh_key, spans
+from mpc.ring import SUM, XOR, Group, KeyStream, Product, Ring, Shape, Triple, fresh_key, spans
 from mpc.shared import Shared, SharedBits
 
 _WORDS_A_CHUNK = 1 << 12
@@ -24,32 +23,36 @@ _WORDS_A_CHUNK = 1 << 12
 _LANE = np.arange(LANES)[:, None, None]
 
 
-class TransferPreprocessing:
-    """`Preprocessing` from oblivious transfers. A triple takes two rounds for each chunk."""
+class TransferParty(AdditiveParty):
+    """The passive engine for two to five parties. A triple takes two rounds for each chunk."""
 
-    def __init__(self, peers: Peers) -> None:
-        self.holders = peers.count
-        self._rank = peers.rank
+    def to_integers(self, bits: SharedBits) -> Shared:
+        with self._meter.charging():
+            mask, as_integer = self._shared_bits(bits.shape)
+        # Like a factor in Beaver's protocol, a bit is seen only under a mask that nobody knows.
+        masked = self._sum_of_all(XOR, (bits.share ^ mask) & 1)
+        return self.shared(as_integer) * (1 - 2 * masked) + masked
+
+    def _agree_on_keys(self) -> None:
+        peers, self._holders = self._meter, self.count
         self._pairs = Pairs(peers)
         self._private = KeyStream(fresh_key())
         keys = {rank: np.frombuffer(fresh_key(), np.int64) for rank in range(peers.rank)}
         heard = peers.exchange(keys, dict.fromkeys(range(peers.rank + 1, peers.count), 4))
         self._common = {rank: KeyStream(key.tobytes()) for rank, key in (keys | heard).items()}
 
-    def zero(self, group: Group, shape: Shape) -> Ring:
+    def _zero(self, group: Group, shape: Shape) -> Ring:
         share = np.zeros(shape, np.int64)
         for rank, stream in self._common.items():
-            combine = group.add if rank < self._rank else group.subtract
+            combine = group.add if rank < self.rank else group.subtract
             combine(share, stream.draw(shape), out=share)
         return share
 
-    def fold(self, share: Ring, group: Group = SUM) -> Ring:
+    def _fold(self, share: Ring, group: Group = SUM) -> Ring:
         """Fewer holders would be a smaller coalition, so all keep theirs, freshly masked."""
-        return np.asarray(group.add(share, self.zero(group, share.shape)))
+        return np.asarray(group.add(share, self._zero(group, share.shape)))
 
-    def triple(
-        self, group: Group, product: Product, left: Shape, right: Shape
-    ) -> tuple[Ring, Ring, Ring]:
+    def _triple(self, group: Group, product: Product, left: Shape, right: Shape) -> Triple:
         a, b = self._private.draw(left), self._private.draw(right)
         own = product(a, b)
         if group == XOR:
@@ -60,13 +63,13 @@ class TransferPreprocessing:
             cross = self._matrix_products(a, b)
         return a, b, group.add(own, cross.reshape(own.shape))
 
-    def shared_bits(self, shape: Shape) -> tuple[Ring, Ring]:
+    def _shared_bits(self, shape: Shape) -> tuple[Ring, Ring]:
         """Random bits, as XOR shares and as additive shares. It takes in one party at a time."""
         mine = into_lanes(self._private.draw(shape) & 1)
         packed = np.bitwise_or.reduce(mine << _LANE[..., 0])
-        total = mine * (self._rank == 0)
-        for joining in range(1, self.holders):
-            joins = self._rank == joining
+        total = mine * (self.rank == 0)
+        for joining in range(1, self.count):
+            joins = self.rank == joining
             both = mine * total * joins
             for at in spans(len(packed), _WORDS_A_CHUNK):
                 cross = self._pairs.selections(packed[at] * joins, total[:, at, None])
@@ -111,22 +114,6 @@ class TransferPreprocessing:
 
     def _scaled(self, scalars: Ring, rows: Ring) -> Ring:
         return np.asarray(self._pairs.selections(scalars, rows << _LANE).sum(0))
-
-
-class TransferParty(AdditiveParty):
-    """The passive engine for two to five parties."""
-
-    _preprocessing: TransferPreprocessing
-
-    def to_integers(self, bits: SharedBits) -> Shared:
-        with self._tally.timing():
-            mask, as_integer = self._preprocessing.shared_bits(bits.shape)
-        # Like a factor in Beaver's protocol, a bit is seen only under a mask that nobody knows.
-        masked = self._sum_of_all(XOR, (bits.share ^ mask) & 1)
-        return self.shared(as_integer) * (1 - 2 * masked) + masked
-
-    def _prepare(self) -> TransferPreprocessing:
-        return TransferPreprocessing(MeteredPeers(self._peers, self._tally))
 
     def _correction(self, held: Ring, places: int) -> Shared:
         """For how often the addends wrap the ring, and what all but the first carry past `places`.

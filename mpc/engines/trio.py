@@ -8,67 +8,63 @@ Each of the nine terms of a·b is then known to some party, so a triple costs no
 import numpy as np
 
 from mpc.engines.additive import AdditiveParty
-from mpc.peers import Peers
-from mpc.ring import SUM, XOR, Group, KeyStream, Product, Ring, Shape, fresh_key
+from mpc.ring import SUM, XOR, Group, KeyStream, Product, Ring, Shape, Triple, fresh_key
 from mpc.shared import Shared, SharedBits
 
 
 class TrioParty(AdditiveParty):
     """The passive engine for three parties."""
 
-    _preprocessing: "ThreePartyPreprocessing"
+    _holders = 2
 
     def conjoin(self, left: SharedBits, right: SharedBits) -> SharedBits:
-        """Half the bytes of Beaver's protocol, and comparisons are nearly all ANDs."""
-        factors = left.share, right.share
-        return SharedBits(self._preprocessing.product(XOR, np.bitwise_and, *factors), left.leads)
+        """One round, and half the bytes of Beaver's protocol. Comparisons are nearly all ANDs.
+
+        1. Each party masks its shares with a fresh zero, and passes them to the previous party.
+        2. It then knows three of the product's nine terms, and their XOR is its share.
+        """
+        own = self._zero(XOR, (left.size + right.size,))
+        a, b = own[: left.size].reshape(left.shape), own[left.size :].reshape(right.shape)
+        a ^= left.share
+        b ^= right.share
+        heard = self._pass_back(own)
+        a_next, b_next = heard[: left.size].reshape(a.shape), heard[left.size :].reshape(b.shape)
+        b_next ^= b
+        return SharedBits(np.asarray((a_next & b) ^ (a & b_next)), left.leads)
 
     def conjoin_addends(self, first: SharedBits, second: SharedBits) -> SharedBits:
         held = (second if self.rank else first).share
-        product = self._preprocessing.product_of_held(XOR, np.bitwise_and, held)
-        return SharedBits(product, first.leads)
+        return SharedBits(self._product_of_held(XOR, np.bitwise_and, held), first.leads)
 
     def to_integers(self, bits: SharedBits) -> Shared:
-        held = self._preprocessing.fold(bits.share, XOR) & 1
-        return self.shared(held) - 2 * self._product_of_held(held)
+        held = self._fold(bits.share, XOR) & 1
+        return self.shared(held) - 2 * self.shared(self._product_of_held(SUM, np.multiply, held))
 
-    def _prepare(self) -> "ThreePartyPreprocessing":
-        return ThreePartyPreprocessing(self._peers)
+    def _agree_on_keys(self) -> None:
+        if self.count != 3:
+            raise ValueError(f"this engine needs 3 parties, not {self.count}")
+        self._previous, self._following = (self.rank - 1) % 3, (self.rank + 1) % 3
+        key = np.frombuffer(fresh_key(), np.int64)
+        self._own = KeyStream(key.tobytes())
+        self._next = KeyStream(self._pass_back(key).tobytes())
+
+    def _pass_back(self, words: Ring) -> Ring:
+        """Send the words to the previous party, and return those of the following one."""
+        heard = self._peers.exchange({self._previous: words}, {self._following: words.size})
+        return heard[self._following]
 
     def _correction(self, held: Ring, places: int) -> Shared:
         """Two addends wrap the ring exactly when either has its top bit set."""
         top = (held < 0).astype(np.int64)
-        return (self._product_of_held(top) - self.shared(top)) * 2 * (1 << (63 - places))
+        both = self.shared(self._product_of_held(SUM, np.multiply, top))
+        return (both - self.shared(top)) * 2 * (1 << (63 - places))
 
-    def _product_of_held(self, held: Ring) -> Shared:
-        """What party 0 holds times what party 1 holds."""
-        return self.shared(self._preprocessing.product_of_held(SUM, np.multiply, held))
-
-
-class ThreePartyPreprocessing:
-    """`Preprocessing` from a party's two keys, and two products that need no triple."""
-
-    holders = 2
-
-    def __init__(self, peers: Peers) -> None:
-        """Agree on the keys, in one round."""
-        if peers.count != 3:
-            raise ValueError(f"this preprocessing needs 3 parties, not {peers.count}")
-        self._peers = peers
-        previous, following = (peers.rank - 1) % 3, (peers.rank + 1) % 3
-        key = np.frombuffer(fresh_key(), np.int64)
-        heard = peers.exchange({previous: key}, {following: len(key)})
-        self._own = KeyStream(key.tobytes())
-        self._next = KeyStream(heard[following].tobytes())
-
-    def zero(self, group: Group, shape: Shape) -> Ring:
+    def _zero(self, group: Group, shape: Shape) -> Ring:
         """A share of zero. To each party, the other two shares are uniform but for their sum."""
         share = self._own.draw(shape)
         return group.subtract(share, self._next.draw(shape), out=share)
 
-    def triple(
-        self, group: Group, product: Product, left: Shape, right: Shape
-    ) -> tuple[Ring, Ring, Ring]:
+    def _triple(self, group: Group, product: Product, left: Shape, right: Shape) -> Triple:
         """Shares of random a and b and of product(a, b), for any bilinear product."""
         a, a_next = self._own.draw(left), self._next.draw(left)
         b, b_next = self._own.draw(right), self._next.draw(right)
@@ -76,37 +72,21 @@ class ThreePartyPreprocessing:
         # a and b are refreshed too. Party i knows a_{i+1}, so under that mask alone it would
         # read its neighbour's share of the factor.
         for share in (a, b, c):
-            group.add(share, self.zero(group, share.shape), out=share)
+            group.add(share, self._zero(group, share.shape), out=share)
         return a, b, c
 
-    def product(self, group: Group, product: Product, left: Ring, right: Ring) -> Ring:
-        """A share of the product of two secrets, in one round.
-
-        1. Each party masks its shares with a fresh zero, and passes them to the previous party.
-        2. It then knows three of the product's nine terms, and their sum is its share.
-        """
-        own = self.zero(group, (left.size + right.size,))
-        a, b = own[: left.size].reshape(left.shape), own[left.size :].reshape(right.shape)
-        group.add(a, left, out=a)
-        group.add(b, right, out=b)
-        previous, following = (self._peers.rank - 1) % 3, (self._peers.rank + 1) % 3
-        heard = self._peers.exchange({previous: own}, {following: own.size})[following]
-        a_next, b_next = heard[: left.size].reshape(a.shape), heard[left.size :].reshape(b.shape)
-        term = product(a_next, b)
-        return np.asarray(group.add(term, product(a, group.add(b, b_next, out=b_next))))
-
-    def fold(self, share: Ring, group: Group = SUM) -> Ring:
+    def _fold(self, share: Ring, group: Group = SUM) -> Ring:
         """Reshare a secret so that parties 0 and 1 hold all of it, in one round."""
-        if self._peers.rank == 0:
+        if self.rank == 0:
             return group.add(share, self._own.draw(share.shape))
-        if self._peers.rank == 1:
+        if self.rank == 1:
             heard = self._peers.exchange({}, {2: share.size})[2]
             return group.add(share, heard.reshape(share.shape))
         masked = group.subtract(share, self._next.draw(share.shape))
         self._peers.exchange({1: masked.reshape(-1)}, {})
         return np.zeros_like(share)
 
-    def product_of_held(self, group: Group, product: Product, held: Ring) -> Ring:
+    def _product_of_held(self, group: Group, product: Product, held: Ring) -> Ring:
         """A share of x·y, element by element, where party 0 holds all of x and party 1 of y.
 
         Du and Atallah's protocol takes one round and 2 words in all, where Beaver's takes 12.
@@ -116,7 +96,7 @@ class ThreePartyPreprocessing:
         3. Each party has one term of x·y = x·(y + b) - (x + a)·b + a·b, and masks it with a fresh
            zero.
         """
-        rank, shape = self._peers.rank, held.shape
+        rank, shape = self.rank, held.shape
         if rank == 2:
             term = product(self._next.draw(shape), self._own.draw(shape))
         else:
@@ -125,4 +105,4 @@ class ThreePartyPreprocessing:
             heard = self._peers.exchange({other: masked}, {other: held.size})[other].reshape(shape)
             term = product(mask, heard) if rank else product(held, heard)
         combine = group.subtract if rank == 1 else group.add
-        return np.asarray(combine(self.zero(group, shape), term))
+        return np.asarray(combine(self._zero(group, shape), term))

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mpc.budget import EXTRA_BITS
 from protocol.errors import BadInput, Undecided
 from protocol.features.arrays import UNLABELLED
 from protocol.features.corpus import Corpus
@@ -161,7 +160,7 @@ class Prover:
         dense = np.zeros((len(rows), len(certificate.rays)), np.int64)
         for line, at in zip(dense, self._in_scope(rows).tolist(), strict=True):
             rays, weights = certificate.weights[at]
-            line[column[rays]] = (weights << EXTRA_BITS) + certificate.corrections.get(at, 0)
+            line[column[rays]] = weights
         return Packet(m.Weights(), {"weights": dense})
 
     def _in_scope(self, rows: m.Rows) -> Indices:

@@ -1,7 +1,7 @@
 """The clients who are shown documents and label them: any reader, and the court."""
 
 from collections.abc import Callable, Container, Iterable, Sequence
-from typing import Annotated, Protocol
+from typing import Annotated
 
 import msgspec
 import numpy as np
@@ -40,31 +40,21 @@ class Seen(msgspec.Struct, frozen=True):
     """A state of format 1 kept, of each submitted batch, only a hash and its size."""
 
 
-OFFER = "offer"
+_OFFER = "offer"
 
 
-class SealedDocuments(Protocol):
-    """Sealed documents, by row."""
+class SealedDocuments:
+    """Sealed documents by row, in a spool."""
 
-    def add(self, pairs: Iterable[tuple[int, bytes]]) -> None:
-        """Keep each row's sealed document."""
-        ...
-
-    def has(self, row: int) -> bool:
-        """Whether this row's has come."""
-        ...
-
-    def __getitem__(self, row: int) -> bytes: ...
-
-
-class _Spooled:
     def __init__(self, spool: Spool) -> None:
         self._held = ByRow(spool=spool)
 
     def add(self, pairs: Iterable[tuple[int, bytes]]) -> None:
+        """Keep each row's sealed document."""
         self._held.update((row, Document("sealed", sealed)) for row, sealed in pairs)
 
     def has(self, row: int) -> bool:
+        """Whether this row's has come."""
         return row in self._held
 
     def __getitem__(self, row: int) -> bytes:
@@ -89,7 +79,7 @@ class Reader:
             agreed: the digests of the featurisers to accept.
             spool: where the documents are kept.
         """
-        self._agreed, self._store = agreed, store
+        self._agreed = agreed
         self._memory = Transient() if store is None else store
         self.seen = Seen()
         """In the matters that this one renews."""
@@ -102,8 +92,8 @@ class Reader:
         self.trainer: Trainer = _canonical
         self.examiner = self._reviewer = reviewer
         """For the court: who labels documents that neither side has put in dispute."""
-        self._sealed: SealedDocuments = _Spooled(self.documents.spool)
-        if store is not None and (saved := store.get(OFFER)):
+        self._sealed = SealedDocuments(self.documents.spool)
+        if saved := self._memory.get(_OFFER):
             self.offer = msgspec.msgpack.decode(saved, type=m.Offer)
 
     def handle(self, received: Received[m.FromTrent]) -> Packet | None:
@@ -116,8 +106,7 @@ class Reader:
         match received.message:
             case m.Offer() as offer if self.offer in (None, offer):
                 self._accept(offer)
-                if self._store is not None:
-                    self._store.keep(OFFER, received.public)
+                self._memory.keep(_OFFER, received.public)
                 return None
             case m.AskSeen():
                 return send_papers([0], [paper_of(self.seen)], self._memory)

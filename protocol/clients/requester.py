@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mpc import budget
-from protocol.clients.reader import Reader, Reviewer, Trainer
+from protocol.clients.reader import Reader, Reviewer, SealedDocuments, Trainer
 from protocol.errors import PeerFault
 from protocol.messaging import messages as m
 from protocol.messaging.memory import Store, decode, encode
@@ -25,7 +25,9 @@ GONE = "gone "
 CLASSIFIER, CLOSING = "classifier", "closing"
 
 
-class _Saved:
+class _Saved(SealedDocuments):
+    """In a store instead, so that they outlast a restart."""
+
     def __init__(self, store: Store) -> None:
         self._store, self._rows = store, set(map(int, store.names(SEALED)))
 
@@ -57,7 +59,7 @@ class Requester(Reader):
     ) -> None:
         """All that comes is saved in the `store`, from which the production can be written."""
         super().__init__(reviewer, agreed, spool, store)
-        self.trainer = trainer
+        self.trainer, self._store = trainer, store
         self._log: dict[int, Logged] = {}
         self._papers: dict[int, tuple[tuple[Entry, Document | None], bytes]] = {}
         if store is not None:

@@ -48,23 +48,18 @@ class Links(Protocol):
     @property
     def sharing(self) -> Sharing:
         """How clients split their secrets for these parties."""
-        ...
 
     def send(self, role: str, data: Bytes) -> None:
         """Send one message to the role."""
-        ...
 
     def receive(self, role: str) -> Bytes:
         """Wait for the role's next message. Raises `PeerFault` if a role has failed."""
-        ...
 
     def sign(self, data: bytes) -> bytes:
         """This role's signature of the data."""
-        ...
 
     def is_signed_by(self, role: str, data: bytes, signature: bytes) -> bool:
         """Whether this is that role's signature of the data."""
-        ...
 
 
 class Client(Protocol):
@@ -72,7 +67,6 @@ class Client(Protocol):
 
     def handle(self, received: Received[Any]) -> Packet | None:
         """Take one message from Trent, and answer it if it has an answer."""
-        ...
 
 
 class Clients:

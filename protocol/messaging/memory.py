@@ -29,11 +29,9 @@ class Memory(Protocol):
 
     def get(self, name: str) -> bytes | None:
         """The value under this name, or None."""
-        ...
 
     def keep(self, name: str, value: bytes) -> bytes:
         """The first value that was ever kept under this name. It is durable on return."""
-        ...
 
 
 class Store(Memory, Protocol):
@@ -41,15 +39,12 @@ class Store(Memory, Protocol):
 
     def put(self, name: str, value: bytes) -> None:
         """Save a value, in place of any under this name."""
-        ...
 
     def names(self, prefix: str) -> list[str]:
         """The names that begin with the prefix, ascending, and without it."""
-        ...
 
     def transaction(self) -> AbstractContextManager[None]:
         """A block whose writes are all saved, or none."""
-        ...
 
 
 class Transient(dict[str, bytes]):

@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.optimize import linprog
@@ -26,15 +26,11 @@ class Certificate:
     """How many of those are safe, but have no weights within the budget."""
     rays: Indices
     weights: dict[int, tuple[Indices, Ring]]
-    """For each withheld row, the rows of the rays that it uses and their fixed-point weights."""
-    corrections: dict[int, Ring] = field(default_factory=dict)
-    """What to add to those weights, once they are shifted to make room for the extra bits."""
+    """For each withheld row, the rows of its rays, and weights as `checks.in_cone` takes them."""
 
 
 def certify_labels(
-    features: Ring,
-    positive: Mask,
-    progress: Progress = silent,
+    features: Ring, positive: Mask, progress: Progress = silent
 ) -> Certificate | None:
     """The certificate that discloses the positives and the critical points.
 
@@ -50,10 +46,7 @@ def certify_labels(
 
 
 def certify_leak(
-    features: Ring,
-    reviewed: Indices,
-    settled: Mask,
-    progress: Progress = silent,
+    features: Ring, reviewed: Indices, settled: Mask, progress: Progress = silent
 ) -> Certificate | None:
     """The certificate that discloses Leak of the reviewed rows' settled labels.
 
@@ -100,26 +93,19 @@ def fitting_hyperplane(rays: Ring) -> Ring | None:
 
 
 def _certificate(
-    hyperplane: Ring,
-    rays: Ring,
-    extreme: Indices,
-    candidates: Indices,
-    safe: dict[int, Inside],
+    hyperplane: Ring, rays: Ring, extreme: Indices, candidates: Indices, safe: dict[int, Inside]
 ) -> Certificate:
     if len(extreme) > budget.MAX_RAYS:
         raise Undecided(f"the proof needs {len(extreme):,} rays; the limit is {budget.MAX_RAYS:,}")
-    weights, corrections = {}, {}
+    weights = {}
     for row, combination in safe.items():
         fixed = _fixed_point(rays, row, combination)
         if fixed is None and (lightest := _lightest(rays, row, extreme)):
             fixed = _fixed_point(rays, row, combination := lightest)
         if fixed is not None:
-            leading = np.rint(combination.weights * budget.WEIGHT_ONE).astype(np.int64)
-            weights[row] = combination.support, leading
-            corrections[row] = fixed - (leading << budget.EXTRA_BITS)
+            weights[row] = combination.support, fixed
     disclosed = np.setdiff1d(candidates, list(weights))
-    uncertified = len(safe) - len(weights)
-    return Certificate(hyperplane, disclosed, uncertified, extreme, weights, corrections)
+    return Certificate(hyperplane, disclosed, len(safe) - len(weights), extreme, weights)
 
 
 def _fixed_point(rays: Ring, row: int, combination: Inside) -> Ring | None:

@@ -51,12 +51,7 @@ class Disclosure:
 class DisclosureSolver:
     """Solves the documents at some positions of a corpus. A row is an index into those."""
 
-    def __init__(
-        self,
-        corpus: Corpus,
-        positions: Indices,
-        progress: Progress = silent,
-    ) -> None:
+    def __init__(self, corpus: Corpus, positions: Indices, progress: Progress = silent) -> None:
         self._corpus, self._positions = corpus, positions
         self._features = corpus.features[positions]
         self._progress = progress

@@ -47,13 +47,16 @@ def independent_columns(rows: Ring) -> list[int]:
     """Columns that determine all the others. Entries are at most 2^16 in size."""
 
     def pivots() -> bytes:
-        echelon, _, rank = fmpz_mat(np.einsum("ij,ik->jk", rows, rows).tolist()).rref()
-        firsts = (
-            next(at for at, entry in enumerate(row) if entry) for row in echelon.tolist()[:rank]
-        )
-        return np.fromiter(firsts, np.int64).tobytes()
+        gram = fmpz_mat(np.einsum("ij,ik->jk", rows, rows).tolist())
+        return np.array(pivot_columns(gram), np.int64).tobytes()
 
     return list(np.frombuffer(apart(pivots, rows.shape[1] >= _LONG), np.int64).tolist())
+
+
+def pivot_columns(matrix: fmpz_mat) -> list[int]:
+    """The columns that do not depend on earlier ones."""
+    echelon, _, rank = matrix.rref()
+    return [next(at for at, entry in enumerate(row) if entry) for row in echelon.tolist()[:rank]]
 
 
 def solved(system: fmpz_mat, column: fmpz_mat) -> fmpq_mat:

@@ -17,7 +17,7 @@ from mpc import budget
 from mpc.ring import Floats, Ring, spans
 from protocol.features.encoding import ColumnEncoding
 from protocol.solving.cone import Cone, Indices, Inside, Mask, Outside
-from protocol.solving.exact_nnls import independent_columns, project
+from protocol.solving.exact_nnls import independent_columns, pivot_columns, project
 
 _NEAR = 1 << 24
 """Within so many steps of zero, a float64 is within 2^-29 of a step of its decimal."""
@@ -30,11 +30,7 @@ class UnroundedRays:
     """The rays of some labelled rows, at the scale of their encoding but without its rounding."""
 
     def __init__(
-        self,
-        values: Floats,
-        features: Ring,
-        rounded: Mapping[int, ColumnEncoding],
-        positive: Mask,
+        self, values: Floats, features: Ring, rounded: Mapping[int, ColumnEncoding], positive: Mask
     ) -> None:
         """`features` encodes `values`. Its columns are exact, but for those in `rounded`."""
         self._values, self._features, self._rounded = values, features, rounded
@@ -77,7 +73,7 @@ class UnroundedRays:
         for row, basis in bases.items():
             by_size[len(basis)].append(row)
         for size, rows in by_size.items():
-            for batch in spans(len(rows), max(1, _CELLS_A_BATCH // (size * len(self._columns)))):
+            for batch in spans(len(rows), _CELLS_A_BATCH // (size * len(self._columns))):
                 chosen = np.array([bases[row] for row in rows[batch]])
                 inside.update(self._surely_inside(np.array(rows[batch]), chosen).tolist())
         return inside
@@ -117,11 +113,7 @@ class UnroundedRays:
         if len(floats) >= len(kept) and np.linalg.cond(floats.T @ floats) < 1e14:
             return np.sort(kept)  # a column too many would only cost time
         rays = fmpz_mat(self._exact_in(np.arange(len(floats)), kept).tolist())
-        echelon, _, rank = (rays.transpose() * rays).rref()
-        pivots = [
-            next(at for at, entry in enumerate(row) if entry) for row in echelon.tolist()[:rank]
-        ]
-        return np.sort(kept[pivots])
+        return np.sort(kept[pivot_columns(rays.transpose() * rays)])
 
     def _exact(self, rows: Indices) -> np.ndarray:
         return self._exact_in(rows, self._columns)
@@ -154,9 +146,8 @@ def _stretched(values: Floats, column: ColumnEncoding) -> Floats:
     if np.abs(values).max() * column.factor <= _NEAR:
         return (values - column.centre) * column.factor
     distinct, places = np.unique(values, return_inverse=True)
-    return np.array([float(_exactly_stretched(value, column)) for value in distinct.tolist()])[
-        places
-    ]
+    stretched = [float(_exactly_stretched(value, column)) for value in distinct.tolist()]
+    return np.array(stretched)[places]
 
 
 def _exactly_stretched(value: float, column: ColumnEncoding) -> Fraction:

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from mpc import budget, checks
-from mpc.checks import produced
 from mpc.circuits.compare import BATCH
 from mpc.circuits.selection import top_of_prefixes
 from mpc.circuits.verifier import Bound, CheckFailed, Verifier
@@ -111,7 +110,7 @@ class Committee(Trent):
             self._require_canonical(proposed, rows, settled) if check == "canonical" else proposed
         )
         verdicts, done, total = [], 0, len(self._features)
-        for batch in produced(self.party, accepted, self._features):
+        for batch in checks.produced(self.party, accepted, self._features):
             verdicts.append(batch)
             self._progress("Classifying the corpus", done := done + len(batch), total)
         return list(np.flatnonzero(np.concatenate(verdicts)).tolist())
@@ -208,10 +207,8 @@ class Committee(Trent):
     ) -> list[Bound]:
         secret = None
         if rays.guarded.any():
-            weights, secret = (
-                weights[:, np.argsort(rays.guarded, kind="stable")],
-                rays.all[rays.guarded],
-            )
+            weights = weights[:, np.argsort(rays.guarded, kind="stable")]
+            secret = rays.all[rays.guarded]
         return checks.in_cone(self.party, features, weights, rays.public, tolerance, secret)
 
     def _verify(self, client: str, *bounds: Bound) -> None:

@@ -61,11 +61,7 @@ class Trent(ABC):
     _labels: Shared
 
     def __init__(
-        self,
-        party: Party,
-        links: Links,
-        progress: Progress = silent,
-        memory: Memory | None = None,
+        self, party: Party, links: Links, progress: Progress = silent, memory: Memory | None = None
     ) -> None:
         self.party = party
         self._memory = Transient() if memory is None else memory

@@ -34,15 +34,14 @@ def spoil_products(party, group, error):
             used, used.add(term, error(term.shape)) if used is group else term
         )
         return
-    made = party._preprocessing
-    triple, product = made.triple, made.product
+    triple, conjoin = party._triple, party.conjoin
 
     def wrong_triple(*arguments):
         a, b, c = triple(*arguments)
         return a, b, c + error(c.shape)
 
-    made.triple = wrong_triple
-    made.product = lambda *arguments: (c := product(*arguments)) ^ error(c.shape)
+    party._triple = wrong_triple
+    party.conjoin = lambda *factors: conjoin(*factors).map(lambda c: c ^ error(c.shape))
 
 
 def everywhere(word):

@@ -38,13 +38,15 @@ def producer_of(points, labels, contents=None):
 
 def forging(producer, question, hyperplane, disclosed, rays, weights, last_bits=None):
     """A producer who answers one question with this certificate. `weights` is by row."""
+    fixed = {at: np.array(row, np.int64) << budget.EXTRA_BITS for at, row in weights.items()}
+    for at, bits in (last_bits or {}).items():
+        fixed[at] += bits
     forged = Certificate(
         np.array(hyperplane),
         np.array(disclosed, int),
         0,
         np.array(rays),
-        {at: (np.array(rays), np.array(row, np.int64)) for at, row in weights.items()},
-        {at: np.array(row, np.int64) for at, row in (last_bits or {}).items()},
+        {at: (np.array(rays), row) for at, row in fixed.items()},
     )
 
     def forge(*_):

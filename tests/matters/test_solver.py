@@ -16,10 +16,9 @@ def assert_holds(certificate, features, positive):
     rays = budget.rays(features, positive).astype(object)
     for row, (support, weights) in certificate.weights.items():
         assert set(support) <= set(certificate.rays)
-        exact = (weights << budget.EXTRA_BITS) + certificate.corrections[row]
-        assert (exact >= 0).all()
+        assert (weights >= 0).all()
         one = budget.WEIGHT_ONE << budget.EXTRA_BITS
-        residual = exact.astype(object) @ rays[support] - rays[row] * one
+        residual = weights.astype(object) @ rays[support] - rays[row] * one
         assert abs(residual).max() <= budget.max_residual(features.shape[1])
 
 

@@ -8,8 +8,8 @@ import pytest
 from numpy.testing import assert_array_equal
 from three_parties import on_peers
 
-from mpc.engines import trio as preprocessing
-from mpc.engines.trio import ThreePartyPreprocessing
+from mpc.engines import trio
+from mpc.engines.trio import TrioParty
 from mpc.ring import SUM, XOR, KeyStream
 
 TRIPLES = {
@@ -23,13 +23,13 @@ TRIPLES = {
 
 
 def prepared(work):
-    return on_peers(lambda peers: work(ThreePartyPreprocessing(peers)))
+    return on_peers(lambda peers: work(TrioParty(peers)))
 
 
 @pytest.mark.parametrize("kind", TRIPLES)
 def test_a_triple_is_two_fresh_factors_and_their_product(kind):
     group, product, left, right = TRIPLES[kind]
-    held = prepared(lambda source: [source.triple(*TRIPLES[kind]) for _ in range(2)])
+    held = prepared(lambda party: [party._triple(*TRIPLES[kind]) for _ in range(2)])
     factors = []
     for triple in zip(*held, strict=True):
         a, b, c = (group.add.reduce(shares) for shares in zip(*triple, strict=True))
@@ -41,10 +41,10 @@ def test_a_triple_is_two_fresh_factors_and_their_product(kind):
 
 def test_nothing_is_sent_after_the_keys():
     def play(peers):
-        source = ThreePartyPreprocessing(peers)
+        party = TrioParty(peers)
         for recipe in TRIPLES.values():
-            source.triple(*recipe)
-        source.zero(SUM, (5,))
+            party._triple(*recipe)
+        party._zero(SUM, (5,))
         return peers.heard
 
     assert on_peers(play) == [[4]] * 3
@@ -52,22 +52,22 @@ def test_nothing_is_sent_after_the_keys():
 
 def test_no_share_of_a_factor_is_a_word_that_a_neighbour_can_draw(monkeypatch):
     keys = []
-    monkeypatch.setattr(preprocessing, "KeyStream", lambda key: keys.append(key) or KeyStream(key))
-    held = prepared(lambda source: source.triple(*TRIPLES["product"]))
+    monkeypatch.setattr(trio, "KeyStream", lambda key: keys.append(key) or KeyStream(key))
+    held = prepared(lambda party: party._triple(*TRIPLES["product"]))
     assert [keys.count(key) for key in set(keys)] == [2, 2, 2]
     assert not np.isin(held, [KeyStream(key).draw((1000,)) for key in keys]).any()
 
 
 @pytest.mark.parametrize("group", [SUM, XOR], ids=["sum", "xor"])
 def test_shares_of_zero_are_random_and_cancel(group):
-    shares = prepared(lambda source: source.zero(group, (50,)))
+    shares = prepared(lambda party: party._zero(group, (50,)))
     assert not group.add.reduce(shares).any()
     assert len(np.unique(shares)) == 150
 
 
 def test_folding_moves_a_sum_to_two_parties_under_a_mask(words):
     shares = words(3, 4, 5)
-    folded = on_peers(lambda peers: ThreePartyPreprocessing(peers).fold(shares[peers.rank]))
+    folded = on_peers(lambda peers: TrioParty(peers)._fold(shares[peers.rank]))
     assert_array_equal(folded[0] + folded[1], shares.sum(0))
     assert not folded[2].any()
     assert (folded[1] - shares[1] != shares[2]).all()
@@ -81,8 +81,8 @@ def test_the_product_of_what_two_parties_hold(words, group, product):
     held = words(3, 4, 5)
 
     def play(peers):
-        source = ThreePartyPreprocessing(peers)
-        return [source.product_of_held(group, product, held[peers.rank]) for _ in range(2)]
+        party = TrioParty(peers)
+        return [party._product_of_held(group, product, held[peers.rank]) for _ in range(2)]
 
     shares = np.array(on_peers(play))
     assert_array_equal(group.add.reduce(shares), [product(held[0], held[1])] * 2)
@@ -98,7 +98,7 @@ def test_a_held_factor_travels_under_a_key_that_its_receiver_lacks(monkeypatch, 
             known.setdefault(threading.current_thread(), []).extend(KeyStream(key).draw((500,)))
 
     def play(peers):
-        source, heard, exchange = ThreePartyPreprocessing(peers), [], peers.exchange
+        party, heard, exchange = TrioParty(peers), [], peers.exchange
 
         def tapped(outgoing, incoming):
             heard.extend((answer := exchange(outgoing, incoming))[1 - peers.rank])
@@ -106,10 +106,10 @@ def test_a_held_factor_travels_under_a_key_that_its_receiver_lacks(monkeypatch, 
 
         peers.exchange = tapped
         zeros = np.zeros(20, np.int64)  # so that what travels is the bare mask
-        shares = [source.product_of_held(group, product, zeros) for _ in range(2)]
+        shares = [party._product_of_held(group, product, zeros) for _ in range(2)]
         return heard, known[threading.current_thread()], shares
 
-    monkeypatch.setattr(preprocessing, "KeyStream", Recorded)
+    monkeypatch.setattr(trio, "KeyStream", Recorded)
     first, second, third = on_peers(play)
     assert third[0] == []
     for heard, drawable, _ in (first, second):
@@ -121,4 +121,4 @@ def test_a_held_factor_travels_under_a_key_that_its_receiver_lacks(monkeypatch, 
 @pytest.mark.parametrize("count", [2, 4])
 def test_any_number_of_parties_but_three_is_refused(count):
     with pytest.raises(ValueError, match=f"needs 3 parties, not {count}"):
-        ThreePartyPreprocessing(SimpleNamespace(rank=0, count=count))
+        TrioParty(SimpleNamespace(rank=0, count=count))

@@ -13,15 +13,14 @@ from mpc.engines.active.noise import discrete_gaussian
 from mpc.engines.active.triples import (
     SECURITY_BITS,
     Pool,
-    Triple,
     bits_for,
     verified_matrix_triple,
     verified_triples,
 )
 from mpc.engines.beaver import Beaver, matmul
 from mpc.party import Draw, Keep, Party, keep_nothing
-from mpc.peers import Contradiction, MeteredPeers, Peers, Tally
-from mpc.ring import SUM, XOR, Group, KeyStream, Product, Ring, Shape, fresh_key
+from mpc.peers import Contradiction, Peers, Tally
+from mpc.ring import SUM, XOR, Group, KeyStream, Product, Ring, Shape, Triple, fresh_key
 from mpc.shared import Shared, SharedBits
 from mpc.sharing import Share, read_replicated, release_replicated
 
@@ -42,8 +41,7 @@ class ActiveParty(Party):
         self, peers: Peers, colluders: int | None = None, tally: Tally | None = None
     ) -> None:
         super().__init__(peers, colluders, tally)
-        self._meter = MeteredPeers(peers, self._tally, always=False)
-        with self._tally.timing(), self._meter.counting():
+        with self._meter.charging():
             self._neighbours = Neighbours(self._meter)
         self._leads = self._neighbours.leads
         self._pools = {
@@ -213,7 +211,7 @@ class ActiveParty(Party):
         return a, b, c
 
     def _prepared(self, make: Callable[..., Triple], *arguments: object) -> Triple:
-        with self._tally.timing(), self._meter.counting():
+        with self._meter.charging():
             return make(self._neighbours, bits_for(self.play), *arguments)
 
     def _open_factors(self, group: Group, masked: list[Ring]) -> list[Ring]:

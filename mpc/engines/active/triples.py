@@ -22,11 +22,9 @@ from flint import fmpz
 
 from mpc.engines.active.neighbours import Neighbours
 from mpc.engines.beaver import matmul
-from mpc.ring import SUM, XOR, Group, Product, Ring, Shape
+from mpc.ring import SUM, XOR, Group, Product, Ring, Shape, Triple
 
 SECURITY_BITS = 40
-
-Triple = tuple[Ring, Ring, Ring]
 
 _LEAST_BATCH = 1 << 11
 _MOST_BATCH = 1 << 18
