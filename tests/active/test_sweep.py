@@ -39,7 +39,7 @@ def cases():
 
 @pytest.mark.timeout(0 if WHOLE else 300)
 @pytest.mark.parametrize(("kind", "cheater"), list(cases()))
-@pytest.mark.slow_but("strict-party 1", "discovery-*", "audit-*", "recall-*", "rados-*")
+@pytest.mark.slow_but("strict-party 1", "discovery-*", "rados-*")
 def test_an_altered_message_stops_the_matter_or_changes_nothing(kind, cheater):
     honest, sent = undisturbed(kind)
     plans = [

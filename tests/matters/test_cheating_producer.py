@@ -233,6 +233,7 @@ def test_a_key_that_does_not_open_its_document():
     refused(cheat, [0, 0, 1], "does not open with its key")
 
 
+@pytest.mark.usefixtures("brief_wait_for_a_second_witness")
 def test_a_sealed_document_that_differs_from_its_hash():
     def alter(question, answer):
         return replace(answer, parcel=answer.parcel[::-1])

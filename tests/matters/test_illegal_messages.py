@@ -37,6 +37,7 @@ def claim(**changes):
         (m.AskWeights, lambda answer: replace(answer, secrets={"weights": np.array([1])}), "bytes"),
     ],
 )
+@pytest.mark.usefixtures("brief_wait_for_a_second_witness")
 def test_an_illegal_answer_names_the_producer(question, alter, reason):
     producer = Tampering(honest(VALUES, TRUTH), question, lambda _, answer: alter(answer))
     matter = stage(producer, TRUTH)
@@ -65,6 +66,7 @@ def test_a_producer_who_tells_the_parties_different_things(engine, monkeypatch):
         (m.AskSealed, lambda answer: replace(answer, parcel=[bytes(144)]), "deposited hash"),
     ],
 )
+@pytest.mark.usefixtures("brief_wait_for_a_second_witness")
 def test_an_illegal_answer_names_the_requester(question, alter, reason):
     requester = Tampering(Requester(judge(TRUTH)), question, lambda _, answer: alter(answer))
     matter = stage(honest(VALUES, [0, 0, 0, 0, 1]), TRUTH, requester=requester)

@@ -26,7 +26,7 @@ EVERY = [(name, engine) for name in EXPECTED for engine in ("mpc", PASSIVE)]
 
 
 @pytest.mark.parametrize(("name", "engine"), EVERY if os.environ.get("EVERY_CASE") else QUICK)
-@pytest.mark.slow_but("close-call-*", "one-document-*")
+@pytest.mark.slow_but("one-document-*")
 def test_exact_cases(name, engine):
     case = load_case(name)
     result = api.run(
@@ -73,6 +73,7 @@ def test_a_point_that_two_producers_hold_is_disclosed_once(engine):
 
 
 @pytest.mark.parametrize("engine", [PASSIVE, "plaintext"])
+@pytest.mark.slow_but("plaintext")
 def test_one_producers_wild_labels_expose_nobody_unless_all_agreed(engine):
     producers = [line([1, 5, 9], [0, 0, 1]), line([3], [1])]
     stopped = api.run_producers(producers, engine=engine)
@@ -81,12 +82,13 @@ def test_one_producers_wild_labels_expose_nobody_unless_all_agreed(engine):
     assert (forfeited.outcome, len(forfeited.disclosed)) == ("not_separable", 4)
 
 
-def test_the_log_names_what_the_docs_name():
-    values, truth = [[x] for x in range(200)], [x > 150 for x in range(200)]
+def test_the_log_names_what_the_docs_name(monkeypatch):
+    monkeypatch.setattr("mpc.solver.FIRST_POOL", 8)  # so that few rows need a second pool
+    values, truth = [[x] for x in range(20)], [x > 14 for x in range(20)]
     matter = stage(
-        honest(values, [x > 160 for x in range(200)]), truth, PASSIVE, terms=Strict("oblivious")
+        honest(values, [x > 16 for x in range(20)]), truth, PASSIVE, terms=Strict("oblivious")
     )
-    assert (matter.outcome, matter.disclosed) == ("corrected", set(range(200)))
+    assert (matter.outcome, matter.disclosed) == ("corrected", set(range(20)))
     documented = documented_openings("Every strict matter", "The oblivious solver")
     assert {opening.what for opening in matter.trents[0].openings} == documented
 

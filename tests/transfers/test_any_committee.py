@@ -54,6 +54,7 @@ def anywhere(*shape):
 
 @COMMITTEES
 @pytest.mark.timeout(1200)
+@pytest.mark.slow_but("2", "3")
 def test_products_and_comparisons_are_exact(parties):
     count = 100_000 if os.environ.get("EVERY_CASE") else 500
     left = np.append(np.repeat(EDGES, 8), anywhere(count))
@@ -66,6 +67,7 @@ def test_products_and_comparisons_are_exact(parties):
 @pytest.mark.parametrize(
     ("count", "places"), [(2, 1), (2, 30), (2, 61), (3, 61), (4, 30), (5, 1), (5, 30)]
 )
+@pytest.mark.slow_but("2-*", "3-*")
 def test_truncation_gives_an_unbiased_neighbour(count, places):
     parties = BY_COUNT[count]
     edge = 2**62 - 2**places
@@ -77,6 +79,7 @@ def test_truncation_gives_an_unbiased_neighbour(count, places):
 
 
 @COMMITTEES
+@pytest.mark.slow_but("2", "3")
 def test_bits_become_integers(parties):
     values = RANDOM.integers(-4, 4, (7, 30))
     assert np.array_equal(
@@ -102,7 +105,7 @@ def test_matrix_products_of_every_shape(left, right):
 
 
 @COMMITTEES
-@pytest.mark.slow_but("2", "3")
+@pytest.mark.slow_but("2")
 def test_a_matter_and_its_report(parties):
     case = load_case("producer-hides-some" if parties.count < 4 else "lattice")
     result = api.run(case.features, case.labels, truth=case.truth, ids=case.ids, engine=parties)
@@ -120,6 +123,7 @@ def test_the_oblivious_solver_with_two_parties():
     assert result.disclosed == ["2", "3"]
 
 
+@pytest.mark.slow
 def test_boosting_with_two_parties():
     values = RANDOM.normal(size=(60, 3))
     made = rados.craft([(values, values[:, 0] > 0)], Recipe(9, mechanism="none"), engine=Parties(2))
@@ -127,6 +131,7 @@ def test_boosting_with_two_parties():
     assert secure.theta == pytest.approx(plain.theta, rel=1e-5)
 
 
+@pytest.mark.slow
 def test_the_commands_take_a_number_of_parties(disclose):
     assert "259 of 569" in disclose("demo", "--only", "honest", "--parties", 2).out
     matter = "run", FOLDER / "lattice.csv", "--id", "id", "--label", "label", "--truth", "truth"
