@@ -54,9 +54,6 @@ SecurityOption = Annotated[
     Literal["active", "passive"] | None,
     Option(help="Catch a party that deviates, or trust all. By default active, for three parties."),
 ]
-Engine = EngineOption  # moved
-Preprocessing = PreprocessingOption  # moved
-Security = SecurityOption  # moved
 Deadline = Annotated[
     float, Option(metavar="SECONDS", help="How long a process may be silent before the rest stop.")
 ]

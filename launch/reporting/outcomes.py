@@ -9,7 +9,6 @@ from typing import Any
 
 from launch.reporting.words import count_of_documents, percent
 from launch.result import DiscoveryResult, Result
-from launch.result import outcome_title as outcome_title  # moved
 from protocol.bounds.recall import may_be_missed
 from protocol.messaging.messages import Standing
 from protocol.policies.assurance import Assurance

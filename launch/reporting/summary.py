@@ -7,10 +7,6 @@ from launch.result import DiscoveryResult, Result
 from mpc.peers import Tally
 
 
-def title(result: Result) -> str:  # moved: it is `result.title`
-    return result.title
-
-
 def verdict(result: Result, for_a_judge: bool = False) -> Paragraphs:
     """What was found and proved, and what that leaves out. The first paragraph is the headline.
 
