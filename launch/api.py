@@ -70,7 +70,7 @@ def run(
         forfeit_all: inseparable labels disclose every document, as in the paper. By default the
             outcome is "stopped", and `in_the_way` has the ids of the rows that no rule fits.
         engine: "mpc" for three parties on shares, "plaintext" for one trusted party, or
-            `launch.engine.Parties(count)` for 2 to 5.
+            `Parties(count)` for 2 to 5.
         deadline: seconds of silence after which a role counts as stalled.
         progress: True to print it, or a function of a step's name, the work done and the total.
         strategies: reviewers who err or lie, and a ranker of your own.

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 import typer
 
-from launch.cli import app
+from launch.cli import application
 from launch.experiments import sweeps
 
 ROOT = Path(__file__).parents[1]
@@ -277,7 +277,7 @@ def commands():
         for word, subcommand in getattr(command, "commands", {}).items():
             yield from walk(subcommand, f"{name} {word}")
 
-    return dict(walk(typer.main.get_command(app), ""))
+    return dict(walk(typer.main.get_command(application()), ""))
 
 
 def test_released_commands_keep_their_flags(commands):

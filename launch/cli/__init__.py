@@ -62,12 +62,6 @@ def application(asked: str | None = None) -> typer.Typer:
     return app
 
 
-def __getattr__(name: str) -> typer.Typer:  # moved: `app` is `application()`
-    if name != "app":
-        raise AttributeError(name)
-    return application()
-
-
 def _version(is_asked: bool) -> None:
     if is_asked:
         from importlib.metadata import version

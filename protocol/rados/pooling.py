@@ -54,9 +54,6 @@ class Curator:
         return radoboost(self.party, rados, rounds, doubt)
 
 
-CuratingCommittee = Curator
-
-
 def result_shape(terms: Pooling) -> Shape:
     """The shape of what the receiver gets: moments, rados, or the two rows of θ."""
     width = terms.dimensions
