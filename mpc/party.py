@@ -14,7 +14,7 @@ from mpc.sharing import Share
 PARTIES = "parties"
 """The receiver of an opening that stays within the committee."""
 
-Draw = Callable[[float, Shape], Ring]
+NoiseSource = Callable[[float, Shape], Ring]
 """Draws a discrete Gaussian of this scale and shape."""
 Keep = Callable[[str, bytes], bytes]
 """Gives the first bytes that it ever got under this name."""
@@ -80,7 +80,9 @@ class Party(ABC):
         """A client's secret, from the share that it sent here. Raises `ValueError` if malformed."""
 
     @abstractmethod
-    def noise(self, scale: float, shape: Shape, draw: Draw, keep: Keep = keep_nothing) -> Shared:
+    def noise(
+        self, scale: float, shape: Shape, draw: NoiseSource, keep: Keep = keep_nothing
+    ) -> Shared:
         """A secret discrete Gaussian, of which the colluders lack a part of at least this scale.
 
         With the same `keep` it is the same noise, so that a restart cannot average it out.

@@ -31,6 +31,7 @@ class Lines:
         self._began = 0.0, 0
 
     def __call__(self, step: str, done: int, total: int) -> None:
+        """Print the step, unless that was done a moment ago."""
         now = time.monotonic()
         if step != self._step or done < self._began[1] or not done:
             self._began = now, done

@@ -90,5 +90,5 @@ def test_the_reference_does_not_reach_the_protocol_through_the_trusted_engine():
 
 @pytest.mark.parametrize("folder", [*PACKAGES, "tests"])
 def test_only_the_launcher_pickles_and_only_for_its_own_children(folder):
-    allowed = {"launch/session/rehearsal.py"} if folder == "launch" else set()
+    allowed = {"launch/session/pickling.py"} if folder == "launch" else set()
     assert importers(folder, PICKLES) == allowed

@@ -8,7 +8,6 @@ from typing import Annotated
 import typer
 
 from launch.cli import (
-    bench,
     clawback,
     experiment,
     rados,
@@ -34,7 +33,7 @@ _COMMANDS = (
     roles.request,
     roles.court,
     verify.verify,
-    bench.bench,
+    experiment.bench,
     experiment.experiment,
 )
 

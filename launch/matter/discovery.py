@@ -11,9 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from launch.engine import Cost, Engine
-from launch.matter.explaining import explained
 from launch.matter.inputs import MatterInputs
-from launch.matter.rehearsal import RehearsedMatter
+from launch.matter.rehearsal import RehearsedMatter, explained
 from launch.matter.samples import drawn, seeded_coin
 from launch.matter.strategies import TRUTHFUL, Strategies
 from launch.receipt import Receipt

@@ -5,12 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
 import msgspec
 import numpy as np
 
 from launch.engine import Engine
-from launch.matter.explaining import explained
 from launch.matter.inputs import Holding, MatterInputs
 from launch.matter.play import play_client, play_party
 from launch.matter.samples import QUESTIONS, rehearsed_lottery, rehearsed_sampler
@@ -24,7 +24,7 @@ from mpc.party import Opening
 from mpc.ring import Ring
 from protocol import roles
 from protocol.clients.reader import Court, Trainer
-from protocol.errors import BadInput
+from protocol.errors import BadInput, Undecided
 from protocol.features.arrays import UNLABELLED
 from protocol.features.featuriser import digest
 from protocol.messaging.conversation import Client
@@ -37,6 +37,10 @@ from protocol.policies.recall_bound import RecallBoundPolicy
 from protocol.progress import Progress, silent
 from protocol.sealing import Document
 from protocol.shelf import Spool
+
+R = TypeVar("R", bound=Result)
+
+_INSEPARABLE = ("stopped", "not_separable")
 
 
 class ProducerWork(msgspec.Struct):
@@ -200,3 +204,48 @@ class _Metered:
             for name, secret in answer.secrets.items():
                 self.words[name] += getattr(secret, "size", 0)
         return answer
+
+
+def explained(result: R, inputs: MatterInputs, labels: np.ndarray, progress: Progress) -> R:
+    """The result, with the rows in the way of these `labels` if they are inseparable.
+
+    Only a rehearsal can say that, or check a result of several producers: it holds every row.
+
+    Raises:
+        BadInput: the rounding of a column stopped the matter, or made its result wrong.
+        Undecided: the oblivious solver's tolerance did.
+    """
+    if result.outcome not in _INSEPARABLE and not (inputs.holdings and result.outcome != "capped"):
+        return result
+    from protocol.solving.disclosure import DisclosureSolver
+
+    corpus, scope = inputs.corpus(), np.array(inputs.with_text, np.intp)
+    if isinstance(result, DiscoveryResult):
+        scope = np.array(sorted(inputs.order[name] for name in result.sample))
+    obligations, positive = DisclosureSolver(corpus, scope, progress), labels[scope] == 1
+    decided = ((sent.document.id, sent.decision) for sent in result.deliveries)
+    settled = {inputs.order[name]: said.settled is True for name, said in decided if said}
+    if any(line.upheld for line in result.privilege_log):  # the log has no ids
+        settled |= {at: inputs.truth[at] != 0 for at in corpus.privileged}
+    settled = {at: settled[at] for at in scope.tolist() if at in settled}
+
+    if result.outcome in _INSEPARABLE:
+        in_the_way = obligations.in_the_way(positive, settled)
+        if in_the_way or not result.policy.oblivious:
+            return replace(result, in_the_way=in_the_way)
+        raise _too_close("the labels are separable")
+    # Several producers hold a table, so each position is a row.
+    reviewed = np.array(sorted(settled))
+    findings = [obligations.of(positive)]
+    if result.overturned:
+        findings.append(obligations.of(np.array([settled[at] for at in reviewed]), reviewed))
+    shown = [inputs.order[name] for name in result.disclosed]
+    if all(found and not obligations.missing(found.needed, shown) for found in findings):
+        return result
+    if result.rounded_columns:
+        raise obligations.too_coarse("withholds a row that the values as written would disclose")
+    raise _too_close("a withheld row is not safe")
+
+
+def _too_close(fact: str) -> Undecided:
+    return Undecided(f"{fact}, by less than the oblivious solver can tell; use the certified one")

@@ -13,7 +13,7 @@ from launch.production.formats import Hex32
 from launch.receipt import Receipt
 from launch.session.matter_file import MAX_BATES, Matter
 from protocol.messaging.messages import Count
-from protocol.messaging.privilege import Entry, Logged
+from protocol.messaging.privilege import LogEntry, Logged
 from protocol.messaging.record import signature_holds
 from protocol.roles import COURT
 
@@ -44,7 +44,7 @@ class Place(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """The first of its Bates numbers, of which it has `count`."""
     count: Annotated[int, msgspec.Meta(ge=1, le=100_000)]
     responsive: bool
-    entry: Entry
+    entry: LogEntry
 
 
 class ClawbackRuling(msgspec.Struct, frozen=True, forbid_unknown_fields=True, tag="Ruling"):

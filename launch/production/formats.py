@@ -18,7 +18,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from launch.session.matter_file import MAX_BATES
 from protocol.documents.scope import LeftOut
 from protocol.messaging.messages import Count, Decision, Outcome
-from protocol.messaging.privilege import Entry, Logged
+from protocol.messaging.privilege import LogEntry, Logged
 from protocol.messaging.record import Record, signature_holds
 from protocol.policies import Terms
 from protocol.sealing import About, Document, Kind, seal
@@ -141,7 +141,7 @@ class SealedEntry(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_
     """What ties a line of the privilege log, and its substitute, to the hash in the record."""
 
     key: Hex32
-    entry: Entry
+    entry: LogEntry
     substitute: Substitute | None = None
 
 
@@ -258,7 +258,7 @@ class Signed:
                 heard = msgspec.convert(step.facts, _PrivilegeStep)
                 entry_hashes += heard.entries
                 for ruling in zip(heard.rows, heard.responsive, heard.upheld, strict=True):
-                    rulings.append(Logged(*ruling, Entry()))
+                    rulings.append(Logged(*ruling, LogEntry()))
         facts = record.steps[-1].facts
         verdict = msgspec.convert(facts, Verdict)
         grounds = msgspec.convert(facts, Grounds) if has_grounds(record) else None

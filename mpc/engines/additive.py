@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from mpc.engines.beaver import Beaver
-from mpc.party import Draw, Keep, Party, keep_nothing, kept_noise
+from mpc.party import Keep, NoiseSource, Party, keep_nothing, kept_noise
 from mpc.peers import Peers, Tally, broadcast
 from mpc.ring import SUM, Group, Product, Ring, Shape, Triple, fresh_key
 from mpc.shared import Shared, SharedBits
@@ -32,7 +32,9 @@ class AdditiveParty(Party):
         """The secret of which this party holds the given share."""
         return Shared(share, self.rank == 0)
 
-    def noise(self, scale: float, shape: Shape, draw: Draw, keep: Keep = keep_nothing) -> Shared:
+    def noise(
+        self, scale: float, shape: Shape, draw: NoiseSource, keep: Keep = keep_nothing
+    ) -> Shared:
         """The parts of the parties outside any coalition are enough by themselves."""
         drawn = draw(scale / math.sqrt(self.count - self.colluders), shape)
         return self.shared(kept_noise(keep, drawn))

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 from flint import fmpz
 
-from mpc.party import Draw, Keep, Party, TrialRun, keep_nothing, kept_noise, require
+from mpc.party import Keep, NoiseSource, Party, TrialRun, keep_nothing, kept_noise, require
 from mpc.ring import KeyStream, Ring, Shape, fresh_key
 from mpc.shared import Shared, SharedBits
 from mpc.sharing import Share
@@ -27,7 +27,9 @@ class ClearParty(Party):
     def receive(self, share: Share, shape: Shape) -> Shared:
         return Shared(share.expand(shape), True)
 
-    def noise(self, scale: float, shape: Shape, draw: Draw, keep: Keep = keep_nothing) -> Shared:
+    def noise(
+        self, scale: float, shape: Shape, draw: NoiseSource, keep: Keep = keep_nothing
+    ) -> Shared:
         return Shared(kept_noise(keep, draw(scale, shape)), True)
 
     def value(self, secret: Shared | SharedBits) -> Ring:
@@ -95,7 +97,9 @@ class TrialParty(ClearParty, TrialRun):
     def zeros(self, shape: Shape) -> Shared:
         return self._held(super().zeros(shape))
 
-    def noise(self, scale: float, shape: Shape, draw: Draw, keep: Keep = keep_nothing) -> Shared:
+    def noise(
+        self, scale: float, shape: Shape, draw: NoiseSource, keep: Keep = keep_nothing
+    ) -> Shared:
         return self._held(super().noise(scale, shape, draw, keep))
 
     def multiply(self, left: Shared, right: Shared) -> Shared:

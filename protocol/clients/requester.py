@@ -10,7 +10,7 @@ from protocol.clients.reader import Reader, Reviewer, SealedDocuments, Trainer
 from protocol.errors import PeerFault
 from protocol.messaging import messages as m
 from protocol.messaging.memory import Store, decode, encode
-from protocol.messaging.privilege import Entry, Logged, open_papers
+from protocol.messaging.privilege import LogEntry, Logged, open_papers
 from protocol.messaging.wire import Packet, Received
 from protocol.roles import COURT, REQUESTER
 from protocol.sealing import Document, fill_parcel, identity, unseal
@@ -61,7 +61,7 @@ class Requester(Reader):
         super().__init__(reviewer, agreed, spool, store)
         self.trainer, self._store = trainer, store
         self._log: dict[int, Logged] = {}
-        self._papers: dict[int, tuple[tuple[Entry, Document | None], bytes]] = {}
+        self._papers: dict[int, tuple[tuple[LogEntry, Document | None], bytes]] = {}
         if store is not None:
             self._restore(store)
 
@@ -85,7 +85,7 @@ class Requester(Reader):
                 held = {identity(item.id, item.content) for item in self.documents.values()}
                 return Packet(m.Missing(len({*self.seen.labelled, *self.seen.others} - held)))
             case m.Papers():
-                self._papers |= open_papers(received, tuple[Entry, Document | None])
+                self._papers |= open_papers(received, tuple[LogEntry, Document | None])
                 return Packet(m.Done())
             case m.PrivilegeLog(rows, rulings):
                 self._log |= {item.row: item for item in self._logged(rows, rulings)}

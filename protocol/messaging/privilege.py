@@ -39,7 +39,7 @@ class Ruling(msgspec.Struct, frozen=True):
 Bench = Callable[[Sequence[Document]], Sequence[Ruling]]
 
 
-class Entry(msgspec.Struct, frozen=True, array_like=True):
+class LogEntry(msgspec.Struct, frozen=True, array_like=True):
     """A line of the privilege log. It has no subject, id or text, which could give content away."""
 
     date: str = ""
@@ -62,7 +62,7 @@ class Logged(msgspec.Struct, frozen=True):
     row: int
     responsive: bool
     upheld: bool
-    entry: Entry
+    entry: LogEntry
     substitute: Document | None = None
     key: bytes = b""
     """Its `paper`, sealed under this, has the hash that is in the record."""
@@ -75,10 +75,10 @@ class Logged(msgspec.Struct, frozen=True):
         return paper_of((self.entry, self.substitute))
 
 
-def entry_of(document: Document, claim: PrivilegeClaim, note: str) -> Entry:
+def entry_of(document: Document, claim: PrivilegeClaim, note: str) -> LogEntry:
     """The log's entry for a document, from its headers, the claim and the court's note."""
     if document.kind == "row":
-        return Entry(note=note, kind="row", basis=claim.basis, description=claim.description)
+        return LogEntry(note=note, kind="row", basis=claim.basis, description=claim.description)
     own, *attached = read_parts(document)[0]
     # A name that the producer has redacted from the document must not come out in the log.
     hide = claim.redacted
@@ -95,7 +95,7 @@ def entry_of(document: Document, claim: PrivilegeClaim, note: str) -> Entry:
         if hashlib.sha256(part.content).hexdigest() in claim.attachments
     ]
     custodians = "; ".join(document.about.custodians) if document.about else ""
-    return Entry(
+    return LogEntry(
         date=time_sent({"Date": hide(own.headers.get("Date", ""))}),
         sender=sender,
         recipients=to,
@@ -114,7 +114,7 @@ def _counted(count: int, noun: str) -> str:
     return f"1 {noun}" if count == 1 else f"{count} {noun}s"
 
 
-def paper_of(content: msgspec.Struct | tuple[Entry, Document | None]) -> Document:
+def paper_of(content: msgspec.Struct | tuple[LogEntry, Document | None]) -> Document:
     """A claim, a list, or an entry with its substitute, as a document that can be sealed.
 
     A substitute is written in the oldest format that holds it, so its paper keeps its hash.

@@ -188,6 +188,7 @@ class LiveExamination(Examination):
 
     @property
     def room(self) -> int:
+        """How many more documents the cap lets the requester see."""
         return self._matter.disclosure.room
 
     def first_batches(self) -> Iterator[tuple[StageKind, m.Rows]]:

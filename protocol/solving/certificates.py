@@ -11,7 +11,7 @@ from mpc import budget
 from mpc.ring import Ring
 from protocol.errors import Undecided
 from protocol.progress import Progress, silent, tracked
-from protocol.solving.cone import Cone, Indices, Inside, Mask, extreme_rays, find_axis
+from protocol.solving.cone import Cone, Indices, Inside, RowMask, extreme_rays, find_axis
 from protocol.solving.exact_nnls import independent_columns
 
 
@@ -30,7 +30,7 @@ class Certificate:
 
 
 def certify_labels(
-    features: Ring, positive: Mask, progress: Progress = silent
+    features: Ring, positive: RowMask, progress: Progress = silent
 ) -> Certificate | None:
     """The certificate that discloses the positives and the critical points.
 
@@ -46,7 +46,7 @@ def certify_labels(
 
 
 def certify_leak(
-    features: Ring, reviewed: Indices, settled: Mask, progress: Progress = silent
+    features: Ring, reviewed: Indices, settled: RowMask, progress: Progress = silent
 ) -> Certificate | None:
     """The certificate that discloses Leak of the reviewed rows' settled labels.
 

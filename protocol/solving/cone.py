@@ -15,7 +15,7 @@ from protocol.progress import Progress, silent, tracked
 from protocol.solving.exact_nnls import guessed_weights, independent_columns, project
 
 Indices = NDArray[np.intp]
-Mask = NDArray[np.bool_]
+RowMask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from protocol.solving.certificates import (
     certify_leak,
     conflicting_rows,
 )
-from protocol.solving.cone import Indices, Mask, first_copies
+from protocol.solving.cone import Indices, RowMask, first_copies
 from protocol.solving.unrounded import UnroundedRays
 
 _STEP = "Checking the values as written"
@@ -60,7 +60,7 @@ class DisclosureSolver:
             at: column for at, column in enumerate(encoding) if not column.lossless
         }
 
-    def of(self, labels: Mask, reviewed: Indices | None = None) -> Disclosure | None:
+    def of(self, labels: RowMask, reviewed: Indices | None = None) -> Disclosure | None:
         """The positives and the critical points; or with `reviewed`, Leak of those rows' labels.
 
         Returns:
@@ -98,7 +98,7 @@ class DisclosureSolver:
         held = set(self._points[list(found)].tolist())
         return sorted(row for row in needed if self._points[row] not in held)
 
-    def in_the_way(self, labels: Mask, settled: Mapping[int, bool]) -> list[str]:
+    def in_the_way(self, labels: RowMask, settled: Mapping[int, bool]) -> list[str]:
         """The ids of rows without which the labels are separable, after a matter has stopped.
 
         `settled` has the reviewed documents' labels by position. If there are any, they are the
@@ -154,7 +154,7 @@ class DisclosureSolver:
             (self._values + 0.0).view(np.int64) if self._rounded else self._features
         )
 
-    def _critical(self, rays: UnroundedRays, found: Certificate, positive: Mask) -> set[int]:
+    def _critical(self, rays: UnroundedRays, found: Certificate, positive: RowMask) -> set[int]:
         distinct = self._points == np.arange(len(positive))
         kept = np.union1d(found.disclosed, self._outside(rays, found, found.disclosed, distinct))
         kept = kept[(distinct | positive)[kept]]
@@ -170,7 +170,7 @@ class DisclosureSolver:
         return leaked.union(self._outside(rays, found, reviewed, np.ones(len(self._values), bool)))
 
     def _outside(
-        self, rays: UnroundedRays, found: Certificate, generators: Indices, asked: Mask
+        self, rays: UnroundedRays, found: Certificate, generators: Indices, asked: RowMask
     ) -> Indices:
         """The asked rows that the certificate withholds, and that are not safe as written."""
         bases = {row: basis for row, (basis, _) in found.weights.items() if asked[row]}

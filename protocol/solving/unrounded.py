@@ -16,7 +16,7 @@ from flint import fmpz_mat
 from mpc import budget
 from mpc.ring import Floats, Ring, spans
 from protocol.features.encoding import ColumnEncoding
-from protocol.solving.cone import Cone, Indices, Inside, Mask, Outside
+from protocol.solving.cone import Cone, Indices, Inside, Outside, RowMask
 from protocol.solving.exact_nnls import independent_columns, pivot_columns, project
 
 _NEAR = 1 << 24
@@ -30,7 +30,11 @@ class UnroundedRays:
     """The rays of some labelled rows, at the scale of their encoding but without its rounding."""
 
     def __init__(
-        self, values: Floats, features: Ring, rounded: Mapping[int, ColumnEncoding], positive: Mask
+        self,
+        values: Floats,
+        features: Ring,
+        rounded: Mapping[int, ColumnEncoding],
+        positive: RowMask,
     ) -> None:
         """`features` encodes `values`. Its columns are exact, but for those in `rounded`."""
         self._values, self._features, self._rounded = values, features, rounded

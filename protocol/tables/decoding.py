@@ -31,10 +31,13 @@ _OTHER_FORMATS = {
     b"%PDF-": "a PDF",
 }
 _SAMPLE_BYTES = 2**20
-# The detector takes UTF-8 with one stray byte for Windows-1252. This finds a character of UTF-8, or
-# a byte that Windows-1252 lacks. É”, ß“ and é » are left out: they are more often Windows-1252.
-_DAMAGE = re.compile(
-    rb"[\xc2-\xc8\xca-\xde][\x80-\xbf]|[\xe0-\xf4](?!\xa0\xbb)[\x80-\xbf]{2}|[\x81\x8d\x8f\x90\x9d]"
+# What the detector takes for Windows-1252, and is not. É”, ß“ and é » are left out of the first
+# line: they are more often Windows-1252 than UTF-8.
+_NOT_WESTERN = re.compile(
+    rb"[\xc2-\xc8\xca-\xde][\x80-\xbf]|[\xe0-\xf4](?!\xa0\xbb)[\x80-\xbf]{2}"  # UTF-8 with a flaw
+    rb"|[\x81\x8d\x8f\x90\x9d]"  # a byte that Windows-1252 lacks
+    rb"|(?<![A-Za-z\x80-\xff])[\xac-\xff]{2,3}(?![A-Za-z\x80-\xff])"  # a short foreign word
+    rb"|[A-Za-z][\xa3\xb1\xb3\xb9\xbf][a-z\xe0-\xff]"  # Polish
 )
 _ONE_BYTE_LOAD_FILE = re.compile(rb"\xfe[^\xff\n]*\xfe\x14")  # its first heading, between two þ
 _WITHOUT_LOAD_FILE_MARKS = bytes.maketrans(b"\xfe\xae", b"  ")
@@ -94,7 +97,7 @@ def _likeliest_encoding(data: bytes, file: str, stated: str | None) -> tuple[str
     if stated or cells.isascii():
         return stated or WESTERN, ()
     sample = b"".join(io.BytesIO(cells[max(0, misfit - 64) :]).readlines(_SAMPLE_BYTES))
-    if _DAMAGE.search(cells) or guess_encoding(sample) != WESTERN:
+    if _NOT_WESTERN.search(cells) or guess_encoding(sample) != WESTERN:
         return "utf-8", ()  # it is then refused at its first bad line
     note = f"not UTF-8, so the file was read as Windows-1252; if it is not, pass {ENCODING}"
     return WESTERN, (MessageWithSettings(f"{file}, line {_last_line(data[:misfit])}: {note}"),)

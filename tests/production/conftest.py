@@ -27,7 +27,7 @@ from protocol.features.table import TableFeaturiser
 from protocol.messaging import record
 from protocol.messaging.memory import Transient
 from protocol.messaging.messages import Decision
-from protocol.messaging.privilege import Entry, Logged
+from protocol.messaging.privilege import LogEntry, Logged
 from protocol.policies.strict import Strict
 from protocol.sealing import Document, seal
 
@@ -123,7 +123,7 @@ def make(folder, kind="mail", *, rehearsal=False, days=7, empty=False):
         featuriser=featuriser,
         deliveries=deliveries,
         openings=[],
-        privilege_log=[Logged(4, True, True, Entry("Monday", "ann", "counsel", "", "Advice"))],
+        privilege_log=[Logged(4, True, True, LogEntry("Monday", "ann", "counsel", "", "Advice"))],
         matter=matter,
         record=signed_record(matter, [identities[party].key for party in parties], deliveries),
     )

@@ -25,6 +25,8 @@ FOREIGN = [
     ("契約のテスト", "shift_jis"),
     ("계약", "euc-kr"),
     ("σύμβαση", "cp1253"),
+    ("да", "cp1251"),
+    ("Wałęsa", "cp1250"),
 ]
 
 
@@ -50,7 +52,7 @@ def test_other_encodings_are_refused_until_named(tmp_path, cell, encoding):
     assert load_table(path, True, None, (), encoding=encoding).text("id") == ["a", cell]
 
 
-@pytest.mark.parametrize(("cell", "encoding"), [("да", "cp1251"), ("Wałęsa", "cp1250")])
+@pytest.mark.parametrize(("cell", "encoding"), [("Černý", "cp1250"), ("Doğan", "cp1254")])
 def test_text_that_passes_for_western_gets_the_note(cell, encoding):
     (note,) = read_table(saved(cell, encoding), "t.csv").notes
     assert note.endswith("read as Windows-1252; if it is not, pass `encoding`")

@@ -18,7 +18,7 @@ from mpc.engines.active.triples import (
     verified_triples,
 )
 from mpc.engines.beaver import Beaver, matmul
-from mpc.party import Draw, Keep, Party, keep_nothing
+from mpc.party import Keep, NoiseSource, Party, keep_nothing
 from mpc.peers import Contradiction, Peers, Tally
 from mpc.ring import SUM, XOR, Group, KeyStream, Product, Ring, Shape, Triple, fresh_key
 from mpc.shared import Shared, SharedBits
@@ -57,7 +57,9 @@ class ActiveParty(Party):
     def receive(self, share: Share, shape: Shape) -> Shared:
         return Shared(read_replicated(share, self.rank, shape), self._leads)
 
-    def noise(self, scale: float, shape: Shape, draw: Draw, keep: Keep = keep_nothing) -> Shared:
+    def noise(
+        self, scale: float, shape: Shape, draw: NoiseSource, keep: Keep = keep_nothing
+    ) -> Shared:
         """Both holders of an addend draw it from their key, so that neither can choose it.
 
         A party knows two addends, so each has the whole scale. The coin keeps a party from
