@@ -15,6 +15,9 @@ from mpc.peers import Contradiction
 from protocol.errors import DisclosureError, LinkLost, PeerFault, Refused, Undecided
 from protocol.roles import COURT, REQUESTER
 
+OWN_TROUBLE = "stopped before the matter ended"
+"""All that the others are told of an error of a role's own."""
+
 _QUOTED_BY = ", as quoted by "
 _MAX_REASON = 500
 _HEARSAY_SECONDS = 3
@@ -102,7 +105,7 @@ def abort_notice(error: BaseException, role: str) -> bytes:
     elif isinstance(error, Undecided):
         notice = _Abort(None, str(error)[:_MAX_REASON], role)
     else:  # the text of our own error could quote a secret
-        notice = _Abort(role, "stopped before the matter ended", role, "lost")
+        notice = _Abort(role, OWN_TROUBLE, role, "lost")
     return msgspec.msgpack.encode(notice)
 
 

@@ -19,6 +19,7 @@ import msgspec
 from setproctitle import setproctitle
 
 from launch.engine import Cost, Engine, committee_of
+from launch.net.blame import OWN_TROUBLE
 from launch.net.network import Network
 from launch.net.roster import Member, Roster, new_identity
 from launch.session.fork_server import ForkServer, fork_server_for
@@ -74,7 +75,8 @@ class _Failed(msgspec.Struct, tag=True):
     def of(cls, error: DisclosureError) -> "_Failed":
         if isinstance(error, PeerFault):
             return cls(PeerFault.__name__, error.reason, error.role, error.witness, error.hearsay)
-        return cls(type(error).__name__, str(error))
+        kinds = (kind for kind in (NotSetUp, BadInput, Undecided) if isinstance(error, kind))
+        return cls(next(kinds, DisclosureError).__name__, str(error))
 
     def error(self) -> DisclosureError:
         if self.kind == PeerFault.__name__:
@@ -206,8 +208,11 @@ class Rehearsal:
                     case _Failed() as failed:
                         self.failures[running.pop(line)] = failed.error()
                         give_up = min(give_up, time.monotonic() + _GRACE_SECONDS)
+            # A role that stopped by itself is waited for, since only it knows why.
             blamed = {
-                error.role for error in self.failures.values() if isinstance(error, PeerFault)
+                error.role
+                for error in self.failures.values()
+                if isinstance(error, PeerFault) and error.reason != OWN_TROUBLE
             }
             if blamed.issuperset(running.values()):
                 return

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 
 import psutil
 import pytest
@@ -9,7 +10,8 @@ from known_cases import load_case
 
 from launch.matter.inputs import MatterInputs
 from launch.matter.rehearsal import RehearsedMatter
-from protocol.errors import PeerFault
+from launch.session.rehearsal import Rehearsal
+from protocol.errors import BadInput, PeerFault
 from protocol.policies.strict import Strict
 from protocol.roles import CLIENTS, committee
 
@@ -59,3 +61,17 @@ def test_stall_in_mid_run(victim):
 @pytest.mark.slow_but("party 1-*")
 def test_fault_while_the_roles_connect(victim, blow):
     assert_all_name(victim, blow, ("Starting the roles", 1))
+
+
+def test_a_role_that_stops_by_itself_is_heard_even_if_it_reports_last():
+    class SlowToSay(BadInput):
+        def __str__(self):
+            time.sleep(0.5)
+            return "its own cause"
+
+    def stop(seat):
+        raise SlowToSay
+
+    clients = {"receiver": lambda seat: seat.network.receive("trusted party")}
+    with pytest.raises(BadInput, match="its own cause"):
+        Rehearsal(clients, stop, "plaintext").run()
