@@ -159,6 +159,9 @@ class RollCall:
         """Note a peer's `Presence`, or with None that it has left. Garbage counts as no word."""
         if said is None and self._stage == "checking":
             return
+        if (last := self.heard.get(peer)) and "lost" in last.others.values() and self.is_waiting:
+            # A role that has lost its state soon leaves, and both reports can arrive together.
+            self._say_pauses()
         self.heard.pop(peer, None)
         try:
             self.heard[peer] = heard = msgspec.msgpack.decode(said or b"", type=Presence)
@@ -200,6 +203,9 @@ class RollCall:
             return
         if (closed := self._closed()) and is_client(self._role):
             raise BadInput(closed)  # a person is there to read it; a party stays at its post
+        self._say_pauses()
+
+    def _say_pauses(self) -> None:
         for cause in self.pauses():
             self._once(self._paused, cause)
 

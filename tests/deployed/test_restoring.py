@@ -7,13 +7,17 @@ from contextlib import closing
 from pathlib import Path
 from types import SimpleNamespace
 
+import msgspec
 import pytest
 from deployed.test_study import EVERYONE, NEWTON, play, study  # noqa: F401
 from organisations import PARTIES, ROLES, is_responsive
 
 from launch.matter.folder import end_matter
 from launch.review.decisions import Change
+from launch.session.matter_file import Matter
+from launch.session.roll_call import Presence, RollCall
 from launch.session.state import State
+from protocol.messaging.memory import Transient
 
 CLIENTS = ROLES[:3]
 DISCOVERY = "--policy", "discover", "--sample", 24
@@ -289,3 +293,13 @@ def test_an_owner_who_loses_the_ledger_cannot_spend_the_budget_twice(study, disc
         everyone.until(lambda: "owner1" in everyone.ended)
         assert "past the budget of 2.5" in everyone.log("owner1")
         assert spent() == (1, 2.5)
+
+
+def test_a_client_says_why_it_waits_even_if_the_lost_role_has_left_again():
+    matter, causes = Matter.load(Path(__file__).parents[1] / "stored/matter-1.toml"), []
+    call = RollCall(matter, "requester", Transient(), causes.append)
+    for others in ({"producer": "lost"}, {}):
+        said = Presence(matter.digest, "unfinished", others=others)
+        call.hears("party 1", memoryview(msgspec.msgpack.encode(said)))
+    call.review()
+    assert [cause.split(" without")[0] for cause in causes] == ["producer has come back"]
