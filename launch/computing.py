@@ -1,5 +1,6 @@
 """A computation of your own on shares, with every role in a process of its own."""
 
+import math
 import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,11 +13,13 @@ from launch.engine import Cost, Engine
 from launch.frames import frame
 from launch.session.flow import MAX_WORDS, Flow, Output, Sitting
 from launch.session.pickling import pickled, unpickled
+from mpc import bridge
+from mpc.engines.clear import TrialParty
 from mpc.party import Opening, OutOfRange, require
-from mpc.peers import Contradiction
+from mpc.peers import Contradiction, OutOfStep
 from mpc.ring import Ring, Shape, as_ring
 from mpc.shared import Shared
-from protocol.errors import BadInput, DisclosureError
+from protocol.errors import BadInput, DisclosureError, Undecided
 
 _MAX_INPUTS = 32
 
@@ -29,7 +32,9 @@ class Mismatch(DisclosureError):
 class Computation:
     """What `compute` returns."""
 
-    value: Ring
+    value: Any
+    """An array: of integers for a `Shared`, and of floats for a CrypTensor with fractions. If the
+    function returns several secrets, a tuple of arrays."""
     cost: Cost
     openings: list[Opening]
     """All that was revealed, and to whom."""
@@ -38,7 +43,12 @@ class Computation:
 
     def __repr__(self) -> str:
         spent = f"{self.cost.rounds:,} rounds, {self.cost.bytes:,} bytes"
-        return f"<Computation: shape {self.value.shape}, {spent}, {len(self.openings):,} openings>"
+        held = (
+            f"{len(self.value)} values"
+            if isinstance(self.value, tuple)
+            else f"shape {self.value.shape}"
+        )
+        return f"<Computation: {held}, {spent}, {len(self.openings):,} openings>"
 
     def to_frame(self) -> Any:
         """The openings, as a pandas DataFrame."""
@@ -46,10 +56,49 @@ class Computation:
 
 
 @dataclass(frozen=True)
+class _Layout:
+    """How what a function returns lies in the one secret that the receiver gets."""
+
+    is_several: bool
+    parts: list[tuple[Shape, int]]
+    """The shape of each, and its binary places."""
+
+    def split(self, result: Ring) -> list[np.ndarray]:
+        pieces = [result]
+        if self.is_several:
+            ends = np.cumsum([math.prod(shape) for shape, _ in self.parts])
+            pieces = np.split(result, ends[:-1])
+            pieces = [p.reshape(shape) for p, (shape, _) in zip(pieces, self.parts, strict=True)]
+        return [
+            np.asarray(piece / 2**places) if places else piece
+            for piece, (_, places) in zip(pieces, self.parts, strict=True)
+        ]
+
+
+def _joined(returned: Any) -> tuple[Shared, _Layout]:
+    is_several = isinstance(returned, tuple | list)
+    secrets, parts = [], []
+    for value in returned if is_several else [returned]:
+        places = value._tensor.places if (is_tensor := bridge.is_cryptensor(value)) else 0
+        secrets.append(secret := bridge.to_shared(value, places) if is_tensor else value)
+        parts.append((getattr(secret, "shape", ()), places))
+    are_secrets = secrets and all(isinstance(secret, Shared) for secret in secrets)
+    if not are_secrets or sum(secret.size for secret in secrets) > MAX_WORDS:
+        raise BadInput(
+            f"the function must return a Shared or a CrypTensor, or a tuple of them, of up to "
+            f"{MAX_WORDS:,} numbers in all. party.to_integers makes a Shared of bits"
+        )
+    flat = Shared.concatenate([secret.reshape(-1) for secret in secrets])
+    return flat if is_several else secrets[0], _Layout(is_several, parts)
+
+
+@dataclass(frozen=True)
 class _OwnFunction(Flow):
     pickled_function: bytes
     shapes: list[Shape]
     """Of each owner's input."""
+    layout: _Layout
+    """As the trial run found it."""
 
     @property
     def owners(self) -> Sequence[str]:
@@ -59,10 +108,18 @@ class _OwnFunction(Flow):
         return Flow()
 
     def compute(self, sitting: Sitting) -> Output:
-        function = unpickled(self.pickled_function)
         secrets = list(map(sitting.input_of, self.owners, self.shapes))
         try:
-            return Output(function(sitting.party, *secrets))
+            with bridge.computing_on(sitting.party):
+                function = unpickled(self.pickled_function)
+                result, layout = _joined(function(sitting.party, *secrets))
+            if sitting.party.failure:  # the function has caught it
+                raise sitting.party.failure
+            if layout.is_several and layout != self.layout:
+                raise BadInput("the function's results have other shapes than in its trial run")
+            return Output(result)
+        except OutOfStep as error:
+            raise Undecided(str(error)) from None
         except (DisclosureError, Contradiction):
             raise
         except Exception:
@@ -70,15 +127,17 @@ class _OwnFunction(Flow):
 
 
 def compute(
-    function: Callable[..., Shared],
+    function: Callable[..., Any],
     *inputs: ArrayLike,
-    reference: Callable[..., ArrayLike] | None = None,
+    reference: Callable[..., Any] | None = None,
     tolerance: float = 0,
     modular: bool = False,
     engine: Engine = "mpc",
     deadline: float = 60,
 ) -> Computation:
-    """Each party runs `function(party, *secrets)`, and a receiver gets the secret that it returns.
+    """Each party runs `function(party, *secrets)`, and a receiver gets what it returns.
+
+    That is a `Shared` or a CrypTensor, or a tuple of them.
 
     Args:
         function: it is first run here in the clear, to show any error early. Whatever it uses
@@ -103,33 +162,38 @@ def compute(
     if not 1 <= len(arrays) <= _MAX_INPUTS or max(array.size for array in arrays) > MAX_WORDS:
         raise BadInput(f"give 1 to {_MAX_INPUTS} inputs, each of up to {MAX_WORDS:,} integers")
     # Now, since the trial run may leave plain inputs in whatever the function refers to.
-    flow = _OwnFunction(pickled(function), [array.shape for array in arrays])
+    sent = pickled(function)
     try:
-        _try_in_the_clear(function, arrays, modular)
+        layout = _try_in_the_clear(function, arrays, modular)
     except OutOfRange as error:  # its traceback shows the line of the function
         raise BadInput(f"on shares this would go wrong: {error}") from error
+    flow = _OwnFunction(sent, [array.shape for array in arrays], layout)
     rehearsed = flow.rehearse(arrays, engine, deadline)
-    value, gap = rehearsed.result, None
+    values, gap = layout.split(rehearsed.result), None
     if reference:
-        if (expected := np.asarray(reference(*arrays))).shape != value.shape:
-            raise Mismatch(
-                f"the result has shape {value.shape}, and the reference {expected.shape}"
-            )
-        exact = np.ravel(value.astype(object) - expected.astype(object))
-        gap = float(np.abs(exact.astype(float)).max(initial=0))
+        expected = reference(*arrays)
+        gap = _largest_difference(values, expected if layout.is_several else [expected])
         if not gap <= tolerance:
             raise Mismatch(f"the result differs from the reference by up to {gap:g}")
+    value = tuple(values) if layout.is_several else values[0]
     return Computation(value, rehearsed.cost, rehearsed.openings, gap)
 
 
-def _try_in_the_clear(function: Callable[..., Shared], inputs: list[Ring], modular: bool) -> None:
-    from mpc.engines.clear import TrialParty
+def _largest_difference(values: list[np.ndarray], references: Any) -> float:
+    if not isinstance(references, tuple | list) or len(references) != len(values):
+        raise Mismatch(f"there are {len(values)} results, and the reference must return as many")
+    gaps = []
+    for value, expected in zip(values, map(np.asarray, references), strict=True):
+        if expected.shape != value.shape:
+            raise Mismatch(
+                f"the result has shape {value.shape}, and the reference {expected.shape}"
+            )
+        gaps.append(np.ravel(value.astype(object) - expected.astype(object)).astype(float))
+    return float(np.abs(np.concatenate(gaps)).max(initial=0))
 
-    party = TrialParty(modular)
-    tried = function(party, *map(party.constant, inputs))
-    if not isinstance(tried, Shared) or tried.size > MAX_WORDS:
-        raise BadInput(
-            f"the function must return one Shared, of up to {MAX_WORDS:,} integers. "
-            "party.to_integers makes one of bits, and Shared.concatenate joins several"
-        )
+
+def _try_in_the_clear(function: Callable[..., Any], inputs: list[Ring], modular: bool) -> _Layout:
+    with bridge.computing_on(party := TrialParty(modular)):
+        tried, layout = _joined(function(party, *map(party.constant, inputs)))
     party.value(tried, "the result")
+    return layout

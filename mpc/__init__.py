@@ -4,5 +4,7 @@
 `checks`, the `solver` and `radoboost` are built from those alone, so they run on any engine. Where
 a docstring counts rounds, they are those of three passive parties.
 
-Only the engines that compute import torch. Clients need only `sharing` and `budget`.
+`tensors` runs ordinary CrypTen programs on a party, and `bridge` converts to and from them.
+
+Only those and the engines that compute import torch. Clients need only `sharing` and `budget`.
 """

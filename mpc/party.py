@@ -1,18 +1,21 @@
 """One party's view of a computation: the primitives that every engine provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from typing import overload
 
 import numpy as np
 
-from mpc.peers import MeteredPeers, Peers, Tally, broadcast
+from mpc.peers import Contradiction, MeteredPeers, Peers, Tally, broadcast
 from mpc.ring import Ring, Shape
 from mpc.shared import Shared, SharedBits
 from mpc.sharing import Share
 
 PARTIES = "parties"
 """The receiver of an opening that stays within the committee."""
+
+MAX_PASSED_BYTES = 1 << 27
 
 NoiseSource = Callable[[float, Shape], Ring]
 """Draws a discrete Gaussian of this scale and shape."""
@@ -47,6 +50,8 @@ class Party(ABC):
     `Contradiction` if a party deviates.
     """
 
+    is_active = False
+    """Whether it catches a party that deviates."""
     dear_ands = False
     """Whether large circuits should spend rounds to save ANDs. It needs three `addends`."""
     play = 1
@@ -65,7 +70,7 @@ class Party(ABC):
         self.rank, self.count = peers.rank, peers.count
         self.colluders = colluders or (1 if peers.count == 3 else peers.count - 1)
         self.openings: list[Opening] = []
-        self._peers, self._meter = peers, MeteredPeers(peers, tally or Tally())
+        self._peers = MeteredPeers(peers, tally or Tally())
 
     @abstractmethod
     def zeros(self, shape: Shape) -> Shared:
@@ -78,6 +83,17 @@ class Party(ABC):
     @abstractmethod
     def receive(self, share: Share, shape: Shape) -> Shared:
         """A client's secret, from the share that it sent here. Raises `ValueError` if malformed."""
+
+    @abstractmethod
+    def input(self, owner: int, values: Ring) -> Shared:
+        """A secret from the party of rank `owner`. Of the others' values only the shape counts.
+
+        With active security it takes two rounds, and the other two check that it told them alike.
+        """
+
+    @abstractmethod
+    def random(self, shape: Shape) -> Shared:
+        """Uniform secret words. The colluders lack an addend that is uniform. It sends nothing."""
 
     @abstractmethod
     def noise(
@@ -124,13 +140,21 @@ class Party(ABC):
         For |x| <= 2^62 - 2^places, and 1 to 62 places. Within that range it cannot fail.
         """
 
-    def open(self, secret: Shared | SharedBits, what: str) -> Ring:
+    @overload
+    def open(self, secret: Shared | SharedBits, what: str) -> Ring: ...
+
+    @overload
+    def open(self, secret: Shared | SharedBits, what: str, to: int | None) -> Ring | None: ...
+
+    def open(self, secret: Shared | SharedBits, what: str, to: int | None = None) -> Ring | None:
         """Reveal a secret to the parties, in one round, and log it under the name `what`.
 
-        Only this, `open_bits` and `release` reveal anything.
+        With `to`, only the party of that rank learns it, and the others get None. Only this,
+        `open_bits` and `release` reveal anything.
         """
-        self.openings.append(Opening(what, PARTIES, secret.shape))
-        return self._reveal(secret)
+        receiver = PARTIES if to is None else f"party {to + 1}"
+        self.openings.append(Opening(what, receiver, secret.shape))
+        return self._reveal(secret) if to is None else self._reveal_to(to, secret)
 
     def open_bits(self, bits: SharedBits, what: str) -> np.ndarray:
         """As `open`, for the lowest bit of each word. They travel 64 to a word."""
@@ -186,6 +210,40 @@ class Party(ABC):
         heard = self._gather_equal_lengths(public[:width].ljust(width, b"\0"))
         return [padded[:length] for padded, length in zip(heard, lengths, strict=True)]
 
+    def pass_on(self, sender: int, receivers: Collection[int], plain: bytes = b"") -> bytes:
+        """The bytes of one party, for some others. Only they and the sender call this.
+
+        A sender that deviates can tell them different things.
+
+        Raises:
+            ValueError: for the sender, there are more than `MAX_PASSED_BYTES`.
+        """
+        if self.rank == sender:
+            if len(plain) > MAX_PASSED_BYTES:
+                raise ValueError(f"a party sends at most {MAX_PASSED_BYTES >> 20} MiB at once")
+            for data in (len(plain).to_bytes(8, "little"), plain + bytes(-len(plain) % 8)):
+                self._peers.exchange(dict.fromkeys(receivers, np.frombuffer(data, np.int64)), {})
+            return plain
+        length = int(self._peers.exchange({}, {sender: 1})[sender][0])
+        if not 0 <= length <= MAX_PASSED_BYTES:
+            raise self.stop(Contradiction([sender], "the length of a message"))
+        return self._peers.exchange({}, {sender: -(-length // 8)})[sender].tobytes()[:length]
+
+    def stop(self, failure: Exception) -> Exception:
+        """Send nothing more, whatever becomes of this failure. Returns it, to be raised."""
+        self._peers.failure = failure
+        return failure
+
+    @property
+    def failure(self) -> BaseException | None:
+        """Why this party has stopped, if it has."""
+        return self._peers.failure
+
+    @property
+    def spent(self) -> Tally:
+        """Its exchanges so far, their payload and the seconds that they took."""
+        return replace(self._peers.spent)
+
     def _gather_equal_lengths(self, public: bytes) -> list[bytes]:
         return self.announce(public)
 
@@ -198,6 +256,9 @@ class Party(ABC):
 
     @abstractmethod
     def _reveal(self, secret: Shared | SharedBits) -> Ring: ...
+
+    @abstractmethod
+    def _reveal_to(self, receiver: int, secret: Shared | SharedBits) -> Ring | None: ...
 
     @abstractmethod
     def _for_client(self, secret: Shared | SharedBits) -> Share: ...

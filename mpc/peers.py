@@ -28,6 +28,18 @@ class Contradiction(Exception):
         self.ranks, self.about = sorted(ranks), about
 
 
+class OutOfStep(Exception):
+    """Two parties are about to compute different things. That shows no fault of either."""
+
+    def __init__(self, *ranks: int) -> None:
+        first, second = sorted(ranks)
+        super().__init__(
+            f"party {first + 1} and party {second + 1} are out of step. Either one has deviated, "
+            "or the program gives them different shapes, steps or plain values. What differs by "
+            "party must come in through crypten.cryptensor(value, src=rank)"
+        )
+
+
 class Peers(Protocol):
     """Private, authenticated links to the other parties, which are numbered from 0."""
 
@@ -58,10 +70,14 @@ class Tally:
 
 
 class MeteredPeers:
-    """`Peers` that charge a tally with what is spent within `charging`."""
+    """A party's `Peers`. They charge a tally within `charging`, and stay shut after a failure."""
 
     def __init__(self, peers: Peers, tally: Tally) -> None:
         self.rank, self.count = peers.rank, peers.count
+        self.failure: BaseException | None = None
+        """Once set, it is raised in place of sending, since a user's code may have caught it."""
+        self.spent = Tally()
+        """All its exchanges, and the seconds that they took."""
         self._peers, self._tally, self._is_charging = peers, tally, False
 
     @contextmanager
@@ -75,7 +91,16 @@ class MeteredPeers:
     def exchange(
         self, outgoing: Mapping[int, Ring], incoming: Mapping[int, int]
     ) -> dict[int, Ring]:
-        if self._is_charging:
-            self._tally.rounds += 1
-            self._tally.bytes += sum(words.nbytes for words in outgoing.values())
-        return self._peers.exchange(outgoing, incoming)
+        if self.failure:
+            raise self.failure
+        sent, started = sum(words.nbytes for words in outgoing.values()), time.perf_counter()
+        for tally in (self.spent, self._tally) if self._is_charging else (self.spent,):
+            tally.rounds += 1
+            tally.bytes += sent
+        try:
+            return self._peers.exchange(outgoing, incoming)
+        except BaseException as error:
+            self.failure = error
+            raise
+        finally:
+            self.spent.seconds += time.perf_counter() - started

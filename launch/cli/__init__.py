@@ -14,6 +14,7 @@ from launch.cli import (
     rehearsing,
     review,
     roles,
+    scripts,
     setting_up,
     verify,
 )
@@ -53,6 +54,10 @@ def application(asked: str | None = None) -> typer.Typer:
 
     for command in _COMMANDS:
         app.command(command.__name__, help=command.__doc__)(with_flags(command))
+    running = app.command(
+        "crypten", help=scripts.crypten.__doc__, context_settings=scripts.PASSES_ON
+    )
+    running(with_flags(scripts.crypten))
     matter = setting_up.matter
     app.add_typer(setting_up.app, name="matter", help=matter.__doc__, callback=with_flags(matter))
     app.add_typer(review.app, name="review")

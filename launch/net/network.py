@@ -22,6 +22,8 @@ from protocol.errors import DisclosureError, PeerFault, Refused
 from protocol.messaging.record import signature_holds
 from protocol.messaging.wire import Bytes
 
+WRONG_SIZE = "sent shares of the wrong size"
+
 
 class Network:
     """`Links` for every role, and `Peers` for a party.
@@ -130,7 +132,7 @@ class Network:
         heard = self._transport.transfer(FrameKind.SHARES, payloads, senders)
         for (rank, count), payload in zip(incoming.items(), heard, strict=True):
             if len(payload) != 8 * count:
-                raise PeerFault(self._parties[rank], "sent shares of the wrong size")
+                raise PeerFault(self._parties[rank], WRONG_SIZE)
         return {
             rank: np.frombuffer(data, np.int64) for rank, data in zip(incoming, heard, strict=True)
         }

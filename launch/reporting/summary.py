@@ -1,9 +1,14 @@
 """A result in plain words: what happened, what is proved, what that rests on, and the cost."""
 
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
 from launch.engine import Cost
 from launch.reporting.outcomes import Paragraphs, policy_paragraphs, rests_on_a_linear_rule
 from launch.reporting.words import aligned, count_of_documents, percent, some
 from launch.result import DiscoveryResult, Result
+from mpc.party import PARTIES, Opening
 from mpc.peers import Tally
 
 
@@ -233,6 +238,25 @@ def security_line(security: str | None, party: str = "party") -> str:
     if security == "active":
         return f"Active security: a {party} that deviates is caught, except with probability 2^-40."
     return f"Passive security: against curiosity only. Each {party} must run the code unmodified."
+
+
+def script_report(cost: Cost, openings: Sequence[Opening], is_own: bool = False) -> str:
+    """What a CrypTen program cost and opened. If `is_own`, the bytes are one party's."""
+    sizes = defaultdict(list)
+    for opening in openings:
+        sizes[opening.what, opening.receiver].append(math.prod(opening.shape))
+    spent = f"{cost.seconds:.1f} s, {cost.rounds:,} rounds, {cost.bytes:,} bytes"
+    lines = [
+        f"Committee: {committee_line(cost)}. {security_line(cost.security)}"
+        if cost.security
+        else "A debugging run in the clear: nothing was secret, and no value left its range.",
+        f"Cost: {spent} {'sent by this party' if is_own else 'on the wire'}",
+        f"Openings: {len(openings):,}",
+    ]
+    for (what, receiver), each in sizes.items():
+        whom = "all parties" if receiver == PARTIES else f"rank {int(receiver.split()[-1]) - 1}"
+        lines.append(f"  {what}: {len(each):,} to {whom}, of size {sum(each):,} in all")
+    return "\n".join(lines)
 
 
 def _size(count: int) -> str:

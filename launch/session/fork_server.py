@@ -24,7 +24,7 @@ from protocol.errors import DisclosureError
 IDLE_SECONDS = 60
 
 _PARTS = "launch.session.rehearsal", "launch.matter.rehearsal", "launch.rados.flow"
-_WITH_SHARES = "protocol.trent.committee", "mpc.engines.active.party"
+_WITH_SHARES = "protocol.trent.committee", "mpc.engines.active.party", "mpc.tensors.session"
 _WITHOUT_TORCH = "protocol.clients.producer", "protocol.clients.requester", "protocol.trent.trusted"
 _NUMBER = struct.Struct("<q")
 _FORK = 0  # any other request is the id of a child to end

@@ -110,12 +110,13 @@ class Host(Generic[C]):
             self.state.put(saved.MATTER, self.agreed.digest.encode())
             self.state.put(saved.ROLE, self.role.encode())
 
-    def attend(self, part: RolePart, progress: Progress = silent) -> None:
+    def attend(self, part: RolePart, progress: Progress = silent, resumes: bool = True) -> None:
         """Play a part to its end. Whenever a connection is lost, connect and play it again.
 
         A role that has finished looks for another that lacks the verdict, and serves it.
 
         Raises:
+            LinkLost: a connection was lost during a part that never `resumes`.
             BadInput: this role is refused, or lacks what it needs. Nobody is blamed.
             PeerFault, Undecided: a check has failed, which stops the role for good.
         """
@@ -136,13 +137,13 @@ class Host(Generic[C]):
             self.agreed.roster.engine.load()
             torch.set_num_threads(1)
         with listening(self.agreed, self.role, self.listen, self.tell) as listener:
-            self._reconnecting(part, progress, listener)
+            self._reconnecting(part, progress, listener, resumes)
         if not status.verdict(state):
             raise BadInput("this matter was ended here, and what it needs has been deleted")
         state.keep(saved.FINISHED, b"yes")
 
     def _reconnecting(
-        self, part: RolePart, progress: Progress, listener: socket.socket | None
+        self, part: RolePart, progress: Progress, listener: socket.socket | None, resumes: bool
     ) -> None:
         def paused(cause: str) -> None:
             status.note_interruption(self.state, cause)
@@ -160,6 +161,8 @@ class Host(Generic[C]):
                     self.tell(_UNNEEDED)
                 return
             except (LinkLost, Refused) as loss:
+                if call.has_begun and not resumes:
+                    raise
                 now = time.monotonic()
                 taken_since = min(taken_since, now) if isinstance(loss, RoleTaken) else math.inf
                 refused = isinstance(loss, Refused) and loss.role == self.role

@@ -124,7 +124,7 @@ class RollCall:
 
         A role that has its verdict leaves when nobody has needed it for a while since `needed_at`.
         """
-        self.was_needed = False
+        self.was_needed = self.has_begun = False
         self.heard: dict[str, Presence] = {}
         self._agreed, self._role, self._state = agreed, role, state
         self._paused, self._tell, self._safekeeping = paused, tell, safekeeping
@@ -211,6 +211,7 @@ class RollCall:
 
     def begin(self) -> None:
         """All have come. From now on, each must return with the same seed."""
+        self.has_begun = True
         for peer, heard in self._of_this_matter().items():
             self._state.keep(_SEED_OF + peer, heard.seed)
             if self._safekeeping:

@@ -6,16 +6,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from mpc.engines.beaver import Beaver
 from mpc.party import Keep, NoiseSource, Party, keep_nothing, kept_noise
 from mpc.peers import Peers, Tally, broadcast
-from mpc.ring import SUM, Group, Product, Ring, Shape, Triple, fresh_key
+from mpc.ring import SUM, Group, KeyStream, Ring, Shape, fresh_key
 from mpc.shared import Shared, SharedBits
 from mpc.sharing import Share
 
 
 class AdditiveParty(Party):
-    """Products are Beaver's. A subclass supplies the correlated randomness, and the carries."""
+    """A subclass supplies the products, the shares of zero and the carries."""
 
     _holders: int
     """How many parties, counting from the first, hold a secret after `_fold`."""
@@ -24,9 +23,9 @@ class AdditiveParty(Party):
         self, peers: Peers, colluders: int | None = None, tally: Tally | None = None
     ) -> None:
         super().__init__(peers, colluders, tally)
-        with self._meter.charging():
+        self._private = KeyStream(fresh_key())
+        with self._peers.charging():
             self._agree_on_keys()
-        self._beaver = Beaver(self.rank == 0, self._charged_triple, self._open_factors)
 
     def shared(self, share: Ring) -> Shared:
         """The secret of which this party holds the given share."""
@@ -45,14 +44,12 @@ class AdditiveParty(Party):
     def receive(self, share: Share, shape: Shape) -> Shared:
         return self.shared(share.expand(shape))
 
-    def multiply(self, left: Shared, right: Shared) -> Shared:
-        return self.shared(self._beaver.multiply(left.share, right.share))
+    def input(self, owner: int, values: Ring) -> Shared:
+        zero = self._zero(SUM, values.shape)
+        return self.shared(np.asarray(zero + values) if self.rank == owner else zero)
 
-    def matmul(self, left: Shared, right: Shared) -> Shared:
-        return self.shared(self._beaver.matmul(left.share, right.share))
-
-    def conjoin(self, left: SharedBits, right: SharedBits) -> SharedBits:
-        return SharedBits(self._beaver.conjoin(left.share, right.share), left.leads)
+    def random(self, shape: Shape) -> Shared:
+        return self.shared(self._private.draw(shape))
 
     def addends(
         self, secret: Shared, arrange: Callable[[Ring], Ring] = np.asarray
@@ -84,25 +81,12 @@ class AdditiveParty(Party):
         """A fresh share of zero. It sends nothing."""
 
     @abstractmethod
-    def _triple(self, group: Group, product: Product, left: Shape, right: Shape) -> Triple:
-        """Shares of random a and b of these shapes, and of product(a, b)."""
-
-    @abstractmethod
     def _fold(self, share: Ring, group: Group = SUM) -> Ring:
         """The same secret, freshly shared among the first `_holders` parties."""
 
     @abstractmethod
     def _correction(self, held: Ring, places: int) -> Shared:
         """What the shifted addends lack of the truncated sum, which is below 2^63."""
-
-    def _charged_triple(self, group: Group, product: Product, left: Shape, right: Shape) -> Triple:
-        with self._meter.charging():
-            return self._triple(group, product, left, right)
-
-    def _open_factors(self, group: Group, masked: list[Ring]) -> list[Ring]:
-        total = self._sum_of_all(group, np.concatenate([factor.reshape(-1) for factor in masked]))
-        opened = np.split(total, [masked[0].size])
-        return [value.reshape(factor.shape) for value, factor in zip(opened, masked, strict=True)]
 
     def _coin(self, contribution: bytes | None, keep: Callable[[bytes], bytes]) -> Shared:
         return self.shared(np.frombuffer(contribution or fresh_key(), np.int64))
@@ -115,6 +99,16 @@ class AdditiveParty(Party):
 
     def _reveal(self, secret: Shared | SharedBits) -> Ring:
         return self._sum_of_all(secret.group, self._refreshed(secret))
+
+    def _reveal_to(self, receiver: int, secret: Shared | SharedBits) -> Ring | None:
+        total = self._refreshed(secret).reshape(-1)
+        if self.rank != receiver:
+            self._peers.exchange({receiver: total}, {})
+            return None
+        senders = {rank: total.size for rank in range(self.count) if rank != receiver}
+        for share in self._peers.exchange({}, senders).values():
+            secret.group.add(total, share, out=total)
+        return total.reshape(secret.shape)
 
     def _for_client(self, secret: Shared | SharedBits) -> Share:
         return Share.of(self._refreshed(secret))

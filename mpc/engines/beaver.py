@@ -1,49 +1,26 @@
 """CrypTen's shared tensors and Beaver protocols, on an engine's own triples and openings.
 
-This is the only module that touches CrypTen's internals. It never calls `crypten.init`, so
-there is no Gloo group, and none of CrypTen's Mersenne Twisters exists to draw a mask from.
-Tensors are built from shares at scale 1, so CrypTen never encodes or truncates.
+It never calls `crypten.init`, so there is no Gloo group, and none of CrypTen's Mersenne Twisters
+exists to draw a mask from. Tensors are built from shares at scale 1, so CrypTen never encodes
+or truncates.
 """
 
 import importlib
-import sys
 from collections.abc import Callable
 from contextvars import ContextVar
-from functools import partial
-from types import ModuleType
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 import torch
 
+import mpc.crypten_import  # noqa: F401
 from mpc.ring import SUM, XOR, Group, Product, Ring, Shape, Triple
 
 Triples = Callable[[Group, Product, Shape, Shape], Triple]
 Reveal = Callable[[Group, list[Ring]], list[Ring]]
 
-_CONVERTER = "crypten.nn.onnx_converter"
-
-
-def import_crypten() -> ModuleType:
-    """CrypTen as released, but its ONNX converter loads only when it is called.
-
-    The converter needs a module that torch has dropped, and loading ONNX would add half the
-    time of importing torch. Nothing here converts models.
-    """
-    stand_in = ModuleType(_CONVERTER)
-    names = "from_onnx", "from_pytorch", "from_tensorflow"
-    vars(stand_in).update({name: partial(_convert, name) for name in names}, TF_AND_TF2ONNX=False)
-    sys.modules.setdefault(_CONVERTER, stand_in)
-    return importlib.import_module("crypten")
-
-
-def _convert(name: str, *arguments: Any, **options: Any) -> Any:
-    if not hasattr(sys.modules.get(_CONVERTER), "__file__"):
-        sys.modules.pop(_CONVERTER, None)
-    return getattr(importlib.import_module(_CONVERTER), name)(*arguments, **options)
-
-
-crypten = import_crypten()
+crypten = importlib.import_module("crypten")
 _primitives = crypten.mpc.primitives
 _beaver = _primitives.beaver
 
@@ -59,6 +36,18 @@ crypten.communicator.get = _ours_during_a_call("_communicator", crypten.communic
 crypten.mpc.get_default_provider = _ours_during_a_call(
     "_provider", crypten.mpc.get_default_provider
 )
+
+
+class _Settings:
+    """A program's `cfg.mpc.active_security` would add a check of its own, with torch's draws."""
+
+    _ours = SimpleNamespace(active_security=False)
+
+    def __getattr__(self, name: str) -> Any:
+        return self._ours if _calling.get(None) else getattr(crypten.cfg, name)
+
+
+_beaver.cfg = _Settings()
 
 
 def _arithmetic(share: Ring) -> Any:

@@ -1,4 +1,4 @@
-"""Engines of one party, whose share is the secret. They hide nothing, and send nothing."""
+"""Engines in which a party's share is the secret. They hide nothing."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -8,6 +8,7 @@ import numpy as np
 from flint import fmpz
 
 from mpc.party import Keep, NoiseSource, Party, TrialRun, keep_nothing, kept_noise, require
+from mpc.peers import Peers
 from mpc.ring import KeyStream, Ring, Shape, fresh_key
 from mpc.shared import Shared, SharedBits
 from mpc.sharing import Share
@@ -26,6 +27,12 @@ class ClearParty(Party):
 
     def receive(self, share: Share, shape: Shape) -> Shared:
         return Shared(share.expand(shape), True)
+
+    def input(self, owner: int, values: Ring) -> Shared:
+        return self.constant(values)
+
+    def random(self, shape: Shape) -> Shared:
+        return self.constant(self.dither.draw(shape))
 
     def noise(
         self, scale: float, shape: Shape, draw: NoiseSource, keep: Keep = keep_nothing
@@ -58,7 +65,7 @@ class ClearParty(Party):
         return Shared((secret.share + dither) >> places, True)
 
     def announce(self, public: bytes) -> list[bytes]:
-        return [public]
+        return super().announce(public) if self.count > 1 else [public]
 
     def _coin(self, contribution: bytes | None, keep: Callable[[bytes], bytes]) -> Shared:
         return Shared(np.frombuffer(contribution or fresh_key(), np.int64), True)
@@ -66,8 +73,24 @@ class ClearParty(Party):
     def _reveal(self, secret: Shared | SharedBits) -> Ring:
         return self.value(secret)
 
+    def _reveal_to(self, receiver: int, secret: Shared | SharedBits) -> Ring | None:
+        return self.value(secret) if self.rank == receiver else None
+
     def _for_client(self, secret: Shared | SharedBits) -> Share:
         return Share.of(self.value(secret))
+
+
+class MirrorParty(ClearParty):
+    """One of several parties that all hold every value, to debug a program of several ranks."""
+
+    def __init__(self, peers: Peers) -> None:
+        super().__init__(peers)
+        self.dither = KeyStream(self.announce(fresh_key())[0])
+
+    def input(self, owner: int, values: Ring) -> Shared:
+        others = [rank for rank in range(self.count) if rank != owner]
+        words = np.frombuffer(self.pass_on(owner, others, values.tobytes()), np.int64)
+        return self.constant(words.reshape(values.shape))
 
 
 # Unlike Python's integers, these do not turn into int64 when numpy meets one alone.
@@ -84,6 +107,10 @@ class TrialParty(ClearParty, TrialRun):
         """If `modular`, sums and products of integers are meant to wrap."""
         super().__init__(SimpleNamespace(rank=0, count=1))
         self._modular = modular
+
+    def in_machine_words(self) -> ClearParty:
+        """Its twin for code that checks its own ranges."""
+        return ClearParty(self._peers)
 
     def exact(self, secret: Shared) -> np.ndarray:
         return secret.share if secret.share.dtype == object else _unbounded(secret.share)

@@ -1,9 +1,9 @@
 """Two to five passive parties, of which all but one may collude.
 
-Triples and shared bits are made when they are needed. Each party draws its own parts a_i and b_i.
-It computes a_i·b_i alone, and shares of each a_i·b_j with party j by oblivious transfers; for
-integers that is Gilboa's method, with a transfer for each bit of a_i. No process ever holds both
-sides of a correlation.
+Triples and shared bits are made when they are needed, in two rounds for each chunk. Each party
+draws its own parts a_i and b_i. It computes a_i·b_i alone, and shares of each a_i·b_j with party j
+by oblivious transfers; for integers that is Gilboa's method, with a transfer for each bit of a_i.
+No process ever holds both sides of a correlation.
 """
 
 import math
@@ -13,6 +13,7 @@ import numpy as np
 from mpc.circuits.compare import LANES, into_lanes
 from mpc.circuits.selection import is_negative
 from mpc.engines.additive import AdditiveParty
+from mpc.engines.beaver import Beaver
 from mpc.engines.oblivious_transfer import Pairs
 from mpc.ring import SUM, XOR, Group, KeyStream, Product, Ring, Shape, Triple, fresh_key, spans
 from mpc.shared import Shared, SharedBits
@@ -24,19 +25,28 @@ _LANE = np.arange(LANES)[:, None, None]
 
 
 class TransferParty(AdditiveParty):
-    """The passive engine for two to five parties. A triple takes two rounds for each chunk."""
+    """The passive engine for two to five parties. Products are Beaver's, on triples made here."""
+
+    def multiply(self, left: Shared, right: Shared) -> Shared:
+        return self.shared(self._beaver.multiply(left.share, right.share))
+
+    def matmul(self, left: Shared, right: Shared) -> Shared:
+        return self.shared(self._beaver.matmul(left.share, right.share))
+
+    def conjoin(self, left: SharedBits, right: SharedBits) -> SharedBits:
+        return SharedBits(self._beaver.conjoin(left.share, right.share), left.leads)
 
     def to_integers(self, bits: SharedBits) -> Shared:
-        with self._meter.charging():
+        with self._peers.charging():
             mask, as_integer = self._shared_bits(bits.shape)
         # Like a factor in Beaver's protocol, a bit is seen only under a mask that nobody knows.
         masked = self._sum_of_all(XOR, (bits.share ^ mask) & 1)
         return self.shared(as_integer) * (1 - 2 * masked) + masked
 
     def _agree_on_keys(self) -> None:
-        peers, self._holders = self._meter, self.count
+        peers, self._holders = self._peers, self.count
         self._pairs = Pairs(peers)
-        self._private = KeyStream(fresh_key())
+        self._beaver = Beaver(self.rank == 0, self._charged_triple, self._open_factors)
         keys = {rank: np.frombuffer(fresh_key(), np.int64) for rank in range(peers.rank)}
         heard = peers.exchange(keys, dict.fromkeys(range(peers.rank + 1, peers.count), 4))
         self._common = {rank: KeyStream(key.tobytes()) for rank, key in (keys | heard).items()}
@@ -52,7 +62,17 @@ class TransferParty(AdditiveParty):
         """Fewer holders would be a smaller coalition, so all keep theirs, freshly masked."""
         return np.asarray(group.add(share, self._zero(group, share.shape)))
 
+    def _charged_triple(self, group: Group, product: Product, left: Shape, right: Shape) -> Triple:
+        with self._peers.charging():
+            return self._triple(group, product, left, right)
+
+    def _open_factors(self, group: Group, masked: list[Ring]) -> list[Ring]:
+        total = self._sum_of_all(group, np.concatenate([factor.reshape(-1) for factor in masked]))
+        opened = np.split(total, [masked[0].size])
+        return [value.reshape(factor.shape) for value, factor in zip(opened, masked, strict=True)]
+
     def _triple(self, group: Group, product: Product, left: Shape, right: Shape) -> Triple:
+        """Shares of random a and b of these shapes, and of product(a, b)."""
         a, b = self._private.draw(left), self._private.draw(right)
         own = product(a, b)
         if group == XOR:

@@ -1,14 +1,14 @@
 """Three parties with no dealer. Private unless two of them collude.
 
 Party i holds two of three keys: its own, which party i - 1 also holds, and that of party i + 1.
-From them it derives parts a_i and a_{i+1} of a random a = a_0 + a_1 + a_2, and likewise of b.
-Each of the nine terms of a·b is then known to some party, so a triple costs no message.
+From them it derives fresh shares of zero, which mask all that it sends. No product needs a triple.
 """
 
 import numpy as np
 
 from mpc.engines.additive import AdditiveParty
-from mpc.ring import SUM, XOR, Group, KeyStream, Product, Ring, Shape, Triple, fresh_key
+from mpc.engines.beaver import matmul
+from mpc.ring import SUM, XOR, Group, KeyStream, Product, Ring, Shape, fresh_key
 from mpc.shared import Shared, SharedBits
 
 
@@ -17,20 +17,14 @@ class TrioParty(AdditiveParty):
 
     _holders = 2
 
-    def conjoin(self, left: SharedBits, right: SharedBits) -> SharedBits:
-        """One round, and half the bytes of Beaver's protocol. Comparisons are nearly all ANDs.
+    def multiply(self, left: Shared, right: Shared) -> Shared:
+        return self.shared(self._product(SUM, np.multiply, left.share, right.share))
 
-        1. Each party masks its shares with a fresh zero, and passes them to the previous party.
-        2. It then knows three of the product's nine terms, and their XOR is its share.
-        """
-        own = self._zero(XOR, (left.size + right.size,))
-        a, b = own[: left.size].reshape(left.shape), own[left.size :].reshape(right.shape)
-        a ^= left.share
-        b ^= right.share
-        heard = self._pass_back(own)
-        a_next, b_next = heard[: left.size].reshape(a.shape), heard[left.size :].reshape(b.shape)
-        b_next ^= b
-        return SharedBits(np.asarray((a_next & b) ^ (a & b_next)), left.leads)
+    def matmul(self, left: Shared, right: Shared) -> Shared:
+        return self.shared(self._product(SUM, matmul, left.share, right.share))
+
+    def conjoin(self, left: SharedBits, right: SharedBits) -> SharedBits:
+        return SharedBits(self._product(XOR, np.bitwise_and, left.share, right.share), left.leads)
 
     def conjoin_addends(self, first: SharedBits, second: SharedBits) -> SharedBits:
         held = (second if self.rank else first).share
@@ -64,16 +58,20 @@ class TrioParty(AdditiveParty):
         share = self._own.draw(shape)
         return group.subtract(share, self._next.draw(shape), out=share)
 
-    def _triple(self, group: Group, product: Product, left: Shape, right: Shape) -> Triple:
-        """Shares of random a and b and of product(a, b), for any bilinear product."""
-        a, a_next = self._own.draw(left), self._next.draw(left)
-        b, b_next = self._own.draw(right), self._next.draw(right)
-        c = group.add(product(a, group.add(b, b_next)), product(a_next, b))
-        # a and b are refreshed too. Party i knows a_{i+1}, so under that mask alone it would
-        # read its neighbour's share of the factor.
-        for share in (a, b, c):
-            group.add(share, self._zero(group, share.shape), out=share)
-        return a, b, c
+    def _product(self, group: Group, product: Product, left: Ring, right: Ring) -> Ring:
+        """A share of any bilinear product, in one round, and half the bytes of Beaver's protocol.
+
+        1. Each party masks its shares with a fresh zero, and passes them to the previous party.
+        2. It then knows three of the product's nine terms, and their sum is its share.
+        """
+        own = self._zero(group, (left.size + right.size,))
+        a, b = own[: left.size].reshape(left.shape), own[left.size :].reshape(right.shape)
+        group.add(a, left, out=a)
+        group.add(b, right, out=b)
+        heard = self._pass_back(own)
+        a_next, b_next = heard[: left.size].reshape(a.shape), heard[left.size :].reshape(b.shape)
+        group.add(b_next, b, out=b_next)
+        return np.asarray(group.add(product(a_next, b), product(a, b_next)))
 
     def _fold(self, share: Ring, group: Group = SUM) -> Ring:
         """Reshare a secret so that parties 0 and 1 hold all of it, in one round."""

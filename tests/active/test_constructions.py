@@ -60,7 +60,7 @@ def test_the_best_cheat_survives_as_often_as_the_formula_says():
     """With 5 places and 2 rows, one error in each row is missed once in five times."""
 
     def work(peers):
-        neighbours, survived = Neighbours(peers), 0
+        neighbours, survived = Neighbours(peers, print), 0
         if peers.rank == 0:
             reshare = neighbours.reshare
             neighbours.reshare = lambda group, term: reshare(group, term + np.eye(1, 5, 2, int))
@@ -78,7 +78,7 @@ def test_the_best_cheat_survives_as_often_as_the_formula_says():
 @pytest.mark.parametrize(("group", "product"), [(SUM, np.multiply), (XOR, np.bitwise_and)])
 def test_triples_are_right_and_each_addend_has_two_holders(group, product, count):
     held = np.array(
-        on_peers(lambda peers: triples.verified_triples(Neighbours(peers), 40, group, count))
+        on_peers(lambda peers: triples.verified_triples(Neighbours(peers, print), 40, group, count))
     )
     assert (held[:, :, 1] == np.roll(held[:, :, 0], -1, 0)).all()
     a, b, c = group.add.reduce(held[:, :, 0])

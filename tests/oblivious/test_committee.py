@@ -99,7 +99,7 @@ def test_message_sizes_depend_only_on_the_sizes_and_the_steps(monkeypatch):
     def traffic(seed):
         def work(party, rays):
             search(party, rays, rays[:9], budget.oblivious_residual(2))
-            return party._peers.heard
+            return party._peers._peers.heard
 
         return each(work, budget.lift(np.random.default_rng(seed).integers(-999, 999, (20, 2))))
 

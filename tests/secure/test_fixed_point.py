@@ -107,9 +107,9 @@ def test_selection_and_size_at_the_ends_of_the_ring():
 )
 def test_the_stated_rounds(work, rounds):
     def count(party, x):
-        before = len(party._peers.heard)
+        before = len(party._peers._peers.heard)
         work(party, x)
-        return len(party._peers.heard) - before
+        return len(party._peers._peers.heard) - before
 
     assert max(each(count, np.full(20, fp.ONE // 2), parties=PASSIVE)) == rounds
 

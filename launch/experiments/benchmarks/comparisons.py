@@ -4,8 +4,6 @@ The parties work on seeded public numbers, so each can check its result. torch l
 """
 
 import importlib.util
-import os
-import socket
 import statistics
 import tempfile
 from collections.abc import Callable, Iterator
@@ -17,6 +15,7 @@ import numpy as np
 from launch.engine import Parties
 from launch.experiments.baselines.mpyc_parties import comparisons_a_second
 from launch.experiments.baselines.programs import mp_spdz_comparisons, spu_comparisons
+from launch.experiments.baselines.stock import start_stock_crypten
 from launch.experiments.benchmark import DEADLINE, Figure, against, amount, require, skipped, timed
 from launch.net.network import Network
 from launch.session.rehearsal import Rehearsal
@@ -141,19 +140,10 @@ def _time(
 
 
 def _time_stock(prepare: Callable[[Network], _Work], repeats: int) -> float:
-    """The same seconds for CrypTen as it comes: plain Gloo, and a party that deals the triples."""
+    """The same seconds for CrypTen as it comes."""
 
     def with_crypten(network: Network) -> _Work:
-        from mpc.engines.beaver import import_crypten
-
-        os.environ.update(
-            DISTRIBUTED_BACKEND="gloo",
-            GLOO_SOCKET_IFNAME=socket.if_indextoname(1),  # loopback
-            RENDEZVOUS=f"file://{folder}/rendezvous",
-            WORLD_SIZE=str(network.count),
-            RANK=str(network.rank),
-        )
-        import_crypten().init()
+        start_stock_crypten(folder, network)
         return prepare(network)
 
     with tempfile.TemporaryDirectory() as folder:

@@ -2,6 +2,7 @@
 
 import hashlib
 import hmac
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
@@ -16,9 +17,9 @@ _SHORT_WORDS = 256
 class Neighbours:
     """Party i shares key i with the previous party, and key i + 1 with the following one."""
 
-    def __init__(self, peers: Peers) -> None:
-        """Agree on fresh keys, in one round."""
-        self._peers = peers
+    def __init__(self, peers: Peers, stop: Callable[[Exception], object]) -> None:
+        """Agree on fresh keys, in one round. `stop` is told of a contradiction."""
+        self._peers, self._stop = peers, stop
         self._previous, self._following = (peers.rank - 1) % 3, (peers.rank + 1) % 3
         self.leads = peers.rank == 0, self._following == 0
         """Public constants go into addend 0."""
@@ -65,11 +66,40 @@ class Neighbours:
             {self._following: first.reshape(-1), self._previous: self._tag(self._previous, second)},
             {self._previous: first.size, self._following: _TAG_WORDS},
         )
-        value = heard[self._previous].reshape(first.shape)
-        if not self._vouches(self._following, heard, value):
-            raise Contradiction(self.others, "an opened value")
-        group.add(value, first, out=value)
-        return np.asarray(group.add(value, second, out=value))
+        return self._completed(group, heard, first, second)
+
+    def reveal_to(self, receiver: int, group: Group, first: Ring, second: Ring) -> Ring | None:
+        """As `reveal`, but to one party. The others get None."""
+        self._checks += 1
+        if receiver == self._following:
+            self._peers.exchange({receiver: first.reshape(-1)}, {})
+            return None
+        if receiver == self._previous:
+            self._peers.exchange({receiver: self._tag(receiver, second)}, {})
+            return None
+        heard = self._peers.exchange({}, {self._previous: first.size, self._following: _TAG_WORDS})
+        return self._completed(group, heard, first, second)
+
+    def input(self, owner: int, values: Ring) -> tuple[Ring, Ring]:
+        """Both addends of one party's values, in two rounds.
+
+        1. The owner's two addends are random. Each other party knows only one of them.
+        2. The owner sends both of them the third, which makes up the values.
+        3. They compare it by tags, and raise `Contradiction` unless it is the same.
+        """
+        self._checks += 1
+        both = self.random(values.shape)
+        first, second = both[0, ...], both[1, ...]
+        if self._peers.rank == owner:
+            third = np.asarray(values - first - second).reshape(-1)
+            self._peers.exchange(dict.fromkeys(self.others, third), {})
+            return first, second
+        third = self._peers.exchange({}, {owner: values.size})[owner].reshape(values.shape)
+        (other,) = set(self.others) - {owner}
+        heard = self._peers.exchange({other: self._tag(other, third)}, {other: _TAG_WORDS})
+        if not self._vouches(other, heard, third):
+            raise self.caught(self.others, "an input")
+        return (first, third) if owner == self._previous else (third, second)
 
     def require_zero(self, group: Group, first: Ring, second: Ring) -> None:
         """Raise `Contradiction` unless the secret is zero. It takes one round, of tags alone.
@@ -85,7 +115,7 @@ class Neighbours:
         missing = np.asarray(group.add(first, second))
         group.subtract(0, missing, out=missing)
         if not all(self._vouches(other, heard, missing) for other in self.others):
-            raise Contradiction(self.others, "a batch of triples")
+            raise self.caught(self.others, "a batch of triples")
 
     def coin(self) -> KeyStream:
         """A stream that all three share, and none can bias. One round.
@@ -93,6 +123,18 @@ class Neighbours:
         A cheater learns it only from a party that has got this far.
         """
         return KeyStream(self.reveal(XOR, *self.random((4,))).tobytes())
+
+    def caught(self, suspects: Iterable[int], about: str) -> Contradiction:
+        """The error to raise, after which this party sends nothing."""
+        self._stop(found := Contradiction(suspects, about))
+        return found
+
+    def _completed(self, group: Group, heard: dict[int, Ring], first: Ring, second: Ring) -> Ring:
+        value = heard[self._previous].reshape(first.shape)
+        if not self._vouches(self._following, heard, value):
+            raise self.caught(self.others, "an opened value")
+        group.add(value, first, out=value)
+        return np.asarray(group.add(value, second, out=value))
 
     def _vouches(self, sender: int, heard: dict[int, Ring], words: Ring) -> bool:
         expected = self._tag(sender, words, sender)

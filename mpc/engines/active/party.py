@@ -19,7 +19,7 @@ from mpc.engines.active.triples import (
 )
 from mpc.engines.beaver import Beaver, matmul
 from mpc.party import Keep, NoiseSource, Party, keep_nothing
-from mpc.peers import Contradiction, Peers, Tally
+from mpc.peers import Peers, Tally
 from mpc.ring import SUM, XOR, Group, KeyStream, Product, Ring, Shape, Triple, fresh_key
 from mpc.shared import Shared, SharedBits
 from mpc.sharing import Share, read_replicated, release_replicated
@@ -35,14 +35,14 @@ _WORDS_FOR_ROUNDS = 1 << 15
 class ActiveParty(Party):
     """The engine with active security. A party that deviates causes a `Contradiction`."""
 
-    dear_ands = True
+    is_active = dear_ands = True
 
     def __init__(
         self, peers: Peers, colluders: int | None = None, tally: Tally | None = None
     ) -> None:
         super().__init__(peers, colluders, tally)
-        with self._meter.charging():
-            self._neighbours = Neighbours(self._meter)
+        with self._peers.charging():
+            self._neighbours = Neighbours(self._peers, self.stop)
         self._leads = self._neighbours.leads
         self._pools = {
             group: Pool(partial(self._prepared, verified_triples, group)) for group in (SUM, XOR)
@@ -56,6 +56,13 @@ class ActiveParty(Party):
 
     def receive(self, share: Share, shape: Shape) -> Shared:
         return Shared(read_replicated(share, self.rank, shape), self._leads)
+
+    def input(self, owner: int, values: Ring) -> Shared:
+        return Shared(self._neighbours.input(owner, values), self._leads)
+
+    def random(self, shape: Shape) -> Shared:
+        both = self._neighbours.random(shape)
+        return Shared((both[0, ...], both[1, ...]), self._leads)
 
     def noise(
         self, scale: float, shape: Shape, draw: NoiseSource, keep: Keep = keep_nothing
@@ -144,7 +151,7 @@ class ActiveParty(Party):
         """The parties compare what they heard, so none can tell the other two different things."""
         heard = self.announce(public)
         if len(set(self.announce(hashlib.sha256(b"".join(heard)).digest()))) > 1:
-            raise Contradiction(self._neighbours.others, "what was said to all")
+            raise self._neighbours.caught(self._neighbours.others, "what was said to all")
         return heard
 
     def _coin(self, contribution: bytes | None, keep: Callable[[bytes], bytes]) -> Shared:
@@ -154,19 +161,22 @@ class ActiveParty(Party):
         of the other two may have gone back to an early backup by then.
         """
         if contribution is None:
-            return Shared(tuple(self._neighbours.random((4,))), self._leads)
+            return self.random((4,))
         own, theirs = self._neighbours.pass_back(np.frombuffer(contribution, np.int64))
         digest = np.frombuffer(hashlib.sha256(theirs.tobytes()).digest(), np.int64)
         parts = theirs.tobytes() + self._neighbours.pass_back(digest)[1].tobytes()
         if not (kept := keep(parts)).startswith(theirs.tobytes()):
-            raise Contradiction(self._neighbours.others[1:], "its part of a coin")
+            raise self._neighbours.caught(self._neighbours.others[1:], "its part of a coin")
         if not parts.startswith(kept):
-            raise Contradiction(self._neighbours.others, "a part of a coin")
+            raise self._neighbours.caught(self._neighbours.others, "a part of a coin")
         self.announce(bytes(8))  # all have kept theirs
         return Shared((own, theirs), self._leads)
 
     def _reveal(self, secret: Shared | SharedBits) -> Ring:
         return self._neighbours.reveal(secret.group, *secret.addends)
+
+    def _reveal_to(self, receiver: int, secret: Shared | SharedBits) -> Ring | None:
+        return self._neighbours.reveal_to(receiver, secret.group, *secret.addends)
 
     def _for_client(self, secret: Shared | SharedBits) -> Share:
         return release_replicated(*secret.addends)
@@ -213,7 +223,7 @@ class ActiveParty(Party):
         return a, b, c
 
     def _prepared(self, make: Callable[..., Triple], *arguments: object) -> Triple:
-        with self._meter.charging():
+        with self._peers.charging():
             return make(self._neighbours, bits_for(self.play), *arguments)
 
     def _open_factors(self, group: Group, masked: list[Ring]) -> list[Ring]:

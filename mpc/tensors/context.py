@@ -1,0 +1,116 @@
+"""The party on which CrypTen runs in this process, and keeping it in step with the others.
+
+Every party runs the same program, but a program can give them different plain values: a shuffle
+from each one's own generator, say. The result would be wrong, or an honest party would look like a
+cheat. So each secret carries a digest of how it came about, which the parties compare.
+"""
+
+import hashlib
+import os
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NoReturn
+
+import msgspec
+import numpy as np
+import torch
+from crypten.config import cfg
+
+from mpc.engines.clear import ClearParty
+from mpc.party import Party
+from mpc.peers import OutOfStep
+from mpc.ring import fresh_key
+
+_DIGEST_BYTES = 16
+
+
+class Context:
+    """CrypTen keeps its settings in globals, so a process has one of these at a time."""
+
+    current: "Context | None" = None
+
+    def __init__(self, party: Party) -> None:
+        self.party = party
+        self.leads = party.zeros(()).leads
+        self.sees_values = isinstance(party, ClearParty)
+        """Whether this is a run in the clear, which checks every range."""
+        self.on_opening: Callable[[], str] = lambda: "get_plain_text"
+        """Called before this party helps to open anything, for its name in the log."""
+        self.launch: Callable[..., Any] = refusal("run_multiprocess, within a computation,")
+        self.is_rehearsal = True
+        """Whether all the parties are on this machine."""
+        self._sources = 0
+
+    def rank_of(self, given: object) -> int:
+        """A `src` or a `dst`. Raises `ValueError` unless it is a rank. A lone party has all."""
+        if self.party.count == 1:
+            return 0
+        if not isinstance(given, int | np.integer) or not 0 <= given < self.party.count:
+            raise ValueError(f"the parties' ranks are 0 to {self.party.count - 1}, not {given!r}")
+        return int(given)
+
+    def agree(self, history: bytes) -> None:
+        """Raise `OutOfStep` unless every party has this digest. One round."""
+        heard = self.party.announce(history)
+        if others := [rank for rank, theirs in enumerate(heard) if theirs != history]:
+            raise self.party.stop(OutOfStep(self.party.rank, others[0]))
+
+    def before_sending(self, history: bytes) -> None:
+        """Agree now if a difference would pass for cheating. Otherwise the opening will show it."""
+        if self.party.is_active:
+            self.agree(history)
+
+    def new_history(self, *described: object) -> bytes:
+        """For an input or a draw. No other has the same, in this run or in another."""
+        self._sources += 1
+        return digest(self._run, self._sources, described)
+
+    @cached_property
+    def _run(self) -> list[bytes]:
+        return self.party.gather(fresh_key())
+
+
+# A child would write to its parent's links.
+os.register_at_fork(after_in_child=lambda: setattr(Context, "current", None))
+
+
+def context() -> Context:
+    """Raises `RuntimeError` outside a party."""
+    if not Context.current:
+        raise RuntimeError("a secret tensor can be used only in the party's own process and run")
+    return Context.current
+
+
+def refusal(name: str) -> Callable[..., NoReturn]:
+    """A function that only says that this part of CrypTen is not supported."""
+
+    def refuse(*_: Any, **__: Any) -> NoReturn:
+        raise NotImplementedError(f"CrypTen's {name} is not supported on these parties")
+
+    return refuse
+
+
+def precision() -> int:
+    """The binary places of a new fraction, as CrypTen's configuration has them now."""
+    return cfg.config.encoder.precision_bits
+
+
+def digest(*public: object) -> bytes:
+    """Of numbers, plain tensors, indices and the like. Raises `TypeError` for a secret."""
+    return hashlib.blake2b(_ENCODER.encode(public), digest_size=_DIGEST_BYTES).digest()
+
+
+def _described(value: Any) -> object:
+    match value:
+        case torch.Tensor():
+            return value.detach().numpy()
+        case np.ndarray() | np.generic() if value.dtype.kind in "biuf":
+            return value.shape, value.dtype.str, value.tobytes()
+        case slice() | range():
+            return type(value).__name__, value.start, value.stop, value.step
+        case _ if value is Ellipsis:
+            return "..."
+    raise TypeError(f"a {type(value).__name__} cannot be an index, a size or a setting of a secret")
+
+
+_ENCODER = msgspec.msgpack.Encoder(enc_hook=_described)

@@ -1,0 +1,269 @@
+"""The operations whose gradient CrypTen drops or gets wrong, or whose value it gets wrong.
+
+Each is either built from operations that have a gradient, or `recorded` with its own. CrypTen's
+autograd does the rest.
+"""
+
+import logging
+from collections.abc import Callable, Sequence
+from functools import wraps
+from typing import Any, Self
+
+import torch
+from crypten import CrypTensor
+from crypten.common.functions import dropout, power, regular
+from crypten.gradients import AutogradBatchNorm, AutogradFunction
+
+from mpc.tensors import windows
+from mpc.tensors.primitives import Primitives, linear, operand
+
+Backward = Callable[[Any], Any]
+"""From the gradient of a result to that of each secret operand, in new memory."""
+
+
+def recorded(forward: Callable[..., tuple[Any, Backward]]) -> Callable[..., Any]:
+    """The method that gives `forward`'s result, and leaves its `Backward` with the autograd."""
+
+    class Function(AutogradFunction):
+        @staticmethod
+        def forward(ctx: Any, *arguments: Any, **options: Any) -> Any:
+            result, backward = forward(*arguments, **options)
+            ctx.save_for_backward(backward)
+            return result
+
+        @staticmethod
+        def backward(ctx: Any, grad: Any) -> Any:
+            return ctx.saved_tensors[0](grad)
+
+    @wraps(forward)
+    def method(self: Any, *arguments: Any, **options: Any) -> Any:
+        if needs_grad(*options.values()):
+            raise TypeError(f"give {forward.__name__} its secret operands by position")
+        if not needs_grad(self, *arguments):
+            return forward(self, *arguments, **options)[0]
+        return self._get_autograd_forward_function("", Function, False)(*arguments, **options)
+
+    return method
+
+
+def needs_grad(*operands: Any) -> bool:
+    """Whether the autograd must record an operation on these."""
+    secrets = (each for each in operands if isinstance(each, CrypTensor))
+    return CrypTensor.AUTOGRAD_ENABLED and any(secret.requires_grad for secret in secrets)
+
+
+def summed_to(grad: Any, like: Any) -> Any:
+    """The gradient of an operand that was broadcast."""
+    return grad.holding(grad._tensor.method("sum_to_size", like.size()).clone())
+
+
+def _choice(name: str) -> Callable[..., Any]:
+    """A method of torch's that only picks entries. Each one's gradient goes back to its place."""
+    pick = linear(name)
+
+    def forward(self: Any, *arguments: Any, **options: Any) -> tuple[Any, Backward]:
+        size = self.size()
+
+        def backward(grad: Any) -> Any:
+            places = getattr(torch.arange(size.numel()).view(size), name)(*arguments, **options)
+            zeros = grad.new(torch.zeros(size.numel()))
+            return zeros.index_add(0, places.flatten(), grad.flatten()).view(size)
+
+        return pick(self, *arguments, **options), backward
+
+    forward.__name__ = name
+    return recorded(forward)
+
+
+class Gradients(Primitives):
+    """Where a method here and CrypTen's autograd have the same name, the method is used."""
+
+    __getitem__, narrow, select = _choice("__getitem__"), _choice("narrow"), _choice("select")
+    expand, repeat, unfold = _choice("expand"), _choice("repeat"), _choice("unfold")
+    permute, squeeze, flip = _choice("permute"), _choice("squeeze"), _choice("flip")
+
+    def __setitem__(self, index: Any, value: Any) -> None:
+        if needs_grad(self, value):
+            raise RuntimeError("assigning to entries has no gradient: use crypten.no_grad()")
+        self._tensor.write(index, operand(value))
+
+    def take(self, index: torch.Tensor, dimension: int | None = None) -> Self:
+        if dimension is None or not self.dim():
+            return self.flatten()[index.long()]
+        return self[(slice(None),) * (dimension % self.dim()) + (index.long(),)]
+
+    def split(self, split_size: int | Sequence[int], dim: int = 0) -> tuple[Self, ...]:
+        pieces = torch.empty(self.size(dim), device="meta").split(split_size)
+        return tuple(self.narrow(dim, piece.storage_offset(), len(piece)) for piece in pieces)
+
+    def unbind(self, dim: int = 0) -> tuple[Self, ...]:
+        return tuple(self.select(dim, at) for at in range(self.size(dim)))
+
+    @recorded
+    def index_add(self, dim: int, index: torch.Tensor, source: Any) -> tuple[Self, Backward]:
+        total = self._placed("index_add", dim, index, source)
+        return total, lambda grad: (grad.clone(), grad.index_select(dim, index))
+
+    @recorded
+    def scatter_add(self, dim: int, index: torch.Tensor, src: Any) -> tuple[Self, Backward]:
+        total = self._placed("scatter_add", dim, index, src)
+        return total, lambda grad: (grad.clone(), grad.gather(dim, index))
+
+    @recorded
+    def sum(self, dim: Any = None, keepdim: bool = False) -> tuple[Self, Backward]:
+        kept, size = self._tensor.method("sum", dim, True), self.size()
+        total = kept if keepdim else kept.method("sum", dim)
+        return self.holding(total), lambda grad: grad.reshape(kept.size()).expand(size).clone()
+
+    mean = regular.mean  # its own gradient multiplies by 1/n, which rounds to 0 for a large n
+
+    def var(
+        self, dim: Any = None, unbiased: bool = True, keepdim: bool = False, correction: Any = None
+    ) -> Self:
+        """As in torch. CrypTen reads `unbiased` the other way round, and ignores `dim=`."""
+        if isinstance(dim, bool):
+            dim, unbiased = None, dim
+        squares = (self - self.mean(dim, keepdim=True)).square().sum(dim, keepdim)
+        lost = int(unbiased) if correction is None else correction
+        return squares / max(self.numel() // squares.numel() - lost, 1)
+
+    def prod(self, dim: int | None = None, keepdim: bool = False) -> Self:
+        if dim is None:
+            return self.flatten().prod(0)
+        factors = self.clone()
+        while (count := factors.size(dim)) > 1:
+            left, right, rest = factors.split([count // 2, count // 2, count % 2], dim)
+            factors = type(self).cat([left * right, rest], dim=dim)
+        return factors if keepdim else factors.squeeze(dim)
+
+    @recorded
+    def matmul(self, other: Any) -> tuple[Self, Backward]:
+        """It works out only the gradients that are wanted."""
+
+        def backward(grad: Any) -> tuple[Any, Any]:
+            left = self if self.dim() > 1 else self.unsqueeze(0)
+            right = other if other.dim() > 1 else other.unsqueeze(1)
+            grad = grad if other.dim() > 1 else grad.unsqueeze(-1)
+            grad = grad if self.dim() > 1 else grad.unsqueeze(-2)
+            of_left = of_right = None
+            if self.requires_grad:
+                of_left = summed_to(grad @ right.transpose(-2, -1), left).view(self.size())
+            if isinstance(other, CrypTensor) and other.requires_grad:
+                of_right = summed_to(left.transpose(-2, -1) @ grad, right).view(other.size())
+            return of_left, of_right
+
+        return Primitives.matmul(self, other), backward
+
+    def pow(self, p: Any) -> Self:
+        """By squaring. CrypTen's gives x^6 for x^5."""
+        if isinstance(p, CrypTensor) or p != int(p):
+            raise TypeError("pow takes a whole exponent. Use pos_pow if the base is positive")
+        if (p := int(p)) < 0:
+            return self.reciprocal().pow(-p)
+        if p < 2:
+            return self.clone() if p else self * 0 + 1
+        even = self.square().pow(p // 2)
+        return even * self if p % 2 else even
+
+    def pos_pow(self, p: Any) -> Self:
+        if isinstance(p, int | float) and p == int(p):
+            return self.pow(p)
+        return (self.log() * p).exp()
+
+    # CrypTen's gradients of these are wrong along a dimension, and the second time.
+    norm, polynomial = power.norm, power.polynomial
+
+    def cosine_similarity(self, other: Any, dim: int = 1, eps: Any = None) -> Self:
+        other = other if isinstance(other, CrypTensor) else self.new(other)
+        if not self.dim() or self.size(dim) == other.size(dim) == 1:
+            return (self.sign() * other.sign()).sum(dim)
+        left, right = (x * x.square().sum(dim, True).inv_sqrt() for x in (self, other))
+        return (left * right).sum(dim)
+
+    def dropout(self, p: float = 0.5, training: bool = True, inplace: bool = False) -> Self:
+        """The mask is secret. CrypTen's autograd would draw a public one from torch."""
+        return dropout.dropout(self, p if training else p / 2, training, inplace)
+
+    def _feature_dropout(
+        self, p: float = 0.5, training: bool = True, inplace: bool = False
+    ) -> Self:
+        if training and inplace:
+            logging.warning(
+                "CrypTen _feature_dropout does not support inplace computation during training."
+            )
+        channels = self.new(torch.ones(*self.size()[:2], *[1] * (self.dim() - 2)))
+        kept = channels.dropout(p, training)
+        return self.mul_(kept) if inplace else self * kept
+
+    def avg_pool2d(
+        self, kernel_size: Any, stride: Any = None, padding: Any = 0, ceil_mode: bool = False
+    ) -> Self:
+        if ceil_mode:
+            raise NotImplementedError("avg_pool2d does not support ceil_mode on shares")
+        places = windows.windows(self.size()[-2:], kernel_size, stride or kernel_size, padding)
+        return self.flatten(-2).pad((1, 0))[..., places].mean((-2, -1))
+
+    def max_pool2d(
+        self,
+        kernel_size: Any,
+        padding: Any = 0,
+        stride: Any = None,
+        dilation: Any = 1,
+        ceil_mode: bool = False,
+        return_indices: bool = False,
+    ) -> Any:
+        """Padding repeats an entry of its window. CrypTen pads each share with a low number."""
+        settings = kernel_size, stride or kernel_size, padding, dilation, ceil_mode
+        kernels = windows.windows(self.size()[-2:], *settings)
+        places = kernels.flatten(-2)
+        real = places.argmax(-1, keepdim=True)
+        repeated = places.where(places > 0, places.gather(-1, real))
+        largest, chosen = self.flatten(-2)[..., repeated - 1].max(-1)
+        if not return_indices:
+            return largest
+        moved = torch.arange(places.size(-1)).where(places > 0, real).expand(chosen.size())
+        chosen = (chosen * 0).scatter_add(-1, moved, chosen)
+        return largest, chosen.view(*largest.size(), *kernels.shape[-2:])
+
+    def conv_transpose1d(self, kernel: Any, bias: Any = None, **settings: Any) -> Self:
+        return self._conv_transpose(1, kernel, bias, settings)
+
+    def conv_transpose2d(self, kernel: Any, bias: Any = None, **settings: Any) -> Self:
+        return self._conv_transpose(2, kernel, bias, settings)
+
+    def _conv_transpose(self, dims: int, kernel: Any, bias: Any, settings: dict[str, Any]) -> Self:
+        if needs_grad(self, kernel):
+            raise NotImplementedError(f"conv_transpose{dims}d has no gradient: use detach()")
+        made = self.holding(windows.convolve_back(dims, self._tensor, operand(kernel), **settings))
+        return made if bias is None else made + bias.view(-1, *[1] * dims)
+
+
+class BatchNorm(AutogradBatchNorm):
+    """CrypTen's counts on its own `var`, and so keeps a biased running variance."""
+
+    @staticmethod
+    def forward(
+        ctx: Any,
+        x: Any,
+        weight: Any,
+        bias: Any,
+        running_mean: Any = None,
+        running_var: Any = None,
+        training: bool = False,
+        eps: float = 1e-5,
+        momentum: float = 0.1,
+        inv_var: Any = None,
+    ) -> Any:
+        mean, variance = running_mean, running_var
+        if training:
+            dims, count = [0, *range(2, x.dim())], x.numel() // x.size(1)
+            mean, variance = x.mean(dims), x.var(dims, unbiased=False)
+            if running_mean is not None:
+                unbiased = variance * (count / max(count - 1, 1))
+                running_mean.set(running_mean + (mean - running_mean) * momentum)
+                running_var.set(running_var + (unbiased - running_var) * momentum)
+        # A module's cached `inv_var` goes stale when its state is loaded or encrypted.
+        result = AutogradBatchNorm.forward(ctx, x, weight, bias, mean, variance, False, eps)
+        if saved := getattr(ctx, "context", None):
+            saved[-1] = training
+        return result

@@ -1,0 +1,133 @@
+"""CrypTen's approximations, for arguments of any size.
+
+They hold near 1, and give wild results further out: sigmoid past 512, and roots, logarithms and
+reciprocals past a few hundred. Here the argument is first brought to where they hold, on shares.
+Their settings in `cfg.functions` apply as usual.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from crypten import CrypTensor
+from crypten.common.functions import approximations
+from crypten.config import cfg
+
+from mpc.party import OutOfRange
+from mpc.tensors.context import context, precision
+from mpc.tensors.fixed import plain
+from mpc.tensors.gradients import Backward, recorded, summed_to
+from mpc.tensors.primitives import Primitives
+
+_ERF_HOLDS = 1.75
+
+
+class _Size:
+    """The secret power of 16 that brings each x > 0 into [1/4, 4)."""
+
+    def __init__(self, x: Any) -> None:
+        places = precision()
+        self._most = places // 4  # a smaller factor would have no digits
+        self._powers = np.arange(-places // 4, min(2 * self._most, (58 - places) // 4) + 1)
+        self._reached = x.unsqueeze(-1) >= 4 * 16.0 ** self._powers[:-1]
+        self._factors = (
+            self.of(lambda power: 16.0 ** -np.minimum(power, self._most)),
+            self.of(lambda power: 16.0 ** -np.maximum(power - self._most, 0)),
+        )
+
+    def of(self, function: Callable[[np.ndarray], np.ndarray]) -> Any:
+        """A function of the power, rounded to the precision. It takes no message."""
+        unit = 2.0 ** precision()
+        values = np.rint(function(self._powers) * unit) / unit
+        return (self._reached * np.diff(values)).sum(-1) + values[0]
+
+    def divide(self, x: Any) -> Any:
+        """x / 16^power."""
+        return x * self._factors[0] * self._factors[1]
+
+
+def _require(x: Any, holds: Callable[[Any], Any], rule: str) -> None:
+    if context().sees_values and not holds(x._tensor.addends[0]).all():
+        raise OutOfRange(rule)
+
+
+def _quotient(numerator: Any, x: Any) -> Any:
+    _require(x, lambda units: units != 0, "a secret that divides must not be 0")
+    sign = x.sign()
+    size = _Size(x := x * sign)
+    with cfg.temp_override({"functions.reciprocal_all_pos": True}):
+        return size.divide(sign * numerator) * approximations.reciprocal(size.divide(x))
+
+
+def _root(x: Any, name: str) -> tuple[_Size, Any, Any]:
+    """The size of x, what is left of x without it, and the inverse of that one's root."""
+    _require(x, lambda units: units >= 0, f"{name} takes no negative number")
+    size = _Size(x)
+    near_one = size.divide(x)
+    return size, near_one, approximations.inv_sqrt(near_one)
+
+
+class Ranges(Primitives):
+    """CrypTen's autograd supplies the gradients of those that are not `recorded`."""
+
+    def exp(self) -> Self:
+        """CrypTen works out (1 + x/n)^n, which is wild below -2n, and is exp(x - x²/2n) or so."""
+        steps = 2**cfg.functions.exp_iterations
+        x = (self + steps).relu() - steps
+        return approximations.exp(x + x.square() / (2 * steps))
+
+    def log(self, input_in_01: bool = False) -> Self:
+        if input_in_01:
+            return approximations.log(self, True)
+        _require(self, lambda units: units >= 0, "log takes no negative number")
+        size = _Size(self)
+        return approximations.log(size.divide(self)) + size.of(lambda power: power * math.log(16))
+
+    def log_softmax(self, dim: int, **_: Any) -> Self:
+        if not self.dim():
+            return self * 0
+        logits = self - self.max(dim, keepdim=True)[0]
+        return logits - logits.exp().sum(dim, keepdim=True).log()
+
+    def reciprocal(self, input_in_01: bool = False) -> Self:
+        if input_in_01 or cfg.functions.reciprocal_initial is not None:  # the range is known
+            return approximations.reciprocal(self, input_in_01)
+        return _quotient(1, self)
+
+    @recorded
+    def div(self, other: Any) -> tuple[Self, Backward]:
+        """A reciprocal of its own would have too few digits, so the numerator is scaled too."""
+        if not isinstance(other, CrypTensor):
+            if not (divisors := plain(other)).all():
+                raise ZeroDivisionError("a secret is divided by 0")
+            quotient = self.holding(self._tensor.times(1 / divisors, long=True))
+            return quotient, lambda grad: summed_to(grad / other, self)
+        result = _quotient(self, other)
+
+        def backward(grad: Any) -> tuple[Any, Any]:
+            share = grad / other
+            return summed_to(share, self), summed_to(-share * result, other)
+
+        return result, backward
+
+    @recorded
+    def sqrt(self) -> tuple[Self, Backward]:
+        size, near_one, inverse = _root(self, "sqrt")
+        root = near_one * inverse * size.of(lambda power: 4.0**power)
+        return root, lambda grad: grad * inverse * size.of(lambda power: 4.0**-power) / 2
+
+    @recorded
+    def inv_sqrt(self) -> tuple[Self, Backward]:
+        size, _, inverse = _root(self, "inv_sqrt")
+        result = inverse * size.of(lambda power: 4.0**-power)
+        return result, lambda grad: grad * result * result * result / -2
+
+    def _eix(self) -> tuple[Self, Self]:
+        """Whole turns are taken off. Rounding is up or down, so less than one is left."""
+        turns = (self / math.tau)._tensor
+        return approximations._eix(self - self.holding(turns.rounded(0)) / (1 / math.tau))
+
+    def erf(self) -> Self:
+        """CrypTen's series is wild past 2, where erf is within 0.005 of its limit."""
+        return approximations.erf(self.hardtanh(-_ERF_HOLDS, _ERF_HOLDS))

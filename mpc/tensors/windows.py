@@ -1,0 +1,127 @@
+"""Convolutions and pooling, as a choice of entries and then a product of matrices.
+
+Each works on the last one or two dimensions. A setting is a number, or one for each of them.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+
+from mpc.tensors.fixed import Fixed, plain
+
+Setting = int | Sequence[int]
+
+
+def windows(
+    size: Sequence[int],
+    kernel: Setting,
+    stride: Setting,
+    padding: Setting,
+    dilation: Setting = 1,
+    ceil_mode: bool = False,
+) -> torch.Tensor:
+    """For each window, the places of its entries in the flattened input, from 1. Padding is 0.
+
+    Its dimensions are those of the output, and then those of the kernel.
+    """
+    places = torch.arange(1, math.prod(size) + 1).reshape(*size)
+    settings = (_for_each(setting, len(size)) for setting in (kernel, stride, padding, dilation))
+    for dim, (length, width, step, pad, gap) in enumerate(zip(size, *settings, strict=True)):
+        reach, after = (width - 1) * gap + 1, pad
+        rest = -(length + 2 * pad - reach) % step
+        if ceil_mode and rest + pad < reach:  # torch drops a window that starts in the padding
+            after += rest
+        pads = (0, 0) * (places.dim() - dim - 1) + (pad, after)
+        places = torch.nn.functional.pad(places, pads).unfold(dim, reach, step)[..., ::gap]
+    return places
+
+
+def picked(values: torch.Tensor, places: torch.Tensor, dims: int) -> torch.Tensor:
+    """The windows' entries, in place of the last `dims` dimensions."""
+    padded = torch.nn.functional.pad(values.flatten(-dims), (1, 0))
+    return padded.index_select(-1, places.flatten()).unflatten(-1, places.shape)
+
+
+def convolve(
+    dims: int,
+    signal: Fixed,
+    kernel: Any,
+    stride: Setting = 1,
+    padding: Setting = 0,
+    dilation: Setting = 1,
+    groups: int = 1,
+) -> Fixed:
+    """As torch's `conv1d` or `conv2d`. The kernel may be plain."""
+    (batch, channels, *size), (filters, depth, *extent) = _shapes(dims, signal, kernel)
+    if channels != depth * groups:
+        raise RuntimeError(f"the kernel takes {depth * groups} channels, and there are {channels}")
+    places = windows(size, extent, stride, padding, dilation)
+    output = places.shape[:dims]
+
+    def as_rows(values: torch.Tensor) -> torch.Tensor:
+        entries = picked(values, places, dims).reshape(batch, groups, depth, output.numel(), -1)
+        return entries.permute(1, 0, 3, 2, 4).reshape(groups, batch * output.numel(), -1)
+
+    def as_images(rows: torch.Tensor) -> torch.Tensor:
+        channels = rows.reshape(groups, batch, output.numel(), -1).permute(1, 0, 3, 2)
+        return channels.reshape(batch, filters, *output).contiguous()
+
+    columns = _arranged(kernel, lambda k: k.reshape(groups, filters // groups, -1).mT, groups)
+    return signal.map(as_rows, places, groups).matmul(columns).map(as_images, "images")
+
+
+def convolve_back(
+    dims: int,
+    signal: Fixed,
+    kernel: Any,
+    stride: Setting = 1,
+    padding: Setting = 0,
+    output_padding: Setting = 0,
+    groups: int = 1,
+    dilation: Setting = 1,
+) -> Fixed:
+    """As torch's `conv_transpose1d` or `conv_transpose2d`. The kernel may be plain."""
+    (batch, channels, *size), (depth, filters, *extent) = _shapes(dims, signal, kernel)
+    if channels != depth:
+        raise RuntimeError(f"the kernel takes {depth} channels, and there are {channels}")
+    settings = (_for_each(each, dims) for each in (stride, padding, dilation, output_padding))
+    output = [
+        (length - 1) * step - 2 * pad + gap * (width - 1) + more + 1
+        for length, width, step, pad, gap, more in zip(size, extent, *settings, strict=True)
+    ]
+    places = windows(output, extent, stride, padding, dilation)[tuple(map(slice, size))]
+
+    def as_rows(values: torch.Tensor) -> torch.Tensor:
+        grouped = values.reshape(batch, groups, depth // groups, -1)
+        return grouped.permute(1, 0, 3, 2).reshape(groups, -1, depth // groups)
+
+    def added_up(rows: torch.Tensor) -> torch.Tensor:
+        entries = rows.reshape(groups, batch, math.prod(size), filters, -1).permute(1, 0, 3, 2, 4)
+        entries = entries.reshape(batch, groups * filters, -1)
+        total = rows.new_zeros(batch, groups * filters, 1 + math.prod(output))
+        return total.index_add_(-1, places.flatten(), entries)[..., 1:].unflatten(-1, output)
+
+    columns = _arranged(kernel, lambda k: k.reshape(groups, depth // groups, -1), groups)
+    return signal.map(as_rows, groups).matmul(columns, lambda rows: rows.map(added_up, places))
+
+
+def _for_each(setting: Setting, dims: int) -> Sequence[int]:
+    if isinstance(setting, str):
+        raise NotImplementedError(f"padding={setting!r} is not supported on shares: give a number")
+    given = [setting] if isinstance(setting, int) else list(setting)
+    return given * dims if len(given) == 1 else given
+
+
+def _shapes(dims: int, signal: Fixed, kernel: Any) -> tuple[torch.Size, torch.Size]:
+    shapes = signal.size(), kernel.size()
+    if any(len(shape) != dims + 2 for shape in shapes):
+        raise RuntimeError(f"the input and the kernel need {dims + 2} dimensions, not {shapes}")
+    return shapes
+
+
+def _arranged(kernel: Any, arrange: Callable[[torch.Tensor], torch.Tensor], groups: int) -> Any:
+    if isinstance(kernel, Fixed):
+        return kernel.map(arrange, "kernel", groups)
+    return arrange(torch.from_numpy(plain(kernel)))
