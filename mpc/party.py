@@ -221,7 +221,8 @@ class Party(ABC):
         if self.rank == sender:
             if len(plain) > MAX_PASSED_BYTES:
                 raise ValueError(f"a party sends at most {MAX_PASSED_BYTES >> 20} MiB at once")
-            for data in (len(plain).to_bytes(8, "little"), plain + bytes(-len(plain) % 8)):
+            messages = len(plain).to_bytes(8, "little"), plain + bytes(-len(plain) % 8)
+            for data in messages if receivers else ():
                 self._peers.exchange(dict.fromkeys(receivers, np.frombuffer(data, np.int64)), {})
             return plain
         length = int(self._peers.exchange({}, {sender: 1})[sender][0])

@@ -160,7 +160,7 @@ class Fixed:
         places = max(each.places for each in (self, *others) if isinstance(each, Fixed))
         operands = [self, *(_as_fixed(other, places) for other in others)]
         places = max(operand.places for operand in operands)
-        operands = [operand._widened(places) for operand in operands]
+        operands = [operand.widened(places) for operand in operands]
         addends = tuple(map(linear, *(operand.addends for operand in operands)))
         _require_fit(linear, operands, places)
         return Fixed(addends, places, digest([each.history for each in operands], described))
@@ -184,7 +184,7 @@ class Fixed:
             for addend in storage.addends:
                 addend.mul_(2**gained)
             storage.places = other.places
-        for own, new in zip(self.addends, other._widened(storage.places).addends, strict=True):
+        for own, new in zip(self.addends, other.widened(storage.places).addends, strict=True):
             own[index] = new
         storage.history = history
 
@@ -192,7 +192,12 @@ class Fixed:
         """CrypTen's sine does this."""
         return self.times(whole)
 
-    def _widened(self, places: int) -> "Fixed":
+    def read_at(self, places: int) -> "Fixed":
+        """The same units, as a number of so many places."""
+        return self._by(np.asarray(1), torch.mul, places)
+
+    def widened(self, places: int) -> "Fixed":
+        """The same number, with more places."""
         if places == self.places:
             return self
         return self._by(np.asarray(2 ** (places - self.places)), torch.mul, places)
@@ -231,7 +236,7 @@ class Fixed:
             return self._by(wholes, torch.mul, self.places)
         if not self.places and _is_whole(values * 2.0 ** (places := precision())):
             return self._by(_encoded(values, places), torch.mul, places)
-        wide = self._widened(self.places or precision())
+        wide = self.widened(self.places or precision())
         part = wide._times_fraction(values - wholes, long)
         return part.joined(torch.add, [wide.times(wholes)], "+") if wholes.any() else part
 

@@ -122,8 +122,8 @@ class Primitives(CrypTensor):
 
     @property
     def share(self) -> torch.Tensor:
-        """A copy of this party's own addend."""
-        return self._tensor.addends[0].clone()
+        """This party's own addend. To change it is to deviate."""
+        return self._tensor.addends[0]
 
     @property
     def encoder(self) -> FixedPointEncoder:

@@ -21,6 +21,8 @@ from mpc.tensors.gradients import Backward, recorded, summed_to
 from mpc.tensors.primitives import Primitives
 
 _ERF_HOLDS = 1.75
+_FINE_PLACES = 22
+"""They leave room for products up to 2^18."""
 
 
 class _Size:
@@ -45,6 +47,16 @@ class _Size:
     def divide(self, x: Any) -> Any:
         """x / 16^power."""
         return x * self._factors[0] * self._factors[1]
+
+
+def _finer(x: Any, halved: bool = False) -> Any:
+    """x, or half of it, with up to `_FINE_PLACES`. It takes no message."""
+    places = max(x._tensor.places + halved, _FINE_PLACES)
+    return x.holding(x._tensor.widened(places - halved).read_at(places))
+
+
+def _coarser(x: Any, like: Any) -> Any:
+    return x.holding(x._tensor.rounded(min(like._tensor.places or precision(), x._tensor.places)))
 
 
 def _require(x: Any, holds: Callable[[Any], Any], rule: str) -> None:
@@ -72,17 +84,22 @@ class Ranges(Primitives):
     """CrypTen's autograd supplies the gradients of those that are not `recorded`."""
 
     def exp(self) -> Self:
-        """CrypTen works out (1 + x/n)^n, which is wild below -2n, and is exp(x - x²/2n) or so."""
+        """CrypTen works out (1 + x/n)^n, which is wild below -2n, and is exp(x - x²/2n) or so.
+
+        That multiplies each rounding by up to n. So it is done with more places, for half of x.
+        """
         steps = 2**cfg.functions.exp_iterations
         x = (self + steps).relu() - steps
-        return approximations.exp(x + x.square() / (2 * steps))
+        half = _finer(x + x.square() / (4 * steps), halved=True)
+        return _coarser(approximations.exp(half), self).square()
 
     def log(self, input_in_01: bool = False) -> Self:
         if input_in_01:
-            return approximations.log(self, True)
+            return _coarser(approximations.log(_finer(self), True), self)
         _require(self, lambda units: units >= 0, "log takes no negative number")
         size = _Size(self)
-        return approximations.log(size.divide(self)) + size.of(lambda power: power * math.log(16))
+        near_0 = _coarser(approximations.log(_finer(size.divide(self))), self)
+        return near_0 + size.of(lambda power: power * math.log(16))
 
     def log_softmax(self, dim: int, **_: Any) -> Self:
         if not self.dim():

@@ -5,6 +5,7 @@ place of that alone.
 """
 
 import ast
+import os
 from importlib.metadata import distribution
 
 import pytest
@@ -63,7 +64,8 @@ def run_case(folder, name):
     case.rank = crypten.communicator.get().get_rank()
     case.setUp()
     case.world_size = crypten.communicator.get().get_world_size()
-    torch.manual_seed(0)
+    crypten.generators = {"local": {torch.device("cpu"): torch.Generator()}}  # for plain test data
+    torch.manual_seed(int(os.environ.get("SEED", 0)))
     getattr(case, method)()
     return crypten.get_default_cryptensor_type()
 
