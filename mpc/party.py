@@ -1,5 +1,6 @@
 """One party's view of a computation: the primitives that every engine provides."""
 
+import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
@@ -7,8 +8,8 @@ from typing import overload
 
 import numpy as np
 
-from mpc.peers import Contradiction, MeteredPeers, Peers, Tally, broadcast
-from mpc.ring import Ring, Shape
+from mpc.peers import MAX_PARTIES, Contradiction, MeteredPeers, Peers, Tally, broadcast
+from mpc.ring import Ring, Shape, as_ring
 from mpc.shared import Shared, SharedBits
 from mpc.sharing import Share
 
@@ -70,6 +71,8 @@ class Party(ABC):
         self.rank, self.count = peers.rank, peers.count
         self.colluders = colluders or (1 if peers.count == 3 else peers.count - 1)
         self.openings: list[Opening] = []
+        self.before_opening: Callable[[], None] = lambda: None
+        """Called before this party helps to reveal anything, by whatever route."""
         self._peers = MeteredPeers(peers, tally or Tally())
 
     @abstractmethod
@@ -84,12 +87,15 @@ class Party(ABC):
     def receive(self, share: Share, shape: Shape) -> Shared:
         """A client's secret, from the share that it sent here. Raises `ValueError` if malformed."""
 
-    @abstractmethod
     def input(self, owner: int, values: Ring) -> Shared:
         """A secret from the party of rank `owner`. Of the others' values only the shape counts.
 
         With active security it takes two rounds, and the other two check that it told them alike.
+        Nothing checks its size: the owner may choose any words.
         """
+        self._require_rank(owner)
+        is_own = self.rank == owner or self.count == 1
+        return self._input(owner, as_ring(values) if is_own else np.zeros(values.shape, np.int64))
 
     @abstractmethod
     def random(self, shape: Shape) -> Shared:
@@ -152,13 +158,16 @@ class Party(ABC):
         With `to`, only the party of that rank learns it, and the others get None. Only this,
         `open_bits` and `release` reveal anything.
         """
-        receiver = PARTIES if to is None else f"party {to + 1}"
-        self.openings.append(Opening(what, receiver, secret.shape))
-        return self._reveal(secret) if to is None else self._reveal_to(to, secret)
+        if to is None:
+            self._log(what, PARTIES, secret.shape)
+            return self._reveal(secret)
+        self._require_rank(to)
+        self._log(what, f"party {to + 1}", secret.shape)
+        return self._reveal_to(to, secret)
 
     def open_bits(self, bits: SharedBits, what: str) -> np.ndarray:
         """As `open`, for the lowest bit of each word. They travel 64 to a word."""
-        self.openings.append(Opening(what, PARTIES, bits.shape))
+        self._log(what, PARTIES, bits.shape)
         return self._reveal_bits(bits)
 
     def release(self, secret: Shared | SharedBits, what: str, receiver: str) -> Share:
@@ -166,7 +175,7 @@ class Party(ABC):
 
         The caller sends it. The parties exchange nothing.
         """
-        self.openings.append(Opening(what, receiver, secret.shape))
+        self._log(what, receiver, secret.shape)
         return self._for_client(secret)
 
     def toss(
@@ -216,8 +225,12 @@ class Party(ABC):
         A sender that deviates can tell them different things.
 
         Raises:
-            ValueError: for the sender, there are more than `MAX_PASSED_BYTES`.
+            ValueError: a rank is wrong, or the sender has more than `MAX_PASSED_BYTES`.
         """
+        for rank in (sender, *receivers):
+            self._require_rank(rank)
+        if sender in receivers:
+            raise ValueError("a party cannot send to itself")
         if self.rank == sender:
             if len(plain) > MAX_PASSED_BYTES:
                 raise ValueError(f"a party sends at most {MAX_PASSED_BYTES >> 20} MiB at once")
@@ -230,9 +243,22 @@ class Party(ABC):
             raise self.stop(Contradiction([sender], "the length of a message"))
         return self._peers.exchange({}, {sender: -(-length // 8)})[sender].tobytes()[:length]
 
+    def tell_all(self, sender: int, plain: bytes = b"") -> bytes:
+        """As `pass_on`, to every other party, and they are sure to have the same. Three rounds.
+
+        Raises:
+            Contradiction: the sender told them different things, or a party says that it did.
+        """
+        told = self.pass_on(sender, [rank for rank in range(self.count) if rank != sender], plain)
+        own = hashlib.sha256(told).digest()
+        if differing := {rank for rank, theirs in enumerate(self.announce(own)) if theirs != own}:
+            suspects = {sender} if sender in differing else {sender, min(differing)} - {self.rank}
+            raise self.stop(Contradiction(suspects, "what was said to all"))
+        return told
+
     def stop(self, failure: Exception) -> Exception:
         """Send nothing more, whatever becomes of this failure. Returns it, to be raised."""
-        self._peers.failure = failure
+        self._peers.failure = self.failure or failure
         return failure
 
     @property
@@ -245,12 +271,27 @@ class Party(ABC):
         """Its exchanges so far, their payload and the seconds that they took."""
         return replace(self._peers.spent)
 
+    def _require_rank(self, rank: int) -> None:
+        """A lone party stands in for any committee."""
+        count = self.count if self.count > 1 else MAX_PARTIES
+        if not isinstance(rank, int | np.integer) or not 0 <= rank < count:
+            raise ValueError(f"the parties' ranks are 0 to {count - 1}, not {rank!r}")
+
+    def _log(self, what: str, receiver: str, shape: Shape) -> None:
+        if self.failure:  # a share for a client does not pass through the links that are shut
+            raise self.failure
+        self.before_opening()
+        self.openings.append(Opening(what, receiver, shape))
+
     def _gather_equal_lengths(self, public: bytes) -> list[bytes]:
         return self.announce(public)
 
     def _reveal_bits(self, bits: SharedBits) -> np.ndarray:
         words = self._reveal(bits.map(_packed))
         return np.unpackbits(words.view(np.uint8), count=bits.size).reshape(bits.shape)
+
+    @abstractmethod
+    def _input(self, owner: int, values: Ring) -> Shared: ...
 
     @abstractmethod
     def _coin(self, contribution: bytes | None, keep: Callable[[bytes], bytes]) -> Shared: ...

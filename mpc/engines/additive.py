@@ -44,10 +44,6 @@ class AdditiveParty(Party):
     def receive(self, share: Share, shape: Shape) -> Shared:
         return self.shared(share.expand(shape))
 
-    def input(self, owner: int, values: Ring) -> Shared:
-        zero = self._zero(SUM, values.shape)
-        return self.shared(np.asarray(zero + values) if self.rank == owner else zero)
-
     def random(self, shape: Shape) -> Shared:
         return self.shared(self._private.draw(shape))
 
@@ -87,6 +83,10 @@ class AdditiveParty(Party):
     @abstractmethod
     def _correction(self, held: Ring, places: int) -> Shared:
         """What the shifted addends lack of the truncated sum, which is below 2^63."""
+
+    def _input(self, owner: int, values: Ring) -> Shared:
+        zero = self._zero(SUM, values.shape)
+        return self.shared(np.asarray(zero + values) if self.rank == owner else zero)
 
     def _coin(self, contribution: bytes | None, keep: Callable[[bytes], bytes]) -> Shared:
         return self.shared(np.frombuffer(contribution or fresh_key(), np.int64))

@@ -28,9 +28,6 @@ class ClearParty(Party):
     def receive(self, share: Share, shape: Shape) -> Shared:
         return Shared(share.expand(shape), True)
 
-    def input(self, owner: int, values: Ring) -> Shared:
-        return self.constant(values)
-
     def random(self, shape: Shape) -> Shared:
         return self.constant(self.dither.draw(shape))
 
@@ -67,6 +64,9 @@ class ClearParty(Party):
     def announce(self, public: bytes) -> list[bytes]:
         return super().announce(public) if self.count > 1 else [public]
 
+    def _input(self, owner: int, values: Ring) -> Shared:
+        return self.constant(values)
+
     def _coin(self, contribution: bytes | None, keep: Callable[[bytes], bytes]) -> Shared:
         return Shared(np.frombuffer(contribution or fresh_key(), np.int64), True)
 
@@ -87,7 +87,7 @@ class MirrorParty(ClearParty):
         super().__init__(peers)
         self.dither = KeyStream(self.announce(fresh_key())[0])
 
-    def input(self, owner: int, values: Ring) -> Shared:
+    def _input(self, owner: int, values: Ring) -> Shared:
         others = [rank for rank in range(self.count) if rank != owner]
         words = np.frombuffer(self.pass_on(owner, others, values.tobytes()), np.int64)
         return self.constant(words.reshape(values.shape))

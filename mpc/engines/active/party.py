@@ -57,9 +57,6 @@ class ActiveParty(Party):
     def receive(self, share: Share, shape: Shape) -> Shared:
         return Shared(read_replicated(share, self.rank, shape), self._leads)
 
-    def input(self, owner: int, values: Ring) -> Shared:
-        return Shared(self._neighbours.input(owner, values), self._leads)
-
     def random(self, shape: Shape) -> Shared:
         both = self._neighbours.random(shape)
         return Shared((both[0, ...], both[1, ...]), self._leads)
@@ -153,6 +150,9 @@ class ActiveParty(Party):
         if len(set(self.announce(hashlib.sha256(b"".join(heard)).digest()))) > 1:
             raise self._neighbours.caught(self._neighbours.others, "what was said to all")
         return heard
+
+    def _input(self, owner: int, values: Ring) -> Shared:
+        return Shared(self._neighbours.input(owner, values), self._leads)
 
     def _coin(self, contribution: bytes | None, keep: Callable[[bytes], bytes]) -> Shared:
         """Before any addend is opened, its second holder keeps it, and the third party its digest.
