@@ -3,6 +3,7 @@
 import math
 import traceback
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +16,7 @@ from launch.session.flow import MAX_WORDS, Flow, Output, Sitting
 from launch.session.pickling import pickled, unpickled
 from mpc import bridge
 from mpc.engines.clear import TrialParty
-from mpc.party import Opening, OutOfRange, require
+from mpc.party import Opening, OutOfRange, Party, require
 from mpc.peers import Contradiction, OutOfStep
 from mpc.ring import Ring, Shape, as_ring
 from mpc.shared import Shared
@@ -110,7 +111,7 @@ class _OwnFunction(Flow):
     def compute(self, sitting: Sitting) -> Output:
         secrets = list(map(sitting.input_of, self.owners, self.shapes))
         try:
-            with bridge.computing_on(sitting.party):
+            with _computing_on(sitting.party, self.pickled_function):
                 function = unpickled(self.pickled_function)
                 result, layout = _joined(function(sitting.party, *secrets))
             if sitting.party.failure:  # the function has caught it
@@ -164,7 +165,7 @@ def compute(
     # Now, since the trial run may leave plain inputs in whatever the function refers to.
     sent = pickled(function)
     try:
-        layout = _try_in_the_clear(function, arrays, modular)
+        layout = _try_in_the_clear(function, sent, arrays, modular)
     except OutOfRange as error:  # its traceback shows the line of the function
         raise BadInput(f"on shares this would go wrong: {error}") from error
     flow = _OwnFunction(sent, [array.shape for array in arrays], layout)
@@ -192,8 +193,15 @@ def _largest_difference(values: list[np.ndarray], references: Any) -> float:
     return float(np.abs(np.concatenate(gaps)).max(initial=0))
 
 
-def _try_in_the_clear(function: Callable[..., Any], inputs: list[Ring], modular: bool) -> _Layout:
-    with bridge.computing_on(party := TrialParty(modular)):
+def _try_in_the_clear(
+    function: Callable[..., Any], sent: bytes, inputs: list[Ring], modular: bool
+) -> _Layout:
+    with _computing_on(party := TrialParty(modular), sent):
         tried, layout = _joined(function(party, *map(party.constant, inputs)))
     party.value(tried, "the result")
     return layout
+
+
+def _computing_on(party: Party, sent: bytes) -> AbstractContextManager[None]:
+    """Loading CrypTen takes seconds, so it is done only for code that names it."""
+    return bridge.computing_on(party, load=b"crypten" in sent)

@@ -28,11 +28,14 @@ _scope: ContextVar[_Scope] = ContextVar("scope")
 
 
 @contextlib.contextmanager
-def computing_on(party: Party) -> Iterator[None]:
-    """Within it, CrypTen computes on this party. `compute` and a script are within it already."""
+def computing_on(party: Party, load: bool = True) -> Iterator[None]:
+    """Within it, CrypTen computes on this party. `compute` and a script are within it already.
+
+    Without `load`, a CrypTen that is not yet imported is left alone until a secret is converted.
+    """
     with contextlib.ExitStack() as exits:
         exits.callback(_scope.reset, _scope.set(_Scope(party, exits)))
-        if "crypten" in sys.modules:
+        if load or "crypten" in sys.modules:
             crypten_context()
         yield
 

@@ -36,6 +36,15 @@ def test_examples_run(name, tmp_path, monkeypatch):
     runpy.run_path("examples.py")
 
 
+def test_the_readmes_script_prints_what_the_readme_says(disclose, tmp_path):
+    readme = PAGES[ROOT / "README.md"]
+    (script,) = re.findall(r"^```py\n(.*?)^```", readme, re.DOTALL | re.MULTILINE)
+    (tmp_path / "richest.py").write_text(script)
+    ended = disclose("crypten", tmp_path / "richest.py")
+    assert (ended.status, ended.out) == (0, "mean 62.0, richest rank 1\n")
+    assert f"`{ended.out.strip()}`" in readme
+
+
 @pytest.mark.slow
 def test_the_notebook_goes_from_a_frame_to_a_figure(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -75,6 +75,16 @@ def test_comparisons(bench):
     assert (numbers(mpyc, "a second")[0], numbers(mpyc, "values")) == (rates[1], [4])
 
 
+@pytest.mark.slow
+def test_crypten(bench):
+    figures = bench("crypten")
+    assert [figure["name"].split()[-1] for figure in figures] == ["passive", "active"] * 3
+    for figure in figures:
+        assert_speed_up(figure)
+    sent = [numbers(figure, "MB")[0] for figure in figures]
+    assert all(passive < active for passive, active in zip(sent[::2], sent[1::2], strict=True))
+
+
 def test_two_parties(bench):
     ours, _ = bench("two-parties")
     assert 1500 < numbers(ours, "bytes each")[0] < 2500

@@ -52,7 +52,7 @@ def training(quick: bool) -> Iterator[Figure]:
     """Logistic regression and two networks in CrypTen, against stock CrypTen's three parties."""
     for task in _TASKS:
         rows, epochs, repeats = (
-            (8, 1, 1) if quick else (128, 10, 3) if task.is_digits else (569, 20, 3)
+            (8, 1, 1) if quick else (128, 10, 1) if task.is_digits else (569, 20, 3)
         )
         examples = _examples(task, rows)
         train = partial(_train, task, examples, epochs)
@@ -125,7 +125,7 @@ def _train(task: _Task, examples: Any, epochs: int, encrypted: bool) -> tuple[fl
             x, y = crypten.cryptensor(x, src=0), crypten.cryptensor(y, src=1)
             model.encrypt()
         criterion = getattr(library.nn, task.loss)()
-        optimiser = library.optim.SGD(model.parameters(), lr=0.5)
+        optimiser = library.optim.SGD(model.parameters(), lr=0.5, momentum=0.5)
         for _ in range(epochs):
             optimiser.zero_grad()
             criterion(model(x), y).backward()
