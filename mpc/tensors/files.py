@@ -6,23 +6,28 @@ classes that the program names.
 
 import copy
 import os
+import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import crypten
+import msgspec
 import torch
 from crypten import communicator
 
 from mpc.tensors.context import context, digest
-from mpc.tensors.fixed import MAX_SIZE, Fixed
+from mpc.tensors.fixed import MAX_PLACES, Fixed
+from mpc.tensors.outlines import Size, blank, name_of, outline_of
 from mpc.tensors.tensor import SharedTensor
 
 FORMAT = 1
 _MARK = "minimal-disclosure shares"
-_OF_ANY_MODULE = set(vars(torch.nn.Module())) - {"training"}
+_FIELDS = {"party": str, "save": str, "places": int, "requires_grad": bool, "addends": tuple}
+_load_parameters = crypten.nn.Module._load_from_state_dict_crypten
 
-_classes = {
-    f"{kind.__module__}.{kind.__qualname__}": kind
+_classes: dict[str, type] = {
+    name_of(kind): kind
     for kind in vars(torch.nn).values()
     if isinstance(kind, type) and issubclass(kind, torch.nn.Module)
 }
@@ -30,13 +35,26 @@ _classes = {
 
 def register_safe_class(kind: type) -> None:
     """Let a model hold modules of this class."""
-    _classes[f"{kind.__module__}.{kind.__qualname__}"] = kind
+    if not isinstance(kind, type):
+        raise TypeError(f"give a class, not a {type(kind).__name__}")
+    _classes[name_of(kind)] = kind
 
 
 def read(f: Any, **options: Any) -> Any:
-    """What `torch.save` wrote, if it holds only data and known classes."""
+    """What `torch.save` wrote. Raises `ValueError` unless it holds only data and known classes."""
     with torch.serialization.safe_globals([*_classes.values(), set]):
-        return torch.load(f, **{**options, "weights_only": True})
+        try:
+            return torch.load(f, **{"map_location": "cpu", **options, "weights_only": True})
+        except (FileNotFoundError, IsADirectoryError, PermissionError):
+            raise
+        except Exception as error:  # damage can raise anything, and torch's advice is to be unsafe
+            named = re.search(r"GLOBAL ([\w.]{1,200})", str(error))
+    if named:
+        raise ValueError(
+            f"{f} is refused: it calls for {named[1]}, which could run code. If that is a class "
+            "of your model, give it as model_class, or to register_safe_class"
+        )
+    raise ValueError(f"{f} is damaged, or is not what torch.save writes by default")
 
 
 def load_from_party(
@@ -62,127 +80,112 @@ def load_from_party(
         if (f is None) == (preloaded is None):
             raise ValueError("give load_from_party either a file or what is preloaded")
         if preloaded is None:
-            preloaded = (read if load_closure is torch.load else load_closure)(f, **options)
+            preloaded = _opened(f, load_closure, options)
         if not isinstance(preloaded, torch.Tensor | torch.nn.Module):
             raise TypeError(f"a tensor or a model can be loaded, not a {type(preloaded).__name__}")
-        outline = preloaded.shape if torch.is_tensor(preloaded) else _outline(preloaded)
-    if isinstance(outline := links.broadcast_obj(outline, src), torch.Size):
-        loaded = SharedTensor(preloaded, size=outline, src=src, requires_grad=False)
-    else:
-        loaded = preloaded if is_source else _blank(*outline)
-    loaded.src = src
-    return loaded
-
-
-def _outline(module: torch.nn.Module) -> tuple[Any, ...]:
-    def shapes(tensors: dict[str, Any]) -> dict[str, Any]:
-        return {
-            name: None
-            if tensor is None
-            else (tensor.shape, tensor.new_empty(0), tensor.requires_grad)
-            for name, tensor in tensors.items()
-        }
-
-    kind = f"{type(module).__module__}.{type(module).__qualname__}"
-    settings = {name: value for name, value in vars(module).items() if name not in _OF_ANY_MODULE}
-    for name, value in settings.items():
-        if not _is_setting(value):
-            raise TypeError(
-                f"{kind}.{name} would reach the other parties in the clear, and is more than a "
-                "setting. Make it a parameter or a buffer"
-            )
-    parts = {
-        name: None if part is None else _outline(part) for name, part in module._modules.items()
-    }
-    return kind, settings, shapes(module._parameters), shapes(module._buffers), parts
-
-
-def _is_setting(value: Any) -> bool:
-    if isinstance(value, list | tuple):
-        return all(map(_is_setting, value))
-    return value is None or isinstance(value, int | float | str)
-
-
-def _blank(kind: str, settings: Any, parameters: Any, buffers: Any, parts: Any) -> torch.nn.Module:
-    """Its constructor is not run, as it is not when torch loads a model."""
-    if kind not in _classes:
-        raise TypeError(f"the model holds a {kind[:200]}: name that class, as model_class")
-    module = object.__new__(_classes[kind])
-    torch.nn.Module.__init__(module)
-    for name, value in settings.items():
-        if (
-            name in _OF_ANY_MODULE
-            or callable(getattr(module, name, None))
-            or not _is_setting(value)
-        ):
-            raise TypeError(f"the model's {name[:200]} is no setting")
-        vars(module)[name] = value
-    for name, held in parameters.items():
-        module.register_parameter(name, held and torch.nn.Parameter(_zeros(*held[:2]), held[2]))
-    for name, held in buffers.items():
-        module.register_buffer(name, held and _zeros(*held[:2]))
-    for name, part in parts.items():
-        module.add_module(name, part and _blank(*part))
-    return module
-
-
-def _zeros(shape: torch.Size, like: torch.Tensor) -> torch.Tensor:
-    if shape.numel() > MAX_SIZE:
-        raise ValueError(f"a model's tensor has at most {MAX_SIZE:,} numbers")
-    return like.new_zeros(shape)
+        outline = preloaded.shape if torch.is_tensor(preloaded) else outline_of(preloaded)
+    outline = links.broadcast_obj(outline, src)
+    try:
+        if is_tensor := isinstance(outline, torch.Size):
+            msgspec.convert(list(outline), Size)
+        elif not is_source:
+            preloaded = blank(outline, _classes)
+    except (ValueError, msgspec.ValidationError) as error:
+        raise ValueError(f"what rank {src} loaded is refused: {error}") from None
+    if is_tensor:
+        preloaded = SharedTensor(preloaded, size=outline, src=src, requires_grad=False)
+    preloaded.src = src
+    return preloaded
 
 
 def save(obj: Any, f: Any, save_closure: Callable[..., Any] = torch.save, **options: Any) -> None:
     """Write this party's shares of the secrets in a tensor, a list or a dict."""
-    party, secrets = context().party, []
+    here, histories = context(), []
+    this_save = here.new_history("save").hex()  # two sharings of one value do not add up
 
     def stored(value: Any) -> Any:
         if isinstance(value, crypten.nn.Module):
             raise TypeError("a CrypTen model cannot be saved whole: save its state_dict()")
         if not isinstance(value, SharedTensor):
             return value
-        secrets.append(secret := value._tensor.clone())
-        where = {_MARK: FORMAT, "party": _seat()}
-        return where | {
-            "addends": secret.addends,
-            "places": secret.places,
-            "history": secret.history.hex(),
+        histories.append((secret := value._tensor.clone()).history)
+        values = _seat(), this_save, secret.places, value.requires_grad, secret.addends
+        return {
+            _MARK: FORMAT,
+            "check": digest(*values).hex(),
+            **dict(zip(_FIELDS, values, strict=True)),
         }
 
-    content = _throughout(obj, stored)
-    if context().is_rehearsal and party.count > 1:
-        is_named = secrets and isinstance(f, str | os.PathLike)
-        paths = party.gather(digest(os.path.realpath(f) if is_named else party.rank))
-        if len(set(paths)) < party.count:
+    content, is_path = _throughout(obj, stored), isinstance(f, str | os.PathLike)
+    here.agree(digest("save", histories))
+    if histories and here.is_rehearsal:
+        paths = here.party.gather(digest(os.path.realpath(f) if is_path else here.party.rank))
+        if len(set(paths)) < here.party.count:
             raise ValueError("the parties would overwrite each other's shares: name a file by rank")
+    if histories and is_path and save_closure is torch.save:
+        Path(f).touch(0o600)
     save_closure(content, f, **options)
     communicator.get().barrier()
 
 
 def load(f: Any, load_closure: Callable[..., Any] = torch.load, **options: Any) -> Any:
-    """What `save` or `torch.save` wrote. Shares need the rank and the committee that saved them."""
+    """What `save` or `torch.save` wrote. All load shares together, each at the rank that saved."""
     if "src" in options:
         raise TypeError("load takes no src: use load_from_party")
+    saves: list[str] = []
 
     def restored(value: Any) -> Any:
         if not (isinstance(value, dict) and _MARK in value):
             return value
-        if value[_MARK] != FORMAT:
-            raise ValueError(f"shares of format {value[_MARK]} need a newer release")
-        if value["party"] != _seat():
-            raise ValueError(f"these are the shares of {value['party']}, and this is {_seat()}")
-        secret = Fixed(tuple(value["addends"]), value["places"], bytes.fromhex(value["history"]))
-        return SharedTensor.holding(secret)
+        save, places, requires_grad, addends = _checked(value, f)
+        saves.append(save)
+        secret = Fixed(addends, places, digest(save, len(saves), places, addends[0].shape))
+        return SharedTensor.holding(secret).requires_grad_(requires_grad)
 
-    return _throughout(
-        (read if load_closure is torch.load else load_closure)(f, **options), restored
+    content = _throughout(_opened(f, load_closure, options), restored)
+    if saves and len(set(context().party.gather(digest(saves)))) > 1:
+        raise ValueError(f"{f} and the other parties' files are not from the same save")
+    return content
+
+
+def load_state(module: Any, state: dict[str, Any], prefix: str, strict: bool) -> None:
+    """CrypTen's leaves out the buffers, such as the running statistics of a batch norm."""
+    _load_parameters(module, state, prefix, strict)
+    for name, buffer in module.named_buffers(recurse=False):
+        if (given := state.get(prefix + name)) is None and not strict:
+            continue
+        if given is None or (type(given), given.size()) != (type(buffer), buffer.size()):
+            raise ValueError(f"the state has no {prefix}{name} of the model's size and secrecy")
+        buffer.copy_(given.detach())
+
+
+def _opened(f: Any, closure: Callable[..., Any], options: dict[str, Any]) -> Any:
+    return (read if closure is torch.load else closure)(f, **options)
+
+
+def _checked(stored: dict[str, Any], f: Any) -> list[Any]:
+    """The fields after the party. The check finds an accident, and is no signature."""
+    if isinstance(version := stored[_MARK], int) and version > FORMAT:
+        raise ValueError(f"{f} has shares of format {version}, which need a newer release")
+    party, *rest = values = [stored.get(name) for name in _FIELDS]
+    addends: Any = stored.get("addends")
+    is_whole = (
+        all(map(isinstance, values, _FIELDS.values()))
+        and all(torch.is_tensor(each) and each.dtype == torch.int64 for each in addends)
+        and stored["places"] in range(MAX_PLACES + 1)
+        and stored.get("check") == digest(*values).hex()
     )
+    if is_whole and party != _seat():
+        raise ValueError(f"{f} has the shares of {party}, and this is {_seat()}")
+    if not is_whole or len(addends) != len(context().leads):
+        raise ValueError(f"the shares in {f} are damaged")
+    return rest
 
 
 def _seat() -> str:
     party = context().party
     kind = "clear" if context().sees_values else "active" if party.is_active else "passive"
-    return f"{kind} party {party.rank + 1} of {party.count}"
+    return f"rank {party.rank} of {party.count} {kind} parties"
 
 
 def _throughout(value: Any, change: Callable[[Any], Any]) -> Any:
