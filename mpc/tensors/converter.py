@@ -13,9 +13,9 @@ from typing import Any, Self
 import crypten
 import onnx
 import torch
-from google.protobuf.message import DecodeError
 
-from mpc.tensors.context import refusal
+from mpc.tensors.context import context, refusal
+from mpc.tensors.outlines import LOADER
 from mpc.tensors.steps import DROPOUTS, Step, Steps, tensor_of
 from mpc.tensors.tracing import tensors_of, trace
 
@@ -43,17 +43,16 @@ def from_onnx(onnx_string_or_file: Any) -> "OnnxGraph":
         data.seek(0)
         data = data.read()
     try:
-        model = onnx.load_model_from_string(data)
-        graph = OnnxGraph(model.graph)
-        onnx.checker.check_model(model)
-    except (DecodeError, onnx.checker.ValidationError) as error:
-        raise ValueError(f"not an ONNX model: {error}") from None
+        onnx.checker.check_model(data)
+    except (ValueError, onnx.checker.ValidationError) as error:
+        raise ValueError(f"not an ONNX model that is whole in one file: {error}") from None
+    model = onnx.load_model_from_string(data)
     opset = max(each.version for each in model.opset_import if each.domain in ("", "ai.onnx"))
     for node in model.graph.node:
         is_training = node.op_type == "BatchNormalization" and len(node.output) > 3
         if is_training or (opset < _OLDEST_OPSET and node.op_type.endswith("Softmax")):
             raise NotImplementedError(f"{node.op_type} of opset {opset} is not supported: use 17")
-    return graph
+    return OnnxGraph(model.graph)
 
 
 class _Graph(crypten.nn.Graph):
@@ -93,11 +92,13 @@ class TorchGraph(_Graph):
 
     def encrypt(self, mode: bool = True, src: int | None = None) -> Self:
         """By default, with the weights of the party that loaded the model, or else of rank 0."""
-        loader = vars(self.pytorch_model).get("src")
-        if mode and not self.encrypted and isinstance(loader, int):
-            if src not in (None, loader):
-                raise ValueError(f"rank {loader} loaded this model, so rank {src} has only zeros")
-            src = vars(self.pytorch_model).pop("src")
+        if mode and not self.encrypted:
+            layers = [vars(layer) for layer in self.pytorch_model.modules()]
+            for loader in sorted({layer[LOADER] for layer in layers if LOADER in layer}):
+                if context().rank_of(src := loader if src is None else src) != loader:
+                    raise ValueError(f"rank {loader} loaded this model, so rank {src} has zeros")
+            for layer in layers:
+                layer.pop(LOADER, None)
         return super().encrypt(mode, src or 0)
 
     def to_pytorch(self) -> torch.nn.Module:

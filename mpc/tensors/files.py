@@ -18,7 +18,7 @@ from crypten import communicator
 
 from mpc.tensors.context import context, digest
 from mpc.tensors.fixed import MAX_PLACES, Fixed
-from mpc.tensors.outlines import Size, blank, name_of, outline_of
+from mpc.tensors.outlines import LOADER, Size, blank, name_of, outline_of
 from mpc.tensors.tensor import SharedTensor
 
 FORMAT = 1
@@ -94,6 +94,9 @@ def load_from_party(
         raise ValueError(f"what rank {src} loaded is refused: {error}") from None
     if is_tensor:
         preloaded = SharedTensor(preloaded, size=outline, src=src, requires_grad=False)
+    else:
+        for layer in preloaded.modules():  # a program may convert only a part
+            setattr(layer, LOADER, context().rank_of(src))
     preloaded.src = src
     return preloaded
 

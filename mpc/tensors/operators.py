@@ -264,13 +264,14 @@ def _dropped(name: str, x: Any, ratio: Any = 0.5, training_mode: Any = False) ->
 
 
 _UNARY = "Abs", "Cos", "Erf", "Exp", "Log", "Neg", "Reciprocal", "Relu", "Sigmoid", "Sign", "Sin"
+_REDUCTIONS = "Max", "Mean", "Min", "Prod", "Sum"
 _COMPARISONS = {"Equal": "eq", "Greater": "gt", "GreaterOrEqual": "ge"}
 _COMPARISONS |= {"Less": "lt", "LessOrEqual": "le"}
 
 OPERATORS |= {
     **{name: _unary(name.lower()) for name in (*_UNARY, "Sqrt", "Tanh", "Detach")},
     **{name: _binary(method) for name, method in _COMPARISONS.items()},
-    **{f"Reduce{name}": partial(_reduced, name.lower()) for name in ("Max", "Mean", "Min", "Sum")},
+    **{f"Reduce{name}": partial(_reduced, name.lower()) for name in _REDUCTIONS},
     "Add": _add,
     "Sub": _binary("sub"),
     "Mul": _mul,

@@ -13,6 +13,8 @@ from mpc.tensors.fixed import MAX_SIZE
 
 MAX_NUMBERS = 1 << 28
 """In all of a model's tensors."""
+LOADER = "_loaded_by"
+"""The attribute of each layer that has the one rank whose weights are not zeros."""
 
 _OF_ANY_MODULE = set(vars(torch.nn.Module())) - {"training"}
 _TYPES = {str(kind): kind for kind in vars(torch).values() if isinstance(kind, torch.dtype)}

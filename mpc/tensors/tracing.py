@@ -74,13 +74,15 @@ class _Watch(torch.overrides.TorchFunctionMode):
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         name = func.__name__
-        if name in _READINGS or func == torch.Tensor.data.__get__:  # type: ignore[attr-defined]
+        if name in _READINGS or func == torch.Tensor.data.__get__:
             raise NotImplementedError(
                 f"a model that reads a tensor's value ({name.replace('__get__', 'data')}) cannot "
                 "be converted: the value would be secret"
             )
         if self._training and not torch.is_grad_enabled():
             raise NotImplementedError("no_grad within a model is not supported: use detach()")
+        if self._training and name == "embedding" and kwargs.get("padding_idx") is not None:
+            raise NotImplementedError("training an embedding with a padding_idx is not supported")
         return args[0] if "dropout" in name else func(*args, **kwargs or {})
 
 

@@ -77,7 +77,7 @@ def train(folder):
     plain = crypten.load_from_party(f"{folder}/model.pt", src=1)
     model = crypten.nn.from_pytorch(plain, torch.empty(1, 1, 3, 3))
     try:
-        model.encrypt(src=0)
+        crypten.nn.from_pytorch(plain.conv, torch.empty(1, 1, 3, 3)).encrypt(src=0)
     except ValueError as error:
         crypten.print(error)
     model.encrypt(src=1) if sys.argv[2] == "active" else model.encrypt()
@@ -103,7 +103,7 @@ train(sys.argv[1])
 def test_one_partys_model_trains_on_anothers_data(security, tmp_path):
     (script := tmp_path / "tutorial.py").write_text(TUTORIAL)
     done = run_crypten(script, tmp_path, security, engine=Parties(security=security))
-    assert done.output == "rank 1 loaded this model, so rank 0 has only zeros\nas in torch\n"
+    assert done.output == "rank 1 loaded this model, so rank 0 has zeros\nas in torch\n"
 
 
 def test_the_outline_has_nothing_of_the_data():

@@ -91,6 +91,7 @@ MODELS = {
     "pieces": (ROW, lambda: after_linear(lambda x: x.split(2, 1)[1] * x.chunk(2, 1)[0] + x[-1, 1])),
     "reductions": (LINE, lambda: Net(lambda _, x: x.sum((0, 2)) + x.mean() + x.amax(2)[0] ** 2)),
     "where": (ROW, lambda: after_linear(lambda x: torch.where(x > 0, x, 2 * x) * (x < 1).float())),
+    "variance": (LINE, lambda: Net(lambda _, x: x.var(2))),
     "detach": (ROW, lambda: after_linear(lambda x: x * x.detach())),
     "tied": (ROW, tied),
     "buffer": (ROW, lambda: with_buffer(lambda m, x: m.first(x) * m.shift, persistent=False)),
@@ -210,6 +211,17 @@ def test_what_would_be_wrong_is_refused_by_name(cause):
         crypten.nn.from_pytorch(REFUSED[cause](), x).encrypt()(crypten.cryptensor(x))
 
 
+def test_an_embedding_takes_plain_indices():
+    model, words = nn.Embedding(5, 3, padding_idx=1), torch.tensor([[1, 2], [4, 1]])
+    converted = crypten.nn.from_pytorch(model, words).encrypt()
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # of plain inputs
+        assert_close(converted.eval()(words), model(words))
+        with pytest.raises(NotImplementedError, match="padding_idx"):
+            converted.train()(words)
+    with pytest.raises(NotImplementedError, match="a secret cannot be an index"):
+        converted.eval()(crypten.cryptensor(words))
+
+
 def exported(model, x, opset=17, **options):
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
@@ -243,15 +255,17 @@ def test_a_file_that_was_exported_for_training():
         assert_close(converted.train(training)(crypten.cryptensor(x)), model.train(training)(x))
 
 
-def test_a_bad_file_of_onnx_is_refused():
+def test_a_bad_file_of_onnx_is_refused(tmp_path, monkeypatch):
     good = exported(nn.Linear(4, 3), torch.rand(1, 4)).getvalue()
     for data in (b"", b"x,y\n1,2\n", good[:-20]):
         with pytest.raises(ValueError, match="not an ONNX model"):
             crypten.nn.from_onnx(data)
     outside, odd = onnx.load_from_string(good), onnx.load_from_string(good)
-    outside.graph.initializer[0].data_location = onnx.TensorProto.EXTERNAL
-    with pytest.raises(ValueError, match="lies in another file"):
-        crypten.nn.from_onnx(outside.SerializeToString())
+    monkeypatch.chdir(tmp_path)
+    onnx.save(outside, "model.onnx", save_as_external_data=True, size_threshold=0)
+    with pytest.raises(ValueError, match="external"):
+        crypten.nn.from_onnx("model.onnx")
+    odd.opset_import[0].version = 6
     odd.graph.node[0].attribute.append(onnx.helper.make_attribute("broadcast", 1))
     with pytest.raises(NotImplementedError, match=r"form of Gemm.*broadcast"):
         crypten.nn.from_onnx(odd.SerializeToString())
