@@ -188,6 +188,8 @@ def _serve(launcher: socket.socket, entry: str, preload: list[str]) -> None:
 def _reap(child: int) -> int:
     """Children are reaped only here, so the id cannot have passed to another process."""
     os.kill(child, signal.SIGKILL)
+    with contextlib.suppress(OSError):  # a child that runs a user's script leads a group
+        os.killpg(child, signal.SIGKILL)
     return os.wait4(child, 0)[2].ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 

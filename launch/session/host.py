@@ -204,6 +204,8 @@ class Host(Generic[C]):
             state.put(saved.MISSING, names.encode())
 
         roster, state = self.agreed.roster, self.state
+        if not roster.answers(self.role):  # with no clients, nobody calls one of the parties
+            listener = None
         links = Network(self.role, self.identity, roster, listener, math.inf, on_missing, call)
         with links as network:
             with state.transaction():

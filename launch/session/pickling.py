@@ -6,9 +6,11 @@ which cannot be sent so, are imported there.
 """
 
 import io
+import marshal
 import sys
 import threading
-from types import FunctionType, ModuleType
+from collections.abc import Callable
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -21,12 +23,16 @@ _registry = threading.Lock()
 """cloudpickle has one list of the modules to send by value, for all threads."""
 
 
-def pickled(value: object) -> bytes:
-    """The value, with all that it refers to. Raises BadInput if some of that cannot be sent."""
+def pickled(value: object, reduced: Callable[[Any], Any] = lambda value: None) -> bytes:
+    """The value, with all that it refers to. Raises BadInput if some of that cannot be sent.
+
+    Args:
+        reduced: for an object that is to be sent in another way, what `__reduce__` would give.
+    """
     file = io.BytesIO()
     try:
         with _registry:
-            _Pickler(file).dump(value)
+            _Pickler(file, reduced).dump(value)
     except Exception as error:  # it runs the `__reduce__` of whatever the user's code refers to
         raise BadInput(f"this code cannot be sent to the roles' processes: {error}") from error
     return file.getvalue()
@@ -41,7 +47,15 @@ def unpickled(data: bytes) -> Any:
 
 
 class _Pickler(cloudpickle.Pickler):
+    def __init__(self, file: io.BytesIO, reduced: Callable[[Any], Any]) -> None:
+        super().__init__(file)
+        self._reduced = reduced
+
     def reducer_override(self, value: Any) -> Any:
+        if reduction := self._reduced(value):
+            return reduction
+        if isinstance(value, CodeType):  # cloudpickle drops its file's name, which errors need
+            return marshal.loads, (marshal.dumps(value),)
         if isinstance(value, type(msgspec.Struct)):  # by value, it would arrive with no fields
             if value.__module__ == "__main__":
                 raise TypeError(f"define the struct {value.__name__} in a module, and import it")
