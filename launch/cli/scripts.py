@@ -54,6 +54,13 @@ def crypten(
             script, *args or (), engine=engine, debug=debug, live=live, deadline=deadline
         )
         warn(script_report(done.cost, done.openings))
+        if (deviate := getattr(engine, "deviate", None)) and done.cost.messages:
+            sent = done.cost.messages[deviate[0] - 1]
+            warn(
+                f"Party {deviate[0]} sent only {sent:,} messages, so none was altered."
+                if sent < deviate[1]
+                else f"Party {deviate[0]} altered a message unnoticed, so any result may be wrong."
+            )
     elif debug or committee.deviate or committee.parties not in (3, len(party or ())):
         raise BadInput("--debug, --deviate and --parties are for one machine, and not --agreed")
     elif party:

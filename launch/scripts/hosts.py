@@ -5,6 +5,7 @@ seeing a result. So once a party has helped to open anything, another run needs 
 """
 
 import hashlib
+import os
 import secrets
 import time
 from collections.abc import Callable, Sequence
@@ -15,15 +16,17 @@ from launch.engine import Cost, Parties
 from launch.net.roster import Member
 from launch.scripts.output import Printed, Transcript
 from launch.scripts.playing import Script, Unsent, play
+from launch.scripts.wording import about_a_script, reworded
 from launch.session import state as saved
 from launch.session.charter import Charter
 from launch.session.host import Host
+from launch.session.roll_call import ASK_THEM
 from launch.session.seat import Seat
 from mpc.party import Opening
-from protocol.errors import BadInput, LinkLost
+from protocol.errors import BadInput, DisclosureError, LinkLost
 
 FORMAT = 1
-_OPENED = "opened"
+_OPENED, _PLAYS = "opened", "plays"
 
 
 class ScriptFile(Charter, frozen=True):
@@ -79,20 +82,27 @@ def attend(
             f"{script.path}: its SHA-256 is {found}, and that of the agreed script is "
             f"{agreed.sha256}"
         )
-    folder, committee = home / f"script-{agreed.digest[:32]}", agreed.committee
+    folder = home.absolute() / f"script-{agreed.digest[:32]}"  # the script may change directory
     transcript = Transcript(live or agreed.security != "active")
     ended: list[tuple[Cost, list[Opening]]] = []
+
+    def say(text: str) -> None:
+        if text != ASK_THEM:  # nobody can bring a party up to date
+            tell(reworded(text))
 
     def part(seat: Seat) -> None:
         started, network = time.perf_counter(), seat.network
         party = network.party()
-        around = _OwnHost(seat, transcript)
-        play(party, script, around, script.forks)
+        # Each run is another try at the checks, which grow stricter to match.
+        plays = int(host.state.get(_PLAYS) or 0) + 1
+        host.state.put(_PLAYS, str(plays).encode())
+        party.play = max(int.from_bytes(said[-4:]) for said in party.gather(plays.to_bytes(8)))
+        play(party, script, _OwnHost(seat, transcript))
         seat.memory.keep(saved.VERDICT, b"ended")
         cost = Cost(time.perf_counter() - started, network.rounds, network.bytes_sent)
-        ended.append((cost.among(committee), party.openings))
+        ended.append((cost.among(agreed.committee), list(party.openings)))
 
-    with Host.open(agreed, home, "party", tell, listen, folder) as host:
+    with about_a_script(), Host.open(agreed, home, "party", say, listen, folder) as host:
         if host.state.get(_OPENED) or host.state.get(saved.VERDICT):
             raise BadInput(f"this script has been run here under this file, so {agreed.way_out}")
         host.enrol()
@@ -100,6 +110,10 @@ def attend(
             host.attend(part, resumes=False)
         except (BadInput, LinkLost, KeyboardInterrupt):  # no check has failed here
             transcript.release()
+            if host.state.get(_OPENED):
+                tell(f"Something was opened, so to run it again {agreed.way_out}.")
+            elif host.state.get(saved.BEGUN):
+                tell("Nothing was opened here, so all can run it again under the same file.")
             raise
     transcript.release()
     return ended[0]
@@ -120,6 +134,19 @@ class _OwnHost:
     def returned(self, own: object, barrier: Callable[[], None]) -> list[object]:
         network, unsent = self.seat.network, Unsent("it stays on that party's host")
         return [own if rank == network.rank else unsent for rank in range(network.count)]
+
+    def at_exit(self) -> None:
+        """This process ends as any other does."""
+
+    def abandon(self, error: BaseException) -> None:
+        try:
+            self.seat.network.__exit__(type(error), error, None)  # tells the others why
+        except DisclosureError as fault:
+            error = fault
+        if not isinstance(error, LinkLost):
+            self.seat.memory.keep(saved.STOPPED, str(error).encode())
+        os.write(2, f"error: {reworded(str(error))}\n".encode())
+        os._exit(3)
 
 
 def _sha256(script: Script) -> str:

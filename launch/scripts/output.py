@@ -3,6 +3,7 @@
 import contextlib
 import io
 import logging
+import os
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
@@ -49,13 +50,18 @@ class Transcript:
 
 class _Sink(io.RawIOBase):
     def __init__(self, take: Callable[[str, bool], None], is_error: bool) -> None:
-        self._take, self._is_error = take, is_error
+        self._take, self._is_error, self._process = take, is_error, os.getpid()
+
+    def fileno(self) -> int:
+        return 1 + self._is_error
 
     def writable(self) -> bool:
         return True
 
     def write(self, data: object) -> int:
         view = memoryview(data)  # type: ignore[arg-type]
+        if os.getpid() != self._process:  # a child must keep off its parent's lines
+            return os.write(self.fileno(), view)
         self._take(str(view, "utf-8", "backslashreplace"), self._is_error)
         return len(view)
 

@@ -1,25 +1,34 @@
 """One party's run of a program. It is the same in a rehearsal and on a host."""
 
+import contextlib
 import functools
 import os
 import sys
 import sysconfig
+import threading
 import traceback
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from types import FrameType, ModuleType
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from launch.files import read_file
 from launch.net.network import WRONG_SIZE
 from launch.scripts.output import Printed, captured
 from mpc import bridge
-from mpc.party import Party
+from mpc.party import PARTIES, Opening, Party
 from mpc.peers import Contradiction, OutOfStep
 from protocol.errors import BadInput, DisclosureError, PeerFault, Undecided
 
+if TYPE_CHECKING:
+    from launch.scripts.disk import SharedDisk
+
 _MAX_BYTES = 16 << 20
+_LAST_WORDS_SECONDS = 2
+"""How long a program may go on after its party has stopped."""
+_NO_INTERFACE = "a process that the script has started: it is no party and cannot run CrypTen"
+"""Gloo quotes it in its error."""
 _ROOT = Path(__file__).parents[2]
 _NOT_THE_USERS = (
     *(f"{_ROOT / package}/" for package in ("launch", "minimal_disclosure", "mpc", "protocol")),
@@ -69,7 +78,9 @@ class Script:
 class Surroundings(Protocol):
     """What differs between one machine and separate hosts."""
 
-    is_rehearsal: bool
+    @property
+    def is_rehearsal(self) -> bool:
+        """Whether all the parties are on this machine."""
 
     def show(self, line: Printed) -> None:
         """Take a line of the program's output."""
@@ -80,6 +91,12 @@ class Surroundings(Protocol):
     def returned(self, own: object, barrier: Callable[[], None]) -> list[object]:
         """What a function of `run_multiprocess` gave in each party, by rank."""
 
+    def at_exit(self) -> None:
+        """The program has ended, and what it prints is still taken."""
+
+    def abandon(self, error: BaseException) -> None:
+        """From another thread: end the run, since the program has caught this error and goes on."""
+
 
 @dataclass(frozen=True)
 class Unsent:
@@ -88,46 +105,88 @@ class Unsent:
     why: str
 
 
-def play(party: Party, program: Callable[[], Any], around: Surroundings, forks: bool) -> Any:
-    """Run a program with CrypTen on this party, and return its value once all have ended.
-
-    Args:
-        forks: whether the program uses `run_multiprocess`.
+def play(party: Party, program: Callable[[], Any], around: Surroundings) -> Any:
+    """Run a `Script` or a function with CrypTen on this party. Returns once all have ended.
 
     Raises:
         BadInput: the program failed. The text has its lines.
         Contradiction, DisclosureError: a party deviated, was lost, or is out of step.
     """
-    return _Run(party, around, forks).play(program)
+    with bridge.computing_on(party):
+        return _Run(party, program, around).play()
+
+
+class _Log(list[Opening]):
+    """A party's openings. It tells of each that only one party receives."""
+
+    def __init__(self, tell: Callable[[], None]) -> None:
+        self._tell = tell
+
+    def append(self, opening: Opening) -> None:
+        if opening.receiver != PARTIES:
+            self._tell()
+        super().append(opening)
 
 
 class _Run:
-    def __init__(self, party: Party, around: Surroundings, forks: bool) -> None:
-        self._party, self._around, self._forks = party, around, forks
+    def __init__(self, party: Party, program: Callable[[], Any], around: Surroundings) -> None:
+        self._party, self._program, self._around = party, program, around
+        self._context = context = bridge.crypten_context()
+        context.is_rehearsal, context.launch = around.is_rehearsal, self._launch
+        context.on_opening, context.on_rank = _place_in_program, self._on_rank
+        party.before_opening, party.openings = self._before_opening, _Log(self._tell_apart)
+        self._is_script = isinstance(program, Script)
+        self._forks = isinstance(program, Script) and program.forks
         self._world_size: int | None = None
         """Within a function of `run_multiprocess`: how many ranks it asked for."""
+        self._disk: SharedDisk | None = None
+        """On one machine, until a script's top level can tell the parties apart."""
 
-    def play(self, program: Callable[[], Any]) -> Any:
+    def play(self) -> Any:
+        from launch.scripts.disk import SharedDisk
         from mpc.tensors.context import digest
 
-        party = self._party
+        party, program = self._party, self._program
         # Launchers set the first two. The last stops any child from forming a stock group.
         os.environ.update(
-            RANK=str(party.rank), WORLD_SIZE=str(party.count), GLOO_SOCKET_IFNAME="unsupported"
+            RANK=str(party.rank), WORLD_SIZE=str(party.count), GLOO_SOCKET_IFNAME=_NO_INTERFACE
         )
         try:
-            with bridge.computing_on(party), captured(self._show):
-                context = bridge.crypten_context()
-                context.is_rehearsal, context.launch = self._around.is_rehearsal, self._launch
-                context.on_opening = self._name_of_opening
-                value = program()
-                context.agree(digest("the end"))
+            with self._watched(), captured(self._show), contextlib.ExitStack() as stack:
+                is_alike = isinstance(program, Script) and b"RANK" not in program.source
+                if is_alike and self._around.is_rehearsal:
+                    self._disk = SharedDisk(_is_the_users)
+                    stack.enter_context(self._disk.in_use())
+                try:
+                    value = program()
+                finally:
+                    self._around.at_exit()
+                self._context.agree(digest("the end"))
         except (Exception, SystemExit) as error:
             raise self._explained(party.failure or error) from None
         return value
 
+    @contextlib.contextmanager
+    def _watched(self) -> Iterator[None]:
+        """A program that catches every error and tries again would never let the run end."""
+        has_ended = threading.Event()
+
+        def watch() -> None:
+            while not has_ended.wait(_LAST_WORDS_SECONDS / 4):
+                if (failure := self._party.failure) and not has_ended.wait(_LAST_WORDS_SECONDS):
+                    self._around.abandon(self._explained(failure))
+                    return
+
+        (watcher := threading.Thread(target=watch, daemon=True)).start()
+        try:
+            yield
+        finally:
+            has_ended.set()
+            watcher.join()
+
     def _launch(self, world_size: int, maxsize: object = None) -> Callable[..., Any]:
         """`run_multiprocess`. The processes are there, so it only calls the function."""
+        self._forks = True
 
         def decorate(function: Callable[..., Any]) -> Callable[..., list[object]]:
             @functools.wraps(function)
@@ -148,52 +207,94 @@ class _Run:
             raise ValueError(
                 f"world_size={world_size} needs as many parties, and there are {count}"
             )
-        links.barrier()  # all have written whatever files the program makes first
         self._set_world_size(links, world_size)
-        own = function()
-        self._set_world_size(links, None)
+        try:
+            links.barrier()  # all have written whatever files the program makes first
+            own = function()
+        except SystemExit as ended:  # in stock CrypTen it ends only the function's process
+            if ended.code:
+                raise
+            own = None
+        except Exception as error:
+            if self._is_helper and not self._party.failure:
+                error.add_note(
+                    f"It asks for {world_size} ranks, and this party runs it too, to hold shares. "
+                    f"Let it allow for rank {self._party.rank}, or use fewer parties"
+                )
+            raise
+        finally:
+            self._set_world_size(links, None)
         return self._around.returned(own, links.barrier)[:world_size]
 
     def _set_world_size(self, links: Any, world_size: int | None) -> None:
-        sys.stdout.flush()
+        for stream in (sys.stdout, sys.stderr):
+            stream.flush()
         self._world_size, links.world_size = world_size, world_size or self._party.count
+        os.environ["WORLD_SIZE"] = str(links.world_size)
+        if self._disk:
+            self._disk.set_alike(not world_size)
+
+    def _on_rank(self) -> None:
+        if self._disk:
+            frame: FrameType | None = sys._getframe(1)
+            while frame and frame.f_globals.get("__name__") == "mpc.tensors.communicator":
+                frame = frame.f_back
+            if frame and (_is_the_users(frame) or self._may_lose_output(frame)):
+                self._tell_apart()
+
+    def _may_lose_output(self, frame: FrameType) -> bool:
+        """`crypten.print` or `log` at another rank, perhaps to a file that only rank 0 writes."""
+        is_printing = frame.f_code.co_name.endswith("multiprocess_print_helper")
+        if not (is_printing and self._disk and self._disk.has_open_files):
+            return False
+        return frame.f_locals["in_order"] or list(frame.f_locals["dst"]) != [0]
+
+    def _tell_apart(self) -> None:
+        if self._disk and not self._world_size:
+            self._disk.set_alike(False)
+            self._disk = None
 
     @property
     def _is_helper(self) -> bool:
         return self._party.rank >= (self._world_size or self._party.count)
 
     def _show(self, text: str, is_error: bool) -> None:
-        if not self._is_helper:
-            self._around.show(Printed(text, is_error, self._forks and not self._world_size))
+        runs_once = self._forks or (self._is_script and not self._context.has_begun)
+        if not (self._is_helper or self._party.failure):
+            self._around.show(Printed(text, is_error, runs_once and not self._world_size))
 
-    def _name_of_opening(self) -> str:
+    def _before_opening(self) -> None:
+        from crypten.config import cfg
+
+        is_passive = not (self._party.is_active or self._context.sees_values)
+        if is_passive and cfg.config.mpc.active_security:
+            raise NotImplementedError(
+                "cfg.mpc.active_security needs three parties with active security, and these "
+                "are secure against curiosity only"
+            )
         self._around.before_opening()
-        for frame, line in traceback.walk_stack(sys._getframe()):
-            if _is_the_users(frame):
-                return f"{os.path.basename(frame.f_code.co_filename)}, line {line}"
-        return "get_plain_text"
 
     def _explained(self, error: BaseException) -> BaseException:
         frames = [at for at in traceback.walk_tb(error.__traceback__) if _is_the_users(at[0])]
-        if (
-            isinstance(error, PeerFault)
-            and error.reason == WRONG_SIZE
-            and not self._party.is_active
-        ):
+        # An honest party sends that too, if the program has led it to another step.
+        if isinstance(error, PeerFault) and error.reason == WRONG_SIZE:
             error = OutOfStep(self._party.rank, int(error.role.split()[-1]) - 1)
         if isinstance(error, OutOfStep):
-            return Undecided(f"at line {frames[-1][1]}, {error}" if frames else str(error))
+            return Undecided(f"{_place(*frames[-1])}: {error}" if frames else str(error))
         if isinstance(error, Contradiction | DisclosureError):
             return error
         lines = "".join(traceback.StackSummary.extract(frames[-5:]).format())
         cause = "".join(traceback.format_exception_only(error)).strip().removeprefix("mpc.party.")
-        text = f"the program failed at rank {self._party.rank}:\n{lines}{cause}"
-        if self._is_helper:
-            text += (
-                f"\nIt asks for {self._world_size} ranks, and this party runs it too, to hold "
-                f"shares. Let it allow for rank {self._party.rank}, or use fewer parties"
-            )
-        return BadInput(text)
+        return BadInput(f"the program failed at rank {self._party.rank}:\n{lines}{cause}")
+
+
+def _place_in_program() -> str:
+    places = (_place(*at) for at in traceback.walk_stack(sys._getframe()) if _is_the_users(at[0]))
+    return next(places, "get_plain_text")
+
+
+def _place(frame: FrameType, line: int) -> str:
+    return f"{os.path.basename(frame.f_code.co_filename)}, line {line}"
 
 
 def _is_the_users(frame: FrameType) -> bool:

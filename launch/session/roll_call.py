@@ -30,7 +30,7 @@ _HURRIED = REQUESTER, "receiver"
 _GLANCE_SECONDS, _LATE_SECONDS = 1, 10
 _LOOK_SECONDS = 5
 """How long a role that has finished looks for one that has not."""
-_ASK_THEM = (
+ASK_THEM = (
     "If the others have finished, and this folder is from a backup, ask them to run their "
     "commands again while this one waits: the parties first. They will bring it up to date."
 )
@@ -194,7 +194,7 @@ class RollCall:
         if self._stage != "unfinished":
             self._once(self._tell, self._serving())
         elif is_late and not self.heard:
-            self._once(self._tell, _ASK_THEM)
+            self._once(self._tell, ASK_THEM)
         has_begun = any(self._began_with.values())
         if not has_begun and not set(self._doubters()).isdisjoint(self._parties):
             # It stays until all have heard, so that each can say why the matter waits.

@@ -1,7 +1,7 @@
 """What `crypten.communicator.get()` gives a program: its rank, and plain messages on our links.
 
 A program may count fewer ranks than there are parties. The others are *helpers*: they run it too,
-and hold shares, but have no say in what is gathered.
+and hold shares, but have no say in what is gathered, and neither send nor receive on their own.
 """
 
 from collections.abc import Sequence
@@ -29,8 +29,7 @@ class Communicator:
 
     def __init__(self, context: Context) -> None:
         self._context, self._party = context, context.party
-        self.rank, self.world_size = self._party.rank, self._party.count
-        self._name = f"rank{self.rank}"
+        self.world_size, self._name = self._party.count, f"rank{self._party.rank}"
         self._counted_from = self._party.spent
 
     # It also stands in for the class of CrypTen's own.
@@ -47,6 +46,11 @@ class Communicator:
     def __getattr__(self, name: str) -> NoReturn:
         raise AttributeError(f"the communicator's {name} is not supported on these parties")
 
+    @property
+    def rank(self) -> int:
+        self._context.on_rank()
+        return self._party.rank
+
     def get_rank(self) -> int:
         return self.rank
 
@@ -54,6 +58,7 @@ class Communicator:
         return self.world_size
 
     def get_name(self) -> str:
+        self._context.on_rank()
         return self._name
 
     def set_name(self, name: str) -> None:
@@ -69,29 +74,34 @@ class Communicator:
         return dict(zip(("rounds", "bytes", "time"), spent, strict=True))
 
     def print_communication_stats(self) -> None:
-        if not self.rank:
+        if not self._party.rank:
             print(", ".join(f"{k}: {v:,}" for k, v in self.get_communication_stats().items()))
 
     def barrier(self) -> None:
         self._context.agree(digest("barrier"))
 
     def send_obj(self, obj: Any, dst: int) -> None:
-        self._party.pass_on(self.rank, [self._other(dst)], packed(obj))
+        if self.rank < self.world_size:
+            self._party.pass_on(self.rank, [self._other(dst)], packed(obj))
 
     def recv_obj(self, src: int) -> Any:
-        return self._read(self._party.pass_on(self._other(src), []), src)
+        """A helper gets None."""
+        return self._hear(self._other(src)) if self.rank < self.world_size else None
 
     send = send_obj
 
     def recv(self, tensor: torch.Tensor, src: int) -> torch.Tensor:
+        """A helper gets zeros."""
+        if self.rank >= self.world_size:
+            return torch.zeros_like(tensor)
         return self._like(tensor, self.recv_obj(src), src)
 
     def broadcast_obj(self, obj: Any, src: int) -> Any:
         src = self._context.rank_of(src)
-        others = [rank for rank in range(self._party.count) if rank != src]
-        data = self._party.pass_on(src, others, packed(obj) if self.rank == src else b"")
-        self._context.agree(digest("broadcast", src, data))
-        return obj if self.rank == src else self._read(data, src)
+        is_source = self._party.rank == src
+        self._context.agree(digest("broadcast", src))  # or all might wait for one another
+        data = self._party.tell_all(src, packed(obj) if is_source else b"")
+        return obj if is_source else self._read(data, src)
 
     def broadcast(self, input: torch.Tensor, src: int) -> torch.Tensor:
         input.data.copy_(self._like(input, self.broadcast_obj(input, src), src))
@@ -104,11 +114,11 @@ class Communicator:
         return _reduced(self.all_gather(input), op)
 
     def gather(self, tensor: torch.Tensor, dst: int) -> list[Any]:
+        self._context.agree(digest("gather", dst := self._counted(dst)))
         if self.rank == dst:
             ranks = range(self.world_size)
             return [tensor.clone() if src == dst else self.recv(tensor, src) for src in ranks]
-        if self.rank < self.world_size:
-            self.send(tensor, dst)
+        self.send(tensor, dst)
         return [None]
 
     def reduce(self, input: torch.Tensor, dst: int, op: Any = ReduceOp.SUM) -> torch.Tensor | None:
@@ -117,15 +127,25 @@ class Communicator:
 
     def scatter(self, scatter_list: Sequence[Any], src: int, size: Any = None) -> torch.Tensor:
         """A helper gets zeros."""
+        self._context.agree(digest("scatter", src := self._counted(src)))
         if self.rank != src:
-            return self.recv_obj(src)
+            return self._hear(src)
         for rank in set(range(self._party.count)) - {src}:
             is_counted = rank < self.world_size
-            self.send(scatter_list[rank] if is_counted else torch.zeros_like(scatter_list[0]), rank)
+            part = scatter_list[rank] if is_counted else torch.zeros_like(scatter_list[0])
+            self._party.pass_on(src, [rank], packed(part))
         return scatter_list[src]
 
+    def _counted(self, rank: int) -> int:
+        if (rank := self._context.rank_of(rank)) >= self.world_size:
+            raise ValueError(f"the program's ranks are 0 to {self.world_size - 1}, not {rank}")
+        return rank
+
+    def _hear(self, src: int) -> Any:
+        return self._read(self._party.pass_on(src, []), src)
+
     def _other(self, rank: int) -> int:
-        if (rank := self._context.rank_of(rank)) == self.rank:
+        if (rank := self._counted(rank)) == self.rank:
             raise ValueError("a party cannot send to itself")
         return rank
 
@@ -138,6 +158,8 @@ class Communicator:
     def _like(self, expected: torch.Tensor, heard: Any, src: int) -> torch.Tensor:
         if not torch.is_tensor(heard) or heard.shape != expected.shape:
             raise ValueError(f"rank {src} sent no tensor of the shape {tuple(expected.shape)}")
+        if heard.dtype != expected.dtype:
+            raise ValueError(f"rank {src} sent a tensor of {heard.dtype}, not of {expected.dtype}")
         return heard
 
 

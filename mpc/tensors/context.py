@@ -22,6 +22,7 @@ from mpc.peers import OutOfStep
 from mpc.ring import fresh_key
 
 _DIGEST_BYTES = 16
+_OUTSIDE = "secret tensors and the communicator work only in the party's own process and run"
 
 
 class Context:
@@ -37,6 +38,10 @@ class Context:
         self.on_opening: Callable[[], str] = lambda: "get_plain_text"
         """Called before this party helps to open anything, for its name in the log."""
         self.launch: Callable[..., Any] = refusal("run_multiprocess, within a computation,")
+        self.on_rank: Callable[[], None] = lambda: None
+        """Called when the communicator's rank is read, after which the parties may differ."""
+        self.has_begun = False
+        """Whether the program has called `crypten.init`."""
         self.is_rehearsal = True
         """Whether all the parties are on this machine."""
         self._sources = 0
@@ -70,14 +75,20 @@ class Context:
         return self.party.gather(fresh_key())
 
 
-# A child would write to its parent's links.
-os.register_at_fork(after_in_child=lambda: setattr(Context, "current", None))
+def _leave_the_party() -> None:
+    """A child would write to its parent's links."""
+    if Context.current:
+        Context.current.party.stop(RuntimeError(_OUTSIDE))
+    Context.current = None
+
+
+os.register_at_fork(after_in_child=_leave_the_party)
 
 
 def context() -> Context:
     """Raises `RuntimeError` outside a party."""
     if not Context.current:
-        raise RuntimeError("a secret tensor can be used only in the party's own process and run")
+        raise RuntimeError(_OUTSIDE)
     return Context.current
 
 

@@ -16,7 +16,10 @@ def packed(value: Any) -> bytes:
     Raises:
         TypeError: it holds anything else, or is nested more than 32 deep.
     """
-    return msgspec.msgpack.encode(_tagged(value, _MAX_DEPTH))
+    try:
+        return msgspec.msgpack.encode(_tagged(value, _MAX_DEPTH))
+    except (OverflowError, UnicodeError) as error:
+        raise TypeError(f"this value cannot be sent: {error}") from None
 
 
 def unpacked(data: bytes) -> Any:
