@@ -244,7 +244,6 @@ def test_damaged_shares_are_refused(alone, tmp_path):
         crypten.load(path)
 
 
-@pytest.mark.xfail(reason="load_state_dict does not use load_state yet")
 @pytest.mark.parametrize("is_converted", [False, True])
 def test_a_saved_state_restores_the_running_statistics(alone, tmp_path, is_converted):
     fresh = crypten.nn.BatchNorm1d(3)
