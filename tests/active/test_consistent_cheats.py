@@ -34,14 +34,10 @@ def spoil_products(party, group, error):
             used, used.add(term, error(term.shape)) if used is group else term
         )
         return
-    triple, conjoin = party._triple, party.conjoin
-
-    def wrong_triple(*arguments):
-        a, b, c = triple(*arguments)
-        return a, b, c + error(c.shape)
-
-    party._triple = wrong_triple
-    party.conjoin = lambda *factors: conjoin(*factors).map(lambda c: c ^ error(c.shape))
+    product = party._product
+    party._product = lambda used, *factors: used.add(
+        share := product(used, *factors), error(share.shape)
+    )
 
 
 def everywhere(word):

@@ -17,10 +17,10 @@ assert together(lambda party, x: reveal(party, party.multiply(x, x)), [3]) == [9
 
 
 def loaded_by(code):
-    """The top-level modules in a fresh interpreter that has run the code."""
+    """The modules in a fresh interpreter that has run the code."""
     script = f"import sys\nsys.path.append('tests')\n{code}\nprint(*sys.modules)"
     output = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True)
-    return {name.partition(".")[0] for name in output.split()}
+    return set(output.split())
 
 
 def test_a_party_loads_neither_torchvision_nor_onnx():

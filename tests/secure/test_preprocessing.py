@@ -1,4 +1,4 @@
-"""Triples and shares of zero, made with no dealer."""
+"""The passive trio's products and shares of zero, made with no dealer."""
 
 import threading
 from types import SimpleNamespace
@@ -12,7 +12,7 @@ from mpc.engines import trio
 from mpc.engines.trio import TrioParty
 from mpc.ring import SUM, XOR, KeyStream
 
-TRIPLES = {
+PRODUCTS = {
     "product": (SUM, np.multiply, (4, 5), (4, 5)),
     "broadcast product": (SUM, np.multiply, (4, 1), (5,)),
     "matrix by matrix": (SUM, np.matmul, (4, 5), (5, 3)),
@@ -26,34 +26,34 @@ def prepared(work):
     return on_peers(lambda peers: work(TrioParty(peers)))
 
 
-@pytest.mark.parametrize("kind", TRIPLES)
-def test_a_triple_is_two_fresh_factors_and_their_product(kind):
-    group, product, left, right = TRIPLES[kind]
-    held = prepared(lambda party: [party._triple(*TRIPLES[kind]) for _ in range(2)])
-    factors = []
-    for triple in zip(*held, strict=True):
-        a, b, c = (group.add.reduce(shares) for shares in zip(*triple, strict=True))
-        assert (a.shape, b.shape) == (left, right)
-        assert_array_equal(product(a, b), c)
-        factors += [*a.flat, *b.flat]
-    assert len(set(factors)) == len(factors)
+@pytest.mark.parametrize("kind", PRODUCTS)
+def test_a_product_is_right_and_freshly_shared(words, kind):
+    group, product, left, right = PRODUCTS[kind]
+    a, b = words(3, *left), words(3, *right)
+
+    def work(party):
+        return [party._product(group, product, a[party.rank], b[party.rank]) for _ in range(2)]
+
+    shares = np.array(prepared(work))
+    expected = product(group.add.reduce(a), group.add.reduce(b))
+    assert_array_equal(group.add.reduce(shares), [expected] * 2)
+    assert len(np.unique(shares)) == shares.size
 
 
-def test_nothing_is_sent_after_the_keys():
+def test_after_the_keys_a_product_sends_only_its_factors():
     def play(peers):
         party = TrioParty(peers)
-        for recipe in TRIPLES.values():
-            party._triple(*recipe)
         party._zero(SUM, (5,))
+        party._product(SUM, np.matmul, np.zeros((4, 5), int), np.zeros((5, 3), int))
         return peers.heard
 
-    assert on_peers(play) == [[4]] * 3
+    assert on_peers(play) == [[4, 20 + 15]] * 3
 
 
-def test_no_share_of_a_factor_is_a_word_that_a_neighbour_can_draw(monkeypatch):
+def test_each_key_has_two_holders_and_no_mask_is_a_bare_word_of_one(monkeypatch):
     keys = []
     monkeypatch.setattr(trio, "KeyStream", lambda key: keys.append(key) or KeyStream(key))
-    held = prepared(lambda party: party._triple(*TRIPLES["product"]))
+    held = prepared(lambda party: party._zero(SUM, (40,)))
     assert [keys.count(key) for key in set(keys)] == [2, 2, 2]
     assert not np.isin(held, [KeyStream(key).draw((1000,)) for key in keys]).any()
 
