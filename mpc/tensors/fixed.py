@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from mpc.circuits.selection import is_negative
+from mpc.circuits.selection import arg_min, is_negative
 from mpc.party import OutOfRange
 from mpc.ring import Ring, Shape
 from mpc.shared import Shared
@@ -28,6 +28,8 @@ MAX_SIZE = 1 << 24
 _LIMIT = 2**62
 _HALF = 31
 """A long multiplication splits a word here."""
+_MOST_DROPPED = 56
+"""Rounding away more places would take much of the range."""
 
 Addends = tuple[torch.Tensor, ...]
 
@@ -53,8 +55,8 @@ class Fixed:
 
     @classmethod
     def of(cls, secret: Shared, places: int, history: bytes) -> "Fixed":
-        """It takes over the secret's memory."""
-        return cls(tuple(map(torch.from_numpy, secret.addends)), places, history)
+        """It takes over the secret's memory. With one layout, a view is one of every addend."""
+        return cls(tuple(torch.from_numpy(a).contiguous() for a in secret.addends), places, history)
 
     @classmethod
     def constant(cls, public: Any, places: int) -> "Fixed":
@@ -72,8 +74,6 @@ class Fixed:
         A value that does not fit raises when it is used, and not here: programs share
         `torch.empty`, and fill it afterwards.
         """
-        if places not in range(MAX_PLACES + 1):
-            raise ValueError(f"the precision is 0 to {MAX_PLACES} bits, not {places}")
         if math.prod(shape) > MAX_SIZE:
             raise ValueError(f"an input has at most {MAX_SIZE:,} numbers, unlike one of {shape}")
         here, units, flaw = context(), np.zeros(shape, np.int64), ""
@@ -95,6 +95,8 @@ class Fixed:
         part of their sum.
         """
         here, places = context(), precision()
+        if not 0 < places <= MAX_PLACES:
+            raise ValueError(f"a draw needs a precision of 1 to {MAX_PLACES} bits, not {places}")
         here.before_sending(history := here.new_history(shape, places))
         total = here.party.random((math.prod(shape),)).map(lambda words: words & (2**places - 1))
         wholes = np.arange(1, here.party.count) << places
@@ -218,9 +220,26 @@ class Fixed:
     def is_negative(self) -> "Fixed":
         """1 or 0, exactly."""
         here, flat = context(), self.shared.reshape(-1)
-        here.before_sending(history := digest("<", self.history))
+        here.before_sending(history := here.new_history("<", self.history))
         signs = is_negative(here.party, flat) if flat.size else flat
         return Fixed.of(signs.reshape(*self.size()), 0, history)
+
+    def least(self) -> tuple["Fixed", "Fixed"]:
+        """Along the last dimension: a 1 at the first least entry and 0 elsewhere, and its value."""
+        here, (*rest, count) = context(), self.size()
+        if not count:
+            raise IndexError("an empty dimension has no largest or least entry")
+        here.before_sending(history := here.new_history("least", self.history))
+        rows = self.clone().shared.reshape(-1, count)
+        chosen, least = arg_min(here.party, rows) if rows.size else (rows, rows[:, 0])
+        return (
+            Fixed.of(chosen.reshape(*rest, count), 0, digest(history)),
+            Fixed.of(least.reshape(*rest), self.places, history),
+        )
+
+    def exactly_times(self, other: "Fixed") -> "Fixed":
+        """The element-wise product, with the places of both."""
+        return self._product(other, torch.mul)
 
     def times(self, other: Any, long: bool = False) -> "Fixed":
         """The element-wise product.
@@ -229,7 +248,7 @@ class Fixed:
         is. If `long`, it keeps 30 and takes a secret of any size, at three times the cost.
         """
         if isinstance(other, Fixed):
-            return self._product(other, torch.mul).rounded(max(self.places, other.places))
+            return self.exactly_times(other).rounded(max(self.places, other.places))
         values = plain(other)
         wholes = _encoded(values, 0)
         if _is_whole(values):
@@ -255,11 +274,12 @@ class Fixed:
         if places == self.places:
             return self
         units = _truncated(self.shared, self.places - places)
-        return Fixed.of(units, places, digest(self.history, places))
+        return Fixed.of(units, places, context().new_history(self.history, places))
 
     def _product(self, other: "Fixed", product: Callable[..., torch.Tensor]) -> "Fixed":
         here, places = context(), self.places + other.places
-        here.before_sending(history := digest(product.__name__, self.history, other.history))
+        history = here.new_history(product.__name__, self.history, other.history)
+        here.before_sending(history)
         _require_fit(product, [self, other], places)
         left, right = self.shared, other.shared
         if not (left.size and right.size):
@@ -273,8 +293,9 @@ class Fixed:
 
     def _times_fraction(self, fractions: np.ndarray, long: bool) -> "Fixed":
         """For public factors up to ½ in size."""
-        context().before_sending(history := digest("fraction", self.history, fractions, long))
-        shift = min(-math.ceil(math.log2(np.abs(fractions).max())), 62 - self.places)
+        history = context().new_history("fraction", self.history, fractions, long)
+        context().before_sending(history)
+        shift = min(-math.ceil(math.log2(np.abs(fractions).max())), _MOST_DROPPED - self.places)
         scaled = fractions * 2.0**shift
         if _is_whole(scaled) or not long:
             bits = 0 if _is_whole(scaled) else self.places
@@ -311,8 +332,8 @@ def _encoded(values: np.ndarray, places: int) -> Ring:
     if not (np.abs(values, dtype=float) < _LIMIT >> places).all():
         raise OutOfRange(f"a plain value must be finite, and below {_LIMIT >> places:,} in size")
     if values.dtype.kind == "f":
-        return np.asarray(np.rint(values * 2.0**places), np.int64)
-    return np.asarray(values.astype(np.int64) << places)
+        return np.asarray(np.rint(values * 2.0**places), np.int64, order="C")
+    return np.asarray(values.astype(np.int64) << places, order="C")
 
 
 def _truncated(secret: Shared, places: int) -> Shared:

@@ -4,57 +4,18 @@ Each is either built from operations that have a gradient, or `recorded` with it
 autograd does the rest.
 """
 
-import logging
 from collections.abc import Callable, Sequence
-from functools import wraps
 from typing import Any, Self
 
 import torch
 from crypten import CrypTensor
-from crypten.common.functions import dropout, power, regular
-from crypten.gradients import AutogradBatchNorm, AutogradFunction
+from crypten.common.functions import power, regular
+from crypten.gradients import AutogradBatchNorm
 
 from mpc.tensors import windows
+from mpc.tensors.autograd import Backward, needs_grad, recorded, summed_to, wants_grad
+from mpc.tensors.fixed import plain
 from mpc.tensors.primitives import Primitives, linear, operand
-
-Backward = Callable[[Any], Any]
-"""From the gradient of a result to that of each secret operand, in new memory."""
-
-
-def recorded(forward: Callable[..., tuple[Any, Backward]]) -> Callable[..., Any]:
-    """The method that gives `forward`'s result, and leaves its `Backward` with the autograd."""
-
-    class Function(AutogradFunction):
-        @staticmethod
-        def forward(ctx: Any, *arguments: Any, **options: Any) -> Any:
-            result, backward = forward(*arguments, **options)
-            ctx.save_for_backward(backward)
-            return result
-
-        @staticmethod
-        def backward(ctx: Any, grad: Any) -> Any:
-            return ctx.saved_tensors[0](grad)
-
-    @wraps(forward)
-    def method(self: Any, *arguments: Any, **options: Any) -> Any:
-        if needs_grad(*options.values()):
-            raise TypeError(f"give {forward.__name__} its secret operands by position")
-        if not needs_grad(self, *arguments):
-            return forward(self, *arguments, **options)[0]
-        return self._get_autograd_forward_function("", Function, False)(*arguments, **options)
-
-    return method
-
-
-def needs_grad(*operands: Any) -> bool:
-    """Whether the autograd must record an operation on these."""
-    secrets = (each for each in operands if isinstance(each, CrypTensor))
-    return CrypTensor.AUTOGRAD_ENABLED and any(secret.requires_grad for secret in secrets)
-
-
-def summed_to(grad: Any, like: Any) -> Any:
-    """The gradient of an operand that was broadcast."""
-    return grad.holding(grad._tensor.method("sum_to_size", like.size()).clone())
 
 
 def _choice(name: str) -> Callable[..., Any]:
@@ -81,6 +42,64 @@ class Gradients(Primitives):
     __getitem__, narrow, select = _choice("__getitem__"), _choice("narrow"), _choice("select")
     expand, repeat, unfold = _choice("expand"), _choice("repeat"), _choice("unfold")
     permute, squeeze, flip = _choice("permute"), _choice("squeeze"), _choice("flip")
+    gather, index_select, diagonal = _choice("gather"), _choice("index_select"), _choice("diagonal")
+
+    @recorded
+    def shallow_copy(self) -> tuple[Self, Backward]:
+        """CrypTen's leaves the graph, and so does its global pooling."""
+        return self.data, lambda grad: grad
+
+    @recorded
+    def add(self, other: Any) -> tuple[Self, Backward]:
+        sizes = _sizes(self, other)
+        total = self._joined(torch.add, [other], "+")
+        return total, lambda grad: [summed_to(grad, size) for size in sizes]
+
+    @recorded
+    def sub(self, other: Any) -> tuple[Self, Backward]:
+        sizes = _sizes(self, other)
+        rest = self._joined(torch.sub, [other], "-")
+        return rest, lambda grad: list(map(summed_to, (grad, -grad), sizes))
+
+    @recorded
+    def mul(self, other: Any) -> tuple[Self, Backward]:
+        def backward(grad: Any) -> list[Any]:
+            pairs = (self, other), (other, self)
+            return [summed_to(grad * b, a.size()) if wants_grad(a) else None for a, b in pairs]
+
+        return self.holding(self._tensor.times(operand(other))), backward
+
+    @recorded
+    def abs(self) -> tuple[Self, Backward]:
+        """Its slope at 0 is 0. CrypTen's 1 would move a weight that an L1 penalty holds there."""
+        is_negative = self < 0
+        return self * (1 - 2 * is_negative), lambda grad: grad * ((self > 0) - is_negative)
+
+    @recorded
+    def pad(
+        self, pad: Sequence[int], mode: str = "constant", value: Any = 0
+    ) -> tuple[Self, Backward]:
+        if mode != "constant":
+            raise NotImplementedError(f"padding in the mode {mode!r} is not supported on shares")
+
+        def padded(values: torch.Tensor, filler: torch.Tensor) -> torch.Tensor:
+            return torch.nn.functional.pad(values - filler, pad) + filler
+
+        def backward(grad: Any) -> tuple[Any, Any]:
+            inner = grad.pad([-width for width in pad])
+            return inner, grad.sum() - inner.sum()
+
+        return self._joined(padded, [value], "pad", pad), backward
+
+    def trace(self) -> Self:
+        if self.dim() != 2:
+            raise RuntimeError(f"trace takes a matrix, not a tensor of {self.size()}")
+        return self.diagonal().sum()
+
+    def index_fill(self, dim: int, index: torch.Tensor, value: Any) -> Self:
+        filled = torch.zeros(self.size()).index_fill(dim, index, 1)
+        value = value if isinstance(value, CrypTensor) else self.new(value)
+        return self.where(1 - filled, value)
 
     def __setitem__(self, index: Any, value: Any) -> None:
         if needs_grad(self, value):
@@ -102,18 +121,18 @@ class Gradients(Primitives):
     @recorded
     def index_add(self, dim: int, index: torch.Tensor, source: Any) -> tuple[Self, Backward]:
         total = self._placed("index_add", dim, index, source)
-        return total, lambda grad: (grad.clone(), grad.index_select(dim, index))
+        return total, lambda grad: (grad, grad.index_select(dim, index))
 
     @recorded
     def scatter_add(self, dim: int, index: torch.Tensor, src: Any) -> tuple[Self, Backward]:
         total = self._placed("scatter_add", dim, index, src)
-        return total, lambda grad: (grad.clone(), grad.gather(dim, index))
+        return total, lambda grad: (grad, grad.gather(dim, index))
 
     @recorded
     def sum(self, dim: Any = None, keepdim: bool = False) -> tuple[Self, Backward]:
         kept, size = self._tensor.method("sum", dim, True), self.size()
         total = kept if keepdim else kept.method("sum", dim)
-        return self.holding(total), lambda grad: grad.reshape(kept.size()).expand(size).clone()
+        return self.holding(total), lambda grad: grad.reshape(kept.size()).expand(size)
 
     mean = regular.mean  # its own gradient multiplies by 1/n, which rounds to 0 for a large n
 
@@ -130,7 +149,7 @@ class Gradients(Primitives):
     def prod(self, dim: int | None = None, keepdim: bool = False) -> Self:
         if dim is None:
             return self.flatten().prod(0)
-        factors = self.clone()
+        factors = self.clone() if self.size(dim) else self.sum(dim, True) + 1
         while (count := factors.size(dim)) > 1:
             left, right, rest = factors.split([count // 2, count // 2, count % 2], dim)
             factors = type(self).cat([left * right, rest], dim=dim)
@@ -139,6 +158,9 @@ class Gradients(Primitives):
     @recorded
     def matmul(self, other: Any) -> tuple[Self, Backward]:
         """It works out only the gradients that are wanted."""
+        product = self.holding(self._tensor.matmul(operand(other)))
+        if not isinstance(other, CrypTensor):
+            other = torch.from_numpy(plain(other))
 
         def backward(grad: Any) -> tuple[Any, Any]:
             left = self if self.dim() > 1 else self.unsqueeze(0)
@@ -147,12 +169,12 @@ class Gradients(Primitives):
             grad = grad if self.dim() > 1 else grad.unsqueeze(-2)
             of_left = of_right = None
             if self.requires_grad:
-                of_left = summed_to(grad @ right.transpose(-2, -1), left).view(self.size())
-            if isinstance(other, CrypTensor) and other.requires_grad:
-                of_right = summed_to(left.transpose(-2, -1) @ grad, right).view(other.size())
+                of_left = summed_to(grad @ right.transpose(-2, -1), left.size()).view(self.size())
+            if wants_grad(other):
+                of_right = summed_to(left.transpose(-2, -1) @ grad, right.size()).view(other.size())
             return of_left, of_right
 
-        return Primitives.matmul(self, other), backward
+        return product, backward
 
     def pow(self, p: Any) -> Self:
         """By squaring. CrypTen's gives x^6 for x^5."""
@@ -180,28 +202,16 @@ class Gradients(Primitives):
         left, right = (x * x.square().sum(dim, True).inv_sqrt() for x in (self, other))
         return (left * right).sum(dim)
 
-    def dropout(self, p: float = 0.5, training: bool = True, inplace: bool = False) -> Self:
-        """The mask is secret. CrypTen's autograd would draw a public one from torch."""
-        return dropout.dropout(self, p if training else p / 2, training, inplace)
-
-    def _feature_dropout(
-        self, p: float = 0.5, training: bool = True, inplace: bool = False
-    ) -> Self:
-        if training and inplace:
-            logging.warning(
-                "CrypTen _feature_dropout does not support inplace computation during training."
-            )
-        channels = self.new(torch.ones(*self.size()[:2], *[1] * (self.dim() - 2)))
-        kept = channels.dropout(p, training)
-        return self.mul_(kept) if inplace else self * kept
-
     def avg_pool2d(
         self, kernel_size: Any, stride: Any = None, padding: Any = 0, ceil_mode: bool = False
     ) -> Self:
-        if ceil_mode:
-            raise NotImplementedError("avg_pool2d does not support ceil_mode on shares")
-        places = windows.windows(self.size()[-2:], kernel_size, stride or kernel_size, padding)
-        return self.flatten(-2).pad((1, 0))[..., places].mean((-2, -1))
+        """Padding counts as zeros, but what `ceil_mode` adds beyond it does not count."""
+        size, settings = self.size()[-2:], (kernel_size, stride or kernel_size)
+        places = windows.windows(size, *settings, padding, 1, ceil_mode)
+        padded = windows.windows(size, 1, 1, padding).shape[:2]
+        counts = windows.windows(padded, *settings, 0, 1, ceil_mode).count_nonzero((-2, -1))
+        totals = self.flatten(-2).pad((1, 0))[..., places].sum((-2, -1))
+        return totals / counts[: len(places), : places.size(1)]
 
     def max_pool2d(
         self,
@@ -216,7 +226,7 @@ class Gradients(Primitives):
         settings = kernel_size, stride or kernel_size, padding, dilation, ceil_mode
         kernels = windows.windows(self.size()[-2:], *settings)
         places = kernels.flatten(-2)
-        real = places.argmax(-1, keepdim=True)
+        real = places.sign().argmax(-1, keepdim=True)
         repeated = places.where(places > 0, places.gather(-1, real))
         largest, chosen = self.flatten(-2)[..., repeated - 1].max(-1)
         if not return_indices:
@@ -224,6 +234,30 @@ class Gradients(Primitives):
         moved = torch.arange(places.size(-1)).where(places > 0, real).expand(chosen.size())
         chosen = (chosen * 0).scatter_add(-1, moved, chosen)
         return largest, chosen.view(*largest.size(), *kernels.shape[-2:])
+
+    def conv1d(self, kernel: Any, **settings: Any) -> Self:
+        return self._conv(1, kernel, **settings)
+
+    def conv2d(self, kernel: Any, **settings: Any) -> Self:
+        return self._conv(2, kernel, **settings)
+
+    @recorded
+    def _conv(self, dims: int, kernel: Any, **settings: Any) -> tuple[Self, Backward]:
+        """CrypTen's gradient refuses most groups, and rounds once for each example."""
+
+        def backward(grad: Any) -> list[Any]:
+            signal, slopes, grads = self._tensor, grad._tensor, [None, None]
+            if self.requires_grad:
+                size = self.size()[2:]
+                back = windows.convolve_back(dims, slopes, operand(kernel), output=size, **settings)
+                grads[0] = grad.holding(back)
+            if wants_grad(kernel):
+                total = windows.kernel_gradient(signal, slopes, kernel.size(), **settings)
+                grads[1] = grad.holding(total)
+            return grads
+
+        made = windows.convolve(dims, self._tensor, operand(kernel), **settings)
+        return self.holding(made), backward
 
     def conv_transpose1d(self, kernel: Any, bias: Any = None, **settings: Any) -> Self:
         return self._conv_transpose(1, kernel, bias, settings)
@@ -236,6 +270,10 @@ class Gradients(Primitives):
             raise NotImplementedError(f"conv_transpose{dims}d has no gradient: use detach()")
         made = self.holding(windows.convolve_back(dims, self._tensor, operand(kernel), **settings))
         return made if bias is None else made + bias.view(-1, *[1] * dims)
+
+
+def _sizes(*operands: Any) -> list[torch.Size]:
+    return [each.size() for each in operands if isinstance(each, CrypTensor)]
 
 
 class BatchNorm(AutogradBatchNorm):
@@ -267,3 +305,13 @@ class BatchNorm(AutogradBatchNorm):
         if saved := getattr(ctx, "context", None):
             saved[-1] = training
         return result
+
+    @staticmethod
+    def backward(ctx: Any, grad: Any) -> tuple[Any, Any, Any]:
+        """CrypTen's divides before it multiplies, which leaves no digits for a large batch."""
+        normalised, weight, inverse, training = ctx.saved_tensors
+        dims, count = [0, *range(2, grad.dim())], grad.numel() // grad.size(1)
+        of_weight, of_bias = (grad * normalised).sum(dims, True), grad.sum(dims, True)
+        if training:
+            grad = grad - of_bias / count - normalised * (of_weight / count)
+        return grad * weight * inverse, of_weight.flatten(), of_bias.flatten()

@@ -9,9 +9,8 @@ from crypten import CrypTensor, communicator
 from crypten.encoder import FixedPointEncoder
 from crypten.mpc import ptype as Ptype
 
-from mpc.tensors import windows
 from mpc.tensors.context import context, precision
-from mpc.tensors.fixed import Fixed, plain
+from mpc.tensors.fixed import MAX_PLACES, Fixed, plain
 
 _CPU = torch.device("cpu")
 
@@ -67,7 +66,7 @@ class Primitives(CrypTensor):
         if isinstance(tensor, list) and not (tensor or size or broadcast_size):
             self._tensor = Fixed.constant([], places)  # CrypTen makes one for each `cat`
             return
-        if is_source or not (size or broadcast_size):
+        if is_source or (size is None and not broadcast_size):
             size = plain(tensor).shape
         if broadcast_size:
             size = torch.Size(communicator.get().broadcast_obj(size, src))
@@ -87,9 +86,23 @@ class Primitives(CrypTensor):
 
         CrypTen makes its own constants so, and as party 0's inputs they would be its to choose.
         """
-        if options.keys() - {"device"}:
+        if options.keys() & {"src", "size", "broadcast_size"}:
             return cls(tensor, **options)
-        return cls.holding(Fixed.constant(tensor, precision()))
+        return cls._constant(tensor, **options)
+
+    @classmethod
+    def _constant(
+        cls,
+        tensor: Any,
+        ptype: Any = Ptype.arithmetic,
+        device: Any = None,
+        precision: int | None = None,
+        requires_grad: bool = False,
+    ) -> Self:
+        _require_cpu(device)
+        made = cls.holding(Fixed.constant(tensor, _places(precision)))
+        made.ptype, made.requires_grad = ptype, requires_grad
+        return made
 
     @classmethod
     def from_shares(cls, share: torch.Tensor, precision: int | None = None, **options: Any) -> Self:
@@ -132,7 +145,7 @@ class Primitives(CrypTensor):
     @property
     def data(self) -> Self:
         """As in torch: the same secret, with no gradient. CrypTen's own gives the raw share."""
-        return self.shallow_copy()
+        return self.holding(self._tensor)
 
     @data.setter
     def data(self, value: Any) -> None:
@@ -166,9 +179,6 @@ class Primitives(CrypTensor):
     def __len__(self) -> int:
         return len(self._tensor.addends[0])
 
-    def shallow_copy(self) -> Self:
-        return self.holding(self._tensor)
-
     def clone(self) -> Self:
         return self.holding(self._tensor.clone())
 
@@ -176,30 +186,13 @@ class Primitives(CrypTensor):
         self._tensor.write(..., operand(other))
         return self
 
-    def set(self, other: Any) -> Self:
-        """A plain tensor is party 0's input here, since `crypten.nn.init` draws one in each."""
-        return self.copy_(other if isinstance(other, CrypTensor) else type(self)(other))
-
-    def add(self, other: Any) -> Self:
-        return self._joined(torch.add, [other], "+")
-
-    def sub(self, other: Any) -> Self:
-        return self._joined(torch.sub, [other], "-")
-
-    def mul(self, other: Any) -> Self:
-        return self.holding(self._tensor.times(operand(other)))
-
-    def matmul(self, other: Any) -> Self:
-        return self.holding(self._tensor.matmul(operand(other)))
-
     def _ltz(self) -> Self:
         return self.holding(self._tensor.is_negative())
 
-    neg, cumsum, trace = linear("neg"), linear("cumsum"), linear("trace")
+    neg, cumsum, roll = linear("neg"), linear("cumsum"), linear("roll")
     t, transpose, unsqueeze = linear("t"), linear("transpose"), linear("unsqueeze")
     flatten, reshape = linear("flatten"), linear("reshape")
     view = linear("view", "reshape")  # the layout in memory is the engine's affair
-    roll, gather, index_select = linear("roll"), linear("gather"), linear("index_select")
 
     @staticmethod
     def cat(tensors: list["Primitives"], dim: int = 0) -> Any:
@@ -209,28 +202,8 @@ class Primitives(CrypTensor):
     def stack(tensors: list["Primitives"], dim: int = 0) -> Any:
         return tensors[0]._joined(lambda *each: torch.stack(each, dim), tensors[1:], "stack", dim)
 
-    def pad(self, pad: Sequence[int], mode: str = "constant", value: Any = 0) -> Self:
-        if mode != "constant":
-            raise NotImplementedError(f"padding in the mode {mode!r} is not supported on shares")
-
-        def padded(values: torch.Tensor, filler: torch.Tensor) -> torch.Tensor:
-            return torch.nn.functional.pad(values - filler, pad) + filler
-
-        return self._joined(padded, [value], "pad", pad)
-
     def scatter(self, dim: int, index: torch.Tensor, src: Any) -> Self:
         return self._placed("scatter", dim, index, src)
-
-    def index_fill(self, dim: int, index: torch.Tensor, value: Any) -> Self:
-        filled = self.clone()
-        filled[(slice(None),) * (dim % self.dim()) + (index,)] = value
-        return filled
-
-    def conv1d(self, kernel: Any, **settings: Any) -> Self:
-        return self.holding(windows.convolve(1, self._tensor, operand(kernel), **settings))
-
-    def conv2d(self, kernel: Any, **settings: Any) -> Self:
-        return self.holding(windows.convolve(2, self._tensor, operand(kernel), **settings))
 
     def _placed(self, name: str, dim: int, index: torch.Tensor, values: Any) -> Self:
         def place(into: torch.Tensor, new: torch.Tensor) -> torch.Tensor:
@@ -243,7 +216,9 @@ class Primitives(CrypTensor):
 
 
 def _places(given: int | None) -> int:
-    return precision() if given is None else given
+    if (places := precision() if given is None else given) not in range(MAX_PLACES + 1):
+        raise ValueError(f"the precision is 0 to {MAX_PLACES} bits, not {places}")
+    return int(places)
 
 
 def _require_cpu(device: Any) -> None:

@@ -2,7 +2,7 @@
 
 They hold near 1, and give wild results further out: sigmoid past 512, and roots, logarithms and
 reciprocals past a few hundred. Here the argument is first brought to where they hold, on shares.
-Their settings in `cfg.functions` apply as usual.
+Their settings in `cfg.functions` apply, but for those of sigmoid, tanh and erf, which are our own.
 """
 
 import math
@@ -15,23 +15,28 @@ from crypten.common.functions import approximations
 from crypten.config import cfg
 
 from mpc.party import OutOfRange
+from mpc.tensors.autograd import Backward, recorded, summed_to
 from mpc.tensors.context import context, precision
 from mpc.tensors.fixed import plain
-from mpc.tensors.gradients import Backward, recorded, summed_to
 from mpc.tensors.primitives import Primitives
 
-_ERF_HOLDS = 1.75
+_ERF_IS_1 = 4
 _FINE_PLACES = 22
 """They leave room for products up to 2^18."""
+_FINEST_PLACES = 28
+"""For products below 2^6."""
 
 
 class _Size:
     """The secret power of 16 that brings each x > 0 into [1/4, 4)."""
 
     def __init__(self, x: Any) -> None:
-        places = precision()
+        self._places = places = max(x._tensor.places, precision())
         self._most = places // 4  # a smaller factor would have no digits
         self._powers = np.arange(-places // 4, min(2 * self._most, (58 - places) // 4) + 1)
+        limit = 4 * 16 ** int(self._powers[-1])
+        rule = f"a divisor, or the argument of a root or a logarithm, must be below {limit:,}"
+        _require(x, lambda units: units < limit << x._tensor.places, rule)
         self._reached = x.unsqueeze(-1) >= 4 * 16.0 ** self._powers[:-1]
         self._factors = (
             self.of(lambda power: 16.0 ** -np.minimum(power, self._most)),
@@ -40,18 +45,18 @@ class _Size:
 
     def of(self, function: Callable[[np.ndarray], np.ndarray]) -> Any:
         """A function of the power, rounded to the precision. It takes no message."""
-        unit = 2.0 ** precision()
-        values = np.rint(function(self._powers) * unit) / unit
-        return (self._reached * np.diff(values)).sum(-1) + values[0]
+        units = np.rint(function(self._powers) * 2.0**self._places).astype(np.int64)
+        chosen = (self._reached * np.diff(units)).sum(-1) + units[0]
+        return chosen.holding(chosen._tensor.read_at(self._places))
 
     def divide(self, x: Any) -> Any:
         """x / 16^power."""
         return x * self._factors[0] * self._factors[1]
 
 
-def _finer(x: Any, halved: bool = False) -> Any:
-    """x, or half of it, with up to `_FINE_PLACES`. It takes no message."""
-    places = max(x._tensor.places + halved, _FINE_PLACES)
+def _finer(x: Any, halved: bool = False, places: int = _FINE_PLACES) -> Any:
+    """x, or half of it, with at least so many places. It takes no message."""
+    places = max(x._tensor.places + halved, places)
     return x.holding(x._tensor.widened(places - halved).read_at(places))
 
 
@@ -68,7 +73,9 @@ def _quotient(numerator: Any, x: Any) -> Any:
     _require(x, lambda units: units != 0, "a secret that divides must not be 0")
     sign = x.sign()
     size = _Size(x := x * sign)
-    with cfg.temp_override({"functions.reciprocal_all_pos": True}):
+    with cfg.temp_override(
+        {"functions.reciprocal_all_pos": True, "functions.reciprocal_initial": None}
+    ):
         return size.divide(sign * numerator) * approximations.reciprocal(size.divide(x))
 
 
@@ -77,7 +84,17 @@ def _root(x: Any, name: str) -> tuple[_Size, Any, Any]:
     _require(x, lambda units: units >= 0, f"{name} takes no negative number")
     size = _Size(x)
     near_one = size.divide(x)
-    return size, near_one, approximations.inv_sqrt(near_one)
+    guess = approximations.inv_sqrt(near_one)  # a thousandth short, so Newton takes one more step
+    return size, near_one, guess * (3 - near_one * guess.square()) / 2
+
+
+def lower_tail(x: Any, sign: Any) -> Any:
+    """sigmoid(-|x|), which is never negative. CrypTen's is 0.002 out at 0."""
+    odds = (x * -sign).exp()
+    inverse = (2 - odds) * (8 / 17)  # the line that is nearest to 1 / (1 + odds), relatively
+    for _ in range(2):
+        inverse = inverse * (2 - inverse * (1 + odds))
+    return odds * inverse
 
 
 class Ranges(Primitives):
@@ -93,13 +110,23 @@ class Ranges(Primitives):
         half = _finer(x + x.square() / (4 * steps), halved=True)
         return _coarser(approximations.exp(half), self).square()
 
-    def log(self, input_in_01: bool = False) -> Self:
-        if input_in_01:
-            return _coarser(approximations.log(_finer(self), True), self)
+    @recorded
+    def log(self, input_in_01: bool = False) -> tuple[Self, Backward]:
+        """CrypTen inverts its own exp, and so falls short by y²/2n. Its hint would add to that."""
         _require(self, lambda units: units >= 0, "log takes no negative number")
         size = _Size(self)
-        near_0 = _coarser(approximations.log(_finer(size.divide(self))), self)
-        return near_0 + size.of(lambda power: power * math.log(16))
+        short = approximations.log(_finer(size.divide(self)))
+        near_0 = short + short.square() / 2 ** (cfg.functions.log_exp_iterations + 1)
+        result = _coarser(near_0, self) + size.of(lambda power: power * math.log(16))
+        return result, lambda grad: grad / self
+
+    def sigmoid(self) -> Self:
+        sign = self.sign()
+        return 0.5 + sign * (0.5 - lower_tail(self, sign))
+
+    def tanh(self) -> Self:
+        sign = self.sign()
+        return sign * (1 - 2 * lower_tail(2 * self, sign))
 
     def log_softmax(self, dim: int, **_: Any) -> Self:
         if not self.dim():
@@ -119,12 +146,12 @@ class Ranges(Primitives):
             if not (divisors := plain(other)).all():
                 raise ZeroDivisionError("a secret is divided by 0")
             quotient = self.holding(self._tensor.times(1 / divisors, long=True))
-            return quotient, lambda grad: summed_to(grad / other, self)
+            return quotient, lambda grad: summed_to(grad / other, self.size())
         result = _quotient(self, other)
 
         def backward(grad: Any) -> tuple[Any, Any]:
             share = grad / other
-            return summed_to(share, self), summed_to(-share * result, other)
+            return summed_to(share, self.size()), summed_to(-share * result, other.size())
 
         return result, backward
 
@@ -143,8 +170,12 @@ class Ranges(Primitives):
     def _eix(self) -> tuple[Self, Self]:
         """Whole turns are taken off. Rounding is up or down, so less than one is left."""
         turns = (self / math.tau)._tensor
-        return approximations._eix(self - self.holding(turns.rounded(0)) / (1 / math.tau))
+        angle = self - self.holding(turns.rounded(0)) / (1 / math.tau)
+        cos, sin = approximations._eix(_finer(angle, places=_FINEST_PLACES))
+        scale = (3 - cos.square() - sin.square()) / 2  # CrypTen's point lies outside the circle
+        return _coarser(cos * scale, self), _coarser(sin * scale, self)
 
     def erf(self) -> Self:
-        """CrypTen's series is wild past 2, where erf is within 0.005 of its limit."""
-        return approximations.erf(self.hardtanh(-_ERF_HOLDS, _ERF_HOLDS))
+        """As a tanh. CrypTen's series is wild past 2."""
+        x = self.hardtanh(-_ERF_IS_1, _ERF_IS_1)
+        return (x * (2 / math.sqrt(math.pi) + 0.1009 * x.square())).tanh()

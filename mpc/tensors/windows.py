@@ -38,10 +38,16 @@ def windows(
     return places
 
 
-def picked(values: torch.Tensor, places: torch.Tensor, dims: int) -> torch.Tensor:
-    """The windows' entries, in place of the last `dims` dimensions."""
-    padded = torch.nn.functional.pad(values.flatten(-dims), (1, 0))
-    return padded.index_select(-1, places.flatten()).unflatten(-1, places.shape)
+def _rows(signal: Fixed, places: torch.Tensor, groups: int) -> Fixed:
+    """For each group of channels, a matrix with a row for each window of each example."""
+    by_window = places.flatten(places.dim() // 2).flatten(0, -2)
+
+    def as_rows(values: torch.Tensor) -> torch.Tensor:
+        padded = torch.nn.functional.pad(values.flatten(2), (1, 0))
+        entries = padded.index_select(-1, places.flatten()).unflatten(-1, by_window.shape)
+        return entries.unflatten(1, (groups, -1)).permute(1, 0, 3, 2, 4).flatten(3).flatten(1, 2)
+
+    return signal.map(as_rows, places, groups)
 
 
 def convolve(
@@ -60,16 +66,29 @@ def convolve(
     places = windows(size, extent, stride, padding, dilation)
     output = places.shape[:dims]
 
-    def as_rows(values: torch.Tensor) -> torch.Tensor:
-        entries = picked(values, places, dims).reshape(batch, groups, depth, output.numel(), -1)
-        return entries.permute(1, 0, 3, 2, 4).reshape(groups, batch * output.numel(), -1)
-
     def as_images(rows: torch.Tensor) -> torch.Tensor:
-        channels = rows.reshape(groups, batch, output.numel(), -1).permute(1, 0, 3, 2)
+        channels = rows.unflatten(1, (batch, output.numel())).permute(1, 0, 3, 2)
         return channels.reshape(batch, filters, *output).contiguous()
 
     columns = _arranged(kernel, lambda k: k.reshape(groups, filters // groups, -1).mT, groups)
-    return signal.map(as_rows, places, groups).matmul(columns).map(as_images, "images")
+    return _rows(signal, places, groups).matmul(columns).map(as_images, "images")
+
+
+def kernel_gradient(
+    signal: Fixed,
+    grad: Fixed,
+    size: torch.Size,
+    stride: Setting = 1,
+    padding: Setting = 0,
+    dilation: Setting = 1,
+    groups: int = 1,
+) -> Fixed:
+    """Of a kernel of this size, from the gradient of what `convolve` gave."""
+    places = windows(signal.size()[2:], size[2:], stride, padding, dilation)
+    by_filter = grad.map(
+        lambda each: each.transpose(0, 1).flatten(1).unflatten(0, (groups, -1)), "filters", groups
+    )
+    return by_filter.matmul(_rows(signal, places, groups)).method("reshape", size)
 
 
 def convolve_back(
@@ -81,13 +100,17 @@ def convolve_back(
     output_padding: Setting = 0,
     groups: int = 1,
     dilation: Setting = 1,
+    output: Sequence[int] = (),
 ) -> Fixed:
-    """As torch's `conv_transpose1d` or `conv_transpose2d`. The kernel may be plain."""
+    """As torch's `conv_transpose1d` or `conv_transpose2d`. The kernel may be plain.
+
+    The size of the `output` can be given, in place of its padding.
+    """
     (batch, channels, *size), (depth, filters, *extent) = _shapes(dims, signal, kernel)
     if channels != depth:
         raise RuntimeError(f"the kernel takes {depth} channels, and there are {channels}")
     settings = (_for_each(each, dims) for each in (stride, padding, dilation, output_padding))
-    output = [
+    output = output or [
         (length - 1) * step - 2 * pad + gap * (width - 1) + more + 1
         for length, width, step, pad, gap, more in zip(size, extent, *settings, strict=True)
     ]

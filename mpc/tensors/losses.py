@@ -1,0 +1,77 @@
+"""The cross entropies. CrypTen's take the logarithm of a rounded probability, and so saturate.
+
+With `skip_forward` the value is 0, and only the gradient is worked out.
+"""
+
+from typing import Any, Self
+
+from crypten import CrypTensor
+
+from mpc.tensors.autograd import Backward, recorded, wants_grad
+from mpc.tensors.context import precision
+from mpc.tensors.primitives import Primitives
+from mpc.tensors.ranges import lower_tail
+
+_SERIES = [1 / power for power in range(1, 13)]
+"""Of -log(1 - p), which it gives within 2^-15 up to ½."""
+
+
+class Losses(Primitives):
+    """A target has the shape of the prediction, and may be plain."""
+
+    @recorded
+    def binary_cross_entropy_with_logits(
+        self, target: Any, skip_forward: bool = False
+    ) -> tuple[Self, Backward]:
+        target, count = _like(self, target), self.numel()
+        is_positive = self >= 0
+        tail = lower_tail(self, sign := 2 * is_positive - 1)
+
+        def backward(grad: Any) -> tuple[Any, Any]:
+            of_target = self * -grad / count if wants_grad(target) else None
+            return (is_positive - sign * tail - target) * grad / count, of_target
+
+        if skip_forward:
+            return self.new(0), backward
+        return (self * (is_positive - target) + tail.polynomial(_SERIES)).mean(), backward
+
+    @recorded
+    def binary_cross_entropy(
+        self, target: Any, skip_forward: bool = False
+    ) -> tuple[Self, Backward]:
+        """A probability of 0 counts as the least that the precision holds."""
+        target, count = _like(self, target), self.numel()
+        least = 2.0 ** -(self._tensor.places or precision())
+        chances = type(self).stack([self, 1 - self]).clamp(least)
+        weights = type(self).stack([target, 1 - target])
+
+        def backward(grad: Any) -> tuple[Any, Any]:
+            def spread(sides: Any) -> Any:
+                return (sides[1] - sides[0]) * grad / count
+
+            return spread(weights / chances), spread(chances.log()) if wants_grad(target) else None
+
+        return self.new(0) if skip_forward else (weights * chances.log()).sum() / -count, backward
+
+    @recorded
+    def cross_entropy(self, target: Any, skip_forward: bool = False) -> tuple[Self, Backward]:
+        """The target gives each class a probability. CrypTen's misreads a batch of one."""
+        target, dim = _like(self, target), int(self.dim() > 1)
+        count = self.numel() // self.size(dim)
+        logits = self - self.max(dim, keepdim=True)[0]
+        total = (odds := logits.exp()).sum(dim, True)
+
+        def backward(grad: Any) -> tuple[Any, Any]:
+            of_target = (total.log() - logits) * grad / count if wants_grad(target) else None
+            return (odds * (target.sum(dim, True) / total) - target) * grad / count, of_target
+
+        if skip_forward:
+            return self.new(0), backward
+        return ((total.log() - logits) * target).sum() / count, backward
+
+
+def _like(prediction: Any, target: Any) -> Any:
+    target = target if isinstance(target, CrypTensor) else prediction.new(target)
+    if target.size() != prediction.size():
+        raise ValueError(f"a target of {target.size()} is for no prediction of {prediction.size()}")
+    return target
