@@ -9,12 +9,13 @@ from typing import Any, Self
 
 import torch
 from crypten import CrypTensor
-from crypten.common.functions import power, regular
+from crypten.common.functions import power
 from crypten.gradients import AutogradBatchNorm
 
 from mpc.tensors import windows
 from mpc.tensors.autograd import Backward, needs_grad, recorded, summed_to, wants_grad
-from mpc.tensors.fixed import plain
+from mpc.tensors.context import precision
+from mpc.tensors.fixed import MAX_PLACES, plain
 from mpc.tensors.primitives import Primitives, linear, operand
 
 
@@ -134,7 +135,18 @@ class Gradients(Primitives):
         total = kept if keepdim else kept.method("sum", dim)
         return self.holding(total), lambda grad: grad.reshape(kept.size()).expand(size)
 
-    mean = regular.mean  # its own gradient multiplies by 1/n, which rounds to 0 for a large n
+    @recorded
+    def mean(self, dim: Any = None, keepdim: bool = False) -> tuple[Self, Backward]:
+        """Each entry's gradient is rounded apart. A single 1/n could round to 0 for them all."""
+        kept, size = self.sum(dim, True), self.size()
+        count, kept_size = self.numel() // max(kept.numel(), 1), kept.size()
+
+        def backward(grad: Any) -> Any:
+            places = grad._tensor.places or precision()
+            fine = grad.holding(grad._tensor.widened(max(places, MAX_PLACES))) / count
+            return grad.holding(fine.reshape(kept_size).expand(size)._tensor.rounded(places))
+
+        return (kept if keepdim else kept.sum(dim)) / count, backward
 
     def var(
         self, dim: Any = None, unbiased: bool = True, keepdim: bool = False, correction: Any = None
@@ -142,9 +154,9 @@ class Gradients(Primitives):
         """As in torch. CrypTen reads `unbiased` the other way round, and ignores `dim=`."""
         if isinstance(dim, bool):
             dim, unbiased = None, dim
-        squares = (self - self.mean(dim, keepdim=True)).square().sum(dim, keepdim)
-        lost = int(unbiased) if correction is None else correction
-        return squares / max(self.numel() // squares.numel() - lost, 1)
+        spread = (self - self.mean(dim, keepdim=True)).square().mean(dim, keepdim)
+        count, lost = self.numel() // spread.numel(), unbiased if correction is None else correction
+        return spread / (max(count - lost, 1) / count)
 
     def prod(self, dim: int | None = None, keepdim: bool = False) -> Self:
         if dim is None:

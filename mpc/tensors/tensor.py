@@ -22,7 +22,8 @@ _OWN |= {"div", "log", "sqrt", "__rtruediv__", "zero_", "fill_", "_tensor", "siz
 _through_autograd = CrypTensor.__getattribute__.__wrapped__
 """Without its validation mode, which would open every operand."""
 _SHAPED_LIKE = {torch.ones_like: torch.ones, torch.zeros_like: torch.zeros}
-_OPERATORS = "add", "sub", "mul", "div", "matmul", "lt", "le", "gt", "ge", "eq", "ne"
+_OPERATORS = "add", "sub", "mul", "div", "lt", "le", "gt", "ge", "eq", "ne"
+"""A plain tensor may come first. Not in `matmul`: an encrypted model must refuse plain input."""
 _RESHAPING = "squeeze", "unsqueeze", "t", "transpose"
 
 

@@ -107,7 +107,7 @@ CASES = {
     "empty rows": case(lambda x: (x[:0].max(1)[0], x[:0].t() @ x[:0], x[:0].exp()), M),
     "numbers": case(lambda x: (x * np.float32(0.3) + np.int64(2), x * True, 2.5 - x, 3 * x), M),
     "plain": case(lambda x: (x * PLAIN, x / PLAIN, x * MASK, x @ PLAIN.t(), x - PLAIN[0]), M),
-    "plain first": case(lambda x: (PLAIN * x, PLAIN - x, PLAIN.t() @ x, PLAIN + x), M),
+    "plain first": case(lambda x: (PLAIN * x, PLAIN - x, PLAIN / (x + 3), PLAIN + x), M),
     "plain compared": case(lambda x: (PLAIN < x, PLAIN >= x), M),  # noqa: SIM300
     "long constant": case(lambda x: x + 16777217.25 - 16777217, V),
     "repeated index": case(lambda x: (x[:, TWICE], x[[0, 0], [1, 1]], x.take(TWICE)), M),
@@ -324,7 +324,9 @@ def test_an_approximation_holds_throughout_its_range(clear, row):
 @pytest.mark.parametrize(("places", "within"), [(12, 2e-2), (18, 1e-3), (22, 1e-3)])
 @pytest.mark.parametrize("name", ["exp", "log", "reciprocal", "sqrt", "sigmoid", "sin"])
 def test_other_precisions(clear, name, places, within):
-    x = torch.tensor([2.0 ** -min(places, 17 if name == "reciprocal" else 30), 0.25, 1, 5.5]).double()
+    x = torch.tensor(
+        [2.0 ** -min(places, 17 if name == "reciprocal" else 30), 0.25, 1, 5.5]
+    ).double()
     found = [getattr(secret(x, precision=places), name)()]
     with cfg.temp_override({"encoder.precision_bits": places}):
         found.append(getattr(secret(x), name)())
@@ -433,6 +435,12 @@ def test_a_tiny_learning_rate_is_right_on_average(clear):
     (weights * 3).sum().backward()
     crypten.optim.SGD([weights], lr=1e-6).step()
     assert opened(weights).mean() == pytest.approx(-3e-6, rel=0.07)
+
+
+def test_the_gradient_of_a_long_mean_is_right_on_average(clear):
+    x = secret(torch.zeros(100_000), requires_grad=True)
+    x.mean().backward()
+    assert opened(x.grad).sum() == pytest.approx(1, abs=0.01)
 
 
 def test_the_gradient_of_batch_norm_for_a_large_batch(clear):
