@@ -91,8 +91,8 @@ class Neighbours:
         both = self.random(values.shape)
         first, second = both[0, ...], both[1, ...]
         if self._peers.rank == owner:
-            third = np.asarray(values - first - second).reshape(-1)
-            self._peers.exchange(dict.fromkeys(self.others, third), {})
+            rest = np.asarray(values - first - second).reshape(-1)
+            self._peers.exchange(dict.fromkeys(self.others, rest), {})
             return first, second
         third = self._peers.exchange({}, {owner: values.size})[owner].reshape(values.shape)
         (other,) = set(self.others) - {owner}
