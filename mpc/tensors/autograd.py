@@ -60,6 +60,8 @@ def summed_to(grad: Any, size: torch.Size) -> Any:
 class Autograd(Primitives):
     """The graph is CrypTen's: a result has `children`, a `grad_fn` and its `ctx`."""
 
+    children: list[Any]
+
     def _get_autograd_forward_function(self, name: str, grad_fn: Any, in_place: bool) -> Any:
         forward = super()._get_autograd_forward_function(name, grad_fn, in_place)
 

@@ -87,5 +87,5 @@ class Choices(Primitives):
             logging.warning(f"CrypTen {name} does not support inplace computation during training.")
         if not (training and p):
             return self if inplace else self.clone()
-        kept = self * (self.rand(size) >= p) / (1 - p) if p < 1 else self * 0
+        kept = self.mul(self.rand(size) >= p) / (1 - p) if p < 1 else self.mul(0)
         return self.copy_(kept) if inplace else kept

@@ -73,7 +73,7 @@ class Gradients(Primitives):
     @recorded
     def abs(self) -> tuple[Self, Backward]:
         """Its slope at 0 is 0. CrypTen's 1 would move a weight that an L1 penalty holds there."""
-        is_negative = self < 0
+        is_negative = self.lt(0)
         return self * (1 - 2 * is_negative), lambda grad: grad * ((self > 0) - is_negative)
 
     @recorded
@@ -195,7 +195,7 @@ class Gradients(Primitives):
         if (p := int(p)) < 0:
             return self.reciprocal().pow(-p)
         if p < 2:
-            return self.clone() if p else self * 0 + 1
+            return self.clone() if p else self.mul(0) + 1
         even = self.square().pow(p // 2)
         return even * self if p % 2 else even
 

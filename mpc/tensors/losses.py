@@ -42,7 +42,7 @@ class Losses(Primitives):
         """A probability of 0 counts as the least that the precision holds."""
         target, count = _like(self, target), self.numel()
         least = 2.0 ** -(self._tensor.places or precision())
-        chances = type(self).stack([self, 1 - self]).clamp(least)
+        chances = type(self).stack([self, self.neg() + 1]).clamp(least)
         weights = type(self).stack([target, 1 - target])
 
         def backward(grad: Any) -> tuple[Any, Any]:
@@ -68,6 +68,13 @@ class Losses(Primitives):
         if skip_forward:
             return self.new(0), backward
         return ((total.log() - logits) * target).sum() / count, backward
+
+
+def cross_entropy_loss(module: Any, x: Any, y: Any) -> Any:
+    """The module's `forward`. CrypTen's squeezes a batch of one image, and so loses the classes."""
+    x = x if x.dim() > 1 and x.size(1) > 1 else x.squeeze()
+    y = y.view(x.size()) if y.squeeze().size() == x.squeeze().size() else y
+    return x.cross_entropy(y, skip_forward=module.skip_forward)
 
 
 def _like(prediction: Any, target: Any) -> Any:

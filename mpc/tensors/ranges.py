@@ -126,11 +126,11 @@ class Ranges(Primitives):
 
     def tanh(self) -> Self:
         sign = self.sign()
-        return sign * (1 - 2 * lower_tail(2 * self, sign))
+        return sign * (1 - 2 * lower_tail(self.mul(2), sign))
 
     def log_softmax(self, dim: int, **_: Any) -> Self:
         if not self.dim():
-            return self * 0
+            return self.mul(0)
         logits = self - self.max(dim, keepdim=True)[0]
         return logits - logits.exp().sum(dim, keepdim=True).log()
 
@@ -169,7 +169,7 @@ class Ranges(Primitives):
 
     def _eix(self) -> tuple[Self, Self]:
         """Whole turns are taken off. Rounding is up or down, so less than one is left."""
-        turns = (self / math.tau)._tensor
+        turns = self.div(math.tau)._tensor
         angle = self - self.holding(turns.rounded(0)) / (1 / math.tau)
         cos, sin = approximations._eix(_finer(angle, places=_FINEST_PLACES))
         scale = (3 - cos.square() - sin.square()) / 2  # CrypTen's point lies outside the circle
