@@ -1,9 +1,6 @@
-"""Recording operations, and going back through them.
+"""Recording an operation of ours for CrypTen's autograd, and guards on its backward pass."""
 
-CrypTen's own pass stops in silence at a node that it has used before, adds into gradients that
-share memory, and recurses once for each operation.
-"""
-
+import sys
 from collections.abc import Callable
 from functools import wraps
 from typing import Any, Self
@@ -16,6 +13,8 @@ from mpc.tensors.primitives import Primitives
 
 Backward = Callable[[Any], Any]
 """From the gradient of a result to that of each secret operand, or None if it is not wanted."""
+_DEEPEST = 200_000
+"""CrypTen's pass recurses for each operation of a graph."""
 
 
 def recorded(forward: Callable[..., tuple[Any, Backward]]) -> Callable[..., Any]:
@@ -75,20 +74,27 @@ class Autograd(Primitives):
 
         return record
 
-    def backward(self, gradient: Any = None, *, grad_input: Any = None) -> None:
-        """Add to the `grad` of each leaf. `grad_input` is CrypTen's name for `gradient`."""
+    def backward(self, grad_input: Any = None, top_node: bool = True, gradient: Any = None) -> None:
+        """CrypTen's, which calls this for each node. `gradient` is torch's name for `grad_input`.
+
+        It would stop in silence at a node that it has used, and add into gradients that are views.
+        """
         if not self.requires_grad:
             return
-        if (gradient := grad_input if gradient is None else gradient) is None:
-            if self.numel() != 1:
-                raise RuntimeError("backward needs a gradient, unless the tensor is one number")
-            gradient = torch.ones(self.size())
-        grads = {id(self): gradient if isinstance(gradient, CrypTensor) else self.new(gradient)}
-        with CrypTensor.no_grad():
-            for node in _results_first(self):
-                if (grad := grads.pop(id(node), None)) is not None:
-                    for child, part in _passed_on(node, grad):
-                        grads[id(child)] = grads[id(child)] + part if id(child) in grads else part
+        if self.grad_fn and not self.children:
+            raise RuntimeError("backward has been through this graph: add the losses up first")
+        if self.grad_fn and self.ctx.versions != _versions(self.ctx):
+            raise RuntimeError("a tensor that the gradient needs has been changed in place")
+        if (grad := grad_input if gradient is None else gradient) is not None:
+            grad = grad.detach() if isinstance(grad, CrypTensor) else self.new(grad)
+            if grad.size() != self.size():
+                raise RuntimeError(f"a gradient of {grad.size()} is for no tensor of {self.size()}")
+        usual = sys.getrecursionlimit()
+        sys.setrecursionlimit(max(usual, _DEEPEST))
+        try:
+            super().backward(grad, top_node)
+        finally:
+            sys.setrecursionlimit(usual)
 
     def detach(self) -> Self:
         """A copy, as in CrypTen. Its own would stay in the graph."""
@@ -115,37 +121,3 @@ def _versions(ctx: Any) -> list[object]:
         for saved in ctx.saved_tensors
         if isinstance(saved, torch.Tensor | CrypTensor)
     ]
-
-
-def _results_first(top: Any) -> list[Any]:
-    """The nodes that want a gradient, each before its operands."""
-    order, seen, path = [], {id(top)}, [(top, iter(top.children))]
-    while path:
-        node, children = path[-1]
-        child = next((c for c in children if c.requires_grad and id(c) not in seen), None)
-        if child is not None:
-            seen.add(id(child))
-            path.append((child, iter(child.children)))
-            continue
-        if node.grad_fn and not node.children:
-            raise RuntimeError("backward has been through this graph: add the losses up first")
-        if node.grad_fn and node.ctx.versions != _versions(node.ctx):
-            raise RuntimeError("a tensor that the gradient needs has been changed in place")
-        order.append(path.pop()[0])
-    return order[::-1]
-
-
-def _passed_on(node: Any, grad: Any) -> list[tuple[Any, Any]]:
-    """The operands with their gradients. A leaf keeps its own."""
-    if grad.size() != node.size():
-        raise RuntimeError(f"a gradient of {grad.size()} is for no tensor of {node.size()}")
-    if not node.grad_fn:
-        node.grad = grad.clone() if node.grad is None else node.grad.add_(grad)
-        return []
-    children = list(filter(node.ctx.is_differentiable, node.children))
-    parts = node.grad_fn.backward(node.ctx, grad)
-    if node.ctx.versions:  # as in torch, a step that holds no tensor can be taken again
-        node.children = []
-        node.ctx.reset()
-    pairs = zip(children, parts if isinstance(parts, list | tuple) else [parts], strict=False)
-    return [(child, part) for child, part in pairs if child.requires_grad and part is not None]

@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import torch
 from crypten import CrypTensor
+from crypten.common.functions import maximum
 
 from mpc.tensors.autograd import Backward, recorded
 from mpc.tensors.context import precision
@@ -13,7 +14,7 @@ from mpc.tensors.primitives import Primitives
 
 
 class Choices(Primitives):
-    """As in CrypTen, a position is one-hot unless `one_hot=False`. Of equals, the first wins."""
+    """The maximum is CrypTen's, here with torch's arguments. A position is one-hot by default."""
 
     def max(self, dim: Any = None, keepdim: bool = False, one_hot: bool = True) -> Any:
         if isinstance(dim, CrypTensor | torch.Tensor):
@@ -21,8 +22,9 @@ class Choices(Primitives):
         if dim is None:
             return self.flatten().max(0)[0]
         line = (self if self.dim() else self.flatten()).transpose(dim, -1)
-        chosen, least = map(self.holding, line._tensor.method("neg").least())
-        largest = line._entry(chosen, -least.unsqueeze(-1)).transpose(dim, -1)
+        with CrypTensor.no_grad():
+            value, chosen = maximum.max(line.data, line.dim() - 1, keepdim=True)
+        largest = line._entry(chosen, value).transpose(dim, -1)
         if one_hot:
             position = chosen.transpose(dim, -1).view(self.size())
         else:
@@ -49,7 +51,7 @@ class Choices(Primitives):
     @recorded
     def _entry(self, chosen: Any, value: Any) -> tuple[Self, Backward]:
         """The value, which is the entry that was chosen along the last dimension."""
-        return value.data, lambda grad: grad * chosen
+        return value.data, lambda grad: (grad * chosen, None, None)
 
     def weighted_index(self, dim: int | None = None) -> Self:
         """CrypTen rounds the point that it draws, which can then lie beyond the last weight."""

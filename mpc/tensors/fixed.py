@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from mpc.circuits.selection import arg_min, is_negative
+from mpc.circuits.selection import is_negative
 from mpc.party import OutOfRange
 from mpc.ring import Ring, Shape
 from mpc.shared import Shared
@@ -223,19 +223,6 @@ class Fixed:
         here.before_sending(history := here.new_history("<", self.history))
         signs = is_negative(here.party, flat) if flat.size else flat
         return Fixed.of(signs.reshape(*self.size()), 0, history)
-
-    def least(self) -> tuple["Fixed", "Fixed"]:
-        """Along the last dimension: a 1 at the first least entry and 0 elsewhere, and its value."""
-        here, (*rest, count) = context(), self.size()
-        if not count:
-            raise IndexError("an empty dimension has no largest or least entry")
-        here.before_sending(history := here.new_history("least", self.history))
-        rows = self.clone().shared.reshape(-1, count)
-        chosen, least = arg_min(here.party, rows) if rows.size else (rows, rows[:, 0])
-        return (
-            Fixed.of(chosen.reshape(*rest, count), 0, digest(history)),
-            Fixed.of(least.reshape(*rest), self.places, history),
-        )
 
     def exactly_times(self, other: "Fixed") -> "Fixed":
         """The element-wise product, with the places of both."""

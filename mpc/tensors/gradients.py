@@ -319,11 +319,11 @@ class BatchNorm(AutogradBatchNorm):
         return result
 
     @staticmethod
-    def backward(ctx: Any, grad: Any) -> tuple[Any, Any, Any]:
+    def backward(ctx: Any, grad: Any) -> tuple[Any, ...]:
         """CrypTen's divides before it multiplies, which leaves no digits for a large batch."""
         normalised, weight, inverse, training = ctx.saved_tensors
         dims, count = [0, *range(2, grad.dim())], grad.numel() // grad.size(1)
         of_weight, of_bias = (grad * normalised).sum(dims, True), grad.sum(dims, True)
         if training:
             grad = grad - of_bias / count - normalised * (of_weight / count)
-        return grad * weight * inverse, of_weight.flatten(), of_bias.flatten()
+        return grad * weight * inverse, of_weight.flatten(), of_bias.flatten(), None, None

@@ -10,7 +10,6 @@ from crypten import CrypTensor
 from mpc.tensors.autograd import Backward, recorded, wants_grad
 from mpc.tensors.context import precision
 from mpc.tensors.primitives import Primitives
-from mpc.tensors.ranges import lower_tail
 
 _SERIES = [1 / power for power in range(1, 13)]
 """Of -log(1 - p), which it gives within 2^-15 up to ½."""
@@ -25,7 +24,7 @@ class Losses(Primitives):
     ) -> tuple[Self, Backward]:
         target, count = _like(self, target), self.numel()
         is_positive = self >= 0
-        tail = lower_tail(self, sign := 2 * is_positive - 1)
+        tail = _lower_tail(self, sign := 2 * is_positive - 1)
 
         def backward(grad: Any) -> tuple[Any, Any]:
             of_target = self * -grad / count if wants_grad(target) else None
@@ -82,3 +81,12 @@ def _like(prediction: Any, target: Any) -> Any:
     if target.size() != prediction.size():
         raise ValueError(f"a target of {target.size()} is for no prediction of {prediction.size()}")
     return target
+
+
+def _lower_tail(x: Any, sign: Any) -> Any:
+    """sigmoid(-|x|), which is never negative."""
+    odds = (x * -sign).exp()
+    inverse = (2 - odds) * (8 / 17)  # the line that is nearest to 1 / (1 + odds), relatively
+    for _ in range(2):
+        inverse = inverse * (2 - inverse * (1 + odds))
+    return odds * inverse

@@ -2,7 +2,7 @@
 
 They hold near 1, and give wild results further out: sigmoid past 512, and roots, logarithms and
 reciprocals past a few hundred. Here the argument is first brought to where they hold, on shares.
-Their settings in `cfg.functions` apply, but for those of sigmoid, tanh and erf, which are our own.
+Their settings in `cfg.functions` apply, but for those that choose a series for erf or tanh.
 """
 
 import math
@@ -21,6 +21,8 @@ from mpc.tensors.fixed import plain
 from mpc.tensors.primitives import Primitives
 
 _ERF_IS_1 = 4
+_NOT_CHEBYSHEV = {"functions.sigmoid_tanh_method": "reciprocal"}
+"""The other method is wild beyond 1."""
 _FINE_PLACES = 22
 """They leave room for products up to 2^18."""
 _FINEST_PLACES = 28
@@ -88,15 +90,6 @@ def _root(x: Any, name: str) -> tuple[_Size, Any, Any]:
     return size, near_one, guess * (3 - near_one * guess.square()) / 2
 
 
-def lower_tail(x: Any, sign: Any) -> Any:
-    """sigmoid(-|x|), which is never negative. CrypTen's is 0.002 out at 0."""
-    odds = (x * -sign).exp()
-    inverse = (2 - odds) * (8 / 17)  # the line that is nearest to 1 / (1 + odds), relatively
-    for _ in range(2):
-        inverse = inverse * (2 - inverse * (1 + odds))
-    return odds * inverse
-
-
 class Ranges(Primitives):
     """CrypTen's autograd supplies the gradients of those that are not `recorded`."""
 
@@ -121,12 +114,12 @@ class Ranges(Primitives):
         return result, lambda grad: grad / self
 
     def sigmoid(self) -> Self:
-        sign = self.sign()
-        return 0.5 + sign * (0.5 - lower_tail(self, sign))
+        with cfg.temp_override(_NOT_CHEBYSHEV):
+            return approximations.sigmoid(self)
 
     def tanh(self) -> Self:
-        sign = self.sign()
-        return sign * (1 - 2 * lower_tail(self.mul(2), sign))
+        with cfg.temp_override(_NOT_CHEBYSHEV):
+            return approximations.tanh(self)
 
     def log_softmax(self, dim: int, **_: Any) -> Self:
         if not self.dim():
@@ -136,7 +129,8 @@ class Ranges(Primitives):
 
     def reciprocal(self, input_in_01: bool = False) -> Self:
         if input_in_01 or cfg.functions.reciprocal_initial is not None:  # the range is known
-            return approximations.reciprocal(self, input_in_01)
+            guess = approximations.reciprocal(self, input_in_01)
+            return guess * (2 - self * guess)  # without this step, sigmoid(0) would be 0.498
         return _quotient(1, self)
 
     @recorded
