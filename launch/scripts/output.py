@@ -44,8 +44,8 @@ class Transcript:
     def release(self) -> None:
         """Show what is held."""
         for line in self.lines[self._shown :]:
+            self._shown += 1  # first, or Ctrl-C could have the line shown twice
             print(line.text, end="", file=self._streams[line.is_error], flush=True)
-        self._shown = len(self.lines)
 
 
 class _Sink(io.RawIOBase):

@@ -99,12 +99,14 @@ def run_crypten(
     try:
         with about_a_script():
             cost = rehearsal.run(answer=launcher.answer)
-    except (BadInput, KeyboardInterrupt) as error:  # the output may say why
+    except (BadInput, PeerFault, KeyboardInterrupt) as error:  # the output may say why
+        if isinstance(error, PeerFault) and error.reason != OWN_TROUBLE:
+            raise
         failures = [failure for _, failure in sorted(rehearsal.failures.items())]
         if all(map(_is_no_accusation, failures)):
             launcher.transcript.release()
         own = [failure for failure in failures if isinstance(failure, BadInput)]
-        if own and isinstance(error, BadInput):
+        if own and not isinstance(error, KeyboardInterrupt):
             raise own[0] from None  # the lowest rank's, and not the quickest's
         raise
     launcher.transcript.release()

@@ -15,7 +15,7 @@ from crypten.config import cfg
 from omegaconf import OmegaConf
 
 from mpc.party import Party
-from mpc.tensors import files
+from mpc.tensors import files, losses
 from mpc.tensors.communicator import Communicator
 from mpc.tensors.context import Context, context, refusal
 from mpc.tensors.gradients import BatchNorm
@@ -33,7 +33,7 @@ def running_on(party: Party) -> Iterator[Context]:
     def launching(*arguments: Any, **options: Any) -> Any:
         return here.launch(*arguments, **options)
 
-    in_modules = {
+    in_modules: dict[Any, dict[str, Any]] = {
         crypten: {
             "init": _init,
             "load": files.load,
@@ -68,6 +68,7 @@ def running_on(party: Party) -> Iterator[Context]:
             (CrypTensor, "__DEFAULT_CRYPTENSOR_TYPE__", NAME),
             (type(cfg), "temp_override", _temp_override),
             (crypten.nn.Module, "_load_from_state_dict_crypten", files.load_state),
+            (crypten.nn.CrossEntropyLoss, "forward", losses.cross_entropy_loss),
             (Context, "current", here),
         ):
             undo.callback(setattr, owner, name, getattr(owner, name))

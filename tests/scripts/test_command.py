@@ -34,7 +34,10 @@ product tensor([12.])
 @pytest.mark.slow_but("", "--parties 2")
 @pytest.mark.parametrize(
     "flags",
-    ["", "--parties 2", "--parties 4", "--parties 5", "--security passive", "--preprocessing ot"],
+    [
+        *("", "--parties 2", "--security passive", "--preprocessing ot"),
+        *(pytest.param(f"--parties {count}", marks=pytest.mark.long) for count in (4, 5)),
+    ],
 )
 def test_a_tutorial_prints_the_same_on_any_committee(disclose, script, flags):
     ended = disclose("crypten", *flags.split(), script(TUTORIAL))
@@ -185,6 +188,20 @@ def test_a_failure_exits_2_with_its_cause(disclose, script, flags, body, says):
     assert ended.out == "so far\n" * ("so far" in body)
 
 
+@pytest.mark.slow
+def test_a_failure_is_named_though_the_other_parties_keep_trying(disclose, script):
+    name = script("""
+        import contextlib, time
+        assert comm.get().get_rank(), "no data"
+        while True:
+            with contextlib.suppress(Exception):
+                comm.get().barrier()
+            time.sleep(0.05)
+    """)
+    ended = disclose("crypten", name)
+    assert (ended.status, "AssertionError: no data" in ended.err) == (2, True)
+
+
 def test_a_forked_child_gets_neither_secrets_nor_links(disclose, script):
     name = script("""
         import multiprocessing, threading
@@ -247,6 +264,7 @@ def test_ctrl_c_leaves_no_process(script):
     with command:
         pids = [pid for _ in range(3) for pid in command.stdout.readline().split()]
         command.send_signal(signal.SIGINT)
+        assert command.stdout.read() == ""
     assert (command.returncode, len(set(pids))) == (130, 7)
     give_up = time.monotonic() + 60
     while any(map(is_running, pids)):

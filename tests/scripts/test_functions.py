@@ -66,6 +66,17 @@ def test_a_function_may_call_one_that_stock_crypten_decorated_and_keeps_its_sett
     assert values[2] == [("SharedTensor", 256)] * 2 + [("SharedTensor", 16)] * 2
 
 
+def test_cross_entropy_keeps_the_classes_of_a_batch_of_one():
+    x = torch.arange(12.0).reshape(1, 3, 4).sin()
+    y = torch.eye(3)[[0, 2, 1, 1]].t()[None]
+
+    def loss():
+        return crypten.nn.CrossEntropyLoss()(crypten.cryptensor(x), y).get_plain_text().item()
+
+    expected = torch.nn.functional.cross_entropy(x, y).item()
+    assert run_crypten(loss, debug=True).values == pytest.approx([expected] * 3, abs=0.01)
+
+
 def test_debugging_names_the_line_of_a_function_that_has_no_file():
     cell = {"crypten": crypten}
     source = "def grow():\n    x = crypten.cryptensor([1e6])\n    return x * x\n"
