@@ -9,7 +9,7 @@ from importlib.metadata import requires
 
 DISTRIBUTION = "minimal-disclosure"
 
-_OF_PARTIES = "crypten", "sklearn", "torch"
+_OF_PARTIES = "crypten", "omegaconf", "onnx", "sklearn", "torch"
 
 
 def needs(of_a_party: bool = True) -> list[str]:
