@@ -2,7 +2,8 @@
 
 They hold near 1, and give wild results further out: sigmoid past 512, and roots, logarithms and
 reciprocals past a few hundred. Here the argument is first brought to where they hold, on shares.
-Their settings in `cfg.functions` apply, but for those that choose a series for erf or tanh.
+Their settings in `cfg.functions` apply, but for Newton's steps towards a reciprocal, and the series
+for erf and tanh.
 """
 
 import math
@@ -23,6 +24,12 @@ from mpc.tensors.primitives import Primitives
 _ERF_IS_1 = 4
 _NOT_CHEBYSHEV = {"functions.sigmoid_tanh_method": "reciprocal"}
 """The other method is wild beyond 1."""
+_NEAR_ONE = {
+    "functions.reciprocal_all_pos": True,
+    "functions.reciprocal_initial": 8 / 17,
+    "functions.reciprocal_nr_iters": 7,
+}
+"""On [1/4, 4), Newton's method then comes within 2^-23."""
 _FINE_PLACES = 22
 """They leave room for products up to 2^18."""
 _FINEST_PLACES = 28
@@ -71,14 +78,14 @@ def _require(x: Any, holds: Callable[[Any], Any], rule: str) -> None:
         raise OutOfRange(rule)
 
 
-def _quotient(numerator: Any, x: Any) -> Any:
+def _divider(x: Any) -> Callable[[Any], Any]:
+    """What divides any numerator by this secret."""
     _require(x, lambda units: units != 0, "a secret that divides must not be 0")
     sign = x.sign()
     size = _Size(x := x * sign)
-    with cfg.temp_override(
-        {"functions.reciprocal_all_pos": True, "functions.reciprocal_initial": None}
-    ):
-        return size.divide(sign * numerator) * approximations.reciprocal(size.divide(x))
+    with cfg.temp_override(_NEAR_ONE):
+        inverse = sign * approximations.reciprocal(size.divide(x))
+    return lambda numerator: size.divide(numerator) * inverse
 
 
 def _root(x: Any, name: str) -> tuple[_Size, Any, Any]:
@@ -131,7 +138,7 @@ class Ranges(Primitives):
         if input_in_01 or cfg.functions.reciprocal_initial is not None:  # the range is known
             guess = approximations.reciprocal(self, input_in_01)
             return guess * (2 - self * guess)  # without this step, sigmoid(0) would be 0.498
-        return _quotient(1, self)
+        return _divider(self)(self.new(1))
 
     @recorded
     def div(self, other: Any) -> tuple[Self, Backward]:
@@ -141,10 +148,10 @@ class Ranges(Primitives):
                 raise ZeroDivisionError("a secret is divided by 0")
             quotient = self.holding(self._tensor.times(1 / divisors, long=True))
             return quotient, lambda grad: summed_to(grad / other, self.size())
-        result = _quotient(self, other)
+        result = (divide := _divider(other))(self)
 
         def backward(grad: Any) -> tuple[Any, Any]:
-            share = grad / other
+            share = divide(grad)
             return summed_to(share, self.size()), summed_to(-share * result, other.size())
 
         return result, backward

@@ -146,8 +146,8 @@ def test_an_idle_fork_server_ends_and_comes_back(monkeypatch):
 
 
 def test_the_clients_need_no_torch():
-    assert {one[:5] for one in set(needs()) - set(needs(of_a_party=False))} == (
-        {"crypt", "sklea", "torch"}
+    assert {one[:4] for one in set(needs()) - set(needs(of_a_party=False))} == (
+        {"cryp", "omeg", "onnx", "skle", "torc"}
     )
     modules = "launch.cli, launch.matter.roles, launch.matter.clawback, launch.cli.source"
     barred = "import sys; sys.modules.update(torch=None, crypten=None)"
