@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import torch
 
-import mpc.crypten_import  # noqa: F401
+import minimal_disclosure_startup  # noqa: F401
 from mpc.ring import SUM, XOR, Group, Product, Ring, Shape, Triple
 
 Triples = Callable[[Group, Product, Shape, Shape], Triple]

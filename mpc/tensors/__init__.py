@@ -5,4 +5,4 @@ one. Within `session.running_on(party)`, CrypTen makes no other kind. Its autogr
 optimisers and approximations run as released, but for what `gradients` and `ranges` replace.
 """
 
-import mpc.crypten_import  # noqa: F401
+import minimal_disclosure_startup  # noqa: F401

@@ -2,8 +2,6 @@ import textwrap
 
 import pytest
 
-import mpc.crypten_import  # noqa: F401
-
 IMPORTS = "import os, sys, torch, crypten, crypten.communicator as comm, crypten.mpc as mpc"
 
 

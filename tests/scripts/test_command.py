@@ -232,7 +232,7 @@ def test_a_new_interpreter_cannot_start_stock_crypten(disclose, script):
     name = script("""
         import subprocess
         if comm.get().get_rank() == 0:
-            code = "import mpc.crypten_import, crypten; crypten.init()"
+            code = "import crypten; crypten.init()"
             alone = {**os.environ, "WORLD_SIZE": "1", "RENDEZVOUS": f"file://{os.getcwd()}/meet"}
             ended = subprocess.run([sys.executable, "-c", code], env=alone, capture_output=True)
             print(ended.returncode, ended.stderr.decode())
@@ -270,3 +270,24 @@ def test_ctrl_c_leaves_no_process(script):
     while any(map(is_running, pids)):
         assert time.monotonic() < give_up
         time.sleep(0.1)
+
+
+@pytest.mark.slow
+def test_a_script_runs_from_the_wheel(script, tmp_path):
+    root, site = Path(__file__).parents[2], tmp_path / "site"
+    install = "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile", "--target", site, root
+    subprocess.run([sys.executable, *install], check=True)
+    assert (site / "minimal_disclosure_startup.pth").exists()
+    program = script("""
+        crypten.init()
+        nine = crypten.cryptensor([3]).square().get_plain_text().item()
+        crypten.print(nine, sys.modules["mpc"].__file__)
+    """)
+    ended = subprocess.run(
+        [sys.executable, site / "bin/disclose", "crypten", program],
+        cwd=tmp_path,
+        env=os.environ | {"PYTHONPATH": str(site)},
+        capture_output=True,
+        text=True,
+    )
+    assert (ended.returncode, ended.stdout) == (0, f"9.0 {site}/mpc/__init__.py\n")

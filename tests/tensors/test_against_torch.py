@@ -8,8 +8,6 @@ import pytest
 import torch
 from torch.nn import functional
 
-import mpc.crypten_import  # noqa: F401
-
 # isort: split
 import crypten
 from crypten.config import cfg

@@ -7,8 +7,6 @@ from types import SimpleNamespace
 
 import pytest
 
-import mpc.crypten_import  # noqa: F401
-
 # isort: split
 import crypten
 import onnx

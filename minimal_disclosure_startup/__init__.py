@@ -1,7 +1,8 @@
-"""Importing this lets `import crypten` succeed. A .pth file imports a copy when Python starts.
+"""Importing this lets `import crypten` succeed. `startup.pth` does so when Python starts.
 
 CrypTen's ONNX converter needs a module that torch has dropped, and loading ONNX would add half the
 time of importing torch. So a stand-in takes its place, and loads ours when a model is converted.
+This is a package apart, and imports nothing, so that it slows no program and hides no module.
 """
 
 import sys
