@@ -1,7 +1,8 @@
 """One disk under several parties, for a script that expects its top level to run once.
 
 Each party would write and remove the same files, under the others' hands. So they meet at each such
-call, and only rank 0 makes it.
+call, and only rank 0 makes it. And a party that the script did not ask for must not write over what
+a rank has written, so its files are set aside.
 """
 
 import builtins
@@ -13,6 +14,7 @@ import shutil
 import sys
 import tempfile
 import threading
+import traceback
 import weakref
 from collections.abc import Callable, Iterator
 from types import FrameType
@@ -30,6 +32,8 @@ _CHANGES = {
 }
 _GO_BETWEENS = {"gzip", "logging", "numpy", "pandas", "pathlib", "torch", "zipfile"}
 """They open what the script names. Another library may do so in only some of the parties."""
+_OF_ONE_PARTY = {"load_from_party", "save_from_party"}
+"""They call the script's own closure in one party alone."""
 
 
 class SharedDisk:
@@ -39,6 +43,9 @@ class SharedDisk:
         self._is_the_users, self._are_alike = is_the_users, True
         self._owner = os.getpid(), threading.get_ident()
         self._rank = context().party.rank
+        self.is_helper = False
+        """Whether this party now runs a function that asked for fewer ranks."""
+        self._aside: dict[str, str] = {}
         self._written: set[str] = set()
         self._files: weakref.WeakKeyDictionary[IO[Any], str] = weakref.WeakKeyDictionary()
 
@@ -51,6 +58,7 @@ class SharedDisk:
     def in_use(self) -> Iterator[None]:
         """Within it, Python's functions on files are those of this class."""
         with contextlib.ExitStack() as undo:
+            self._folder = undo.enter_context(tempfile.TemporaryDirectory())
             for module, names in (*_CHANGES.items(), (builtins, ["open"]), (io, ["open"])):
                 for name in names:
                     undo.callback(setattr, module, name, usual := getattr(module, name))
@@ -70,9 +78,12 @@ class SharedDisk:
                 os.close(new)
 
     def _call(self, ours: Any, usual: Any, /, *arguments: Any, **options: Any) -> Any:
-        is_here = self._are_alike and self._owner == (os.getpid(), threading.get_ident())
-        if not is_here or "opener" in options or not self._is_the_scripts(sys._getframe(1)):
+        is_here = self._owner == (os.getpid(), threading.get_ident()) and "opener" not in options
+        is_active = is_here and (self._are_alike or self.is_helper)
+        if not (is_active and self._is_the_scripts(sys._getframe(1))):
             return usual(*arguments, **options)
+        if self.is_helper:
+            return self._set_aside(usual, list(arguments), options)
         self._are_alike = False  # one of these functions calls another
         try:
             return ours(usual, *arguments, **options)
@@ -82,7 +93,23 @@ class SharedDisk:
     def _is_the_scripts(self, frame: FrameType | None) -> bool:
         while frame and frame.f_globals.get("__name__", "").partition(".")[0] in _GO_BETWEENS:
             frame = frame.f_back
-        return bool(frame and self._is_the_users(frame))
+        if not (frame and self._is_the_users(frame)):
+            return False
+        callers = (caller.f_code.co_name for caller, _ in traceback.walk_stack(frame))
+        return _OF_ONE_PARTY.isdisjoint(callers)
+
+    def _set_aside(self, usual: Any, arguments: list[Any], options: dict[str, Any]) -> Any:
+        """A helper can read back what it has written. Its other changes are not made."""
+        if usual.__name__ not in ("open", "save"):
+            return None
+        is_saving = usual.__name__ == "save"
+        if len(arguments) > is_saving and _is_path(arguments[is_saving]):
+            path = os.path.realpath(arguments[is_saving])
+            mode = "w" if is_saving else [*arguments, options.get("mode", "r")][1]
+            if set(mode) & set("wax"):
+                self._aside.setdefault(path, f"{self._folder}/{len(self._aside)}")
+            arguments[is_saving] = self._aside.get(path, arguments[is_saving])
+        return usual(*arguments, **options)
 
     def _change(self, usual: Any, /, *arguments: Any, **options: Any) -> Any:
         named = [path for path in (*arguments, *options.values()) if _is_path(path)]

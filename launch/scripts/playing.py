@@ -3,6 +3,8 @@
 import contextlib
 import functools
 import os
+import random
+import re
 import sys
 import sysconfig
 import threading
@@ -12,6 +14,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from types import FrameType, ModuleType
 from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
 
 from launch.files import read_file
 from launch.net.network import WRONG_SIZE
@@ -59,6 +63,11 @@ class Script:
     def forks(self) -> bool:
         """Whether stock CrypTen would run its top level once, and only its functions in parties."""
         return b"run_multiprocess" in self.source
+
+    @property
+    def knows_its_rank(self) -> bool:
+        """Whether it was written for a launcher that starts it once in each party."""
+        return not self.forks and bool(re.search(rb"get_rank|\.rank\b|['\"]RANK['\"]", self.source))
 
     def __call__(self) -> None:
         """Run it as Python runs its main script."""
@@ -140,7 +149,13 @@ class _Run:
         self._world_size: int | None = None
         """Within a function of `run_multiprocess`: how many ranks it asked for."""
         self._disk: SharedDisk | None = None
-        """On one machine, until a script's top level can tell the parties apart."""
+        """On one machine."""
+        self._is_alike = isinstance(program, Script) and not re.search(
+            rb"['\"]RANK['\"]", program.source
+        )
+        """Whether a script's top level has done nothing yet that could tell the parties apart."""
+        self._own_entropy = np.random.bit_generator.randbits  # type: ignore[attr-defined]
+        self._common_entropy = random.Random(random.getrandbits(128)).getrandbits
 
     def play(self) -> Any:
         from launch.scripts.disk import SharedDisk
@@ -153,10 +168,10 @@ class _Run:
         )
         try:
             with self._watched(), captured(self._show), contextlib.ExitStack() as stack:
-                is_alike = isinstance(program, Script) and b"RANK" not in program.source
-                if is_alike and self._around.is_rehearsal:
+                if self._is_script and self._around.is_rehearsal:
                     self._disk = SharedDisk(_is_the_users)
                     stack.enter_context(self._disk.in_use())
+                    self._set_alike()
                 try:
                     value = program()
                 finally:
@@ -231,11 +246,18 @@ class _Run:
             stream.flush()
         self._world_size, links.world_size = world_size, world_size or self._party.count
         os.environ["WORLD_SIZE"] = str(links.world_size)
+        self._set_alike()
+
+    def _set_alike(self) -> None:
+        """On one machine, code that stock CrypTen runs once changes files once, and draws alike."""
         if self._disk:
-            self._disk.set_alike(not world_size)
+            self._disk.set_alike(is_alike := self._is_alike and not self._world_size)
+            self._disk.is_helper = self._is_helper
+            entropy = self._common_entropy if is_alike else self._own_entropy
+            np.random.bit_generator.randbits = entropy  # type: ignore[attr-defined]
 
     def _on_rank(self) -> None:
-        if self._disk:
+        if self._is_alike:
             frame: FrameType | None = sys._getframe(1)
             while frame and frame.f_globals.get("__name__") == "mpc.tensors.communicator":
                 frame = frame.f_back
@@ -250,9 +272,9 @@ class _Run:
         return frame.f_locals["in_order"] or list(frame.f_locals["dst"]) != [0]
 
     def _tell_apart(self) -> None:
-        if self._disk and not self._world_size:
-            self._disk.set_alike(False)
-            self._disk = None
+        if self._is_alike and not self._world_size:
+            self._is_alike = False
+            self._set_alike()
 
     @property
     def _is_helper(self) -> bool:
@@ -260,8 +282,9 @@ class _Run:
 
     def _show(self, text: str, is_error: bool) -> None:
         runs_once = self._forks or (self._is_script and not self._context.has_begun)
+        is_alike = (self._is_alike or not self._is_script) and not self._world_size
         if not (self._is_helper or self._party.failure):
-            self._around.show(Printed(text, is_error, runs_once and not self._world_size))
+            self._around.show(Printed(text, is_error, runs_once and is_alike))
 
     def _before_opening(self) -> None:
         from crypten.config import cfg

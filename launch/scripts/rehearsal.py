@@ -199,10 +199,12 @@ class _Launcher:
         return None
 
 
-@dataclass(frozen=True)
+@dataclass
 class _OneMachine:
     seat: Seat
     is_rehearsal: bool = True
+    has_top_level: bool = True
+    """Whether code in the parties gets what `run_multiprocess` returns, and not the launcher."""
     _asking: threading.RLock = field(default_factory=threading.RLock)
     """A program's threads print too."""
 
@@ -234,6 +236,8 @@ class _OneMachine:
         """A rehearsal may be run again at will."""
 
     def returned(self, own: object, barrier: Callable[[], None]) -> list[object]:
+        if not self.has_top_level:
+            return [own] * self.seat.network.count
         try:
             data = _plain().packed(own)
         except TypeError:
@@ -256,7 +260,8 @@ class _Part:
     debug: bool
     folder: str
     environment: dict[str, str]
-    seed: int
+    seed: int | None
+    """For plain draws. A script that forks, or knows no rank, may count on equal ones."""
 
     @classmethod
     def of(cls, program: Any, arguments: Sequence[Any], has_private: bool, debug: bool) -> "_Part":
@@ -266,7 +271,9 @@ class _Part:
             program = pickled((program, arguments, settings, is_launched), _reduced)
         else:
             program = Script.read(Path(program), arguments)
-        return cls(program, has_private, debug, os.getcwd(), dict(os.environ), secrets.randbits(32))
+        is_common = isinstance(program, Script) and not program.knows_its_rank
+        seed = secrets.randbits(32) if is_common else None
+        return cls(program, has_private, debug, os.getcwd(), dict(os.environ), seed)
 
     def __call__(self, seat: Seat) -> _Ended:
         import torch
@@ -278,9 +285,8 @@ class _Part:
         os.chdir(self.folder)
         os.environ.update(self.environment)
         os.dup2(2, 1)  # or what a child process prints would be lost
-        # Stock CrypTen forks, so a program counts on equal plain draws. No secret uses these.
         for seed in (random.seed, np.random.seed, torch.manual_seed):
-            seed(self.seed)
+            seed(secrets.randbits(32) if self.seed is None else self.seed)
         party = MirrorParty(seat.network) if self.debug else seat.network.party()
         program, around = self.program, _OneMachine(seat)
         run = program if isinstance(program, Script) else partial(self._call, program, around)
@@ -292,9 +298,10 @@ class _Part:
 
         function, arguments, settings, is_launched = unpickled(function_and_more)
         cfg.set_config(settings or cfg.config)
+        around.has_top_level = not is_launched
         if self.has_private:
             arguments = _plain().unpacked(around.ask(_AskPrivate(), bytes)), *arguments
         value, rank = function(*arguments), around.seat.network.rank
-        if is_launched:  # each party has the list of all
+        if is_launched:  # it has a place for each rank that was asked for
             value = value[rank] if rank < len(value) else None
         return None if value is None else _plain().packed(value)

@@ -96,6 +96,25 @@ class Autograd(Primitives):
         finally:
             sys.setrecursionlimit(usual)
 
+    def _identify_required_grads(self) -> None:
+        """Count the gradients that each node will get.
+
+        CrypTen's counts some that never come, as after an error, and the node then waits for ever.
+        """
+        nodes, seen = [self], {id(self)}
+        self.grad_expected = 1
+        for node in nodes:
+            node.grad_received = 0
+            if node.grad_fn:
+                node.grad = None
+            for child in node.children:
+                if child.requires_grad and node.ctx.is_differentiable(child):
+                    if id(child) not in seen:
+                        seen.add(id(child))
+                        nodes.append(child)
+                        child.grad_expected = 0
+                    child.grad_expected += 1
+
     def detach(self) -> Self:
         """A copy, as in CrypTen. Its own would stay in the graph."""
         return self.holding(self._tensor.clone())

@@ -24,6 +24,7 @@ from mpc.tensors.tensor import SharedTensor
 FORMAT = 1
 _MARK = "minimal-disclosure shares"
 _FIELDS = {"party": str, "save": str, "places": int, "requires_grad": bool, "addends": tuple}
+_torch_save = torch.save  # a rehearsal wraps torch's own name for it
 _load_parameters = crypten.nn.Module._load_from_state_dict_crypten
 
 _classes: dict[str, type] = {
@@ -125,7 +126,7 @@ def save(obj: Any, f: Any, save_closure: Callable[..., Any] = torch.save, **opti
         paths = here.party.gather(digest(os.path.realpath(f) if is_path else here.party.rank))
         if len(set(paths)) < here.party.count:
             raise ValueError("the parties would overwrite each other's shares: name a file by rank")
-    if histories and is_path and save_closure is torch.save:
+    if histories and is_path and save_closure is _torch_save:
         Path(f).touch(0o600)
     save_closure(content, f, **options)
     communicator.get().barrier()

@@ -28,6 +28,8 @@ MAX_SIZE = 1 << 24
 _LIMIT = 2**62
 _HALF = 31
 """A long multiplication splits a word here."""
+_SPAN = 14
+"""Of its 30 bits, a factor that is 2^14 times smaller than another keeps 16."""
 _MOST_DROPPED = 56
 """Rounding away more places would take much of the range."""
 
@@ -231,8 +233,8 @@ class Fixed:
     def times(self, other: Any, long: bool = False) -> "Fixed":
         """The element-wise product.
 
-        A public fraction keeps as many significant bits as the secret has places, however small it
-        is. If `long`, it keeps 30 and takes a secret of any size, at three times the cost.
+        A public fraction keeps about as many significant bits as the secret has places, however
+        small it is. If `long`, it keeps up to 30 and takes a secret of any size, at more cost.
         """
         if isinstance(other, Fixed):
             return self.exactly_times(other).rounded(max(self.places, other.places))
@@ -243,8 +245,15 @@ class Fixed:
         if not self.places and _is_whole(values * 2.0 ** (places := precision())):
             return self._by(_encoded(values, places), torch.mul, places)
         wide = self.widened(self.places or precision())
-        part = wide._times_fraction(values - wholes, long)
-        return part.joined(torch.add, [wide.times(wholes)], "+") if wholes.any() else part
+        sizes, fractions = np.abs(values), values - wholes
+        largest = np.abs(fractions).max()
+        # The fractions share an exponent, so those that are far smaller than the largest go apart.
+        is_apart = (sizes > 2.0**-_MOST_DROPPED) & (sizes < largest * 2.0**-_SPAN)
+        long = long or bool(((sizes > 0) & (sizes < largest / 4)).any())
+        part = wide._times_fraction(np.where(is_apart, 0, fractions), long)
+        if (rest := np.where(is_apart, values, wholes)).any():
+            return part.joined(torch.add, [wide.times(rest, long)], "+")
+        return part
 
     def matmul(self, other: Any, then: Callable[["Fixed"], "Fixed"] = lambda made: made) -> "Fixed":
         """The matrix product. `then` is linear, and is applied before the rounding."""

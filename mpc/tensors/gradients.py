@@ -4,6 +4,7 @@ Each is either built from operations that have a gradient, or `recorded` with it
 autograd does the rest.
 """
 
+import copy
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
@@ -24,14 +25,16 @@ def _choice(name: str) -> Callable[..., Any]:
     pick = linear(name)
 
     def forward(self: Any, *arguments: Any, **options: Any) -> tuple[Any, Backward]:
-        size = self.size()
+        size, picked = self.size(), pick(self, *arguments, **options)
+        if self.requires_grad:  # the program may change an index before the gradient is due
+            arguments, options = copy.deepcopy((arguments, options))
 
         def backward(grad: Any) -> Any:
             places = getattr(torch.arange(size.numel()).view(size), name)(*arguments, **options)
             zeros = grad.new(torch.zeros(size.numel()))
             return zeros.index_add(0, places.flatten(), grad.flatten()).view(size)
 
-        return pick(self, *arguments, **options), backward
+        return picked, backward
 
     forward.__name__ = name
     return recorded(forward)
@@ -211,8 +214,7 @@ class Gradients(Primitives):
         other = other if isinstance(other, CrypTensor) else self.new(other)
         if not self.dim() or self.size(dim) == other.size(dim) == 1:
             return (self.sign() * other.sign()).sum(dim)
-        left, right = (x * x.square().sum(dim, True).inv_sqrt() for x in (self, other))
-        return (left * right).sum(dim)
+        return (_direction(self, dim) * _direction(other, dim)).sum(dim)
 
     def avg_pool2d(
         self, kernel_size: Any, stride: Any = None, padding: Any = 0, ceil_mode: bool = False
@@ -282,6 +284,13 @@ class Gradients(Primitives):
             raise NotImplementedError(f"conv_transpose{dims}d has no gradient: use detach()")
         made = self.holding(windows.convolve_back(dims, self._tensor, operand(kernel), **settings))
         return made if bias is None else made + bias.view(-1, *[1] * dims)
+
+
+def _direction(x: Any, dim: int) -> Any:
+    """x with a length of 1. It is scaled first, or the squares of a short one would vanish."""
+    least = 2.0 ** -precision()
+    x = x / (x.data.abs().max(dim, keepdim=True)[0] + least)
+    return x * (x.square().sum(dim, True) + least).inv_sqrt()
 
 
 def _sizes(*operands: Any) -> list[torch.Size]:

@@ -110,9 +110,11 @@ class Primitives(CrypTensor):
         if options.get("ptype", Ptype.arithmetic) != Ptype.arithmetic:
             raise NotImplementedError("from_shares is not supported for binary shares")
         here, words = context(), plain(share).astype(np.int64, casting="safe")
+        if communicator.get().get_world_size() < here.party.count:
+            raise NotImplementedError("from_shares needs a world_size of all the parties")
         here.agree(history := here.new_history(words.shape, places := _places(precision)))
         total = here.party.zeros(words.shape)
-        for rank in range(communicator.get().get_world_size()):
+        for rank in range(here.party.count):
             total += here.party.input(rank, words)
         return cls.holding(Fixed.of(total, places, history))
 

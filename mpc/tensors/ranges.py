@@ -16,7 +16,7 @@ from crypten.common.functions import approximations
 from crypten.config import cfg
 
 from mpc.party import OutOfRange
-from mpc.tensors.autograd import Backward, recorded, summed_to
+from mpc.tensors.autograd import Backward, needs_grad, recorded, summed_to
 from mpc.tensors.context import context, precision
 from mpc.tensors.fixed import plain
 from mpc.tensors.primitives import Primitives
@@ -164,9 +164,13 @@ class Ranges(Primitives):
 
     @recorded
     def inv_sqrt(self) -> tuple[Self, Backward]:
+        _require(self, lambda units: units != 0, "inv_sqrt takes no 0")
         size, _, inverse = _root(self, "inv_sqrt")
         result = inverse * size.of(lambda power: 4.0**-power)
         return result, lambda grad: grad * result * result * result / -2
+
+    def cossin(self) -> tuple[Self, Self]:
+        return (self.cos(), self.sin()) if needs_grad(self) else self._eix()
 
     def _eix(self) -> tuple[Self, Self]:
         """Whole turns are taken off. Rounding is up or down, so less than one is left."""

@@ -291,3 +291,49 @@ def test_a_script_runs_from_the_wheel(script, tmp_path):
         text=True,
     )
     assert (ended.returncode, ended.stdout) == (0, f"9.0 {site}/mpc/__init__.py\n")
+
+
+def test_two_ranks_on_three_parties_get_what_stock_crypten_would_give(disclose, script):
+    program = script("""
+        import numpy as np
+        ALICE_RANK = 0
+        x = torch.tensor(np.random.default_rng().normal(size=3))
+        open("runs.txt", "a").write("run")
+        crypten.save_from_party(x, "x.npy", src=1, save_closure=lambda x, f: np.save(f, x.numpy()))
+
+        @mpc.run_multiprocess(world_size=2)
+        def main():
+            rank = comm.get().get_rank()
+            gap = crypten.cryptensor(x, src=0) - crypten.cryptensor(x, src=1)
+            crypten.save(gap, f"gap{rank}.pt")
+            torch.save(x, f"own{rank}.pt")
+            assert torch.load(f"own{rank}.pt").equal(x)
+            opened = gap.get_plain_text(dst=1)
+            if rank != ALICE_RANK:
+                with open("bob.txt", "a") as file:
+                    print(opened, file=file)
+            try:
+                mpc.MPCTensor.from_shares(gap.share)
+            except NotImplementedError:
+                crypten.print("refused")
+
+        main()
+        crypten.print("vote", [1, 1, 0][comm.get().get_rank()], in_order=True)
+    """)
+    ended = disclose("crypten", "--security", "passive", program)
+    assert (ended.status, ended.out) == (0, "refused\nvote 1\nvote 1\nvote 0\n"), ended.err
+    assert Path("runs.txt").read_text() == "run"
+    assert Path("bob.txt").read_text() == "tensor([0., 0., 0.])\n"
+    assert sorted(path.name for path in Path().glob("own*")) == ["own0.pt", "own1.pt"]
+    assert [Path(f"gap{rank}.pt").stat().st_mode & 0o777 for rank in range(3)] == [0o600] * 3
+
+
+def test_a_script_that_knows_its_rank_draws_apart_in_each_party(disclose, script):
+    program = script("""
+        import random, numpy as np
+        crypten.init()
+        comm.get().get_rank()
+        print(torch.rand(1).item(), np.random.rand(), random.random())
+        print(np.random.default_rng().random())
+    """)
+    assert len(set(disclose("crypten", "--security", "passive", program).out.split())) == 12

@@ -402,6 +402,44 @@ def test_one_of_equal_maxima_gets_the_whole_gradient(clear):
     assert set(map(tuple, opened(x.grad).tolist())) == {(1, 0, 0), (0, 0, 1)}
 
 
+def test_plain_factors_of_very_different_sizes_keep_their_digits(clear):
+    sizes = torch.tensor([3, 5e4, 1e6, 4e9, 7e11]).double()
+    assert torch.allclose(opened(secret(sizes) * (1 / sizes)), torch.ones(5).double(), atol=1e-4)
+    assert torch.allclose(opened(secret(sizes) / sizes), torch.ones(5).double(), atol=1e-4)
+
+
+def test_the_cosine_of_short_vectors(clear):
+    x = secret([[0.003, 0.001], [0, 0]])
+    assert opened(x.cosine_similarity(x)).tolist() == pytest.approx([1, 0], abs=1e-3)
+
+
+def after_an_error(w):
+    y = w * 3
+    with pytest.raises(RuntimeError, match="scalar"):
+        y.backward()
+    return y
+
+
+def past_a_frozen_step(w):
+    h = w * 3
+    return h + (h * 5).requires_grad_(False)
+
+
+def with_an_index_that_changes(w):
+    y = w[index := torch.tensor([0, 1])] * 3
+    index[0] = 1
+    return y
+
+
+@pytest.mark.parametrize(
+    "program",
+    [after_an_error, past_a_frozen_step, with_an_index_that_changes, lambda w: 3 * w.cossin()[1]],
+)
+def test_a_gradient_arrives(clear, program):
+    program(w := secret([0, 0], requires_grad=True)).sum().backward()
+    assert opened(w.grad).tolist() == pytest.approx([3, 3], abs=0.01)
+
+
 def twice(x):
     shared = x * x
     shared.sum().backward()
