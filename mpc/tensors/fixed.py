@@ -249,7 +249,7 @@ class Fixed:
         largest = np.abs(fractions).max()
         # The fractions share an exponent, so those that are far smaller than the largest go apart.
         is_apart = (sizes > 2.0**-_MOST_DROPPED) & (sizes < largest * 2.0**-_SPAN)
-        long = long or bool(((sizes > 0) & (sizes < largest / 4)).any())
+        long = long or bool(((sizes > 0) & (sizes < largest / 16)).any())
         part = wide._times_fraction(np.where(is_apart, 0, fractions), long)
         if (rest := np.where(is_apart, values, wholes)).any():
             return part.joined(torch.add, [wide.times(rest, long)], "+")
