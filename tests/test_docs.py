@@ -43,6 +43,10 @@ def test_the_readmes_script_prints_what_the_readme_says(disclose, tmp_path):
     ended = disclose("crypten", tmp_path / "richest.py")
     assert (ended.status, ended.out) == (0, "mean 62.0, richest rank 1\n")
     assert f"`{ended.out.strip()}`" in readme
+    cheated = disclose(
+        "crypten", *re.findall(r"`(--deviate) (\S+)`", readme)[0], tmp_path / "richest.py"
+    )
+    assert (cheated.status, cheated.out, "is at fault" in cheated.err) == (3, "", True)
 
 
 @pytest.mark.slow

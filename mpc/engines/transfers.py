@@ -81,7 +81,7 @@ class TransferParty(AdditiveParty):
             cross = self._products(a, b, own.shape)
         else:
             cross = self._matrix_products(a, b)
-        return a, b, group.add(own, cross.reshape(own.shape))
+        return a, b, np.asarray(group.add(own, cross.reshape(own.shape)))
 
     def _shared_bits(self, shape: Shape) -> tuple[Ring, Ring]:
         """Random bits, as XOR shares and as additive shares. It takes in one party at a time."""

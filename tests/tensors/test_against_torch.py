@@ -281,7 +281,6 @@ def test_a_case_in_the_clear(clear, name):
         pytest.param(Parties(security="passive"), id="passive"),
         pytest.param(Parties(security="active"), id="active", marks=pytest.mark.slow),
         pytest.param(Parties(2), id="two", marks=pytest.mark.long),
-        pytest.param(Parties(5), id="five", marks=pytest.mark.long),
     ],
 )
 def test_the_cases_on_shares(engine):

@@ -64,6 +64,11 @@ def test_a_function_may_mix_circuits_with_crypten_and_return_several_values(engi
     assert "3 values" in repr(done)
 
 
+def test_two_parties_multiply_two_vectors():
+    done = compute(lambda party, x: to_crypten(x) @ to_crypten(x), [3, -4], engine=Parties(2))
+    assert done.value == 25
+
+
 def test_a_script_may_use_the_circuits():
     def program():
         import crypten
