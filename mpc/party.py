@@ -18,8 +18,11 @@ PARTIES = "parties"
 
 MAX_PASSED_BYTES = 1 << 27
 
-NoiseSource = Callable[[float, Shape], Ring]
-"""Draws a discrete Gaussian of this scale and shape."""
+NoiseSource = Callable[[int, float, Shape, bytes | None], Ring]
+"""Draws the addend with this number, from 0: a discrete Gaussian of this scale and shape.
+
+An addend with two holders comes with the key that they share, and both must draw it alike.
+"""
 Keep = Callable[[str, bytes], bytes]
 """Gives the first bytes that it ever got under this name."""
 
@@ -107,7 +110,8 @@ class Party(ABC):
     ) -> Shared:
         """A secret discrete Gaussian, of which the colluders lack a part of at least this scale.
 
-        With the same `keep` it is the same noise, so that a restart cannot average it out.
+        It is the sum of an addend for each party, and each comes from `draw`. With the same `keep`
+        it is the same noise, so that a restart cannot average it out.
         """
 
     @abstractmethod

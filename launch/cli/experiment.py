@@ -1,11 +1,12 @@
 """`disclose experiment` and `disclose bench`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from typer import Argument, Option
 
 from launch.cli import options
+from launch.cli.rados.options import playing
 from launch.cli.terminal import progress_display, say, say_json, warn
 from protocol.errors import BadInput
 
@@ -18,7 +19,7 @@ def experiment(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="New, or one to resume. By default, results/NAME.")
     ] = None,
-    seed: Annotated[int, Option(metavar="S", help="Fixes every draw.")] = 0,
+    seed: Annotated[int, Option(metavar="S", help="Fixes every draw but a committee's noise.")] = 0,
     repeats: Annotated[int | None, Option(metavar="N", help="Trials at each point.")] = None,
     jobs: Annotated[
         int | None, Option(metavar="N", help="Trials at once on this machine. By default 1.")
@@ -28,6 +29,11 @@ def experiment(
         Path | None, Option(metavar="FILE", help="Your own data, in place of the built-in sets.")
     ] = None,
     reuse: Annotated[bool, Option("--reuse", help="Keep trials that other code ran.")] = False,
+    engine: Annotated[
+        Literal["mpc", "plaintext"] | None,
+        Option(help="With mpc, play each run on shares and compare it with the reference."),
+    ] = None,
+    committee: options.CommitteeOptions,
     source: options.Source,
 ) -> None:
     """Run a seeded sweep, and write its results as CSV, a plot and a manifest."""
@@ -41,7 +47,8 @@ def experiment(
         say(aligned({sweep: runner.find_sweep(sweep).summary for sweep in runner.sweep_names()}))
         return
     found = runner.find_sweep(name)  # refuse a wrong name before a long read
-    settings = runner.Settings(seed, repeats, quick, jobs, source.dask, reuse)
+    chosen = playing(engine or "plaintext", committee) | ({} if engine else {"engine": None})
+    settings = runner.Settings(seed, repeats, quick, jobs, source.dask, reuse, **chosen)
     if data is None and source != options.Source(dask=source.dask):
         raise BadInput("--label and the other options for reading describe --data FILE; name it")
     out, own = out or Path("results", Path(name).stem), None
@@ -64,6 +71,12 @@ def experiment(
             warn("Stopped. Finished trials are saved, and the same command resumes.")
             raise
     say(f"Wrote {len(rows):,} rows to {out / RESULTS}, beside the plot and the manifest.")
+    if runs := rows.runs_on_shares:
+        say(f"Runs on shares: {runs:,}. Differences from the reference: {rows.differences:,}.")
+        if rows.differences:
+            say("The column `difference` and the manifest say what they were.")
+    elif engine == "mpc":
+        warn("note: no trial played anything on shares, so nothing was compared")
 
 
 def bench(

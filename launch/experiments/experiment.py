@@ -12,6 +12,9 @@ from protocol.features.corpus import DIMENSIONS
 Value = str | int | float | None
 Row = dict[str, Value]
 
+RUNS, DIFFERENCES, DIFFERENCE = "runs_on_shares", "differences", "difference"
+"""The columns that a sweep gains on shares: two counts, and the differences in words."""
+
 
 class Rows(list[Row]):
     """An experiment's results, with a dictionary for each observation."""
@@ -23,6 +26,16 @@ class Rows(list[Row]):
     def columns(self) -> list[str]:
         """Every key that a row has, in the order of first appearance."""
         return list(dict.fromkeys(column for row in self for column in row))
+
+    @property
+    def runs_on_shares(self) -> int:
+        """How many runs were played on shares, and compared with the reference."""
+        return sum(int(row.get(RUNS) or 0) for row in self)
+
+    @property
+    def differences(self) -> int:
+        """How many of them differed from it."""
+        return sum(int(row.get(DIFFERENCES) or 0) for row in self if RUNS in row)
 
     def to_frame(self) -> Any:
         """The rows as a pandas DataFrame."""
@@ -76,13 +89,20 @@ class Experiment:
     grid: Callable[[Dataset, bool], Iterable[Row]]
     """The points to try on a data set, given whether the run is quick."""
     trial: Callable[..., Iterable[Row]]
-    """Takes the data set, a random generator and a point's entries by name, and yields rows."""
+    """Takes the data set, a random generator and a point's entries by name, and yields rows.
+
+    To run on shares too, it takes a `referee` by name, and has it play each run.
+    """
     plot: Plot
     repeats: int = 5
     timed: bool = False
     """Trials then run one at a time, so that none slows another."""
     dimensions: int = DIMENSIONS
     """How many features a public collection's documents get."""
+    noisy: bool = False
+    """Whether its trials, in the clear, add the noise of the referee's committee."""
+    own_committees: bool = False
+    """Whether it always runs on shares, with committees that its grid names."""
 
 
 @dataclass(frozen=True)

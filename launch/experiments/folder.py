@@ -13,13 +13,14 @@ from typing import Any
 
 import msgspec
 
+from launch.engine import Parties
 from launch.experiments.data import Dataset
-from launch.experiments.experiment import Row, Rows, Trial
+from launch.experiments.experiment import DIFFERENCES, RUNS, Row, Rows, Trial
 from launch.files import csv_text
 from protocol.errors import BadInput
 
-FORMAT = 2
-"""Of the manifest. Format 1 lacks `code`, so such a folder resumes only with `reuse`."""
+FORMAT = 3
+"""Of the manifest. Format 2 lacks `engine` and `comparison`, and format 1 `code` too."""
 _CODE = "format", "code", "versions"
 """The keys of a manifest in which `reuse` allows a difference."""
 _PACKAGES = (
@@ -31,9 +32,17 @@ MANIFEST, JOURNAL, RESULTS = "manifest.json", "trials.jsonl", "results.csv"
 _PARTIAL = ".partial"
 
 
+def engine_record(on_shares: bool, committee: Parties | None) -> dict[str, object]:
+    """A manifest's `engine`. In the clear, the committee is the one whose noise is added."""
+    facts = msgspec.json.decode(msgspec.json.encode(committee)) or {}
+    given = {key: value for key, value in facts.items() if value is not None}
+    return {"name": "mpc" if on_shares else "plaintext", **given}
+
+
 def manifest(
     name: str,
     settings: dict[str, object],
+    engine: dict[str, object],
     data: Sequence[Dataset],
     skipped: list[str],
     trials: Sequence[Trial],
@@ -46,6 +55,7 @@ def manifest(
         "format": FORMAT,
         "experiment": name,
         "settings": settings,
+        "engine": engine,
         "data": {dataset.name: dataset.description() for dataset in data},
         "skipped": skipped,
         "trials": {"count": len(trials), "sha256": hashlib.sha256(grid).hexdigest()},
@@ -111,6 +121,11 @@ class Folder:
         cells = (["" if row.get(key) is None else row[key] for key in columns] for row in rows)
         self.write(RESULTS, csv_text(columns, cells).encode())
 
+    def note_comparison(self, rows: Rows, differing: list[dict[str, object]]) -> None:
+        """Add to the manifest how the runs on shares compared with the reference."""
+        counts = {RUNS: rows.runs_on_shares, DIFFERENCES: rows.differences}
+        self._write_manifest(self._read_manifest() | {"comparison": counts | {"trials": differing}})
+
     def write(self, name: str, content: bytes) -> None:
         """Write a file, whole or not at all."""
         with self._plain_errors():
@@ -123,10 +138,10 @@ class Folder:
                 raise BadInput(f"{self.path}: it holds other files; name a new folder with --out")
             self._write_manifest(manifest)
             return
-        try:
-            earlier = msgspec.json.decode((self.path / MANIFEST).read_bytes(), type=dict[str, Any])
-        except ValueError:
-            raise BadInput(f"{self.path / MANIFEST}: it is not an experiment's manifest") from None
+        earlier = self._read_manifest()
+        if earlier.get("format") in (1, 2):  # only one sweep then ran on shares
+            was_secure = earlier.get("experiment") == "secure-cost"
+            earlier["engine"] = engine_record(was_secure, None if was_secure else Parties())
         for key, value in manifest.items():
             if (before := earlier.get(key)) != value and key not in _CODE:
                 raise BadInput(
@@ -141,6 +156,14 @@ class Folder:
                 )
             begun_by = [*earlier.get("earlier", []), {key: earlier.get(key) for key in _CODE}]
             self._write_manifest(manifest | {"earlier": begun_by})
+
+    def _read_manifest(self) -> dict[str, Any]:
+        with self._plain_errors():
+            content = (self.path / MANIFEST).read_bytes()
+        try:
+            return msgspec.json.decode(content, type=dict[str, Any])
+        except ValueError:
+            raise BadInput(f"{self.path / MANIFEST}: it is not an experiment's manifest") from None
 
     def _write_manifest(self, manifest: dict[str, Any]) -> None:
         self.write(MANIFEST, f"{json.dumps(manifest, indent=2)}\n".encode())

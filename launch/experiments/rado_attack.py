@@ -1,19 +1,21 @@
-"""What the rados of a table would give away to someone who learned their masks, in the clear."""
+"""What the rados of a table would give away to someone who learned their masks."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
+from launch.engine import Parties
+from launch.experiments.poolings import masks_for, released
+from launch.experiments.referee import Referee
 from launch.rados.examples import Examples
+from launch.rados.flow import noisy_committee
 from launch.rados.recipe import Recipe
-from mpc.ring import Ring
-from plaintext_ref.rados import crafting, mechanisms
+from plaintext_ref.rados import crafting
 from protocol.bounds.privacy import discrete_gaussian
 from protocol.errors import BadInput
-from protocol.rados.terms import BY_MOMENTS, GRID, Pooling, Scaling
+from protocol.rados.terms import BY_MOMENTS, GRID, Scaling
 
 MAX_MASK_CELLS = 20_000_000
 MAX_PROGRAM_CELLS = 1_000_000
@@ -33,13 +35,27 @@ class Exposure:
 
 
 def attack(
-    features: ArrayLike, labels: ArrayLike, recipe: Recipe = _PLAIN, seed: int = 0
+    features: ArrayLike,
+    labels: ArrayLike,
+    recipe: Recipe = _PLAIN,
+    seed: int = 0,
+    *,
+    stands_for: Parties | None = None,
 ) -> Exposure:
     """Craft rados with known masks, then reconstruct from them. Nothing leaves this process.
 
-    `seed` fixes the masks, and no noise. Raises BadInput if the mechanism has no masks, or if the
+    `seed` fixes the masks, and no noise. That is the noise of the committee that the attack
+    `stands_for`, by default `Parties()`. Raises BadInput if the mechanism has no masks, or if the
     examples times the rados are too many.
     """
+    committee = noisy_committee("plaintext", stands_for, recipe.is_noisy)
+    return exposure(features, labels, recipe, seed, Referee(committee))
+
+
+def exposure(
+    features: ArrayLike, labels: ArrayLike, recipe: Recipe, seed: int, referee: Referee
+) -> Exposure:
+    """As `attack`, on rados that the referee has crafted."""
     held = Examples.of([(features, labels)], replace(recipe.making("rados"), intercept=False))
     [values], [classes], recipe = held.values, held.labels, held.recipe
     if recipe.mechanism in BY_MOMENTS:
@@ -51,7 +67,8 @@ def attack(
     if (cells := terms.count * len(values)) > MAX_MASK_CELLS:
         raise BadInput(f"rados times examples is {cells:,}; the attack takes {MAX_MASK_CELLS:,}")
     edges = scaling.edges(values, classes)
-    masks, rados = craft_in_the_clear(edges, terms, np.random.default_rng(abs(seed)))
+    masks = masks_for(edges, terms, np.random.default_rng(abs(seed)))
+    rados = released(edges, terms, masks, referee, discrete_gaussian)
     rebuilt = crafting.reconstruct(masks, rados)
     missed = np.linalg.norm(rebuilt - edges) / (np.linalg.norm(edges) or 1)
 
@@ -90,26 +107,3 @@ def _with_signs(scaling: Scaling, values: np.ndarray) -> Scaling:
     centres = tuple(np.where(two_valued, (low + high) / 2, scaling.centres).tolist())
     scales = tuple(np.where(two_valued, (high - low) / 2, scaling.scales).tolist())
     return msgspec.structs.replace(scaling, centres=centres, scales=scales)
-
-
-def craft_in_the_clear(
-    edges: Ring,
-    terms: Pooling,
-    random: np.random.Generator,
-    noise: mechanisms.NoiseSource = discrete_gaussian,
-) -> tuple[np.ndarray, Ring]:
-    """The masks and their rados, by the reference mechanisms. Noisy moments have no masks."""
-    draw = partial(crafting.draw_masks, terms.count, len(edges), terms.support, random)
-    if window := terms.window:
-        positive, kept = edges[:, window.column] > 0, list[np.ndarray]()
-        while len(kept) < terms.count:
-            agreements = ((masks := draw()) == positive).sum(1)
-            kept.extend(masks[(window.low <= agreements) & (agreements <= window.high)])
-        masks = np.array(kept[: terms.count])
-    else:
-        masks = draw()
-    if terms.mechanism == "noisy-examples":
-        return masks, mechanisms.noisy_examples(edges, masks, terms.multiplier, noise)
-    if terms.mechanism == "noisy-rados":
-        return masks, mechanisms.noisy_rados(edges, masks, terms.multiplier, noise)
-    return masks, crafting.rados(edges, masks)

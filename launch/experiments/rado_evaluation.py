@@ -1,20 +1,26 @@
 """Test error by stratified cross-validation. The figure itself is never private."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from launch.engine import Engine
+from launch.engine import Engine, Parties
+from launch.experiments.poolings import masks_for, released
+from launch.experiments.referee import Referee
 from launch.frames import frame
 from launch.rados import api
 from launch.rados.examples import Examples
+from launch.rados.flow import noisy_committee
 from launch.rados.plan import checked_rounds
 from launch.rados.recipe import Recipe
+from plaintext_ref.rados.boosting import radoboost
 from plaintext_ref.rados.crafting import edges
 from protocol.errors import BadInput
-from protocol.progress import ProgressOption, as_progress, silent, tracked
+from protocol.progress import Progress, ProgressOption, as_progress, silent, tracked
+from protocol.rados.terms import GRID, Pooling
 
 Booster = Literal["radoboost", "prudential", "adaboost", "adaboost-n"]
 _PLAIN = Recipe()
@@ -49,6 +55,7 @@ def evaluate(
     folds: int = 10,
     learner: Booster = "radoboost",
     engine: Engine = "plaintext",
+    stands_for: Parties | None = None,
     seed: int = 0,
     progress: ProgressOption = silent,
 ) -> Evaluation:
@@ -56,43 +63,60 @@ def evaluate(
 
     The defaults are the paper's, which keeps the iterate with the least training error. With a
     mechanism, or on shares, each training fold is dealt to two owners and trained as by `train`,
-    which keeps the last iterate. The seed then fixes the folds and nothing else.
+    which keeps the last iterate. The seed then fixes the folds and nothing else. The plaintext
+    engine adds the noise of the committee that it `stands_for`, by default `Parties()`.
 
     Raises BadInput if a fold would lack a class, or if the learner does not fit the engine and the
     mechanism.
     """
-    from sklearn.model_selection import StratifiedKFold  # scikit-learn takes a second to load
-
     recipe = recipe.making("model")
+    committee = noisy_committee(engine, stands_for, recipe.is_noisy)
     held, rounds = Examples.of([(features, labels)], recipe), checked_rounds(rounds)
     [values], [classes], recipe = held.values, held.labels, replace(held.recipe, classes=None)
-    rarer = int(min(classes.sum(), (~classes).sum()))
-    if not 2 <= folds <= rarer:
-        raise BadInput(
-            f"{folds} folds will not do: there are 2 or more, and each needs both "
-            f"classes, of which the rarer has {rarer} examples"
-        )
     if not 0 <= seed < 2**32:
         raise BadInput(f"the seed is 0 to {2**32 - 1}, not {seed}")
-    as_published = engine == "plaintext" and recipe.mechanism == "none"
-    if learner not in (get_args(Booster) if as_published else ["radoboost"]):
+    is_published = engine == "plaintext" and recipe.mechanism == "none"
+    if learner not in (get_args(Booster) if is_published else ["radoboost"]):
         raise BadInput(f"{learner!r} is not a learner for this engine and mechanism")
-    random, errors = np.random.default_rng(seed), []
-    splits = list(StratifiedKFold(folds, shuffle=True, random_state=seed).split(values, classes))
-    for training, test in tracked(splits, "Cross-validating", as_progress(progress)):
-        if as_published:
-            scaling = replace(recipe, intercept=False).scaling(values[training])
-            count = recipe.terms([len(training)], scaling, rounds)[0].count
-            rows = scaling.rows(values[training])
-            theta = _fit(learner, rows, classes[training], rounds, count, recipe.support, random)
-            predicted = scaling.rows(values[test]) @ theta > 0
-        else:
-            owners = [(values[half], classes[half]) for half in (training[::2], training[1::2])]
-            boosting = None if recipe.mechanism == "noisy-newton" else rounds
-            model = api.pooled_model(owners, recipe, boosting, engine)
-            predicted = model.predict(values[test])
-        errors.append(100 * float(np.mean(predicted != classes[test])))
-    return Evaluation(errors, 100 * rarer / len(values), "best" if as_published else "last")
+    progress = as_progress(progress)
+    if is_published:
+        return as_published(
+            values, classes, rounds, folds, learner, seed, Referee(), recipe, progress
+        )
+
+    def predict(training: np.ndarray, test: np.ndarray) -> np.ndarray:
+        owners = [(values[half], classes[half]) for half in (training[::2], training[1::2])]
+        boosting = None if recipe.mechanism == "noisy-newton" else rounds
+        return api.pooled_model(owners, recipe, boosting, engine, committee).predict(values[test])
+
+    return _cross_validated(predict, classes, folds, seed, "last", progress)
+
+
+def as_published(
+    values: np.ndarray,
+    classes: np.ndarray,
+    rounds: int,
+    folds: int,
+    learner: Booster,
+    seed: int,
+    referee: Referee,
+    recipe: Recipe = _PLAIN,
+    progress: Progress = silent,
+) -> Evaluation:
+    """`evaluate` with no mechanism. On shares, the referee's committee crafts the rados.
+
+    They are boosted in the clear, since keeping the best iterate reads the examples.
+    """
+    recipe, random = replace(recipe.making("model"), intercept=False), np.random.default_rng(seed)
+
+    def predict(training: np.ndarray, test: np.ndarray) -> np.ndarray:
+        scaling = recipe.scaling(values[training])
+        terms, _ = recipe.terms([len(training)], scaling, rounds)
+        rows = scaling.rows(values[training])
+        theta = _fit(learner, rows, classes[training], terms, random, referee)
+        return scaling.rows(values[test]) @ theta > 0
+
+    return _cross_validated(predict, classes, folds, seed, "best", progress)
 
 
 def lines(found: Evaluation, recipe: Recipe, learner: Booster, rounds: int) -> dict[str, str]:
@@ -110,24 +134,54 @@ def lines(found: Evaluation, recipe: Recipe, learner: Booster, rounds: int) -> d
     }
 
 
+def _cross_validated(
+    predict: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    classes: np.ndarray,
+    folds: int,
+    seed: int,
+    iterate: Literal["best", "last"],
+    progress: Progress,
+) -> Evaluation:
+    """`predict` takes the rows to train on, and those to classify."""
+    from sklearn.model_selection import StratifiedKFold  # scikit-learn takes a second to load
+
+    rarer = int(min(classes.sum(), (~classes).sum()))
+    if not 2 <= folds <= rarer:
+        raise BadInput(
+            f"{folds} folds will not do: there are 2 or more, and each needs both "
+            f"classes, of which the rarer has {rarer} examples"
+        )
+    splits = list(StratifiedKFold(folds, shuffle=True, random_state=seed).split(classes, classes))
+    errors = [
+        100 * float(np.mean(predict(training, test) != classes[test]))
+        for training, test in tracked(splits, "Cross-validating", progress)
+    ]
+    return Evaluation(errors, 100 * rarer / len(classes), iterate)
+
+
 def _fit(
     learner: Booster,
     rows: np.ndarray,
     labels: np.ndarray,
-    rounds: int,
-    count: int,
-    support: float | None,
+    terms: Pooling,
     random: np.random.Generator,
+    referee: Referee,
 ) -> np.ndarray:
     from plaintext_ref.rados import estimator
 
-    if learner in ("radoboost", "prudential"):
-        prudence = 1.0 if learner == "prudential" else None
-        model = estimator.RadoBoostClassifier(rounds, count, support, prudence, random_state=random)
-        return np.asarray(model.fit(rows, labels).coef_[0])
-    table = edges(rows, labels)
+    table, rounds, count = edges(rows, labels), terms.rounds, terms.count
+    prudence = 1.0 if learner == "prudential" else None
     if learner == "adaboost":
         boosted = estimator.adaboost(table, rounds)
-    else:
+    elif learner == "adaboost-n":
         boosted = estimator.adaboost_on_sample(table, rounds, min(count, len(rows)), random)
+    elif referee.on_shares:
+        on_grid = (table * GRID).astype(np.int64)
+        rados = released(on_grid, terms, masks_for(on_grid, terms, random), referee)
+        boosted = radoboost(rados / GRID, rounds, prudence=prudence)
+    else:
+        model = estimator.RadoBoostClassifier(
+            rounds, count, terms.support, prudence, random_state=random
+        )
+        return np.asarray(model.fit(rows, labels).coef_[0])
     return estimator.best_iterate(boosted, rows, labels)

@@ -1,12 +1,13 @@
 """Finding a sweep or a benchmark by its name, and running it."""
 
 import importlib
+import inspect
 import pkgutil
 import runpy
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,12 +16,15 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from launch.cluster import cluster
+from launch.engine import Engine, Parties, committee_of
 from launch.experiments import benchmarks, sweeps
 from launch.experiments.benchmark import Benchmark, Figure
 from launch.experiments.data import Dataset, named_dataset
-from launch.experiments.experiment import Experiment, Row, Rows, Trial, Value
+from launch.experiments.experiment import DIFFERENCE, RUNS, Experiment, Row, Rows, Trial, Value
 from launch.experiments.fingerprint import digest
-from launch.experiments.folder import Folder, manifest
+from launch.experiments.folder import Folder, engine_record, manifest
+from launch.experiments.referee import NoResult, Referee
+from launch.rados.flow import noisy_committee
 from protocol.errors import BadInput
 from protocol.progress import Progress, ProgressOption, as_progress, silent, tracked
 
@@ -84,6 +88,10 @@ class Settings:
     """The address of a Dask scheduler, whose workers then run the trials."""
     reuse: bool = False
     """Keep the folder's trials even if other code ran them."""
+    engine: Engine | None = None
+    """With "mpc" or a `Parties`, each run is played on shares and compared with the reference."""
+    stands_for: Parties | None = None
+    """In the clear, the committee whose noise is added. By default `Parties()`."""
 
     def __post_init__(self) -> None:
         if not 0 <= self.seed < 2**32:
@@ -115,12 +123,17 @@ def run(
         progress: True to print it, or a function of a step's name, the work done and the total.
         note: is told what was skipped, and how many trials were done before.
 
+    Returns:
+        The rows. Their `differences` counts the runs on shares that differed from the reference.
+
     Raises:
-        BadInput: there is nothing to run, or `out` is in use or holds a different run.
+        BadInput: there is nothing to run, the sweep cannot use the engine, or `out` is in use or
+            holds a different run.
     """
     from launch.experiments.plotting import figure_of, image_files  # seaborn is slow to import
 
     experiment = find_sweep(name) if isinstance(name, str) else name
+    referee = _referee_for(experiment, settings)
     progress, seed, quick = as_progress(progress), settings.seed, settings.quick
     repeats = settings.repeats or (1 if quick else experiment.repeats)
     data, skipped = ({own.name: own}, []) if own else _load(experiment, settings, progress)
@@ -128,7 +141,7 @@ def run(
         note(f"skipped {', '.join(skipped)}: not in the folder that DISCLOSE_DATA names")
     if experiment.timed and (settings.dask or (settings.jobs or 1) > 1):
         note("these trials are timed, so they run one at a time on this machine")
-        settings = Settings(seed, repeats, quick, reuse=settings.reuse)
+        settings = replace(settings, jobs=None, dask=None)
     trials = [
         Trial(dataset.name, _plain_row(point), repeat)
         for dataset in data.values()
@@ -140,6 +153,7 @@ def run(
     about = manifest(
         name if isinstance(name, str) else experiment.summary,
         {"seed": seed, "repeats": repeats, "quick": quick},
+        engine_record(referee.on_shares, None if experiment.own_committees else referee.committee),
         list(data.values()),
         skipped,
         trials,
@@ -152,16 +166,51 @@ def run(
         if done:
             note(f"resuming: {len(trials) - len(left):,} of {len(trials):,} trials are done")
         progress(step, len(done), len(trials))
-        with _running(experiment, left, data, settings) as results:
+        with _running(experiment, left, data, settings, referee) as results:
             for number, found in results:
                 folder.save(number, found)
                 done[number] = found
                 progress(step, len(done), len(trials))
         rows = Rows(row for number in range(len(trials)) for row in done[number])
         folder.write_results(rows)
+        if referee.on_shares:
+            folder.note_comparison(rows, _differing(trials, done))
         for kind, image in image_files(figure_of(experiment.plot, rows)):
             folder.write(f"plot.{kind}", image)
     return rows
+
+
+def _referee_for(experiment: Experiment, settings: Settings) -> Referee:
+    """Raises BadInput for an engine or a committee that the sweep would have to ignore."""
+    engine, stands_for = settings.engine, settings.stands_for
+    if experiment.own_committees:
+        if stands_for or engine not in (None, "mpc", Parties()):
+            raise BadInput(
+                "this sweep always runs on shares, with committees of its own; leave out "
+                "--engine plaintext, --parties, --preprocessing, --security and --deviate"
+            )
+        return Referee(on_shares=True)
+    engine = "plaintext" if engine is None else engine
+    committee = noisy_committee(engine, stands_for, experiment.noisy)
+    if committee_of(engine) and not _takes_referee(experiment.trial):
+        raise BadInput(
+            "this sweep has nothing to run on shares, since its trial takes no `referee`; leave "
+            "out --engine mpc"
+        )
+    return Referee(committee, bool(committee_of(engine)))
+
+
+def _takes_referee(function: Callable[..., object]) -> bool:
+    return "referee" in inspect.signature(function).parameters
+
+
+def _differing(trials: Sequence[Trial], done: Mapping[int, list[Row]]) -> list[dict[str, object]]:
+    return [
+        {"trial": number, **vars(trial), DIFFERENCE: row[DIFFERENCE]}
+        for number, trial in enumerate(trials)
+        for row in done[number]
+        if row.get(DIFFERENCE)
+    ]
 
 
 def _load(
@@ -190,6 +239,7 @@ def _running(
     trials: Mapping[int, Trial],
     data: Mapping[str, Dataset],
     settings: Settings,
+    referee: Referee,
 ) -> Iterator[Iterator[tuple[int, list[Row]]]]:
     """Gives each trial's number and rows as soon as it ends. Leaving cancels the rest.
 
@@ -198,7 +248,7 @@ def _running(
     """
     calls = (
         joblib.delayed(_run_trial)(
-            number, experiment.trial, vars(data[trial.data]), trial, settings.seed
+            number, experiment.trial, vars(data[trial.data]), trial, settings.seed, replace(referee)
         )
         for number, trial in trials.items()
     )
@@ -224,14 +274,23 @@ def _run_trial(
     dataset: dict[str, Any],
     trial: Trial,
     seed: int,
+    referee: Referee,
 ) -> tuple[int, list[Row]]:
     # The points of a repeat share their draws, so that they differ only in what is swept.
     random = np.random.default_rng([seed, trial.repeat, 1])
+    given = {"referee": referee} if _takes_referee(function) else {}
+    rows: list[Row] = []
     with threadpool_limits(1):  # the order of a sum, and so its rounding, follows the threads
-        found = function(Dataset(**dataset), random, **trial.point)
-        rows: list[Any] = [found] if isinstance(found, Mapping) else list(found)
+        try:
+            found: Any = function(Dataset(**dataset), random, **{**given, **trial.point})
+            for row in [found] if isinstance(found, Mapping) else found:
+                rows.append(dict(row) | referee.columns())
+        except NoResult as ending:
+            rows.append({"outcome": str(ending), **referee.columns()})
+    if (after := referee.columns()).get(RUNS):  # no difference may go unrecorded
+        rows.append(after)
     known: Row = {"data": trial.data, **trial.point, "repeat": trial.repeat}
-    return number, [_plain_row(known | dict(row)) for row in rows]
+    return number, [_plain_row(known | row) for row in rows]
 
 
 def _plain_row(row: Mapping[str, Any]) -> Row:

@@ -8,9 +8,9 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import ArrayLike
 
-from launch.engine import Cost, Engine
+from launch.engine import Cost, Engine, Parties
 from launch.rados.examples import Examples, Owners
-from launch.rados.flow import OwnersExamples, PoolingFlow
+from launch.rados.flow import OwnersExamples, PoolingFlow, addends_of, noisy_committee
 from launch.rados.plan import PoolingPlan, boosted, rounds_for, tempering
 from launch.rados.recipe import UNCHOSEN, Made, Recipe
 from launch.rados.stored import Model, RadoSet
@@ -31,6 +31,7 @@ def craft(
     masks: ArrayLike | None = None,
     seed: int | None = None,
     engine: Engine = "mpc",
+    stands_for: Parties | None = None,
     deadline: float = 60,
     progress: ProgressOption = silent,
 ) -> RadoSet:
@@ -40,18 +41,20 @@ def craft(
         recipe: with an epsilon, which alone means noisy moments, or with `mechanism="none"`.
         masks: your own: a row for each rado, true for each example in it, owner after owner.
         seed: fixes the masks, and synthetic rados. It fixes no noise.
+        stands_for: the committee whose noise the plaintext engine adds. By default `Parties()`.
 
     Raises:
         BadInput: the rados would not be private, and the recipe does not ask for that.
     """
     recipe = _chosen(recipe, "rados")
+    committee = noisy_committee(engine, stands_for, recipe.is_noisy)
     inputs, plan = _owners_inputs(owners, recipe, None, masks=masks, seed=seed)
     if recipe.epsilon is not None and plan.privacy.epsilon is None:
         raise BadInput(
             f"{plan.terms.count:,} feature-wise rados of these examples would protect nothing, "
             "since delta is about 1. Make fewer (--rados), or use another mechanism"
         )
-    return plan.rados(*_pool(inputs, plan.terms, engine, deadline, progress), seed)
+    return plan.rados(*_pool(inputs, plan.terms, engine, committee, deadline, progress), seed)
 
 
 def train(
@@ -64,6 +67,7 @@ def train(
     masks: ArrayLike | None = None,
     seed: int | None = None,
     engine: Engine | None = None,
+    stands_for: Parties | None = None,
     deadline: float = 60,
     progress: ProgressOption = silent,
 ) -> Model:
@@ -77,7 +81,7 @@ def train(
         rounds: of RadoBoost, whose last iterate is kept. 300, or 1,000 for noisy moments.
         temper: False boosts on the rados as they are, as the paper does.
         weak_learner: for rados at hand: from each feature's edge, to the number of one.
-        masks, seed: as for `craft`.
+        masks, seed, stands_for: as for `craft`.
 
     Raises:
         BadInput: a model of owners' examples would not be private, and the recipe does not ask
@@ -86,10 +90,22 @@ def train(
     at_hand = isinstance(source, RadoSet)
     if weak_learner and not (at_hand and engine in (None, "plaintext")):
         raise BadInput("a weak learner reads the edges in the clear, so give it rados from `craft`")
+    committee = noisy_committee(
+        engine or ("plaintext" if at_hand else "mpc"), stands_for, recipe.is_noisy and not at_hand
+    )
     if not isinstance(source, RadoSet):
         recipe = _chosen(recipe, "model")
         return pooled_model(
-            source, recipe, rounds, engine or "mpc", temper, masks, seed, deadline, progress
+            source,
+            recipe,
+            rounds,
+            engine or "mpc",
+            committee,
+            temper,
+            masks,
+            seed,
+            deadline,
+            progress,
         )
     if recipe is not _UNSET or masks is not None or seed is not None:
         raise BadInput("these rados are made already, so no recipe, masks or seed can apply")
@@ -103,7 +119,7 @@ def train(
     terms = Pooling((source.examples,), rados.shape[1], len(rados), rounds=rounds)
     terms = tempering(terms) if temper else terms
     plan = PoolingPlan(terms, source.scaling, source.privacy, source.classes, rounds)
-    return plan.model(*_pool([rados], terms, engine, deadline, progress))
+    return plan.model(*_pool([rados], terms, engine, committee, deadline, progress))
 
 
 def pooled_model(
@@ -111,6 +127,7 @@ def pooled_model(
     recipe: Recipe,
     rounds: int | None,
     engine: Engine,
+    committee: Parties,
     temper: bool = True,
     masks: ArrayLike | None = None,
     seed: int | None = None,
@@ -120,7 +137,7 @@ def pooled_model(
     """As `train`, by any named mechanism, private or not. An evaluation keeps no model."""
     rounds = rounds_for(recipe.mechanism, rounds, recipe.steps)
     inputs, plan = _owners_inputs(owners, recipe, rounds, temper, masks, seed)
-    return plan.model(*_pool(inputs, plan.terms, engine, deadline, progress), seed)
+    return plan.model(*_pool(inputs, plan.terms, engine, committee, deadline, progress), seed)
 
 
 def _chosen(recipe: Recipe, made: Made) -> Recipe:
@@ -177,8 +194,10 @@ def _pool(
     owners: Sequence[object],
     terms: Pooling,
     engine: Engine,
+    committee: Parties,
     deadline: float,
     progress: ProgressOption,
 ) -> tuple[Ring, Cost]:
-    rehearsed = PoolingFlow(terms).rehearse(owners, engine, deadline, as_progress(progress))
+    flow = PoolingFlow(terms, addends_of(committee))
+    rehearsed = flow.rehearse(owners, engine, deadline, as_progress(progress))
     return rehearsed.result, rehearsed.cost

@@ -11,19 +11,19 @@ from itertools import count
 
 import numpy as np
 
+from launch.engine import Engine, Parties, committee_of
+from launch.rados.draws import Draws
 from launch.session.flow import Flow, Output, Responder, Sitting
 from launch.session.seat import Seat
-from mpc.engines.active import noise as seeded
-from mpc.ring import Ring, Shape, fresh_key
-from protocol.bounds.privacy import discrete_gaussian
+from mpc.engines.clear import ACTIVE_NOISE, ClearParty
+from mpc.ring import Ring, Shape
+from protocol.errors import BadInput
 from protocol.messaging.memory import Memory, decode, derived_key, encode
 from protocol.messaging.wire import Packet, Received
 from protocol.progress import Progress
 from protocol.rados.clients import Owner, RadoHolder
 from protocol.rados.pooling import Curator, pooled, result_shape
 from protocol.rados.terms import AskMoments, AskRados, AskStep, Pooling
-
-_NOISE = "noise"
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,8 @@ class PoolingFlow(Flow):
     """Its private inputs are `OwnersExamples`, or an array of rados that are made already."""
 
     terms: Pooling
+    stands_for: tuple[int, int] = ACTIVE_NOISE
+    """For the plaintext engine alone. See `addends_of`."""
 
     questions = AskRados | AskMoments | AskStep
 
@@ -53,11 +55,17 @@ class PoolingFlow(Flow):
     def compute(self, sitting: Sitting) -> Output:
         """Add up what the owners send, add any noise, and perhaps boost."""
         kind: type[Curator] = Curator
-        if sitting.party.count == 1:
+        if isinstance(sitting.party, ClearParty):
             from protocol.rados.trusted import TrustedCurator as kind  # it loads the reference
-        memory = _Seeded(sitting.seat.memory)
-        curator = kind(sitting.party, sitting.clients, memory)
-        return Output(*pooled(curator, self.terms, memory.draw, sitting.seat.progress))
+
+            sitting.party.stands_for = self.stands_for
+        seat = sitting.seat
+        curator = kind(sitting.party, sitting.clients, _Seeded(seat.memory))
+        return Output(*pooled(curator, self.terms, self.draws(seat).addend, seat.progress))
+
+    def draws(self, seat: Seat) -> Draws:
+        """Where this role gets its noise and its masks."""
+        return Draws(seat.memory)
 
     def expects(self, shape: Shape) -> bool:
         """The terms fix the result's shape."""
@@ -67,7 +75,7 @@ class PoolingFlow(Flow):
         """Each answer is the first that the owner ever gave to that question."""
         if not isinstance(private, OwnersExamples):
             return RadoHolder(private).handle
-        owner, numbers = self.owner(private, seat.memory, seat.progress), count(1)
+        owner, numbers = self.owner(private, self.draws(seat), seat.progress), count(1)
 
         def respond(received: Received) -> Packet:
             fresh = owner.handle(received)
@@ -77,32 +85,52 @@ class PoolingFlow(Flow):
         # A rehearsal is never played again, and may make millions of candidates.
         return owner.handle if seat.store is None else respond
 
-    def owner(self, examples: OwnersExamples, memory: Memory, progress: Progress) -> Owner:
-        """The owner of these examples. Any noise that it adds is saved in `memory` at once."""
-
-        def noise(scale: float, shape: Shape) -> Ring:
-            drawn = memory.get(_NOISE) or encode(discrete_gaussian(scale, shape))
-            return decode(memory.keep(_NOISE, drawn), np.ndarray)
+    def owner(self, examples: OwnersExamples, draws: Draws, progress: Progress) -> Owner:
+        """The owner of these examples. It draws any noise at once."""
 
         def mask_key() -> bytes:
-            if examples.seed:
-                return hashlib.sha256(examples.seed.encode()).digest()
-            # Only a window asks more than once, and no study has one.
-            return fresh_key() if self.terms.window else derived_key(memory, "masks")
+            seed = examples.seed
+            return hashlib.sha256(seed.encode()).digest() if seed else draws.mask_key()
 
+        noise = draws.owners_noise
         return Owner(examples.edges, self.terms, noise, progress, mask_key, examples.masks)
 
 
+def noisy_committee(engine: Engine, stands_for: Parties | None, is_noisy: bool) -> Parties:
+    """The committee whose noise is added: the engine, or else the one that it stands for.
+
+    Raises BadInput if `stands_for` is given where it would have no effect.
+    """
+    committee = committee_of(engine)
+    if stands_for is None:
+        return committee or Parties()
+    if not isinstance(stands_for, Parties):
+        raise BadInput(f"stands_for is a committee, such as Parties(2), not {stands_for!r}")
+    if committee:
+        raise BadInput("a committee adds its own noise, so stands_for needs engine='plaintext'")
+    if stands_for.deviate or stands_for.distance:
+        raise BadInput("--deviate and a distance are for --engine mpc: in the clear nobody sends")
+    if not is_noisy:
+        raise BadInput(
+            "in the clear, --parties, --preprocessing and --security (stands_for) say only whose "
+            "noise to add, and there is none here; otherwise they are for --engine mpc"
+        )
+    return stands_for
+
+
+def addends_of(committee: Parties) -> tuple[int, int]:
+    """How many addends its noise has, and how many of them its colluders know."""
+    return (
+        ACTIVE_NOISE if committee.security == "active" else (committee.count, committee.colluders)
+    )
+
+
 class _Seeded:
-    """A party's memory and noise, where each draw follows from its seed."""
+    """A party's memory, in which its keys for noise follow from its seed."""
 
     def __init__(self, memory: Memory) -> None:
-        self._memory, self._draws, self.get = memory, count(1), memory.get
+        self._memory, self.get = memory, memory.get
 
     def keep(self, name: str, value: bytes) -> bytes:
         is_key = name.startswith(("key of draw ", "coin of draw "))
         return self._memory.keep(name, derived_key(self._memory, name) if is_key else value)
-
-    def draw(self, scale: float, shape: Shape) -> Ring:
-        key = derived_key(self._memory, f"noise {next(self._draws)}")
-        return seeded.discrete_gaussian(key, scale, shape)

@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import replace
 
+from launch.rados.draws import Draws
 from launch.rados.flow import OwnersExamples, PoolingFlow
 from launch.rados.ledger import OwnersCopies, PartysCopies, PrivacyLedger
 from launch.rados.stored import Model, RadoSet
@@ -38,7 +39,7 @@ def contribute(host: Host[Study], edges: Ring, ledger: PrivacyLedger, progress: 
         raise BadInput("the table differs from the one that this study began with; restore it")
     copies = OwnersCopies(host, ledger, len(edges))
     if not state.get(saved.ENDED):
-        pool.owner(examples, state, progress)  # any noise is saved before the seed is
+        pool.owner(examples, Draws(state), progress)  # any noise is saved before the seed is
 
     def play(seat: Seat) -> None:
         ledger.charge(study, len(edges))

@@ -79,7 +79,7 @@ class Recipe:
             raise BadInput(f"delta is at least 1e-15 and below 1, unlike {self.delta}")
         if (self.sensitive is None) == (self.mechanism == "feature-wise"):
             raise BadInput("the feature-wise mechanism and a sensitive column go together")
-        if mechanism_for("model", self.mechanism, self.epsilon) in _NOISY:
+        if self.is_noisy:
             self.require_bounds()
         if self.support is not None and self.mechanism in ("feature-wise", *BY_MOMENTS):
             raise BadInput(f"{self.mechanism} cannot use a fixed support")
@@ -96,6 +96,11 @@ class Recipe:
     def making(self, made: Made) -> Self:
         """The recipe with its mechanism named. Raises BadInput if its settings do not fit that."""
         return replace(self, mechanism=mechanism_for(made, self.mechanism, self.epsilon))
+
+    @property
+    def is_noisy(self) -> bool:
+        """Whether its mechanism adds noise."""
+        return mechanism_for("model", self.mechanism, self.epsilon) in _NOISY
 
     def require_bounds(self) -> None:
         """Raises BadInput if the scaling, which is saved, would be read off the data."""

@@ -17,7 +17,7 @@ from launch.net.roster import Member
 from launch.session import state as saved
 from launch.session.charter import Charter
 from launch.session.host import Host
-from launch.session.rehearsal import Rehearsal
+from launch.session.rehearsal import Answerer, Rehearsal
 from launch.session.seat import RolePart, Seat
 from launch.session.state import State
 from mpc.party import Opening, Party
@@ -158,6 +158,7 @@ class Flow:
         engine: Engine = "mpc",
         deadline: float = 60,
         progress: Progress = silent,
+        answer: Answerer | None = None,
     ) -> Rehearsed:
         """Play it on this machine, with one of `inputs` for each owner. See `Rehearsal`."""
         theirs = self.for_clients()
@@ -167,7 +168,7 @@ class Flow:
         }
         clients[RECEIVER] = theirs.play_receiver
         rehearsal = Rehearsal(clients, self.play_party, engine, deadline)
-        cost = rehearsal.run(progress)
+        cost = rehearsal.run(progress, answer)
         openings = rehearsal.result(rehearsal.parties[0], list[Opening])
         return Rehearsed(rehearsal.result(RECEIVER, np.ndarray), cost, openings)
 

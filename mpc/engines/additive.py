@@ -35,7 +35,7 @@ class AdditiveParty(Party):
         self, scale: float, shape: Shape, draw: NoiseSource, keep: Keep = keep_nothing
     ) -> Shared:
         """The parts of the parties outside any coalition are enough by themselves."""
-        drawn = draw(scale / math.sqrt(self.count - self.colluders), shape)
+        drawn = draw(self.rank, scale / math.sqrt(self.count - self.colluders), shape, None)
         return self.shared(kept_noise(keep, drawn))
 
     def zeros(self, shape: Shape) -> Shared:

@@ -1,5 +1,6 @@
 """Engines in which a party's share is the secret. They hide nothing."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property
 from types import SimpleNamespace
@@ -13,9 +14,15 @@ from mpc.ring import KeyStream, Ring, Shape, fresh_key
 from mpc.shared import Shared, SharedBits
 from mpc.sharing import Share
 
+ACTIVE_NOISE = 3, 2
+"""How many addends the default committee's noise has, and how many of them a party knows."""
+
 
 class ClearParty(Party):
     """The party of the plaintext engine."""
+
+    stands_for = ACTIVE_NOISE
+    """The same two numbers, for the committee whose noise it adds."""
 
     @cached_property
     def dither(self) -> KeyStream:
@@ -34,7 +41,11 @@ class ClearParty(Party):
     def noise(
         self, scale: float, shape: Shape, draw: NoiseSource, keep: Keep = keep_nothing
     ) -> Shared:
-        return Shared(kept_noise(keep, draw(scale, shape)), True)
+        """All of a committee's addends. With less, a rehearsal would flatter its accuracy."""
+        addends, known = self.stands_for
+        part = scale / math.sqrt(addends - known)
+        total = np.sum([draw(number, part, shape, None) for number in range(addends)], axis=0)
+        return Shared(kept_noise(keep, total), True)
 
     def value(self, secret: Shared | SharedBits) -> Ring:
         """The secret itself. This party has it anyway, so that is no opening."""

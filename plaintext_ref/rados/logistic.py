@@ -1,8 +1,8 @@
-"""The logistic loss, its estimate from rados, and private ways to minimise it, in floats.
+"""The logistic loss, its estimate from rados, and private ways to minimise it.
 
 Over all 2^m rados, logistic loss = log 2 + log(rado loss) / m. The private learners take edges of
-length at most 1, and only measure accuracy: their noise is seeded and inexact, so no result of
-theirs is fit to release.
+length at most 1. The curators only measure accuracy: their noise is seeded and inexact, so no
+result of theirs is fit to release.
 """
 
 import math
@@ -13,6 +13,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from plaintext_ref.rados import checks
+from plaintext_ref.rados.mechanisms import GRID, NoiseSource, noisy_moments
 
 
 def logistic_loss(edges: ArrayLike, theta: ArrayLike) -> float:
@@ -57,24 +58,30 @@ def _margins(name: str, rows: ArrayLike, theta: ArrayLike) -> np.ndarray:
 
 
 def noisy_newton(
-    edges: np.ndarray, z: float, steps: int, random: np.random.Generator, excess: float = 1
-) -> np.ndarray:
-    """θ by the committee's mechanism, with `excess` times the variance that z calls for."""
-    count, width = edges.shape
-    theta, whitening, scale = np.zeros(width), np.eye(width), 2 * z * math.sqrt(steps)
-    deviation = scale * math.sqrt(excess)
+    edges: ArrayLike, z: float, steps: int, noise: NoiseSource
+) -> tuple[np.ndarray, np.ndarray]:
+    """The committee's mechanism, for edges on the grid: a row of noisy moments a step, and θ.
+
+    z is that of each step, so together they spend as much as one release with z / √steps.
+    """
+    checks.require_count("the number of steps", steps)
+    table = checks.as_integers("edges", edges)
+    count, width = table.shape
+    theta, whitening, releases = np.zeros(width), np.eye(width), []
     for _ in range(steps):
-        rows = edges @ whitening.T
-        rows /= np.maximum(1, np.linalg.norm(rows, axis=1, keepdims=True))
-        gradient = np.minimum(1, 2 * expit(-edges @ theta)) @ rows
-        gradient += random.normal(0, deviation, width)
-        noise = random.normal(0, deviation, (width, width))
-        values, vectors = np.linalg.eigh(rows.T @ rows + (noise + noise.T) / math.sqrt(2))
-        values = np.maximum(values, 0) + 1.2 * scale * math.sqrt(width)
-        theta += 2 * whitening.T @ (vectors / values) @ vectors.T @ gradient
+        rows = table @ whitening.T
+        rows /= np.maximum(1, np.linalg.norm(rows, axis=1, keepdims=True) * (1 + 2**-30) / GRID)
+        weights = GRID * np.minimum(1, 2 * expit(-table @ theta / GRID))
+        releases.append(noisy_moments(rows.astype(np.int64), z, noise, weights.astype(np.int64)))
+
+        gradient, products = releases[-1][:width] / GRID**2, np.zeros((width, width))
+        products[np.triu_indices(width)] = releases[-1][width:] / GRID**2
+        values, vectors = np.linalg.eigh(products, UPLO="U")
+        values = np.maximum(values, 0) + 2.4 * z * math.sqrt(width)
+        theta += whitening.T @ (2 * (vectors / values) @ vectors.T @ gradient)
         gain = 2.25 ** (1 / max(1, steps - 1)) * math.sqrt(count / width)
         whitening = gain * (vectors / np.sqrt(values)) @ vectors.T @ whitening
-    return theta
+    return np.array(releases), theta
 
 
 def regression(edges: np.ndarray, ridge: float = 1e-3, tilt: np.ndarray | float = 0) -> np.ndarray:

@@ -1,11 +1,12 @@
-"""The four privacy mechanisms, on an integer grid so that sensitivities hold exactly.
+"""Privacy mechanisms, on an integer grid so that sensitivities hold exactly.
 
-For the three that add noise, neighbours differ in one record and the number of records is public.
-The noise has z times the sensitivity Δ as its deviation. Bad input raises ValueError.
+For those that add noise, neighbours differ in one record and the number of records is public. The
+scale of the noise is z times the sensitivity Δ. Masks and noise are arguments, so that the same
+draws give the same result. Bad input raises ValueError.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +20,24 @@ GRID = 2**16
 
 NoiseSource = Callable[[float, tuple[int, ...]], np.ndarray]
 """From a scale and a shape, to discrete Gaussian noise as int64."""
+
+
+def committee_noise(draws: Sequence[NoiseSource], colluders: int, active: bool) -> NoiseSource:
+    """The sum of a draw for each party. Those that the colluders lack have the whole variance.
+
+    A passive party knows its own draw. With active security it knows its neighbour's too.
+    """
+    checks.require_count("the number of colluders", colluders)
+    if (unknown := len(draws) - colluders * (2 if active else 1)) < 1:
+        raise ValueError(f"{colluders} of {len(draws)} parties would know all of the noise")
+
+    def noise(scale: float, shape: tuple[int, ...]) -> np.ndarray:
+        total = np.zeros(shape, np.int64)
+        for draw in draws:
+            total = _perturbed(total, scale / math.sqrt(unknown), draw)
+        return total
+
+    return noise
 
 
 def feature_wise(edges: ArrayLike, masks: ArrayLike, column: int, epsilon: float) -> np.ndarray:
@@ -53,10 +72,13 @@ def noisy_rados(edges: ArrayLike, masks: ArrayLike, z: float, noise: NoiseSource
     return _perturbed(exact, 2 * math.sqrt(appearances) * z * GRID, noise)
 
 
-def noisy_moments(edges: ArrayLike, z: float, noise: NoiseSource) -> np.ndarray:
+def noisy_moments(
+    edges: ArrayLike, z: float, noise: NoiseSource, weights: ArrayLike | None = None
+) -> np.ndarray:
     """s = Σ e in units of GRID, then the upper triangle of M = Σ e·eᵀ in units of GRID².
 
-    The pair (s, M/√2) has Δ = 2, and an entry off the diagonal counts twice in that norm.
+    With `weights` from 0 to GRID, s = Σ w·e in units of GRID². The pair (s, M/√2) has Δ = 2, and
+    an entry off the diagonal counts twice in that norm.
     """
     checks.require_positive("z", z)
     table = _in_unit_ball(edges)
@@ -64,7 +86,12 @@ def noisy_moments(edges: ArrayLike, z: float, noise: NoiseSource) -> np.ndarray:
         raise ValueError(f"the moments of {len(table)} examples could overflow int64")
     first, second = np.triu_indices(table.shape[1])
     triangle, diagonal = (table.T @ table)[first, second], first == second
-    sums = _perturbed(table.sum(axis=0), 2 * z * GRID, noise)
+    if weights is None:
+        sums = _perturbed(table.sum(axis=0), 2 * z * GRID, noise)
+    elif 0 <= (w := checks.as_integers("weights", weights, 1)).min() <= w.max() <= GRID:
+        sums = _perturbed(w @ table, 2 * z * GRID**2, noise)
+    else:
+        raise ValueError(f"weights must lie between 0 and {GRID}")
     triangle[diagonal] = _perturbed(triangle[diagonal], 2 * math.sqrt(2) * z * GRID**2, noise)
     triangle[~diagonal] = _perturbed(triangle[~diagonal], 2 * z * GRID**2, noise)
     return np.concatenate([sums, triangle])

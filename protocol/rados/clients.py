@@ -7,14 +7,17 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from mpc.ring import KeyStream, Ring, fresh_key, spans
+from mpc.ring import KeyStream, Ring, Shape, fresh_key, spans
 from protocol.messaging.conversation import out_of_turn
 from protocol.messaging.wire import Packet, Received
 from protocol.progress import Progress, silent, tracked
 from protocol.rados import terms as m
 from protocol.rados.newton import Newton, moments_of
-from protocol.rados.pooling import Noise, result_shape
+from protocol.rados.pooling import result_shape
 from protocol.rados.terms import GRID, Pooling
+
+Noise = Callable[[float, Shape], Ring]
+"""From a scale and a shape, to discrete Gaussian noise."""
 
 _BLOCK_BITS = 1 << 19
 _STEP = "Crafting rados"
@@ -61,7 +64,8 @@ class Owner:
     def _rados(self) -> Packet:
         if self._masks is not None:
             rados = np.array([self._edges[mask].sum(0) for mask in self._masks])
-            return Packet(m.Rados(), {"rados": rados})
+            most = int(self._masks.sum(0).max()) if self._terms.mechanism == "noisy-rados" else 0
+            return Packet(m.Rados(most), {"rados": rados})
         edges, terms, key = self._edges, self._terms, self._mask_key()
         support = None if terms.support is None else max(1, round(terms.support * len(edges)))
         if support is None:

@@ -9,9 +9,9 @@ import numpy as np
 
 from mpc.circuits.compare import less_than_zero
 from mpc.circuits.verifier import Bound, CheckFailed, Verifier
-from mpc.party import Party
+from mpc.party import NoiseSource, Party
 from mpc.radoboost import radoboost, tempered
-from mpc.ring import Ring, Shape
+from mpc.ring import Shape
 from mpc.shared import Shared
 from protocol.errors import PeerFault
 from protocol.messaging.conversation import Clients
@@ -20,9 +20,6 @@ from protocol.messaging.wire import Packet, Received
 from protocol.progress import Progress, tracked
 from protocol.rados import terms as m
 from protocol.rados.terms import GRID, Pooling, Window
-
-Noise = Callable[[float, Shape], Ring]
-"""From a scale and a shape, to discrete Gaussian noise."""
 
 MAX_RADO = 1 << 51
 """Bounds the sum over all owners, which leaves as much again for noise."""
@@ -64,7 +61,7 @@ def result_shape(terms: Pooling) -> Shape:
 
 
 def pooled(
-    curator: Curator, terms: Pooling, noise: Noise, progress: Progress
+    curator: Curator, terms: Pooling, noise: NoiseSource, progress: Progress
 ) -> tuple[Shared, str]:
     """Plays one party's side. Gives the receiver's result, and its name in the log of openings.
 

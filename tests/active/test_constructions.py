@@ -12,8 +12,8 @@ from three_parties import RANKS, each, on_peers
 from mpc import sharing
 from mpc.engines.active import triples
 from mpc.engines.active.neighbours import Neighbours
-from mpc.engines.active.noise import discrete_gaussian
 from mpc.engines.active.party import ActiveParty
+from mpc.engines.noise import discrete_gaussian
 from mpc.peers import Contradiction
 from mpc.ring import SUM, XOR
 from mpc.sharing import Share
@@ -145,7 +145,10 @@ def test_the_noise_is_the_discrete_gaussian(scale):
 
 
 def test_the_addend_that_a_party_lacks_has_the_whole_scale():
-    held = each(lambda party: party.noise(1e6, (3000,), None).addends)
+    def draw(number, scale, shape, key):
+        return discrete_gaussian(key, scale, shape)
+
+    held = each(lambda party: party.noise(1e6, (3000,), draw).addends)
     for rank in RANKS:
         assert (held[rank][1] == held[(rank + 1) % 3][0]).all()
         assert math.isclose(held[rank][0].std(), 1e6, rel_tol=0.08)

@@ -9,6 +9,7 @@ import pytest
 from launch.experiments import runner
 from launch.experiments.data import OWN, SYNTHETIC, Dataset, named_dataset, synthetic
 from launch.experiments.disclosure import flipped, from_the_boundary, strict
+from launch.experiments.referee import Referee
 from launch.experiments.sweeps import discovery
 from minimal_disclosure.experiments import Axis, Panel, Plot, figure_of
 from plaintext_ref.algorithm1 import critical_points_protocol
@@ -33,7 +34,7 @@ def test_a_quick_run_writes_its_files(name, disclose, tmp_path):
     assert (tmp_path / "plot.pdf").read_bytes().startswith(b"%PDF")
     assert "<svg" in (tmp_path / "plot.svg").read_text()
     manifest = (tmp_path / "manifest.json").read_text()
-    assert json.loads(manifest)["format"] == 2
+    assert json.loads(manifest)["format"] == 3
     assert "/" not in manifest
 
 
@@ -53,7 +54,9 @@ def test_discovery_produces_the_same_by_every_method():
     outcomes = {
         (point["sample"], row["produced"], row["recall_percent"])
         for point in discovery.grid(data, True)
-        for row in discovery.trial(data, np.random.default_rng([0, 0, 1]), **point)
+        for row in discovery.trial(
+            data, np.random.default_rng([0, 0, 1]), **point, referee=Referee()
+        )
     }
     assert len(outcomes) == 2
 

@@ -10,19 +10,11 @@ from protocol.errors import BadInput
 
 SWEEP = "experiment", "reconstruction", "--quick", "--repeats", 3
 SETTINGS = runner.Settings(quick=True, repeats=3)
-
-
-@pytest.fixture(scope="module", autouse=True)
-def no_pictures():
-    """Drawing would take most of these tests' time, and none of them looks at a picture."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("launch.experiments.plotting.figure_of", lambda plot, rows: None)
-        patch.setattr("launch.experiments.plotting.image_files", lambda figure: ())
-        yield
+pytestmark = pytest.mark.usefixtures("no_pictures")
 
 
 @pytest.fixture(scope="module")
-def expected(tmp_path_factory):
+def expected(tmp_path_factory, no_pictures):
     folder = tmp_path_factory.mktemp("one-job")
     runner.run("reconstruction", folder, SETTINGS)
     return (folder / "results.csv").read_bytes()

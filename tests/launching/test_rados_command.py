@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from launch.rados.api import train
 from launch.rados.stored import Model, RadoSet
+from protocol.errors import BadInput
 from protocol.rados.terms import GRID
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -113,6 +114,18 @@ def test_epsilon_alone_picks_the_best_and_shows_nothing_else_of_the_data(rados, 
 def test_an_evaluation_takes_the_mechanism_that_training_would(rados):
     options = "--label", "y", "--epsilon", 100, "--bounds", "bounds.csv", "--folds", 2
     assert "Newton's method" in rados("evaluate", "a.csv", *options).out
+
+
+@pytest.mark.parametrize("command", ["craft", "train", "evaluate"])
+def test_in_the_clear_the_committees_flags_say_whose_noise_to_add(rados, command, monkeypatch):
+    def rehearse(flow, *_):
+        raise BadInput(f"stands for {flow.stands_for}")
+
+    monkeypatch.setattr("launch.rados.flow.PoolingFlow.rehearse", rehearse)
+    given = command, "a.csv", "--label", "y", "--engine", "plaintext", "--security", "passive"
+    given += () if command == "evaluate" else ("--out", "out.json")
+    assert "stands for (3, 1)" in rados(*given, *PRIVATE, "--bounds", "bounds.csv").err
+    assert "there is none here" in rados(*given, "--mechanism", "none").err
 
 
 def test_the_feature_wise_guarantee_is_not_claimed_for_a_model(rados):

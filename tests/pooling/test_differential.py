@@ -1,39 +1,36 @@
 """Pooling on shares against the reference, given the same masks and the same noise."""
 
-import math
+from functools import partial
 from itertools import count
-from types import SimpleNamespace
-from unittest import mock
 
 import numpy as np
 import pytest
 from staging import documented_openings, play, seats
-from three_parties import PASSIVE, reveal, together
+from three_parties import DEFAULT, PASSIVE, reveal, together
 
 from launch.engine import Parties
-from launch.rados.flow import PoolingFlow
+from launch.rados.draws import Draws
+from launch.rados.flow import OwnersExamples, PoolingFlow, addends_of
 from launch.rados.recipe import Recipe
 from launch.session.seat import Seat
-from mpc.engines.active.noise import discrete_gaussian
 from mpc.radoboost import radoboost as secure_radoboost
 from mpc.ring import KeyStream
 from plaintext_ref.rados import crafting, logistic, mechanisms
 from plaintext_ref.rados.boosting import radoboost, tempered
 from protocol.bounds.privacy import feature_window
-from protocol.progress import silent
-from protocol.rados import pooling
-from protocol.rados.clients import Owner, fixed_support_rados, uniform_rados
+from protocol.rados.clients import fixed_support_rados, uniform_rados
 from protocol.rados.newton import Newton
 from protocol.rados.terms import GRID, RECEIVER, Pooling, Scaling, Window
-from protocol.rados.trusted import TrustedCurator
 
 ROWS, COUNT, Z = (40, 25), 21, 4.0
 RANDOM = np.random.default_rng(0)
 EDGES = [RANDOM.integers(-GRID // 2, GRID // 2, (rows, 3)) for rows in ROWS]
+WIDER = [
+    pytest.param(committee, marks=pytest.mark.long)
+    for committee in (Parties(3, "ot"), Parties(4), Parties(5))
+]
 ENGINES = pytest.mark.parametrize(
-    "engine",
-    ["mpc", PASSIVE, "plaintext", Parties(2), pytest.param(Parties(4), marks=pytest.mark.long)],
-    ids=str,
+    "engine", ["mpc", PASSIVE, "plaintext", Parties(2), *WIDER], ids=str
 )
 
 
@@ -55,61 +52,52 @@ def masks(batches=1, support=None):
     return np.block(blocks).astype(bool)
 
 
-class RecordedNoise:
-    def __init__(self, seed):
-        self.random, self.draws = np.random.default_rng(seed), []
-
-    def __call__(self, scale, shape):
-        self.draws.append((scale, np.rint(self.random.normal(0, scale, shape)).astype(np.int64)))
-        return self.draws[-1][1]
+def supplied(*seed):
+    """Draws that follow from the seed and the scale, so that a wrong scale shows in the result."""
+    random = np.random.default_rng(seed)
+    return lambda scale, shape: np.rint(random.normal(0, scale, shape)).astype(np.int64)
 
 
-def replayed(sources, join, variance):
-    """The sources' draws as one, after checking each one's part of the reference's variance."""
-    calls = zip(*(source.draws for source in sources), strict=True)
-
-    def noise(scale, shape):
-        scales, draws = zip(*next(calls), strict=True)
-        assert scales == pytest.approx([scale * math.sqrt(variance)] * len(sources), rel=1e-12)
-        return join(draws)
-
-    return noise
+def noise_of(engine):
+    """The reference's noise, from the draws that `pooled` gives to this committee."""
+    committee = engine if isinstance(engine, Parties) else DEFAULT
+    draws = [supplied(0, addend) for addend in range(committee.count)]
+    return mechanisms.committee_noise(draws, committee.colluders, committee.security == "active")
 
 
-def pooled(engine, edges=EDGES, **options):
-    terms = Pooling(ROWS, 3, COUNT, **options)
+def noise_of_owners(scale, shape):
+    return np.vstack([supplied(1, at)(scale, (rows, shape[1])) for at, rows in enumerate(ROWS)])
+
+
+class Supplied(Draws):
+    def __init__(self, owner):
+        self.sources = [supplied(0, addend) for addend in range(5)]
+        self.owners_noise, self.mask_key = supplied(1, owner), keys(owner).__next__
+
+    def addend(self, number, scale, shape, key):
+        return self.sources[number](scale, shape)
+
+
+def pooled(engine, edges=EDGES, stands_for=None, **options):
+    """The receiver's result and the first party's ending, with every draw supplied."""
+    terms, roles = Pooling(ROWS, 3, COUNT, **options), {}
     parties, colluders, security = seats(engine)
-    noises = {role: RecordedNoise(at) for at, role in enumerate([*terms.owners, *parties])}
 
-    class WithRecordedNoise(PoolingFlow):
-        def compute(self, sitting):
-            kind = TrustedCurator if engine == "plaintext" else pooling.Curator
-            curator = kind(sitting.party, sitting.clients, sitting.seat.memory)
-            return pooling.pooled(curator, terms, noises[parties[sitting.party.rank]], silent)
+    class WithSuppliedDraws(PoolingFlow):
+        def draws(self, seat):
+            return Supplied(roles.get(seat.network, 0))
 
-        def responder(self, seat, number):
-            noise = noises[terms.owners[number]]
-            return Owner(edges[number], terms, noise, mask_key=keys(number).__next__).handle
+    def own(number, network):
+        roles[network] = number
+        return flow.play_owner(OwnersExamples(edges[number]), Seat(network))
 
-    flow = WithRecordedNoise(terms)
+    flow = WithSuppliedDraws(terms, *([addends_of(stands_for)] if stands_for else []))
     parts = {RECEIVER: lambda network: flow.play_receiver(Seat(network))}
-    for number, role in enumerate(terms.owners):
-        parts[role] = lambda network, number=number: flow.play_owner(number, Seat(network))
+    parts |= {role: partial(own, number) for number, role in enumerate(terms.owners)}
     parts |= dict.fromkeys(parties, lambda network: flow.play_party(Seat(network)))
-    by_key = {}
-
-    def drawn_by_a_pair(key, scale, shape):
-        return by_key.setdefault(key, (scale, discrete_gaussian(key, scale, shape)))[1]
-
-    with mock.patch("mpc.engines.active.party.discrete_gaussian", drawn_by_a_pair):
-        endings = play(parts, parties, colluders, security)
-    sources = [noises[role] for role in parties]
-    if security == "active":  # each noise has three keys, and begins with a round
-        sources = [SimpleNamespace(draws=[*by_key.values()][at::3]) for at in range(3)]
-    by_parties = replayed(sources, sum, 0.5 if engine == PASSIVE else 1)
-    by_owners = replayed([noises[role] for role in terms.owners], np.vstack, 1)
+    endings = play(parts, parties, colluders, security)
     result = endings[RECEIVER] if isinstance(endings[RECEIVER], np.ndarray) else None
-    return result, by_parties, by_owners, endings[parties[0]]
+    return result, endings[parties[0]]
 
 
 def signed_edges():
@@ -138,37 +126,45 @@ def test_the_feature_wise_window(engine):
 @pytest.mark.parametrize("support", [None, 0.2])
 @pytest.mark.slow_but("None-*")
 def test_noisy_rados(engine, support):
-    found, noise, _, _ = pooled(engine, mechanism="noisy-rados", multiplier=Z, support=support)
-    expected = mechanisms.noisy_rados(np.vstack(EDGES), masks(support=support), Z, noise)
+    found, _ = pooled(engine, mechanism="noisy-rados", multiplier=Z, support=support)
+    expected = mechanisms.noisy_rados(np.vstack(EDGES), masks(support=support), Z, noise_of(engine))
     assert np.array_equal(found, expected)
 
 
 @ENGINES
 def test_noisy_examples(engine):
-    found, _, noise, _ = pooled(engine, mechanism="noisy-examples", multiplier=Z)
-    assert np.array_equal(found, mechanisms.noisy_examples(np.vstack(EDGES), masks(), Z, noise))
+    found, _ = pooled(engine, mechanism="noisy-examples", multiplier=Z)
+    expected = mechanisms.noisy_examples(np.vstack(EDGES), masks(), Z, noise_of_owners)
+    assert np.array_equal(found, expected)
 
 
 @ENGINES
 def test_noisy_moments(engine):
-    found, noise, _, _ = pooled(engine, mechanism="noisy-moments", multiplier=Z)
-    assert np.array_equal(found, mechanisms.noisy_moments(np.vstack(EDGES), Z, noise))
+    found, _ = pooled(engine, mechanism="noisy-moments", multiplier=Z)
+    assert np.array_equal(found, mechanisms.noisy_moments(np.vstack(EDGES), Z, noise_of(engine)))
+
+
+@pytest.mark.parametrize("committee", [DEFAULT, PASSIVE, Parties(2), Parties(3, "ot")], ids=str)
+def test_the_plaintext_engine_adds_the_noise_of_the_committee_that_it_stands_for(committee):
+    found, _ = pooled("plaintext", stands_for=committee, mechanism="noisy-rados", multiplier=Z)
+    expected = mechanisms.noisy_rados(np.vstack(EDGES), masks(), Z, noise_of(committee))
+    assert np.array_equal(found, expected)
 
 
 @ENGINES
 def test_an_owner_whose_sums_could_wrap_is_named(engine):
-    result, _, _, fault = pooled(engine, [EDGES[0], np.full((25, 3), 2**48)])
+    result, fault = pooled(engine, [EDGES[0], np.full((25, 3), 2**48)])
     assert (result, fault.role, fault.reason) == (None, "owner 2", "a sum is out of range")
 
 
 def test_training_opens_only_the_classifier_and_the_docs_name_every_opening():
-    training = pooled("mpc", rounds=2)[3]
+    training = pooled("mpc", rounds=2)[1]
     assert [(entry.what, entry.receiver, entry.shape) for entry in training[4:]] == [
         ("classifier", RECEIVER, (2, 3))
     ]
     others = [
-        *pooled("mpc", signed_edges(), mechanism="feature-wise", window=Window(0, 20, 45))[3],
-        *pooled("mpc", mechanism="noisy-moments", multiplier=Z)[3],
+        *pooled("mpc", signed_edges(), mechanism="feature-wise", window=Window(0, 20, 45))[1],
+        *pooled("mpc", mechanism="noisy-moments", multiplier=Z)[1],
     ]
     assert {entry.what for entry in training + others} == documented_openings("Rados")
 
@@ -221,23 +217,13 @@ def test_a_constant_column_scales_to_exactly_zero():
 
 @ENGINES
 def test_each_step_of_newtons_method_is_the_references(engine):
-    released, noise, _, _ = pooled(engine, mechanism="noisy-newton", multiplier=Z, steps=3)
-    newton = Newton(Pooling(ROWS, 3, COUNT, multiplier=Z, steps=3))
+    released, _ = pooled(engine, mechanism="noisy-newton", multiplier=Z / 8, steps=3)
+    newton = Newton(Pooling(ROWS, 3, COUNT, multiplier=Z / 8, steps=3))
     for step in released:
         newton.advance(step)
-
-    def normal(mean, deviation, shape):
-        """The committee's draws, as the reference asks for them."""
-        assert deviation == pytest.approx(2 * Z)
-        if shape == 3:
-            return noise(2 * Z * GRID**2, shape) / GRID**2
-        diagonal, upper = noise(8**0.5 * Z * GRID**2, 3), np.zeros((3, 3))
-        upper[np.triu_indices(3, 1)] = noise(2 * Z * GRID**2, 3)
-        return (np.diag(diagonal) / 2 + upper) * 2**0.5 / GRID**2
-
-    edges = np.vstack(EDGES) / GRID
-    expected = logistic.noisy_newton(edges, Z / 3**0.5, 3, SimpleNamespace(normal=normal))
-    assert newton.theta == pytest.approx(expected, abs=1e-3)
+    expected, theta = logistic.noisy_newton(np.vstack(EDGES), Z / 8, 3, noise_of(engine))
+    assert np.array_equal(released, expected)
+    assert np.array_equal(newton.theta, theta)
 
 
 def test_one_example_moves_a_step_by_no_more_than_the_noise_allows():

@@ -9,6 +9,7 @@ from launch.cli.rados.options import Crafting, TableOptions
 from launch.engine import Parties
 from launch.experiments.data import TABLES, Dataset
 from launch.experiments.rado_evaluation import evaluate
+from launch.experiments.referee import Referee
 from launch.experiments.sweeps.rado_privacy import trial
 from launch.rados import api
 from launch.rados.recipe import Recipe
@@ -72,5 +73,5 @@ def test_private_learning_is_within_half_a_point_of_a_curator(name, best):
     data = Dataset.of(name, *TABLES[name].load(real(TABLES[name].file)))
     for epsilon, target in zip((0.1, 1, 10), best, strict=True):
         random = np.random.default_rng(0)
-        rows = [next(trial(data, random, "noisy-newton", epsilon)) for _ in range(20)]
+        rows = [next(trial(data, random, "noisy-newton", epsilon, Referee())) for _ in range(20)]
         assert np.mean([row["error_percent"] for row in rows]) <= target + 0.5

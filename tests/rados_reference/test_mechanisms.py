@@ -8,6 +8,7 @@ from scipy import stats
 from plaintext_ref.rados.crafting import rados, uniform_masks
 from plaintext_ref.rados.mechanisms import (
     GRID,
+    committee_noise,
     feature_wise,
     noisy_examples,
     noisy_moments,
@@ -43,8 +44,9 @@ def on_sphere(rows, width, random):
         lambda table, noise: noisy_examples(table, np.eye(2, dtype=bool), Z, noise),
         lambda table, noise: noisy_rados(table, np.tri(5, 2, dtype=bool), Z, noise),
         lambda table, noise: noisy_moments(table, Z, noise),
+        lambda table, noise: noisy_moments(table, Z, noise, [GRID, 7]),
     ],
-    ids=["examples", "rados", "moments"],
+    ids=["examples", "rados", "moments", "weighted moments"],
 )
 def test_one_record_moves_a_release_by_at_most_one_zth_of_its_noise(release):
     axes = GRID * np.eye(3, dtype=np.int64)
@@ -53,6 +55,15 @@ def test_one_record_moves_a_release_by_at_most_one_zth_of_its_noise(release):
     outputs = [release([record, axes[0]], silence) / deviations for record in records]
     farthest = max(np.linalg.norm(a - b) for a, b in itertools.combinations(outputs, 2))
     assert farthest == pytest.approx(1 / Z, rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("parties", "colluders", "active", "each"),
+    [(3, 1, True, 1), (3, 1, False, 0.5), (3, 2, False, 1), (2, 1, False, 1), (5, 4, False, 1)],
+)
+def test_the_draws_that_colluders_lack_have_the_whole_variance(parties, colluders, active, each):
+    noise = committee_noise([one_deviation] * parties, colluders, active)
+    assert noise(10**9, (2,)).tolist() == [parties * round(10**9 * math.sqrt(each))] * 2
 
 
 def assert_normal(samples, deviation):
@@ -150,6 +161,8 @@ def test_the_real_sampler_has_the_stated_distribution(scale):
         (noisy_moments, ([[1]], np.inf, silence), "z must be positive"),
         (noisy_moments, ([[1]], Z, lambda _, shape: np.zeros(shape)), "noise must be int64"),
         (noisy_moments, ([[1]], Z, lambda _, shape: np.full(shape, 2**63 - 1)), "overflow"),
+        (noisy_moments, ([[1]], Z, silence, [GRID + 1]), "weights must lie"),
+        (committee_noise, ([silence] * 2, 1, True), "would know all"),
         (feature_wise, ([[0]], ONE, 0, 1), "not binary"),
         (feature_wise, ([[GRID]], ONE, 1, 1), "no column 1"),
         (feature_wise, ([[GRID]], ONE, 0, 1), "window is empty"),

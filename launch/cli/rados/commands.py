@@ -6,7 +6,15 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 from launch.cli import options
-from launch.cli.rados.options import Crafting, MaskSeed, NewFile, NotPrivate, Rounds, TableOptions
+from launch.cli.rados.options import (
+    Crafting,
+    MaskSeed,
+    NewFile,
+    NotPrivate,
+    Rounds,
+    TableOptions,
+    playing,
+)
 from launch.cli.terminal import progress_display, say, say_json, warn
 from launch.session.fork_server import warm_up
 from protocol.errors import BadInput
@@ -37,9 +45,9 @@ def craft(
             owners,
             recipe,
             seed=seed,
-            engine=committee.given(engine),
             deadline=deadline,
             progress=progress,
+            **playing(engine, committee),
         )
     made.save(out)
     _show(report.facts(made), report.lines(made, out), json)
@@ -86,9 +94,9 @@ def train(
             *arguments,
             rounds=rounds,
             seed=seed,
-            engine=committee.given(engine or "mpc") if is_chosen else None,
             deadline=deadline,
             progress=progress,
+            **(playing(engine or "mpc", committee) if is_chosen else {}),
         )
     model.save(out)
     _show(report.facts(model), report.lines(model, out), json)
@@ -153,9 +161,9 @@ def evaluate(
             rounds=rounds,
             folds=folds,
             learner=learner,
-            engine=committee.given(engine),
             seed=seed,
             progress=progress,
+            **playing(engine, committee),
         )
     facts = {"error_percent": found.error_percent, **vars(found)}
     _show(facts, rado_evaluation.lines(found, recipe, learner, rounds), json)
@@ -165,6 +173,7 @@ def attack(
     data: options.Data,
     reading: TableOptions,
     crafting: Crafting,
+    committee: options.CommitteeOptions,
     seed: Annotated[int, Option(metavar="S", help="Fixes the masks of this trial.")] = 0,
     json: options.Json = False,
 ) -> None:
@@ -175,7 +184,8 @@ def attack(
     (examples,), recipe = read_owners([data], reading, crafting)
     with progress_display() as progress:
         progress("Reconstructing", 0, 1)
-        found = rado_attack.attack(*examples, recipe, seed)
+        stands_for = playing("plaintext", committee)["stands_for"]
+        found = rado_attack.attack(*examples, recipe, seed, stands_for=stands_for)
     _show(vars(found), rado_attack.lines(found), json)
 
 

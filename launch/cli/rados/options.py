@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
@@ -71,3 +71,13 @@ Rounds = Annotated[
     int | None, Option(metavar="T", help="By default 300; for noisy-moments, 1,000.")
 ]
 MaskSeed = Annotated[int | None, Option(metavar="S", help="Fixes the masks. It fixes no noise.")]
+
+
+def playing(
+    engine: Literal["mpc", "plaintext"], committee: options.CommitteeOptions
+) -> dict[str, Any]:
+    """`engine` and `stands_for`, for the Python API. In the clear, the flags name the noise."""
+    if engine == "mpc":
+        return {"engine": committee.given(engine)}
+    is_named = committee != options.CommitteeOptions()
+    return {"engine": engine, "stands_for": committee.given("mpc") if is_named else None}

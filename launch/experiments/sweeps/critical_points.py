@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from launch.experiments import matters
 from launch.experiments.data import SYNTHETIC, Dataset
-from launch.experiments.disclosure import measures, strict, towards_positives
+from launch.experiments.disclosure import measures, towards_positives
 from launch.experiments.experiment import Axis, Experiment, Panel, Plot, Row
+from launch.experiments.referee import Referee
 
 
 def grid(data: Dataset, quick: bool) -> Iterator[Row]:
@@ -30,6 +32,7 @@ def trial(
     documents: int,
     dimensions: int,
     margin: float,
+    referee: Referee,
 ) -> Iterator[Row]:
     """An honest strict matter, with the classes pushed apart by `margin` standard deviations."""
     data = data.resized(documents, dimensions, random)
@@ -37,7 +40,7 @@ def trial(
         normal = towards_positives(data.features, data.truth)
         push = margin * (data.features @ normal).std() * normal
         data = Dataset.of(data.name, data.features + np.outer(data.truth, push), data.truth)
-    outcome, shown = strict(data.features, data.truth, data.truth)
+    outcome, shown = matters.strict(data.features, data.truth, data.truth, referee)
     yield {"outcome": outcome, **measures(shown, data.truth)}
 
 

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from launch.experiments import matters
 from launch.experiments.data import SYNTHETIC, Dataset
-from launch.experiments.disclosure import hiding_borderline, mask_of, measures, strict
+from launch.experiments.disclosure import flipped, hiding_borderline, mask_of, measures, strict
 from launch.experiments.experiment import Axis, Experiment, Panel, Plot, Row, crossed
+from launch.experiments.referee import Referee
 from plaintext_ref.discovery import single_party_discovery
 from plaintext_ref.svm import TooThin
 
@@ -20,12 +22,19 @@ def grid(data: Dataset, quick: bool) -> list[Row]:
     return crossed(method=(_SINGLE, _HONEST, _HIDING), sample=samples)
 
 
-def trial(data: Dataset, random: np.random.Generator, method: str, sample: int) -> Iterator[Row]:
+def trial(
+    data: Dataset, random: np.random.Generator, method: str, sample: int, referee: Referee
+) -> Iterator[Row]:
     """What a classifier produces, when it is trained on what the method reveals of a sample."""
     rows = random.permutation(data.documents)[:sample]
     features, truth = data.features[rows], data.truth[rows]
     if method != _SINGLE:  # the requester learns only from what the protocol discloses
         claimed = hiding_borderline(features, truth, 0.2) if method == _HIDING else truth
+        if referee.on_shares:
+            labels = flipped(data.truth, rows[claimed != truth])
+            played = matters.discovery(data.features, rows, labels, data.truth, referee)
+            yield _row(played["outcome"], played["produced"], played["shown"], data.truth)
+            return
         outcome, received = strict(features, claimed, truth)
         if received is None:
             yield {"outcome": outcome}
@@ -36,11 +45,14 @@ def trial(data: Dataset, random: np.random.Generator, method: str, sample: int) 
     except TooThin:
         yield {"outcome": "undecided"}
         return
-    shown = mask_of(found.produced, data.documents)
-    if method != _SINGLE:
-        shown[rows] = True
-    outcome = "classified" if found.classifier else found.outcome
-    yield {"outcome": outcome, "produced": len(found.produced), **measures(shown, data.truth)}
+    produced = mask_of(found.produced, data.documents)
+    shown = produced if method == _SINGLE else produced | mask_of(rows, data.documents)
+    yield _row(found.outcome, produced, shown, data.truth)
+
+
+def _row(outcome: str, produced: np.ndarray, shown: np.ndarray, truth: np.ndarray) -> Row:
+    outcome = "classified" if outcome in ("verified", "corrected") else outcome
+    return {"outcome": outcome, "produced": produced.sum(), **measures(shown, truth)}
 
 
 _SAMPLE = Axis("sample", "Documents labelled", log=True)

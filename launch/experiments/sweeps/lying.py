@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from launch.experiments import matters
 from launch.experiments.data import SYNTHETIC, Dataset
-from launch.experiments.disclosure import flipped, from_the_boundary, measures, strict
+from launch.experiments.disclosure import flipped, from_the_boundary, measures
 from launch.experiments.experiment import Axis, Experiment, Panel, Plot, Row, crossed
+from launch.experiments.referee import Referee
 
 _LIES = "hide borderline", "hide at random", "hide the clearest", "claim borderline negatives"
 _MISTAKES = "borderline", "anywhere"
@@ -24,7 +26,12 @@ def grid(data: Dataset, quick: bool) -> list[Row]:
 
 
 def trial(
-    data: Dataset, random: np.random.Generator, kind: str, strategy: str, wrong: int
+    data: Dataset,
+    random: np.random.Generator,
+    kind: str,
+    strategy: str,
+    wrong: int,
+    referee: Referee,
 ) -> Iterator[Row]:
     """A strict matter in which `wrong` labels, chosen by the strategy, are false."""
     positives, negatives = from_the_boundary(data.features, data.truth)
@@ -37,7 +44,8 @@ def trial(
         "borderline": random.permutation([*positives[:5], *negatives[:5]]),
         "anywhere": random.permutation(data.documents),
     }[strategy]
-    outcome, shown = strict(data.features, flipped(data.truth, candidates[:wrong]), data.truth)
+    claimed = flipped(data.truth, candidates[:wrong])
+    outcome, shown = matters.strict(data.features, claimed, data.truth, referee)
     yield {"outcome": outcome, **measures(shown, data.truth)}
 
 

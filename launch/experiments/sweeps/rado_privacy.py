@@ -3,25 +3,23 @@
 Every ε is for a whole run and protects a whole example. The feature-wise mechanism has no such ε.
 """
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
 
+from launch.experiments import poolings
 from launch.experiments.data import SYNTHETIC, Dataset
 from launch.experiments.experiment import Axis, Experiment, Panel, Plot, Row, crossed
-from launch.experiments.rado_attack import craft_in_the_clear
-from launch.rados.plan import PoolingPlan, boosted, rounds_for
+from launch.experiments.referee import Referee
+from launch.rados.plan import PoolingPlan, rounds_for
 from launch.rados.recipe import Recipe
 from mpc.ring import Shape
-from plaintext_ref.rados import logistic, mechanisms
-from protocol.rados.terms import GRID, Mechanism
+from plaintext_ref.rados import logistic
+from protocol.rados.terms import BY_MOMENTS, GRID, Mechanism
 
 _OURS: list[Mechanism] = ["noisy-newton", "noisy-moments", "noisy-rados", "noisy-examples"]
 _OBJECTIVE, _DESCENT = "curator: perturbed objective", "curator: gradient descent"
 _PLAIN, _GUESS = "no privacy", "guessing"
-_ACTIVE = 3
-"""The default committee adds this many times the variance: each party knows two of three draws."""
 
 
 def grid(data: Dataset, quick: bool) -> list[Row]:
@@ -33,7 +31,11 @@ def grid(data: Dataset, quick: bool) -> list[Row]:
 
 
 def trial(
-    data: Dataset, random: np.random.Generator, mechanism: str, epsilon: float | None
+    data: Dataset,
+    random: np.random.Generator,
+    mechanism: str,
+    epsilon: float | None,
+    referee: Referee,
 ) -> Iterator[Row]:
     """Train on a random four fifths of the rows, and yield the error on the rest."""
     # Treated as public. A real release must not read its bounds off the data.
@@ -42,12 +44,17 @@ def trial(
     test, training = np.split(random.permutation(data.documents), [data.documents // 5])
     kind = _OURS[_OURS.index(mechanism) if mechanism in _OURS else 1]
     recipe = Recipe(mechanism=kind, epsilon=epsilon or 1, bounds=bounds)
-    plan = PoolingPlan.of(recipe, [len(training)], data.values, 1)
+    rounds = rounds_for(kind, None, recipe.steps)
+    plan = PoolingPlan.of(recipe, [len(training)], data.values, rounds)
     edges = plan.scaling.edges(data.values[training], data.truth[training])
     if mechanism == _GUESS:
         predicted = np.full(len(test), data.truth[training].mean() > 0.5)
     else:
-        theta = _theta(mechanism, plan, edges, random)
+        theta = (
+            _of_committee(plan, edges, random, referee)
+            if mechanism in _OURS
+            else _of_curator(mechanism, plan, edges / GRID, random)
+        )
         predicted = plan.scaling.rows(data.values[test]) @ theta > 0
     yield {
         "error_percent": 100 * np.mean(predicted != data.truth[test]),
@@ -55,32 +62,30 @@ def trial(
     }
 
 
-def _theta(
+def _of_curator(
     mechanism: str, plan: PoolingPlan, edges: np.ndarray, random: np.random.Generator
 ) -> np.ndarray:
-    """The weights that the reference learns. Its noise is seeded, since nothing is released."""
-    terms, z = plan.terms, plan.terms.multiplier
-    if mechanism == _PLAIN:
-        return logistic.regression(edges / GRID)
     if mechanism == _OBJECTIVE:
-        return logistic.perturbed_objective(edges / GRID, plan.privacy.epsilon or 0, random)
+        return logistic.perturbed_objective(edges, plan.privacy.epsilon or 0, random)
     if mechanism == _DESCENT:
-        return logistic.gradient_descent(edges / GRID, z, random)
-    if terms.steps:
-        return logistic.noisy_newton(
-            edges / GRID, z / math.sqrt(terms.steps), terms.steps, random, _ACTIVE
-        )
+        return logistic.gradient_descent(edges, plan.terms.multiplier, random)
+    return logistic.regression(edges)
 
-    def noise(scale: float, shape: Shape) -> np.ndarray:
-        excess = 1 if mechanism == "noisy-examples" else _ACTIVE  # there the owner adds it
-        return np.rint(random.normal(0, scale * math.sqrt(excess), shape)).astype(np.int64)
 
-    if mechanism == "noisy-moments":
-        released = mechanisms.noisy_moments(edges, z, noise)
-    else:
-        released = craft_in_the_clear(edges, terms, random, noise)[1]
-    rados = plan.rados(released, None, int(random.integers(2**32)))
-    return np.array(boosted(rados, rounds_for(terms.mechanism, None)).theta)
+def _of_committee(
+    plan: PoolingPlan, edges: np.ndarray, random: np.random.Generator, referee: Referee
+) -> np.ndarray:
+    """In the clear the noise is seeded, since no committee draws it and nothing is released."""
+
+    def draw(scale: float, shape: Shape) -> np.ndarray:
+        return np.rint(random.normal(0, scale, shape)).astype(np.int64)
+
+    terms = plan.terms
+    masks = None if terms.mechanism in BY_MOMENTS else poolings.masks_for(edges, terms, random)
+    release = poolings.released(edges, terms, masks, referee, draw)
+    if masks is None:
+        return np.array(plan.model(release, None, int(random.integers(2**32))).theta)
+    return poolings.boosted(plan.rados(release, None), terms.rounds, edges / GRID, referee)
 
 
 EXPERIMENT = Experiment(
@@ -100,4 +105,5 @@ EXPERIMENT = Experiment(
         facet="data",
     ),
     repeats=20,
+    noisy=True,
 )

@@ -6,7 +6,8 @@ import numpy as np
 
 from launch.experiments.data import Dataset
 from launch.experiments.experiment import Axis, Experiment, Panel, Plot, Row, crossed
-from launch.experiments.rado_evaluation import Booster, evaluate
+from launch.experiments.rado_evaluation import Booster, as_published
+from launch.experiments.referee import Referee
 
 _LEARNERS: dict[str, Booster] = {
     "AdaBoost, all examples": "adaboost",
@@ -22,13 +23,16 @@ def grid(data: Dataset, quick: bool) -> list[Row]:
 
 
 def trial(
-    data: Dataset, random: np.random.Generator, learner: str, rounds: int, folds: int
+    data: Dataset,
+    random: np.random.Generator,
+    learner: str,
+    rounds: int,
+    folds: int,
+    referee: Referee,
 ) -> Iterator[Row]:
     """The learner's error on each fold of a cross-validation."""
     seed = int(random.integers(2**32))
-    found = evaluate(
-        data.values, data.truth, rounds=rounds, folds=folds, learner=_LEARNERS[learner], seed=seed
-    )
+    found = as_published(data.values, data.truth, rounds, folds, _LEARNERS[learner], seed, referee)
     for fold, error in enumerate(found.fold_errors):
         yield {"fold": fold, "error_percent": error, "majority_percent": found.majority_error}
     if _LEARNERS[learner] == "prudential":  # one learner also reports the baseline

@@ -4,10 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from launch.experiments import matters
 from launch.experiments.data import SYNTHETIC, Dataset
-from launch.experiments.disclosure import hiding_borderline, measures, shown_by_ranking, strict
+from launch.experiments.disclosure import hiding_borderline, measures, shown_by_ranking
 from launch.experiments.experiment import Axis, Experiment, Panel, Plot, Row, crossed
+from launch.experiments.referee import Referee
 from protocol.policies.audit import Audit
+
+_FRACTIONS = 0.01, 0.05, 0.1, 0.25, 0.5, 0.75
 
 
 def grid(data: Dataset, quick: bool) -> list[Row]:
@@ -15,7 +19,9 @@ def grid(data: Dataset, quick: bool) -> list[Row]:
     return crossed(policy=("audit", "random sampling", "strict", "show everything"))
 
 
-def trial(data: Dataset, random: np.random.Generator, policy: str) -> Iterator[Row]:
+def trial(
+    data: Dataset, random: np.random.Generator, policy: str, referee: Referee
+) -> Iterator[Row]:
     """What the policy shows. `fraction` is the audit's depth, or the share that is sampled."""
     features, truth = data.features, data.truth
     if policy == "show everything":
@@ -23,11 +29,18 @@ def trial(data: Dataset, random: np.random.Generator, policy: str) -> Iterator[R
         return
     claimed = hiding_borderline(features, truth, 0.2)
     if policy == "strict":
-        outcome, mask = strict(features, claimed, truth)
+        outcome, mask = matters.strict(features, claimed, truth, referee)
         yield {"outcome": outcome, **measures(mask, truth)}
         return
+    if policy == "audit" and referee.on_shares:
+        seed = int(random.integers(2**32))
+        for fraction in _FRACTIONS:
+            terms = Audit(depth=fraction, seed=seed)
+            shown, _ = matters.bounded(features, claimed, truth, terms, referee)
+            yield {"fraction": fraction, **measures(shown, truth)}
+        return
     order = random.permutation(data.documents)
-    for fraction in (0.01, 0.05, 0.1, 0.25, 0.5, 0.75):
+    for fraction in _FRACTIONS:
         shown = claimed.copy()
         sample = Audit(sample=0, depth=fraction).places(int((~claimed).sum()))
         if policy == "audit":

@@ -6,7 +6,8 @@ import numpy as np
 
 from launch.experiments.data import SYNTHETIC, Dataset
 from launch.experiments.experiment import Axis, Experiment, Panel, Plot, Row, crossed
-from launch.experiments.rado_attack import attack
+from launch.experiments.rado_attack import exposure
+from launch.experiments.referee import Referee
 from launch.rados.recipe import Recipe
 
 
@@ -16,11 +17,14 @@ def grid(data: Dataset, quick: bool) -> list[Row]:
     return crossed(examples=[min(data.documents, 40 if quick else 150)], ratio=ratios)
 
 
-def trial(data: Dataset, random: np.random.Generator, examples: int, ratio: float) -> Iterator[Row]:
+def trial(
+    data: Dataset, random: np.random.Generator, examples: int, ratio: float, referee: Referee
+) -> Iterator[Row]:
     """Attack the rados of a sample, and yield how much of the sample is rebuilt."""
     data = data.resized(examples, data.dimensions, random)
     recipe = Recipe(count=max(1, round(ratio * examples)))
-    found = attack(data.with_binary_column(), data.truth, recipe, int(random.integers(2**32)))
+    seed = int(random.integers(2**32))
+    found = exposure(data.with_binary_column(), data.truth, recipe, seed, referee)
     signs = found.signs_recovered.get("1")
     yield {
         "rados": found.rados,

@@ -1,15 +1,17 @@
 """Whole matters on shares, with every role in its own process, over simulated links."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from launch import api
 from launch.engine import Parties
+from launch.experiments import matters
 from launch.experiments.data import SYNTHETIC, Dataset
 from launch.experiments.experiment import Axis, Experiment, Panel, Plot, Row, crossed
+from launch.experiments.referee import Facts, Referee
 from launch.net.simulated import Distance
-from protocol.errors import Undecided
 from protocol.policies.strict import Solver
 from protocol.solving.disclosure import TooCoarse
 
@@ -49,24 +51,27 @@ def trial(
     dimensions: int,
     documents: int,
     link: str,
+    referee: Referee,
 ) -> Iterator[Row]:
     """Play one strict matter on shares, and yield its seconds, rounds and traffic."""
     data = data.resized(documents, dimensions, random)
     features = "1 feature" if dimensions == 1 else f"{dimensions} features"
     setting = f"{solver}, {parties} parties, {features}"
     engine = Parties(parties, distance=_LINKS[link])
-    try:
+    spent: Row = {}
+
+    def play(_: Parties) -> Facts:
         result = api.run(data.values, data.truth, solver=solver, forfeit_all=True, engine=engine)
-    except (TooCoarse, Undecided):
-        yield {"setting": setting, "outcome": "undecided"}
-        return
-    yield {
-        "setting": setting,
-        "outcome": result.outcome,
-        "seconds": result.cost.seconds,
-        "rounds": result.cost.rounds,
-        "megabytes": result.cost.bytes / 1e6,
-    }
+        cost = result.cost
+        spent.update(seconds=cost.seconds, rounds=cost.rounds, megabytes=cost.bytes / 1e6)
+        return matters.facts_of(result)
+
+    reference = partial(matters.algorithm_1, data.features, data.truth, data.truth)
+    try:
+        found = referee.compared("strict", play, reference, matters.Copies(data.features).differing)
+    except TooCoarse:
+        found = {"outcome": "undecided"}
+    yield {"setting": setting, "outcome": found["outcome"], **spent}
 
 
 _SIZE = Axis("documents", "Documents", log=True)
@@ -89,4 +94,5 @@ EXPERIMENT = Experiment(
     ),
     repeats=1,
     timed=True,
+    own_committees=True,
 )

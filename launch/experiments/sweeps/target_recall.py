@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from launch.experiments import matters
 from launch.experiments.data import SYNTHETIC, Dataset
 from launch.experiments.disclosure import (
     hiding_least_typical,
@@ -12,6 +13,7 @@ from launch.experiments.disclosure import (
     shown_by_ranking,
 )
 from launch.experiments.experiment import Axis, Experiment, Panel, Plot, Row, crossed
+from launch.experiments.referee import Referee
 from plaintext_ref.audit import withheld_at_most
 from plaintext_ref.recall_bound import confidence_of_attempt
 from protocol.policies.assurance import recall_of
@@ -30,13 +32,22 @@ def grid(data: Dataset, quick: bool) -> list[Row]:
 
 
 def trial(
-    data: Dataset, random: np.random.Generator, policy: str, target: int, hidden: int
+    data: Dataset,
+    random: np.random.Generator,
+    policy: str,
+    target: int,
+    hidden: int,
+    referee: Referee,
 ) -> Iterator[Row]:
     """What a policy shows and proves, when the producer hides the least typical positives."""
     truth = data.truth
     claimed = hiding_least_typical(data.features, truth, hidden / 100)
     if policy == "show everything":
         shown, proved = np.ones_like(truth), 1.0
+    elif referee.on_shares and policy != "random sample":
+        seed = int(random.integers(2**32))
+        terms = Audit(seed=seed) if policy == "audit" else Recall(target / 100, seed=seed)
+        shown, proved = matters.bounded(data.features, claimed, truth, terms, referee)
     elif policy == "audit":
         shown, proved = _audit(data, claimed, random)
     else:

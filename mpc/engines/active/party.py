@@ -9,7 +9,6 @@ import numpy as np
 
 from mpc.circuits.compare import carry_out, into_lanes, out_of_lanes, transpose
 from mpc.engines.active.neighbours import Neighbours
-from mpc.engines.active.noise import discrete_gaussian
 from mpc.engines.active.triples import (
     SECURITY_BITS,
     Pool,
@@ -75,7 +74,8 @@ class ActiveParty(Party):
 
         held, coin = lasting("key").addends, self._reveal(lasting("coin")).tobytes()
         keys = (hashlib.sha256(coin + key.tobytes()).digest() for key in held)
-        return Shared(tuple(discrete_gaussian(key, scale, shape) for key in keys), self._leads)
+        drawn = (draw(at % 3, scale, shape, key) for at, key in enumerate(keys, self.rank))
+        return Shared(tuple(drawn), self._leads)
 
     def multiply(self, left: Shared, right: Shared) -> Shared:
         return Shared(
