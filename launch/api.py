@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from msgspec import structs
 from numpy.typing import ArrayLike
@@ -48,6 +48,7 @@ def run(
     kernel: Kernel = "linear",
     policy: PolicyChoice = "strict",
     solver: Solver = "certified",
+    outliers: int = 0,
     forfeit_all: bool = False,
     engine: Engine = "mpc",
     deadline: float = 60,
@@ -64,11 +65,13 @@ def run(
         columns: a distinct name for each feature.
         kernel: "linear", "poly:DEGREE", "rbf:GAMMA" or "rbf:GAMMA:FEATURES"; "precomputed",
             if the features are a Gram matrix; or a function from two arrays of rows to one.
-        policy: "strict", "recall" or "audit"; or a `RecallPolicy` or an `AuditPolicy` with other
-            than the defaults. Under the recall policy a label may be None, for not reviewed.
+        policy: "strict", "recall" or "audit"; or a `Strict`, `RecallPolicy` or `AuditPolicy`
+            with terms of your own. Under the recall policy a label may be None, for not reviewed.
         solver: "oblivious" has the parties solve a strict matter on shares.
-        forfeit_all: inseparable labels disclose every document, as in the paper. By default the
-            outcome is "stopped", and `in_the_way` has the ids of the rows that no rule fits.
+        outliers: a strict matter assumes only that a hyperplane gets all but so many true labels
+            right, and withholds at most so many responsive documents.
+        forfeit_all: inseparable labels disclose every document, as in the paper. By default wrong
+            labels are put right, and if the true ones are inseparable, a recall is proved.
         engine: "mpc" for three parties on shares, "plaintext" for one trusted party, or
             `Parties(count)` for 2 to 5.
         deadline: seconds of silence after which a role counts as stalled.
@@ -84,13 +87,16 @@ def run(
         raise BadInput("a solver can be chosen only for the strict policy")
     blanks = policy_terms(policy, 1).reviews_blanks
     inputs = MatterInputs.of_table(features, labels, truth, ids, columns, kernel, None, blanks)
-    terms = _terms(Strict(solver) if policy == "strict" else policy, len(inputs.truth), forfeit_all)
+    chosen = Strict(solver) if policy == "strict" else policy
+    terms = _terms(chosen, len(inputs.truth), forfeit_all=forfeit_all, outliers=outliers)
     return rehearse(inputs, terms, engine, deadline, as_progress(progress), strategies)
 
 
 def run_producers(
     producers: Sequence[Mapping[str, Any]],
     *,
+    policy: Strict | None = None,
+    outliers: int = 0,
     forfeit_all: bool = False,
     engine: Engine = "mpc",
     deadline: float = 60,
@@ -102,11 +108,11 @@ def run_producers(
     Args:
         producers: for each, `run`'s `features` and `labels`, and perhaps `truth`, `ids` and
             `columns`. Ids that clash get the producer's number and a colon in front.
-        forfeit_all: inseparable labels disclose every document, instead of stopping the matter.
+        policy: the terms, such as the recall that is proved if the true labels are inseparable.
     """
-    each = [MatterInputs.of_table(**table) for table in producers]
-    pooled = MatterInputs.of_producers(each, [str(at + 1) for at in range(len(each))])
-    terms = Strict("oblivious", forfeit_all=forfeit_all)
+    pooled = _pooled(producers)
+    strict = {"solver": "oblivious", "forfeit_all": forfeit_all, "outliers": outliers}
+    terms = _terms(policy or "strict", len(pooled.truth), **strict)
     return rehearse(pooled, terms, engine, deadline, as_progress(progress), strategies)
 
 
@@ -117,6 +123,7 @@ def run_documents(
     truth: Sequence[object] | None = None,
     privileged: Sequence[object] | None = None,
     policy: PolicyChoice = "recall",
+    outliers: int = 0,
     forfeit_all: bool = False,
     dimensions: int | None = None,
     model: str | None = None,
@@ -145,7 +152,7 @@ def run_documents(
     ids = checked_names([entry.id for entry in entries_of(originals)], len(originals), "ids")
     claimed = checked_partial_labels(labels, len(originals))
     true = claimed if truth is None else checked_partial_labels(truth, len(originals), "truth")
-    terms = _terms(policy, len(originals), forfeit_all)
+    terms = _terms(policy, len(originals), forfeit_all=forfeit_all, outliers=outliers)
     if dimensions is None:
         dimensions = fitting_dimensions(terms.dimensions, len(originals))
     read, order = read_documents(originals, progress), {name: at for at, name in enumerate(ids)}
@@ -161,8 +168,8 @@ def run_documents(
 
 
 def discover(
-    features: ArrayLike,
-    labels: ArrayLike,
+    features: ArrayLike | Sequence[Mapping[str, Any]],
+    labels: ArrayLike | None = None,
     *,
     sample: int | Sequence[int],
     seed: int | None = None,
@@ -170,6 +177,7 @@ def discover(
     learner: Learner | Any = None,
     single_party: bool = False,
     cap: int | None = None,
+    solver: Solver | None = None,
     forfeit_all: bool = False,
     truth: ArrayLike | None = None,
     ids: Sequence[object] | None = None,
@@ -185,6 +193,7 @@ def discover(
     Only the sampled rows' labels are used. Other arguments and the errors are as for `run`.
 
     Args:
+        features: or, with no `labels`, several producers' tables, as `run_producers` takes them.
         sample: how many documents the parties draw. Or their positions, from 0.
         seed: makes the sample repeatable. It fixes no mask and no key.
         check: "canonical" admits only the maximum-margin classifier; "agreement" admits any
@@ -194,11 +203,19 @@ def discover(
             scikit-learn estimator will do too.
         single_party: no protocol; one honest party labels the sample from `truth`.
         cap: the most documents that the requester may be shown. Not for a single party.
-        forfeit_all: inseparable labels disclose the whole sample, instead of stopping the matter.
+        solver: by default "certified" for one producer, and "oblivious" for several.
+        forfeit_all: inseparable labels disclose the whole sample, as in the paper.
     """
-    inputs = MatterInputs.of_table(features, labels, truth, ids, columns, kernel)
+    if labels is not None:
+        table = cast(ArrayLike, features)
+        inputs = MatterInputs.of_table(table, labels, truth, ids, columns, kernel)
+    elif truth is None and ids is None and columns is None and kernel == "linear":
+        inputs = _pooled(features)
+    else:
+        raise BadInput("give the labels. Several producers give their truth and ids in their dicts")
     size, positions = checked_sample(sample, seed, inputs)
-    terms = Discovery(size, check, cap=cap, forfeit_all=bool(forfeit_all))
+    solver = solver or ("oblivious" if inputs.holdings else "certified")
+    terms = Discovery(size, check, cap=cap, forfeit_all=bool(forfeit_all), solver=solver)
     progress, learner = as_progress(progress), None if learner is None else as_learner(learner)
     if single_party and strategies != TRUTHFUL:
         raise BadInput("a single party is honest, so it takes no strategies")
@@ -228,13 +245,26 @@ def _with_marks(corpus: Corpus, read: "Collection", privileged: Sequence[object]
     return replace(corpus, privileged=covered.marked, claims=dict(covered.held))
 
 
-def _terms(policy: PolicyChoice, documents: int, forfeit_all: bool) -> Policy:
+def _pooled(producers: Any) -> MatterInputs:
+    if not isinstance(producers, Sequence) or not all(
+        isinstance(table, Mapping) and {"features", "labels"} <= table.keys() for table in producers
+    ):
+        raise BadInput("give the labels; or a dict of `features` and `labels` for each producer")
+    each = [MatterInputs.of_table(**table) for table in producers]
+    return MatterInputs.of_producers(each, [str(at + 1) for at in range(len(each))])
+
+
+def _terms(policy: PolicyChoice, documents: int, **strict: Any) -> Policy:
+    """With those of the `strict` policy's terms that are given."""
     terms = policy_terms(policy, documents)
-    if not forfeit_all:
+    if not (given := {name: value for name, value in strict.items() if value}):
         return terms
     if not isinstance(terms, Strict):
-        raise BadInput("forfeit_all would need the strict policy")
-    return structs.replace(terms, forfeit_all=True)
+        raise BadInput(f"{next(iter(given))} would need the strict policy")
+    try:
+        return policy_terms(structs.replace(terms, **given), documents)
+    except TypeError:
+        raise BadInput(f"the outliers are a whole number, not {given['outliers']!r}") from None
 
 
 def _as_documents(given: Sequence[str | Document]) -> Sequence[Document]:

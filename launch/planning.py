@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
@@ -21,18 +22,22 @@ from protocol.features.text import FromText
 from protocol.messaging.messages import Rows
 from protocol.policies.assurance import StageKind, enter
 from protocol.policies.audit import Audit
+from protocol.policies.critical_points import prove
 from protocol.policies.examination import Examination
-from protocol.policies.policy import Policy
+from protocol.policies.foresight import ForeseenInquiry
+from protocol.policies.policy import Forecast, Policy
 from protocol.policies.recall import Recall, RecallProof
-from protocol.policies.strict import Strict, undisputed_disclosure
+from protocol.policies.strict import Strict
 from protocol.progress import Progress, tracked
-from protocol.solving.certificates import conflicting_rows
+from protocol.solving.witnesses import conflicting_rows
 
 DEAR = 0.25
 """A proof is called dear if it takes a look at more than this share of the other documents."""
 _STRICT_IS_WORTH = 0.25
 """The strict policy is recommended while it shows at most this fraction of the negatives."""
 
+_FEW = 10
+"""So many labels in the way may be slips, or be worth agreeing on as outliers."""
 _TARGETS = 0.7, 0.8, 0.9
 _SIMULATIONS = 5
 _PROBES = 100
@@ -81,12 +86,17 @@ class Preview:
     blank: int
     in_the_way: list[int]
     """Without these, the labels are separable. There may be a smaller such set."""
-    strict: list[int] | None
-    """None if the strict policy cannot be run."""
+    outliers: int
+    forecast: Forecast | None
+    """Of the strict policy with so many outliers. None if that cannot be run."""
     lacks_labels: bool
     """Whether that is because it needs documents with text, and a label for each."""
     strict_error: str | None
-    """Or else the error with which it would stop, though the labels are separable."""
+    """Or else the error with which it would stop."""
+    if_slips: int | None
+    """How many others it shows if the labels in the way are wrong, where those are few."""
+    with_outliers: Forecast | None
+    """Or if they are right, and agreed as outliers."""
     audit: list[int]
     """Before the random sample."""
     audit_sample: int
@@ -95,10 +105,28 @@ class Preview:
     recall: list[RecallOutlook]
 
     @property
+    def strict(self) -> list[int] | None:
+        """What the strict policy discloses, before any sample."""
+        return list(self.forecast.positions) if self.forecast else None
+
+    @property
+    def proof(self) -> Literal["strict", "outliers", "recall"] | None:
+        """Which proof the strict policy gives, as in `Result.proof`."""
+        if not self.forecast:
+            return None
+        if self.forecast.ending in ("refuted", "doubted"):
+            return "recall"
+        return "outliers" if self.outliers else "strict"
+
+    @property
     def recommended(self) -> Literal["strict", "recall"]:
-        """The strict policy where its proof is cheap, and otherwise the recall policy."""
+        """The strict policy where its own proof is cheap, and otherwise the recall policy."""
         most = self.claimed + _STRICT_IS_WORTH * (self.documents - self.claimed)
-        return "strict" if self.strict is not None and len(self.strict) <= most else "recall"
+        return (
+            "strict"
+            if self.strict and self.proof != "recall" and len(self.strict) <= most
+            else "recall"
+        )
 
 
 def preview(
@@ -106,6 +134,7 @@ def preview(
     labels: np.ndarray,
     recall: Recall,
     audit: Audit,
+    strict: Strict,
     progress: Progress,
 ) -> Preview:
     """Try each policy in the clear. `corpus_for` gives the documents with a policy's features."""
@@ -116,12 +145,16 @@ def preview(
     labelled = corpus.with_text[labels[corpus.with_text] != UNLABELLED]
     misfits = labelled[conflicting_rows(corpus.features[labelled], positive[labelled])].tolist()
     lacks_labels = len(labelled) < len(corpus.with_text) or not len(labelled)
-    strict, strict_error = None, None
-    if not (lacks_labels or misfits):
-        try:
-            strict = undisputed_disclosure(corpus, positive, progress)
-        except (BadInput, Undecided) as error:
-            strict_error = str(error)
+    forecast = strict_error = if_slips = with_outliers = None
+    try:
+        forecast = None if lacks_labels else strict.forecast(corpus, labels, progress)
+    except (BadInput, Undecided) as error:
+        strict_error = str(error)
+    if forecast and 0 < len(misfits) <= _FEW and not strict.outliers:
+        with suppress(BadInput, Undecided):
+            if_slips = _shown_if_wrong(corpus, positive, misfits, progress)
+            agreed = replace(strict, outliers=len(misfits))
+            with_outliers = agreed.forecast(corpus, labels, progress)
 
     documents, claimed, full = len(labels), int(positive.sum()), corpus.features.shape[1]
     negatives, widths = documents - claimed, []
@@ -132,14 +165,17 @@ def preview(
             blocking = len(conflicting_rows(rows, positive[labelled]))
             critical = negatives if blocking else _estimate_critical(rows, positive[labelled])
             widths.append(_width_outlook(width, blocking, critical, documents, negatives))
-    shown = negatives if strict is None else len(strict) - claimed
+    shown = len(forecast.positions) - claimed if forecast and not misfits else negatives
     widths.append(_width_outlook(full, len(misfits), shown, documents, negatives))
     return Preview(
         documents=documents,
         claimed=claimed,
         blank=int((labels == UNLABELLED).sum()),
         in_the_way=misfits,
-        strict=strict,
+        outliers=strict.outliers,
+        forecast=forecast,
+        if_slips=if_slips,
+        with_outliers=with_outliers,
         lacks_labels=lacks_labels,
         strict_error=strict_error,
         audit=audited,
@@ -157,6 +193,13 @@ def oblivious_estimate(documents: int, dimensions: int) -> tuple[int, int]:
     passes = 3 + (documents > 160) + max(0, math.ceil(math.log(documents / 160, 3)))
     cells = 2 * documents * (1.3 * rays + width * width) + 2 * min(documents, 160) ** 2
     return round(passes * steps * 200), round(steps * cells * 1400)
+
+
+def _shown_if_wrong(corpus: Corpus, positive: np.ndarray, wrong: Rows, progress: Progress) -> int:
+    truth = positive.copy()
+    truth[wrong] ^= True
+    prove(inquiry := ForeseenInquiry(corpus, positive, truth, progress))
+    return int((~truth[inquiry.disclosed]).sum())
 
 
 def _audit_disclosure(corpus: Corpus, positive: np.ndarray, terms: Audit) -> list[int]:

@@ -1,7 +1,7 @@
 """What a matter came to: the facts that the API returns, and that its report holds."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -21,6 +21,7 @@ from protocol.policies.audit import Audit
 from protocol.policies.discovery import Discovery, SingleParty
 from protocol.policies.policy import Evidence, Policy
 from protocol.policies.stored import in_stages
+from protocol.policies.strict import Strict
 from protocol.shelf import ByRow, Entry, Spool
 
 FORMAT = 2
@@ -124,8 +125,6 @@ class Result:
     unopened: int = field(default=0, kw_only=True)
     """How many archives and mail stores stayed shut. No guarantee covers what they hold."""
     unopened_bytes: int = field(default=0, kw_only=True)
-    in_the_way: list[str] = field(default_factory=list, kw_only=True)
-    """For the producer alone, if inseparable labels stopped the matter: the ids to look at."""
     receipt: Receipt | None = field(default=None, kw_only=True, repr=False, compare=False)
     """What it was made from."""
 
@@ -189,12 +188,44 @@ class Result:
             never_shown=self.documents - accounted_for,
         )
 
+    def steps(self, *kinds: str) -> list[dict[str, Any]]:
+        """The signed facts of each step of these kinds, in order."""
+        return (
+            [step.facts for step in self.record.steps if step.kind in kinds] if self.record else []
+        )
+
     @property
     def renewal(self) -> dict[str, Any]:
         """The signed facts of taking over from earlier matters, if this one did."""
-        steps = self.record.steps if self.record else []
-        renewing = (step for step in steps if step.kind in ("renewal", "carried"))
-        return {name: value for step in renewing for name, value in step.facts.items()}
+        return dict(fact for facts in self.steps("renewal", "carried") for fact in facts.items())
+
+    @property
+    def proof(self) -> Literal["strict", "outliers", "recall"] | None:
+        """Which proof a strict matter gave, if any."""
+        if not isinstance(self.policy, Strict):
+            return None
+        if self.outcome in ("verified", "corrected"):
+            return "outliers" if self.policy.outliers else "strict"
+        return "recall" if self.audit else None
+
+    @property
+    def witnesses(self) -> list[list[str]]:
+        """Disjoint sets of reviewed ids whose labels no hyperplane fits, less any privileged."""
+        ids = {delivery.row: delivery.document.id for delivery in self.deliveries}
+        sets = (facts["rows"] for facts in self.steps("witness"))
+        return [sorted(ids[row] for row in rows if row in ids) for rows in sets]
+
+    @property
+    def suspects(self) -> int:
+        """How many documents went to review because they stood in the way of a hyperplane."""
+        return sum(len(facts["rows"]) for facts in self.steps("suspects"))
+
+    @property
+    def outliers_withheld(self) -> int:
+        """How many of the agreed outliers can be among the withheld documents with text."""
+        agreed = self.policy.outliers if isinstance(self.policy, Strict) else 0
+        unseen = self.counts.never_shown + self.oversized - self.textless_withheld
+        return max(min(agreed - len(self.witnesses), unseen), 0)
 
     @property
     def findings(self) -> dict[str, Any]:
@@ -209,7 +240,7 @@ class Result:
         if self.audit:
             missed = self.audit.missed_at_most
         elif self.outcome in self.policy.complete_outcomes:
-            missed = self.textless_withheld
+            missed = self.textless_withheld + self.outliers_withheld
         else:
             missed = counts.never_shown + counts.oversized
         return Headline(counts.responsive + privileged, counts.responsive, privileged, missed)
@@ -220,7 +251,8 @@ class Result:
 
         Empty where no proof was checked on shares: the plaintext engine is exact.
         """
-        if self.audit or not self.matter or len(self.matter.roster.parties) == 1:
+        has_no_proof = self.audit and not self.steps("layer")
+        if has_no_proof or not self.matter or len(self.matter.roster.parties) == 1:
             return {}
         distance = max_distance if self.matter.format > 1 else max_distance_in_format_1
         steps = distance(self.featuriser.dimensions, self.policy.oblivious)
@@ -228,8 +260,7 @@ class Result:
 
     def as_json(self) -> dict[str, object]:
         """The whole report, which may name withheld documents."""
-        private = {"in_the_way": self.in_the_way} if self.in_the_way else {}
-        return {**self.requesters_json(), **private}
+        return self.requesters_json()
 
     def requesters_json(self) -> dict[str, object]:
         """The report, less anything that names a withheld document."""
@@ -262,6 +293,9 @@ class Result:
             "audit": self.audit and vars(self.audit),
             "cost": self.cost.as_json(),
             **({"left_out": msgspec.to_builtins(self.left_out)} if self.left_out else {}),
+            **({"proof": self.proof} if isinstance(self.policy, Strict) else {}),
+            **({"suspects": self.suspects} if self.suspects else {}),
+            **({"witnesses": self.witnesses} if self.witnesses else {}),
             **({"findings": self.findings} if self.findings else {}),
         }
 
@@ -294,9 +328,16 @@ def outcome_title(policy: Policy, outcome: str, textless_withheld: int = 0) -> s
         return f"sample {outcome}, the rest unproved"
     if isinstance(policy, SingleParty) and outcome in ("verified", "corrected"):
         return "classified, and nothing verified"
-    if outcome in policy.complete_outcomes and textless_withheld:
+    if isinstance(policy, Strict) and outcome == "audited":
+        return "audited, in place of the strict proof"
+    exceptions = []
+    if isinstance(policy, Strict) and policy.outliers:
+        exceptions.append(f"up to {policy.outliers:,} outlier{'s' if policy.outliers > 1 else ''}")
+    if textless_withheld:
         documents = "document" if textless_withheld == 1 else "documents"
-        return f"{outcome}, except for {textless_withheld:,} {documents} with no usable text"
+        exceptions.append(f"{textless_withheld:,} {documents} with no usable text")
+    if outcome in policy.complete_outcomes and exceptions:
+        return f"{outcome}, except for {' and '.join(exceptions)}"
     return outcome
 
 

@@ -66,8 +66,8 @@ def corpus_of(values):
     return table_corpus(values, [str(at) for at in range(count)], list(map(str, range(dimensions))))
 
 
-def honest(values, labels):
-    return Producer(corpus_of(values), np.array(labels, bool).__getitem__)
+def honest(values, labels, **options):
+    return Producer(corpus_of(values), np.array(labels, bool).__getitem__, **options)
 
 
 def corpus_of_texts(texts, private=False, dimensions=8):

@@ -9,7 +9,6 @@ from typer import Argument, Option
 from launch.cli import options
 from launch.cli.terminal import progress_display, say, say_json, warn
 from launch.cli.terms import TermFlags, policy_taking, usual_policy
-from launch.reporting.words import some
 from launch.session.fork_server import warm_up
 from protocol.errors import BadInput
 
@@ -18,6 +17,14 @@ if TYPE_CHECKING:
     from launch.production.formats import Stamps
     from launch.result import Result
     from launch.session.matter_file import Caption
+
+_Holdings = Annotated[
+    list[Path],
+    Argument(
+        help="A table, mailbox, folder or archive. Or several, each as CUSTODIAN=PATH. Or a table "
+        "of numbers for each producer."
+    ),
+]
 
 
 def demo(
@@ -62,7 +69,10 @@ def demo(
 def plan(
     data: options.Sources,
     source: options.Source,
-    terms: Annotated[dict[str, Any], TermFlags(("recall", "audit"), without=("cap", "seed"))],
+    terms: Annotated[
+        dict[str, Any],
+        TermFlags(("recall", "audit", "strict"), without=("cap", "seed", "solver", "forfeit_all")),
+    ],
     scoping: options.Scoping,
     out: Annotated[
         Path | None, Option(metavar="FILE", help="A new CSV file with each document's fate.")
@@ -84,17 +94,18 @@ def plan(
     from launch.reporting.inventory import take_inventory
     from launch.reporting.plan import preview_json, preview_summary
     from protocol.features.featuriser import featuriser_to_bytes
+    from protocol.policies.strict import Strict
 
     for path in filter(None, (out, save_featuriser)):
         require_new(path)
     kind = policy_named(policy or usual_policy(terms, holds_documents(data[0], source), "strict"))
-    recall = RecallPolicy.of(terms)
+    recall, strict = RecallPolicy.of(terms), Strict.of(terms)
     with progress_display() as progress:
         loaded = load_source(data, source, progress, privileged, kind, scoping.scope)
         inputs = loaded.inputs
         corpus, ids = inputs.corpus(), inputs.producer.ids
         recall, audit = inputs.checked(recall), inputs.checked(AuditPolicy.of(terms, len(ids)))
-        found = preview(loaded.corpus_for, inputs.producer.labels, recall, audit, progress)
+        found = preview(loaded.corpus_for, inputs.producer.labels, recall, audit, strict, progress)
 
     fates = {"in_the_way": found.in_the_way, "strict": found.strict, "audit": found.audit}
     fates["no_text"] = list(corpus.textless)
@@ -118,13 +129,7 @@ def plan(
 
 
 def run(
-    data: Annotated[
-        list[Path],
-        Argument(
-            help="A table, mailbox, folder or archive. Or several, each as CUSTODIAN=PATH. Or a "
-            "table of numbers for each producer."
-        ),
-    ],
+    data: _Holdings,
     source: options.Source,
     terms: Annotated[dict[str, Any], TermFlags()],
     playing: options.Playing,
@@ -143,8 +148,8 @@ def run(
     from launch.reporting.summary import summary
 
     of_documents = any(holds_documents(path, source) for path in data)
-    usual = usual_policy(terms, of_documents and "solver" not in terms, "strict")
-    kind = policy_taking(terms, usual)
+    usual = "strict" if "solver" in terms else usual_policy(terms, of_documents, "strict")
+    kind = policy_taking(terms, "strict" if data[1:] and not of_documents else usual)
     if data[1:] and not of_documents:
         terms.setdefault("solver", "oblivious")
     kind.of(terms)  # refuses a bad term before the files are read
@@ -154,7 +159,7 @@ def run(
     with progress_display() as progress:
         loaded = load_sources(data, source, progress, privileged, kind, scoping.scope)
         inputs = replace(loaded.inputs, caption=caption)
-        agreed = inputs.checked(kind.of(terms, len(inputs.truth)))
+        agreed = inputs.checked(kind.of(terms, len(inputs.truth)), playing.engine == "mpc")
         if agreed.oblivious and playing.engine == "mpc":
             from launch.reporting.plan import oblivious_warning
 
@@ -164,7 +169,7 @@ def run(
 
 
 def discover(
-    data: options.Sources,
+    data: _Holdings,
     terms: Annotated[dict[str, Any], TermFlags(("discover",))],
     source: options.Source,
     playing: options.Playing,
@@ -194,16 +199,18 @@ def discover(
         )
     if not single_party:
         warm_up(engine := playing.given(playing.engine))
-    from launch.cli.source import load_source
+    from launch.cli.source import load_sources
     from launch.matter.discovery import checked_sample, rehearse_discovery, single_party_discovery
     from launch.reporting.summary import discovery_summary
     from protocol.policies.discovery import Discovery
 
     caption, stamps = _prepare_production(source, playing, captioning)
     with progress_display() as progress:
-        loaded = load_source(data, source, progress, privileged, Discovery, scoping.scope)
+        loaded = load_sources(data, source, progress, privileged, Discovery, scoping.scope)
         inputs = replace(loaded.inputs, caption=caption)
         size, positions = checked_sample(terms["sample"], seed, inputs)
+        if inputs.holdings:
+            terms.setdefault("solver", "oblivious")
         if single_party:
             result = single_party_discovery(inputs, size, positions, None, progress)
         else:
@@ -248,8 +255,3 @@ def _announce(
     if playing.out:
         write_production(result, playing.out, bates=stamps)
         warn(f"The requester's documents are in {playing.out}; start with report.html")
-    if result.in_the_way:  # on standard error, since the summary is also the requester's
-        warn(
-            f"For the producer alone. In the way of a linear rule: {some(result.in_the_way, 20)}. "
-            "Check those labels, but do not change a true one: use --policy recall instead."
-        )

@@ -79,7 +79,7 @@ def matter(
         terms = {"solver": "oblivious", "producers": len(producer)} | terms
     chosen = kind.of(terms)
     if chosen.producer_count < len(producer):
-        raise BadInput("several producers are for --policy strict")
+        raise BadInput("several producers are for --policy strict or discover")
     members = (
         *map(client_member, roles.producers(len(producer)), producer),
         *map(client_member, (roles.REQUESTER, roles.COURT), (requester, court)),

@@ -61,6 +61,8 @@ class TermFlags:
 
 def usual_policy(given: Mapping[str, object], of_documents: bool, of_a_table: str) -> str:
     """The name of the policy to use if none is named. `of_a_table` is the usual one for numbers."""
+    if "outliers" in given:
+        return "strict"
     if "recall" in given or "in_camera" in given:
         return "recall"
     if not of_documents:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from launch.engine import Cost, Engine
 from launch.matter.inputs import MatterInputs
-from launch.matter.rehearsal import RehearsedMatter, explained
+from launch.matter.rehearsal import RehearsedMatter
 from launch.matter.samples import drawn, seeded_coin
 from launch.matter.strategies import TRUTHFUL, Strategies
 from launch.receipt import Receipt
@@ -89,6 +89,7 @@ def rehearse_discovery(
     if strategies.ranker:
         raise BadInput("a discovery has a learner, and no ranker")
     trainer = partial(_train, learner) if learner else None
+    terms = inputs.sized(terms, on_shares=engine != "plaintext")
     matter = RehearsedMatter(inputs, terms, engine, deadline, strategies, trainer, sample)
     result = matter.play(progress)
     assert isinstance(result, DiscoveryResult)
@@ -103,6 +104,8 @@ def single_party_discovery(
     progress: Progress,
 ) -> DiscoveryResult:
     """The reference's Algorithm 2, on the integers that the committee would hold."""
+    from protocol.solving.disclosure import DisclosureSolver  # with scipy, which is slow to load
+
     started, step = time.perf_counter(), "Training and classifying in the clear"
     progress(step, 0, 1)
     corpus, ids = inputs.producer.corpus(), inputs.producer.ids
@@ -133,8 +136,10 @@ def single_party_discovery(
     cost = Cost(time.perf_counter() - started, 0, 0)
     result = make_result(receipt, inputs.order, cost, [], received.spool)
     assert isinstance(result, DiscoveryResult)
-    result = replace(result, sample=[ids[at] for at in sample])
-    return explained(result, inputs, inputs.truth, progress)
+    if found.outcome == "not_separable":  # it raises if only the rounding makes them so
+        rows = np.array(sorted(sample))
+        DisclosureSolver(corpus, rows, progress).of(inputs.truth[rows] == 1)
+    return replace(result, sample=[ids[at] for at in sample])
 
 
 def fitted(learner: Learner, features: Ring, labels: np.ndarray) -> np.ndarray | None:

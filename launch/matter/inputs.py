@@ -192,19 +192,24 @@ class MatterInputs:
         textless = self.corpus().textless if isinstance(self.producer, HeldDocuments) else []
         return list(np.delete(np.arange(len(self.truth)), list(textless)).tolist())
 
-    def checked(self, terms: T) -> T:
-        """The terms with the number of producers. Raises BadInput if they do not fit the inputs."""
+    def sized(self, terms: T, on_shares: bool) -> T:
+        """The terms with the number of producers. Raises BadInput if they cannot take the rows."""
         if self.holdings:
             if not hasattr(terms, "producers"):
-                raise BadInput("several producers need the strict policy")
+                raise BadInput("several producers need the strict policy, or a discovery")
             terms = replace(terms, producers=len(self.holdings))
+        if on_shares and terms.oblivious and (problem := terms.size_problem(*self.shape)):
+            raise BadInput(problem)
+        return terms
+
+    def checked(self, terms: T, on_shares: bool = False) -> T:
+        """As `sized`, and the request and the labels must suit the terms too."""
+        terms = self.sized(terms, on_shares)
         if request := getattr(terms, "request", None):
             if not isinstance(self.producer, HeldDocuments):
                 raise BadInput("the text of a request can only be compared with documents")
             if not self.corpus().row_of(request):
                 raise BadInput("no word of the request is common enough in the documents")
-        if terms.oblivious and (problem := terms.size_problem(*self.shape)):
-            raise BadInput(problem)
         if not terms.blank_labels:
             self.require_labels(self.with_text, "Label them, or use the recall policy")
         return terms

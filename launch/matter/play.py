@@ -74,7 +74,7 @@ def play_party(
         renewal=renewal,
     )
     matter = Proceedings(trent, recorder, rules, seat.progress, seat.on_turn)
-    matter.take_deposit(policy.size_problem)
+    matter.take_deposit(policy.size_problem if network.count > 1 else lambda *size: None)
     policy.play(matter)
     return trent
 

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
+from itertools import accumulate
 
 import msgspec
 import numpy as np
@@ -38,10 +38,6 @@ from protocol.progress import Progress, silent
 from protocol.sealing import Document
 from protocol.shelf import Spool
 
-R = TypeVar("R", bound=Result)
-
-_INSEPARABLE = ("stopped", "not_separable")
-
 
 class ProducerWork(msgspec.Struct):
     """What the producer's process reports to the launcher."""
@@ -51,6 +47,8 @@ class ProducerWork(msgspec.Struct):
     """How many weights its certificates had."""
     labelled: list[int]
     """The positions that it was asked to label."""
+    stopped: tuple[bool, str] | None = None
+    """If the values as written stopped the matter: whether a column is to blame, and the cause."""
 
 
 class _AskLabels(msgspec.Struct, tag=True):
@@ -80,8 +78,8 @@ def rehearse(
     """
     if strategies.ranker and not isinstance(terms, RecallBoundPolicy):
         raise BadInput("only the recall policy and the audit have a ranker")
-    matter = RehearsedMatter(inputs, inputs.checked(terms), engine, deadline, strategies)
-    return matter.play(progress)
+    terms = inputs.checked(terms, on_shares=engine != "plaintext")
+    return RehearsedMatter(inputs, terms, engine, deadline, strategies).play(progress)
 
 
 class RehearsedMatter:
@@ -120,10 +118,19 @@ class RehearsedMatter:
         openings = processes.result(processes.parties[0], list[Opening])
         receipt = processes.result(roles.REQUESTER, Receipt)
         result = make_result(receipt, inputs.order, cost, openings, self._spool)
+        scope: list[int] = []
+        starts = accumulate(inputs.holdings or [0], initial=0)
+        for role, start in zip(roles.producers(len(inputs.holdings) or 1), starts, strict=False):
+            work = processes.result(role, ProducerWork)
+            scope += [start + position for position in work.labelled]
+            if result.outcome == "stopped" and work.stopped:
+                is_coarse, cause = work.stopped
+                raise BadInput(cause) if is_coarse else Undecided(cause)
         if isinstance(result, DiscoveryResult):
-            sample = [inputs.producer.ids[position] for position in self.producer_work.labelled]
-            result = replace(result, sample=sample)
-        return explained(result, inputs, inputs.producer.labels, progress)
+            result = replace(result, sample=[inputs.producer.ids[position] for position in scope])
+        if inputs.holdings:
+            _check_as_written(result, inputs, np.array(scope, np.intp), progress)
+        return result
 
     @property
     def producer_work(self) -> ProducerWork:
@@ -151,12 +158,14 @@ def _sit(
 def _produce(agreement: Agreement, holding: Holding, seat: Seat) -> ProducerWork:
     from protocol.clients.producer import Producer  # with scipy, which a party has no use for
 
-    producer = Producer(holding.corpus(), holding.labels.take, seat.progress)
+    in_order = agreement.policy.oblivious
+    producer = Producer(holding.corpus(), holding.labels.take, seat.progress, None, None, in_order)
     producer.reviewer = partial(_reviewed, seat)
     metered = _Metered(producer)
     play_client(seat, agreement, metered, questions=QUESTIONS)
     solving = metered.seconds[AskCritical] + metered.seconds[AskLeak]
-    return ProducerWork(solving, metered.words["weights"], producer.labelled)
+    stopped = (isinstance(why, BadInput), str(why)) if (why := producer.why_stopped) else None
+    return ProducerWork(solving, metered.words["weights"], producer.labelled, stopped)
 
 
 def _request(agreement: Agreement, own_learner: bool, spool: str, seat: Seat) -> Receipt:
@@ -206,46 +215,39 @@ class _Metered:
         return answer
 
 
-def explained(result: R, inputs: MatterInputs, labels: np.ndarray, progress: Progress) -> R:
-    """The result, with the rows in the way of these `labels` if they are inseparable.
-
-    Only a rehearsal can say that, or check a result of several producers: it holds every row.
+def _check_as_written(
+    result: Result, inputs: MatterInputs, scope: np.ndarray, progress: Progress
+) -> None:
+    """Hold a result of several producers to the values at these positions, which none of them has.
 
     Raises:
-        BadInput: the rounding of a column stopped the matter, or made its result wrong.
+        BadInput: the rounding of a column made it wrong.
         Undecided: the oblivious solver's tolerance did.
     """
-    if result.outcome not in _INSEPARABLE and not (inputs.holdings and result.outcome != "capped"):
-        return result
-    from protocol.solving.disclosure import DisclosureSolver
+    from protocol.solving.disclosure import DisclosureSolver, too_close
 
-    corpus, scope = inputs.corpus(), np.array(inputs.with_text, np.intp)
-    if isinstance(result, DiscoveryResult):
-        scope = np.array(sorted(inputs.order[name] for name in result.sample))
-    obligations, positive = DisclosureSolver(corpus, scope, progress), labels[scope] == 1
-    decided = ((sent.document.id, sent.decision) for sent in result.deliveries)
-    settled = {inputs.order[name]: said.settled is True for name, said in decided if said}
-    if any(line.upheld for line in result.privilege_log):  # the log has no ids
-        settled |= {at: inputs.truth[at] != 0 for at in corpus.privileged}
-    settled = {at: settled[at] for at in scope.tolist() if at in settled}
+    solver = DisclosureSolver(inputs.corpus(), scope, progress)
+    at = {position: place for place, position in enumerate(scope.tolist())}
+    shown = {sent.row: at.get(inputs.order[sent.document.id]) for sent in result.deliveries}
+    labels, reviewed = inputs.producer.labels[scope] == 1, []
+    for sent in result.deliveries:
+        if sent.decision and (place := shown[sent.row]) is not None:
+            labels[place] = bool(sent.decision.settled)
+            reviewed.append(place)
 
-    if result.outcome in _INSEPARABLE:
-        in_the_way = obligations.in_the_way(positive, settled)
-        if in_the_way or not result.policy.oblivious:
-            return replace(result, in_the_way=in_the_way)
-        raise _too_close("the labels are separable")
-    # Several producers hold a table, so each position is a row.
-    reviewed = np.array(sorted(settled))
-    findings = [obligations.of(positive)]
-    if result.overturned:
-        findings.append(obligations.of(np.array([settled[at] for at in reviewed]), reviewed))
-    shown = [inputs.order[name] for name in result.disclosed]
-    if all(found and not obligations.missing(found.needed, shown) for found in findings):
-        return result
-    if result.rounded_columns:
-        raise obligations.too_coarse("withholds a row that the values as written would disclose")
-    raise _too_close("a withheld row is not safe")
+    def places(rows: list[int]) -> np.ndarray:
+        return np.array([shown[row] for row in rows], np.intp)
 
-
-def _too_close(fact: str) -> Undecided:
-    return Undecided(f"{fact}, by less than the oblivious solver can tell; use the certified one")
+    for witness in result.steps("witness"):
+        if solver.of(np.array(witness["labels"]), places(witness["rows"])):
+            raise too_close("the labels are separable")
+    if result.outcome == "not_separable" and not result.witnesses and solver.of(labels):
+        raise too_close("the labels are separable")
+    layers = [places(layer["rows"]) for layer in result.steps("layer")]
+    if result.outcome in ("verified", "corrected") or layers:
+        withheld = sorted(set(at.values()).difference(shown.values()))
+        if not solver.uncovered(layers or [np.array(reviewed, np.intp)], labels, withheld):
+            return
+        if result.rounded_columns:
+            raise solver.too_coarse("withholds a row that the values as written would disclose")
+        raise too_close("a withheld row is not safe")

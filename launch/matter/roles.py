@@ -79,7 +79,8 @@ class Producing:
     def _play(self, seat: Seat) -> None:
         corpus, released = self._deposit.corpus, inherited(self._host.state).released
         self._person = Person(self._host, seat, lambda: corpus.featuriser)
-        producer = Producer(corpus, self._labels, seat.progress, seat.memory, store=seat.store)
+        in_order = self._host.agreed.agreement.policy.oblivious
+        producer = Producer(corpus, self._labels, seat.progress, seat.memory, seat.store, in_order)
         producer.reviewer = partial(self._person.label, "label")
         producer.screener, producer.on_release = self._screen, self._note_released
         producer.before = EarlierMatters(
@@ -141,7 +142,8 @@ class Producing:
         total = len(self._deposit.labels)
         count = f"{len(closing.disclosed):,} of {total:,} documents were disclosed."
         report = keep_producers_account(self._host, self._producer, self._deposit, closing)
-        _, why = self._producer.why_stopped(closing)
+        cause = self._producer.why_stopped if closing.outcome == "stopped" else None
+        why = f"The matter stopped because {cause}" if cause else ""
         _save_verdict(self._host, closing, f"{why} {count} Your own report is {report}".strip())
 
 

@@ -26,18 +26,6 @@ if TYPE_CHECKING:
     from protocol.clients.producer import Producer
 
 
-class AskRows(Question, frozen=True):
-    """To the producer: in which rows of the deposit are these positions of your input?"""
-
-    positions: Rows
-
-    asked_of = PRODUCER
-
-    def answer(self, client: "Producer") -> Packet:
-        """The rows, ascending."""
-        return Packet(Chosen(np.flatnonzero(np.isin(client.position, self.positions)).tolist()))
-
-
 class AskPositions(Question, frozen=True):
     """To the producer: from which position of your input is each row of the deposit?"""
 
@@ -48,7 +36,7 @@ class AskPositions(Question, frozen=True):
         return Packet(Chosen(client.position.tolist()))
 
 
-QUESTIONS = AskRows, AskPositions
+QUESTIONS = (AskPositions,)
 
 
 def seeded_coin(seed: int) -> bytes:
@@ -66,9 +54,7 @@ def rehearsed_lottery(seed: int | None) -> Lottery:
     """The lots that follow from this seed, or with none the parties' own coin."""
 
     def ask(matter: Proceedings, number: int) -> Ring:
-        positions = matter.trent.clients.ask(PRODUCER, AskPositions(), Chosen).message.rows
-        if sorted(positions) != list(range(matter.offer.documents)):
-            raise PeerFault(PRODUCER, "did not name the position of each row")
+        positions = _positions(matter)
         return seeded_lots(seed or 0, number, len(positions))[positions]
 
     return toss_lots if seed is None else ask
@@ -83,10 +69,17 @@ def rehearsed_sampler(positions: list[int] | None) -> Sampler:
     """These positions, or else the coin's sample."""
 
     def ask(matter: Proceedings, rows: Rows, size: int) -> Rows:
-        question = AskRows(positions or [])
-        sample = sorted(set(matter.trent.clients.ask(PRODUCER, question, Chosen).message.rows))
-        if len(sample) != size or any(row >= matter.offer.documents for row in sample):
-            raise PeerFault(PRODUCER, "did not name the rows of the sample")
-        return sample
+        return list(np.flatnonzero(np.isin(_positions(matter), positions or [])).tolist())
 
     return toss_sample if positions is None else ask
+
+
+def _positions(matter: Proceedings) -> list[int]:
+    """For each row, its position in the producers' inputs, taken one after another."""
+    positions = []
+    for producer, owned in matter.deposits.owners.items():
+        own = matter.trent.clients.ask(producer, AskPositions(), Chosen).message.rows
+        if sorted(own) != list(range(owned.stop - owned.start)):
+            raise PeerFault(producer, "did not name the position of each row")
+        positions += [owned.start + position for position in own]
+    return positions

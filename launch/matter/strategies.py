@@ -12,6 +12,7 @@ from protocol.clients.reader import Trainer
 from protocol.errors import BadInput
 from protocol.features.arrays import UNLABELLED, checked_partial_labels
 from protocol.messaging.messages import Rows
+from protocol.policies.ranking import RESPONSIVE
 from protocol.trent.interface import Trent
 
 Labelling = Callable[[list[str], list[bool | None]], Iterable[object]]
@@ -68,7 +69,7 @@ class AskingRanker:
         self, trent: Trent, rows: Rows, positives: Rows, request: Ring | None
     ) -> tuple[Ring, int]:
         """The weights from the launcher, and how many bits a score can then have."""
-        examples = trent.open_features(trent.unguarded(positives), "features of responsive rows")
+        examples = trent.open_features(trent.unguarded(positives), RESPONSIVE)
         examples = examples if request is None else np.vstack([examples, request])
         weights = self.ask(examples, np.ones(len(examples), bool))
         assert weights is not None

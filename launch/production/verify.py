@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from launch.production import checks, formats, old_formats, recount
+from launch.production import checks, formats, old_formats, proofs, recount
 from launch.production.clawbacks import Clawback
 from launch.production.contents import checked_prefix, families
 from launch.production.formats import Manifest, Seals, Stamps, Verdict
@@ -142,12 +142,17 @@ def _examine_contents(folder: UntrustedFolder, matter: Matter | None) -> Finding
     log = checks.checked_log(folder, seals, signed)
     if digest(featuriser) != signed.grounds.featuriser:
         folder.fault(formats.FEATURISER, "not the one that the parties signed")
+    with folder.parsing(formats.RECORD):
+        for fault in proofs.proof_faults(signed, featuriser, documents):
+            folder.fault(formats.RECORD, fault)
     if folder.faults or (report := recount.checked_report(folder)) is None:
         return None
     receipt = recount.receipt_from(matter, signed, seals, featuriser, documents, log, clawbacks)
     if not (result := recount.recount(folder, receipt, seals, report)):
         return None
     not_checked = " ".join([_NOT_CHECKED, *old_formats.not_checked(result, report)])
+    if any(facts["features"] is None for facts in result.steps("witness")):
+        not_checked += f" {proofs.NOT_CHECKED_FOR_TEXTS}"
     bates = recount.first_numbers(result, seals)
     return replace(findings, not_checked=not_checked, result=result, bates=bates)
 

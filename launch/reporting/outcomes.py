@@ -14,7 +14,6 @@ from protocol.messaging.messages import Standing
 from protocol.policies.assurance import Assurance
 from protocol.policies.audit import Audit
 from protocol.policies.discovery import Discovery, SingleParty
-from protocol.policies.policy import Policy
 from protocol.policies.recall import RecallAssurance
 from protocol.policies.strict import Strict
 
@@ -23,18 +22,18 @@ Paragraphs = dict[str, str]
 
 _PROVED = ("verified", "corrected")
 _STOPPED = (
-    "No linear rule was found that fits the labels and the values as written, so the matter "
+    "The producer found no linear rule that holds for the values as written, so the matter "
     "stopped, and nothing is proved. The producer can bring that about."
 )
 _CAPPED = (
     "The next disclosure would have passed the agreed cap, so the matter stopped before it. The "
-    "producer can bring that about, for example by saying that no rule fits its labels."
+    "producer can bring that about, for example by calling too many documents responsive."
 )
 _UNSEARCHED = "THE REST OF THE CORPUS WAS NOT SEARCHED."
 _STRICT_OUTCOMES = {
     "verified": "The court changed no label that the proof rests on.",
     "corrected": "The court overturned some of the producer's labels, so every document with text "
-    "that could still be responsive was called for too.",
+    "that could still be responsive by the settled ones was called for too.",
     "not_separable": "No linear rule was found that fits the labels, so nothing could be "
     "proved safe to withhold, and every document that is not privileged was disclosed.",
     "stopped": f"{_STOPPED} RESPONSIVE DOCUMENTS MAY BE WITHHELD, even ones labelled so.",
@@ -55,7 +54,7 @@ _DISCOVERY_OUTCOMES = {
 }
 _STAGES = {
     "claimed": "the producer's own picks",
-    "earlier": "what was examined before the renewal",
+    "earlier": "what was examined before",
     "learn": "the producer's review of the ranking",
     "probe": "the probe",
     "chase": "the chase",
@@ -69,7 +68,7 @@ def policy_paragraphs(result: Result, for_a_judge: bool = False) -> Paragraphs:
     `for_a_judge` does without the words of geometry.
     """
     policy, audit = type(result.policy), result.audit
-    if policy is Strict:
+    if policy is Strict and not audit:
         return _strict(result, for_a_judge)
     if policy in (Discovery, SingleParty):
         return _discovery(result, for_a_judge)
@@ -80,18 +79,24 @@ def policy_paragraphs(result: Result, for_a_judge: bool = False) -> Paragraphs:
         lines = _recall(result, audit)
     else:
         lines = _audit(audit) if policy is Audit else _named(result)
+    if policy is Strict:
+        lines = _in_place_of_strict(result, for_a_judge) | lines
     return {"Outcome": _bound(result, audit), **lines, **_remarks_on_bound(result, audit)}
 
 
-def rests_on_a_linear_rule(policy: Policy) -> bool:
-    """Whether the policy is one whose guarantee needs the true labels to be separable."""
-    return isinstance(policy, Strict | Discovery | SingleParty)
+def rests_on_a_linear_rule(result: Result) -> bool:
+    """Whether its guarantee needs the true labels to be separable, but for any outliers."""
+    return isinstance(result.policy, Strict | Discovery | SingleParty) and not result.audit
 
 
 def standing_line(so_far: Standing) -> str:
     """For the two sides, while they review: what is proved so far, and how much is left."""
     if so_far.proved is None:
-        whose = _STAGES["claimed"] if so_far.stage == "claimed" else "from before the renewal"
+        whose = (
+            _STAGES["claimed"]
+            if so_far.stage == "claimed"
+            else "documents that were examined before"
+        )
         return f"Nothing is proved yet. These are {whose}."
     ahead = "it ends with"
     if so_far.left:
@@ -121,19 +126,59 @@ def _strict(result: Result, for_a_judge: bool) -> Paragraphs:
     story, partly_read = _STRICT_OUTCOMES[result.outcome], result.partly_read
     if result.outcome not in _PROVED:
         return {"Outcome": f"{missed}. {story}"}
+    unread = f", and any of {partly_read:,} partly read" if partly_read else ""
+    return {
+        "Outcome": f"{missed}, on the conditions of the proof{unread}. {story}",
+        "Proved": _proved(result, for_a_judge),
+        **_conflicts(result),
+    }
+
+
+def _proved(result: Result, for_a_judge: bool) -> str:
+    partly_read, most = result.partly_read, result.outliers_withheld
     exceptions = {
         "the {:,} withheld as privileged": result.headline.withheld_as_privileged,
         "any among the {:,} withheld with no usable text": result.textless_withheld,
         "any whose unread part is responsive, among {:,} by the producer's count": partly_read,
     }
     left_out = " and ".join(words.format(count) for words, count in exceptions.items() if count)
-    unread = f", and any of {partly_read:,} partly read" if partly_read else ""
     apart = f", apart from {left_out}" if left_out else ""
-    conditions = _conditions(result, for_a_judge)
-    return {
-        "Outcome": f"{missed}, on the conditions of the proof{unread}. {story}",
-        "Proved": f"{conditions}, no responsive document was withheld{apart}.",
-    }
+    withheld = "no responsive document was withheld"
+    if most:
+        withheld = f"the responsive documents that were withheld number at most {most:,}"
+    return f"{_conditions(result, for_a_judge)}, {withheld}{apart}."
+
+
+def _in_place_of_strict(result: Result, for_a_judge: bool) -> Paragraphs:
+    """Why a strict matter went on to prove the recall."""
+    assert isinstance(result.policy, Strict)
+    outliers, found = result.policy.outliers, len(result.witnesses)
+    but_for = f" but for {outliers:,}" if outliers else ""
+    if found > outliers:
+        proof = f"THE STRICT PROOF IS REFUTED: no linear rule fits the settled labels{but_for}."
+    else:
+        proof = (
+            f"No linear rule was found that fits the settled labels{but_for}, so the strict "
+            f"proof may rest on a false assumption. {_proved(result, for_a_judge)}"
+        )
+    return {"Proof": f"{proof} The matter went on to the agreed recall.", **_conflicts(result)}
+
+
+def _conflicts(result: Result) -> Paragraphs:
+    """What came of labels that were not separable."""
+    lines = {}
+    if result.suspects:
+        lines["Suspects"] = (
+            f"{count_of_documents(result.suspects)} stood in the way of a linear rule, and went to "
+            "review for that reason."
+        )
+    if sizes := [len(facts["rows"]) for facts in result.steps("witness")]:
+        sets = f"each of {len(sizes):,} separate sets of reviewed documents"
+        lines["Witness"] = (
+            "Every linear rule gets a settled label wrong among "
+            f"{sets if sizes[1:] else f'{sizes[0]:,} reviewed documents'}. The record lists them."
+        )
+    return lines
 
 
 def _discovery(result: Result, for_a_judge: bool) -> Paragraphs:
@@ -143,6 +188,7 @@ def _discovery(result: Result, for_a_judge: bool) -> Paragraphs:
         story = "One side labelled the sample and trained on it."
     missed = result.headline.possibly_missed
     lines = {"Outcome": f"Possibly missed: any of the {missed:,} that nobody saw. {story}"}
+    lines |= _conflicts(result)
     if result.outcome not in _PROVED:
         return lines
     if is_checked:
@@ -165,6 +211,8 @@ def _conditions(result: Result, for_a_judge: bool) -> str:
         rule = (
             "one weighting of the documents' features tells all the responsive ones from the rest"
         )
+    if isinstance(result.policy, Strict) and result.policy.outliers:
+        rule += f" but for at most {count_of_documents(result.policy.outliers)}"
     deposit = "the producer deposited every document with its true features"
     if result.rounded_columns and result.matter and result.matter.format < 3:
         rule += " on the rounded values"  # nothing held that proof to the values as written

@@ -51,20 +51,18 @@ def oblivious_warning(documents: int, dimensions: int) -> str:
 
 def preview_summary(found: Preview, ids: Sequence[str]) -> str:
     """What `disclose plan` prints. `ids` names the document at each position."""
-    separable, strict = "yes", "cannot be run"
+    separable = "yes"
     if found.in_the_way:
         misfits = some([ids[at] for at in found.in_the_way], 8)
         separable = (
             f"no; {len(found.in_the_way):,} labels stand in the way: {misfits}. Check them, but "
-            "do not drop or change a true label: that would void the proof."
+            "do not drop or change a true label."
         )
-    if found.strict is not None:
-        strict = f"discloses {len(found.strict) - found.claimed:,} others"
     lines = {
         "Documents": f"{found.documents:,}, of which you call {found.claimed:,} responsive",
         "Recall": _recall_line(found),
         "Separable": separable,
-        "Strict": strict,
+        "Strict": _strict_line(found),
         "Audit": f"discloses {len(found.audit) - found.claimed:,} others by ranking, and "
         f"{found.audit_sample:,} at random. It aims at no recall, and may prove little.",
         "Recommended": f"--policy {found.recommended}. {_reason(found)}",
@@ -81,6 +79,7 @@ def preview_json(found: Preview) -> dict[str, object]:
         "recommended": found.recommended,
         "reason": _reason(found),
         "separable": not found.in_the_way,
+        "proof": found.proof,
         "audit_sample": found.audit_sample,
         "widths": msgspec.to_builtins(found.widths),
         "recall": msgspec.to_builtins(found.recall),
@@ -90,11 +89,18 @@ def preview_json(found: Preview) -> dict[str, object]:
 def _forecast_line(forecast: Forecast, terms: Policy, labels: np.ndarray) -> str:
     claimed, documents = int((labels == 1).sum()), len(labels)
     if (shown := forecast.shown) is not None:
-        return (
+        words = (
             f"If the court changes no label and fills in no blank, {shown:,} of {documents:,} "
             f"documents will be disclosed: your {claimed:,} responsive ones and "
             f"{shown - claimed:,} others."
         )
+        if forecast.ending in ("refuted", "doubted"):
+            words += (
+                " No linear rule fits your labels. If review finds those in the way to be slips, "
+                "the strict proof stands. If not, EXPECT THE RECALL PROOF: a short probe and about "
+                f"{forecast.draws:,} random draws follow."
+            )
+        return words
     if isinstance(terms, Recall):
         reader = "the court" if terms.in_camera else "the requester"
         words = (
@@ -121,9 +127,35 @@ def _forecast_line(forecast: Forecast, terms: Policy, labels: np.ndarray) -> str
     return f"This policy gives no forecast. Any of the {documents:,} documents may be disclosed."
 
 
+def _strict_line(found: Preview) -> str:
+    """Which proof to expect of the strict policy, and at what price."""
+    if not (forecast := found.forecast):
+        return "cannot be run"
+    words = f"discloses {len(forecast.positions) - found.claimed:,} others"
+    if found.proof == "strict":
+        return f"{words}. Expect the strict proof."
+    if found.proof == "outliers":
+        return f"{words}. Expect the strict proof, with {found.outliers:,} outliers allowed."
+    words += (
+        f", and then about {forecast.draws:,} at random. If your labels are right, they defy the "
+        "strict proof, so expect the recall proof."
+    )
+    if found.if_slips is not None:
+        words += (
+            " If those in the way are slips, review puts them right, and the strict proof stands, "
+            f"with {found.if_slips:,} others shown."
+        )
+    if (agreed := found.with_outliers) and agreed.ending == "verified":
+        words += (
+            f" With --outliers {len(found.in_the_way)} it stands even if they are right, with "
+            f"{len(agreed.positions) - found.claimed:,} others shown."
+        )
+    return words
+
+
 def _reason(found: Preview) -> str:
     """For the recommendation."""
-    if found.strict is not None:
+    if found.strict is not None and found.proof != "recall":
         shown, others = len(found.strict) - found.claimed, found.documents - found.claimed
         price = "a fair price for" if found.recommended == "strict" else "too many to be worth"
         return f"The strict policy shows {shown:,} of {others:,} others, {price} its proof."
@@ -131,7 +163,7 @@ def _reason(found: Preview) -> str:
         return "The strict policy needs documents with text, and a label for each."
     if found.strict_error:
         return f"The strict policy would stop: {found.strict_error}."
-    return "No hyperplane separates the labels, so the strict policy would stop."
+    return "No hyperplane separates the labels, so the strict policy would end in the same proof."
 
 
 def _recall_line(found: Preview) -> str:
@@ -171,7 +203,7 @@ def _recall_table(outlooks: list[RecallOutlook]) -> str:
 def _width_table(widths: list[WidthOutlook]) -> str:
     lines = ["Dimensions  In the way  Strict shows  Strict MB  Audit MB"]
     for width in widths:
-        shown = "stops" if width.in_the_way else f"{width.strict_negatives:,}"
+        shown = "refuted" if width.in_the_way else f"{width.strict_negatives:,}"
         lines.append(
             f"{width.dimensions:>10,}{width.in_the_way:>12,}{shown:>14}"
             f"{width.strict_megabytes:>11,.0f}{width.audit_megabytes:>10,.0f}"

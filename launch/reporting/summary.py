@@ -54,7 +54,7 @@ def verdict(result: Result, for_a_judge: bool = False) -> Paragraphs:
             f"The producer says that {result.partly_read:,} documents have a part, such as a "
             f"scan, that gave no text. {covered} those parts: a person must read them."
         )
-    if result.textless and not result.policy.samples_textless:
+    if result.textless and not result.audit:
         lines["No text"] = (
             f"The producer lists {count_of_documents(result.textless)} as having no usable text, "
             f"and {result.textless_withheld:,} of those are withheld unseen. No proof covers them: "
@@ -130,10 +130,12 @@ def assumptions(result: Result) -> list[str]:
     ]
     if not result.matter or result.matter.agreement.rehearsal:
         common.append("This was a rehearsal: labels in a file answered for requester and court.")
-    if rests_on_a_linear_rule(result.policy):
+    if rests_on_a_linear_rule(result):
+        outliers = getattr(result.policy, "outliers", 0)
+        errors = f"but for at most {count_of_documents(outliers)}" if outliers else "without error"
         return [
             "A linear rule over the documents' features tells the responsive ones from the rest "
-            "without error. If none does, responsive documents may be withheld unnoticed.",
+            f"{errors}. If none does, responsive documents may be withheld unnoticed.",
             "The producer deposited each document's true features. That is checked for the "
             "documents that were shown, and nothing checks it for the rest.",
             *common,
@@ -165,13 +167,15 @@ def discovery_summary(result: DiscoveryResult, responsive: set[str]) -> str:
 
 def accounts(result: Result) -> list[tuple[str, int, str]]:
     """A name, a count and a reason for each fate of a document. They add up to the deposit."""
-    counts, has_proof = result.counts, rests_on_a_linear_rule(result.policy)
+    counts, has_proof = result.counts, rests_on_a_linear_rule(result)
     cut_short = result.outcome == "capped" or (result.audit and result.audit.capped)
     why_not = "The agreed rule did not call for them to be shown to the requester."
     if cut_short or (has_proof and result.outcome == "stopped"):
         stop = "The cap" if cut_short else "A conflict among the labels"
         why_not = f"{stop} stopped the matter. The agreed rule could have called for any of them."
-    why_kept = "The proof rests on these rows." if has_proof else "The agreed rule called for them."
+    why_kept = "The agreed rule called for them."
+    if has_proof or result.witnesses:
+        why_kept = "The proof rests on these rows." if has_proof else "They defy a linear rule."
     lines = [
         ("Produced, responsive", counts.responsive, "Both sides or the court found them so."),
         ("Produced, with no decision", counts.undecided, "The agreed rule called for them."),

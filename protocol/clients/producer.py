@@ -21,7 +21,7 @@ from protocol.messaging.wire import Packet, Received
 from protocol.progress import Progress, silent
 from protocol.sealing import KEY_WORDS, Document, digests, fill_parcel, seal
 from protocol.shelf import Lazy
-from protocol.solving.cone import Indices
+from protocol.solving.cone import Indices, first_copies
 
 SHUFFLE, CONTENTS = "shuffle", "contents"
 """Names in its memory: the shuffle's key, which outlasts a renewal, and the documents' digest."""
@@ -52,6 +52,7 @@ class Producer(Prover):
         progress: Progress = silent,
         memory: Memory | None = None,
         store: Store | None = None,
+        copies_in_order: bool = False,
     ) -> None:
         """Shuffle the corpus, and draw a key for each document.
 
@@ -60,6 +61,8 @@ class Producer(Prover):
                 UNLABELLED.
             memory: with it the shuffle and the keys survive a restart. The corpus must be the same.
             store: where the labelled rows and the claims of privilege are saved.
+            copies_in_order: whether rows with equal features keep their order. Parties who solve
+                on shares can then take the first, with no need to learn which rows are equal.
         """
         self.closing: m.Closing | None = None
         self.reviewer: Reviewer = lambda documents: [None] * len(documents)
@@ -71,6 +74,9 @@ class Producer(Prover):
         count = len(corpus.features)
         shuffle = KeyStream(memory.keep(SHUFFLE, derived_key(memory, "deposit")))
         position = np.lexsort(shuffle.draw((2, count)))
+        if copies_in_order:
+            first = first_copies(corpus.features)
+            position[np.argsort(first[position], kind="stable")] = np.argsort(first, kind="stable")
         super().__init__(corpus, position, label, progress, store)
         # Other contents get other keys, since a key must never seal two documents.
         keys = KeyStream(derived_key(memory, "keys", memory.keep(CONTENTS, b"")))

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from mpc import budget
 from protocol.errors import BadInput, Undecided
 from protocol.features.arrays import UNLABELLED
 from protocol.features.corpus import Corpus
@@ -12,11 +13,14 @@ from protocol.messaging.conversation import out_of_turn
 from protocol.messaging.memory import Store, Transient, decode, encode
 from protocol.messaging.wire import Packet, Received
 from protocol.progress import Progress
-from protocol.solving.certificates import Certificate
-from protocol.solving.cone import Indices
-from protocol.solving.disclosure import Disclosure, DisclosureSolver, TooCoarse, first_few
+from protocol.solving.certificates import Certificate, cover_within
+from protocol.solving.cone import Indices, RowMask
+from protocol.solving.disclosure import Disclosure, DisclosureSolver, TooCoarse, too_close
+from protocol.solving.witnesses import find_witness
 
-_LABELLED = "rows to label"
+Asked = m.AskCritical | m.AskLeak
+
+_LABELLED, _STOPPED = "rows to label", "why it stopped"
 
 
 class Prover:
@@ -41,8 +45,8 @@ class Prover:
         self._scope = np.empty(0, np.intp)  # positions that the protocol runs on, ascending
         self._labels = np.empty(0, bool)
         self._solver = DisclosureSolver(corpus, self._scope)
-        self._solved: tuple[m.Rows, Disclosure | None] | None = None
-        """The reviewed rows of the last question, and its answer."""
+        self._solved: tuple[Asked, Disclosure | None] | None = None
+        """The last question, and its answer."""
 
     @property
     def labelled(self) -> list[int]:
@@ -61,10 +65,15 @@ class Prover:
                 self._take_labels(rows)
                 labels = self._labels[self._in_scope(rows)].astype(np.int64)
                 return Packet(m.Labels(), {"labels": labels})
-            case m.AskCritical():
-                return self._claim([], [])
-            case m.AskLeak(reviewed, settled):
-                return self._claim(reviewed, settled)
+            case m.AskCritical() | m.AskLeak() as asked:
+                return self._claim(asked)
+            case m.AskSuspects(settled, depth, wanted):
+                known = self._labels_after(settled)
+                places = self._in_scope(settled.rows), self._in_scope(settled.aside)
+                suspects = self._solver.suspects(known, *places, depth, wanted)
+                return Packet(m.Chosen(self._sorted_rows(suspects)))
+            case m.AskWitness(reviewed, settled):
+                return self._witness(reviewed, settled)
             case m.AskWeights(rows) if self._solved and (disclosure := self._solved[1]):
                 return self._weights(disclosure.certificate, rows)
             case m.AskCopies(groups):
@@ -72,14 +81,13 @@ class Prover:
         raise out_of_turn(received)
 
     def overlooked(
-        self, reviewed: m.Rows, settled: list[bool], found: m.Rows | None
+        self, asked: Asked, found: m.Rows | None, layers: list[m.Rows]
     ) -> tuple[m.Rows, int] | None:
         """Check what Trent found on the rounded integers against the table's own values.
 
         Args:
-            reviewed: empty for the positives and the critical points; else the rows of Leak.
-            settled: the labels of the reviewed rows.
-            found: the rows to disclose, or None for labels that were found inseparable.
+            found: the new rows to disclose, or None for labels that were found inseparable.
+            layers: those of the proof.
 
         Returns:
             The further rows that must be disclosed, and how many of the found ones only the
@@ -87,37 +95,34 @@ class Prover:
                 stop.
         """
         try:
-            disclosure = self._solve(reviewed, settled)
-        except (TooCoarse, Undecided):
+            disclosure = self._solve(asked)
+            if (disclosure is None) != (found is None):
+                raise too_close(f"the labels are {'' if disclosure else 'in'}separable")
+        except (TooCoarse, Undecided) as error:
+            self._store.put(_STOPPED, encode((isinstance(error, TooCoarse), str(error))))
             return None
         if disclosure is None or found is None:
-            return ([], 0) if disclosure is None and found is None else None
-        rows, certificate = set(self._in_scope(found).tolist()), disclosure.certificate
-        # Of equal rows, one stands for a critical point, but all are in Leak.
+            return [], 0
         needed = disclosure.needed
-        missing = sorted(needed - rows) if reviewed else self._solver.missing(needed, rows)
-        needless = len(disclosure.disclosed) - len(needed) - certificate.uncertified
-        return sorted(self._rows(np.array(missing, np.intp)).tolist()), max(needless, 0)
+        needless = len(disclosure.disclosed) - len(needed) - disclosure.certificate.uncertified
+        if isinstance(asked, m.AskLeak):  # of equal rows, one stands for a critical point only
+            missing = sorted(needed.difference(self._in_scope(found).tolist()))
+        elif asked.layers > 1 or asked.settled.aside:
+            shown = self._in_scope(asked.settled.rows + found)
+            withheld = np.delete(np.arange(len(self._scope)), shown).tolist()
+            cones = list(map(self._in_scope, layers))
+            missing = self._solver.uncovered(cones, self._labels_after(asked.settled), withheld)
+        else:
+            missing = self._solver.missing(needed, self._in_scope(asked.settled.rows + found))
+        return self._sorted_rows(np.array(missing, np.intp)), max(needless, 0)
 
-    def why_stopped(self, closing: m.Closing) -> tuple[list[str], str]:
-        """For the producer alone: the ids of the rows in the way, and the cause in words.
-
-        Both are empty unless the matter stopped. One of several producers is told no settled
-        label and no row of another, so only a conflict among that producer's own labels shows.
-        """
-        if closing.outcome != "stopped":
-            return [], ""
-        self._recall_labels()
-        labelled = set(self._rows(np.arange(len(self._scope))).tolist())
-        decided = (decision for decision in closing.decisions if decision.row in labelled)
-        settled = {self.position.item(decision.row): bool(decision.settled) for decision in decided}
-        try:
-            ids = self._solver.in_the_way(self._labels, settled)
-        except (TooCoarse, Undecided) as error:
-            return [], f"The matter stopped because {error}"
-        if not ids:
-            return [], "The labels that you can see are separable, so none of them can be named."
-        return ids, f"No linear rule fits the labels. In the way: {first_few(ids)}."
+    @property
+    def why_stopped(self) -> BadInput | Undecided | None:
+        """For the producer alone: why the values as written stopped the matter, if they did."""
+        if not (saved := self._store.get(_STOPPED)):
+            return None
+        is_coarse, cause = decode(saved, tuple[bool, str])
+        return TooCoarse(cause) if is_coarse else Undecided(cause)
 
     def _recall_labels(self) -> None:
         """They may have been given before a restart."""
@@ -131,16 +136,27 @@ class Prover:
         self._labels, self._solved = given == 1, None
         self._solver = DisclosureSolver(self._corpus, self._scope, self._progress)
 
-    def _solve(self, reviewed: m.Rows, settled: list[bool]) -> Disclosure | None:
+    def _labels_after(self, settled: m.Settled) -> RowMask:
         self._recall_labels()
-        if not self._solved or self._solved[0] != reviewed:
-            asked = (np.array(settled), self._in_scope(reviewed)) if reviewed else (self._labels,)
-            self._solved = reviewed, self._solver.of(*asked)
-        return self._solved[1]
+        labels = self._labels.copy()
+        labels[self._in_scope(settled.rows)] = settled.labels
+        return labels
 
-    def _claim(self, reviewed: m.Rows, settled: list[bool]) -> Packet:
+    def _solve(self, asked: Asked) -> Disclosure | None:
+        self._recall_labels()
+        if self._solved and self._solved[0] == asked:
+            return self._solved[1]
+        if isinstance(asked, m.AskLeak):
+            found = self._solver.of(np.array(asked.settled), self._in_scope(asked.reviewed))
+        else:
+            aside = self._in_scope(asked.settled.aside).tolist()
+            found = self._solver.of(self._labels_after(asked.settled), None, aside, asked.layers)
+        self._solved = asked, found
+        return found
+
+    def _claim(self, asked: Asked) -> Packet:
         try:
-            disclosure = self._solve(reviewed, settled)
+            disclosure = self._solve(asked)
         except Undecided:
             return Packet(m.OverBudget())
         except TooCoarse:  # the parties then open nothing, and `overlooked` stops the matter
@@ -148,10 +164,20 @@ class Prover:
         if disclosure is None:
             return Packet(m.Inseparable())
         found = disclosure.certificate
-        # Sorted by row: the solver's order would tell the parties about the corpus's.
-        disclosed, rays = (sorted(self._rows(at).tolist()) for at in (found.disclosed, found.rays))
-        claim = m.Claim(disclosed, rays, found.uncertified)
+        disclosed, rays, *outer = map(
+            self._sorted_rows, (found.disclosed, found.rays, *found.outer)
+        )
+        claim = m.Claim(disclosed, rays, found.uncertified, outer)
         return Packet(claim, {"hyperplane": found.hyperplane})
+
+    def _witness(self, reviewed: m.Rows, settled: list[bool]) -> Packet:
+        rays = budget.rays(self._corpus.features[self.position[reviewed]], np.array(settled))
+        if not ((witness := find_witness(rays)) and (cover := cover_within(rays, witness))):
+            return Packet(m.Done())
+        at, others, weights = cover
+        order = np.argsort(others)
+        answer = m.Witness(reviewed[at], [reviewed[other] for other in others[order]])
+        return Packet(answer, {"weights": weights[None, order]})
 
     def _weights(self, certificate: Certificate, rows: m.Rows) -> Packet:
         column = np.zeros(len(self._scope), np.intp)
@@ -168,3 +194,7 @@ class Prover:
 
     def _rows(self, in_scope: Indices) -> Indices:
         return self._row[self._scope[in_scope]]
+
+    def _sorted_rows(self, in_scope: Indices) -> m.Rows:
+        """The solver's order would tell the parties about the corpus's."""
+        return sorted(self._rows(in_scope).tolist())

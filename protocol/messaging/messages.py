@@ -152,8 +152,42 @@ class Positives(Message, frozen=True):
 # The producer's proofs
 
 
+class Settled(msgspec.Struct, frozen=True):
+    """The rows that are reviewed so far, ascending. Their labels replace the producer's."""
+
+    rows: Rows = []
+    labels: list[bool] = []
+    aside: Rows = []
+    """Those of them that a proof may not use."""
+
+
 class AskCritical(Message, frozen=True):
-    """Which rows do the producer's labels oblige it to disclose?"""
+    """Which rows do the labels oblige the producer to disclose, for so many layers of rays?"""
+
+    settled: Settled = Settled()
+    layers: Count = 1
+
+
+class AskSuspects(Message, frozen=True):
+    """The labels are not separable. Which rows shall be reviewed next? See `find_suspects`."""
+
+    settled: Settled
+    depth: Count
+    wanted: Count
+
+
+class AskWitness(Message, frozen=True):
+    """Some of these rows are privileged. Can the producer show their labels to be inseparable?"""
+
+    reviewed: Rows
+    settled: list[bool]
+
+
+class Witness(Message, frozen=True):
+    """A positive row that other rows' rays prove safe. Secret: `weights`, one for each ray."""
+
+    row: Count
+    rays: Rows
 
 
 class AskLeak(Message, frozen=True):
@@ -169,10 +203,12 @@ class Claim(Message, frozen=True):
     disclosed: Rows
     rays: Rows
     uncertified: Count
+    outer: list[Rows] = []
+    """Any further layers of rays, outermost first."""
 
 
 class Inseparable(Message, frozen=True):
-    """It needs no proof: the loss is the sender's."""
+    """It needs no proof: all that follows from it is the sender's loss."""
 
 
 class OverBudget(Message, frozen=True):
@@ -405,7 +441,7 @@ class Closing(Message, frozen=True):
     uncertified: Count = 0
     """How many rows were disclosed only because no proof for them fits the budget."""
     first_batch: Count = 0
-    """How many of the decisions concern the producer's positives and their critical points."""
+    """How many decisions concern the positives and critical points of the producer's own labels."""
     leaked: Rows = []
     """The rows that a corrected label called for."""
     produced: Rows = []
@@ -437,6 +473,8 @@ FromTrent = (
     | AskDeposit
     | AskLabels
     | AskCritical
+    | AskSuspects
+    | AskWitness
     | AskLeak
     | AskWeights
     | AskCopies

@@ -9,11 +9,13 @@ from protocol.clients.reader import Reader
 from protocol.errors import BadInput, CapReached, PeerFault, Undecided
 from protocol.messaging import messages as m
 from protocol.messaging.wire import Packet
+from protocol.policies.critical_points import prove
+from protocol.policies.inquiry import AskOverlooked, LiveInquiry, Stopped
 from protocol.policies.policy import Cap, Flag, Forecast, Policy
 from protocol.policies.proceedings import Proceedings
-from protocol.policies.strict import AskOverlooked, ForfeitAll, critical_points_protocol
+from protocol.policies.strict import ForfeitAll, SeparatingPolicy, SolverFlag
 from protocol.progress import Progress
-from protocol.roles import COURT, PRODUCER, REQUESTER
+from protocol.roles import COURT, REQUESTER
 from protocol.trent.interface import Check
 
 if TYPE_CHECKING:
@@ -50,7 +52,7 @@ class AskCourtsClassifier(AskClassifier, frozen=True):
     asked_of = COURT
 
 
-class _Sampling(Policy, frozen=True):
+class _Sampling(SeparatingPolicy, frozen=True):
     """A matter file's digest covers these terms, and then the cap, even at their defaults.
 
     `omit_defaults` leaves in a default that comes from a factory.
@@ -70,6 +72,8 @@ class Discovery(_Sampling, frozen=True, tag="discover", kw_only=True, omit_defau
 
     cap: Cap = field(default_factory=lambda: None)
     forfeit_all: ForfeitAll = False
+    solver: SolverFlag = "certified"
+    producers: int = 1
 
     outcomes = "verified", "corrected", "not_separable", "one_class", "stopped", "capped"
     questions = (AskOverlooked, AskClassifier, AskCourtsClassifier)
@@ -83,47 +87,49 @@ class Discovery(_Sampling, frozen=True, tag="discover", kw_only=True, omit_defau
         if self.sample < 1:
             raise BadInput("a discovery needs a sample of at least 1 document")
 
+    def size_problem(self, documents: int, dimensions: int) -> str | None:
+        """Only the sample is solved."""
+        return super().size_problem(self.sample, dimensions)
+
     def play(self, matter: Proceedings) -> m.Closing:
         """The sample is drawn after the deposit, so that the producer cannot dress its rows."""
         if len(usable := matter.offer.with_text) < self.sample:
-            raise PeerFault(
-                PRODUCER, f"has {len(usable):,} usable documents, fewer than the sample"
-            )
+            problem = f"has {len(usable):,} usable documents, fewer than the sample"
+            raise PeerFault(" or ".join(matter.rules.producers), problem)
         try:
             outcome, produced = self._discover(matter, matter.draw(usable, self.sample))
         except CapReached:
             outcome, produced = "capped", _found_responsive(matter)
+        except Stopped:
+            outcome, produced = "stopped", _found_responsive(matter)
         return matter.close(outcome, produced=produced, sample=self.sample)
 
     def _discover(self, matter: Proceedings, sample: m.Rows) -> tuple[m.Outcome, m.Rows]:
-        forfeits = self.forfeit_all
-        if (outcome := critical_points_protocol(matter, sample, forfeits)) == "stopped":
-            return outcome, _found_responsive(matter)
+        inquiry = LiveInquiry(matter, sample, self.oblivious)
+        if (outcome := prove(inquiry, 0, self.forfeit_all)) == "refuted":
+            return "not_separable", _found_responsive(matter)
         if outcome == "not_separable":
             matter.disclosure.release(sample)  # the forfeit is the sample, never the corpus
-        decisions = matter.reviews.decisions
-        if unsettled := sorted(
-            matter.disclosure.called_for.intersection(sample) - decisions.keys()
-        ):
-            matter.reviews.settle(unsettled, matter.trent.claims(unsettled))
+        shown = matter.disclosure.called_for.intersection(sample)
+        if unsettled := sorted(shown.difference(inquiry.settled)):
+            inquiry.review(unsettled, matter.trent.claims(unsettled))
 
-        labels = {row: bool(decisions[row].settled) for row in sorted(decisions)}
+        known = inquiry.known()
         positives = _found_responsive(matter)
-        if len(positives) in (0, len(labels)):
+        if len(positives) in (0, len(known.rows)):
             return "one_class", positives
         with matter.journal.together():
-            produced = self._classify(matter, list(labels), list(labels.values()))
+            produced = self._classify(matter, known.rows, known.labels)
         if produced is None:
-            if outcome == "verified" and self.check == "canonical":
-                raise PeerFault(
-                    _trainer(matter), "calls labels inseparable that were proved separable"
-                )
-            return "not_separable" if forfeits or outcome == "verified" else "stopped", positives
+            # Only the producer can show a witness with a privileged row, and it may decline to.
+            is_known = not (unsettled and matter.privilege.upheld) and outcome != "not_separable"
+            if self.check == "canonical" and is_known and not inquiry.witness(known.rows):
+                raise PeerFault(_trainer(matter), "calls labels inseparable that are separable")
+            return "not_separable", positives
         # Rows with no text all score alike, so their side of the classifier means nothing.
         produced = sorted(set(produced).intersection([*matter.offer.with_text, *positives]))
         matter.disclosure.release(produced)
-        changed = any(decision.settled != decision.producer for decision in decisions.values())
-        return "corrected" if changed else "verified", produced
+        return "corrected" if inquiry.is_corrected else "verified", produced
 
     def _classify(self, matter: Proceedings, rows: m.Rows, settled: list[bool]) -> m.Rows | None:
         question: AskClassifier
@@ -146,7 +152,8 @@ class Discovery(_Sampling, frozen=True, tag="discover", kw_only=True, omit_defau
 
     def forecast(self, corpus: "Corpus", labels: np.ndarray, progress: Progress) -> Forecast:
         """Nobody can know beforehand what the classifier will pick."""
-        return Forecast(is_everything=self.sample >= len(labels))
+        self.require_checkable(corpus)
+        return Forecast(is_everything=self.producers == 1 and self.sample >= len(labels))
 
 
 class SingleParty(Policy, frozen=True):

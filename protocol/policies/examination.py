@@ -19,7 +19,7 @@ from protocol.messaging import messages as m
 from protocol.messaging.wire import Packet
 from protocol.policies.assurance import RANKED, Examined, RequesterMisses, Stage, StageKind
 from protocol.policies.proceedings import Proceedings
-from protocol.policies.ranking import AgainstStatistics, Ranker
+from protocol.policies.ranking import RESPONSIVE, AgainstStatistics, Ranker
 from protocol.roles import PRODUCER
 
 if TYPE_CHECKING:
@@ -171,6 +171,7 @@ class LiveExamination(Examination):
         self._textless = set(matter.offer.textless)
         self._oversized = set(matter.offer.oversized)
         self._shut_containers = self._textless.intersection(matter.offer.unopened)
+        self._has_one_producer = PRODUCER in matter.rules.producers
 
         claim = matter.deposits.ask_positives(list(range(matter.offer.documents)))
         self.claimed, self.blank = claim.rows, set(claim.unlabelled)
@@ -192,7 +193,7 @@ class LiveExamination(Examination):
         return self._matter.disclosure.room
 
     def first_batches(self) -> Iterator[tuple[StageKind, m.Rows]]:
-        """The producer's positives, and then whatever earlier matters have examined."""
+        """The producer's positives, and then what a strict proof or another matter examined."""
         disclosure = self._matter.disclosure
         disclosure.release_what_fits(self.claimed)
         yield "claimed", [row for row in self.claimed if row in disclosure.called_for]
@@ -205,12 +206,13 @@ class LiveExamination(Examination):
         matter, reviews = self._matter, self._matter.reviews
         found_before = {row for row, label in self.settled.items() if label}
         stage = Stage(kind, rows, producer_reviews + self.review_blanks(rows))
-        private = [row for row in rows if self._goes_to_court(kind, row)]
-        shown = sorted(set(rows).difference(private))
+        new = [row for row in rows if row not in reviews.decisions]  # a strict proof's stand
+        private = [row for row in new if self._goes_to_court(kind, row)]
+        shown = sorted(set(new).difference(private))
         matter.disclosure.release(shown)
-        labels = reviews.settle(shown, self._claims(shown), may_abstain=True, refer=True)
-        labels += reviews.settle_in_camera(private, self._claims(private))
-        self.settled.update(zip(shown + private, labels, strict=True))
+        reviews.settle(shown, self._claims(shown), may_abstain=True, refer=True)
+        reviews.settle_in_camera(private, self._claims(private))
+        self.settled.update((row, reviews.decisions[row].settled) for row in rows)
         self.stages.append(stage)
         while doubted := self._doubted():
             self._reread += doubted
@@ -220,9 +222,7 @@ class LiveExamination(Examination):
         responsive = [row for row, label in self.settled.items() if label]
         if found := [row for row in responsive if row not in found_before]:
             countable = matter.disclosure.released - self._shut_containers
-            held = [row for row in responsive if row in countable]
-            answer = matter.trent.clients.ask(PRODUCER, AskDistinct(held), Distinct)
-            self.delivered = min(answer.message.count, len(held))
+            self.delivered = self._count_distinct([row for row in responsive if row in countable])
         return found
 
     def draw(self, size: int) -> m.Rows:
@@ -263,6 +263,15 @@ class LiveExamination(Examination):
         """End the matter. `capped` is whether the cap cut a ranking or a sample short."""
         capped |= bool(self.unexamined(self.claimed))
         return self._matter.close("audited", audit=self._record(capped, depth))
+
+    def _count_distinct(self, rows: m.Rows) -> int:
+        trent = self._matter.trent
+        if self._has_one_producer:
+            answer = trent.clients.ask(PRODUCER, AskDistinct(rows), Distinct)
+            return min(answer.message.count, len(rows))
+        # None of several knows whether another holds a copy, but the features show that.
+        features = trent.open_features(sorted(set(rows) - self._textless), RESPONSIVE)
+        return len(np.unique(features, axis=0))
 
     def _goes_to_court(self, kind: StageKind, row: int) -> bool:
         """In place of the requester. Only the court sees a drawn document that has no text."""
@@ -326,7 +335,7 @@ class LiveExamination(Examination):
 
     def _request_row(self) -> Ring | None:
         matter = self._matter
-        if not matter.rules.request:
+        if not (matter.rules.request and self._has_one_producer):
             return None
         answer = matter.trent.clients.ask(PRODUCER, AskRequestRow(matter.rules.request), RequestRow)
         if (features := answer.message.features) is None:
@@ -336,8 +345,11 @@ class LiveExamination(Examination):
         return np.array(features)
 
     def _usual_ranker(self) -> Ranker:
+        width = self._matter.offer.featuriser.dimensions
+        if not self._has_one_producer:  # the statistics of a few rows would give those away
+            return AgainstStatistics(([0] * width, [FEATURE_LIMIT**2 // 3] * width))
         said = self._matter.trent.clients.ask(PRODUCER, AskStatistics(), Statistics).message
-        if not len(said.means) == len(said.variances) == self._matter.offer.featuriser.dimensions:
+        if not len(said.means) == len(said.variances) == width:
             raise PeerFault(PRODUCER, "did not give the statistics of each column")
         return AgainstStatistics((said.means, said.variances))
 

@@ -1,6 +1,6 @@
 """What a policy supplies: the terms that everyone agrees on, and the flow that follows them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
@@ -44,6 +44,9 @@ class Forecast:
     is_everything: bool = False
     draws: int = 0
     """How many more the recall policy would check, if the producer has missed nothing."""
+    positions: Sequence[int] = ()
+    ending: str | None = None
+    """Under the strict policy: which documents are `shown`, and how its proof would end."""
 
 
 @dataclass(frozen=True)
@@ -80,8 +83,6 @@ class Policy(
     """Whether the producer labels only the documents that the flow asks about."""
     reviews_blanks: ClassVar[bool] = False
     """Whether the producer labels, as the matter goes on, the blank documents that it calls for."""
-    samples_textless: ClassVar[bool] = False
-    """Whether its bound covers the documents with no text, which the court then examines."""
     proves_on_features: ClassVar[bool] = True
     """Whether its guarantee rests on the features. If not, they only steer a ranking."""
     dimensions: ClassVar[int] = 64
@@ -134,7 +135,7 @@ class Policy(
         return None
 
     def size_problem(self, documents: int, dimensions: int) -> str | None:
-        """Why a corpus is too large for this policy, or None if it is not."""
+        """Why a corpus is too large for this policy on shares, or None if it is not."""
         return None
 
     def play(self, matter: Proceedings) -> Closing:
@@ -147,7 +148,7 @@ class Policy(
     def forecast(self, corpus: "Corpus", labels: np.ndarray, progress: Progress) -> Forecast:
         """For the producer alone: what depositing this corpus with these labels would disclose.
 
-        Raises BadInput for a matter that would stop before it disclosed anything.
+        Raises BadInput for a matter that would stop.
         """
         return Forecast()
 

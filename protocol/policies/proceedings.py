@@ -93,6 +93,8 @@ class Proceedings:
         self.uncertified = self.first_batch = 0
         self.leaked: m.Rows = []
         """The Critical Points Protocol fills in these three, which `m.Closing` explains."""
+        self.witnessed: set[int] = set()
+        """The rows of a table that show its labels to be inseparable. They stay on file."""
         self._progress, self._on_turn = progress, on_turn
 
     def take_deposit(self, size_problem: SizeProblem) -> None:
@@ -150,7 +152,7 @@ class Proceedings:
         self._settle_carried()
         released = sorted(self.disclosure.released)
         produced = [row for row in produced if row not in self.privilege.upheld]
-        facts = self._verdict(released) | ({"findings": findings} if findings else {})
+        facts = self._verdict(released, bool(audit)) | ({"findings": findings} if findings else {})
         self.recorder.add(
             "verdict", outcome=outcome, audit=audit, sample=sample, produced=produced, **facts
         )
@@ -200,7 +202,7 @@ class Proceedings:
         if rows := sorted(undecided.intersection(self.carried.reviewed)):
             self.reviews.settle(rows, self.deposits.ask_claims(rows), may_abstain=True)
 
-    def _verdict(self, released: m.Rows) -> dict[str, object]:
+    def _verdict(self, released: m.Rows, has_bound: bool) -> dict[str, object]:
         """The facts that the verdict of every policy has. Their names are a stored format."""
         offer, hashes = self.offer, self.deposits.hashes
         facts: dict[str, object] = {
@@ -223,18 +225,18 @@ class Proceedings:
         if offer.oversized or offer.unopened:
             names = "oversized", "unopened", "unopened_bytes"
             facts |= {name: getattr(offer, name) for name in names}
-        if set_aside := sorted(self._set_aside().intersection(released)):
+        if set_aside := sorted(self._set_aside(has_bound).intersection(released)):
             facts["set_aside"] = [(row, hashes[row].tobytes().hex()) for row in set_aside]
         return facts
 
-    def _set_aside(self) -> set[int]:
-        """What is settled as not responsive, but for the critical points of a table's proof."""
-        keeps_proof = self.rules.proves_on_features and not self.deposits.are_texts
+    def _set_aside(self, has_bound: bool) -> set[int]:
+        """What is settled as not responsive, but for the rows that a table's proof rests on."""
+        keeps_proof = self.rules.proves_on_features and not (self.deposits.are_texts or has_bound)
         return {
             row
             for row, decision in self.reviews.decisions.items()
             if decision.settled is False and (decision.producer or not keeps_proof)
-        }
+        } - self.witnessed
 
     def _deliver(self, closing: m.Closing) -> None:
         clients, producers = self.trent.clients, self.rules.producers

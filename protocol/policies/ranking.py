@@ -11,6 +11,8 @@ from protocol.messaging.messages import Rows
 from protocol.solving.exact_nnls import solved
 from protocol.trent.interface import Trent
 
+RESPONSIVE = "features of responsive rows"
+
 
 class Ranker(Protocol):
     """What a policy that bounds recall asks for before each ranking."""
@@ -36,7 +38,7 @@ class AgainstStatistics:
     def weigh(
         self, trent: Trent, rows: Rows, positives: Rows, request: Ring | None
     ) -> tuple[Ring, int]:
-        examples = trent.open_features(trent.unguarded(positives), "features of responsive rows")
+        examples = trent.open_features(trent.unguarded(positives), RESPONSIVE)
         examples = examples if request is None else np.vstack([examples, request])
         found = weights(examples, self.statistics, solved)
         return found, score_bits(found)

@@ -29,6 +29,8 @@ from protocol.progress import Progress
 if TYPE_CHECKING:
     from protocol.features.corpus import Corpus
 
+AgreedRecall = Annotated[float, Flag("The recall to prove, as a fraction.", "R")]
+
 
 @dataclass(frozen=True)
 class RecallAssurance(Assurance):
@@ -47,7 +49,7 @@ class Recall(RecallBoundPolicy, frozen=True, tag="recall"):
     Raises BadInput for a term that is out of range.
     """
 
-    recall: Annotated[float, Flag("The recall to prove, as a fraction.", "R")] = 0.8
+    recall: AgreedRecall = 0.8
     confidence: Confidence = 0.95
     request: RequestText = None
     seed: RehearsalSeed = msgspec.field(default=None, name="rehearsal_seed")
@@ -75,10 +77,14 @@ class Recall(RecallBoundPolicy, frozen=True, tag="recall"):
         """How many draws would prove the recall of the producer's positives."""
         claimed = int((labels == 1).sum())
         others = len(labels) - claimed
-        ledger = Ledger(others, confidence_of_attempt(self.confidence, 0))
-        draws = ledger.draws_to_prove(may_be_missed(claimed, 0, self.recall))
+        draws = self.draws(claimed, others)
         is_everything = others == 0 or (draws == others and not self.in_camera)
         return Forecast(None, is_everything, draws)
+
+    def draws(self, delivered: int, unexamined: int) -> int:
+        """How many draws prove the recall, if none of them is responsive."""
+        ledger = Ledger(unexamined, confidence_of_attempt(self.confidence, 0))
+        return ledger.draws_to_prove(may_be_missed(delivered, 0, self.recall))
 
     def assess(self, evidence: Evidence) -> RecallAssurance:
         """The bound, and whether it reaches the target."""

@@ -41,7 +41,6 @@ class RecallBoundPolicy(Policy, frozen=True, kw_only=True):
     outcomes = ("audited",)
     questions = QUESTIONS
     blank_labels = True
-    samples_textless = True
     proves_on_features = False
     dimensions = 256
 

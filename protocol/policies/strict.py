@@ -1,152 +1,49 @@
-"""The Critical Points Protocol: Algorithm 1 of Dong, Hartline and Vijayaraghavan."""
+"""The strict policy: prove that nothing responsive is withheld, or else the agreed recall."""
 
 from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
+import msgspec
 import numpy as np
 
-from mpc.budget import rays
-from protocol.errors import BadInput, CapReached, PeerFault
+from protocol.errors import BadInput, CapReached
 from protocol.features.arrays import UNLABELLED
 from protocol.features.table import TableFeaturiser
-from protocol.messaging import messages as m
-from protocol.messaging.messages import Closing, Outcome, Rows
-from protocol.messaging.wire import Packet
-from protocol.policies.policy import Flag, Forecast, Policy
+from protocol.messaging.messages import Closing
+from protocol.policies.critical_points import Ending, prove
+from protocol.policies.examination import QUESTIONS
+from protocol.policies.inquiry import AskOverlooked, LiveInquiry, Stopped
+from protocol.policies.policy import Evidence, Flag, Forecast, Policy
 from protocol.policies.proceedings import Proceedings
+from protocol.policies.recall import AgreedRecall, Recall, RecallAssurance
+from protocol.policies.recall_bound import Confidence, RehearsalSeed
 from protocol.progress import Progress
-from protocol.roles import PRODUCER
-from protocol.trent.interface import Finding
 
 if TYPE_CHECKING:
-    from protocol.clients.prover import Prover
     from protocol.features.corpus import Corpus
 
 Solver = Literal["certified", "oblivious"]
+SolverFlag = Annotated[
+    Solver, Flag("Who solves: the producer, or the parties. Several producers need oblivious.")
+]
 ForfeitAll = Annotated[
-    bool, Flag("Inseparable labels disclose everything, as in the paper. By default they stop it.")
+    bool, Flag("Inseparable labels disclose everything, as in the paper. By default it goes on.")
 ]
 
 MAX_PRODUCERS = 16
+MAX_OUTLIERS = 200
 _MOST_OBLIVIOUS = 20_000, 12
 
 
-class Overlooked(m.Message, frozen=True):
-    """The further rows that the values as written call for."""
+class SeparatingPolicy(Policy, frozen=True, kw_only=True):
+    """A policy that runs the Critical Points Protocol. Raises BadInput for terms that cannot be."""
 
-    rows: Rows
-    needless: m.Count
-    """How many of the rows that were found only the rounding calls for."""
+    if TYPE_CHECKING:  # each subclass has these among its fields
 
+        @property
+        def solver(self) -> Solver: ...
 
-class Unsound(m.Message, frozen=True):
-    """What was found is wrong for the values as written. Only the producer is told why."""
-
-
-class AskOverlooked(m.Question, frozen=True):
-    """Do the values as written call for more than was found on the integers?"""
-
-    reviewed: Rows
-    settled: list[bool]
-    found: Rows | None
-
-    asked_of = PRODUCER
-
-    def answer(self, client: "Prover") -> Packet:
-        """`Overlooked`, or `Unsound`."""
-        more = client.overlooked(self.reviewed, self.settled, self.found)
-        return Packet(Overlooked(*more) if more else Unsound())
-
-
-def critical_points_protocol(
-    matter: Proceedings, rows: Rows, forfeit_all: bool, oblivious: bool = False
-) -> Outcome:
-    """Run the protocol on some deposited rows, and return its outcome.
-
-    1. Release the producer's positives, and the critical points among the negatives.
-    2. Settle their labels. If none changes, the outcome is `verified`.
-    3. Otherwise release every row that could still be responsive. That is `corrected`.
-
-    Labels that are not separable give `stopped`. With `forfeit_all` they give `not_separable`,
-    and what that discloses is left to the caller. Raises CapReached before it passes the cap, and
-    PeerFault if the producer's proof fails.
-    """
-    inseparable: Outcome = "not_separable" if forfeit_all else "stopped"
-    is_exact = not (oblivious or matter.offer.featuriser.rounded_columns)
-
-    def as_written(found: Finding | None, reviewed: Rows, settled: list[bool]) -> Finding | Outcome:
-        if is_exact or PRODUCER not in matter.rules.producers:  # none of several holds all values
-            return found or inseparable
-        question = AskOverlooked(reviewed, settled, found.rows if found else None)
-        answer = matter.trent.clients.ask(PRODUCER, question, Overlooked | Unsound).message
-        if isinstance(answer, Unsound):
-            return "stopped"
-        return _completed(found, answer, set(rows) - set(reviewed)) if found else inseparable
-
-    _take_labels(matter, rows)
-    first = as_written(matter.trent.positives_and_critical_points(), [], [])
-    if not isinstance(first, Finding):
-        return first
-    matter.disclosure.release(first.rows)
-    matter.uncertified += first.uncertified
-    matter.first_batch = len(first.rows)
-
-    settled = list(map(bool, matter.reviews.settle(first.rows, first.claimed)))
-    if settled == first.claimed:
-        return "verified"
-
-    leaked = as_written(matter.trent.leak(first.rows, settled), first.rows, settled)
-    if not isinstance(leaked, Finding):
-        if is_exact and not forfeit_all:
-            _require_inseparable(matter, first.rows, settled)
-        return leaked
-    matter.disclosure.release(leaked.rows)
-    matter.uncertified += leaked.uncertified
-    matter.leaked = leaked.rows
-    return "corrected"
-
-
-def _take_labels(matter: Proceedings, rows: Rows) -> None:
-    """Have Trent hold each producer's labels of these rows, in secret."""
-    labels = {}
-    for producer, own_rows in matter.deposits.by_producer(rows).items():
-        question = m.AskLabels(own_rows)
-        answer = matter.courier.ask_person(producer, "label documents", question, m.Labels)
-        labels[producer] = answer.secret(matter.trent.party, "labels", (len(own_rows),))
-    matter.trent.hold_labels(rows, labels)
-
-
-def _completed(found: Finding, more: Overlooked, allowed: set[int]) -> Finding:
-    if len(allowed.difference(found.rows).intersection(more.rows)) != len(more.rows):
-        raise PeerFault(PRODUCER, "a row that is not in question is disclosed")
-    rows = sorted(found.rows + more.rows)
-    labels = dict(zip(found.rows, found.claimed, strict=False))  # Leak comes with none
-    claimed = [labels.get(row, False) for row in rows]  # every positive was found
-    return Finding(rows, claimed, min(found.uncertified + more.needless, len(rows)))
-
-
-def _require_inseparable(matter: Proceedings, reviewed: Rows, settled: list[bool]) -> None:
-    """The reviewed rows are open, so a producer who was caught cannot stop by just saying so."""
-    from protocol.solving.cone import find_axis  # with scipy, which is slow to load
-    from protocol.trent.committee import REVIEWED
-
-    if matter.trent.guarded.isdisjoint(reviewed):
-        features = matter.trent.open_features(reviewed, REVIEWED)
-        if find_axis(rays(features, np.array(settled))) is not None:
-            raise PeerFault(PRODUCER, "calls the settled labels inseparable, and they are not")
-
-
-class Strict(Policy, frozen=True, tag="strict", omit_defaults=True):
-    """The Critical Points Protocol on every document. Raises BadInput for terms that cannot be."""
-
-    solver: Annotated[
-        Solver, Flag("Who solves: the producer, or the parties. Several producers need oblivious.")
-    ] = "certified"
-    producers: int = 1
-    forfeit_all: ForfeitAll = False
-
-    outcomes = "verified", "corrected", "not_separable", "stopped", "capped"
-    complete_outcomes = "verified", "corrected", "not_separable"
-    questions = (AskOverlooked,)
+        @property
+        def producers(self) -> int: ...
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -175,29 +72,8 @@ class Strict(Policy, frozen=True, tag="strict", omit_defaults=True):
             f"not {documents:,} of {dimensions:,}"
         )
 
-    def play(self, matter: Proceedings) -> Closing:
-        """The protocol on the documents with text. The producer hands over any of the rest."""
-        try:
-            return matter.close(self._prove_and_disclose(matter))
-        except CapReached:
-            return matter.close("capped")
-
-    def _prove_and_disclose(self, matter: Proceedings) -> Outcome:
-        textless, with_text = matter.offer.textless, matter.offer.with_text
-        outcome: Outcome = "verified"
-        if with_text:
-            outcome = critical_points_protocol(matter, with_text, self.forfeit_all, self.oblivious)
-        if outcome == "stopped":
-            return outcome
-        if outcome == "not_separable":
-            matter.disclosure.release(list(range(matter.offer.documents)))
-        elif textless:  # outside the proof: only the producer's word speaks for these
-            matter.disclosure.release(volunteered := matter.deposits.ask_positives(textless).rows)
-            matter.reviews.settle(volunteered, [True] * len(volunteered))
-        return outcome
-
-    def forecast(self, corpus: "Corpus", labels: np.ndarray, progress: Progress) -> Forecast:
-        """The count is known only to a lone producer who has labelled every document with text."""
+    def require_checkable(self, corpus: "Corpus") -> None:
+        """Raises BadInput if a column is rounded, and no producer holds all its values."""
         rule = corpus.featuriser
         if self.producers > 1 and isinstance(rule, TableFeaturiser) and rule.rounded_columns:
             raise BadInput(
@@ -206,39 +82,83 @@ class Strict(Policy, frozen=True, tag="strict", omit_defaults=True):
                 "was deposited. Each producer must round those columns to at most 100,000 steps, "
                 "and all must agree on a featuriser that is fitted to such values"
             )
-        labelled = corpus.with_text[labels[corpus.with_text] != UNLABELLED]
-        if not self.forfeit_all:
-            _require_separable(corpus, labelled, labels[labelled] == 1)
-        if self.producers > 1 or len(labelled) < len(corpus.with_text):
-            return Forecast(is_everything=bool((labels == 1).all()))
-        shown = len(undisputed_disclosure(corpus, labels == 1, progress))
-        return Forecast(shown, shown == len(labels))
 
 
-def undisputed_disclosure(corpus: "Corpus", positive: np.ndarray, progress: Progress) -> list[int]:
-    """The positions that go out if the court changes none of these labels.
+class Strict(SeparatingPolicy, frozen=True, tag="strict", omit_defaults=True):
+    """The Critical Points Protocol on every document. If it is refuted, the recall is proved."""
 
-    If they are not separable, that is every position, as under `forfeit_all`. The errors are those
-    of `DisclosureSolver.of`.
-    """
-    from protocol.solving.disclosure import DisclosureSolver  # with scipy, which is slow to load
+    solver: SolverFlag = "certified"
+    producers: int = 1
+    forfeit_all: ForfeitAll = False
+    outliers: Annotated[
+        int, Flag("Assume only that a linear rule gets all but so many true labels right.", "K")
+    ] = 0
+    recall: AgreedRecall = 0.8
+    confidence: Confidence = 0.95
+    seed: RehearsalSeed = msgspec.field(default=None, name="rehearsal_seed")
 
-    disclosed, rows = positive.copy(), corpus.with_text
-    if len(rows):
-        found = DisclosureSolver(corpus, rows, progress).of(positive[rows])
-        disclosed[rows[found.disclosed] if found else slice(None)] = True
-    return list(np.flatnonzero(disclosed).tolist())
+    outcomes = "verified", "corrected", "audited", "not_separable", "stopped", "capped"
+    complete_outcomes = "verified", "corrected", "not_separable"
+    questions = (AskOverlooked, *QUESTIONS)
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not 0 <= self.outliers <= MAX_OUTLIERS:
+            raise BadInput(f"the outliers are 0 to {MAX_OUTLIERS}, not {self.outliers:,}")
+        if self.outliers and self.forfeit_all:
+            raise BadInput("the paper's forfeit allows no outliers; agree on one or the other")
+        self.fallback()  # checks its terms
 
-def _require_separable(corpus: "Corpus", rows: np.ndarray, positive: np.ndarray) -> None:
-    """Raises BadInput, naming the rows in the way or the column whose rounding is."""
-    from protocol.solving.certificates import conflicting_rows
-    from protocol.solving.disclosure import DisclosureSolver, first_few
+    def fallback(self) -> Recall:
+        """The terms of the proof that follows where the settled labels defy this one."""
+        return Recall(self.recall, self.confidence, seed=self.seed, cap=self.cap)
 
-    if len(conflicting_rows(corpus.features[rows], positive)):
-        ids = DisclosureSolver(corpus, rows).in_the_way(positive, {})
-        raise BadInput(
-            "no linear rule fits the labels, so the matter would stop; nothing was deposited. "
-            f"In the way: {first_few(ids)}. Check those labels, but do not change a true one: "
-            "agree on the recall policy instead"
+    def play(self, matter: Proceedings) -> Closing:
+        """The protocol on the documents with text. The producer hands over any of the rest."""
+        try:
+            if (ending := self._prove(matter)) in ("refuted", "doubted"):
+                return self.fallback().play(matter)
+            if ending == "not_separable":
+                matter.disclosure.release(list(range(matter.offer.documents)))
+            elif textless := matter.offer.textless:  # only the producer's word speaks for these
+                volunteered = matter.deposits.ask_positives(textless).rows
+                matter.disclosure.release(volunteered)
+                matter.reviews.settle(volunteered, [True] * len(volunteered))
+        except CapReached:
+            return matter.close("capped")
+        except Stopped:
+            return matter.close("stopped")
+        return matter.close(ending)
+
+    def _prove(self, matter: Proceedings) -> Ending:
+        if not (rows := matter.offer.with_text):
+            return "verified"
+        inquiry = LiveInquiry(matter, rows, self.oblivious)
+        ending = prove(inquiry, self.outliers, self.forfeit_all)
+        for layer in inquiry.layers:
+            matter.recorder.add("layer", rows=layer)
+        return ending
+
+    def forecast(self, corpus: "Corpus", labels: np.ndarray, progress: Progress) -> Forecast:
+        """The count is known only to a lone producer who has labelled every document with text."""
+        from protocol.policies.foresight import ForeseenInquiry  # with scipy, which is slow to load
+
+        self.require_checkable(corpus)
+        positive = labels == 1
+        if self.producers > 1 or UNLABELLED in labels[corpus.with_text]:
+            return Forecast(is_everything=bool(positive.all()))
+        inquiry = ForeseenInquiry(corpus, positive, positive, progress)
+        ending = prove(inquiry, self.outliers, self.forfeit_all) if inquiry.rows else "verified"
+        shown = positive | (ending == "not_separable")
+        shown[inquiry.disclosed] = True
+        draws = 0
+        if ending in ("refuted", "doubted"):
+            draws = self.fallback().draws(int(positive.sum()), int((~shown).sum()))
+        positions = np.flatnonzero(shown).tolist()
+        return Forecast(
+            len(positions), len(positions) + draws == len(labels), draws, positions, ending
         )
+
+    def assess(self, evidence: Evidence) -> RecallAssurance | None:
+        """Only a matter that went on to the recall has a bound."""
+        return self.fallback().assess(evidence) if evidence.closing.audit else None

@@ -1,8 +1,7 @@
 """The producer's private work on the integers: what to disclose, and certificates for the rest."""
 
-import math
-import warnings
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import linprog
@@ -27,22 +26,34 @@ class Certificate:
     rays: Indices
     weights: dict[int, tuple[Indices, Ring]]
     """For each withheld row, the rows of its rays, and weights as `checks.in_cone` takes them."""
+    outer: Sequence[Indices] = ()
+    """Further layers of rays, outermost first. Each holds the next in its cone, and the last
+    holds `rays`."""
 
 
 def certify_labels(
-    features: Ring, positive: RowMask, progress: Progress = silent
+    features: Ring,
+    positive: RowMask,
+    progress: Progress = silent,
+    rows: Indices | None = None,
+    layers: int = 1,
 ) -> Certificate | None:
-    """The certificate that discloses the positives and the critical points.
+    """The certificate that discloses the positives and the critical points, of all or of `rows`.
 
-    None if the labels are not separable. Raises `Undecided` if no proof fits 64-bit shares.
+    With more `layers`, the extreme rays are disclosed and taken away, and those of the rest are
+    found. None if the labels are not separable. Raises `Undecided` if no proof fits 64-bit shares.
     """
-    rays = budget.rays(features, positive)
-    if (hyperplane := fitting_hyperplane(rays)) is None:
+    rays, outer = budget.rays(features, positive), list[Indices]()
+    rest = candidates = np.arange(len(rays)) if rows is None else rows
+    if (hyperplane := fitting_hyperplane(rays[rest])) is None:
         return None
-    cone = extreme_rays(rays, progress)
-    safe = {row: found for row, found in cone.combinations.items() if not positive[row]}
-    extreme = np.array(cone.extreme)
-    return _certificate(hyperplane, rays, extreme, np.arange(len(rays)), safe)
+    while (cone := extreme_rays(rays[rest], progress)).combinations and len(outer) + 1 < layers:
+        outer.append(rest[cone.extreme])
+        rest = np.delete(rest, cone.extreme)
+    inner = ((rest.item(at), found) for at, found in cone.combinations.items())
+    safe = {row: found.among(rest) for row, found in inner if not positive[row]}
+    found = _certificate(hyperplane, rays, rest[cone.extreme], candidates, safe)
+    return replace(found, outer=outer)
 
 
 def certify_leak(
@@ -92,6 +103,19 @@ def fitting_hyperplane(rays: Ring) -> Ring | None:
     return hyperplane
 
 
+def cover_within(rays: Ring, witness: Inside) -> tuple[int, Indices, Ring] | None:
+    """A witness in the form that `checks.in_cone` takes: a positive that the others prove safe.
+
+    Returns that row, the others and their weights. None if those do not fit the budget.
+    """
+    at = int(np.where(rays[witness.support, -1] < 0, witness.weights, 0).argmax())
+    row, others = witness.support.item(at), np.delete(witness.support, at)
+    as_negative = np.vstack([rays[others], -rays[row]])
+    weights = np.delete(witness.weights, at) / witness.weights[at]
+    fixed = _fixed_point(as_negative, len(others), Inside(np.arange(len(others)), weights))
+    return None if fixed is None else (row, others, fixed)
+
+
 def _certificate(
     hyperplane: Ring, rays: Ring, extreme: Indices, candidates: Indices, safe: dict[int, Inside]
 ) -> Certificate:
@@ -132,27 +156,3 @@ def _lightest(rays: Ring, row: int, extreme: Indices) -> Inside | None:
         return None
     place = Cone(rays[extreme]).locate_exactly(rays[row], np.flatnonzero(guess > 0))
     return place.among(extreme) if isinstance(place, Inside) else None
-
-
-def conflicting_rows(features: Ring, positive: np.ndarray) -> np.ndarray:
-    """Rows without which the labels are separable. Empty exactly if they are so already.
-
-    They are the mistakes of the best hyperplane found, and may not be the fewest.
-    """
-    from sklearn.linear_model import LogisticRegression
-
-    if len(set(positive)) < 2 or find_axis(budget.rays(features, positive)) is not None:
-        return np.empty(0, np.intp)
-    scaled = (features - features.mean(0)) / np.maximum(features.std(0), 1)
-    kept, best = np.ones(len(features), bool), np.flatnonzero(positive)
-    for _ in range(8):  # outliers drag a fit, so each round drops the worse half of its mistakes
-        with warnings.catch_warnings(action="ignore"):
-            fitted = LogisticRegression(C=1e4, solver="newton-cholesky", max_iter=30)
-            fitted.fit(scaled[kept], positive[kept])
-        margins = np.where(positive, 1, -1) * fitted.decision_function(scaled)
-        best = min(best, np.flatnonzero(margins <= 0), key=lambda rows: len(rows) or math.inf)
-        wrong = [row for row in np.argsort(margins) if kept[row] and margins[row] <= 0]
-        kept[wrong[: (len(wrong) + 1) // 2]] = False
-        if not wrong or len(set(positive[kept])) < 2:
-            break
-    return best

@@ -116,16 +116,19 @@ class Cone:
         return bool(direction @ target > error and (direction @ self._columns < -error).all())
 
 
+def zero_mean(rays: Ring) -> Inside | Outside:
+    """Whether some convex combination of the rays is zero, exactly."""
+    up = np.zeros(rays.shape[1] + 1, np.int64)
+    up[-1] = CONSTANT
+    return Cone(np.column_stack([rays, np.full(len(rays), CONSTANT)])).locate(up)
+
+
 def find_axis(rays: Ring) -> Floats | None:
     """A direction with nearly the widest margin on the rays, or None if they are inseparable.
 
-    By Gordan's theorem there is none exactly when a convex combination of the rays is zero.
+    By Gordan's theorem there is none exactly when they have a `zero_mean`.
     """
-    up = np.zeros(rays.shape[1] + 1, np.int64)
-    up[-1] = CONSTANT
-    raised = np.column_stack([rays, np.full(len(rays), CONSTANT)])
-    found = Cone(raised).locate(up)
-    if isinstance(found, Inside):
+    if isinstance(found := zero_mean(rays), Inside):
         return None
     return -found.direction[:-1] / np.abs(found.direction[:-1]).max()
 

@@ -4,26 +4,23 @@ The committee sees only the encoding's integers. Where those are rounded, only a
 values can tell whether what follows from them is right.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from mpc import budget
 from mpc.ring import Floats
-from protocol.errors import BadInput
+from protocol.errors import BadInput, Undecided
 from protocol.features.corpus import Corpus
 from protocol.features.encoding import ColumnEncoding
 from protocol.features.table import TableFeaturiser
 from protocol.progress import Progress, silent, tracked
-from protocol.solving.certificates import (
-    Certificate,
-    certify_labels,
-    certify_leak,
-    conflicting_rows,
-)
+from protocol.solving.certificates import Certificate, certify_labels, certify_leak
 from protocol.solving.cone import Indices, RowMask, first_copies
 from protocol.solving.unrounded import UnroundedRays
+from protocol.solving.witnesses import find_suspects
 
 _STEP = "Checking the values as written"
 _NAMED = 8
@@ -60,8 +57,22 @@ class DisclosureSolver:
             at: column for at, column in enumerate(encoding) if not column.lossless
         }
 
-    def of(self, labels: RowMask, reviewed: Indices | None = None) -> Disclosure | None:
+    @property
+    def is_rounded(self) -> bool:
+        """Whether the integers differ from the values as written."""
+        return bool(self._rounded)
+
+    def of(
+        self,
+        labels: RowMask,
+        reviewed: Indices | None = None,
+        aside: Sequence[int] = (),
+        layers: int = 1,
+    ) -> Disclosure | None:
         """The positives and the critical points; or with `reviewed`, Leak of those rows' labels.
+
+        With outliers, some rows are set `aside` or there are more `layers`. The result is then
+        for the integers, and `uncovered` has what the values as written add to it.
 
         Returns:
             None if the labels are not separable.
@@ -72,20 +83,22 @@ class DisclosureSolver:
         """
         everything = np.arange(len(self._features))
         if reviewed is None:
-            found = certify_labels(self._features, labels, self._progress)
+            labelled, positive = np.delete(everything, list(aside)), labels
+            found = certify_labels(self._features, labels, self._progress, labelled, layers)
         else:
+            labelled, positive = reviewed, np.isin(everything, reviewed[labels])
             found = certify_leak(self._features, reviewed, labels, self._progress)
         if not self._rounded:
             return Disclosure(found, set(found.disclosed.tolist())) if found else None
 
-        labelled = everything if reviewed is None else reviewed
-        positive = np.isin(everything, labelled[labels])
         rays = UnroundedRays(self._values, self._features, self._rounded, positive)
         if rays.separable(labelled, found.hyperplane if found else None) != bool(found):
             raise self.too_coarse(f"makes the labels {'' if found else 'in'}separable")
         if found is None:
             return None
         shown = set(found.disclosed.tolist())
+        if len(aside) or layers > 1:
+            return Disclosure(found, shown)
         if reviewed is None:
             needed = self._critical(rays, found, positive)
         else:
@@ -98,20 +111,20 @@ class DisclosureSolver:
         held = set(self._points[list(found)].tolist())
         return sorted(row for row in needed if self._points[row] not in held)
 
-    def in_the_way(self, labels: RowMask, settled: Mapping[int, bool]) -> list[str]:
-        """The ids of rows without which the labels are separable, after a matter has stopped.
+    def uncovered(self, layers: Sequence[Indices], labels: RowMask, rows: list[int]) -> list[int]:
+        """Those of the rows that, as written, lie outside the cone of one of the layers."""
+        rays = UnroundedRays(self._values, self._features, self._rounded, labels)
+        cones = [rays.cone_of(layer) for layer in layers]
+        asked = tracked(rows, _STEP, self._progress)
+        return [row for row in asked if not all(holds(row) for holds in cones)]
 
-        `settled` has the reviewed documents' labels by position. If there are any, they are the
-        labels in question. Raises as `of` does, if that is why it stopped.
-        """
-        rows, reviewed = np.arange(len(self._features)), None
-        if settled:
-            rows = reviewed = np.searchsorted(self._positions, sorted(settled))
-            labels = np.array([settled[at] for at in sorted(settled)])
-        if self.of(labels, reviewed):
-            return []
-        conflicting = rows[conflicting_rows(self._features[rows], labels)]
-        return [self._corpus.document(at).id for at in self._positions[conflicting].tolist()]
+    def suspects(
+        self, labels: RowMask, reviewed: Indices, aside: Indices, depth: int, wanted: int
+    ) -> Indices:
+        """The unreviewed rows that `find_suspects` names among those that are not set aside."""
+        rest = np.delete(np.arange(len(labels)), aside)
+        rays = budget.rays(self._features[rest], labels[rest])
+        return rest[find_suspects(rays, ~np.isin(rest, reviewed), depth, wanted)]
 
     def too_coarse(self, effect: str) -> TooCoarse:
         """The error for this effect of rounding.
@@ -130,7 +143,7 @@ class DisclosureSolver:
         (name, step), *others = (steps[at] for at in sorted(self._rounded, key=fineness))
         also = ""
         if others:
-            also = f" Also rounded: {first_few([repr(other) for other, _ in others])}."
+            also = f" Also rounded: {_first_few([repr(other) for other, _ in others])}."
         return TooCoarse(
             f"the column {name!r} must be rounded to steps of {step:.2g}, and that {effect}. Take "
             "its logarithm or cap its outliers, round it yourself to at most 100,000 steps, or "
@@ -144,7 +157,8 @@ class DisclosureSolver:
 
     @cached_property
     def _values(self) -> Floats:
-        assert self._table
+        if not self._table:  # a text's features are its values
+            return self._features.astype(float)
         return self._table.mapped(list(map(self._corpus.document, self._positions.tolist())))
 
     @cached_property
@@ -200,7 +214,12 @@ class DisclosureSolver:
             raise self.too_coarse("would disclose rows that the values as written do not")
 
 
-def first_few(names: list[str]) -> str:
+def too_close(fact: str) -> Undecided:
+    """The error for a fact that lies within the oblivious solver's tolerance."""
+    return Undecided(f"{fact}, by less than the oblivious solver can tell; use the certified one")
+
+
+def _first_few(names: list[str]) -> str:
     """The first few names, and how many more there are, for a message."""
     if len(names) <= _NAMED:
         return ", ".join(names)

@@ -13,6 +13,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain, islice
 
 from protocol.errors import BadInput
 from protocol.tables import limits
@@ -29,6 +30,8 @@ from protocol.tables.numbers import DecimalMark
 from protocol.tables.table import Table
 
 _SEP_LINE = re.compile(rb'"?sep=([,;\t|])"?[,;\t ]*[\r\n]', re.IGNORECASE)
+_AS_R_WRITES = re.compile(rb'(?:"[^"\n]*"[,;\t]?)++\r?\n"\d+"(?:[,;\t]"[^"]*")*+[,;\t][^"]')
+"""Quoted names, and then a quoted row number in a row whose other numbers are bare."""
 _LOAD_FILE_HEADING = re.compile(r"([þ^~'®])[^\n]*?\1([\x14|¶,;\t~])\1")
 
 
@@ -63,6 +66,8 @@ def read_csv(
         separator = _separator_of_every_row(text, file)
     has_quoting = fixed or not _has_bare_quotes(text, file, separator)
     rows = _csv_rows(text, file, separator, has_quoting)
+    if header and not fixed and _AS_R_WRITES.match(text):
+        rows = _without_row_names(rows)
     table = table_of(rows, file, header, expect, separator, fixed)
     if fixed and decimal is None and separator != ",":
         note = f"{file}: numbers are read with a decimal point; if not, pass {COMMA}"
@@ -106,6 +111,14 @@ def _csv_rows(text: bytes, file: str, separator: str, has_quoting: bool = True) 
         problem = "a quote in this row is not closed at the end of its cell"
         fix = 'close it, and write a quote inside a cell as ""'
         raise fault(file, f"{problem}; {fix}", line) from None
+
+
+def _without_row_names(rows: Iterator[RawRow]) -> Iterator[RawRow]:
+    """R numbers the rows in a first column, for which its header may have no cell."""
+    start = list(islice(rows, 2))
+    skipped = int(len(start[-1].cells) == len(start[0].cells) + 1)
+    yield start[0]
+    yield from (RawRow(row.line, row.cells[skipped:]) for row in chain(start[1:], rows))
 
 
 def _has_bare_quotes(text: bytes, file: str, separator: str) -> bool:

@@ -1,6 +1,7 @@
 """Trent on shares: one party's side of checking what the clients claim."""
 
 from functools import cached_property
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +16,15 @@ from protocol.errors import PeerFault, Undecided
 from protocol.messaging import messages as m
 from protocol.progress import tracked
 from protocol.roles import PRODUCER, REQUESTER
-from protocol.trent.interface import Check, Finding, Trent, journaled
-
-REVIEWED = "features and labels of rows for review"
+from protocol.trent.interface import (
+    REVIEWED,
+    Check,
+    Finding,
+    Trent,
+    journaled,
+    require_among,
+    without,
+)
 
 
 class Rays(NamedTuple):
@@ -42,7 +49,7 @@ class Committee(Trent):
         self._verify(producer, *checks.only_these_are_blank(self.party, features, at, blank))
 
     @journaled(Finding | None)
-    def positives_and_critical_points(self) -> Finding | None:
+    def positives_and_critical_points(self, asked: m.AskCritical) -> Finding | None:
         """Check the producer's proof that the rows it names are all that must go to review.
 
         1. The producer names the rows to disclose and the rays among them, and shares a hyperplane.
@@ -50,26 +57,33 @@ class Committee(Trent):
         3. After the cap and screening, open the named rows' labels and unguarded features to the
            parties.
         4. The producer shares weights. Check that every other row lies in the cone of the rays.
+        5. With several layers of rays, check in the clear that each lies in the one before.
 
         Each check opens only a coin and its verdicts.
         """
-        if not (answer := self._ask_claim(m.AskCritical(), self._scope)):
+        rows, labels = self._in_question(settled := asked.settled)
+        if not (answer := self._ask_claim(asked, rows)):
             return None
         claim, hyperplane = answer
-        _require_among(claim.rays, claim.disclosed, "a row that is not disclosed is used as a ray")
-        named = np.isin(self._scope, claim.disclosed)
+        layers, new = [*claim.outer, claim.rays], without(claim.disclosed, settled.rows)
+        withheld = without(rows, claim.disclosed + settled.rows)
+        _require_layers(layers, claim.disclosed, asked.layers, bool(withheld))
         self._verify(
             PRODUCER,
-            checks.none_positive(self._labels[~named]),
-            *checks.separates(self.party, hyperplane, self._features[self._scope], self._labels),
+            checks.none_positive(labels[np.isin(rows, withheld)]),
+            *checks.separates(self.party, hyperplane, self._features[rows], labels),
         )
-        self.require_room(claim.disclosed)
+        self.require_room(new)
         if self.screen:
-            self.screen(claim.disclosed)
-        claimed = self._open_for_review(claim.disclosed, self._labels[named])
-        withheld = without(self._scope, claim.disclosed)
-        self._prove_safe(withheld, claim.rays, dict(zip(claim.disclosed, claimed, strict=True)))
-        return Finding(claim.disclosed, claimed, claim.uncertified)
+            self.screen(new)
+        claimed = self._open_for_review(new, labels[np.isin(rows, new)])
+        known = dict(zip(settled.rows + new, settled.labels + claimed, strict=True))
+        self._prove_safe(withheld, claim.rays, known)
+        if claim.outer and not self.guarded.isdisjoint(chain(*layers)):
+            return Finding(new, claimed)
+        for outer, inner in pairwise(layers):
+            self._require_within(outer, inner, known)
+        return Finding(new, claimed, min(claim.uncertified, len(new)), layers)
 
     @journaled(Finding | None)
     def leak(self, reviewed: m.Rows, settled: list[bool]) -> Finding | None:
@@ -85,7 +99,7 @@ class Committee(Trent):
             return None
         claim, hyperplane = answer
         # Otherwise one more row that the producer labels falsely would cover all the rest.
-        _require_among(claim.rays, reviewed, "a row that nobody reviewed is used as a ray")
+        require_among(claim.rays, reviewed, "a row that nobody reviewed is used as a ray")
         labels = self.party.constant(np.array(settled, np.int64))
         self._verify(
             PRODUCER, *checks.separates(self.party, hyperplane, self._features[reviewed], labels)
@@ -140,8 +154,31 @@ class Committee(Trent):
     def _check_labels(self, producer: str, labels: Shared) -> None:
         self._verify(producer, checks.labels_are_bits(labels))
 
+    def _guarded_witness(self, rows: m.Rows, labels: list[bool]) -> m.Rows | None:
+        """A positive in the cone of other rays is a witness, and that is checked on shares."""
+        answer = self.clients.ask(PRODUCER, m.AskWitness(rows, labels), m.Witness | m.Done)
+        if isinstance(claim := answer.message, m.Done):
+            return None
+        known, complaint = dict(zip(rows, labels, strict=True)), "that is no witness"
+        require_among(claim.rays, without(rows, [claim.row]), complaint)
+        if not (known.get(claim.row) and 0 < len(claim.rays) <= self._features.shape[1] + 1):
+            raise PeerFault(PRODUCER, complaint)
+        weights = answer.secret(self.party, "weights", (1, len(claim.rays)))
+        rays = self._rays(claim.rays, known)
+        self._verify(PRODUCER, *self._in_cone(self._features[[claim.row]], weights, rays))
+        return sorted([claim.row, *claim.rays])
+
+    def _require_within(self, outer: m.Rows, inner: m.Rows, labels: dict[int, bool]) -> None:
+        from protocol.solving.certificates import safe_rows  # with scipy, which is slow to load
+
+        rays, later = self._rays(outer + inner, labels).public, len(outer) + np.arange(len(inner))
+        if len(safe_rows(rays, np.arange(len(outer)), later)) < len(inner):
+            raise PeerFault(PRODUCER, "a layer of rays does not lie within the one before")
+
     def _open_for_review(self, rows: m.Rows, labels: Shared) -> list[bool]:
         """Gives the labels. The features of a guarded row are zeroed first."""
+        if not rows:
+            return []
         shown = np.array([row not in self.guarded for row in rows], bool)
         both = Shared.concatenate([self._features[rows] * shown[:, None], labels[:, None]], axis=1)
         opened = self.party.open(both, REVIEWED)
@@ -169,7 +206,7 @@ class Committee(Trent):
                 "shares; the matter stops, and nothing further is disclosed"
             )
         claim: m.Claim = answer.message
-        _require_among(claim.disclosed, allowed, "a row that is not in question is disclosed")
+        require_among(claim.disclosed, allowed, "a row that is not in question is disclosed")
         if not 1 <= len(claim.rays) <= budget.MAX_RAYS:
             raise PeerFault(PRODUCER, f"a proof must use 1 to {budget.MAX_RAYS:,} rays")
         if claim.uncertified > len(claim.disclosed):
@@ -222,13 +259,11 @@ class Committee(Trent):
             raise PeerFault(client, str(failure)) from None
 
 
-def without(rows: m.Rows, removed: m.Rows) -> m.Rows:
-    """The rows that are not among the removed ones, in their order."""
-    return np.setdiff1d(rows, removed, assume_unique=True).tolist()
-
-
-def _require_among(rows: m.Rows, allowed: m.Rows, complaint: str) -> None:
-    if (np.diff(rows) <= 0).any():
-        raise PeerFault(PRODUCER, "rows must be named once each, in ascending order")
-    if not set(rows) <= set(allowed):
-        raise PeerFault(PRODUCER, complaint)
+def _require_layers(layers: list[m.Rows], disclosed: m.Rows, count: int, withholds: bool) -> None:
+    """Only a proof that withholds nothing may run out of rows before it has `count` layers."""
+    for layer in layers:
+        require_among(layer, disclosed, "a row that is not disclosed is used as a ray")
+    if not all(layers) or len(layers) > count or (withholds and len(layers) < count):
+        raise PeerFault(PRODUCER, f"the proof must have {count:,} layers of rays")
+    if len({*chain(*layers)}) < sum(map(len, layers)):
+        raise PeerFault(PRODUCER, "a row serves in two layers")

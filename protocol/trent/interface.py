@@ -5,33 +5,46 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial, wraps
+from itertools import compress
 from typing import Any, Literal, TypeVar, cast
 
+import msgspec
 import numpy as np
 
+from mpc import budget
 from mpc.party import Opening, Party
 from mpc.ring import Ring
 from mpc.shared import Shared
 from mpc.sharing import Share
-from protocol.errors import CapReached
+from protocol.errors import CapReached, PeerFault
+from protocol.messaging import messages as m
 from protocol.messaging.conversation import Clients, Links
 from protocol.messaging.memory import Memory, Transient, derived_key
 from protocol.messaging.messages import Rows
 from protocol.progress import Progress, silent
+from protocol.roles import PRODUCER
 
 Check = Literal["canonical", "agreement"]
+
+REVIEWED = "features and labels of rows for review"
+POSITIVES = "which rows are labelled responsive"
+_PROPOSAL_BYTES = 1 << 13
 
 
 @dataclass(frozen=True)
 class Finding:
-    """Rows that must be disclosed."""
+    """Rows that must be disclosed, and have not been reviewed."""
 
     rows: Rows
     claimed: list[bool]
     """The producer's labels of those rows, where they go to review."""
     uncertified: int = 0
+    layers: list[Rows] | None = None
+    """Disjoint sets of rows, each of which holds every withheld row in its cone. None if a claim
+    of privilege keeps the parties from checking that."""
 
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -118,6 +131,55 @@ class Trent(ABC):
         labels = self._labels[np.searchsorted(self._scope, rows)]
         return list((self.party.open(labels, "labels of further rows for review") == 1).tolist())
 
+    @journaled(Rows)
+    def positives(self) -> Rows:
+        """Open to the parties which rows the producers label responsive. All go to review."""
+        return [*compress(self._scope, self.party.open(self._labels, POSITIVES))]
+
+    @journaled(Rows)
+    def suspects(self, settled: m.Settled, depth: int, wanted: int) -> Rows:
+        """Unreviewed rows that stand in the way of separable labels, as `find_suspects` has them.
+
+        Every positive must have been reviewed. A producer's choice needs no check, since a poor
+        one only shows more of its own rows.
+        """
+        rows = self.clients.ask(PRODUCER, m.AskSuspects(settled, depth, wanted), m.Chosen)
+        unreviewed = without(self._scope, settled.rows)
+        require_among(rows.message.rows, unreviewed, "a suspect is not an unreviewed row")
+        if not rows.message.rows:
+            raise PeerFault(PRODUCER, "calls the labels inseparable, and puts no row forward")
+        return rows.message.rows
+
+    @journaled(Rows | None)
+    def witness(self, rows: Rows, labels: list[bool]) -> Rows | None:
+        """At most d + 2 of these reviewed rows whose labels no hyperplane fits, if there are any.
+
+        Each party checks that exactly, in the clear, unless it takes a guarded row.
+        """
+        from protocol.solving.witnesses import find_witness, is_witness  # with scipy, which is slow
+
+        shown, features, positive = self._in_the_clear(rows, labels)
+        rays = budget.rays(features, positive)
+        if own := find_witness(rays):
+            agreed = self._first_sound(own.support, len(rays), lambda at: is_witness(rays[at]))
+            assert agreed is not None  # this party's own is sound
+            return [shown[at] for at in agreed]
+        return self._guarded_witness(rows, labels) if len(shown) < len(rows) else None
+
+    @journaled(bool)
+    def fits_all_but(self, rows: Rows, labels: list[bool], outliers: int) -> bool:
+        """Whether a party finds a hyperplane that errs on at most so many of the unguarded rows."""
+        from protocol.solving.witnesses import few_mistakes, find_witness
+
+        shown, features, positive = self._in_the_clear(rows, labels)
+
+        def is_sound(wrong: Rows) -> bool:
+            rest = np.delete(budget.rays(features, positive), wrong, 0)
+            return len(wrong) <= outliers and not find_witness(rest)
+
+        own = few_mistakes(features, positive, outliers)
+        return self._first_sound(own, len(shown), is_sound) is not None
+
     @journaled(np.ndarray)
     def open_features(self, rows: Rows, what: str) -> Ring:
         """Open to the parties, under the name `what`, the features of rows that are disclosed.
@@ -151,8 +213,8 @@ class Trent(ABC):
         """Check that exactly the listed rows equal `blank`. Row 0 is that producer's first."""
 
     @abstractmethod
-    def positives_and_critical_points(self) -> Finding | None:
-        """The rows that the producer's labels send to review. None if they are not separable.
+    def positives_and_critical_points(self, asked: m.AskCritical) -> Finding | None:
+        """The rows that the labels send to review. None if they are not separable.
 
         Raises `Undecided` if no proof fits the ring, and `CapReached` before opening past the cap.
         """
@@ -183,8 +245,52 @@ class Trent(ABC):
         Scores are below 2^bits. Their lowest `ignored` bits do not count, and the earlier row wins.
         """
 
+    def _in_question(self, settled: m.Settled) -> tuple[Rows, Shared]:
+        """The rows that are not set aside, and their labels: the settled one, or the producer's."""
+        labels = self._labels * ~np.isin(self._scope, settled.rows)
+        labels = labels + np.isin(self._scope, [*compress(settled.rows, settled.labels)]) * 1
+        return without(self._scope, settled.aside), labels[~np.isin(self._scope, settled.aside)]
+
+    def _in_the_clear(self, rows: Rows, labels: list[bool]) -> tuple[Rows, Ring, np.ndarray]:
+        """Those of the reviewed rows that are not guarded, with their features and labels."""
+        shown = self.unguarded(rows)
+        positive = np.array(labels, bool)[np.isin(rows, shown)]
+        return shown, self.open_features(shown, REVIEWED), positive
+
+    def _first_sound(
+        self, own: np.ndarray | None, count: int, is_sound: Callable[[Rows], bool]
+    ) -> Rows | None:
+        """Of the parties' proposals of numbers below `count`, the first that passes an exact test.
+
+        Floats differ between machines, so each party's search may find another answer.
+        """
+        proposal = msgspec.msgpack.encode(None if own is None else own.tolist())
+        for said in self.party.gather(proposal, up_to=_PROPOSAL_BYTES):
+            with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
+                numbers = sorted(set(msgspec.msgpack.decode(said, type=Rows)))
+                if max(numbers, default=-1) < count and is_sound(numbers):
+                    return numbers
+        return None
+
+    @abstractmethod
+    def _guarded_witness(self, rows: Rows, labels: list[bool]) -> Rows | None: ...
+
     @abstractmethod
     def _check_features(self, producer: str, features: Shared) -> None: ...
 
     @abstractmethod
     def _check_labels(self, producer: str, labels: Shared) -> None: ...
+
+
+def without(rows: Rows, removed: Rows) -> Rows:
+    """The rows that are not among the removed ones, in their order."""
+    gone = set(removed)
+    return [row for row in rows if row not in gone]
+
+
+def require_among(rows: Rows, allowed: Rows, complaint: str) -> None:
+    """Raises `PeerFault` against the producer, unless the rows ascend and are all allowed."""
+    if (np.diff(rows) <= 0).any():
+        raise PeerFault(PRODUCER, "rows must be named once each, in ascending order")
+    if not set(rows) <= set(allowed):
+        raise PeerFault(PRODUCER, complaint)

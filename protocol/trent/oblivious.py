@@ -3,11 +3,14 @@
 What they find goes through the same checks as a producer's proof.
 """
 
+from itertools import chain, compress
+
 import numpy as np
 
 from mpc import budget, checks
+from mpc.circuits.selection import arg_min, is_negative
 from mpc.circuits.verifier import Bound, CheckFailed
-from mpc.ring import spans
+from mpc.ring import KeyStream, spans
 from mpc.shared import Shared
 from mpc.solver import PoolOverflow, batch_rows, extreme_rows, search
 from protocol.errors import Undecided
@@ -15,56 +18,80 @@ from protocol.messaging import messages as m
 from protocol.progress import tracked
 from protocol.solving.certificates import fitting_hyperplane, safe_rows
 from protocol.solving.cone import extreme_rays
-from protocol.trent.committee import Committee, without
-from protocol.trent.interface import Finding, journaled
+from protocol.trent.committee import Committee
+from protocol.trent.interface import POSITIVES, Finding, journaled, without
+
+_ATTEMPTS = 8
+_STOPS = "the matter stops, and nothing further is disclosed"
+_UNDECIDED = f"the committee cannot decide whether the labels are separable; {_STOPS}"
 
 
 class ObliviousCommittee(Committee):
     """A committee that solves on shares. It raises `Undecided` where its search fails."""
 
     @journaled(Finding | None)
-    def positives_and_critical_points(self) -> Finding | None:
+    def positives_and_critical_points(self, asked: m.AskCritical) -> Finding | None:
         """Find the rows that must go to review, with no help from a producer.
 
         1. Search for a hyperplane, and open to the parties whether the labels are separable.
         2. Find the extreme rays. Open which rows they are, and which rows are labelled responsive.
         3. Search for each other row's weights, open which rows have some, and check those weights.
         4. A row with none goes to review too. Count those that its opened features show to be safe.
+
+        Each further layer takes steps 2 and 3 again, without the rays of the layers before.
         """
-        party, scope = self.party, np.array(self._scope)
-        lifted = checks.lift(party, self._features[scope])
-        rays = party.multiply(lifted, 1 - 2 * self._labels[:, None])
-        if not self._separable(rays, self._scope, self._labels):
+        scope, secret_labels = self._in_question(settled := asked.settled)
+        rays = self._signed(scope, secret_labels)
+        if not self._separable(rays):
             return None
+        rest, layers = scope, list[m.Rows]()
+        while rest and len(layers) < asked.layers:
+            layers.append(self._extreme(rest, rays[np.isin(scope, rest)]))
+            rest = without(rest, layers[-1])
+        positive = self.party.open(secret_labels, POSITIVES) == 1
+        labels = dict(zip(scope, positive.tolist(), strict=True))
 
-        def advance(seen: int) -> None:
-            self._progress("Finding the critical points on shares", seen, len(scope))
-
-        advance(0)
-        try:
-            found = extreme_rows(party, rays, budget.oblivious_residual(rays.shape[1] - 1), advance)
-        except PoolOverflow as error:
-            raise Undecided(f"{error}; the matter stops, and nothing is disclosed") from None
-        advance(len(scope))
-        numbers = party.open(found, "which rows are rays")
-        positive = party.open(self._labels, "which rows are labelled responsive") == 1
-        labels = dict(zip(self._scope, positive.tolist(), strict=True))
-        ray_rows = scope[numbers[numbers > 0] - 1].tolist()
-        named = sorted({*ray_rows, *scope[positive].tolist()})
-        marked = self.guarded
+        named = sorted({*chain(*layers), *compress(scope, positive)})
+        marked, unproved = self.guarded, list[int]()
         if self.room is not None or self.screen:  # the cap or a claim may yet keep the rays back
-            self.guarded = marked.union(ray_rows)
-        rows = sorted(named + self._not_proved_safe(without(self._scope, named), ray_rows, labels))
+            self.guarded = marked.union(without([*chain(*layers)], settled.rows))
+        for layer in layers:
+            withheld = without(scope, [*named, *unproved, *settled.rows])
+            unproved += self._not_proved_safe(withheld, layer, labels)
         self.guarded = marked
-        self.require_room(rows)
+        self.require_room(new := without(sorted(named + unproved), settled.rows))
         if self.screen:
-            self.screen(rows)
+            self.screen(new)
 
-        shown = self.unguarded(rows)
+        shown = self.unguarded(rows := sorted(without(named, [*chain(*layers[:-1])]) + unproved))
         inner = extreme_rays(self._rays(rows, labels).public).combinations if shown else {}
-        return Finding(
-            rows, [labels[row] for row in rows], sum(not labels[shown[at]] for at in inner)
-        )
+        needless = without([shown[at] for at in inner if not labels[shown[at]]], settled.rows)
+        return Finding(new, [labels[row] for row in new], len(needless), layers)
+
+    @journaled(m.Rows)
+    def suspects(self, settled: m.Settled, depth: int, wanted: int) -> m.Rows:
+        """As `find_suspects`, on shares. No witness is opened, but for the rows that it names.
+
+        The parties also learn how many witnesses were taken out.
+        """
+        party, (rows, labels) = self.party, self._in_question(settled)
+        rays, unreviewed = self._signed(rows, labels), ~np.isin(rows, settled.rows)
+        left, taken = party.constant(np.ones((1, len(rows)), np.int64)), list[Shared]()
+        while True:
+            witness, margins = self._decide(rays, left)
+            if witness is None or len(taken) == depth:
+                break
+            taken.append(witness * unreviewed)
+            left = left - taken[-1]
+        named = Shared.concatenate(taken or [left * 0])
+        if witness is None:
+            members_first = party.multiply(named, margins[None] - budget.MAX_SCORE)
+            named = party.multiply(named, arg_min(party, members_first)[0])
+        else:
+            named = named[:wanted]
+        if not (suspects := [*compress(rows, party.open(named.sum(0), "which rows are suspects"))]):
+            raise Undecided(_UNDECIDED)
+        return suspects
 
     @journaled(Finding | None)
     def leak(self, reviewed: m.Rows, settled: list[bool]) -> Finding | None:
@@ -80,9 +107,7 @@ class ObliviousCommittee(Committee):
         labels, shown = dict(zip(reviewed, settled, strict=True)), self.unguarded(reviewed)
         rays = self._rays(reviewed, labels)
         if rays.guarded.any():
-            separable = self._separable(
-                rays.all, reviewed, self.party.constant(np.array(settled, np.int64))
-            )
+            separable = self._separable(rays.all)
         else:
             separable = fitting_hyperplane(rays.public) is not None
         if not separable:
@@ -100,28 +125,62 @@ class ObliviousCommittee(Committee):
         undecided = safe_rows(np.vstack([rays.public, lifted]), np.arange(len(shown)), later)
         return Finding(leaked, [], len(undecided))
 
-    def _separable(self, rays: Shared, rows: m.Rows, labels: Shared) -> bool:
-        """By Gordan's theorem they are not, exactly when some mean of the rays is zero."""
-        party, step = self.party, "Testing separability on shares"
-        self._progress(step, 0, 1)
-        dimensions = rays.shape[1] - 1
-        up = budget.lift(np.zeros((1, dimensions + 1), np.int64))
-        tolerance = budget.max_residual(dimensions + 1)
-        found = search(party, party.constant(up), checks.lift(party, rays), tolerance)
-        self._progress(step, 1, 1)
-        if party.open(found.reached, "whether the labels are inseparable")[0]:
-            return False
-        hyperplane = -found.direction[0, :-1]
-        self._confirm(
-            "the committee cannot decide whether the labels are separable",
-            *checks.separates(party, hyperplane, self._features[rows], labels),
-        )
-        return True
+    def _guarded_witness(self, rows: m.Rows, labels: list[bool]) -> m.Rows | None:
+        rays = self._signed(rows, self.party.constant(np.array(labels, np.int64)))
+        if (witness := self._decide(rays)[0]) is None:
+            return None
+        return [*compress(rows, self.party.open(witness[0], "which rows are a witness"))]
+
+    def _signed(self, rows: m.Rows, labels: Shared) -> Shared:
+        lifted = checks.lift(self.party, self._features[rows])
+        return self.party.multiply(lifted, 1 - 2 * labels[:, None])
+
+    def _extreme(self, rows: m.Rows, rays: Shared) -> m.Rows:
+        def advance(seen: int) -> None:
+            self._progress("Finding the critical points on shares", seen, len(rows))
+
+        advance(0)
+        tolerance = budget.oblivious_residual(rays.shape[1] - 1)
+        try:
+            found = extreme_rows(self.party, rays, tolerance, advance)
+        except PoolOverflow as error:
+            raise Undecided(f"{error}; {_STOPS}") from None
+        advance(len(rows))
+        numbers = self.party.open(found, "which rows are rays")
+        if not numbers.any():
+            raise Undecided(f"the committee's search has failed; {_STOPS}")
+        return [rows[number - 1] for number in numbers[numbers > 0]]
+
+    def _decide(self, rays: Shared, allowed: Shared | None = None) -> tuple[Shared | None, Shared]:
+        """A 1 for each ray of a witness, or None if the allowed rays are separable.
+
+        Then also each ray's margin under a hyperplane that fits those. By Gordan's theorem there is
+        none exactly when a mean of the rays is zero. A thin margin can lead the search out of its
+        range, so it tries again with the rays weighted otherwise.
+        """
+        party, (count, width), step = self.party, rays.shape, "Testing separability on shares"
+        up = party.constant(budget.lift(np.zeros((1, width), np.int64)))
+        heights, limit = np.full((count, 1), budget.CONSTANT), budget.max_coefficient(width - 1)
+        for attempt in range(_ATTEMPTS):
+            self._progress(step, 0, 1)
+            raised = Shared.concatenate([rays, party.constant(heights)], axis=1)
+            found = search(party, up, raised, budget.max_residual(width), allowed)
+            self._progress(step, 1, 1)
+            margins = party.matmul(rays, normal := found.direction[0, :-1])
+            if party.open(found.reached, "whether the labels are inseparable")[0]:
+                return is_negative(party, -found.dense_weights(party, count)), margins
+            slack = margins - 1 if allowed is None else party.multiply(margins - 1, allowed[0])
+            if self._holds(Bound(normal, -limit, limit, ""), Bound(slack, 0, budget.MAX_SCORE, "")):
+                return None, margins
+            lots = KeyStream(attempt.to_bytes(32)).draw((count, 1))
+            heights = budget.CONSTANT - lots % (budget.CONSTANT * 7 // 8)
+        raise Undecided(_UNDECIDED)
+
+    def _separable(self, rays: Shared) -> bool:
+        return self._decide(rays)[0] is None
 
     def _not_proved_safe(self, rows: m.Rows, ray_rows: m.Rows, labels: dict[int, bool]) -> m.Rows:
         """Those for which no weights are found. The weights of the others are checked."""
-        if not ray_rows:
-            raise Undecided("the committee's search has failed; nothing further is disclosed")
         party, rays = self.party, self._rays(ray_rows, labels)
         tolerance, unproved = budget.refined_residual(self._features.shape[1]), []
         batches = spans(len(rows), batch_rows(*rays.all.shape))
@@ -132,16 +191,16 @@ class ObliviousCommittee(Committee):
             safe = party.open(found.reached, "which rows are proved safe") == 1
             unproved += np.array(rows[batch])[~safe].tolist()
             weights = found.dense_weights(party, len(ray_rows))
-            if safe.any():
-                bounds = self._in_cone(features[safe], weights[safe], rays, tolerance)
-                self._confirm("the committee's own weights fail their check", *bounds)
+            if safe.any() and not self._holds(
+                *self._in_cone(features[safe], weights[safe], rays, tolerance)
+            ):
+                raise Undecided(f"the committee's own weights fail their check; {_STOPS}")
         return unproved
 
-    def _confirm(self, trouble: str, *bounds: Bound) -> None:
+    def _holds(self, *bounds: Bound) -> bool:
         self._verifier.require(*bounds)
         try:
             self._verifier.conclude()
         except CheckFailed:
-            raise Undecided(
-                f"{trouble}; the matter stops, and nothing further is disclosed"
-            ) from None
+            return False
+        return True

@@ -1,18 +1,23 @@
 """The plaintext engine: Trent as in the paper, one party that sees everything."""
 
+from collections.abc import Iterable
+from itertools import chain
+
 import numpy as np
 
 from mpc.budget import CONSTANT, FEATURE_LIMIT, max_coefficient
 from mpc.engines.clear import ClearParty
 from mpc.ring import Ring
 from mpc.shared import Shared
-from plaintext_ref.critical_points import critical_points, leak
+from plaintext_ref.critical_points import leak
+from plaintext_ref.label_errors import critical_among, suspects_among, witness_among
+from plaintext_ref.points import as_points
 from plaintext_ref.separability import separable
 from plaintext_ref.svm import Linear, TooThin, canonical_svm
 from protocol.errors import PeerFault, Undecided
 from protocol.messaging import messages as m
 from protocol.roles import PRODUCER
-from protocol.trent.interface import Check, Finding, Trent
+from protocol.trent.interface import Check, Finding, Trent, without
 
 
 class TrustedTrent(Trent):
@@ -31,23 +36,28 @@ class TrustedTrent(Trent):
         if is_blank.sum() > len(listed):
             raise PeerFault(producer, "a row with no text is not listed as such")
 
-    def positives_and_critical_points(self) -> Finding | None:
-        scope, positive = np.array(self._scope), self.party.value(self._labels) == 1
-        points = self._points[scope]
-        if not separable(points[positive], points[~positive]):
+    def positives_and_critical_points(self, asked: m.AskCritical) -> Finding | None:
+        labels, s = self._labels_by_row(asked.settled), as_points(self._points)
+        if witness_among(s, labels):
             return None
         step = "Testing every point in the clear"
-        self._progress(step, 0, 1)
-        critical = critical_points(points, np.flatnonzero(positive).tolist())
+        rest, layers = dict(labels), list[m.Rows]()
+        while rest and len(layers) < asked.layers:
+            self._progress(step, len(layers), asked.layers)
+            positives: Iterable[int] = [row for row in rest if rest[row]]
+            if len(layers) + 1 < asked.layers:  # the others are kept for the next layer
+                positives = critical_among(s, rest, True)
+            layers.append(sorted([*positives, *self._first_copies(critical_among(s, rest), rest)]))
+            rest = {row: rest[row] for row in without([*rest], layers[-1])}
         self._progress(step, 1, 1)
-        groups = [scope[(points == points[at]).all(1)].tolist() for at in sorted(critical)]
-        copies = [group[0] for group in groups]
+        new = without(sorted(chain(*layers)), asked.settled.rows)
+        return Finding(new, [labels[row] for row in new], 0, layers)
+
+    def suspects(self, settled: m.Settled, depth: int, wanted: int) -> m.Rows:
         if PRODUCER in self._owners:
-            copies = self.clients.ask(PRODUCER, m.AskCopies(groups), m.Chosen).message.rows
-        if len(copies) != len(groups) or not all(map(list.__contains__, groups, copies)):
-            raise PeerFault(PRODUCER, "a row that it names is no copy of its critical point")
-        named = positive | np.isin(self._scope, copies)
-        return Finding(scope[named].tolist(), positive[named].tolist())
+            return super().suspects(settled, depth, wanted)
+        labels = self._labels_by_row(settled)
+        return sorted(suspects_among(as_points(self._points), labels, settled.rows, depth, wanted))
 
     def leak(self, reviewed: m.Rows, settled: list[bool]) -> Finding | None:
         points = self._points[self._scope]
@@ -87,6 +97,26 @@ class TrustedTrent(Trent):
         scores = (self._points @ weights)[rows] >> ignored
         best = (np.argsort(-scores[:size], kind="stable")[:depth] for size in sizes)
         return sorted({rows[at] for places in best for at in places})
+
+    def _labels_by_row(self, settled: m.Settled) -> dict[int, bool]:
+        rows, labels = self._in_question(settled)
+        return dict(zip(rows, (self.party.value(labels) == 1).tolist(), strict=True))
+
+    def _first_copies(self, critical: Iterable[int], among: Iterable[int]) -> m.Rows:
+        """For each critical row, the equal one that comes first in its producer's input."""
+        rows = np.array(list(among))
+        points = self._points[rows]
+        groups = [rows[(points == self._points[row]).all(1)].tolist() for row in sorted(critical)]
+        copies = [group[0] for group in groups]
+        if PRODUCER in self._owners:
+            copies = self.clients.ask(PRODUCER, m.AskCopies(groups), m.Chosen).message.rows
+        if len(copies) != len(groups) or not all(map(list.__contains__, groups, copies)):
+            raise PeerFault(PRODUCER, "a row that it names is no copy of its critical point")
+        return copies
+
+    def _guarded_witness(self, rows: m.Rows, labels: list[bool]) -> m.Rows | None:
+        found = witness_among(as_points(self._points), dict(zip(rows, labels, strict=True)))
+        return sorted(found) if found else None
 
     def _check_features(self, producer: str, features: Shared) -> None:
         values = self.party.value(features)

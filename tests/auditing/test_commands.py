@@ -126,7 +126,7 @@ def test_the_plan_names_the_label_in_the_way_and_recommends(disclose, tmp_path):
         rows = "".join(f"{x},{int(x > 30 or x == odd)}\n" for x in range(1, 41))
         (tmp_path / "t.csv").write_text("x,label\n" + rows)
         said = json.loads(disclose("plan", tmp_path / "t.csv", "--label", "label", "--json").out)
-        return said["in_the_way"], said["recommended"]
+        return said["in_the_way"], said["proof"], said["recommended"]
 
-    assert plan(None) == ([], "strict")
-    assert plan(7) == (["7"], "recall")
+    assert plan(None) == ([], "strict", "strict")
+    assert plan(7) == (["7"], "recall", "recall")

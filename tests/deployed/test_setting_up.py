@@ -59,21 +59,14 @@ def test_a_real_matter_takes_no_seed(root, disclose):
     assert_refused(disclose("court", path, "--home", "court"), "takes no seed")
 
 
-@pytest.mark.parametrize(
-    ("terms", "said"),
-    [((), "In the way: "), (("--forfeit-all",), "32 of 32 documents will be disclosed")],
-)
-def test_inseparable_labels_are_met_before_the_deposit(
-    organisations, disclose, monkeypatch, terms, said
-):
-    monkeypatch.chdir(
-        organisations().agree(disclose, "--policy", "strict", *terms).root / "producer"
-    )
+def test_a_forfeit_is_met_before_the_deposit(organisations, disclose, monkeypatch):
+    terms = "--policy", "strict", "--forfeit-all"
+    monkeypatch.chdir(organisations().agree(disclose, *terms).root / "producer")
     Path("odd.csv").write_text(
         "id,label\n" + "".join(f"{n:02}.eml,{int(n % 5 == 0)}\n" for n in range(32))
     )
     ended = disclose("produce", "matter.toml", "mail", "--labels", "odd.csv", "--label", "label")
-    assert said in ended.err
+    assert "32 of 32 documents will be disclosed" in ended.err
     assert_refused(ended, "nothing was deposited")
 
 

@@ -78,4 +78,4 @@ def test_the_coin_is_tossed_after_the_deposit_has_passed_its_check():
 
 @ENGINES
 def test_denying_that_a_verified_sample_is_separable(engine):
-    assert_refused(with_classifier(lambda h: None, engine, "canonical"), "proved separable")
+    assert_refused(with_classifier(lambda h: None, engine, "canonical"), "that are separable")

@@ -49,9 +49,9 @@ def forging(producer, question, hyperplane, disclosed, rays, weights, last_bits=
         {at: (np.array(rays), row) for at, row in fixed.items()},
     )
 
-    def forge(*_):
-        producer._solved = [], Disclosure(forged, set(disclosed))
-        return producer._claim([], [])
+    def forge(asked, _):
+        producer._solved = asked, Disclosure(forged, set(disclosed))
+        return producer._claim(asked)
 
     return Tampering(producer, question, forge)
 

@@ -15,7 +15,8 @@ from plaintext_ref.algorithm1 import critical_points_protocol
 from protocol.errors import BadInput
 from protocol.features.corpus import checked_feature_map, table_corpus
 from protocol.messaging.wire import Packet
-from protocol.policies.strict import AskOverlooked, Overlooked, Strict
+from protocol.policies.inquiry import AskOverlooked, Overlooked
+from protocol.policies.strict import Strict
 from protocol.progress import silent
 from protocol.solving.disclosure import DisclosureSolver, TooCoarse
 
@@ -148,7 +149,7 @@ def test_nothing_is_opened_and_only_the_producer_learns_the_column():
         "verdicts",
     }
     assert matter.result.headline.possibly_missed == 5
-    assert "the column '0' must be rounded" in producer.why_stopped(producer.closing)[1]
+    assert "the column '0' must be rounded" in str(producer.why_stopped)
 
 
 def test_a_real_matter_is_refused_before_the_deposit():
@@ -163,7 +164,7 @@ def test_a_hidden_row_that_is_rounded_into_the_cone_is_found(engine, solver):
     matter = stage(producer, truth, engine, terms=Strict(solver, forfeit_all=True))
     assert matter.disclosed == reference(SLIVER, SLIVER_LABELS, truth).reviewed >= {2}
     assert matter.outcome == "stopped"
-    assert "the column '1' must be rounded" in producer.why_stopped(producer.closing)[1]
+    assert "the column '1' must be rounded" in str(producer.why_stopped)
 
 
 @pytest.mark.parametrize(("engine", "solver"), WAYS)

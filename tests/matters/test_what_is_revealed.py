@@ -20,7 +20,7 @@ def rows_opened(trent, what, receiver):
 
 @pytest.mark.parametrize(
     ("labels", "outcome"),
-    [(TRUTH, "verified"), (HIDING, "corrected"), (INSEPARABLE, "stopped")],
+    [(TRUTH, "verified"), (HIDING, "corrected"), (INSEPARABLE, "corrected")],
 )
 def test_only_the_disclosed_rows_and_the_verdicts_are_opened(labels, outcome):
     matter = stage(honest(VALUES, labels), TRUTH)
@@ -28,9 +28,11 @@ def test_only_the_disclosed_rows_and_the_verdicts_are_opened(labels, outcome):
     decisions = matter.requester.closing.decisions
     disputed = sum(said.producer != said.requester for said in decisions)
     for trent in matter.trents:
-        assert {o.what for o in trent.openings if o.receiver == "parties"} - {REVIEWED} == {
+        assert {o.what for o in trent.openings if o.receiver == "parties"} == {
             "coin for a check",
             "verdicts",
+            REVIEWED,
+            *["which rows are labelled responsive"] * (labels is INSEPARABLE),
         }
         assert rows_opened(trent, REVIEWED, "parties") == len(decisions)
         assert {o.receiver for o in trent.openings} <= {"parties", "requester", "court"}

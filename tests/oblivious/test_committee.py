@@ -38,11 +38,7 @@ def test_exact_cases(name, engine):
         engine=engine,
         forfeit_all=True,
     )
-
-    def points(ids):
-        return sorted(case.features[case.ids.index(id_)].tolist() for id_ in ids)
-
-    assert (result.outcome, points(result.disclosed)) == (case.outcome, points(case.disclosed))
+    assert (result.outcome, result.disclosed) == (case.outcome, case.disclosed)
     assert result.uncertified == 0
 
 
@@ -76,10 +72,17 @@ def test_a_point_that_two_producers_hold_is_disclosed_once(engine):
 @pytest.mark.slow_but("plaintext")
 def test_one_producers_wild_labels_expose_nobody_unless_all_agreed(engine):
     producers = [line([1, 5, 9], [0, 0, 1]), line([3], [1])]
-    stopped = api.run_producers(producers, engine=engine)
-    assert (stopped.outcome, stopped.disclosed) == ("stopped", [])
+    producers[1]["truth"] = [0]
+    result = api.run_producers(producers, engine=engine)
+    assert (result.outcome, result.disclosed) == ("corrected", ["1:2", "1:3", "2:1"])
     forfeited = api.run_producers(producers, engine=engine, forfeit_all=True)
     assert (forfeited.outcome, len(forfeited.disclosed)) == ("not_separable", 4)
+
+
+@pytest.mark.parametrize("engine", [PASSIVE, "plaintext"])
+def test_the_first_of_identical_rows_is_disclosed(engine):
+    producers = [line([1] + [5] * 12 + [9], [0] * 13 + [1]), line([5] * 4, [0] * 4)]
+    assert api.run_producers(producers, engine=engine).disclosed == ["1:2", "1:14"]
 
 
 def test_the_log_names_what_the_docs_name(monkeypatch):
@@ -109,6 +112,8 @@ def test_message_sizes_depend_only_on_the_sizes_and_the_steps(monkeypatch):
 def test_past_its_limit_it_refuses_at_once():
     with pytest.raises(BadInput, match="up to 20,000 documents of 12 features"):
         api.run(np.ones((3, 13)), [0, 0, 1], solver="oblivious")
+    wide = api.run(np.eye(13), [1] + [0] * 12, solver="oblivious", engine="plaintext")
+    assert wide.outcome == "verified"
     with pytest.raises(BadInput, match="differ in the columns b"):
         api.run_producers(
             [

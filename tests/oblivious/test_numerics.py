@@ -14,6 +14,7 @@ from mpc.shared import SharedBits
 from mpc.sharing import ADDITIVE
 from plaintext_ref.algorithm1 import critical_points_protocol
 from protocol.errors import Undecided
+from protocol.messaging.messages import AskCritical
 from protocol.trent.oblivious import ObliviousCommittee
 
 
@@ -48,7 +49,7 @@ def obliviously(features, labels, truth):
     deposit = party.constant(features)
     committee.hold_deposit(deposit, deposit, {"producer": slice(None)})
     committee.hold_labels(everything, {"producer": party.constant(labels.astype(np.int64))})
-    if not (first := committee.positives_and_critical_points()):
+    if not (first := committee.positives_and_critical_points(AskCritical())):
         return "not_separable", set(everything)
     if (settled := truth[first.rows].tolist()) == first.claimed:
         return "verified", set(first.rows)

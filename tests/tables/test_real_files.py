@@ -45,7 +45,7 @@ def test_published_files(file, label, positive, shape, responsive, first):
     [
         ("abalone.csv", False, "9", "10", "line 1, column '1': 'M' is not a finite number"),
         ("abalone.csv", True, "9", "10", "line 1: .*`header=False`"),
-        ("occupancy_datatest.txt", True, "Occupancy", None, "line 2: .*column 8, but line 1 .* 7"),
+        ("occupancy_datatest.txt", True, "Occupancy", None, "line 2, column 'date'"),
     ],
 )
 def test_published_files_that_need_a_change(file, header, label, positive, message):
@@ -78,3 +78,16 @@ def test_published_files_for_learning(file, label, options, shape, positives, fi
     assert values.shape == shape
     assert (names[0], values[0, 0]) == first
     assert class_labels(table, label, **options).sum() == positives
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_row_numbers_as_r_writes_them(separator):
+    def names_and_first(text):
+        table = read_table(text.replace(",", separator).encode(), "r.txt", expect=["y"])
+        return [(column.name, column.cells[0]) for column in map(table.column, table.columns)]
+
+    assert names_and_first('"x","y"\n"7",2.5,1\n"9",3.5,0\n') == [("x", "2.5"), ("y", "1")]
+    assert names_and_first('"n","y"\n"7",1\n"9",0\n') == [("n", "7"), ("y", "1")]
+    for shifted in '"x","y"\n7,2,1\n9,3,0\n', '"x","y"\n"7","2","1"\n', '"x","y"\n"7",2,1\n"9",0\n':
+        with pytest.raises(BadInput, match="ends at column"):
+            names_and_first(shifted)
