@@ -1,4 +1,4 @@
-"""The Critical Points Protocol as the paper has it, and with wrong labels: in the clear, exact and slow."""
+"""The Critical Points Protocol in the clear, exact and slow: the paper's, and with wrong labels."""
 
 from plaintext_ref import kernels
 from plaintext_ref.algorithm1 import critical_points_protocol
