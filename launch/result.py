@@ -217,7 +217,7 @@ class Result:
 
     @property
     def suspects(self) -> int:
-        """How many documents went to review because they stood in the way of a hyperplane."""
+        """How many documents were put forward for review, as in the way of a hyperplane."""
         return sum(len(facts["rows"]) for facts in self.steps("suspects"))
 
     @property
@@ -259,7 +259,7 @@ class Result:
         return {name: steps * step for name, step in self.featuriser.steps.items()}
 
     def as_json(self) -> dict[str, object]:
-        """The whole report, which may name withheld documents."""
+        """The whole report. Only a discovery's names withheld documents."""
         return self.requesters_json()
 
     def requesters_json(self) -> dict[str, object]:

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from plaintext_ref.algorithm1 import critical_points_protocol
-from plaintext_ref.critical_points import critical_points
+from plaintext_ref.critical_points import critical_points, leak
 from plaintext_ref.points import Points, PointsLike, RowsLike, as_points, as_rows, dot, select
 from plaintext_ref.separability import Hyperplane, Overlap, certify
 
@@ -94,7 +94,7 @@ def protocol_with_errors(
     """
     s = as_points(points)
     alleged, truth = as_rows(alleged_positives, s), as_rows(true_positives, s)
-    reviewed, witnesses = alleged, list[Rows]()
+    reviewed, witnesses, fallen = alleged, list[Rows](), 0
 
     # Step 1: the paper's protocol, as far as it goes.
     if not outliers:
@@ -134,6 +134,11 @@ def protocol_with_errors(
         reviewed |= named
         if named.isdisjoint(truth):
             break
+
+        # Step 5: a label has changed. From the third time on, Leak follows, as in the paper.
+        is_separable = not witness_among(s, {row: row in truth for row in reviewed})
+        if (fallen := fallen + 1) >= 3 and not outliers and is_separable:
+            return Ended("corrected", leak(s, reviewed & truth, reviewed - truth), [])
 
     if not fits_all_but(s, {row: labels[row] for row in reviewed}, outliers):
         return Ended("doubted", reviewed, witnesses)

@@ -72,7 +72,7 @@ def test_the_example_of_an_experiment_becomes_a_command(disclose, tmp_path, monk
 
 def test_the_readme_leads_to_every_page():
     contents = PAGES[ROOT / "README.md"].partition("## The manual")[2]
-    listed = re.findall(r"\]\((docs/[\w/]+\.md)\)", contents)
+    listed = re.findall(r"\]\((docs/[\w/-]+\.md)\)", contents)
     assert sorted({ROOT / page for page in listed}) == list(PAGES)[1:]
 
 

@@ -4,7 +4,7 @@ Labels and sets of documents are boolean masks. The producer's table is the inte
 no rounding comes between the two sides.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -13,17 +13,22 @@ from launch.engine import Parties
 from launch.experiments import disclosure
 from launch.experiments.disclosure import mask_of
 from launch.experiments.referee import Facts, Referee, differing
+from launch.matter.inputs import MatterInputs
 from launch.matter.samples import seeded_lots
 from launch.result import Result
 from mpc.ring import Ring
 from plaintext_ref.algorithm1 import critical_points_protocol
 from plaintext_ref.audit import rank_until_settled, withheld_at_most
 from plaintext_ref.discovery import multi_party_discovery
+from plaintext_ref.label_errors import protocol_with_errors
 from plaintext_ref.recall import Run
 from plaintext_ref.recall_bound import confidence_of_attempt
 from plaintext_ref.svm import TooThin
+from protocol.errors import Undecided
 from protocol.features.encoding import encode, fit_encoding
 from protocol.policies.audit import Audit
+from protocol.policies.critical_points import prove
+from protocol.policies.foresight import ForeseenInquiry
 from protocol.policies.recall import Recall
 
 MOST_FOR_ALGORITHM_1 = 1000
@@ -57,6 +62,46 @@ def algorithm_1(features: Ring, claimed: np.ndarray, truth: np.ndarray) -> Facts
         return {"outcome": outcome, "shown": shown}
     run = critical_points_protocol(features, np.flatnonzero(claimed), np.flatnonzero(truth))
     return {"outcome": run.outcome, "shown": mask_of(run.disclosed, len(truth))}
+
+
+def with_errors(
+    features: Ring, claimed: np.ndarray, truth: np.ndarray, outliers: int, referee: Referee
+) -> tuple[str, np.ndarray | None]:
+    """The default strict policy's outcome, and what it shows unless it goes on to the recall.
+
+    On shares, the reference is given the suspects and the witnesses that the matter chose.
+    """
+    count, results = len(truth), list[Result]()
+
+    def facts(ending: str, shown: Iterable[int]) -> Facts:
+        if ending in ("refuted", "doubted", "audited"):
+            return {"outcome": "audited", "shown": None}
+        return {"outcome": ending, "shown": mask_of(shown, count)}
+
+    def play(engine: Parties) -> Facts:
+        results.append(api.run(features, claimed, truth=truth, outliers=outliers, engine=engine))
+        return facts(results[0].outcome, (int(name) - 1 for name in results[0].disclosed))
+
+    def chosen(kind: str) -> Callable[..., list[int]]:
+        position = {sent.row: int(sent.document.id) - 1 for sent in results[0].deliveries}
+        sets = ([position[row] for row in step["rows"]] for step in results[0].steps(kind))
+        return lambda *_: next(sets, [])
+
+    def reference() -> Facts:
+        try:
+            if results and count <= MOST_FOR_ALGORITHM_1:
+                positives = np.flatnonzero(claimed), np.flatnonzero(truth)
+                choices = chosen("suspects"), chosen("witness")
+                ended = protocol_with_errors(features, *positives, outliers, *choices)
+                return facts(ended.outcome, ended.disclosed)
+            corpus = MatterInputs.of_table(features, claimed).corpus()
+            ending = prove(inquiry := ForeseenInquiry(corpus, claimed, truth), outliers)
+            return facts(ending, inquiry.disclosed)
+        except (Undecided, ValueError):  # the latter, if those choices do not fit its own run
+            return {"outcome": "undecided", "shown": None}
+
+    found = referee.compared("strict", play, reference, Copies(features).differing)
+    return found["outcome"], found["shown"]
 
 
 def discovery(

@@ -159,8 +159,10 @@ def _in_place_of_strict(result: Result, for_a_judge: bool) -> Paragraphs:
     else:
         proof = (
             f"No linear rule was found that fits the settled labels{but_for}, so the strict "
-            f"proof may rest on a false assumption. {_proved(result, for_a_judge)}"
+            "proof may rest on a false assumption."
         )
+        if not (result.audit and result.audit.reread):  # that may have changed a layer's label
+            proof += f" {_proved(result, for_a_judge)}"
     return {"Proof": f"{proof} The matter went on to the agreed recall.", **_conflicts(result)}
 
 
@@ -168,14 +170,15 @@ def _conflicts(result: Result) -> Paragraphs:
     """What came of labels that were not separable."""
     lines = {}
     if result.suspects:
+        who = "The committee" if result.policy.oblivious else "The producer"
         lines["Suspects"] = (
-            f"{count_of_documents(result.suspects)} stood in the way of a linear rule, and went to "
-            "review for that reason."
+            f"{who} put {count_of_documents(result.suspects)} forward for review, as standing in "
+            "the way of a linear rule."
         )
     if sizes := [len(facts["rows"]) for facts in result.steps("witness")]:
         sets = f"each of {len(sizes):,} separate sets of reviewed documents"
         lines["Witness"] = (
-            "Every linear rule gets a settled label wrong among "
+            "Every linear rule gets a label that the court gave wrong among "
             f"{sets if sizes[1:] else f'{sizes[0]:,} reviewed documents'}. The record lists them."
         )
     return lines

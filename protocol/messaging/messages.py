@@ -208,7 +208,7 @@ class Claim(Message, frozen=True):
 
 
 class Inseparable(Message, frozen=True):
-    """It needs no proof: all that follows from it is the sender's loss."""
+    """It needs no proof, since it can only lead to more review."""
 
 
 class OverBudget(Message, frozen=True):

@@ -18,6 +18,8 @@ hyperplane than was agreed. `doubted`: the proof stands, but no hyperplane was f
 
 _FIRST_DEPTH = 16
 """How many witnesses the first search for suspects may take out. Each later one doubles it."""
+_TRIES = 3
+"""A slip or two may overturn a proof. Where so many fall, Leak saves the reviewers more batches."""
 
 
 class Inquiry(ABC):
@@ -70,7 +72,10 @@ class Inquiry(ABC):
 
     @abstractmethod
     def witness(self, rows: Rows) -> Rows | None:
-        """A few of these reviewed rows whose labels no hyperplane fits, if there are any."""
+        """A few of these reviewed rows whose labels no hyperplane fits, if there are any.
+
+        The court reads them first, and may change a settled label.
+        """
 
     @abstractmethod
     def fits_all_but(self, outliers: int) -> bool:
@@ -101,7 +106,8 @@ def prove(inquiry: Inquiry, outliers: int = 0, forfeit_all: bool = False) -> End
     2. Settle the producer's positives.
     3. Set witnesses aside. One more than the outliers refutes the assumption.
     4. While the other labels are not separable, settle some suspects, and go back to step 3.
-    5. Settle one layer of rays for each witness that is lacking. If a label changes, go back too.
+    5. Settle one layer of rays for each witness that is lacking. If a label changes, go back too,
+       or with no outliers, release Leak once that has happened a few times.
 
     Each turn settles a new row, so it ends.
     """
@@ -112,7 +118,7 @@ def prove(inquiry: Inquiry, outliers: int = 0, forfeit_all: bool = False) -> End
     if not inquiry.settled:
         inquiry.review(positives := inquiry.positives(), [True] * len(positives))
 
-    depth = _FIRST_DEPTH
+    depth, fallen = _FIRST_DEPTH, 0
     while (lacking := _take_witnesses(inquiry, outliers + 1)) and _withholds(inquiry):
         aside = {*chain(*inquiry.witnesses)}
         if lacking > 1:  # that one layer lies within another is checked in the clear
@@ -122,7 +128,10 @@ def prove(inquiry: Inquiry, outliers: int = 0, forfeit_all: bool = False) -> End
             asked = m.AskSuspects(known, min(depth + lacking - 1, len(inquiry.rows)), lacking)
             inquiry.review(suspects := inquiry.suspects(asked), [False] * len(suspects))
             depth *= 2
-        elif not inquiry.review(found.rows, found.claimed) and found.layers:
+        elif inquiry.review(found.rows, found.claimed):
+            if (fallen := fallen + 1) >= _TRIES and not outliers and inquiry.leak():
+                break
+        elif found.layers:
             inquiry.layers = found.layers if outliers else []
             break
 

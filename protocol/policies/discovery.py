@@ -110,9 +110,12 @@ class Discovery(_Sampling, frozen=True, tag="discover", kw_only=True, omit_defau
             return "not_separable", _found_responsive(matter)
         if outcome == "not_separable":
             matter.disclosure.release(sample)  # the forfeit is the sample, never the corpus
+        is_checked = self.check == "canonical" and not self.forfeit_all
         shown = matter.disclosure.called_for.intersection(sample)
         if unsettled := sorted(shown.difference(inquiry.settled)):
             inquiry.review(unsettled, matter.trent.claims(unsettled))
+            if is_checked and inquiry.witness(sorted(inquiry.settled)):
+                return "not_separable", _found_responsive(matter)
 
         known = inquiry.known()
         positives = _found_responsive(matter)
@@ -121,10 +124,10 @@ class Discovery(_Sampling, frozen=True, tag="discover", kw_only=True, omit_defau
         with matter.journal.together():
             produced = self._classify(matter, known.rows, known.labels)
         if produced is None:
-            # Only the producer can show a witness with a privileged row, and it may decline to.
-            is_known = not (unsettled and matter.privilege.upheld) and outcome != "not_separable"
-            if self.check == "canonical" and is_known and not inquiry.witness(known.rows):
-                raise PeerFault(_trainer(matter), "calls labels inseparable that are separable")
+            # Only the producer could show a witness that needs a privileged row.
+            is_separable = is_checked or (self.check == "canonical" and outcome == "verified")
+            if is_separable and not matter.privilege.upheld:
+                raise PeerFault(REQUESTER, "calls labels inseparable that are separable")
             return "not_separable", positives
         # Rows with no text all score alike, so their side of the classifier means nothing.
         produced = sorted(set(produced).intersection([*matter.offer.with_text, *positives]))

@@ -164,14 +164,14 @@ class LiveExamination(Examination):
         self.stages: list[Stage] = []
         self.settled, self.delivered = {}, 0
         self._matter, self._confidence = matter, confidence
-        self._in_camera, self._reviews_blanks = in_camera, reviews_blanks
+        self._has_one_producer = PRODUCER in matter.rules.producers
+        self._in_camera, self._reviews_blanks = in_camera, reviews_blanks and self._has_one_producer
         self._reread: m.Rows = []
         self._wary: bool | None = None
         self._scoring: tuple[m.Rows, Ring, int] | None = None
         self._textless = set(matter.offer.textless)
         self._oversized = set(matter.offer.oversized)
         self._shut_containers = self._textless.intersection(matter.offer.unopened)
-        self._has_one_producer = PRODUCER in matter.rules.producers
 
         claim = matter.deposits.ask_positives(list(range(matter.offer.documents)))
         self.claimed, self.blank = claim.rows, set(claim.unlabelled)

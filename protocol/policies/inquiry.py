@@ -92,17 +92,26 @@ class LiveInquiry(Inquiry):
 
     def suspects(self, asked: m.AskSuspects) -> Rows:
         rows = self._trent.suspects(asked.settled, asked.depth, asked.wanted)
+        self._trent.require_room(rows)
         self._matter.recorder.add("suspects", rows=rows)
         return rows
 
     def witness(self, rows: Rows) -> Rows | None:
-        """The record has it, and for a table its features, which its production holds anyway."""
+        """The sides' agreement is not enough, since either may gain by one wrong label here.
+
+        The record has the witness, and for a table its features, which the production holds anyway.
+        """
         matter = self._matter
-        if not (found := self._trent.witness(rows, [self.settled[row] for row in rows])):
-            if self._owes_witness:  # or a producer who was caught could escape Leak by saying so
-                raise PeerFault(PRODUCER, "calls the settled labels inseparable, and they are not")
+        while found := self._trent.witness(rows, [self.settled[row] for row in rows]):
+            self._owes_witness, labels = False, list(map(bool, matter.reviews.confirm(found)))
+            if labels == [self.settled[row] for row in found]:
+                break
+            self.settled.update(zip(found, labels, strict=True))
+            self.is_corrected = True
+        if self._owes_witness:  # the producer has said that there is one
+            raise PeerFault(PRODUCER, "calls the settled labels inseparable, and they are not")
+        if not found:
             return None
-        self._owes_witness, labels = False, [self.settled[row] for row in found]
         self._as_written(m.AskLeak(found, labels), None)
         features = None
         if not matter.deposits.are_texts:

@@ -185,6 +185,8 @@ class Proceedings:
             "renewal", matters=renewal.matters, samples=past.samples, shown=past.shown
         )
         if not has_one_producer:
+            if past.samples:  # a new sample is of other rows, so all that was shown takes room
+                disclosure.count_earlier(past.shown or 0)
             return
         carried = self.carried
         for rows in (*carried.claimed, sorted({*carried.reviewed, *carried.unreviewed})):

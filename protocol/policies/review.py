@@ -25,6 +25,7 @@ class Reviews:
     ) -> None:
         self.decisions: dict[int, m.Decision] = {}
         """The latest on each reviewed row."""
+        self._read_by_court: set[int] = set()
         self._journal, self._courier, self._recorder = journal, courier, recorder
         self._privilege, self._disclosure = disclosure.privilege, disclosure
 
@@ -77,6 +78,14 @@ class Reviews:
         labels = self._ask_court(m.AskExamination(rows))
         return self._record([replace(self.decisions[row], settled=labels[row]) for row in rows])
 
+    def confirm(self, rows: m.Rows) -> list[bool | None]:
+        """Have the court label any of these settled rows that it has not, and return all labels."""
+        ruled = self._read_by_court.union(self._privilege.upheld)
+        if unread := [row for row in rows if row not in ruled]:
+            labels = self._ask_court(m.AskExamination(unread), may_abstain=False)
+            self._record([replace(self.decisions[row], settled=labels[row]) for row in unread])
+        return [self.decisions[row].settled for row in rows]
+
     def ask(
         self, role: str, rows: m.Rows, question: m.Message, may_abstain: bool = True
     ) -> dict[int, bool | None]:
@@ -96,6 +105,7 @@ class Reviews:
     ) -> dict[int, bool | None]:
         if not question.rows:
             return {}
+        self._read_by_court.update(question.rows)
         with self._journal.together():
             self._courier.show_court(question.rows)
             return self.ask(COURT, question.rows, question, may_abstain)

@@ -188,7 +188,7 @@ class Committee(Trent):
     def _require_canonical(self, proposed: Shared, rows: m.Rows, settled: list[bool]) -> Ring:
         from protocol.solving.max_margin import canonical_svm  # with scipy, which is slow to load
 
-        features = self.open_features(rows, "features of further settled rows")
+        features = self.open_features(rows, REVIEWED)
         canonical = canonical_svm(features, np.array(settled))
         assert canonical is not None  # the proposed classifier has just separated these rows
         self._verify(REQUESTER, checks.equals_canonical(proposed, canonical))

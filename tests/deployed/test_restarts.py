@@ -15,6 +15,7 @@ POLICIES = {
     "audit": ("--policy", "audit", "--sample", 4, "--depth", 0.2),
     "recall": (),
     "strict": ("--policy", "strict"),
+    "slip": ("--policy=strict", "--outliers", 1),  # spelt so, the labels are not separable
     "discover": ("--policy", "discover", "--sample", 24),
 }
 
@@ -28,7 +29,10 @@ def kept(everyone):
 
 
 @pytest.mark.timeout(0 if EVERYWHERE else 600)
-@pytest.mark.parametrize("policy", POLICIES)
+@pytest.mark.parametrize(
+    "policy",
+    [pytest.param(name, marks=[pytest.mark.long] * (name == "audit")) for name in POLICIES],
+)
 @pytest.mark.slow_but("strict")
 def test_a_killed_role_changes_nothing(organisations, disclose, policy, capsys):
     template = organisations("template").agree(disclose, *POLICIES[policy])

@@ -44,3 +44,20 @@ def test_each_producer_is_told_only_of_her_own_documents(organisations, disclose
         assert set(filter(is_responsive, told)) == {name for name in mail if mail[name] in received}
         assert set(filter(is_responsive, mail)) - set(told) <= {"01.eml", "03.eml"}
     assert "desk1@firm.example" in (production / "privilege_log.csv").read_text()
+
+
+@pytest.mark.long
+def test_a_discovery_among_two_producers(organisations, disclose):
+    terms = "--policy", "discover", "--sample", 12
+    everyone = organisations().agree(disclose, *terms, more_producers=PRODUCERS[1:])
+    for folder, numbers in zip(PRODUCERS, (range(0, 16, 2), range(3, 16, 2)), strict=True):
+        keep_only(everyone.root / folder, numbers)
+    for folder in (*ROLES, "producer2"):
+        everyone.start(folder)
+    report = everyone.finish([*ROLES[:3], "producer2"])
+    assert (everyone.ended["producer2"], report["sample_size"]) == (0, 12)
+    assert report["outcome"] in ("verified", "corrected")
+    assert all(map(is_responsive, report["produced"]))
+    assert {int(name[:2]) % 2 for name in report["produced"]} == {0, 1}
+    production = everyone.root / "requester/production"
+    assert disclose("verify", production, "--matter", everyone.root / "matter.toml").status == 0

@@ -68,8 +68,10 @@ def openings(check):
 
 def test_the_log_names_what_the_docs_name():
     documented = documented_openings("Every strict matter", "Discovery")
-    assert set(openings("canonical")) == documented
-    assert set(openings("agreement")) == documented - {"features of further settled rows"}
+    canonical, agreement = map(openings, ("canonical", "agreement"))
+    assert set(canonical) == set(agreement) == documented
+    rows = "features and labels of rows for review"
+    assert (canonical.count(rows), agreement.count(rows)) == (2, 1)
 
 
 def test_the_coin_is_tossed_after_the_deposit_has_passed_its_check():

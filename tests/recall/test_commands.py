@@ -135,11 +135,9 @@ def test_a_discovery_that_gives_up_names_the_command_that_does_not(disclose, tmp
     ]
     (table := tmp_path / "t.csv").write_text("x,y,few,truth\n" + "".join(lines))
     options = "--truth", "truth", "--engine", "plaintext"
-    (whole := tmp_path / "w.csv").write_text(
-        "x,y,few,truth\n" + "".join(lines).replace(",,", ",0,")
-    )
-    ended = disclose("discover", whole, "--label", "few", *options, "--sample", 150, "--seed", 1)
-    assert "The recall policy needs no such rule" in " ".join(ended.out.split())
+    whole = "--label", "truth", "--ignore", "few", "--engine", "plaintext"
+    ended = disclose("discover", table, *whole, "--sample", 150, "--seed", 1)
+    assert "use the recall policy" in " ".join(ended.out.split())
 
     assert disclose("run", table, "--label", "few", *options).status == 2
     out = tmp_path / "out"

@@ -52,5 +52,7 @@ def test_a_flag_of_another_policy_is_refused_but_a_seed_is_not():
 
 def test_the_usual_confidence_and_check_may_be_spelt_out_under_any_policy():
     assert policy_taking({"confidence": 0.95, "check": "canonical"}, "strict") is Strict
-    with pytest.raises(BadInput, match="--confidence would need --policy audit or recall"):
-        policy_taking({"confidence": 0.99}, "strict")
+    with pytest.raises(
+        BadInput, match="--confidence would need --policy strict or audit or recall"
+    ):
+        policy_taking({"confidence": 0.99}, "discover")

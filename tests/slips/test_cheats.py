@@ -15,9 +15,11 @@ from launch.production.proofs import proof_faults
 from launch.production.verify import verify
 from launch.production.writing import write_production
 from protocol.clients.reader import Court
+from protocol.clients.requester import Requester
 from protocol.messaging import messages as m
 from protocol.messaging.privilege import Ruling
 from protocol.messaging.wire import Packet
+from protocol.policies.discovery import Discovery
 from protocol.policies.strict import Strict
 
 
@@ -33,6 +35,33 @@ def test_a_false_claim_of_inseparable_labels_does_not_escape_the_strict_proof():
     cheat = Tampering(cheat, m.AskSuspects, lambda *_: Packet(m.Chosen([next(harmless)])))
     matter = stage(cheat, TRUTH)
     assert (matter.result.proof, matter.disclosed) == ("strict", {0, *range(24, 30)})
+
+
+@pytest.mark.parametrize("engine", ["mpc", "plaintext"])
+def test_a_wrong_label_on_which_both_sides_agree_refutes_nothing(engine):
+    """The requester lets a slip pass, which would make a witness of it."""
+    agreed = TRUTH | (VALUES[:, 0] == 7)
+    matter = stage(honest(VALUES, agreed), TRUTH, engine, Requester(judge(agreed)))
+    assert (matter.result.proof, matter.result.overturned) == ("strict", ["7"])
+    assert len(matter.disclosed) <= 8
+
+
+def test_a_producer_cannot_frame_the_court_by_keeping_a_witness_back():
+    truth, texts = np.arange(12) == 8, ["smoke " * (n + 1) + "lunch " * (12 - n) for n in range(12)]
+    producer = producing(replace(corpus_of_texts(texts, dimensions=1), privileged=[8]), truth)
+
+    def all_the_rest(asked, _):
+        return Packet(m.Chosen(sorted(set(range(12)) - set(asked.settled.rows))))
+
+    cheat = Tampering(producer, m.AskWitness, lambda *_: Packet(m.Done()))
+    court = Court(judge(truth), lambda seen: [Ruling(True, True)] * len(seen))
+    cheat = Tampering(cheat, m.AskSuspects, all_the_rest)
+    assert stage(cheat, truth, terms=Discovery(12), court=court).outcome == "not_separable"
+
+
+def test_suspects_that_the_cap_keeps_back_are_not_reported():
+    result = stage(honest(VALUES, GAP), TRUTH, "plaintext", terms=Strict(cap=4)).result
+    assert (result.outcome, result.suspects, len(result.disclosed)) == ("capped", 0, 4)
 
 
 def test_a_producer_who_is_caught_cannot_escape_leak_by_calling_the_labels_inseparable():

@@ -133,6 +133,16 @@ def test_a_slip_each_way_costs_one_document(way):
     assert "no responsive document was withheld" in verdict(result)["Proved"]
 
 
+@pytest.mark.parametrize("engine", ["mpc", "plaintext"])
+def test_leak_follows_once_three_proofs_have_fallen(engine):
+    """Beside a slip, the producer hides a run of rows, and each proof finds only the next."""
+    labels, truth = np.isin(VALUES[:, 0], [3, 28, 29]), VALUES[:, 0] > 14
+    matter = stage(honest(VALUES, labels), truth, engine)
+    expected = protocol_with_errors(VALUES, np.flatnonzero(labels), np.flatnonzero(truth))
+    assert matter.disclosed == expected.disclosed == set(range(3, 30))
+    assert len(matter.result.steps("review")) == 4
+
+
 def halves(labels, truth):
     """The second producer has the odd rows, and with them both slips."""
     columns = {"features": VALUES, "labels": labels, "truth": truth, "ids": IDS}
@@ -241,7 +251,7 @@ def test_a_privileged_slip(outliers, way):
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.slow_but("certified")
 def test_a_witness_that_needs_a_privileged_row(way):
-    truth, (engine, solver) = np.isin(np.arange(12), [3, 8]), WAYS[way]
+    truth, (engine, solver) = np.arange(12) == 8, WAYS[way]
     result = privileged_matter(truth, truth, Strict(solver), engine, [8]).result
     [witness] = result.steps("witness")
     assert (result.proof, witness["features"]) == ("recall", None)
@@ -250,7 +260,7 @@ def test_a_witness_that_needs_a_privileged_row(way):
 
 @pytest.mark.slow
 def test_the_log_names_what_the_docs_name():
-    truth = np.isin(np.arange(12), [3, 8])
+    truth = np.arange(12) == 8
     matter = privileged_matter(truth, truth, Strict("oblivious"), PASSIVE, [8])
     opened = {opening.what for opening in matter.trents[0].openings}
     own = documented_openings("Labels that are not separable")
