@@ -153,6 +153,7 @@ def preview(
     if forecast and 0 < len(misfits) <= _FEW and not strict.outliers:
         with suppress(BadInput, Undecided):
             if_slips = _shown_if_wrong(corpus, positive, misfits, progress)
+        with suppress(BadInput, Undecided):
             agreed = replace(strict, outliers=len(misfits))
             with_outliers = agreed.forecast(corpus, labels, progress)
 

@@ -137,8 +137,8 @@ def _strict_line(found: Preview) -> str:
     if found.proof == "outliers":
         return f"{words}. Expect the strict proof, with {found.outliers:,} outliers allowed."
     words += (
-        f", and then about {forecast.draws:,} at random. If your labels are right, they defy the "
-        "strict proof, so expect the recall proof."
+        f", then a short probe, and about {forecast.draws:,} at random. If your labels are right, "
+        "they defy the strict proof, so expect the recall proof."
     )
     if found.if_slips is not None:
         words += (
