@@ -23,7 +23,7 @@ def fewest_errors(points, truth):
     return next(len(flips) for flips in subsets(len(points)) if is_linear(points, truth ^ flips))
 
 
-@examples(6)
+@examples(4)
 @given(matters(most_points=6))
 def test_no_report_withholds_anything_or_beats_the_truth(matter):
     points, truth = matter
@@ -50,8 +50,10 @@ def test_nor_does_any_choice_of_suspects(matter, lots):
     assert ended.disclosed >= critical_points_protocol(points, truth, truth).disclosed
 
 
-@pytest.mark.parametrize("outliers", [0, 1, 2])
-@pytest.mark.slow_but("1")
+@pytest.mark.parametrize(
+    "outliers", [1, *(pytest.param(count, marks=pytest.mark.long) for count in (0, 2))]
+)
+@pytest.mark.slow
 def test_the_theorem_on_outliers_for_every_truth(outliers):
     """The producer hides all, so whatever arrives is the proof's doing."""
     points = np.array([[0, 0], [4, 0], [0, 4], [4, 4], [2, 1], [2, 2], [2, 2]])

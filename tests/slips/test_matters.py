@@ -165,7 +165,7 @@ def test_several_producers_go_on_to_the_recall(engine):
     assert result.audit.responsive == 4
 
 
-@pytest.mark.parametrize("engine", ["plaintext", "mpc"])
+@pytest.mark.parametrize("engine", ["plaintext", PASSIVE])
 @pytest.mark.parametrize("several", [False, True])
 @pytest.mark.slow_but("*-plaintext")
 def test_a_discovery_with_slips_equals_the_single_party(several, engine):
