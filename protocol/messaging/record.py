@@ -30,13 +30,22 @@ class Step(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         return hashlib.sha256(_DOMAIN + msgspec.json.encode(self, order="sorted")).hexdigest()
 
 
-class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class SignedMove(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """One role's move in a direct matter: the very text that it signed, and its signature."""
+
+    text: str
+    signature: bytes
+
+
+class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
     """All the steps of a matter, with every party's signatures."""
 
     format: int
     steps: list[Step]
     signatures: list[list[bytes]]
     """For each party, its Ed25519 signature of each step."""
+    moves: list[SignedMove] = []
+    """A direct matter has no parties. Only these are stored, and its steps follow from them."""
 
 
 class Recorder:

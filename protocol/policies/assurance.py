@@ -1,6 +1,6 @@
 """The facts of a bound on recall: those that the parties sign, and those that follow from them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Container, Iterable, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, Literal, NamedTuple
@@ -10,8 +10,8 @@ import msgspec
 from protocol.bounds.recall import HOPEFUL, WARY, Label, Ledger, confidence_of_attempt
 from protocol.messaging import messages as m
 
-StageKind = Literal["claimed", "earlier", "learn", "probe", "chase", "sample"]
-"""Why a batch was examined. `recall.RecallProof` explains each."""
+StageKind = Literal["claimed", "earlier", "known", "learn", "probe", "chase", "sample"]
+"""Why a batch was examined. `recall.RecallProof` explains each, but a direct matter's `known`."""
 RANKED = "probe", "chase"
 
 
@@ -48,9 +48,19 @@ class Examined(msgspec.Struct, frozen=True):
     """Whether a ranking had found anything when the first sample was drawn."""
     reread: m.Rows = []
     """The rows that the court read again after the requester had cleared them."""
+    privilege_apart: bool = False
+    """Whether privileged documents count on neither side of the recall. Else they are withheld."""
 
-    def ledger(self, labels: Mapping[int, Label], confidence: float, spotted: Fraction) -> Ledger:
+    def ledger(
+        self,
+        labels: Mapping[int, Label],
+        confidence: float,
+        spotted: Fraction,
+        privileged: Container[int] = (),
+    ) -> Ledger:
         """The stages, entered with their settled `labels`. `spotted` is as in `Ledger`."""
+        if self.privilege_apart:
+            labels = {row: row not in privileged and label for row, label in labels.items()}
         needed: float | Fraction = confidence
         if self.earlier_samples is not None:
             needed = confidence_of_attempt(confidence, self.earlier_samples)
@@ -101,6 +111,29 @@ class RequesterMisses(NamedTuple):
         if in_camera or not self.missed or self.are_too_many(confidence):
             return Fraction(1)
         return 1 - Fraction(self.missed, self.tested)
+
+
+def doubted(
+    decisions: Collection[m.Decision], stages: list[Stage], confidence: float, also: Iterable[int]
+) -> set[int]:
+    """The examined rows that only the requester's no has cleared, and that the court must read.
+
+    A hit in the sample casts doubt on a ranked row too: by denying hits in a ranking, the
+    requester could make the sample grow. The rows in `also` are in doubt whatever else happens.
+    """
+    misses, found = RequesterMisses.of(decisions), {said.row for said in decisions if said.settled}
+    drawn = (row for stage in stages if stage.kind == "sample" for row in stage.rows)
+    kinds: set[str] = set()
+    if misses.missed or not found.isdisjoint(drawn):
+        kinds.update(RANKED)
+    if misses.are_too_many(confidence):
+        kinds.update(("sample", "earlier", "known"))
+    rows = {row for stage in stages if stage.kind in kinds for row in stage.rows}.union(also)
+    return rows.intersection(
+        said.row
+        for said in decisions
+        if said.settled is False and said.requester is False and not said.disputed
+    )
 
 
 @dataclass(frozen=True)

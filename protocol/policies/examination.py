@@ -17,7 +17,7 @@ from protocol.clients.reader import reviewed
 from protocol.errors import PeerFault
 from protocol.messaging import messages as m
 from protocol.messaging.wire import Packet
-from protocol.policies.assurance import RANKED, Examined, RequesterMisses, Stage, StageKind
+from protocol.policies.assurance import Examined, RequesterMisses, Stage, StageKind, doubted
 from protocol.policies.proceedings import Proceedings
 from protocol.policies.ranking import RESPONSIVE, AgainstStatistics, Ranker
 from protocol.roles import PRODUCER
@@ -214,9 +214,9 @@ class LiveExamination(Examination):
         reviews.settle_in_camera(private, self._claims(private))
         self.settled.update((row, reviews.decisions[row].settled) for row in rows)
         self.stages.append(stage)
-        while doubted := self._doubted():
-            self._reread += doubted
-            self.settled.update(zip(doubted, reviews.reread(doubted), strict=True))
+        while again := self._doubted():
+            self._reread += again
+            self.settled.update(zip(again, reviews.reread(again), strict=True))
         self.ledger = self._new_ledger()
 
         responsive = [row for row, label in self.settled.items() if label]
@@ -280,27 +280,9 @@ class LiveExamination(Examination):
         return kind not in ("claimed", "learn") and (self._in_camera or row in self._textless)
 
     def _doubted(self) -> m.Rows:
-        """The rows that only the requester's no has cleared, and that the court must now read.
-
-        A hit in the sample casts doubt on a ranked row too: by denying hits in a ranking, the
-        requester could make the sample grow.
-        """
-        decisions = self._matter.reviews.decisions.values()
-        misses = RequesterMisses.of(decisions)
-        drawn = (row for stage in self.stages if stage.kind == "sample" for row in stage.rows)
-        kinds: set[str] = set()
-        if misses.missed or any(map(self.settled.get, drawn)):
-            kinds.update(RANKED)
-        if misses.are_too_many(self._confidence):
-            kinds.update(("sample", "earlier"))
-        rows = {row for stage in self.stages if stage.kind in kinds for row in stage.rows}
-        rows |= self.settled.keys() & self._matter.carried.examined
-        cleared = {
-            decision.row
-            for decision in decisions
-            if decision.settled is False and decision.requester is False and not decision.disputed
-        }
-        return sorted(rows.intersection(cleared).difference(self._reread))
+        decisions, carried = self._matter.reviews.decisions.values(), self._matter.carried.examined
+        rows = doubted(decisions, self.stages, self._confidence, self.settled.keys() & carried)
+        return sorted(rows.difference(self._reread))
 
     def _record(self, capped: bool = False, depth: int = 0) -> Examined:
         claimed = (

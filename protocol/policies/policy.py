@@ -55,7 +55,8 @@ class Evidence:
 
     closing: Closing
     received: Mapping[int, Document]
-    featuriser: Featuriser
+    featuriser: Featuriser | None
+    """None in a direct matter, where nobody agrees on features."""
     textless: set[int]
     privilege_log: list[Logged]
 

@@ -72,7 +72,9 @@ class RecallBoundPolicy(Policy, frozen=True, kw_only=True):
         misses, spotted = RequesterMisses.of(latest.values()), Fraction(1)
         if record.earlier_samples is not None:  # before format 3, no bound allowed for misses
             spotted = misses.spotted(self.confidence, self.in_camera)
-        ledger = record.ledger(labels, self.confidence, spotted)
+        upheld = [line for line in evidence.privilege_log if line.upheld]
+        never_shown = {line.row for line in upheld if not line.clawed_back}
+        ledger = record.ledger(labels, self.confidence, spotted, never_shown)
 
         # A container that stayed shut adds nothing to the recall, even if it was delivered.
         shut = evidence.textless.intersection(closing.verdict.get("unopened", ()))
@@ -80,14 +82,13 @@ class RecallBoundPolicy(Policy, frozen=True, kw_only=True):
         copies, near_copies = _copies_among(evidence, held)
         delivered = len(held) - copies
 
-        upheld = [line for line in evidence.privilege_log if line.upheld]
         privileged = sum(line.responsive for line in upheld)
         kept_back = [
             labels[row] for row in labels.keys() - received - {line.row for line in upheld}
         ]
         past_the_cap = kept_back.count(True)
         missed = self.missed_at_most(ledger) + record.unread + kept_back.count(None) + past_the_cap
-        withheld = missed + privileged
+        withheld = missed if record.privilege_apart else missed + privileged
 
         steps = [_figures_of(stage, labels, evidence) for stage in record.stages]
         ranked, draws = [step for step in steps if step["step"] in RANKED], ledger.draws
@@ -141,4 +142,6 @@ def _copies_among(evidence: Evidence, rows: Iterable[int]) -> tuple[int, int]:
     from protocol.documents.copies import count_copies  # with the readers of every format
 
     documents, featuriser = (evidence.received[row] for row in rows), evidence.featuriser
+    if not featuriser:
+        return count_copies(documents, lambda document: document.content)
     return count_copies(documents, lambda document: featuriser.features([document]).tobytes())
