@@ -64,6 +64,12 @@ class _Layout:
     parts: list[tuple[Shape, int]]
     """The shape of each, and its binary places."""
 
+    def reads(self, other: "_Layout") -> bool:
+        """Whether `split` is right for that layout too. A single result brings its own shape."""
+        if self.is_several or other.is_several:
+            return self == other
+        return self.parts[0][1] == other.parts[0][1]
+
     def split(self, result: Ring) -> list[np.ndarray]:
         pieces = [result]
         if self.is_several:
@@ -89,8 +95,9 @@ def _joined(returned: Any) -> tuple[Shared, _Layout]:
             f"the function must return a Shared or a CrypTensor, or a tuple of them, of up to "
             f"{MAX_WORDS:,} numbers in all. party.to_integers makes a Shared of bits"
         )
-    flat = Shared.concatenate([secret.reshape(-1) for secret in secrets])
-    return flat if is_several else secrets[0], _Layout(is_several, parts)
+    if is_several:
+        secrets = [Shared.concatenate([secret.reshape(-1) for secret in secrets])]
+    return secrets[0], _Layout(is_several, parts)
 
 
 @dataclass(frozen=True)
@@ -116,8 +123,8 @@ class _OwnFunction(Flow):
                 result, layout = _joined(function(sitting.party, *secrets))
             if sitting.party.failure:  # the function has caught it
                 raise sitting.party.failure
-            if layout.is_several and layout != self.layout:
-                raise BadInput("the function's results have other shapes than in its trial run")
+            if not self.layout.reads(layout):
+                raise BadInput("the results have other shapes or places than in the trial run")
             return Output(result)
         except OutOfStep as error:
             raise Undecided(str(error)) from None

@@ -67,7 +67,13 @@ class Script:
     @property
     def knows_its_rank(self) -> bool:
         """Whether it was written for a launcher that starts it once in each party."""
-        return not self.forks and bool(re.search(rb"get_rank|\.rank\b|['\"]RANK['\"]", self.source))
+        asks = self.reads_rank_variable or bool(re.search(rb"get_rank|\.rank\b", self.source))
+        return asks and not self.forks
+
+    @property
+    def reads_rank_variable(self) -> bool:
+        """Whether it may read its rank from the environment, where no hook would notice."""
+        return bool(re.search(rb"['\"]RANK['\"]", self.source))
 
     def __call__(self) -> None:
         """Run it as Python runs its main script."""
@@ -150,9 +156,7 @@ class _Run:
         """Within a function of `run_multiprocess`: how many ranks it asked for."""
         self._disk: SharedDisk | None = None
         """On one machine."""
-        self._is_alike = isinstance(program, Script) and not re.search(
-            rb"['\"]RANK['\"]", program.source
-        )
+        self._is_alike = isinstance(program, Script) and not program.reads_rank_variable
         """Whether a script's top level has done nothing yet that could tell the parties apart."""
         self._own_entropy = np.random.bit_generator.randbits  # type: ignore[attr-defined]
         self._common_entropy = random.Random(random.getrandbits(128)).getrandbits
