@@ -31,7 +31,7 @@ def is_proved(reviewed, labels, withheld, hyperplane, weights):
     """1 if the hyperplane separates the labels, and each withheld row is in their cone. Else 0."""
     width = len(hyperplane)
     steepest, tolerance = (2**46 - 1) // width, width * LIMIT
-    # Within these bounds no product wraps. Beyond them the verdict is 0, whatever follows.
+    # Within these bounds no product wraps. Beyond them the verdict is 0, or the run stops.
     faults = outside(crypten.cat([reviewed, withheld]), -LIMIT, LIMIT - 1) + outside(labels, 0, 1)
     faults += outside(hyperplane, -steepest, steepest)
     faults += outside(weights, 0, HEAVIEST) + outside(weights.sum(1), 0, HEAVIEST)

@@ -32,7 +32,7 @@ def check_and_apply(rows, labels, classifier, multipliers):
     """1 if the Karush-Kuhn-Tucker conditions hold, else 0; and 1 for each row that is produced."""
     width = len(classifier)
     steepest, tolerance = (2**46 - 1) // width, width * LIMIT
-    # Within these bounds no product wraps. Beyond them the verdict is 0, whatever follows.
+    # Within these bounds no product wraps. Beyond them the verdict is 0, or the run stops.
     faults = outside(rows, -LIMIT, LIMIT - 1) + outside(labels, 0, 1)
     faults += outside(classifier, -steepest, steepest)
     faults += outside(multipliers, 0, HEAVIEST) + outside(multipliers.sum(), 0, HEAVIEST)

@@ -1,4 +1,4 @@
-"""Between a `Shared` and a CrypTensor, with no message. CrypTen is loaded only when it is used."""
+"""Between a `Shared` and a CrypTensor. CrypTen is loaded only when it is used."""
 
 import contextlib
 import sys
@@ -46,34 +46,37 @@ def current_party() -> Party:
 
 
 def to_crypten(secret: Shared, precision: int = 0) -> Any:
-    """A CrypTensor of the values secret / 2^precision. It is a copy."""
+    """A CrypTensor of the values secret / 2^precision. It is a copy, and sends nothing."""
     from mpc.tensors.context import digest
-    from mpc.tensors.fixed import MAX_PLACES, Fixed
+    from mpc.tensors.fixed import Fixed
+    from mpc.tensors.primitives import places_of
     from mpc.tensors.tensor import SharedTensor
 
     if not isinstance(secret, Shared):
         raise TypeError(f"to_crypten takes a Shared, not a {type(secret).__name__}")
-    if precision not in range(MAX_PLACES + 1):
-        raise ValueError(f"the precision is 0 to {MAX_PLACES} bits, not {precision}")
-    here = crypten_context()
+    here, precision = crypten_context(), places_of(precision)
     if isinstance(party := current_party(), TrialParty):
         secret = here.party.constant(party.value(secret, "a secret that to_crypten takes"))
     history = digest("from shares", secret.shape, precision)
-    return SharedTensor.holding(Fixed.of(secret.map(np.array), precision, history))
+    return SharedTensor.holding(Fixed.admitted(secret.map(np.array), precision, history))
 
 
 def to_shared(tensor: Any, precision: int = 0) -> Shared:
     """The integers tensor · 2^precision. It is a copy.
 
+    A `Shared` has no checks, so they are concluded here, as before an opening.
+
     Raises:
-        ValueError: the tensor has more binary places, and rounding would take messages.
+        ValueError: the tensor has more binary places, which would have to be rounded away.
+        OutOfRange: a value has left its range.
     """
     if not is_cryptensor(tensor):
         raise TypeError(f"to_shared takes a CrypTensor, not a {type(tensor).__name__}")
     if precision < (places := tensor._tensor.places):
         raise ValueError(f"this tensor has {places} binary places: give precision={places}")
-    secret = tensor._tensor.times(2 ** (precision - places)).shared
-    party = current_party()
+    units = tensor._tensor.times(2 ** (precision - places))
+    crypten_context().clear_to_leave(units.history)
+    party, secret = current_party(), units.shared
     return party.constant(secret.share) if isinstance(party, TrialParty) else secret
 
 

@@ -10,7 +10,7 @@ from crypten.common.functions import maximum
 
 from mpc.tensors.autograd import Backward, recorded
 from mpc.tensors.context import precision
-from mpc.tensors.primitives import Primitives
+from mpc.tensors.primitives import Primitives, step_on
 
 
 class Choices(Primitives):
@@ -22,7 +22,7 @@ class Choices(Primitives):
         if dim is None:
             return self.flatten().max(0)[0]
         line = (self if self.dim() else self.flatten()).transpose(dim, -1)
-        with CrypTensor.no_grad():
+        with CrypTensor.no_grad(), step_on("max", line):
             value, chosen = maximum.max(line.data, line.dim() - 1, keepdim=True)
         largest = line._entry(chosen, value).transpose(dim, -1)
         if one_hot:

@@ -2,13 +2,14 @@
 
 Every party runs the same program, but a program can give them different plain values: a shuffle
 from each one's own generator, say. The result would be wrong, or an honest party would look like a
-cheat. So each secret carries a digest of how it came about, which the parties compare.
+cheat. So each secret carries a digest of how it came about, which the parties compare before
+each step that sends. A private value may have got into it, so they learn only whether they agree.
 """
 
+import contextlib
 import hashlib
 import os
-from collections.abc import Callable
-from functools import cached_property
+from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
 import msgspec
@@ -20,6 +21,8 @@ from mpc.engines.clear import ClearParty
 from mpc.party import Party
 from mpc.peers import OutOfStep
 from mpc.ring import fresh_key
+from mpc.tensors.equality import differing
+from mpc.tensors.guard import Guard
 
 _DIGEST_BYTES = 16
 _OUTSIDE = "secret tensors and the communicator work only in the party's own process and run"
@@ -44,35 +47,69 @@ class Context:
         """Whether the program has called `crypten.init`."""
         self.is_rehearsal = True
         """Whether all the parties are on this machine."""
+        self.guard = Guard(party, is_idle=self.sees_values)
         self._sources = 0
+        self._run: list[bytes] = []
+        """A random key from each party, once they have met."""
+        self._is_in_step = False
+        self._checked = b""
+        """A digest of all that the guard has been given."""
 
-    def rank_of(self, given: object) -> int:
+    def rank_of(self, given: int) -> int:
         """A `src` or a `dst`. Raises `ValueError` unless it is a rank. A lone party has all."""
-        if self.party.count == 1:
-            return 0
-        if not isinstance(given, int | np.integer) or not 0 <= given < self.party.count:
-            raise ValueError(f"the parties' ranks are 0 to {self.party.count - 1}, not {given!r}")
-        return int(given)
+        self.party._require_rank(given)
+        return int(given) if self.party.count > 1 else 0
 
     def agree(self, history: bytes) -> None:
-        """Raise `OutOfStep` unless every party has this digest. One round."""
-        heard = self.party.announce(history)
-        if others := [rank for rank, theirs in enumerate(heard) if theirs != history]:
+        """Raise `OutOfStep` unless every party has this digest. Two rounds."""
+        if self.party.count == 1:
+            return
+        if others := differing(self.party, digest(self._met(), history, self._checked)):
             raise self.party.stop(OutOfStep(self.party.rank, others[0]))
 
-    def before_sending(self, history: bytes) -> None:
-        """Agree now if a difference would pass for cheating. Otherwise the opening will show it."""
-        if self.party.is_active:
-            self.agree(history)
+    @contextlib.contextmanager
+    def step(self, *described: object) -> Iterator[None]:
+        """Agree on all that the block's messages depend on. A step within it then need not.
+
+        Even their number and sizes could tell of a plain value, and so all sending is in a step.
+        """
+        if self._is_in_step or self.sees_values:
+            yield
+            return
+        self.agree(digest(described))
+        self._is_in_step = True
+        try:
+            yield
+        finally:
+            self._is_in_step = False
+
+    @contextlib.contextmanager
+    def checking(self, history: bytes) -> Iterator[Guard]:
+        """The guard, for values with this history. The parties agree on it before they check."""
+        self._checked = digest(self._checked, history)
+        yield self.guard
+        if self.guard.is_full:
+            with self.step("checks"):
+                self.guard.catch_up()
+
+    def clear_to_leave(self, history: bytes) -> None:
+        """Before a secret is opened, or is out of the checks' reach.
+
+        Raises:
+            OutOfStep: the parties differ.
+            OutOfRange: any value has left its range so far.
+        """
+        self.agree(history)
+        self.guard.conclude()
 
     def new_history(self, *described: object) -> bytes:
         """For an input or a draw. No other has the same, in this run or in another."""
         self._sources += 1
-        return digest(self._run, self._sources, described)
+        return digest(self._met(), self._sources, described)
 
-    @cached_property
-    def _run(self) -> list[bytes]:
-        return self.party.gather(fresh_key())
+    def _met(self) -> list[bytes]:
+        self._run = self._run or self.party.gather(fresh_key())
+        return self._run
 
 
 def _leave_the_party() -> None:

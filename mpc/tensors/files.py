@@ -5,6 +5,7 @@ classes that the program names.
 """
 
 import copy
+import itertools
 import os
 import re
 from collections.abc import Callable
@@ -16,6 +17,7 @@ import msgspec
 import torch
 from crypten import communicator
 
+from mpc.shared import Shared
 from mpc.tensors.context import context, digest
 from mpc.tensors.fixed import MAX_PLACES, Fixed
 from mpc.tensors.outlines import LOADER, Size, blank, name_of, outline_of
@@ -121,7 +123,7 @@ def save(obj: Any, f: Any, save_closure: Callable[..., Any] = torch.save, **opti
         }
 
     content, is_path = _throughout(obj, stored), isinstance(f, str | os.PathLike)
-    here.agree(digest("save", histories))
+    here.clear_to_leave(digest("save", histories))
     if histories and here.is_rehearsal:
         paths = here.party.gather(digest(os.path.realpath(f) if is_path else here.party.rank))
         if len(set(paths)) < here.party.count:
@@ -136,20 +138,26 @@ def load(f: Any, load_closure: Callable[..., Any] = torch.load, **options: Any) 
     """What `save` or `torch.save` wrote. All load shares together, each at the rank that saved."""
     if "src" in options:
         raise TypeError("load takes no src: use load_from_party")
-    saves: list[str] = []
+    content, saves, numbers = _opened(f, load_closure, options), [], itertools.count(1)
+
+    def noted(value: Any) -> Any:
+        if _is_shares(value):
+            _require_own(value, f)
+            saves.append(value["save"])
+        return value
 
     def restored(value: Any) -> Any:
-        if not (isinstance(value, dict) and _MARK in value):
+        if not _is_shares(value):
             return value
-        save, places, requires_grad, addends = _checked(value, f)
-        saves.append(save)
-        secret = Fixed(addends, places, digest(save, len(saves), places, addends[0].shape))
-        return SharedTensor.holding(secret).requires_grad_(requires_grad)
+        words = Shared(tuple(addend.numpy() for addend in value["addends"]), context().leads)
+        history = digest(value["save"], next(numbers), value["places"], words.shape)
+        secret = Fixed.admitted(words, value["places"], history)
+        return SharedTensor.holding(secret).requires_grad_(value["requires_grad"])
 
-    content = _throughout(_opened(f, load_closure, options), restored)
+    _throughout(content, noted)  # first, since shares that do not belong together are out of range
     if saves and len(set(context().party.gather(digest(saves)))) > 1:
         raise ValueError(f"{f} and the other parties' files are not from the same save")
-    return content
+    return _throughout(content, restored)
 
 
 def load_state(module: Any, state: dict[str, Any], prefix: str, strict: bool) -> None:
@@ -167,11 +175,15 @@ def _opened(f: Any, closure: Callable[..., Any], options: dict[str, Any]) -> Any
     return (read if closure is torch.load else closure)(f, **options)
 
 
-def _checked(stored: dict[str, Any], f: Any) -> list[Any]:
-    """The fields after the party. The check finds an accident, and is no signature."""
+def _is_shares(value: Any) -> bool:
+    return isinstance(value, dict) and _MARK in value
+
+
+def _require_own(stored: dict[str, Any], f: Any) -> None:
+    """That these are this party's shares. The check finds an accident, and is no signature."""
     if isinstance(version := stored[_MARK], int) and version > FORMAT:
         raise ValueError(f"{f} has shares of format {version}, which need a newer release")
-    party, *rest = values = [stored.get(name) for name in _FIELDS]
+    party, *_ = values = [stored.get(name) for name in _FIELDS]
     addends: Any = stored.get("addends")
     is_whole = (
         all(map(isinstance, values, _FIELDS.values()))
@@ -183,7 +195,6 @@ def _checked(stored: dict[str, Any], f: Any) -> list[Any]:
         raise ValueError(f"{f} has the shares of {party}, and this is {_seat()}")
     if not is_whole or len(addends) != len(context().leads):
         raise ValueError(f"the shares in {f} are damaged")
-    return rest
 
 
 def _seat() -> str:

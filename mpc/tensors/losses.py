@@ -3,16 +3,18 @@
 With `skip_forward` the value is 0, and only the gradient is worked out.
 """
 
+import math
 from typing import Any, Self
 
+import numpy as np
 from crypten import CrypTensor
 
 from mpc.tensors.autograd import Backward, recorded, wants_grad
 from mpc.tensors.context import precision
-from mpc.tensors.primitives import Primitives
+from mpc.tensors.primitives import Primitives, step_on
 
-_SERIES = [1 / power for power in range(1, 13)]
-"""Of -log(1 - p), which it gives within 2^-15 up to ½."""
+_SERIES = 1 / np.arange(1, 13).reshape(3, 4).T
+"""Of -log(1 - p), which it gives within 2^-15 up to ½. A column has four powers in a row."""
 
 
 class Losses(Primitives):
@@ -23,16 +25,19 @@ class Losses(Primitives):
         self, target: Any, skip_forward: bool = False
     ) -> tuple[Self, Backward]:
         target, count = _like(self, target), self.numel()
-        is_positive = self >= 0
-        tail = _lower_tail(self, sign := 2 * is_positive - 1)
+        with step_on("logistic loss", self):
+            is_positive = self >= 0
+            tail = _lower_tail(self, sign := 2 * is_positive - 1)
 
         def backward(grad: Any) -> tuple[Any, Any]:
             of_target = self * -grad / count if wants_grad(target) else None
-            return (is_positive - sign * tail - target) * grad / count, of_target
+            with step_on("its gradient", tail, target, grad):
+                return (is_positive - sign * tail - target) * grad / count, of_target
 
         if skip_forward:
             return self.new(0), backward
-        return (self * (is_positive - target) + tail.polynomial(_SERIES)).mean(), backward
+        with step_on("its value", tail, target):
+            return (self * (is_positive - target) + _surprise(tail)).mean(), backward
 
     @recorded
     def binary_cross_entropy(
@@ -57,16 +62,18 @@ class Losses(Primitives):
         """The target gives each class a probability. CrypTen's misreads a batch of one."""
         target, dim = _like(self, target), int(self.dim() > 1)
         count = self.numel() // self.size(dim)
-        logits = self - self.max(dim, keepdim=True)[0]
+        logits = (self - self.max(dim, keepdim=True)[0])._known(-math.inf, 0)
         total = (odds := logits.exp()).sum(dim, True)
 
         def backward(grad: Any) -> tuple[Any, Any]:
             of_target = (total.log() - logits) * grad / count if wants_grad(target) else None
-            return (odds * (target.sum(dim, True) / total) - target) * grad / count, of_target
+            with step_on("its gradient", odds, target, grad):
+                return (odds * (target.sum(dim, True) / total) - target) * grad / count, of_target
 
         if skip_forward:
             return self.new(0), backward
-        return ((total.log() - logits) * target).sum() / count, backward
+        with step_on("its value", odds, target):
+            return ((total.log() - logits) * target).sum() / count, backward
 
 
 def cross_entropy_loss(module: Any, x: Any, y: Any) -> Any:
@@ -85,8 +92,16 @@ def _like(prediction: Any, target: Any) -> Any:
 
 def _lower_tail(x: Any, sign: Any) -> Any:
     """sigmoid(-|x|), which is never negative."""
-    odds = (x * -sign).exp()
+    odds = (x * -sign)._known(-math.inf, 0).exp()
     inverse = (2 - odds) * (8 / 17)  # the line that is nearest to 1 / (1 + odds), relatively
     for _ in range(2):
         inverse = inverse * (2 - inverse * (1 + odds))
     return odds * inverse
+
+
+def _surprise(p: Any) -> Any:
+    """-log(1 - p), by Horner's rule in p⁴. It takes 8 roundings, and `polynomial` would take 27."""
+    square = p.square()
+    cube, fourth = (type(p).stack([p, square]) * square).unbind()
+    low, middle, high = (type(p).stack([p, square, cube, fourth], dim=-1) @ _SERIES).unbind(-1)
+    return low + fourth * (middle + fourth * high)

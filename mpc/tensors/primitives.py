@@ -1,16 +1,21 @@
 """What CrypTen asks of a `CrypTensor`, done by a `Fixed`. Nothing here records a gradient."""
 
+import math
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from functools import wraps
 from typing import Any, Self
 
 import numpy as np
 import torch
 from crypten import CrypTensor, communicator
+from crypten.config import cfg
 from crypten.encoder import FixedPointEncoder
 from crypten.mpc import ptype as Ptype
 
 from mpc.tensors.context import context, precision
 from mpc.tensors.fixed import MAX_PLACES, Fixed, plain
+from mpc.tensors.spans import ROOM, Span
 
 _CPU = torch.device("cpu")
 
@@ -28,6 +33,23 @@ def linear(name: str, torchs: str = "") -> Callable[..., Any]:
 def operand(value: Any) -> Any:
     """What a `Fixed` takes in place of a CrypTensor. Anything else is plain, and stays."""
     return value._tensor if isinstance(value, Primitives) else value
+
+
+def step_on(name: str, *secrets: Any) -> AbstractContextManager[None]:
+    """For work that depends only on these and CrypTen's settings. The parties agree just once."""
+    histories = [secret._tensor.history for secret in secrets]
+    return context().step(name, histories, precision(), str(cfg.config.functions))
+
+
+def one_step(function: Callable[..., Any]) -> Callable[..., Any]:
+    """A function of secrets alone, as a `step_on` them."""
+
+    @wraps(function)
+    def stepped(*secrets: "Primitives") -> Any:
+        with step_on(function.__name__, *secrets):
+            return function(*secrets)
+
+    return stepped
 
 
 class Primitives(CrypTensor):
@@ -62,7 +84,7 @@ class Primitives(CrypTensor):
         super().__init__(requires_grad)
         _require_cpu(device)
         self.ptype, is_source = ptype, context().rank_of(src) == context().party.rank
-        places = _places(precision)
+        places = places_of(precision)
         if isinstance(tensor, list) and not (tensor or size or broadcast_size):
             self._tensor = Fixed.constant([], places)  # CrypTen makes one for each `cat`
             return
@@ -100,7 +122,7 @@ class Primitives(CrypTensor):
         requires_grad: bool = False,
     ) -> Self:
         _require_cpu(device)
-        made = cls.holding(Fixed.constant(tensor, _places(precision)))
+        made = cls.holding(Fixed.constant(tensor, places_of(precision)))
         made.ptype, made.requires_grad = ptype, requires_grad
         return made
 
@@ -112,11 +134,11 @@ class Primitives(CrypTensor):
         here, words = context(), plain(share).astype(np.int64, casting="safe")
         if communicator.get().get_world_size() < here.party.count:
             raise NotImplementedError("from_shares needs a world_size of all the parties")
-        here.agree(history := here.new_history(words.shape, places := _places(precision)))
+        here.agree(history := here.new_history(words.shape, places := places_of(precision)))
         total = here.party.zeros(words.shape)
         for rank in range(here.party.count):
             total += here.party.input(rank, words)
-        return cls.holding(Fixed.of(total, places, history))
+        return cls.holding(Fixed.admitted(total, places, history))
 
     @classmethod
     def rand(cls, *sizes: Any, device: Any = None) -> Self:
@@ -188,6 +210,12 @@ class Primitives(CrypTensor):
         self._tensor.write(..., operand(other))
         return self
 
+    def _known(self, low: float, high: float) -> Self:
+        """Between these values, for a reason that its span misses. That spares later checks."""
+        scale = 2**self._tensor.places
+        ends = math.floor(max(low * scale, -ROOM)), math.ceil(min(high * scale, ROOM))
+        return self.holding(self._tensor.known(Span(*ends)))
+
     def _ltz(self) -> Self:
         return self.holding(self._tensor.is_negative())
 
@@ -217,7 +245,8 @@ class Primitives(CrypTensor):
         return self.holding(self._tensor.joined(work, list(map(operand, others)), *described))
 
 
-def _places(given: int | None) -> int:
+def places_of(given: int | None) -> int:
+    """By default as CrypTen is configured. Raises `ValueError` unless it is a precision."""
     if (places := precision() if given is None else given) not in range(MAX_PLACES + 1):
         raise ValueError(f"the precision is 0 to {MAX_PLACES} bits, not {places}")
     return int(places)

@@ -15,11 +15,11 @@ from crypten import CrypTensor
 from crypten.common.functions import approximations
 from crypten.config import cfg
 
-from mpc.party import OutOfRange
 from mpc.tensors.autograd import Backward, needs_grad, recorded, summed_to
-from mpc.tensors.context import context, precision
+from mpc.tensors.context import precision
 from mpc.tensors.fixed import plain
-from mpc.tensors.primitives import Primitives
+from mpc.tensors.primitives import Primitives, one_step
+from mpc.tensors.spans import LIMIT, ROOM, Span
 
 _ERF_IS_1 = 4
 _NOT_CHEBYSHEV = {"functions.sigmoid_tanh_method": "reciprocal"}
@@ -45,7 +45,7 @@ class _Size:
         self._powers = np.arange(-places // 4, min(2 * self._most, (58 - places) // 4) + 1)
         limit = 4 * 16 ** int(self._powers[-1])
         rule = f"a divisor, or the argument of a root or a logarithm, must be below {limit:,}"
-        _require(x, lambda units: units < limit << x._tensor.places, rule)
+        self._x = x = _at_most(x, (limit << x._tensor.places) - 1, rule)
         self._reached = x.unsqueeze(-1) >= 4 * 16.0 ** self._powers[:-1]
         self._factors = (
             self.of(lambda power: 16.0 ** -np.minimum(power, self._most)),
@@ -56,11 +56,15 @@ class _Size:
         """A function of the power, rounded to the precision. It takes no message."""
         units = np.rint(function(self._powers) * 2.0**self._places).astype(np.int64)
         chosen = (self._reached * np.diff(units)).sum(-1) + units[0]
-        return chosen.holding(chosen._tensor.read_at(self._places))
+        return chosen.holding(chosen._tensor.known(Span.of(units)).read_at(self._places))
 
     def divide(self, x: Any) -> Any:
         """x / 16^power."""
         return x * self._factors[0] * self._factors[1]
+
+    def near_one(self) -> Any:
+        """What is left of x itself. Each of two roundings may add a unit."""
+        return self.divide(self._x)._known(0, 4 + 2.0 ** (1 - self._places))
 
 
 def _finer(x: Any, halved: bool = False, places: int = _FINE_PLACES) -> Any:
@@ -73,53 +77,71 @@ def _coarser(x: Any, like: Any) -> Any:
     return x.holding(x._tensor.rounded(min(like._tensor.places or precision(), x._tensor.places)))
 
 
-def _require(x: Any, holds: Callable[[Any], Any], rule: str) -> None:
-    if context().sees_values and not holds(x._tensor.addends[0]).all():
-        raise OutOfRange(rule)
+def _at_least(x: Any, units: int, rule: str) -> Any:
+    return x.holding(x._tensor.required(Span(units, ROOM), rule))
+
+
+def _at_most(x: Any, units: int, rule: str) -> Any:
+    return x.holding(x._tensor.required(Span(-ROOM, units), rule))
+
+
+def _past_exp(steps: int, places: int) -> float:
+    """An x at which `exp`, in so many steps, is half as large again as a product may be."""
+    base = (1.5 * LIMIT / 4**places) ** (1 / (2 * steps))
+    return 2 * steps * (math.sqrt(2 * base - 1) - 1)
+
+
+@one_step
+def _inverse(near_one: Any) -> Any:
+    with cfg.temp_override(_NEAR_ONE):
+        return approximations.reciprocal(near_one)
 
 
 def _divider(x: Any) -> Callable[[Any], Any]:
     """What divides any numerator by this secret."""
-    _require(x, lambda units: units != 0, "a secret that divides must not be 0")
     sign = x.sign()
-    size = _Size(x := x * sign)
-    with cfg.temp_override(_NEAR_ONE):
-        inverse = sign * approximations.reciprocal(size.divide(x))
+    size = _Size(_at_least(x * sign, 1, "a secret that divides must not be 0"))
+    inverse = sign * _inverse(size.near_one())
     return lambda numerator: size.divide(numerator) * inverse
 
 
 def _root(x: Any, name: str) -> tuple[_Size, Any, Any]:
     """The size of x, what is left of x without it, and the inverse of that one's root."""
-    _require(x, lambda units: units >= 0, f"{name} takes no negative number")
-    size = _Size(x)
-    near_one = size.divide(x)
-    guess = approximations.inv_sqrt(near_one)  # a thousandth short, so Newton takes one more step
+    size = _Size(_at_least(x, 0, f"{name} takes no negative number"))
+    near_one = size.near_one()
+    guess = one_step(approximations.inv_sqrt)(near_one)
+    # That is a thousandth short, so Newton takes one more step.
     return size, near_one, guess * (3 - near_one * guess.square()) / 2
 
 
 class Ranges(Primitives):
     """CrypTen's autograd supplies the gradients of those that are not `recorded`."""
 
+    @one_step
     def exp(self) -> Self:
         """CrypTen works out (1 + x/n)^n, which is wild below -2n, and is exp(x - x²/2n) or so.
 
         That multiplies each rounding by up to n. So it is done with more places, for half of x.
         """
         steps = 2**cfg.functions.exp_iterations
-        x = (self + steps).relu() - steps
-        half = _finer(x + x.square() / (4 * steps), halved=True)
+        places, scale = self._tensor.places or precision(), 2**self._tensor.places
+        top = min(self._tensor.span.high, int(_past_exp(steps, places) * scale))
+        x = ((self + steps).relu() - steps)._known(-steps, math.inf)
+        x = _at_most(x, top := max(top, 0), "overflow: the result of exp does not fit")
+        most = top / scale + (top / scale) ** 2 / (4 * steps) + 2.0 ** (1 - places)
+        half = _finer((x + x.square() / (4 * steps))._known(-steps, most), halved=True)
         return _coarser(approximations.exp(half), self).square()
 
     @recorded
     def log(self, input_in_01: bool = False) -> tuple[Self, Backward]:
         """CrypTen inverts its own exp, and so falls short by y²/2n. Its hint would add to that."""
-        _require(self, lambda units: units >= 0, "log takes no negative number")
-        size = _Size(self)
-        short = approximations.log(_finer(size.divide(self)))
+        size = _Size(_at_least(self, 0, "log takes no negative number"))
+        short = one_step(approximations.log)(_finer(size.near_one()))
         near_0 = short + short.square() / 2 ** (cfg.functions.log_exp_iterations + 1)
         result = _coarser(near_0, self) + size.of(lambda power: power * math.log(16))
         return result, lambda grad: grad / self
 
+    @one_step
     def sigmoid(self) -> Self:
         with cfg.temp_override(_NOT_CHEBYSHEV):
             return approximations.sigmoid(self)
@@ -164,8 +186,8 @@ class Ranges(Primitives):
 
     @recorded
     def inv_sqrt(self) -> tuple[Self, Backward]:
-        _require(self, lambda units: units != 0, "inv_sqrt takes no 0")
-        size, _, inverse = _root(self, "inv_sqrt")
+        positive = _at_least(self, 1, "inv_sqrt takes only positive numbers")
+        size, _, inverse = _root(positive, "inv_sqrt")
         result = inverse * size.of(lambda power: 4.0**-power)
         return result, lambda grad: grad * result * result * result / -2
 
@@ -176,7 +198,7 @@ class Ranges(Primitives):
         """Whole turns are taken off. Rounding is up or down, so less than one is left."""
         turns = self.div(math.tau)._tensor
         angle = self - self.holding(turns.rounded(0)) / (1 / math.tau)
-        cos, sin = approximations._eix(_finer(angle, places=_FINEST_PLACES))
+        cos, sin = one_step(approximations._eix)(_finer(angle, places=_FINEST_PLACES))
         scale = (3 - cos.square() - sin.square()) / 2  # CrypTen's point lies outside the circle
         return _coarser(cos * scale, self), _coarser(sin * scale, self)
 

@@ -47,7 +47,7 @@ def _rows(signal: Fixed, places: torch.Tensor, groups: int) -> Fixed:
         entries = padded.index_select(-1, places.flatten()).unflatten(-1, by_window.shape)
         return entries.unflatten(1, (groups, -1)).permute(1, 0, 3, 2, 4).flatten(3).flatten(1, 2)
 
-    return signal.map(as_rows, places, groups)
+    return signal.picked(as_rows, places, groups)
 
 
 def convolve(
@@ -127,7 +127,7 @@ def convolve_back(
         return total.index_add_(-1, places.flatten(), entries)[..., 1:].unflatten(-1, output)
 
     columns = _arranged(kernel, lambda k: k.reshape(groups, depth // groups, -1), groups)
-    return signal.map(as_rows, groups).matmul(columns, lambda rows: rows.map(added_up, places))
+    return signal.map(as_rows, groups).matmul(columns, added_up, places)
 
 
 def _for_each(setting: Setting, dims: int) -> Sequence[int]:

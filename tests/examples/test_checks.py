@@ -11,7 +11,9 @@ from scipy.optimize import nnls
 from launch.engine import Parties
 from minimal_disclosure.shares import current_party, run_crypten, to_crypten
 from mpc import budget, checks
+from mpc.bridge import computing_on
 from mpc.circuits.verifier import CheckFailed, Verifier
+from mpc.party import OutOfRange
 from plaintext_ref.critical_points import critical_points, leak
 from plaintext_ref.separability import separable
 from plaintext_ref.svm import canonical_svm
@@ -20,6 +22,7 @@ from protocol.solving.certificates import certify_labels
 EXAMPLES = Path(__file__).parents[2] / "examples"
 PASSIVE = Parties(security="passive")
 LIMIT, ONE = 2**16, 2**38
+STOPPED = "stopped"
 HUGE = 2**62, 2**63 - 1, -(2**62), -(2**63)
 
 
@@ -65,13 +68,24 @@ def shares_of(party, claim):
     return {name: party.input(0, np.array(values, np.int64)) for name, values in claim.items()}
 
 
+def opened(party, check, shares):
+    """What the example gives, unless an overflow stops it. Each claim has a run of its own."""
+    with computing_on(party):
+        try:
+            results = check(**{key: to_crypten(each) for key, each in shares.items()})
+            if isinstance(results, tuple):
+                return [each.get_plain_text().tolist() for each in results]
+            return results.get_plain_text().item()
+        except OutOfRange:
+            return STOPPED
+
+
 def judge_certificates(claims):
     """In a party: for each claim, the example's verdict and the tuned path's."""
     is_proved = runpy.run_path(str(EXAMPLES / "separability.py"))["is_proved"]
     party, verdicts = current_party(), {}
     for name, claim in claims.items():
         shares = shares_of(party, claim)
-        plain = is_proved(**{key: to_crypten(each) for key, each in shares.items()})
         rays = budget.rays(claim["reviewed"], claim["labels"] == 1)
         tuned = passes(
             party,
@@ -81,7 +95,7 @@ def judge_certificates(claims):
             *checks.separates(party, shares["hyperplane"], shares["reviewed"], shares["labels"]),
             *checks.in_cone(party, shares["withheld"], shares["weights"], rays),
         )
-        verdicts[name] = plain.get_plain_text().item(), tuned
+        verdicts[name] = opened(party, is_proved, shares), tuned
     return verdicts
 
 
@@ -151,7 +165,8 @@ def false_certificates():
 def test_false_certificates_are_refused():
     true, false = false_certificates()
     run = run_crypten(judge_certificates, {"true": true, **false}, engine=PASSIVE)
-    assert run.values[0] == {"true": (1, True), **dict.fromkeys(false, (0, False))}
+    refused = {name: (STOPPED if "wraps" in name else 0, False) for name in false}
+    assert run.values[0] == {"true": (1, True), **refused}
 
 
 def test_weights_that_wrap_are_refused():
@@ -161,7 +176,7 @@ def test_weights_that_wrap_are_refused():
     false = {"2^63": changed(true, "weights", np.s_[0, :2], true["weights"][0, :2] ^ -(2**63))}
     false |= {str(word): changed(true, "weights", ..., word) for word in HUGE}
     run = run_crypten(judge_certificates, {"true": true, **false}, engine=PASSIVE)
-    assert run.values[0] == {"true": (1, True), **dict.fromkeys(false, (0, False))}
+    assert run.values[0] == {"true": (1, True), **dict.fromkeys(false, (STOPPED, False))}
 
 
 @pytest.mark.slow
@@ -179,7 +194,6 @@ def judge_classifiers(claims):
     for name, claim in claims.items():
         canonical = claim.pop("canonical")
         shares = shares_of(party, claim)
-        plain = check_and_apply(**{key: to_crypten(each) for key, each in shares.items()})
         rows, labels, classifier, _ = shares.values()
         tuned = passes(
             party,
@@ -189,7 +203,7 @@ def judge_classifiers(claims):
             checks.equals_canonical(classifier, canonical),
         )
         produced = next(checks.produced(party, classifier, rows)) * tuned
-        results[name] = [each.get_plain_text().tolist() for each in plain], [tuned, [*produced]]
+        results[name] = opened(party, check_and_apply, shares), [tuned, [*produced]]
     return results
 
 
@@ -246,7 +260,10 @@ def test_false_classifiers_are_refused_and_produce_nothing():
     false = false_classifiers(true)
     results = run_crypten(judge_classifiers, {"true": true, **false}, engine=PASSIVE).values[0]
     assert results.pop("true") == (expected, expected)
-    assert results == {name: ([0, [0] * len(false[name]["rows"])],) * 2 for name in false}
+    for name, claim in false.items():
+        nothing = [0, [0] * len(claim["rows"])]
+        overflows = name in ("an offset that wraps", "the least word")
+        assert results[name] == (STOPPED if overflows else nothing, nothing), name
 
 
 def test_multipliers_that_wrap_are_refused():
@@ -257,7 +274,7 @@ def test_multipliers_that_wrap_are_refused():
     false |= {str(word): changed(true, "multipliers", idle, word) for word in HUGE}
     results = run_crypten(judge_classifiers, {"true": true, **false}, engine=PASSIVE).values[0]
     assert results.pop("true") == (expected, expected)
-    assert results == dict.fromkeys(false, ([0, [0] * 10], expected))  # the tuned path takes none
+    assert results == dict.fromkeys(false, (STOPPED, expected))  # the tuned path takes none
 
 
 @pytest.mark.slow

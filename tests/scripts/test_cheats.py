@@ -35,7 +35,7 @@ def test_any_altered_message_exits_3_with_no_result(disclose, script, capsys, pa
 def test_a_deviation_that_never_came_is_reported(disclose, script):
     ended = disclose("crypten", "--deviate", "1:999", script(""))
     assert ended.status == 0
-    assert "Party 1 sent only 2 messages, so none was altered" in ended.err
+    assert "Party 1 sent only 8 messages, so none was altered" in ended.err
 
 
 @pytest.mark.parametrize("loop", ["for _ in range(3)", "while True"])

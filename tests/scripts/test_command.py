@@ -44,7 +44,8 @@ def test_a_tutorial_prints_the_same_on_any_committee(disclose, script, flags):
     assert (ended.status, ended.out) == (0, TUTORIAL_PRINTS), ended.err
     assert ("curiosity" in ended.err) == bool(flags)
     assert "rounds" in ended.err
-    assert "Openings: 2\n  script.py, line 10: 1 to rank 1, of size 1 in all" in ended.err
+    assert "Openings: 4\n  whether a value left its range: 2 to all parties" in ended.err
+    assert "script.py, line 10: 1 to rank 1, of size 1 in all" in ended.err
     assert "script.py, line 11: 1 to all parties" in ended.err
 
 
@@ -159,7 +160,7 @@ def test_no_setting_opens_anything_or_brings_back_the_stock_tensor(disclose, scr
     ended = disclose("crypten", name)
     hidden = "{'SharedTensor'} SharedTensor(shape=(1,), plain_text=HIDDEN)"
     assert ended.out == f"{hidden}\ntensor([1])\nrefused\nrefused\n", ended.err
-    assert "Openings: 1\n" in ended.err
+    assert "Openings: 2\n  whether a value left its range: 1 to all parties" in ended.err
     ended = disclose("crypten", "--security", "passive", name)
     assert ended.status == 2
     assert "cfg.mpc.active_security needs three parties with active security" in ended.err

@@ -19,6 +19,8 @@ from mpc.engines.clear import ClearParty
 from mpc.party import OutOfRange
 from mpc.ring import KeyStream, fresh_key
 from mpc.tensors.context import context
+from mpc.tensors.fixed import Fixed
+from mpc.tensors.spans import Span
 
 UNIT = 2**-16
 TWICE = torch.tensor([2, 0, 2])
@@ -258,7 +260,15 @@ def everything():
 
 
 @pytest.fixture
-def clear():
+def clear(monkeypatch):
+    """A span that is too narrow would skip a check on shares, so each is held to the values."""
+
+    def span(fixed):
+        found, claimed = Span.of(fixed.addends[0].numpy()), fixed._storage.span
+        assert not fixed.size().numel() or found | claimed == claimed
+        return claimed
+
+    monkeypatch.setattr(Fixed, "span", property(span))
     party = ClearParty(SimpleNamespace(rank=0, count=1))
     party.dither = KeyStream(bytes(len(fresh_key())))
     with computing_on(party):
@@ -525,7 +535,7 @@ def test_the_distributions(clear):
 def test_a_plain_operand_enters_the_history(program):
     def history(k):
         with computing_on(ClearParty(SimpleNamespace(rank=0, count=1))):
-            context()._run = []
+            context()._run = [b"the same run"]
             return program(secret(PLAIN), k)._tensor.history
 
     assert history(0) == history(0) != history(1)

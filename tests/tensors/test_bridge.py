@@ -16,18 +16,19 @@ from minimal_disclosure.shares import (
     to_crypten,
     to_shared,
 )
+from mpc.tensors.guard import OPENING
 
 PASSIVE = Parties(security="passive")
 X = np.array([[3, -8], [5, 1 << 40]])
 
 
 @pytest.mark.parametrize("engine", ["mpc", PASSIVE], ids=["active", "passive"])
-def test_converting_is_exact_and_sends_nothing(engine):
+def test_converting_is_exact(engine):
     def there_and_back(party, x):
         return to_shared(to_crypten(x)), to_shared(to_crypten(x, 4), 6)
 
     done = compute(there_and_back, X, reference=lambda x: (x, 4 * x), engine=engine)
-    assert done.cost.messages == compute(lambda party, x: x, X, engine=engine).cost.messages
+    assert [opening.what for opening in done.openings] == [OPENING, OPENING, "result"]
 
 
 def test_a_conversion_is_a_copy():
@@ -60,7 +61,7 @@ def test_a_function_may_mix_circuits_with_crypten_and_return_several_values(engi
 
     done = compute(scores, [[3, -8], [5, 9]], reference=reference, tolerance=0.003, engine=engine)
     assert [value.dtype.kind for value in done.value] == ["f", "i", "i"]
-    assert [opening.what for opening in done.openings] == ["result"]
+    assert {opening.what for opening in done.openings} - {OPENING} == {"result"}
     assert "3 values" in repr(done)
 
 
@@ -87,6 +88,19 @@ def test_the_trial_run_finds_an_overflow_in_crypten():
 def test_places_are_never_dropped_in_silence():
     with pytest.raises(ValueError, match="give precision=16"):
         compute(lambda party, x: to_shared(to_crypten(x) / 3), [1])
+
+
+@pytest.mark.parametrize(
+    ("tried", "run"),
+    [
+        (lambda x: to_crypten(x, 4), lambda x: to_crypten(x, 8)),
+        (lambda x: x, lambda x: to_crypten(x, 8)),
+        (lambda x: (x,), lambda x: x),
+    ],
+)
+def test_a_result_is_never_read_with_the_places_of_another(tried, run):
+    with pytest.raises(BadInput, match="than in the trial run"):
+        compute(lambda party, x: (run if party.count > 1 else tried)(x), [256], engine=PASSIVE)
 
 
 def test_crypten_is_as_it_was_afterwards():
