@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import compress
 from typing import Literal
 
 import numpy as np
@@ -83,6 +84,8 @@ class Preview:
     documents: int
     claimed: int
     """How many the producer calls responsive."""
+    privileged: int
+    """How many of those it has marked."""
     blank: int
     in_the_way: list[int]
     """Without these, the labels are separable. There may be a smaller such set."""
@@ -171,6 +174,7 @@ def preview(
     return Preview(
         documents=documents,
         claimed=claimed,
+        privileged=int(positive[list(corpus.privileged)].sum()),
         blank=int((labels == UNLABELLED).sum()),
         in_the_way=misfits,
         outliers=strict.outliers,
@@ -313,7 +317,7 @@ class _SimulatedExamination(Examination):
 
     @property
     def withheld(self) -> int:
-        return len(self._privileged.intersection(self._found))
+        return 0
 
     @property
     def room(self) -> int:
@@ -324,11 +328,11 @@ class _SimulatedExamination(Examination):
 
     def examine(self, kind: StageKind, rows: Rows, producer_reviews: int = 0) -> Rows:
         self.review_blanks(rows)
-        labels: list[Label] = [row in self._responsive for row in rows]
-        self.settled.update(zip(rows, labels, strict=True))
-        enter(self.ledger, kind, labels)
-        self._found += (found := [row for row in rows if row in self._responsive])
-        self.delivered = len({self._responsive[row] for row in set(self._found) - self._privileged})
+        self.settled.update((row, row in self._responsive) for row in rows)
+        hits = [row not in self._privileged and self.settled[row] for row in rows]
+        enter(self.ledger, kind, hits)
+        self._found += (found := [*compress(rows, hits)])
+        self.delivered = len({self._responsive[row] for row in self._found})
         self.batches += 1
         return found
 
@@ -346,7 +350,7 @@ class _SimulatedExamination(Examination):
         if not (rows and sizes):
             return []
         if not self._scored or self._scored[0] != len(self._found):
-            positives = sorted(set(self._found) - self._privileged - self._textless)
+            positives = sorted(set(self._found) - self._textless)
             if not len(examples := _with_request(self._corpus, positives, self._request)):
                 return []
             weights = ranking.rough_weights(examples, self._statistics)

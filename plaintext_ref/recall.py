@@ -102,6 +102,7 @@ class Run:
     confidence: float = 0.95
     textless: Collection[int] = ()
     privileged: Collection[int] = ()
+    """They are on neither side of the recall, so none is a hit."""
     identities: Sequence[Hashable] | None = None
     """Equal for copies."""
     request: Sequence[int] | None = None
@@ -143,16 +144,16 @@ class Run:
 
     @property
     def withheld(self) -> int:
-        """How many documents were examined and kept back, though they may be responsive."""
+        """How many documents were kept back unjudged, and are not privileged."""
         return sum(
-            (label is not False and row in self.privileged)
-            or (label is None and row in self.textless and not self.claimed[row])
+            label is None and row in self.textless and not self.claimed[row]
             for row, label in self.settled.items()
+            if row not in self.privileged
         )
 
     @property
     def recall_at_least(self) -> float:
-        """The recall that the matter has proved."""
+        """The recall that the matter has proved, of the documents that are not privileged."""
         rest = self.withheld + self.history.missed_at_most()
         return self.delivered / (self.delivered + rest) if rest else 1.0
 
@@ -180,13 +181,14 @@ class Run:
         return [rows[at] for at in np.argsort(-self._scores[rows], kind="stable")[:depth]]
 
     def _examine(self, kind: str, rows: list[int]) -> list[int]:
-        """Settles the rows, and gives the responsive ones."""
+        """Settles the rows, and gives the hits."""
         self._review(rows)
         labels = [self.truth[row] for row in rows]
         self.settled.update(zip(rows, labels, strict=True))
-        self.history.steps.append((kind, labels))
+        counted = [False if row in self.privileged else self.truth[row] for row in rows]
+        self.history.steps.append((kind, counted))
         self.steps.append(RunStep(kind, rows, labels.count(True)))
-        return [row for row in rows if self.truth[row]]
+        return [row for row, is_hit in zip(rows, counted, strict=True) if is_hit]
 
     def _review(self, rows: list[int]) -> None:
         """The producer labels those of the rows that are blank."""

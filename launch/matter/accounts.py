@@ -165,7 +165,10 @@ def withdraw_figures(host: Host[Matter], account: HandedOver) -> None:
     words = f"You have asked to claw back {count_of_documents(count)} of those listed below."
     if account.bound:
         held, withheld = account.bound
-        bound = percent(recall_of(max(held - count, 0), withheld + count))
+        steps = msgspec.json.decode(host.state.get(RECORD) or b"{}").get("steps")
+        if steps and not steps[-1]["facts"]["audit"].get("privilege_apart"):
+            withheld += count  # as the earlier release that played this matter counted it
+        bound = percent(recall_of(max(held - count, 0), withheld))
         words += f" If the court upholds that, a recall of at least {bound} is left."
     words += " What is proved from now on is in the requester's report."
     with contextlib.suppress(FileNotFoundError):

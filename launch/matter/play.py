@@ -9,7 +9,7 @@ from launch.session.seat import Seat
 from protocol.errors import PeerFault
 from protocol.messaging.conversation import Client, serve
 from protocol.messaging.messages import Closing, Farewell, FromTrent, Question, Turn
-from protocol.messaging.record import Recorder, record_faults
+from protocol.messaging.record import FORMAT, Recorder, record_faults
 from protocol.messaging.wire import Packet, Received
 from protocol.policies.proceedings import (
     Lottery,
@@ -54,7 +54,7 @@ def play_party(
     if seat.store is not None:
         trent.clients.resume(seat.store, [*agreement.producers, REQUESTER, COURT])
     digest = Matter.of(agreement, network.roster).digest
-    recorder = Recorder(digest, network.identity.key, seat.memory)
+    recorder = Recorder(digest, network.identity.key, seat.memory, FORMAT)
     security = network.roster.security if network.count > 1 else None
     renewal = None
     if agreement.renews:

@@ -10,6 +10,7 @@ from typing import Any
 from launch.reporting.words import count_of_documents, percent
 from launch.result import DiscoveryResult, Result
 from protocol.bounds.recall import may_be_missed
+from protocol.features.table import TableFeaturiser
 from protocol.messaging.messages import Standing
 from protocol.policies.assurance import Assurance
 from protocol.policies.audit import Audit
@@ -78,7 +79,7 @@ def policy_paragraphs(result: Result, for_a_judge: bool = False) -> Paragraphs:
     if isinstance(audit, RecallAssurance):
         lines = _recall(result, audit)
     else:
-        lines = _audit(audit) if policy is Audit else _named(result)
+        lines = _audit(result, audit) if policy is Audit else _named(result)
     if policy is Strict:
         lines = _in_place_of_strict(result, for_a_judge) | lines
     return {"Outcome": _bound(result, audit), **lines, **_remarks_on_bound(result, audit)}
@@ -233,7 +234,7 @@ def _conditions(result: Result, for_a_judge: bool) -> str:
 # The policies that bound recall
 
 
-def _audit(audit: Assurance) -> Paragraphs:
+def _audit(result: Result, audit: Assurance) -> Paragraphs:
     ranking = (
         f"Ranking the rest by likeness to the responsive ones called for {audit.ranked:,} "
         f"more, of which {audit.found_by_ranking:,} were found responsive"
@@ -243,7 +244,7 @@ def _audit(audit: Assurance) -> Paragraphs:
     return {
         "Proved": "That bound, whatever the producer's labels. It comes from a random sample "
         f"of {audit.sample:,} of the {audit.population:,} documents that were left, in which "
-        f"{audit.sample_hits:,} were responsive or could not be judged.",
+        f"{_hits(result, audit)}.",
         "Empirical": ranking if audit.ranked else "No ranking called for any document.",
     }
 
@@ -253,7 +254,7 @@ def _recall(result: Result, audit: RecallAssurance) -> Paragraphs:
         "Target": _target(result, audit),
         "Basis": "That bound holds whatever the producer's labels. It comes from "
         f"{audit.sample:,} random draws among the {audit.population:,} documents that were "
-        f"left, of which {audit.sample_hits:,} were responsive or could not be judged.",
+        f"left, of which {_hits(result, audit)}.",
         "Steps": f"Responsive: {_found_by_stage(audit.steps)}. Only the sample proves anything.",
     }
     if audit.in_camera:
@@ -261,13 +262,29 @@ def _recall(result: Result, audit: RecallAssurance) -> Paragraphs:
     return lines
 
 
+def _is_privilege_apart(result: Result) -> bool:
+    """Not in a record of an earlier release, nor for a table, whose rows cannot be privileged."""
+    examined = (result.receipt and result.receipt.closing.audit) or {}
+    is_table = isinstance(result.featuriser, TableFeaturiser)
+    return bool(examined.get("privilege_apart")) and not is_table
+
+
+def _hits(result: Result, audit: Assurance) -> str:
+    unprivileged = " and not privileged," if _is_privilege_apart(result) else ""
+    return f"{audit.sample_hits:,} were responsive{unprivileged} or could not be judged"
+
+
 def _bound(result: Result, audit: Assurance) -> str:
     counting = f", counting all {audit.unread:,} that nobody could read" if audit.unread else ""
+    unprivileged, privileged = "", f" The {audit.privileged:,} privileged count against that."
+    if _is_privilege_apart(result):
+        unprivileged = " and are not privileged"
+        privileged = f" The {audit.privileged:,} privileged count on neither side of that."
     return (
         f"Possibly missed: at most {audit.missed_at_most:,}{counting}, with "
         f"{100 * audit.confidence:g}% confidence. So the requester holds at least "
         f"{percent(audit.recall_at_least)} of the responsive documents that were deposited"
-        f"{_outside_containers(result)}."
+        f"{_outside_containers(result)}{unprivileged}.{privileged if audit.privileged else ''}"
     )
 
 
@@ -287,8 +304,9 @@ def _target(result: Result, audit: RecallAssurance) -> str:
         f"even the court left {count_of_documents(audit.unjudged)} undecided": audit.unjudged,
         f"the court has since let the producer claw back {audit.clawed_back:,}": audit.clawed_back,
     }
-    if audit.privileged + audit.unread > may_be_missed(audit.responsive, 0, audit.target):
-        reasons[f"privilege keeps back {audit.privileged:,} of the responsive"] = audit.privileged
+    privileged = 0 if _is_privilege_apart(result) else audit.privileged
+    if privileged + audit.unread > may_be_missed(audit.responsive, 0, audit.target):
+        reasons[f"privilege keeps back {privileged:,} of the responsive"] = privileged
         reasons[f"{audit.unread:,} too large to deposit count as missed"] = audit.unread
     why = ", and ".join(reason for reason, holds in reasons.items() if holds)
     return f"THE {goal.upper()} IS NOT PROVED: {why}."

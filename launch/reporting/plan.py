@@ -172,9 +172,15 @@ def _recall_line(found: Preview) -> str:
         f"proves {100 * found.target:g}% by showing about {agreed.non_responsive_shown:,} of the "
         f"{found.documents - found.claimed:,} others, if your labels are right."
     )
-    if agreed.dear:
+    if found.privileged:
         words += (
-            f" THE PROOF IS DEAR: with only {found.claimed:,} responsive documents, a handful of "
+            f" The {found.privileged:,} responsive ones that are marked as privileged count on "
+            "neither side, if the court upholds the marks."
+        )
+    if agreed.dear:
+        counted = found.claimed - found.privileged
+        words += (
+            f" THE PROOF IS DEAR: with only {counted:,} responsive documents, a handful of "
             "missed ones would break the target, and ruling those out takes a look at much of the "
             "rest. Agree on a lower --recall, or on --in-camera, where the court does the looking."
         )

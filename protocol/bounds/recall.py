@@ -56,7 +56,7 @@ class Ledger:
     unexamined: int
     confidence: float | Fraction
     found: int = 0
-    """Settled as responsive, copies and privileged documents included."""
+    """Entered as responsive, copies included."""
     draws: list[Draw] = field(default_factory=list)
     batches: int = 0
     """How many samples the draws came in."""

@@ -11,8 +11,13 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from protocol.errors import DisclosureError
 from protocol.messaging.memory import Memory
 
-FORMAT = 3
-"""From 2, the verdict holds every fact that a headline rests on. 3 adds coins and renewals."""
+FORMAT = 4
+"""From 2, the verdict holds every fact that a headline rests on. 3 adds renewals.
+
+From 4, the first step states the format, and privileged documents count apart.
+"""
+UNSTATED_FORMAT = 3
+"""The last one that a record's first step does not state."""
 SIGNATURE_BYTES = 64
 _DOMAIN = b"minimal-disclosure record 1\0"
 
@@ -51,12 +56,22 @@ class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defau
 class Recorder:
     """One party's chain. Each step is kept, with the party's signature, as it is taken."""
 
-    def __init__(self, matter: str, key: Ed25519PrivateKey, memory: Memory) -> None:
-        self.matter = matter
+    def __init__(
+        self, matter: str, key: Ed25519PrivateKey, memory: Memory, format: int = UNSTATED_FORMAT
+    ) -> None:
+        """A matter that has begun keeps its `format`, since its steps cannot be taken back."""
+        if first := memory.get(_name_of_step(0)):
+            format = signed_format(msgspec.json.decode(first, type=tuple[Step, bytes])[:1])
+        self.matter, self.format = matter, format
         self.steps: list[Step] = []
         self.signatures: list[bytes] = []
         self._key, self._memory = key, memory
-        self.add("matter", matter=matter)
+        self.add("matter", matter=matter, **{"format": format} if self.is_current else {})
+
+    @property
+    def is_current(self) -> bool:
+        """False if an earlier release began the matter, which then ends under its rules."""
+        return self.format > UNSTATED_FORMAT
 
     def add(self, kind: str, **facts: object) -> None:
         """Sign and keep the next step. Raises `DisclosureError` if a restart has changed it."""
@@ -64,7 +79,7 @@ class Recorder:
         step = Step(kind, msgspec.json.decode(msgspec.json.encode(facts)), previous)
         signature = self._key.sign(_signed(step))
         entry = msgspec.json.encode([step, signature], order="sorted")
-        if self._memory.keep(f"step {len(self.steps):06}", entry) != entry:
+        if self._memory.keep(_name_of_step(len(self.steps)), entry) != entry:
             raise DisclosureError(f"the {kind} differs from the one recorded before a restart")
         self.steps.append(step)
         self.signatures.append(signature)
@@ -76,7 +91,16 @@ class Recorder:
             [signed[start : start + SIGNATURE_BYTES] for start in starts]
             for signed in gather(b"".join(self.signatures))
         ]
-        return Record(FORMAT, self.steps, signatures)
+        return Record(self.format, self.steps, signatures)
+
+
+def signed_format(steps: Sequence[Step]) -> int:
+    """The format that the parties signed, or at most `UNSTATED_FORMAT`. Raises ValueError."""
+    return msgspec.convert(steps[0].facts.get("format", UNSTATED_FORMAT), int)
+
+
+def _name_of_step(number: int) -> str:
+    return f"step {number:06}"
 
 
 def disclosed_digest(sealed_hashes: Iterable[tuple[int, bytes]]) -> str:

@@ -141,10 +141,13 @@ class Assurance:
     """A bound on recall, with the counts behind it. It is `Result.audit`."""
 
     recall_at_least: float
-    """The part of the responsive documents that the requester holds, with the stated confidence."""
+    """The part that the requester holds of the responsive documents that are not privileged.
+
+    Without `Examined.privilege_apart`, it is the part of all the responsive ones.
+    """
     confidence: float
     withheld_at_most: int
-    """Responsive documents, with the same confidence: the privileged ones, and those missed."""
+    """The rest of those documents, with the same confidence."""
     responsive: int
     """How many were received and settled as responsive. Equal documents count once."""
     depth: int
@@ -156,7 +159,7 @@ class Assurance:
     """How many documents the sample was drawn from."""
     sample: int
     sample_hits: int
-    """Sampled documents that were not settled as not responsive."""
+    """Sampled documents that were neither settled as not responsive nor counted apart."""
     unlabelled: int
     """How many documents the producer has not reviewed, by its own account."""
     privileged: int = 0

@@ -78,7 +78,7 @@ class Audit(RecallBoundPolicy, frozen=True, tag="audit"):
             if not (rows := exam.best(rest, [len(rest)], places)):
                 break
             found = exam.examine("chase", rows)
-            left -= len(set(rows).difference(found))
+            left -= sum(not exam.settled[row] for row in rows)
             if not found:
                 break
         size = min(sample, exam.ledger.unexamined)

@@ -115,7 +115,7 @@ class Examination(ABC):
     @property
     @abstractmethod
     def withheld(self) -> int:
-        """How many documents are known to be withheld, and may be responsive."""
+        """How many documents are known to be withheld, and count against the recall."""
 
     @property
     @abstractmethod
@@ -128,10 +128,10 @@ class Examination(ABC):
 
     @abstractmethod
     def examine(self, kind: StageKind, rows: m.Rows, producer_reviews: int = 0) -> m.Rows:
-        """Settle the rows' labels, enter them in the ledger, and return what proved responsive.
+        """Settle the rows' labels, enter them in the ledger, and return the hits.
 
-        That may include rows that had been cleared. `producer_reviews` is how many blanks the
-        producer has just labelled to pick these.
+        A hit is responsive and not privileged, and may be a row that had been cleared.
+        `producer_reviews` is how many blanks the producer has just labelled to pick these.
         """
 
     @abstractmethod
@@ -185,7 +185,13 @@ class LiveExamination(Examination):
     def withheld(self) -> int:
         """Oversized documents count too."""
         may_be_responsive = {row for row, label in self.settled.items() if label is not False}
-        return len(may_be_responsive - self._matter.disclosure.released) + len(self._oversized)
+        kept_back = may_be_responsive - self._matter.disclosure.released - self._apart
+        return len(kept_back) + len(self._oversized)
+
+    @property
+    def _apart(self) -> set[int]:
+        """The privileged rows, which are on neither side of the recall."""
+        return set(self._matter.privilege.upheld if self._matter.recorder.is_current else ())
 
     @property
     def room(self) -> int:
@@ -219,7 +225,8 @@ class LiveExamination(Examination):
             self.settled.update(zip(again, reviews.reread(again), strict=True))
         self.ledger = self._new_ledger()
 
-        responsive = [row for row, label in self.settled.items() if label]
+        apart = self._apart
+        responsive = [row for row, label in self.settled.items() if label and row not in apart]
         if found := [row for row in responsive if row not in found_before]:
             countable = matter.disclosure.released - self._shut_containers
             self.delivered = self._count_distinct([row for row in responsive if row in countable])
@@ -280,7 +287,10 @@ class LiveExamination(Examination):
         return kind not in ("claimed", "learn") and (self._in_camera or row in self._textless)
 
     def _doubted(self) -> m.Rows:
-        decisions, carried = self._matter.reviews.decisions.values(), self._matter.carried.examined
+        apart, carried = self._apart, self._matter.carried.examined
+        decisions = [
+            said for row, said in self._matter.reviews.decisions.items() if row not in apart
+        ]
         rows = doubted(decisions, self.stages, self._confidence, self.settled.keys() & carried)
         return sorted(rows.difference(self._reread))
 
@@ -301,12 +311,13 @@ class LiveExamination(Examination):
             earlier_samples=self._matter.past.samples,
             wary=self._wary,
             reread=self._reread,
+            privilege_apart=self._matter.recorder.is_current,
         )
 
     def _new_ledger(self) -> Ledger:
         misses = RequesterMisses.of(self._matter.reviews.decisions.values())
         spotted = misses.spotted(self._confidence, self._in_camera)
-        return self._record().ledger(self.settled, self._confidence, spotted)
+        return self._record().ledger(self.settled, self._confidence, spotted, self._apart)
 
     def _claims(self, rows: m.Rows) -> list[Label]:
         return [self.producer_labels.get(row, False) for row in rows]

@@ -75,14 +75,14 @@ class Recall(RecallBoundPolicy, frozen=True, tag="recall"):
 
     def forecast(self, corpus: "Corpus", labels: np.ndarray, progress: Progress) -> Forecast:
         """How many draws would prove the recall of the producer's positives."""
-        claimed = int((labels == 1).sum())
-        others = len(labels) - claimed
-        draws = self.draws(claimed, others)
+        others = int((labels != 1).sum())
+        draws = self.draws(corpus, labels, others)
         is_everything = others == 0 or (draws == others and not self.in_camera)
         return Forecast(None, is_everything, draws)
 
-    def draws(self, delivered: int, unexamined: int) -> int:
-        """How many draws prove the recall, if none of them is responsive."""
+    def draws(self, corpus: "Corpus", labels: np.ndarray, unexamined: int) -> int:
+        """How many draws prove the recall, if none is a hit and every mark is upheld."""
+        delivered = int((np.delete(labels, list(corpus.privileged)) == 1).sum())
         ledger = Ledger(unexamined, confidence_of_attempt(self.confidence, 0))
         return ledger.draws_to_prove(may_be_missed(delivered, 0, self.recall))
 

@@ -153,7 +153,7 @@ class Strict(SeparatingPolicy, frozen=True, tag="strict", omit_defaults=True):
         shown[inquiry.disclosed] = True
         draws = 0
         if ending in ("refuted", "doubted"):
-            draws = self.fallback().draws(int(positive.sum()), int((~shown).sum()))
+            draws = self.fallback().draws(corpus, labels, int((~shown).sum()))
         positions = np.flatnonzero(shown).tolist()
         return Forecast(
             len(positions), len(positions) + draws == len(labels), draws, positions, ending

@@ -114,7 +114,9 @@ def test_no_copy_leaves_and_every_headline_separates_the_counts(
     for text in (ended.out, (out / "report.html").read_text(), disclose("verify", out).out):
         assert f"{headline} Possibly missed:" in " ".join(text.split())
     if audit := report["audit"]:
-        assert (audit["recall_at_least"], audit["withheld_at_most"]) == (12 / 20, 8)
+        assert (audit["recall_at_least"], audit["withheld_at_most"]) == (1, 0)
+        apart = "and are not privileged. The 8 privileged count on neither side of that."
+        assert apart in " ".join(ended.out.split())
 
 
 def test_marks_from_python():

@@ -9,6 +9,7 @@ import pytest
 from organisations import ROLES, Organisations
 
 from launch.production.verify import verify
+from launch.reporting.words import percent
 from launch.session.state import State
 
 PRODUCTION = Path("requester/production")
@@ -49,7 +50,7 @@ def contents():
 def test_a_claim_made_in_screening(root):
     report = json.loads((PRODUCTION / "report.json").read_text())
     assert (report["privileged"], report["redacted"], report["headline"]["delivered"]) == (2, 1, 6)
-    assert report["audit"]["recall_at_least"] <= 6 / 8
+    assert report["audit"]["recall_at_least"] == 6 / (6 + report["audit"]["missed_at_most"])
     treatments = {line["description"]: line["treatment"] for line in lines("privilege_log.csv")}
     assert treatments == {
         "Notes": "withheld",
@@ -89,7 +90,7 @@ GROUNDS = "--basis", "Advice", "--description", "Sent by mistake"
 
 def test_a_clawback(root, disclose):
     numbers = {line["DOCID"]: line["BEGBATES"] for line in lines("index.csv")}
-    bound = json.loads((PRODUCTION / "report.json").read_text())["audit"]["recall_at_least"]
+    bound = json.loads((PRODUCTION / "report.json").read_text())["audit"]
     assert clawback(disclose, "request", "05.eml", *GROUNDS).status == 0
     assert numbers["05.eml"] in clawback(disclose, "rule", ASKED, PRODUCTION).out
     assert clawback(disclose, "rule", ASKED, PRODUCTION, "--uphold").status == 0
@@ -102,7 +103,11 @@ def test_a_clawback(root, disclose):
     numbers["clawed back"] = numbers.pop("05.eml")
     assert after == numbers
     assert lines("privilege_log.csv")[-1]["treatment"] == "clawed back"
-    assert json.loads((PRODUCTION / "report.json").read_text())["audit"]["recall_at_least"] < bound
+    left = json.loads((PRODUCTION / "report.json").read_text())["audit"]
+    assert (left["responsive"], left["privileged"]) == (5, 3)
+    assert left["withheld_at_most"] == bound["withheld_at_most"] == bound["missed_at_most"]
+    foreseen = f"a recall of at least {percent(left['recall_at_least'])} is left"
+    assert foreseen in Path("producer/report.html").read_text()
 
     before = contents()
     shutil.rmtree(PRODUCTION)

@@ -97,6 +97,13 @@ def test_the_stated_counts_of_copies_give_the_stated_bound(name, no_parsers):
     assert "copies" not in examine(STORED / "production-3").not_checked
 
 
+def test_an_earlier_bound_still_counts_privilege_against_it():
+    found = examine(STORED / "production-3")
+    audit, said = found.result.audit, " ".join(found.in_words()[0].split())
+    assert audit.withheld_at_most == audit.missed_at_most + audit.privileged
+    assert f"deposited. The {audit.privileged} privileged count against that." in said
+
+
 @pytest.mark.parametrize(
     ("name", "before", "after"),
     [

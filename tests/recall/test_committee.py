@@ -251,10 +251,16 @@ def test_at_the_cap_it_stops_with_the_bound_that_it_has(cap):
     assert 0 < audit.recall_at_least <= audit.responsive / 35
 
 
-def test_privilege_that_rules_the_target_out_does_not_expose_the_rest():
-    matter = played(LABELS["honest"], corpus=replace(CORPUS, privileged=list(range(2, 14))))
-    assert len(matter.disclosed) < 90
-    assert "privilege keeps back 12 of" in verdict(matter.result)["Target"]
+def test_privilege_is_on_neither_side_of_the_recall():
+    corpus = replace(CORPUS, privileged=list(range(24, 36)))
+    labels = (np.arange(COUNT) < 24).astype(int)  # so that only a check can meet those twelve
+    result, expected = played(labels, corpus=corpus).result, reference(labels, corpus)
+    audit, steps = result.audit, result.audit.steps
+    assert [step["step"] for step in steps] == ["claimed", "probe", "sample"]
+    assert (steps[-1]["found"] > 0, audit.sample_hits, audit.reread) == (True, 0, 0)
+    assert (audit.reached, audit.withheld_at_most) == (True, audit.missed_at_most)
+    assert audit.recall_at_least == expected.recall_at_least
+    assert f"The {audit.privileged} privileged count on neither" in verdict(result)["Outcome"]
 
 
 def test_only_the_two_sides_are_told_where_things_stand(monkeypatch):

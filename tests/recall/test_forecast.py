@@ -44,6 +44,13 @@ def test_blanks_and_marks_of_privilege_are_mentioned():
     assert "Any of the 1 marked as privileged goes to the court first" in said
 
 
+def test_marked_documents_cost_what_absent_ones_would():
+    labels = (np.arange(100) < 40).astype(np.int8)
+    marked, without = replace(CORPUS, privileged=list(range(7))), corpus_of(np.arange(93)[:, None])
+    draws = Recall().forecast(marked, labels, silent).draws
+    assert draws == Recall().forecast(without, labels[7:], silent).draws < 30
+
+
 def test_a_flag_of_another_policy_is_refused_but_a_seed_is_not():
     assert policy_taking({"cap": 5, "solver": "oblivious", "seed": 1}, "strict") is Strict
     with pytest.raises(BadInput, match="--sample would need --policy audit or discover"):

@@ -13,7 +13,7 @@ const TASKS = {
   screen: {
     title: "Screen for privilege",
     purpose: "These are about to go to the requester. Whatever you claim goes to the court first, " +
-      "and if it is responsive and upheld it counts against your recall.",
+      "and if it is upheld it counts neither for nor against your recall.",
     rulings: ["Claim privilege", "Release"],
   },
   review: {
