@@ -46,7 +46,7 @@ def run(
     ids: Sequence[object] | None = None,
     columns: Sequence[object] | None = None,
     kernel: Kernel = "linear",
-    policy: PolicyChoice = "strict",
+    policy: PolicyChoice | None = None,
     solver: Solver = "certified",
     outliers: int = 0,
     forfeit_all: bool = False,
@@ -73,7 +73,8 @@ def run(
         forfeit_all: inseparable labels disclose every document, as in the paper. By default wrong
             labels are put right, and if the true ones are inseparable, a recall is proved.
         engine: "mpc" for three parties on shares, "plaintext" for one trusted party, or
-            `Parties(count)` for 2 to 5.
+            `Parties(count)` for 2 to 5. With "direct" the two sides need no party: the policy is
+            then "recall", and `truth` answers for the producer's second look too.
         deadline: seconds of silence after which a role counts as stalled.
         progress: True to print it, or a function of a step's name, the work done and the total.
         strategies: reviewers who err or lie, and a ranker of your own.
@@ -83,6 +84,7 @@ def run(
         PeerFault: a role failed a check, died or stalled; `role` names it.
         Undecided: the labels are separable by too thin a margin to prove.
     """
+    policy = policy or ("recall" if engine == "direct" else "strict")
     if solver != "certified" and policy != "strict":
         raise BadInput("a solver can be chosen only for the strict policy")
     blanks = policy_terms(policy, 1).reviews_blanks

@@ -52,8 +52,11 @@ class Parties:
         return 1 if (self.count, self.preprocessing) == (3, "auto") else self.count - 1
 
 
-Engine = Literal["mpc", "plaintext"] | Parties
-"""The name "mpc" stands for `Parties()`, and "plaintext" for one trusted party."""
+Engine = Literal["mpc", "plaintext", "direct"] | Parties
+"""The name "mpc" stands for `Parties()`, and "plaintext" for one trusted party.
+
+With "direct" there is no party at all, which only a matter under the recall policy can do without.
+"""
 
 
 def committee_of(engine: Engine) -> Parties | None:
@@ -64,6 +67,8 @@ def committee_of(engine: Engine) -> Parties | None:
     """
     if isinstance(engine, Parties):
         return engine
+    if engine == "direct":
+        raise BadInput("the engine 'direct' is for a matter under the recall policy alone")
     if engine not in ("mpc", "plaintext"):
         raise BadInput(f"the engine is 'mpc' or 'plaintext', or a Parties, not {engine!r}")
     return Parties() if engine == "mpc" else None

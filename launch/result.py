@@ -149,6 +149,11 @@ class Result:
         return frame(labels | aside, index=self.disclosed, dtype="boolean").rename_axis("id")
 
     @property
+    def is_direct(self) -> bool:
+        """Whether the two sides played it with no committee."""
+        return bool(self.matter and self.matter.is_direct)
+
+    @property
     def scope(self) -> Scope | None:
         """The agreed limits on dates, custodians and terms, if there are any."""
         return self.matter.agreement.scope if self.matter else None
@@ -373,7 +378,7 @@ def make_result(
     evidence = Evidence(
         in_stages(closing, textless, is_format_1) if isinstance(policy, Audit) else closing,
         ByRow(receipt.received),
-        receipt.featuriser,
+        None if receipt.matter and receipt.matter.is_direct else receipt.featuriser,
         textless,
         receipt.privilege_log,
     )
@@ -402,7 +407,7 @@ def make_result(
         record=closing.record,
         left_out=closing.left_out,
         oversized=len(verdict.get("oversized", ())),
-        unopened=len(verdict.get("unopened", ())),
+        unopened=len(verdict.get("unopened", ())) or verdict.get("unopened_count", 0),
         unopened_bytes=verdict.get("unopened_bytes", 0),
         receipt=receipt,
     )

@@ -145,7 +145,9 @@ def _known_by_fingerprint_alone(corpus: Corpus) -> int:
     return len(bare - worded)
 
 
-def _featuriser(host: Host[Matter], source: Source) -> Featuriser:
+def _featuriser(host: Host[Matter], source: Source) -> Featuriser | None:
+    if host.agreed.is_direct:  # any is the producer's own affair
+        return load_featuriser(source.featuriser) if source.featuriser else None
     assert source.featuriser
     agreed, found = host.agreed.agreement, load_featuriser(source.featuriser)
     if agreed.featuriser not in (digest(found), digest(shareable(found))):

@@ -203,7 +203,7 @@ class CommitteeOptions:
         str | None, Option(metavar="PARTY:N", help="An experiment: it flips a bit in message N.")
     ] = None
 
-    def given(self, engine: Literal["mpc", "plaintext"]) -> "engines.Engine":
+    def given(self, engine: Literal["mpc", "plaintext", "direct"]) -> "engines.Engine":
         """The engine that these options describe. Raises BadInput if there is none such."""
         from launch.engine import Parties
 
@@ -212,7 +212,7 @@ class CommitteeOptions:
         party, _, number = (self.deviate or "").partition(":")
         deviate = (int(party), int(number)) if party else None
         committee = Parties(self.parties, self.preprocessing, None, self.security, deviate)
-        if engine == "plaintext" and (self.security or committee != Parties()):
+        if engine != "mpc" and (self.security or committee != Parties()):
             raise BadInput(
                 "--parties, --preprocessing, --security and --deviate are for --engine mpc"
             )
@@ -223,7 +223,10 @@ class CommitteeOptions:
 class Playing(CommitteeOptions):
     """Who computes a rehearsal, and where its result goes."""
 
-    engine: EngineOption = "mpc"
+    engine: Annotated[
+        Literal["mpc", "plaintext", "direct"],
+        Option(help="Parties on secret shares, one trusted party, or the two sides alone."),
+    ] = "mpc"
     deadline: Deadline = 60
     out: Annotated[
         Path | None, Option(metavar="DIR", help="A new folder for what the requester received.")
@@ -231,6 +234,19 @@ class Playing(CommitteeOptions):
     json: Json = False
     bates: Bates = None
     bates_start: BatesStart = None
+
+
+@dataclass(frozen=True)
+class Exchanging:
+    """How a role of a direct matter passes its files."""
+
+    exchange: Annotated[
+        Path | None,
+        Option(metavar="DIR", help="Where files pass. By default `exchange`, beside MATTER."),
+    ] = None
+    once: Annotated[
+        bool, Option("--once", help="Leave after your move, and do not wait for the next file.")
+    ] = False
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:

@@ -149,7 +149,8 @@ def run(
 
     of_documents = any(holds_documents(path, source) for path in data)
     usual = "strict" if "solver" in terms else usual_policy(terms, of_documents, "strict")
-    kind = policy_taking(terms, "strict" if data[1:] and not of_documents else usual)
+    usual = "strict" if data[1:] and not of_documents else usual
+    kind = policy_taking(terms, "recall" if engine == "direct" else usual)
     if data[1:] and not of_documents:
         terms.setdefault("solver", "oblivious")
     kind.of(terms)  # refuses a bad term before the files are read

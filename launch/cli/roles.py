@@ -13,6 +13,7 @@ from launch.cli.terminal import progress_display, say, warn
 from protocol.errors import BadInput, DisclosureError
 
 if TYPE_CHECKING:
+    from launch.matter.direct import Attendance
     from launch.session.host import Host
 
 _Port = Annotated[
@@ -53,6 +54,7 @@ def produce(
     matter: options.MatterFile,
     data: options.Sources,
     source: options.Source,
+    exchanging: options.Exchanging,
     privileged: options.Privileged = None,
     yes: Annotated[
         bool, Option("--yes", help="Deposit without asking, whatever would be disclosed.")
@@ -68,26 +70,37 @@ def produce(
     home: options.Home = Path(),
     port: _Port = 0,
 ) -> None:
-    """Deposit documents as the producer. By default it uses featuriser.json beside MATTER."""
+    """Take part as the producer. With a committee, it uses featuriser.json beside MATTER."""
     from launch.cli.depositing import deposit_for
-    from launch.matter import roles
+    from launch.matter import direct, roles
     from launch.matter.folder import open_matter
     from launch.session.state import SUMMARY
 
     with open_matter(matter, home, "producer", warn) as host:
-        source = replace(
-            source, featuriser=source.featuriser or matter.with_name("featuriser.json")
-        )
+        if not (attendance := _attendance(host, matter, exchanging)) and not source.featuriser:
+            source = replace(source, featuriser=matter.with_name("featuriser.json"))
         if not (deposit := deposit_for(host, data, source, privileged, yes, bool(screen))):
             say(host.state.text(SUMMARY))
             return
         producing = roles.Producing(host, deposit, screen)
         with _at_desk(host, port, producing.needs_review), progress_display() as progress:
-            producing.attend(progress)
+            if attendance:
+                direct.produce(attendance, producing, progress)
+            else:
+                producing.attend(progress)
 
 
 def request(
     matter: options.MatterFile,
+    exchanging: options.Exchanging,
+    known: Annotated[
+        list[Path] | None,
+        Option(
+            metavar="FILE",
+            help="In a direct matter: a mail or file that the collection must hold, a folder of "
+            "them, or a text file of Message-IDs. Repeatable.",
+        ),
+    ] = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="By default `production`, in the home folder.")
     ] = None,
@@ -97,19 +110,31 @@ def request(
     port: _Port = 0,
 ) -> None:
     """Receive and review documents as the requester."""
-    from launch.matter import delivery, roles
+    from launch.matter import delivery, direct, roles
     from launch.matter.folder import open_matter
+    from launch.matter.known import known_names
 
     with open_matter(matter, home, "requester", warn) as host:
+        if not (attendance := _attendance(host, matter, exchanging)) and known:
+            raise BadInput("--known is for a direct matter")
+        names = known_names(known or ())
         stamps = delivery.stamps(host, bates, bates_start)
         folder = delivery.claim_folder(host, (out or home / "production").resolve())
         with _at_desk(host, port), progress_display() as progress:
-            roles.request(host, folder, stamps, progress)
+            if attendance:
+                direct.request(attendance, names, folder, stamps)
+            else:
+                roles.request(host, folder, stamps, progress)
 
 
-def court(matter: options.MatterFile, home: options.Home = Path(), port: _Port = 0) -> None:
+def court(
+    matter: options.MatterFile,
+    exchanging: options.Exchanging,
+    home: options.Home = Path(),
+    port: _Port = 0,
+) -> None:
     """Rule on disputed labels and on claims of privilege."""
-    from launch.matter import roles
+    from launch.matter import direct, roles
     from launch.matter.folder import open_matter
 
     with (
@@ -117,7 +142,23 @@ def court(matter: options.MatterFile, home: options.Home = Path(), port: _Port =
         _at_desk(host, port),
         progress_display() as progress,
     ):
-        roles.judge(host, progress)
+        if attendance := _attendance(host, matter, exchanging):
+            direct.judge(attendance)
+        else:
+            roles.judge(host, progress)
+
+
+def _attendance(host: "Host", matter: Path, given: options.Exchanging) -> "Attendance | None":
+    """None for a matter with a committee."""
+    from launch.matter.direct import Attendance
+
+    if host.agreed.is_direct:
+        return Attendance(host, given.exchange or matter.with_name("exchange"), not given.once)
+    if given != options.Exchanging():
+        raise BadInput(
+            "--exchange and --once are for a direct matter, and this one has a committee"
+        )
+    return None
 
 
 @contextlib.contextmanager
@@ -140,4 +181,5 @@ def _at_desk(host: "Host", port: int, with_page: bool = True) -> Iterator[None]:
             raise
         finally:
             last_news["leaving"] = True
-    say(host.state.text(SUMMARY))
+    if summary := host.state.text(SUMMARY):
+        say(summary)

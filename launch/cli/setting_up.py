@@ -47,11 +47,13 @@ def matter(
     requester: _Certificate = None,
     court: _Certificate = None,
     party: Annotated[
-        list[str] | None, Option(metavar="CERT@HOST:PORT", help="Once for each party.")
+        list[str] | None,
+        Option(metavar="CERT@HOST:PORT", help="Once for each party, if you want a committee."),
     ] = None,
     request: Annotated[str, Option(metavar="TEXT", help="What is asked for.")] = "",
     featuriser: Annotated[
-        Path | None, Option(metavar="FILE", help="From `disclose plan --save-featuriser`.")
+        Path | None,
+        Option(metavar="FILE", help="With a committee: from `disclose plan --save-featuriser`."),
     ] = None,
     preprocessing: options.PreprocessingOption = "auto",
     security: options.SecurityOption = None,
@@ -64,17 +66,25 @@ def matter(
     from launch.cli.source import load_featuriser
     from launch.engine import Parties
     from launch.files import write_new_file
-    from launch.reporting.summary import security_line
+    from launch.reporting.summary import trust_line
     from launch.session.keys import client_member, party_member
     from launch.session.matter_file import Agreement, Matter
     from protocol import roles
     from protocol.features.featuriser import digest, shareable
     from protocol.features.text import FromText
 
-    if not (producer and requester and court and party and request.strip() and featuriser):
-        raise BadInput("give --producer, --requester, --court, --party, --request and --featuriser")
-    rule = shareable(load_featuriser(featuriser))
-    kind = policy_taking(terms, usual_policy(terms, isinstance(rule, FromText), "audit"))
+    if not (producer and requester and court and request.strip()):
+        raise BadInput("give --producer, --requester, --court and --request")
+    if party and not featuriser:
+        raise BadInput("a matter with a committee needs --featuriser")
+    if not party and (featuriser or security or preprocessing != "auto" or producer[1:]):
+        raise BadInput(
+            "with no --party this is a direct matter, which has one producer, and no --featuriser, "
+            "--security or --preprocessing"
+        )
+    rule = shareable(load_featuriser(featuriser)) if featuriser else None
+    usual = usual_policy(terms, isinstance(rule, FromText), "audit") if party else "recall"
+    kind = policy_taking(terms, usual)
     if len(producer) > 1:
         terms = {"solver": "oblivious", "producers": len(producer)} | terms
     chosen = kind.of(terms)
@@ -83,22 +93,25 @@ def matter(
     members = (
         *map(client_member, roles.producers(len(producer)), producer),
         *map(client_member, (roles.REQUESTER, roles.COURT), (requester, court)),
-        *map(party_member, roles.committee(len(party)), party),
+        *map(party_member, roles.committee(len(party or ())), party or ()),
     )
     agreement = Agreement(
         secrets.token_hex(16),
         chosen,
         request,
-        digest(rule),
+        digest(rule) if rule else None,
         scope=scoping.scope,
         caption=captioning.caption(after),
     )
-    if agreement.scope and not isinstance(rule, FromText):
+    if agreement.scope and rule and not isinstance(rule, FromText):
         raise BadInput("a scope is for documents, and the featuriser is a table's")
-    committee = Parties(len(party), preprocessing, security=security)
-    agreed = Matter.agree(members, committee, deadline, agreement=agreement)
+    if party:
+        committee = Parties(len(party), preprocessing, security=security)
+        agreed = Matter.agree(members, committee, deadline, agreement=agreement)
+    else:
+        (agreed := Matter.between(members, agreement)).require_real()
     write_new_file(out, agreed.to_toml())
-    say(security_line(committee.security))
+    say(trust_line(agreed))
     say(f"Wrote {out}. Each side should read it, and compare this digest:\n{agreed.digest}")
 
 
@@ -118,7 +131,7 @@ def renew(
     """
     from launch.files import write_new_file
     from launch.matter.renewal import renewed
-    from launch.reporting.summary import security_line
+    from launch.reporting.summary import trust_line
     from launch.session.keys import party_member
     from launch.session.matter_file import Matter
 
@@ -131,7 +144,7 @@ def renew(
         parties[f"party {at}"] = party_member(f"party {at}", given)
     agreed = renewed(earlier, parties, cap)
     write_new_file(out, agreed.to_toml())
-    say(security_line(agreed.roster.security))
+    say(trust_line(agreed))
     say(
         f"Wrote {out}, which renews the matter {earlier.digest}. Each side should read it, and "
         f"compare this digest:\n{agreed.digest}\nEach role then runs its usual command with it."

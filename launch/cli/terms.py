@@ -50,7 +50,7 @@ class TermFlags:
             return flags
         help = (
             f"One of {', '.join(policies)}. By default recall for documents. For numbers, `run` "
-            "takes strict and `matter` audit."
+            "takes strict, and `matter` with a committee audit."
         )
         choice = Annotated[str | None, Option(metavar="NAME", help=help)]
         return [

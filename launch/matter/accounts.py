@@ -100,7 +100,7 @@ def keep_producers_account(
             matter=host.agreed,
             partly_read=corpus.partly_read,
         )
-        result = make_result(receipt, {}, Cost(0, 0, 0).among(host.agreed.committee), [])
+        result = make_result(receipt, {}, host.agreed.attributed(Cost(0, 0, 0)), [])
         if result.audit:
             account.bound = result.audit.responsive, result.audit.withheld_at_most
         html = html_report(result, [claims, documents], today, title)

@@ -11,7 +11,6 @@ from launch.review.decisions import Answer, Change, Task
 from launch.review.desk import Desk
 from launch.session.host import Host
 from launch.session.matter_file import Matter
-from launch.session.seat import Seat
 from launch.session.state import STANDING
 from protocol.clients.screening import Claims
 from protocol.documents.privilege.redaction import PrivilegeClaim
@@ -29,10 +28,13 @@ class Person:
     """Whoever reviews for a role, on its review page."""
 
     def __init__(
-        self, host: Host[Matter], seat: Seat, featuriser: Callable[[], Featuriser]
+        self, host: Host[Matter], check: Callable[[], None], featuriser: Callable[[], Featuriser]
     ) -> None:
-        """`featuriser` is called when there is a batch, since a reader does not know it sooner."""
-        self._host, self._seat, self._featuriser = host, seat, featuriser
+        """`check` is called while a batch waits, and may raise to end that.
+
+        `featuriser` is called when there is a batch, since a reader does not know it sooner.
+        """
+        self._host, self._check, self._featuriser = host, check, featuriser
         self._desk = Desk(host.state)
 
     def label(self, task: Task, documents: Sequence[Document]) -> list[bool | None]:
@@ -87,7 +89,7 @@ class Person:
             if not announced:
                 self._host.tell(f"{move} {self._host.state.text(STANDING)}".strip())
                 announced = True
-            self._seat.network.check()
+            self._check()
 
         return waiting
 

@@ -21,7 +21,6 @@ from launch.production.clawbacks import (
     signature,
 )
 from launch.production.contents import Family, families
-from launch.production.formats import sealed_hash
 from launch.production.verify import Findings, require_same_numbers, require_sound
 from launch.production.writing import write_production
 from launch.result import make_result
@@ -106,7 +105,7 @@ class ClawbackHearing:
         places = [
             Place(
                 copy.row,
-                sealed_hash(copy.document, self._keys[copy.row]),
+                self._host.agreed.hash_of(copy.document, self._keys[copy.row]),
                 copy.first,
                 len(copy.numbers),
                 copy.label is not False,

@@ -17,6 +17,7 @@ from launch.reporting.summary import summary
 from launch.result import Result, make_result
 from launch.review.desk import Desk
 from launch.session import state as saved
+from launch.session.exchange import Exchange
 from launch.session.host import Host
 from launch.session.matter_file import Matter
 from launch.session.state import State
@@ -156,6 +157,8 @@ def forget_document(host: Host[Matter], clawback: Clawback) -> None:
     """Delete it from the requester's state and review page. The clawback stays, for rewriting."""
     state, sha256 = host.state, clawback.request.sha256
     held, desk = _restored(state).documents, Desk(state)
+    if folder := state.get(saved.EXCHANGE):  # the files of a direct matter hold it too
+        Exchange(Path(os.fsdecode(folder)), host.agreed, host.role, host.identity).delete_all()
     with state.transaction():
         for row in [row for row, entry in held.entries.items() if sha256_of(entry).hex() == sha256]:
             desk.discard(held[row].content)
@@ -176,7 +179,7 @@ def _clawbacks(state: State) -> list[Clawback]:
 
 
 def _result(state: State, requester: Requester, matter: Matter) -> Result:
-    cost = msgspec.json.decode(state.get(COST) or b"", type=Cost).among(matter.committee)
+    cost = matter.attributed(msgspec.json.decode(state.get(COST) or b"", type=Cost))
     return make_result(clawed_back(receipt_of(requester, matter), _clawbacks(state)), {}, cost, [])
 
 

@@ -35,9 +35,19 @@ _PROGRAMS = {
 _HARMLESS = (
     *(saved.ROLE, saved.MATTER, saved.BEGUN, saved.HEADING, saved.SUMMARY, saved.ENDED),
     *(saved.VERDICT, saved.FINISHED, saved.STOPPED, accounts.DISCLOSED, accounts.RECORD),
-    *(delivery.COST, delivery.OUT, delivery.WRITTEN, renewal.INHERITED, *renewal.LASTING),
+    *(
+        saved.EXCHANGE,
+        delivery.COST,
+        delivery.OUT,
+        delivery.WRITTEN,
+        renewal.INHERITED,
+        *renewal.LASTING,
+    ),
 )
-_HARMLESS_PREFIXES = saved.STEP, saved.INTERRUPTION, saved.CLAWBACK, *renewal.LASTING_PREFIXES
+_HARMLESS_PREFIXES = (
+    *(saved.STEP, saved.SIGNED_MOVE, saved.INTERRUPTION, saved.CLAWBACK),
+    *renewal.LASTING_PREFIXES,
+)
 
 
 @contextlib.contextmanager
@@ -78,7 +88,11 @@ def check_machine(
     return [
         CheckResult("Key", "ok", f"you are {role}, in the matter {matter.digest}"),
         *findings(matter, role, home, _findings_for_documents(matter, path, role)),
-        *link_findings(matter, role, identity, home, seconds, listen, tell),
+        *(
+            ()
+            if matter.is_direct
+            else link_findings(matter, role, identity, home, seconds, listen, tell)
+        ),
     ]
 
 
@@ -123,7 +137,8 @@ def _require_replaceable(matter: Matter, path: Path, state: State) -> None:
 
 def _findings_for_documents(matter: Matter, path: Path, role: str) -> Iterator[CheckResult]:
     is_producer = role.startswith(PRODUCER)
-    if is_producer or (is_client(role) and matter.agreement.policy.proves_on_features):
+    needs_it = is_producer or (is_client(role) and matter.agreement.policy.proves_on_features)
+    if needs_it and not matter.is_direct:
         yield _featuriser(matter, path.with_name("featuriser.json"))
     if is_producer:
         lacking = [use for name, use in _PROGRAMS.items() if not shutil.which(name)]

@@ -170,6 +170,11 @@ class MatterInputs:
         """The position of each id."""
         return {name: at for at, name in enumerate(self.producer.ids)}
 
+    def true_labels(self, ids: Sequence[str]) -> list[bool | None]:
+        """Those of these documents. None stands for no label."""
+        found = self.truth[[self.order[name] for name in ids]].tolist()
+        return [None if label == UNLABELLED else bool(label) for label in found]
+
     def require_labels(self, positions: Sequence[int], why: str) -> None:
         """Raises BadInput, which ends with `why`, if any of these lacks a label or a truth."""
         blank = (self.producer.labels == UNLABELLED) | (self.truth == UNLABELLED)

@@ -25,7 +25,6 @@ from mpc.ring import Ring
 from protocol import roles
 from protocol.clients.reader import Court, Trainer
 from protocol.errors import BadInput, Undecided
-from protocol.features.arrays import UNLABELLED
 from protocol.features.featuriser import digest
 from protocol.messaging.conversation import Client
 from protocol.messaging.memory import decode
@@ -78,7 +77,11 @@ def rehearse(
     """
     if strategies.ranker and not isinstance(terms, RecallBoundPolicy):
         raise BadInput("only the recall policy and the audit have a ranker")
-    terms = inputs.checked(terms, on_shares=engine != "plaintext")
+    terms = inputs.checked(terms, on_shares=engine not in ("plaintext", "direct"))
+    if engine == "direct":
+        from launch.matter.direct_rehearsal import rehearse_directly  # with scipy, which is slow
+
+        return rehearse_directly(inputs, terms, progress, strategies)
     return RehearsedMatter(inputs, terms, engine, deadline, strategies).play(progress)
 
 
@@ -142,9 +145,7 @@ class RehearsedMatter:
         if isinstance(question, _AskTraining):
             coefficients = self._trainer(question.features, question.labels)
             return None if coefficients is None else coefficients.tolist()
-        found = self._inputs.truth[[self._inputs.order[name] for name in question.ids]].tolist()
-        truth = [None if label == UNLABELLED else bool(label) for label in found]
-        return self._strategies.labels(role, question.ids, truth)
+        return self._strategies.labels(role, question.ids, self._inputs.true_labels(question.ids))
 
 
 def _sit(

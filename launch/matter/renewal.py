@@ -43,6 +43,8 @@ class Inherited(msgspec.Struct, frozen=True):
     """A party's."""
     seen: Seen = Seen()
     """A reader's."""
+    samples: int | None = None
+    """In a direct matter, the requester's count of those that tossed a coin, if it knows."""
     released: list[bytes] | None = None
     claims: dict[bytes, PrivilegeClaim] = {}
     """These two are the producer's. The claims are those made on the review page, by identity."""
@@ -103,6 +105,11 @@ def move_to(matter: Matter, role: str, state: State) -> bool:
             now = replace(before, past=_past(state, before.past) if known else None)
         elif role == REQUESTER:
             now = replace(before, seen=_seen_by_requester(state, desk, before.seen, matter))
+            earlier = before.samples if chain[1:] else 0
+            is_known = held == chain[-1] and state.get(saved.BEGUN) and earlier is not None
+            now = replace(
+                now, samples=(earlier or 0) + status.has_drawn(state) if is_known else None
+            )
         elif role == COURT:
             labelled, ruled = desk.seen("dispute", "examine"), desk.seen("privilege")
             now = replace(before, seen=Seen(_sorted(labelled), _sorted(ruled)))

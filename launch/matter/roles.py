@@ -57,7 +57,7 @@ class Producing:
         The unclaimed are those that the producer has not called responsive. Once it has asked for
         all, a restart with None still screens all.
         """
-        self._host, self._deposit, self._desk = host, deposit, Desk(host.state)
+        self._host, self.deposit, self._desk = host, deposit, Desk(host.state)
         self._screens: Literal["all", "unclaimed", "none"] = "none"
         if deposit.corpus.documents and screen is not False:
             wants_all = host.state.keep(SCREENS, b"yes") if screen else host.state.get(SCREENS)
@@ -67,35 +67,43 @@ class Producing:
     def needs_review(self) -> bool:
         """Whether a person may be asked anything, so that the review page must be served."""
         policy = self._host.agreed.agreement.policy
-        has_blanks = policy.reviews_blanks and UNLABELLED in self._deposit.labels
-        return self._screens != "none" or policy.labels_on_request or has_blanks
+        has_blanks = policy.reviews_blanks and UNLABELLED in self.deposit.labels
+        is_asked = policy.labels_on_request or self._host.agreed.is_direct
+        return self._screens != "none" or is_asked or has_blanks
 
     def attend(self, progress: Progress) -> None:
         """Play to the end, and write the producer's report."""
-        if not self._host.agreed.agreement.renews:
-            self._host.state.keep(LISTS_RELEASED, b"yes")
         self._host.attend(self._play, progress)
 
     def _play(self, seat: Seat) -> None:
-        corpus, released = self._deposit.corpus, inherited(self._host.state).released
-        self._person = Person(self._host, seat, lambda: corpus.featuriser)
-        in_order = self._host.agreed.agreement.policy.oblivious
-        producer = Producer(corpus, self._labels, seat.progress, seat.memory, seat.store, in_order)
+        person = Person(self._host, seat.network.check, lambda: self.deposit.corpus.featuriser)
+        client = self.client(person, seat.progress)
+        play_client(seat, self._host.agreed.agreement, client, self.conclude)
+
+    def client(self, person: Person, progress: Progress) -> Producer:
+        """The producer's client, which this person labels and screens for."""
+        state, agreement = self._host.state, self._host.agreed.agreement
+        if not agreement.renews:
+            state.keep(LISTS_RELEASED, b"yes")
+        corpus, released, self._person = self.deposit.corpus, inherited(state).released, person
+        producer = Producer(
+            corpus, self._labels, progress, state, state, agreement.policy.oblivious
+        )
         producer.reviewer = partial(self._person.label, "label")
         producer.screener, producer.on_release = self._screen, self._note_released
         producer.before = EarlierMatters(
-            self._deposit.positions,
+            self.deposit.positions,
             None if released is None else set(released),
             partial(former_keys, "review"),
         )
         self._producer = producer
-        play_client(seat, self._host.agreed.agreement, producer, self._conclude)
+        return producer
 
     def _labels(self, positions: np.ndarray) -> np.ndarray:
-        given = self._deposit.labels[positions].astype(np.int8)
+        given = self.deposit.labels[positions].astype(np.int8)
         blank = np.flatnonzero(given == UNLABELLED)
         if len(blank) and not self._host.agreed.agreement.policy.blank_labels:
-            document = self._deposit.corpus.document
+            document = self.deposit.corpus.document
             blanks = Lazy(len(blank), lambda at: document(int(positions[blank[at]])))
             given[blank] = self._person.label("label", blanks)
         return given
@@ -120,15 +128,15 @@ class Producing:
         if self._screens != "unclaimed":
             return set()
         # After a renewal, the file of labels may take back what the producer said on the page.
-        labels, positions = self._deposit.labels, self._deposit.positions
+        labels, positions = self.deposit.labels, self.deposit.positions
         on_page = self._desk.called_responsive()
         standing = {name for name in on_page if name not in positions or labels[positions[name]]}
         return self._labelled_responsive | standing
 
     @cached_property
     def _labelled_responsive(self) -> set[bytes]:
-        positions = np.flatnonzero(self._deposit.labels == 1).tolist()
-        documents = map(self._deposit.corpus.document, positions)
+        positions = np.flatnonzero(self.deposit.labels == 1).tolist()
+        documents = map(self.deposit.corpus.document, positions)
         return {identity(document.id, document.content) for document in documents}
 
     def _note_released(self, documents: Sequence[Document]) -> None:
@@ -136,12 +144,13 @@ class Producing:
             for document in documents:
                 self._host.state.put(RELEASED + identity(document.id, document.content).hex(), b"")
 
-    def _conclude(self, closing: Closing) -> None:
+    def conclude(self, closing: Closing) -> None:
+        """Save the outcome, and write the producer's report."""
         if status.verdict(self._host.state):  # the account may hold a clawback by now
             return
-        total = len(self._deposit.labels)
+        total = len(self.deposit.labels)
         count = f"{len(closing.disclosed):,} of {total:,} documents were disclosed."
-        report = keep_producers_account(self._host, self._producer, self._deposit, closing)
+        report = keep_producers_account(self._host, self._producer, self.deposit, closing)
         cause = self._producer.why_stopped if closing.outcome == "stopped" else None
         why = f"The matter stopped because {cause}" if cause else ""
         _save_verdict(self._host, closing, f"{why} {count} Your own report is {report}".strip())
@@ -161,7 +170,9 @@ def request(host: Host[Matter], out: Path, stamps: Stamps, progress: Progress) -
             state.keep(saved.VERDICT, closing.outcome.encode())
 
         started, spool = time.monotonic(), Spool(state.folder)
-        review = partial(Person(host, seat, lambda: _offered(requester)).label, "review")
+        review = partial(
+            Person(host, seat.network.check, lambda: _offered(requester)).label, "review"
+        )
         requester = Requester(review, agreed=agreement.featurisers, spool=spool, store=seat.store)
         requester.seen = inherited(state).seen
         play_client(seat, agreement, requester, conclude)
@@ -177,24 +188,29 @@ def judge(host: Host[Matter], progress: Progress) -> None:
     agreement = host.agreed.agreement
 
     def play(seat: Seat) -> None:
-        def hear(documents: Sequence[Document], claims: Claims = ()) -> list[Ruling]:
-            return [
-                Ruling(bool(answer.responsive), bool(answer.upheld), answer.note)
-                for answer in person.ask("privilege", documents, claims)
-            ]
-
-        def conclude(closing: Closing) -> None:
-            report = write_courts_report(host, _outcome_line(host, closing.outcome))
-            _save_verdict(host, closing, f"Your own report is {report}")
-
-        person, spool = Person(host, seat, lambda: _offered(court)), Spool(host.state.folder)
-        settle = partial(person.label, "dispute")
-        court: Court = Court(settle, hear, agreement.featurisers, spool, seat.store)
-        court.hearing, court.examiner = hear, partial(person.label, "examine")
+        person, spool = (
+            Person(host, seat.network.check, lambda: _offered(court)),
+            Spool(host.state.folder),
+        )
+        settle, bench = partial(person.label, "dispute"), partial(hear, person)
+        court: Court = Court(settle, bench, agreement.featurisers, spool, seat.store)
+        court.hearing, court.examiner = bench, partial(person.label, "examine")
         court.seen = inherited(host.state).seen
-        play_client(seat, agreement, court, conclude)
+        play_client(seat, agreement, court, partial(conclude_as_court, host))
 
     host.attend(play, progress)
+
+
+def hear(person: Person, documents: Sequence[Document], claims: Claims = ()) -> list[Ruling]:
+    """The court's ruling on each claim of privilege."""
+    answers = person.ask("privilege", documents, claims)
+    return [Ruling(bool(said.responsive), bool(said.upheld), said.note) for said in answers]
+
+
+def conclude_as_court(host: Host[Matter], closing: Closing) -> None:
+    """Save the outcome, and write the court's report."""
+    report = write_courts_report(host, _outcome_line(host, closing.outcome))
+    _save_verdict(host, closing, f"Your own report is {report}")
 
 
 def _offered(reader: Reader) -> Featuriser:

@@ -30,11 +30,11 @@ from launch.production.formats import (
     Seals,
     Signed,
     Substitute,
-    sealed_hash,
 )
 from launch.production.reading import UntrustedFolder
 from launch.session.matter_file import Matter
-from protocol.errors import BadInput
+from protocol.direct.closing import closing_of
+from protocol.errors import BadInput, PeerFault
 from protocol.features.featuriser import MAX_FILE_BYTES, Featuriser, digest, featuriser_from_bytes
 from protocol.features.table import TableFeaturiser
 from protocol.limits import MAX_DOCUMENTS, MAX_PARCEL_BYTES
@@ -100,6 +100,23 @@ def checked_record(folder: UntrustedFolder, matter: Matter | None) -> Signed | N
             folder.fault(RECORD, fault)
         return signed
     return None
+
+
+def checked_moves(folder: UntrustedFolder, matter: Matter) -> Signed | None:
+    """As `checked_record`, for a direct matter. Its moves are put through the rules again."""
+    if (record := folder.parse(RECORD, Record, RECORD_FORMAT)) is None:
+        return None
+    course = matter.course()
+    try:
+        for move in record.moves:
+            course.add(move)
+    except (ValueError, PeerFault) as error:
+        folder.fault(RECORD, str(error))
+        return None
+    if course.due or record.steps or record.signatures:
+        folder.fault(RECORD, "it is not the moves of a matter that the producer has closed")
+        return None
+    return Signed.of(closing_of(course).record or record)
 
 
 class _AuditStage(msgspec.Struct):
@@ -193,7 +210,7 @@ def _impossible_audit(signed: Signed) -> Iterator[str]:
 
 
 def checked_documents(
-    folder: UntrustedFolder, seals: Seals, featuriser: Featuriser | None
+    folder: UntrustedFolder, seals: Seals, featuriser: Featuriser | None, matter: Matter | None
 ) -> dict[int, Entry]:
     """Return the documents that can be read, by row. Their contents stay on the disk.
 
@@ -206,13 +223,13 @@ def checked_documents(
             row = Document(seal.id, bytes.fromhex(seal.content or ""), seal.kind, seal.about)
             rows.append(row)
             documents[seal.row] = row
-            if not seal.matches(row):
+            if not seal.matches(row, matter):
                 folder.fault(SEALS, f"row {seal.row} ({seal.id}) is not as it was deposited")
         elif document := _read_document(folder, seal):
             original = Span.of(document.content, str(folder.path / seal.file))
             text = Span.of(document.text, str(folder.path / seal.text)) if seal.text else None
             documents[seal.row] = Filed(seal.id, seal.kind, seal.about, original, text)
-            if seal.matches(document):
+            if seal.matches(document, matter):
                 originals.append((seal.id, seal.file, original.sha256.hex()))
             else:
                 problem = f"not the document that was deposited as {seal.id}{_or_its_text(seal)}"
@@ -325,7 +342,9 @@ def check_review(
     folder.compare_columns(REVIEW, expected, contents.REVIEW_FIELDS, "the signed decisions")
 
 
-def checked_log(folder: UntrustedFolder, seals: Seals, signed: Signed) -> list[Logged]:
+def checked_log(
+    folder: UntrustedFolder, seals: Seals, signed: Signed, matter: Matter
+) -> list[Logged]:
     """Return the privilege log. Each line, with its substitute, must seal to the signed hash."""
     if not len(seals.entries) == len(signed.entry_hashes) == len(signed.rulings):
         folder.fault(SEALS, "it does not have the court's entry for each ruling")
@@ -339,7 +358,7 @@ def checked_log(folder: UntrustedFolder, seals: Seals, signed: Signed) -> list[L
             continue
         key = bytes.fromhex(sealed.key)
         line = Logged(ruling.row, ruling.responsive, ruling.upheld, sealed.entry, redacted, key)
-        if sealed_hash(line.paper, key) != sha256:
+        if matter.hash_of(line.paper, key) != sha256:
             problem = f"not what the court approved for row {ruling.row}"
             if substitute:
                 folder.fault(substitute.file, problem + _or_its_text(substitute))

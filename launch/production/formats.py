@@ -7,7 +7,6 @@ signs, covers whatever else the folder holds.
 The structs are stored and signed, so their field names must not change.
 """
 
-import hashlib
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Annotated, Any, Self
@@ -15,13 +14,13 @@ from typing import Annotated, Any, Self
 import msgspec
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
-from launch.session.matter_file import MAX_BATES
+from launch.session.matter_file import MAX_BATES, Matter
 from protocol.documents.scope import LeftOut
 from protocol.messaging.messages import Count, Decision, Outcome
 from protocol.messaging.privilege import LogEntry, Logged
 from protocol.messaging.record import Record, signature_holds
 from protocol.policies import Terms
-from protocol.sealing import About, Document, Kind, seal
+from protocol.sealing import About, Document, Kind
 
 MANIFEST = "manifest.json"
 MATTER = "matter.toml"
@@ -105,9 +104,9 @@ class Seal(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
             raise ValueError("a seal has either a file or a content")
         bytes.fromhex(self.content or "")
 
-    def matches(self, document: Document) -> bool:
-        """Whether `document` is the one that was sealed."""
-        return sealed_hash(document, bytes.fromhex(self.key)) == self.sealed_sha256
+    def matches(self, document: Document, matter: Matter | None) -> bool:
+        """Whether `document` is the one that was sealed. With no matter, nothing can tell."""
+        return not matter or matter.hash_of(document, bytes.fromhex(self.key)) == self.sealed_sha256
 
 
 class SetAside(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -171,11 +170,6 @@ class Seals(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defaul
 def sealed_text_path(file: str | None, document: Document) -> str | None:
     """Return the path of the text that is sealed with the document in `file`, if there is any."""
     return f"{SEALED}/{PurePosixPath(file).stem}.bin" if file and document.text else None
-
-
-def sealed_hash(document: Document, key: bytes) -> str:
-    """Seal a document under `key`, and return the ciphertext's SHA-256 in hex."""
-    return hashlib.sha256(seal(document, key)).hexdigest()
 
 
 # record.json

@@ -127,7 +127,7 @@ def _result(receipt: Receipt, seals: Seals, report: dict[str, Any]) -> Result:
     result = make_result(
         msgspec.structs.replace(receipt, received=documents | stand_ins),
         {document.id: at for at, document in enumerate(seals.shown)},
-        stated.cost.among(receipt.matter.committee),
+        receipt.matter.attributed(stated.cost),
         [],
     )
     # The stand-ins were only to be counted.

@@ -15,7 +15,7 @@ from launch.production.clawbacks import Clawback
 from launch.production.contents import checked_prefix, families
 from launch.production.formats import Manifest, Seals, Stamps, Verdict
 from launch.production.reading import UntrustedFolder, read_columns
-from launch.reporting.summary import security_line, verdict
+from launch.reporting.summary import assumptions, security_line, verdict
 from launch.reporting.words import aligned
 from launch.result import Result, outcome_title
 from launch.session.matter_file import Earlier, Matter
@@ -85,12 +85,14 @@ class Findings:
             lines = {"Outcome": outcome_title(matter.agreement.policy, signed.outcome)}
         lines["Disclosed"] = f"{signed.disclosed:,} of {signed.documents:,} documents"
         lines.setdefault("Privileged", f"{len(signed.privileged):,} withheld by the court's ruling")
+        if self.result and matter.is_direct:
+            lines["Assumed"] = " ".join(assumptions(self.result))
         if matter.committee:
             lines["Security"] = security_line(matter.roster.security)
         lines |= {"Matter": signed.matter, "Deposit": signed.deposit}
         lines["Not checked"] = self.not_checked
-        opening = "The production is sound. This follows from what every party signed:"
-        return f"{opening}\n{aligned(lines)}"
+        source = "the signed moves and the coins" if matter.is_direct else "what every party signed"
+        return f"The production is sound. This follows from {source}:\n{aligned(lines)}"
 
 
 def verify(folder: Path, matter: Matter | Path | None = None) -> list[str]:
@@ -123,10 +125,13 @@ def examine(path: Path, own_matter: Matter | Path | None = None) -> Findings:
 
 def _examine_contents(folder: UntrustedFolder, matter: Matter | None) -> Findings | None:
     """Run every check that the readable files allow. None means that a fault was noted."""
-    signed = checks.checked_record(folder, matter)
+    if matter and matter.is_direct:
+        signed = checks.checked_moves(folder, matter)
+    else:
+        signed = checks.checked_record(folder, matter)
     featuriser = checks.checked_featuriser(folder, matter)
     seals = folder.parse(formats.SEALS, Seals, formats.SEALS_FORMAT)
-    documents = checks.checked_documents(folder, seals, featuriser) if seals else {}
+    documents = checks.checked_documents(folder, seals, featuriser, matter) if seals else {}
     clawbacks = checks.checked_clawbacks(folder, matter)
     if seals and signed:
         checks.check_disclosed_set(folder, seals, signed, clawbacks)
@@ -139,7 +144,7 @@ def _examine_contents(folder: UntrustedFolder, matter: Matter | None) -> Finding
     findings = Findings([], matter, signed.verdict, seals.stamps, clawbacks, [*documents.values()])
     if not signed.grounds:
         return replace(findings, not_checked=old_formats.NOT_CHECKED_WITHOUT_GROUNDS)
-    log = checks.checked_log(folder, seals, signed)
+    log = checks.checked_log(folder, seals, signed, matter)
     if digest(featuriser) != signed.grounds.featuriser:
         folder.fault(formats.FEATURISER, "not the one that the parties signed")
     with folder.parsing(formats.RECORD):

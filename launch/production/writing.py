@@ -107,13 +107,14 @@ def _files(result: Result, stamps: Stamps, clawbacks: Sequence[Clawback]) -> Ite
     yield formats.REPORT_JSON, json.dumps(result.requesters_json(), indent=1).encode() + b"\n"
     if result.record and result.matter:  # a single party's run has no evidence
         yield formats.MATTER, result.matter.to_toml()
-        yield formats.RECORD, formats.json_bytes(result.record)
+        yield formats.RECORD, formats.json_bytes(result.record.as_stored())
         yield formats.SEALS, formats.json_bytes(_seals(result, stamps, paths))
         if clawbacks:
             yield formats.CLAWBACKS, formats.json_bytes(Clawbacks(CLAWBACKS_FORMAT, [*clawbacks]))
 
 
 def _seals(result: Result, stamps: Stamps, paths: Mapping[int, str]) -> Seals:
+    assert result.matter
     seals, set_aside, entries = [], [], []
     for place, delivery in enumerate(result.deliveries):
         if delivery.set_aside:
@@ -125,7 +126,7 @@ def _seals(result: Result, stamps: Stamps, paths: Mapping[int, str]) -> Seals:
             document.id,
             document.kind,
             delivery.key.hex(),
-            formats.sealed_hash(document, delivery.key),
+            result.matter.hash_of(document, delivery.key),
             file,
             content=None if file else document.content.hex(),
             about=document.about,

@@ -56,6 +56,7 @@ _DISCOVERY_OUTCOMES = {
 _STAGES = {
     "claimed": "the producer's own picks",
     "earlier": "what was examined before",
+    "known": "the documents that the requester named",
     "learn": "the producer's review of the ranking",
     "probe": "the probe",
     "chase": "the chase",

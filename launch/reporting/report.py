@@ -25,6 +25,11 @@ _METHOD = (
     "Servers, none of which could read it alone, then chose the documents to unlock, by the "
     "agreed rule. The requester reviewed those, and the court ruled where the sides differed."
 )
+_DIRECT = (
+    "The producer fixed the collection with a digital fingerprint before anything was shown, and "
+    "handed over what it called responsive. A random sample of the rest was then drawn by two "
+    "coins, one from each side, and the requester reviewed it. The court ruled only when asked."
+)
 
 
 class Section(NamedTuple):
@@ -51,7 +56,7 @@ def html_report(
     ]
     details = {name: text for name, text in counts(result).items() if name != "Committee"}
     if not result.cost.seconds:  # the producer does not count it
-        del details["Cost"]
+        details.pop("Cost", None)
     if (cost := result.cost).security:
         details["Servers"] = (
             f"{cost.parties}, of which it takes {cost.colluders + 1} to read a secret"
@@ -62,7 +67,7 @@ def html_report(
         date,
         [*_sample(result), _disputes(result), *(sections or [listing_by_id(result)])],
         verdict=verdict(result, for_a_judge=True),
-        method=_METHOD if cost.security else "",
+        method=_DIRECT if result.is_direct else _METHOD if cost.security else "",
         assumptions=assumptions(result),
         accounts=_accounts(result),
         bars=bars,

@@ -8,6 +8,7 @@ from launch.engine import Cost
 from launch.reporting.outcomes import Paragraphs, policy_paragraphs, rests_on_a_linear_rule
 from launch.reporting.words import aligned, count_of_documents, percent, some
 from launch.result import DiscoveryResult, Result
+from launch.session.matter_file import Matter
 from mpc.party import PARTIES, Opening
 from mpc.peers import Tally
 
@@ -26,11 +27,13 @@ def verdict(result: Result, for_a_judge: bool = False) -> Paragraphs:
         counted += f" Another {undecided:,} came with no decision."
     lines["Outcome"] = f"{counted} {lines['Outcome']}"
     if result.unopened:
+        size = f", with {_size(result.unopened_bytes)} in all," if result.unopened_bytes else ""
         lines["Outcome"] += (
-            f" NOT COVERED: {result.unopened:,} of the files, with {_size(result.unopened_bytes)} "
-            "in all, are or hold archives or mail stores that could not be opened. Each may hide "
-            "any number of responsive documents."
+            f" NOT COVERED: {result.unopened:,} of the files{size} are or hold archives or mail "
+            "stores that could not be opened. Each may hide any number of responsive documents."
         )
+    if result.is_direct:
+        lines |= _direct(result)
     if result.oversized:
         lines["Oversized"] = (
             f"Too large to deposit: {count_of_documents(result.oversized)}. None was delivered, "
@@ -77,6 +80,23 @@ def verdict(result: Result, for_a_judge: bool = False) -> Paragraphs:
     return lines
 
 
+def _direct(result: Result) -> Paragraphs:
+    found, lines = result.findings, {}
+    if refused := found["refused"]:
+        lines["Refused"] = (
+            f"The producer did not open {count_of_documents(refused)} that it was due to. Each "
+            "counts as responsive and missed."
+        )
+    if named := found["known"]:
+        absent, kept = found["known_absent"], found["known_refused"]
+        lines["Known"] = (
+            f"The requester named {count_of_documents(named)} that it holds. The producer opened "
+            f"or logged {named - absent - kept:,}, and says that the collection lacks {absent:,}. "
+            "That is evidence of whether the collection was whole, and no bound."
+        )
+    return lines
+
+
 def _privileged(result: Result, has_checked_classifier: bool) -> str:
     upheld = [line for line in result.privilege_log if line.upheld]
     words = (
@@ -84,6 +104,13 @@ def _privileged(result: Result, has_checked_classifier: bool) -> str:
         f"{result.headline.withheld_as_privileged:,} of those documents responsive. They are "
         "withheld and logged."
     )
+    if accepted := result.findings.get("accepted") if result.is_direct else 0:
+        words = (
+            f"Of the claims of privilege the requester accepted {accepted:,}, and the court upheld "
+            f"{len(upheld) - accepted:,}. The producer, or else the court, calls "
+            f"{result.headline.withheld_as_privileged:,} of those documents responsive. They are "
+            "withheld and logged."
+        )
     if redacted := sum(line.substitute is not None for line in upheld):
         words += (
             f" Of those claims {redacted:,} cover only a part. The rest of each such document was "
@@ -128,6 +155,8 @@ def assumptions(result: Result) -> list[str]:
         "ruled correctly.",
         f"{honest} ran the software unmodified. It has had no independent security audit.",
     ]
+    if result.is_direct:
+        common[-1] = "Each side kept its key to itself. The software has had no security audit."
     if not result.matter or result.matter.agreement.rehearsal:
         common.append("This was a rehearsal: labels in a file answered for requester and court.")
     if rests_on_a_linear_rule(result):
@@ -180,9 +209,9 @@ def accounts(result: Result) -> list[tuple[str, int, str]]:
         ("Produced, responsive", counts.responsive, "Both sides or the court found them so."),
         ("Produced, with no decision", counts.undecided, "The agreed rule called for them."),
         ("Produced, not responsive", counts.not_responsive, why_kept),
-        ("Produced in part", counts.redacted, "The court upheld privilege over the rest."),
+        ("Produced in part", counts.redacted, "The rest is privileged."),
         ("Shown, and not produced", counts.set_aside, "They were settled as not responsive."),
-        ("Withheld as privileged", counts.privileged, "The court upheld the claim."),
+        ("Withheld as privileged", counts.privileged, "The claim was upheld, or accepted."),
         ("Kept back by the cap", counts.capped, "The producer or the court calls them responsive."),
         ("Too large to deposit", counts.oversized, "Each may be responsive."),
         ("Withheld, never shown", counts.never_shown, why_not),
@@ -214,8 +243,11 @@ def counts(result: Result) -> dict[str, str]:
     if rounded := result.rounded_columns:
         steps = [f"{name} to steps of {step:.1g}" for name, step in rounded.items()]
         lines["Rounded"] = some(steps)
-    lines["Committee"] = committee_line(result.cost)
-    lines["Cost"] = cost_line(result.cost)
+    if not (cost := result.cost).parties:
+        spent = f"{cost.seconds:.1f} s, {cost.rounds:,} files, {cost.bytes / 1e6:,.2f} MB"
+        return lines | ({"Cost": spent} if cost.rounds else {})
+    lines["Committee"] = committee_line(cost)
+    lines["Cost"] = cost_line(cost)
     return lines
 
 
@@ -242,6 +274,13 @@ def security_line(security: str | None, party: str = "party") -> str:
     if security == "active":
         return f"Active security: a {party} that deviates is caught, except with probability 2^-40."
     return f"Passive security: against curiosity only. Each {party} must run the code unmodified."
+
+
+def trust_line(matter: Matter) -> str:
+    """What a matter file protects against, for those who are about to agree on it."""
+    if matter.is_direct:
+        return "A direct matter: the sides pass signed files, and need no server."
+    return security_line(matter.roster.security)
 
 
 def script_report(cost: Cost, openings: Sequence[Opening], is_own: bool = False) -> str:

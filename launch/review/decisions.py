@@ -9,11 +9,14 @@ import msgspec
 from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.sealing import Document, identity
 
-Task = Literal["label", "screen", "review", "dispute", "examine", "privilege"]
+Task = Literal[
+    "label", "screen", "reconsider", "review", "accept", "dispute", "examine", "privilege"
+]
 """What a batch is for.
 
 The producer labels documents, and screens them for privilege. The requester reviews them. The
-court decides a dispute, examines documents for both sides, and rules on claims of privilege.
+court decides a dispute, examines documents for both sides, and rules on claims of privilege. In a
+direct matter the producer also reconsiders a disputed label, and the requester accepts a claim.
 """
 
 MAX_NOTE_CHARACTERS = 10_000
@@ -25,7 +28,7 @@ class Answer:
 
     responsive: bool | None = None
     upheld: bool | None = None
-    """The court's ruling on a claim. In a screening, whether the producer claims privilege."""
+    """Whether a claim of privilege is upheld, or is made in a screening, or is accepted."""
     note: str = ""
     claim: PrivilegeClaim | None = None
 
@@ -89,7 +92,9 @@ class PastAnswer(NamedTuple):
 
 def needed_decisions(task: Task) -> list[str]:
     """Return the fields of `Answer` that a person must fill in for a task."""
-    return {"screen": ["upheld"], "privilege": ["responsive", "upheld"]}.get(task, ["responsive"])
+    if task in ("screen", "accept"):
+        return ["upheld"]
+    return ["responsive", "upheld"] if task == "privilege" else ["responsive"]
 
 
 def like_tasks(task: Task) -> tuple[Task, ...]:

@@ -18,6 +18,7 @@ from launch.review.decisions import (
     Task,
     draft_answer,
     final_answer,
+    needed_decisions,
 )
 from launch.review.merging import from_page
 from launch.review.store import LAST_ASKED, Batch, BatchStore
@@ -265,10 +266,10 @@ class Desk(BatchStore):
 def _check_change(batch: Batch, number: int, change: Change) -> None:
     if not 1 <= number <= batch.total:
         raise BadInput(f"the open batch has no document number {number}")
-    if isinstance(change.upheld, bool) and batch.task not in ("privilege", "screen"):
+    if isinstance(change.upheld, bool) and "upheld" not in needed_decisions(batch.task):
         raise BadInput("this batch has no claims of privilege to rule on")
-    if batch.task == "screen" and isinstance(change.responsive, bool):
-        raise BadInput("a screening is for privilege alone, and takes no label")
+    if isinstance(change.responsive, bool) and "responsive" not in needed_decisions(batch.task):
+        raise BadInput("this batch is for privilege alone, and takes no label")
     if batch.task != "screen" and change.claim is not msgspec.UNSET:
         raise BadInput("only the producer claims privilege, in a screening")
     if isinstance(change.note, str) and len(change.note) > MAX_NOTE_CHARACTERS:

@@ -12,7 +12,7 @@ from typing import Literal
 from msgspec import UNSET, UnsetType, ValidationError, convert
 
 from launch.files import csv_bytes, load_table
-from launch.review.decisions import MAX_NOTE_CHARACTERS, Answer, Change, Task
+from launch.review.decisions import MAX_NOTE_CHARACTERS, Answer, Change, Task, needed_decisions
 from launch.review.desk import Desk
 from launch.review.merging import from_sheet
 from launch.review.reading import with_parts
@@ -32,6 +32,8 @@ _CLAIM = ("basis", "description", "redact", "withhold attachments")
 _LABELS = {True: "responsive", False: "not responsive", None: ""}
 _RULINGS = {True: "upheld", False: "denied", None: ""}
 _RULING_MEANINGS = {"upheld": True, "uphold": True, "denied": False, "deny": False}
+_ACCEPTANCES = {True: "accepted", False: "challenged", None: ""}
+_ACCEPTANCE_MEANINGS = {"accepted": True, "accept": True, "challenged": False, "challenge": False}
 _SCREENINGS = {True: "claimed", False: "released", None: ""}
 # A bare yes or no may as well mean "release it".
 _SCREENING_MEANINGS = {word: marks for word, marks in MARKS.items() if word not in MEANINGS}
@@ -69,7 +71,9 @@ def _cells(batch: Batch, number: int, document: Document, answer: Answer) -> dic
         "id": _one_line(document.id),
         "subject or excerpt": _one_line(excerpt[:_EXCERPT_CHARACTERS]),
         "label": _LABELS[answer.responsive],
-        "privilege": (_SCREENINGS if batch.task == "screen" else _RULINGS)[answer.upheld],
+        "privilege": {"screen": _SCREENINGS, "accept": _ACCEPTANCES}.get(batch.task, _RULINGS)[
+            answer.upheld
+        ],
         "note": well_formed(answer.note),
         "sender": _one_line(headers.get("From", "")),
         "date": time_sent(headers),
@@ -120,6 +124,8 @@ def _changes(table: Table, desk: Desk, batch: Batch, ids: list[str]) -> dict[int
     labels = _decisions(table, "label", MEANINGS, "responsive or not responsive, yes or no")
     if is_screening := batch.task == "screen":
         rulings = _decisions(table, "privilege", _SCREENING_MEANINGS, "claimed or released")
+    elif batch.task == "accept":
+        rulings = _decisions(table, "privilege", _ACCEPTANCE_MEANINGS, "accepted or challenged")
     else:
         rulings = _decisions(table, "privilege", _RULING_MEANINGS, "upheld or denied")
     _check_headings(table, batch.task)
@@ -128,7 +134,7 @@ def _changes(table: Table, desk: Desk, batch: Batch, ids: list[str]) -> dict[int
     changes: dict[int, Change] = {}
     cells = zip(numbers, labels, rulings, notes or [""] * len(table), claims, strict=True)
     for row, (number, label, ruling, note, claim) in enumerate(cells):
-        if ruling is not UNSET and batch.task not in ("privilege", "screen"):
+        if ruling is not UNSET and "upheld" not in needed_decisions(batch.task):
             problem = "this batch has no claims of privilege; leave the cell blank"
             raise table.column("privilege").fault(row, problem)
         note = _ESCAPE.sub("", note)
@@ -141,7 +147,9 @@ def _changes(table: Table, desk: Desk, batch: Batch, ids: list[str]) -> dict[int
 
 def _check_headings(table: Table, task: Task) -> None:
     """A misspelt heading must not pass for a column of blanks."""
-    only_rules = task == "screen" or (task == "privilege" and table.find("label") is None)
+    only_rules = task in ("screen", "accept") or (
+        task == "privilege" and table.find("label") is None
+    )
     table.column("privilege" if only_rules else "label")  # raises if it is missing
     unknown = [name for name in table.columns if name_key(name) not in (*_HEADER, *_ABOUT, *_CLAIM)]
     for meant in ("note", "privilege", *(_CLAIM if task == "screen" else ())):

@@ -130,8 +130,8 @@ class Charter(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
 
     @property
     def committee(self) -> Parties | None:
-        """The committee, or None for the one party of the plaintext engine."""
-        if (count := len(self.roster.parties)) == 1:
+        """The committee, or None for the one party of the plaintext engine, or for none."""
+        if (count := len(self.roster.parties)) <= 1:
             return None
         preprocessing: Preprocessing = "ot" if (self.colluders or 1) > 1 else "auto"
         return Parties(count, preprocessing, security=self.roster.security)
@@ -144,7 +144,7 @@ class Charter(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     def require_real(self, has_begun: bool = False) -> None:
         """Raises BadInput unless it is fit to be played among organisations, today."""
         count = len(self.roster.parties)
-        if self.colluders not in (None, Parties(count).colluders, count - 1):
+        if count and self.colluders not in (None, Parties(count).colluders, count - 1):
             raise BadInput(f"{count} parties cannot be set to tolerate {self.colluders} colluders")
         if not has_begun and (problem := self.out_of_date()):
             raise BadInput(problem)

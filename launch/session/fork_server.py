@@ -143,6 +143,8 @@ def fork_server_for(shares: bool) -> ForkServer:
 
 def warm_up(engine: object) -> None:
     """Start the servers that this engine needs, so that their imports run beside other work."""
+    if engine == "direct":
+        return
     if engine != "plaintext":
         fork_server_for(shares=True)
     fork_server_for(shares=False)

@@ -1,19 +1,29 @@
 """The matter file: all that the organisations agree on before anything is shared."""
 
+import hashlib
 import secrets
-from typing import Annotated, Self
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Self
 
 import msgspec
 from msgspec.structs import asdict
 
-from launch.net.roster import Roster
+from launch.engine import Cost
+from launch.net.roster import Member, Roster
 from launch.session.charter import Charter
 from protocol import roles
+from protocol.direct.commitment import leaf_of
 from protocol.documents.scope import Scope
 from protocol.errors import BadInput
 from protocol.features.featuriser import digest
 from protocol.features.text import HashedWords
 from protocol.policies import Terms
+from protocol.policies.recall import Recall
+from protocol.sealing import Document, seal
+
+if TYPE_CHECKING:
+    from protocol.direct.course import Course
 
 FORMAT = 3
 """Only a matter of this format is played. An unfinished one of an earlier format is renewed."""
@@ -111,6 +121,37 @@ class Matter(Charter, frozen=True):
             security="active" if roster.security == "active" else None,
         )
 
+    @classmethod
+    def between(cls, members: Sequence[Member], agreement: Agreement) -> Self:
+        """The file of a direct matter, which has no parties. Raises BadInput unless it is sound."""
+        matter = cls(agreement, format=FORMAT, deadline=60.0, roles=tuple(members))
+        matter.require_sound()
+        return matter
+
+    @property
+    def is_direct(self) -> bool:
+        """Whether the two sides play it by themselves."""
+        return not any(member.address for member in self.roles)
+
+    def course(self) -> "Course":
+        """The rules of this direct matter, before the first move."""
+        from protocol.direct.course import Course
+
+        policy = self.agreement.policy
+        assert isinstance(policy, Recall)
+        keys = {role: self.public_key(role) for role in roles.CLIENTS}
+        return Course(self.digest, keys, policy, len(self.agreement.renews))
+
+    def hash_of(self, document: Document, key: bytes) -> str:
+        """In hex, the hash by which the record knows a document or a paper with this key."""
+        if self.is_direct:
+            return leaf_of(document, key).hex()
+        return hashlib.sha256(seal(document, key)).hexdigest()
+
+    def attributed(self, cost: Cost) -> Cost:
+        """The cost, as spent by this matter's parties. A direct matter has none."""
+        return replace(cost.among(self.committee), parties=len(self.roster.parties))
+
     @property
     def clients(self) -> list[str]:
         """The producers, the requester and the court."""
@@ -124,6 +165,11 @@ class Matter(Charter, frozen=True):
 
     def require_sound(self) -> None:
         """Also raises BadInput if the file has terms that its format did not have."""
+        if self.is_direct and not (isinstance(self.agreement.policy, Recall) and self.format > 2):
+            raise BadInput(
+                "a direct matter proves a recall. Any other policy needs a committee: give three "
+                "of --party, or in a rehearsal --engine mpc"
+            )
         super().require_sound()
         if self.security == "active" and self.format == 1:
             raise BadInput("active security needs format 2")
@@ -141,6 +187,8 @@ class Matter(Charter, frozen=True):
                 "side runs `disclose matter renew matter.toml --out renewed.toml`, and every role "
                 "then runs its usual command with the new file. All that was reviewed comes along"
             )
-        if agreed.policy.seed is not None or agreed.rehearsal or agreed.featuriser is None:
-            raise BadInput("a real matter pins a featuriser, and takes no seed and no rehearsal")
+        if agreed.policy.seed is not None or agreed.rehearsal:
+            raise BadInput("a real matter takes no seed and no rehearsal")
+        if agreed.featuriser is None and not self.is_direct:
+            raise BadInput("a matter with a committee pins a featuriser")
         super().require_real(has_begun or bool(agreed.renews))

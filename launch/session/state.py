@@ -21,6 +21,8 @@ ROLE, MATTER, HEADING = "role", "matter", "heading"
 BEGUN, VERDICT, FINISHED, STOPPED, ENDED = "begun", "verdict", "finished", "stopped", "ended"
 MOVE, STANDING, MISSING, SUMMARY = "move", "standing", "missing", "summary"
 STEP, INTERRUPTION, CLAWBACK = "step ", "interruption ", "clawback "
+SIGNED_MOVE, EXCHANGE = "signed move 1 ", "exchange"
+"""Of a direct matter: before each move's number, and for the folder in which its files pass."""
 JOINED, SPENT, BUDGET = "joined ", "spent 1 ", "budget"
 OF_STUDIES = JOINED, SPENT, BUDGET
 """What a role remembers of its studies, outside their own folders."""

@@ -13,7 +13,8 @@ from launch.session.charter import Charter
 from launch.session.state import State
 from protocol.errors import BadInput
 from protocol.messaging.conversation import furthest
-from protocol.messaging.memory import SEED, Store, derived_key
+from protocol.messaging.memory import SEED, Store, decode, derived_key
+from protocol.messaging.record import SignedMove
 
 
 def verdict(state: Store) -> str | None:
@@ -41,7 +42,10 @@ def note_stop(state: State, cause: str) -> None:
 
 
 def has_drawn(state: Store) -> bool:
-    """Whether a party may have let a sample's coin be seen. Record format 2 has no step for it."""
+    """Whether a role may have let a sample's coin be seen. Record format 2 has no step for it."""
+    moves = (decode(move, SignedMove) for move in saved.under(state, saved.SIGNED_MOVE).values())
+    if any(json.loads(move.text)["move"]["type"] == "Toss" for move in moves):
+        return True
     tossed = state.names("a neighbour's part of the coin for the sample")
     return bool(tossed) or any(step["kind"] in ("coin", "sample") for step in signed_steps(state))
 
@@ -67,7 +71,9 @@ def describe(state: State) -> dict[str, Any]:
     with state.occupied() as idle:
         running = not idle
     outcome, stopped = verdict(state), text(saved.STOPPED)
-    move = text(saved.MOVE) if running else f"{text(saved.ROLE)}, to run its command again"
+    move = text(saved.MOVE)
+    if not running and not (move and state.get(saved.EXCHANGE)):  # a direct matter needs nobody up
+        move = f"{text(saved.ROLE)}, to run its command again"
     return {
         "format": 1,
         "role": text(saved.ROLE),

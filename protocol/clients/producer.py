@@ -103,6 +103,14 @@ class Producer(Prover):
         """The documents in these rows, each read when it is needed."""
         return Lazy(len(rows), lambda at: self._corpus.document(int(self.position[rows[at]])))
 
+    def key_of(self, row: int) -> bytes:
+        """The key that seals this row's document. In a direct matter, it is the hash's salt."""
+        return self._keys[row].tobytes()
+
+    def rows_released(self) -> set[int]:
+        """The rows of the documents that the matters before this one have let go."""
+        return self._rows_of(self.before.released or ())
+
     def count_distinct(self, rows: m.Rows) -> int:
         """How many of these rows' documents differ in their fingerprints."""
         for row in set(rows).difference(self._fingerprints):
@@ -166,7 +174,7 @@ class Producer(Prover):
 
     def _deposit(self, start: int, at_most: int) -> Packet:
         parcel = fill_parcel(
-            seal(self._corpus.document(position), self._keys[row].tobytes())
+            seal(self._corpus.document(position), self.key_of(row))
             for row, position in enumerate(self.position[start : start + at_most].tolist(), start)
         )
         rows = slice(start, start + len(parcel))

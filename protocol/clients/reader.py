@@ -40,7 +40,7 @@ class Seen(msgspec.Struct, frozen=True):
     """A state of format 1 kept, of each submitted batch, only a hash and its size."""
 
 
-_OFFER = "offer"
+OFFER = "offer"
 
 
 class SealedDocuments:
@@ -93,7 +93,7 @@ class Reader:
         self.examiner = self._reviewer = reviewer
         """For the court: who labels documents that neither side has put in dispute."""
         self._sealed = SealedDocuments(self.documents.spool)
-        if saved := self._memory.get(_OFFER):
+        if saved := self._memory.get(OFFER):
             self.offer = msgspec.msgpack.decode(saved, type=m.Offer)
 
     def handle(self, received: Received[m.FromTrent]) -> Packet | None:
@@ -106,7 +106,7 @@ class Reader:
         match received.message:
             case m.Offer() as offer if self.offer in (None, offer):
                 self._accept(offer)
-                self._memory.keep(_OFFER, received.public)
+                self._memory.keep(OFFER, received.public)
                 return None
             case m.AskSeen():
                 return send_papers([0], [paper_of(self.seen)], self._memory)

@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 
 from mpc import budget
-from protocol.clients.reader import Reader, Reviewer, SealedDocuments, Trainer
+from protocol.clients.reader import OFFER, Reader, Reviewer, SealedDocuments, Trainer
 from protocol.errors import PeerFault
 from protocol.messaging import messages as m
 from protocol.messaging.memory import Store, decode, encode
 from protocol.messaging.privilege import LogEntry, Logged, open_papers
 from protocol.messaging.wire import Packet, Received
 from protocol.roles import COURT, REQUESTER
-from protocol.sealing import Document, fill_parcel, identity, unseal
+from protocol.sealing import Document, fill_parcel, identity, seal, unseal
 from protocol.shelf import Spool
 from protocol.solving.certificates import safe_rows
 from protocol.solving.cone import extreme_rays
@@ -101,6 +101,23 @@ class Requester(Reader):
             case m.Closing() as closing:
                 self._save({CLOSING: closing})
         return answer
+
+    def take_over(
+        self,
+        offer: m.Offer,
+        opened: Iterable[tuple[int, Document, bytes]],
+        log: list[Logged],
+        closing: m.Closing,
+    ) -> None:
+        """Hold what a direct matter came to: each opened row with its key, and the log."""
+        self.offer, self.closing, self._log = offer, closing, {line.row: line for line in log}
+        for row, document, key in opened:
+            self.documents[row], self.keys[row] = document, key
+            if self._store is not None:
+                self._sealed.add([(row, seal(document, key))])
+                self._save({f"{OPENED}{row}": (key, np.empty(0, np.int64))})
+        lines = {f"{LOGGED}{at:09}": line for at, line in enumerate(log)}
+        self._save({OFFER: offer, CLOSING: closing, **lines})
 
     def _logged(self, rows: m.Rows, rulings: m.Rulings) -> Iterable[Logged]:
         said = rows, rulings.responsive, rulings.upheld

@@ -52,6 +52,10 @@ class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defau
     moves: list[SignedMove] = []
     """A direct matter has no parties. Only these are stored, and its steps follow from them."""
 
+    def as_stored(self) -> "Record":
+        """Without whatever a verifier must work out for itself."""
+        return Record(self.format, [], [], self.moves) if self.moves else self
+
 
 class Recorder:
     """One party's chain. Each step is kept, with the party's signature, as it is taken."""

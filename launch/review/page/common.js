@@ -33,6 +33,6 @@ export async function call(path, body) {
 
 export function decisionInWords({ responsive, upheld }, task) {
   const label = responsive === null ? "" : responsive ? "responsive" : "not responsive";
-  const [yes, no] = task === "screen" ? ["privileged", "released"] : ["upheld", "denied"];
+  const [yes, no] = { screen: ["privileged", "released"], accept: ["accepted", "challenged"] }[task] ?? ["upheld", "denied"];
   return [label, upheld === null ? "" : upheld ? yes : no].filter(Boolean).join(", ") || "undecided";
 }

@@ -5,6 +5,7 @@ import { $, call, count, decisionInWords, element, write } from "./common.js";
 const FILTERS = {
   label: ["responsive", "not responsive"],
   screen: ["privileged", "not privileged"],
+  accept: ["privileged", "not privileged"],
   privilege: ["responsive", "not responsive", "privileged", "not privileged"],
 };
 

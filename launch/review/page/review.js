@@ -16,6 +16,17 @@ const TASKS = {
       "and if it is upheld it counts neither for nor against your recall.",
     rulings: ["Claim privilege", "Release"],
   },
+  reconsider: {
+    title: "Look at the disputed labels",
+    purpose: "The requester's label is not yours. Label each again: if you now agree, that settles " +
+      "it, and otherwise it goes to the court.",
+  },
+  accept: {
+    title: "Answer the privilege log",
+    purpose: "The producer withholds these as privileged. What you accept stays withheld. What " +
+      "you challenge goes to the court.",
+    rulings: ["Accept", "Challenge"],
+  },
   review: {
     title: "Review the disclosed documents",
     purpose: "Say whether the request covers each. Where you and the producer differ, the court decides.",
@@ -108,6 +119,7 @@ function draw() {
   const { batch, number, answer } = shown;
   const { purpose, ifUndecided, rulings } = TASKS[batch.task];
   const screening = batch.task === "screen";
+  const labels = !screening && batch.task !== "accept";
   write("guidance", `${purpose} ${batch.may_abstain ? `One that you leave undecided ${ifUndecided}.` : "Each needs a decision."}`);
   write("standing", isOpen() ? status.standing : "");
   write("position", `Document ${count(number)} of ${count(batch.total)}`);
@@ -117,15 +129,15 @@ function draw() {
   write("uphold", screening && isPartial() ? "Claim these parts" : rulings?.[0] ?? "");
   write("deny", rulings?.[1] ?? "");
   const choices = {
-    responsive: [!screening, answer.responsive === true],
-    unresponsive: [!screening, answer.responsive === false],
+    responsive: [labels, answer.responsive === true],
+    unresponsive: [labels, answer.responsive === false],
     uphold: [rulings, answer.upheld === true],
     deny: [rulings, answer.upheld === false],
   };
   for (const [id, [offered, chosen]] of Object.entries(choices)) {
     Object.assign($(id), { hidden: !offered, disabled: !offered || !isOpen(), ariaPressed: chosen });
   }
-  $("claim").hidden = !rulings;
+  $("claim").hidden = !rulings || batch.task === "accept";
   $("redact").hidden = $("redact").disabled = !screening || !isOpen();
   Object.assign($("preview"), { disabled: !isPartial() && !shown.redacted, ariaPressed: shown.redacted });
   const passages = claim().passages.map((passage) => passage.replace(/\s*[\r\n]\s*/g, " ")).join("\n");

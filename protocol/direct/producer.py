@@ -1,0 +1,225 @@
+"""The producer's moves in a direct matter."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+from msgspec.structs import replace
+
+from protocol.clients.producer import Producer
+from protocol.clients.reader import remainder
+from protocol.direct import moves
+from protocol.direct.commitment import Tree, leaf_of, pledge_of
+from protocol.direct.course import Course, Due
+from protocol.direct.moves import Fate, Item
+from protocol.direct.second_look import SecondLook
+from protocol.direct.side import Enclosure, Side, names_of
+from protocol.documents.privilege.redaction import PrivilegeClaim
+from protocol.errors import BadInput
+from protocol.features.arrays import UNLABELLED
+from protocol.features.corpus import Corpus
+from protocol.features.table import TableFeaturiser
+from protocol.messaging.memory import Store, decode, derived_key, encode
+from protocol.messaging.messages import Rows
+from protocol.messaging.privilege import entry_of
+from protocol.progress import Progress, silent, tracked
+from protocol.roles import PRODUCER
+from protocol.sealing import Document
+
+_LOOKED = "looked again "
+_LET_GO = "opened", "privileged"
+
+
+class ProducerSide(Side):
+    """It uses the shuffle, the keys, the screening and the reviewers of the committee's client."""
+
+    role = PRODUCER
+
+    def __init__(
+        self,
+        client: Producer,
+        corpus: Corpus,
+        labels: np.ndarray,
+        store: Store,
+        request: str = "",
+        progress: Progress = silent,
+    ) -> None:
+        """`labels` has 1, 0 or UNLABELLED for each position of the corpus."""
+        super().__init__(store)
+        self.has_scope = False
+        self.reconsider: Callable[[Sequence[Document]], Sequence[bool | None]] = client.reviewer
+        """Labels again what the requester has labelled otherwise. Where they agree, that stands."""
+        self._client, self._corpus, self._labels = client, corpus, labels
+        self._row, self._progress = np.argsort(client.position), progress
+        self._look = SecondLook(corpus, request)
+
+    def decide(self, course: Course, due: Due) -> moves.Move:
+        if due.kind is moves.Commitment:
+            return self._commitment()
+        if course.commitment.root != self._tree.root:
+            raise BadInput(
+                "these are not the documents that were committed to. Restore this folder's "
+                "state.sqlite or the files of the first run, or see `disclose matter renew`"
+            )
+        if due.kind is moves.Referral:
+            return self._referral(course, due)
+        return self._opening(course, due) if due.kind is moves.Opening else moves.Close()
+
+    def enclosures(self, course: Course, hashes: Sequence[bytes]) -> Iterator[Enclosure]:
+        rows = {item.leaf: row for row, item in course.items.items()}
+        for leaf in hashes:
+            if (row := rows.get(leaf)) is None:
+                yield from super().enclosures(course, [leaf])
+            else:
+                yield Enclosure.of(self._document(row), self._client.key_of(row))
+
+    @cached_property
+    def _tree(self) -> Tree:
+        leaves = [b""] * len(self._row)
+        # In the corpus's own order, in which its documents are quickest to read.
+        for at, row in enumerate(tracked(self._row.tolist(), "Committing", self._progress)):
+            leaves[row] = leaf_of(self._corpus.document(at), self._client.key_of(row))
+        return Tree(leaves)
+
+    def _commitment(self) -> moves.Commitment:
+        corpus, rule = self._corpus, self._corpus.featuriser
+        return moves.Commitment(
+            self._tree.root,
+            len(self._row),
+            pledge_of(self._coin(0)),
+            list(rule.columns) if isinstance(rule, TableFeaturiser) else [],
+            corpus.left_out if self.has_scope else None,
+            len(corpus.unopened),
+        )
+
+    def _coin(self, number: int) -> bytes:
+        return derived_key(self.store, f"coin {number}")
+
+    def _opening(self, course: Course, due: Due) -> moves.Opening:
+        assert due.purpose
+        purpose, position = due.purpose, self._client.position
+        if purpose == "sample":
+            coin, pledge = self._coin(number := course.ledger.batches), self._coin(number + 1)
+            items = self._items(course, course.draws(coin), is_drawn=True)
+            return moves.Opening(purpose, items, coin=coin, pledge=pledge_of(pledge))
+        if purpose == "ordered":
+            return moves.Opening(purpose, self._items(course, due.rows + due.claims))
+        if purpose == "known":
+            named = self._rows_named([name for name, _ in course.known])
+            rows = sorted({row for row in named if row is not None} - course.items.keys())
+            return moves.Opening(purpose, self._items(course, rows), rows=named)
+        count = 0
+        if purpose == "claimed":
+            rows = np.flatnonzero(self._labels[position] == 1).tolist()
+            count = max(len(rows) - course.room, 0)
+        elif purpose == "earlier":
+            rows = sorted(self._client.rows_released() - course.items.keys())
+        else:
+            rows, count = self._look_again(course)
+        return moves.Opening(purpose, self._items(course, rows[: course.room]), count)
+
+    def _look_again(self, course: Course) -> tuple[Rows, int]:
+        """The rows that the producer's reviewers accept, and how many they have read."""
+        position, name = self._client.position, f"{_LOOKED}{len(course.signed):06}"
+        if not self.store.get(name):
+            responsive = [
+                row
+                for row, said in course.decisions.items()
+                if (said.producer if said.settled is None else said.settled)
+            ]
+            done = {*position[list(course.items)].tolist(), *self._looked}
+            read = self._look.run(position[responsive].tolist(), done, self._read, course.room)
+            self.store.put(name, encode(read))
+        read = decode(self.store.get(name) or b"", dict[int, bool | None])
+        return sorted(self._row.item(at) for at, label in read.items() if label), len(read)
+
+    @property
+    def _looked(self) -> dict[int, bool | None]:
+        """By position, the labels from every look so far."""
+        looks = (self.store.get(_LOOKED + name) or b"" for name in self.store.names(_LOOKED))
+        return {
+            at: said for look in looks for at, said in decode(look, dict[int, bool | None]).items()
+        }
+
+    def _read(self, positions: list[int]) -> Sequence[bool | None]:
+        return self._client.reviewer(self._client.documents(self._row[positions].tolist()))
+
+    def _items(self, course: Course, rows: Rows, is_drawn: bool = False) -> list[Item]:
+        """Label the blank ones among the rows, and screen those that the requester is to see."""
+        corpus, client, looked = self._corpus, self._client, self._looked
+        at = dict(zip(rows, client.position[rows].tolist(), strict=True))
+        labels = {row: self._label(at[row], looked) for row in rows}
+        if blank := [row for row in rows if labels[row] is None and row not in course.items]:
+            labels.update(zip(blank, self._read([at[row] for row in blank]), strict=True))
+
+        fates, oversized, textless = dict[int, Fate](), {*corpus.oversized}, {*corpus.textless}
+        for row in rows:
+            if at[row] in oversized:
+                fates[row] = "refused"
+            elif is_drawn and (course.terms.in_camera or at[row] in textless):
+                fates[row] = "court"
+            elif row in course.claims:
+                fates[row] = "privileged" if course.claims[row].upheld else "opened"
+        unscreened = [at[row] for row in rows if row not in fates]
+        claimed = set(client.screening.screen(unscreened, client.screener))
+
+        ruled = [claim.ruled for row in rows if (claim := course.claims.get(row)) and claim.ruled]
+        room = course.room_for(rows) - sum(is_redacted for _, is_redacted in ruled)
+        items, firsts = [], self._first_copies(course)
+        for row in rows:
+            fate = fates.get(row) or ("privileged" if at[row] in claimed else "opened")
+            fate = "refused" if fate == "opened" and not room else fate
+            item = Item(row, fate, labels[row], self._tree.leaf(row), self._tree.path(row))
+            if fate == "opened":
+                first = firsts.setdefault(corpus.fingerprint(at[row]), row)
+                item = replace(item, copy_of=None if first == row else first)
+            if fate == "privileged" or row in course.claims:
+                item = self._with_paper(course, item, room > 0)
+            room -= fate == "opened" or (item.redacted and row not in course.claims)
+            items.append(item)
+        client.on_release(client.documents([item.row for item in items if item.fate in _LET_GO]))
+        return items
+
+    def _label(self, position: int, looked: dict[int, bool | None]) -> bool | None:
+        if (again := looked.get(position)) is not None:
+            return again
+        return None if (given := self._labels[position]) == UNLABELLED else bool(given)
+
+    def _first_copies(self, course: Course) -> dict[bytes, int]:
+        rows = (row for row in course.opened if course.items[row].copy_of is None)
+        return {self._corpus.fingerprint(self._client.position.item(row)): row for row in rows}
+
+    def _with_paper(self, course: Course, item: Item, has_room: bool) -> Item:
+        """With the line of the log. What is left of a responsive document goes with it."""
+        row, claim = item.row, self._claim(item.row)
+        if ruled := row in course.claims and course.claims[row].ruled:
+            return replace(item, paper=ruled[0], redacted=ruled[1])
+        document = self._document(row)
+        responsive = course.decisions[row].settled if row in course.decisions else item.label
+        rest = remainder(document, claim) if responsive and has_room else None
+        paper = self.hold_paper(row, (entry_of(document, claim, ""), rest))
+        return replace(item, paper=paper, redacted=rest is not None)
+
+    def _referral(self, course: Course, due: Due) -> moves.Referral:
+        again = self.reconsider(self._client.documents(due.rows)) if due.rows else ()
+        answers = zip(due.rows, again, strict=True)
+        conceded = [row for row, label in answers if label == course.decisions[row].requester]
+        rows = course.for_court(due.rows, conceded) + due.claims
+        claims = [self.hold_paper(row, self._claim(row)) for row in due.claims]
+        return moves.Referral(conceded, [course.items[row].leaf for row in rows], claims)
+
+    def _rows_named(self, names: list[str]) -> list[int | None]:
+        found, wanted = dict[str, int](), set(names)
+        for at in tracked(range(len(self._row)), "Looking for known documents", self._progress):
+            own, held = names_of(self._corpus.document(at))
+            found |= dict.fromkeys(wanted.intersection(held) - found.keys(), self._row.item(at))
+            found |= dict.fromkeys(wanted & own, self._row.item(at))
+        return list(map(found.get, names))
+
+    def _claim(self, row: int) -> PrivilegeClaim:
+        return (
+            self._client.screening.claims.get(self._client.position.item(row)) or PrivilegeClaim()
+        )
+
+    def _document(self, row: int) -> Document:
+        return self._corpus.document(self._client.position.item(row))
