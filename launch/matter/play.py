@@ -7,9 +7,17 @@ from functools import reduce
 from launch.session.matter_file import Agreement, Matter
 from launch.session.seat import Seat
 from protocol.errors import PeerFault
-from protocol.messaging.conversation import Client, serve
-from protocol.messaging.messages import Closing, Farewell, FromTrent, Question, Turn
-from protocol.messaging.record import FORMAT, Recorder, record_faults
+from protocol.messaging.conversation import Client, furthest, serve
+from protocol.messaging.messages import AskSignature, Closing, Farewell, FromTrent, Question, Turn
+from protocol.messaging.notary import Notary
+from protocol.messaging.record import (
+    FORMAT,
+    UNSTATED_FORMAT,
+    Record,
+    Recorder,
+    record_faults,
+    signed_format,
+)
 from protocol.messaging.wire import Packet, Received
 from protocol.policies.proceedings import (
     Lottery,
@@ -23,6 +31,8 @@ from protocol.policies.ranking import Ranker
 from protocol.policies.renewal import Past, Renewal
 from protocol.roles import COURT, REQUESTER
 from protocol.trent.interface import Trent
+
+_FORMAT = "format of the record"
 
 
 def play_party(
@@ -93,10 +103,18 @@ def play_client(
         questions: those that the client answers beside the policy's own. It answers no others.
 
     Raises:
-        PeerFault: among other causes, the record does not bear every party's signature.
+        PeerFault: among other causes, the record does not bear every party's signature, or does not
+            follow from its coins and statements.
     """
     network = seat.network
     matter, parties = Matter.of(agreement, network.roster), network.roster.parties
+    [role] = (one.role for one in matter.roles if one.certificate == network.identity.certificate)
+    notary = Notary(matter.digest, role, network.sign, seat.store)
+    # Or the parties could leave the evidence out, as if an earlier release had begun the matter.
+    has_begun = seat.store is not None and furthest(seat.store)
+    least_format = int(
+        seat.memory.keep(_FORMAT, b"%d" % (UNSTATED_FORMAT if has_begun else FORMAT))
+    )
 
     class Checking:
         def handle(self, received: Received[FromTrent]) -> Packet | None:
@@ -106,14 +124,33 @@ def play_client(
                     return None
                 case Farewell():
                     return None
+                case AskSignature():
+                    return notary.sign(message, received.sender)
                 case Closing(record=record) if record:
-                    if faults := record_faults(record, matter.digest, matter.party_keys):
-                        named = [party for party in parties if party in faults[0]]
-                        raise PeerFault(" or ".join(named) or received.sender, faults[0])
-            answer = client.handle(received)
+                    if fault := _first_fault(record, matter, notary, least_format):
+                        named = [party for party in parties if party in fault]
+                        raise PeerFault(" or ".join(named) or received.sender, fault)
+            if answer := client.handle(received):
+                notary.note(received, answer)
             if isinstance(message, Closing):
                 conclude(message)
             return answer
 
     asked = reduce(operator.or_, [*agreement.policy.questions, *questions], FromTrent)
     serve(Checking(), network, parties, asked, seat.memory, seat.store)
+
+
+def _first_fault(record: Record, matter: Matter, notary: Notary, least_format: int) -> str | None:
+    """Of the record that a side is given, which knows each row's sealed document itself."""
+    from launch.production.evidence import evidence_faults  # a party has no use for it
+
+    if faults := record_faults(record, matter.digest, matter.party_keys):
+        return faults[0]
+    try:
+        if (found := signed_format(record.steps)) < least_format:
+            return "the record lacks its coins and the clients' signatures"
+        if found > UNSTATED_FORMAT:
+            return next(evidence_faults(record, matter, notary.hash_of), None)
+    except ValueError:
+        return "the record is damaged"
+    return None

@@ -14,6 +14,7 @@ import msgspec
 
 from launch.production import contents
 from launch.production.clawbacks import CLAWBACKS_FORMAT, Clawback, Clawbacks, Place, places_in
+from launch.production.evidence import check_evidence
 from launch.production.formats import (
     CLAWBACKS,
     DOCUMENTS,
@@ -98,6 +99,8 @@ def checked_record(folder: UntrustedFolder, matter: Matter | None) -> Signed | N
         signed = Signed.of(record)
         for fault in dict.fromkeys(_impossible_facts(signed)):
             folder.fault(RECORD, fault)
+        if matter and RECORD not in folder.faulty_files:
+            check_evidence(folder, record, matter)
         return signed
     return None
 

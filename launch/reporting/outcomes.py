@@ -12,6 +12,7 @@ from launch.result import DiscoveryResult, Result
 from protocol.bounds.recall import may_be_missed
 from protocol.features.table import TableFeaturiser
 from protocol.messaging.messages import Standing
+from protocol.messaging.record import UNSTATED_FORMAT, signed_format
 from protocol.policies.assurance import Assurance
 from protocol.policies.audit import Audit
 from protocol.policies.discovery import Discovery, SingleParty
@@ -69,6 +70,30 @@ def policy_paragraphs(result: Result, for_a_judge: bool = False) -> Paragraphs:
 
     `for_a_judge` does without the words of geometry.
     """
+    return _shown(result, for_a_judge) | _evidence(result, "servers" if for_a_judge else "parties")
+
+
+def _evidence(result: Result, parties: str) -> Paragraphs:
+    """How far a committee's record holds against the committee itself."""
+    if not (result.matter and result.record and result.record.signatures):
+        return {}
+    samples = result.steps("sample")
+    if signed_format(result.record.steps) <= UNSTATED_FORMAT:
+        return {
+            "Record": "An earlier release began it, so it has no coin and no signature of a side "
+            f"or the court. The labels, the rulings and any sample rest on the {parties}' word."
+        }
+    if any(facts["coin"] is None for facts in samples):
+        return {"Record": "The rehearsal chose its sample, by a seed or by hand. No coin drew it."}
+    if result.matter.agreement.rehearsal:
+        return {}
+    words = f"Each label and ruling bears its author's signature, which the {parties} cannot forge."
+    if samples:
+        words += f" Each sample follows from its coin, which {parties} who collude could choose."
+    return {"Record": words}
+
+
+def _shown(result: Result, for_a_judge: bool) -> Paragraphs:
     policy, audit = type(result.policy), result.audit
     if policy is Strict and not audit:
         return _strict(result, for_a_judge)

@@ -74,7 +74,7 @@ class Clients:
 
     def __init__(self, links: Links, party: Party, memory: Memory | None = None) -> None:
         self._memory = Transient() if memory is None else memory
-        self._links, self._party = links, party
+        self.links, self._party = links, party
         self.journal = Journal()
         self._store: Store | None = None
         # Signatures cover it, so that a party cannot frame a client with one from before a restart.
@@ -92,14 +92,14 @@ class Clients:
         A role that lies can only have steps repeated, or stop the matter.
         """
         self.journal, self._store = Journal(store), store
-        heard = {role: unpack(self._links.receive(role), role, 0, Reached) for role in roles}
+        heard = {role: unpack(self.links.receive(role), role, 0, Reached) for role in roles}
         own = self.journal.last_checkpoint(
             {role: said.message.step for role, said in heard.items()}
         )
         steps = self.journal.resume(min(map(int.from_bytes, self._party.gather(own.to_bytes(8)))))
         for role in roles:
             packet = Packet(Reached(steps[role]), escrow=escrow_held_for(store, role))
-            self._links.send(role, pack(packet, 0)[0])
+            self.links.send(role, pack(packet, 0)[0])
 
     def tell(self, role: str, packet: Packet | Message) -> None:
         """Send the role its next message, unless it got that before a restart."""
@@ -108,7 +108,7 @@ class Clients:
             packet = packet if isinstance(packet, Packet) else Packet(packet)
             step = self.journal.steps[role]
             _note_passed(self._memory, role, step)
-            self._links.send(role, pack(packet, step, vouch=lambda _: self._nonce)[0])
+            self.links.send(role, pack(packet, step, vouch=lambda _: self._nonce)[0])
 
     @overload
     def ask(self, role: str, packet: Packet | Message, answer: type[M]) -> Received[M]: ...
@@ -150,7 +150,7 @@ class Clients:
 
     def _heard(self, role: str, answer: Any) -> Received[Any]:
         step = self.journal.steps[role]
-        received = unpack(self._links.receive(role), role, step, answer)
+        received = unpack(self.links.receive(role), role, step, answer)
         if answer is Done:
             return received
         fixed = {f"answer {step} of {role}": received.commitment}
@@ -189,9 +189,9 @@ class Clients:
         """A party that says it heard something else must show the client's signature of that."""
 
         def signed(digest: bytes, signature: bytes) -> bool:
-            return self._links.is_signed_by(role, _signed(self._nonce, step, digest), signature)
+            return self.links.is_signed_by(role, _signed(self._nonce, step, digest), signature)
 
-        own = content_digest(received.public, received.shares, self._links.sharing)
+        own = content_digest(received.public, received.shares, self.links.sharing)
         if not signed(own, received.voucher):
             raise PeerFault(role, "did not sign an answer")
         for rank, said in enumerate(self._party.announce(own + received.voucher)):

@@ -12,7 +12,7 @@ from protocol.documents.scope import LeftOut
 from protocol.features.featuriser import Featuriser
 from protocol.features.table import TableFeaturiser
 from protocol.limits import MAX_DOCUMENTS, size_problem
-from protocol.messaging.record import Record
+from protocol.messaging.record import SIGNATURE_BYTES, Record
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_DOCUMENTS)]
 Rows = list[Count]
@@ -333,6 +333,32 @@ class PrivilegeLog(Message, frozen=True):
     rulings: Rulings
 
 
+class Statement(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What one client has said of some rows. Its fields are a format of the record."""
+
+    rows: Rows
+    responsive: list[bool | None]
+    sealed: str = ""
+    """One digest of those rows' sealed documents."""
+    upheld: list[bool] = []
+    redacted: list[bool] = []
+    entries: list[str] = []
+    """Only rulings on privilege have these three. An entry is given by its sealed hash, in hex."""
+
+
+class AskSignature(Message, frozen=True):
+    """Will the client sign this, for the step of the record that has this number?"""
+
+    step: Annotated[int, msgspec.Meta(ge=0, le=1 << 40)]
+    statement: Statement
+
+
+class Signature(Message, frozen=True):
+    """The answer to `AskSignature`."""
+
+    value: Annotated[bytes, msgspec.Meta(max_length=SIGNATURE_BYTES)]
+
+
 class Features(Message, frozen=True):
     """Secret: `features` of rows that a classifier must be trained on."""
 
@@ -493,6 +519,7 @@ FromTrent = (
     | Papers
     | AskRulings
     | PrivilegeLog
+    | AskSignature
     | Features
     | Turn
     | Closing

@@ -14,7 +14,8 @@ from protocol.messaging.memory import Memory
 FORMAT = 4
 """From 2, the verdict holds every fact that a headline rests on. 3 adds renewals.
 
-From 4, the first step states the format, and privileged documents count apart.
+From 4, the first step states the format, privileged documents count apart, each sample has its
+coin, and the clients sign their labels and rulings.
 """
 UNSTATED_FORMAT = 3
 """The last one that a record's first step does not state."""

@@ -18,7 +18,7 @@ from protocol.errors import PeerFault
 from protocol.messaging import messages as m
 from protocol.messaging.wire import Packet
 from protocol.policies.assurance import Examined, RequesterMisses, Stage, StageKind, doubted
-from protocol.policies.proceedings import Proceedings
+from protocol.policies.proceedings import Proceedings, order_of
 from protocol.policies.ranking import RESPONSIVE, AgainstStatistics, Ranker
 from protocol.roles import PRODUCER
 
@@ -238,7 +238,7 @@ class LiveExamination(Examination):
             self._wary = self.ledger.stakes == WARY
         shuffled = self._by_lot(self.ledger.batches + 1)
         rows = self.unexamined([row for row in shuffled if row not in self._oversized])[:size]
-        self._matter.recorder.add("sample", rows=rows)
+        self._matter.record_sample(rows)
         return rows
 
     def review_blanks(self, rows: m.Rows) -> int:
@@ -323,8 +323,7 @@ class LiveExamination(Examination):
         return [self.producer_labels.get(row, False) for row in rows]
 
     def _by_lot(self, number: int) -> m.Rows:
-        lots = self._matter.rules.lottery(self._matter, number)
-        return list(np.argsort(lots, kind="stable").tolist())
+        return order_of(self._matter.rules.lottery(self._matter, number))
 
     def _request_row(self) -> Ring | None:
         matter = self._matter

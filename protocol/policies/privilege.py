@@ -8,6 +8,7 @@ from protocol.messaging import messages as m
 from protocol.messaging.record import Recorder
 from protocol.policies.courier import Courier
 from protocol.policies.deposit import Deposits
+from protocol.policies.testimony import Testimony
 from protocol.roles import COURT, REQUESTER
 from protocol.trent.interface import Trent
 
@@ -16,14 +17,19 @@ class Privilege:
     """The claims of one matter, and what the court made of them."""
 
     def __init__(
-        self, trent: Trent, deposits: Deposits, courier: Courier, recorder: Recorder
+        self,
+        trent: Trent,
+        deposits: Deposits,
+        courier: Courier,
+        recorder: Recorder,
+        testimony: Testimony,
     ) -> None:
         self.upheld: dict[int, bool] = {}
         """The rows that stay privileged, each with whether the court found it responsive."""
         self.redacted: set[int] = set()
         """Those of them for which the requester has a substitute."""
         self._trent, self._deposits = trent, deposits
-        self._courier, self._recorder = courier, recorder
+        self._courier, self._recorder, self._testimony = courier, recorder, testimony
         trent.guarded = set(deposits.offer.privileged)
 
     def screen(self, rows: m.Rows) -> m.Rows:
@@ -57,6 +63,11 @@ class Privilege:
         task = f"rule on {len(rows):,} claims of privilege"
         rulings = courier.ask_person(COURT, task, m.AskRulings(rows), m.Rulings).message
         _check(rulings, len(rows))
+        entries = courier.pass_papers(COURT, rows, REQUESTER, "privilege log")
+        said = m.Statement(
+            rows, [*rulings.responsive], "", rulings.upheld, rulings.redacted, entries
+        )
+        self._testimony.take(COURT, said)
         self._recorder.add(
             "privilege",
             rows=rows,
@@ -64,7 +75,7 @@ class Privilege:
             upheld=rulings.upheld,
             redacted=rulings.redacted,
             originals=[deposits.hashes[row].tobytes().hex() for row in rows],
-            entries=courier.pass_papers(COURT, rows, REQUESTER, "privilege log"),
+            entries=entries,
         )
         self._trent.clients.ask(REQUESTER, m.PrivilegeLog(rows, rulings), m.Done)
         self.upheld.update(compress(zip(rows, rulings.responsive, strict=True), rulings.upheld))

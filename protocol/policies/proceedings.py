@@ -17,6 +17,7 @@ from protocol.policies.privilege import Privilege
 from protocol.policies.ranking import Ranker
 from protocol.policies.renewal import Past, Renewal, agree_on_past, ask_carried
 from protocol.policies.review import Reviews
+from protocol.policies.testimony import Testimony
 from protocol.progress import Progress
 from protocol.roles import COURT, PRODUCER, REQUESTER
 from protocol.trent.interface import Trent
@@ -27,10 +28,22 @@ Lottery = Callable[["Proceedings", int], Ring]
 """Gives the n-th lot of every row. The first orders rankings, and each other draws a batch."""
 
 
+_SAMPLE_COIN = "coin for the sample"
+
+
+def lots_of(coin: bytes, count: int) -> Ring:
+    """So many uniform lots. A coin gives the same on every machine."""
+    return KeyStream(coin).draw((count,))
+
+
+def order_of(lots: Ring) -> m.Rows:
+    """The places of the lots, from the lowest lot on."""
+    return list(np.argsort(lots, kind="stable").tolist())
+
+
 def draw_sample(coin: bytes, population: int, size: int) -> list[int]:
-    """A uniform subset of range(population), ascending. A coin gives the same on every machine."""
-    lots = KeyStream(coin).draw((population,))
-    return list(np.sort(np.argsort(lots, kind="stable")[:size]).tolist())
+    """A uniform subset of range(population), ascending."""
+    return sorted(order_of(lots_of(coin, population))[:size])
 
 
 def toss_sample(matter: "Proceedings", rows: m.Rows, size: int) -> m.Rows:
@@ -41,7 +54,7 @@ def toss_sample(matter: "Proceedings", rows: m.Rows, size: int) -> m.Rows:
 def toss_lots(matter: "Proceedings", number: int) -> Ring:
     """The `Lottery` of a real matter, which has a joint coin for each number."""
     coin = matter.toss_for_sample(number) if number else matter.trent.toss("coin for the ranking")
-    return KeyStream(coin).draw((matter.offer.documents,))
+    return lots_of(coin, matter.offer.documents)
 
 
 @dataclass(frozen=True)
@@ -77,6 +90,7 @@ class Proceedings:
     privilege: Privilege
     disclosure: Disclosures
     reviews: Reviews
+    testimony: Testimony
 
     def __init__(
         self,
@@ -96,6 +110,7 @@ class Proceedings:
         self.witnessed: set[int] = set()
         """The rows of a table that show its labels to be inseparable. They stay on file."""
         self._progress, self._on_turn = progress, on_turn
+        self._tossed: dict[str, object] = {}
 
     def take_deposit(self, size_problem: SizeProblem) -> None:
         """Take the producers' documents, and in a renewal release again what was released before.
@@ -110,9 +125,10 @@ class Proceedings:
         self.offer = deposits.offer
         self.courier = courier = Courier(trent, deposits, self._progress, self._on_turn)
         deposits.take(recorder, rules.has_scope, self._progress)
-        self.privilege = Privilege(trent, deposits, courier, recorder)
+        self.testimony = Testimony(trent.clients, deposits, recorder)
+        self.privilege = Privilege(trent, deposits, courier, recorder, self.testimony)
         self.disclosure = Disclosures(trent, deposits, courier, self.privilege, recorder, rules.cap)
-        self.reviews = Reviews(self.journal, courier, self.disclosure, recorder)
+        self.reviews = Reviews(self.journal, courier, self.disclosure, recorder, self.testimony)
         if rules.renewal:
             self._carry_over(rules.renewal)
 
@@ -123,12 +139,22 @@ class Proceedings:
         """
         self.recorder.add("coin", batch=number)
         self.journal.once("coin recorded", list[bytes], lambda: self.trent.party.gather(bytes(8)))
-        return self.trent.toss("coin for the sample", number)
+        coin = self.trent.toss(_SAMPLE_COIN, number)
+        if self.recorder.is_current:
+            parts = self.trent.parts_of(coin, _SAMPLE_COIN, number)
+            self._tossed = {"coin": coin.hex(), "parts": [part.hex() for part in parts]}
+        return coin
+
+    def record_sample(self, rows: m.Rows, **facts: object) -> None:
+        """Record what was drawn, with the coin that was just tossed. A rehearsal may have none."""
+        facts = {"coin": None, **self._tossed, **facts} if self.recorder.is_current else {}
+        self.recorder.add("sample", rows=rows, **facts)
+        self._tossed = {}
 
     def draw(self, rows: m.Rows, size: int) -> m.Rows:
         """A recorded uniform sample of the rows. A matter has one, and a restart draws the same."""
         sample = self.rules.sampler(self, rows, size)
-        self.recorder.add("sample", rows=sample)
+        self.record_sample(sample, **{} if rows == self.offer.with_text else {"among": rows})
         return sample
 
     def close(
@@ -150,6 +176,7 @@ class Proceedings:
             sample: in a discovery, the size of its sample.
         """
         self._settle_carried()
+        self.testimony.take_from_producers(self.reviews.decisions)
         released = sorted(self.disclosure.released)
         produced = [row for row in produced if row not in self.privilege.upheld]
         facts = self._verdict(released, bool(audit)) | ({"findings": findings} if findings else {})
@@ -229,6 +256,8 @@ class Proceedings:
             facts |= {name: getattr(offer, name) for name in names}
         if set_aside := sorted(self._set_aside(has_bound).intersection(released)):
             facts["set_aside"] = [(row, hashes[row].tobytes().hex()) for row in set_aside]
+        if unreleased := sorted(self.testimony.rows.difference(released)):
+            facts["unreleased"] = [(row, hashes[row].tobytes().hex()) for row in unreleased]
         return facts
 
     def _set_aside(self, has_bound: bool) -> set[int]:

@@ -10,6 +10,7 @@ from protocol.messaging.journal import Journal
 from protocol.messaging.record import Recorder
 from protocol.policies.courier import Courier
 from protocol.policies.disclosure import Disclosures
+from protocol.policies.testimony import Testimony
 from protocol.roles import COURT, REQUESTER
 
 
@@ -21,13 +22,19 @@ class Reviews:
     """
 
     def __init__(
-        self, journal: Journal, courier: Courier, disclosure: Disclosures, recorder: Recorder
+        self,
+        journal: Journal,
+        courier: Courier,
+        disclosure: Disclosures,
+        recorder: Recorder,
+        testimony: Testimony,
     ) -> None:
         self.decisions: dict[int, m.Decision] = {}
         """The latest on each reviewed row."""
         self._read_by_court: set[int] = set()
         self._journal, self._courier, self._recorder = journal, courier, recorder
         self._privilege, self._disclosure = disclosure.privilege, disclosure
+        self._testimony = testimony
 
     def settle(
         self,
@@ -46,7 +53,7 @@ class Reviews:
 
         The court also rules where only the requester says yes, or the requester could steer a
         ranking to every document. With `refer` it labels what the requester leaves undecided, for
-        the same reason. Nothing is recorded.
+        the same reason. Their statements are recorded, and no decision.
         """
         upheld = self._privilege.upheld
         released = [row for row in rows if row not in upheld]
@@ -93,11 +100,14 @@ class Reviews:
         if not rows:
             return {}
         task = f"review {len(rows):,} documents"
-        labels = self._courier.ask_person(role, task, question, m.Review).message.responsive
-        if len(labels) != len(rows):
-            raise PeerFault(role, f"gave {len(labels)} labels for {len(rows)} documents")
-        if None in labels and not may_abstain:
-            raise PeerFault(role, "left a document without a label")
+        with self._journal.together():
+            labels = self._courier.ask_person(role, task, question, m.Review).message.responsive
+            if len(labels) != len(rows):
+                raise PeerFault(role, f"gave {len(labels)} labels for {len(rows)} documents")
+            if None in labels and not may_abstain:
+                raise PeerFault(role, "left a document without a label")
+            if role in (REQUESTER, COURT):  # a producer's answer may be about withheld rows
+                self._testimony.take(role, m.Statement(rows, labels))
         return dict(zip(rows, labels, strict=True))
 
     def _ask_court(

@@ -16,6 +16,7 @@ import numpy as np
 
 from mpc import budget
 from mpc.party import Opening, Party
+from mpc.peers import Contradiction
 from mpc.ring import Ring
 from mpc.shared import Shared
 from mpc.sharing import Share
@@ -121,9 +122,22 @@ class Trent(ABC):
 
         The same name and number give the same key, also after a restart.
         """
-        name = f"{what} {number}" if number else what
+        name = _name_of_coin(what, number)
         keep = partial(self._memory.keep, f"a neighbour's part of the {name}")
         return self.party.toss(what, derived_key(self._memory, name), keep)
+
+    @journaled(list[bytes])
+    def parts_of(self, coin: bytes, what: str, number: int = 0) -> list[bytes]:
+        """Each party's contribution to a coin that `toss` has opened. They add up to it.
+
+        Raises `Contradiction` if a party now names another than it put in.
+        """
+        party = self.party
+        parts = party.gather(derived_key(self._memory, _name_of_coin(what, number)))
+        if coin_of(parts) != coin:
+            others = set(range(party.count)) - {party.rank}
+            raise party.stop(Contradiction(others, "a part of a coin"))
+        return parts
 
     @journaled(list[bool])
     def claims(self, rows: Rows) -> list[bool]:
@@ -280,6 +294,15 @@ class Trent(ABC):
 
     @abstractmethod
     def _check_labels(self, producer: str, labels: Shared) -> None: ...
+
+
+def coin_of(parts: list[bytes]) -> bytes:
+    """The sum of the parties' contributions, in words of 64 bits."""
+    return bytes(np.sum([np.frombuffer(part, "<i8") for part in parts], 0).tobytes())
+
+
+def _name_of_coin(what: str, number: int) -> str:
+    return f"{what} {number}" if number else what
 
 
 def without(rows: Rows, removed: Rows) -> Rows:

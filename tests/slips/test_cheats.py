@@ -181,7 +181,7 @@ def with_a_separable_pair(steps):
         ("refuted", changing(features=lambda rows: None), "other features"),
         ("outliers", dropping("layer"), "do not make a proof with 2 outliers"),
         ("outliers", dropping("witness"), "do not make a proof with 2 outliers"),
-        ("outliers", lambda steps: steps.insert(-1, steps[-2]), "that another has too"),
+        ("outliers", lambda steps: steps.insert(-1, steps[-3]), "that another has too"),
     ],
 )
 def test_a_record_that_the_parties_forged_together(name, forge, fault, results):
