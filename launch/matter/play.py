@@ -4,6 +4,7 @@ import operator
 from collections.abc import Callable, Iterable
 from functools import reduce
 
+from launch.production.evidence import evidence_faults
 from launch.session.matter_file import Agreement, Matter
 from launch.session.seat import Seat
 from protocol.errors import PeerFault
@@ -142,8 +143,6 @@ def play_client(
 
 def _first_fault(record: Record, matter: Matter, notary: Notary, least_format: int) -> str | None:
     """Of the record that a side is given, which knows each row's sealed document itself."""
-    from launch.production.evidence import evidence_faults  # a party has no use for it
-
     if faults := record_faults(record, matter.digest, matter.party_keys):
         return faults[0]
     try:
