@@ -142,7 +142,8 @@ def run_documents(
             court upholds every mark, and it covers whatever quotes or attaches the document. Those,
             and related documents, get a warning.
         dimensions: how many features a document gets, at most: 256, or 64 for the strict policy.
-        model: a sentence-transformers model, by name or folder, in place of hashed TF-IDF.
+        model: a sentence-transformers model, by name or folder, in place of hashed TF-IDF. A
+            direct matter ranks by every word, and by the model's features beside them.
     """
     from protocol.documents.collection import read_documents
     from protocol.features.corpus import fitting_dimensions, text_corpus
@@ -159,9 +160,9 @@ def run_documents(
         dimensions = fitting_dimensions(terms.dimensions, len(originals))
     read, order = read_documents(originals, progress), {name: at for at, name in enumerate(ids)}
     notices = [(order[notice.id], notice.kind) for notice in read.notices]
-    private = not terms.proves_on_features
+    private, direct = not terms.proves_on_features, engine == "direct"
     corpus = text_corpus(
-        read.documents, read.texts, dimensions, model, None, notices, private=private
+        read.documents, read.texts, dimensions, model, None, notices, silent, private, direct
     )
     if privileged is not None:
         corpus = _with_marks(corpus, read, privileged)

@@ -147,17 +147,18 @@ class Spool:
         self._room -= len(document.content) + len(document.text)
         if self._room >= 0:
             return document
-        original = Span.of(document.content, *origin) if origin else self._add(document.content)
-        text = self._add(document.text) if document.text else None
+        original = Span.of(document.content, *origin) if origin else self.add(document.content)
+        text = self.add(document.text) if document.text else None
         return Filed(document.id, document.kind, document.about, original, text)
 
     def with_text(self, entry: Entry, text: bytes) -> Entry:
         """The entry with this sealed text. Content that is on disk already stays where it is."""
         if isinstance(entry, Filed):
-            return replace(entry, sealed_text=self._add(text))
+            return replace(entry, sealed_text=self.add(text))
         return self.keep(msgspec.structs.replace(entry, text=text))
 
-    def _add(self, data: bytes) -> Span:
+    def add(self, data: bytes) -> Span:
+        """Write these bytes to the file. Raises NotSetUp if the disk is full."""
         try:
             with open(self.path, "ab") as file:
                 offset = file.tell()

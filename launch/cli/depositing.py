@@ -118,6 +118,7 @@ def _read(
             _featuriser(host, source),
             claim_of if agreed.renews else None,
             merge=agreed.first_format > 1,  # its batches are recognised by the rows that they had
+            direct=host.agreed.is_direct,
         )
     corpus, labels = loaded.inputs.corpus(), loaded.inputs.producer.labels
     if screen and not loaded.intake:

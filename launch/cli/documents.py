@@ -162,10 +162,11 @@ class Documents:
             raise BadInput(f"a cell of {column!r} has more than 10,000 characters")
         return cells
 
-    def featurised(self, usual: int, private: bool) -> Corpus:
+    def featurised(self, usual: int, private: bool, direct: bool = False) -> Corpus:
         """`usual` is how many features a document gets, unless an option says.
 
         They are `private` if they only steer a ranking, and so can be fitted to the documents.
+        In a `direct` matter, only a model gives any.
         """
         collection, source = self.intake.collection, self.source
         order = {entry.id: at for at, entry in enumerate(entries_of(collection.documents))}
@@ -173,7 +174,7 @@ class Documents:
         width = source.dimensions
         if width is None:
             width = fitting_dimensions(usual, len(order))
-        how = source.model, self.featuriser, kinds, self.progress, private
+        how = source.model, self.featuriser, kinds, self.progress, private, direct
         self.progress("Featurising", 0, 1)
         with cluster(source.dask):
             corpus = text_corpus(collection.documents, collection.texts, width, *how)

@@ -150,7 +150,8 @@ def run(
     of_documents = any(holds_documents(path, source) for path in data)
     usual = "strict" if "solver" in terms else usual_policy(terms, of_documents, "strict")
     usual = "strict" if data[1:] and not of_documents else usual
-    kind = policy_taking(terms, "recall" if engine == "direct" else usual)
+    direct = engine == "direct"
+    kind = policy_taking(terms, "recall" if direct else usual)
     if data[1:] and not of_documents:
         terms.setdefault("solver", "oblivious")
     kind.of(terms)  # refuses a bad term before the files are read
@@ -158,7 +159,7 @@ def run(
         raise BadInput("name the column with the producer's labels: --label COL")
     caption, stamps = _prepare_production(source, playing, captioning)
     with progress_display() as progress:
-        loaded = load_sources(data, source, progress, privileged, kind, scoping.scope)
+        loaded = load_sources(data, source, progress, privileged, kind, scoping.scope, direct)
         inputs = replace(loaded.inputs, caption=caption)
         agreed = inputs.checked(kind.of(terms, len(inputs.truth)), playing.engine == "mpc")
         if agreed.oblivious and playing.engine == "mpc":

@@ -80,12 +80,13 @@ def load_source(
     featuriser: Featuriser | None = None,
     claim_of: ClaimOf | None = None,
     merge: bool = True,
+    direct: bool = False,
 ) -> Loaded:
     """Read one producer's files, as the `policy` needs them. Raises BadInput if that cannot be.
 
     `earlier` is by default what --after shows, and `featuriser` what --featuriser names. `claim_of`
     gives claims of privilege beside the marks in the column `privileged`. Without `merge`, each
-    duplicate is a document of its own.
+    duplicate is a document of its own. A `direct` matter needs no features of a text.
     """
     if featuriser is None and source.featuriser:
         featuriser = load_featuriser(source.featuriser)
@@ -105,7 +106,7 @@ def load_source(
             raise BadInput(f"name the column of {source.labels} with the labels: --label COL")
         earlier = earlier or DealtWith()
         read = Documents.read(paths, source, featuriser, scope, progress, earlier.done, merge)
-        loaded = _labelled(read, privileged, policy, scope, earlier, claim_of)
+        loaded = _labelled(read, privileged, policy, scope, earlier, claim_of, direct)
     elif privileged:
         raise BadInput("a table's row cannot be privileged: its features are its content")
     elif scope or paths[1:] or source.after:
@@ -125,10 +126,11 @@ def load_sources(
     privileged: str | None = None,
     policy: Policy | type[Policy] = Policy,
     scope: Scope | None = None,
+    direct: bool = False,
 ) -> Loaded:
     """As `load_source`, except that each of several tables of numbers is another producer's."""
     if not paths[1:] or scope or any(holds_documents(path, source) for path in paths):
-        return load_source(paths, source, progress, privileged, policy=policy, scope=scope)
+        return load_source(paths, source, progress, privileged, policy, scope, direct=direct)
     if source.kernel != "linear" or source.notices:
         raise BadInput("several producers take no --notices, and a kernel only in a --featuriser")
     each = [load_source(path, source, progress, privileged).inputs for path in paths]
@@ -192,11 +194,12 @@ def _labelled(
     scope: Scope | None,
     earlier: DealtWith,
     claim_of: ClaimOf | None,
+    direct: bool,
 ) -> Loaded:
     source = read.source
     labels, conflicts = read.column(source.label, source.positive)
     truth = read.column(source.truth, source.positive)[0] if source.truth else labels
-    corpus = read.featurised(policy.dimensions, not policy.proves_on_features)
+    corpus = read.featurised(policy.dimensions, not policy.proves_on_features, direct)
     marks = read.claims(read.marks(privileged))
     if claim_of:
         marks |= {at: claim for at, claim in enumerate(map(claim_of, corpus.documents)) if claim}

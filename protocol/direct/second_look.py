@@ -7,19 +7,26 @@ from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 
-from protocol.bounds.ranking import rough_weights, statistics_of
+from protocol.bounds.recall import LARGEST_BATCH
 from protocol.features.corpus import Corpus
+from protocol.progress import Progress, silent
 
 _BATCH = 20
-_PATIENCE = 40
+"""Or a tenth of what the look has read, so that a long one ranks seldom."""
+_PATIENCE = 50
 """A look ends once so many documents in a row have had no hit."""
 
 
 class SecondLook:
-    """Documents are given by their positions in the corpus."""
+    """Documents are given by their positions in the corpus.
 
-    def __init__(self, corpus: Corpus, request: str) -> None:
-        self._corpus, self._request = corpus, request
+    The same labels give the same batches, so after a restart the reviewers go on where they were.
+    """
+
+    def __init__(self, corpus: Corpus, request: str, progress: Progress = silent) -> None:
+        from protocol.features.likeness import Likeness  # with scipy, which is slow to load
+
+        self._readable, self._likeness = corpus.with_text, Likeness(corpus, request, progress)
 
     def run(
         self,
@@ -33,23 +40,19 @@ class SecondLook:
         It ends sooner with `most` hits, or if the reviewers leave a whole batch undecided.
         """
         labels, found, dry = dict[int, bool | None](), list(responsive), 0
-        while dry < _PATIENCE and len(found) - len(responsive) < most:
-            if not (batch := self._best(found, {*done, *labels})):
+        rest, is_ranked = np.setdiff1d(self._readable, list(done)), False
+        while len(rest) and len(found) - len(responsive) < most:
+            # Until one is found, the other way on is the largest sample, which the requester sees.
+            if dry >= (_PATIENCE if found else LARGEST_BATCH):
                 break
+            if not is_ranked:
+                rest = rest[np.argsort(-self._likeness.to(found)[rest], kind="stable")]
+            size = max(_BATCH, len(labels) // 10)
+            batch, rest = rest[:size].tolist(), rest[size:]
             labels.update(zip(batch, said := read(batch), strict=True))
             if all(label is None for label in said):
                 break
-            found += (hits := [position for position in batch if labels[position]])
-            dry = 0 if hits else dry + len(batch)
+            hits = [position for position in batch if labels[position]]
+            dry = batch[::-1].index(hits[-1]) if hits else dry + len(batch)
+            found, is_ranked = found + hits, not hits
         return labels
-
-    def _best(self, found: list[int], done: set[int]) -> list[int]:
-        corpus = self._corpus
-        examples = corpus.features[found]
-        if self._request and (row := corpus.row_of(self._request)):
-            examples = np.vstack([examples, row])
-        if not len(examples):
-            return []
-        rest = np.setdiff1d(corpus.with_text, list(done))
-        scores = corpus.features[rest] @ rough_weights(examples, statistics_of(corpus.features))
-        return sorted(rest[np.argsort(-scores, kind="stable")[:_BATCH]].tolist())

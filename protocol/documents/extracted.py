@@ -15,6 +15,7 @@ MAIL = ("message", "emlx", "msg", "tnef", "smime")
 
 UNOPENED = "unopened"
 """The kind of notice on a document that is, holds or stands for a container that stayed shut."""
+NO_TEXT = "no text"
 NO_BODY = "no body"
 """The kind of notice on a message in which only the headers have text."""
 GUESSED_CHARSET = "guessed charset"

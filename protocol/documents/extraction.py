@@ -12,6 +12,7 @@ from msgspec import msgpack, structs
 from protocol import limits
 from protocol.documents.extracted import (
     NO_BODY,
+    NO_TEXT,
     Attachment,
     Extracted,
     Part,
@@ -26,7 +27,7 @@ from protocol.documents.readers.job import ReadingJob
 from protocol.errors import LOCAL_FAULTS, NotSetUp
 from protocol.sealing import About, Document, SealedPart, Text, text_of
 
-_SHOWN_BY_THE_TEXT = ("no text", NO_BODY)
+_SHOWN_BY_THE_TEXT = (NO_TEXT, NO_BODY)
 """These kinds of notice are worked out from the sealed text, not taken from the producer."""
 _NOT_IN_FULL = "it is too large to seal in full, so its attachments stay within the original"
 
@@ -183,7 +184,7 @@ def _found(
         for held in attachments_of(parts)
     ]
     if not text:
-        notices = [*notices, ("no text", "the document has no text that can be read")]
+        notices = [*notices, (NO_TEXT, "the document has no text that can be read")]
     elif not own.body and not any(attachment.text for attachment in attachments):
         notices = [*notices, (NO_BODY, "only the headers have text that can be read")]
     return Extracted(

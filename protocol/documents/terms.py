@@ -11,6 +11,7 @@ _UNSPACED = (
 )
 # Soft hyphens, joiners and variation selectors change how a word is drawn, not which it is.
 _INVISIBLE = re.compile("[\xad\u200c\u200d\u2060\ufe00-\ufe0f\U000e0100-\U000e01ef]")
+_ASCII_TERM = re.compile(r"\w\w+", re.ASCII)
 
 
 def terms_of(text: str) -> list[str]:
@@ -18,6 +19,8 @@ def terms_of(text: str) -> list[str]:
 
     A script that is written without spaces gives each letter, and each pair of neighbours.
     """
+    if text.isascii():  # the same terms, several times as fast
+        return _ASCII_TERM.findall(text.lower())
     terms = []
     for word, letter, following in _term_pattern().findall(folded(_INVISIBLE.sub("", text))):
         terms.append(word or letter)

@@ -11,7 +11,8 @@ from mpc.ring import Floats, Ring
 from protocol.documents.cache import Reading
 from protocol.documents.collection import read_documents
 from protocol.documents.copies import fingerprint_of
-from protocol.documents.extracted import MAIL, NO_BODY, READ_IN_FULL, UNOPENED
+from protocol.documents.extracted import MAIL, NO_BODY, NO_TEXT, READ_IN_FULL, UNOPENED
+from protocol.documents.extraction import extract_deposited
 from protocol.documents.privilege.holds import Protected
 from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.documents.readers.built import true_size
@@ -40,6 +41,7 @@ class Corpus:
     featuriser: Featuriser
     """The featuriser that other roles are given."""
     features: Ring
+    """In a direct matter it may have no columns."""
     document: Callable[[int], Document]
     """Returns the document at a position."""
     textless: Sequence[int] = ()
@@ -70,6 +72,12 @@ class Corpus:
         """The features that a document with this text would have, if it would have any."""
         rule = self.fitted or self.featuriser
         return rule.row_of(text) if isinstance(rule, FromText) else None
+
+    def text(self, position: int) -> str:
+        """All that can be read in the document at `position`, which is no table's row."""
+        if self.readings:
+            return self.readings[position].found.text
+        return extract_deposited(self.document(position)).text
 
     def fingerprint(self, position: int) -> bytes:
         """Return a hash of the document at `position`, which its copies share."""
@@ -132,12 +140,14 @@ def text_corpus(
     notices: Iterable[tuple[int, str]] = (),
     progress: Progress = silent,
     private: bool = True,
+    direct: bool = False,
 ) -> Corpus:
     """Return the documents with their features, by the given featuriser or else by a new one.
 
     With `private`, the features are fitted to these texts, and only the producer can work them
     out, so they can only steer a ranking. Without it, each row follows from the shared featuriser
-    and one text alone, as a proof needs.
+    and one text alone, as a proof needs. A `direct` matter ranks by the words themselves, so its
+    documents get no features but a model's.
 
     `notices` are the position and kind of each oddity in reading. A message with text in its
     headers only has too little to vouch for it, so its row is blank.
@@ -151,23 +161,21 @@ def text_corpus(
     # With more, axes would fit noise, and nearly every document would be a critical point.
     dimensions = max(1, min(dimensions, len(texts) // 4))
     given = featuriser or (Embedded.of(model, dimensions) if model else HashedWords(dimensions))
-    shared = shareable(given)
+    shared, noticed = shareable(given), list(notices)
     assert isinstance(shared, HashedWords | Embedded)
-    rule: FromText
-    if not private or isinstance(given, Fitted):
-        rule = given if private else shared
-        projected = rule.project(texts, progress)
-    elif isinstance(given, Embedded):
-        rule, projected = given.fit(texts)
+    if direct and isinstance(shared, HashedWords):
+        rule, features = None, np.zeros((len(texts), 0), np.int64)
+        shared, is_blank = HashedWords(DIMENSIONS), np.zeros(len(texts), bool)
+        is_blank[[at for at, kind in noticed if kind == NO_TEXT]] = True
     else:
-        rule, projected = fit_terms(texts, given.dimensions, progress)
-    features, noticed = rule.encoded(projected), list(notices)
+        rule, features = _featurised(texts, given if private else shared, private, progress)
+        is_blank = ~features.any(1)
     kinds = [entry.kind for entry in entries_of(documents)]
     oversized = [at for at, kind in enumerate(kinds) if kind == OVERSIZED]
     unopened = sorted({at for at, kind in noticed if kind == UNOPENED})
     containers = [at for at in unopened if kinds[at] not in (*MAIL, "family", "fields")]
-    features[[*oversized, *containers, *(at for at, kind in noticed if kind == NO_BODY)]] = 0
-    textless = np.flatnonzero(~features.any(1)).tolist()
+    is_blank[[*oversized, *containers, *(at for at, kind in noticed if kind == NO_BODY)]] = True
+    features[is_blank], textless = 0, np.flatnonzero(is_blank).tolist()
     partly_read = {at for at, kind in noticed if kind not in READ_IN_FULL}.difference(textless)
     return Corpus(
         shared,
@@ -181,3 +189,16 @@ def text_corpus(
         unopened=unopened,
         unopened_bytes=sum(true_size(documents[at]) for at in unopened),
     )
+
+
+def _featurised(
+    texts: Sequence[str], given: TextFeaturiser, private: bool, progress: Progress
+) -> tuple[FromText, Ring]:
+    rule: FromText
+    if not private or isinstance(given, Fitted):
+        rule, projected = given, given.project(texts, progress)
+    elif isinstance(given, Embedded):
+        rule, projected = given.fit(texts)
+    else:
+        rule, projected = fit_terms(texts, given.dimensions, progress)
+    return rule, rule.encoded(projected)
