@@ -1,5 +1,6 @@
 """The labelled data that sweeps and benchmarks run on: synthetic, bundled, public or the user's."""
 
+import base64
 import hashlib
 import os
 from collections.abc import Callable, Iterator
@@ -27,6 +28,7 @@ SYNTHETIC = "synthetic"
 OWN = "your data"
 """The name of the user's data. A file's own name would end up in published results."""
 FEWEST_OF_A_CLASS = 10
+_ATTACHMENT_BYTES = 76_000
 
 Labelled = tuple[np.ndarray, np.ndarray]
 """A row of values for each document, and a mask of the responsive rows."""
@@ -103,11 +105,14 @@ class PublicCollection:
     positive: str | None = None
     labels_file: Path | None = None
 
-    def load(self, path: Path, dimensions: int = DIMENSIONS) -> tuple[Corpus, np.ndarray]:
+    def load(
+        self, path: Path, dimensions: int = DIMENSIONS, direct: bool = False
+    ) -> tuple[Corpus, np.ndarray]:
         """The documents at `path` with their features, and a mask of the responsive ones."""
         collection = load_collection(path, text=self.text)
         labels = read_labels(collection, self.label, self.positive, self.labels_file)
-        return text_corpus(collection.documents, collection.texts, dimensions), labels == 1
+        corpus = text_corpus(collection.documents, collection.texts, dimensions, direct=direct)
+        return corpus, labels == 1
 
 
 @dataclass(frozen=True)
@@ -145,6 +150,8 @@ COLLECTIONS = {
     "Nagtegaal": PublicCollection("documents/nagtegaal-2019.csv.gz", *_ABSTRACTS),
     "Enron bids": PublicCollection("documents/enron-energy-bids.csv.gz", ("text",), "responsive"),
 }
+RECALL_COLLECTIONS = "Reuters grain", "Bannach-Brown", "Nagtegaal", "Enron bids"
+"""Those on which the cost of proving a recall is measured."""
 
 
 def public_path(published: PublicCollection | PublicTable) -> Path | None:
@@ -176,6 +183,32 @@ def synthetic_stories(count: int) -> Iterator[tuple[str, bool]]:
         words = random.zipf(1.3, 130) % 20_000
         words[:30] = words[:30] % 200 + 1000 * (topic + 1)
         yield " ".join(f"w{word}" for word in words), topic == 0
+
+
+def write_stories(folder: str, count: int) -> tuple[PublicCollection, Path]:
+    """Write a table of `synthetic_stories` in the folder. Returns how to read it, and its path."""
+    with (path := Path(folder, f"{count}.csv")).open("w") as file:
+        file.write("text,label\n")
+        file.writelines(f"{story},{int(label)}\n" for story, label in synthetic_stories(count))
+    return PublicCollection(path.name, ("text",), "label"), path
+
+
+def write_mailbox(path: Path, count: int) -> None:
+    """Write an mbox. A twentieth is responsive by its X-Review, and a fifth has an attachment."""
+    random = np.random.default_rng(0)
+    with path.open("wb") as file:
+        for at, (story, is_responsive) in enumerate(synthetic_stories(count)):
+            file.write(
+                f"From desk Mon Jan  1 00:00:00 2001\nFrom: desk{at % 97}@firm.example\n"
+                f"To: desk{at % 89}@firm.example\nDate: 1 Jan 2001 10:{at % 60:02} +0000\n"
+                f"Subject: {story[:30]}\nX-Review: {int(is_responsive)}\n"
+                f"Content-Type: multipart/mixed; boundary=part\n\n--part\n\n{story}\n".encode()
+            )
+            if at % 5 == 0:
+                file.write(b"--part\nContent-Type: application/octet-stream; name=drawing.dwg\n")
+                file.write(b"Content-Transfer-Encoding: base64\n\n")
+                file.write(base64.encodebytes(random.bytes(_ATTACHMENT_BYTES)))
+            file.write(b"--part--\n\n")
 
 
 def _of_scikit_learn(name: str) -> Labelled:

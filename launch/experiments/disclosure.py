@@ -71,6 +71,14 @@ def recall_run(
     return mask_of(run.settled, len(truth)), run
 
 
+def least_shown(truth: np.ndarray) -> float:
+    """The percentage of the negatives that any proof of 80% recall, at 95%, must show.
+
+    A smaller sample too often meets none of one more hidden document than that recall allows.
+    """
+    return float(100 * (1 - 0.05 ** (1 / (truth.sum() // 4 + 1))))
+
+
 def measures(shown: np.ndarray | None, truth: np.ndarray) -> Row:
     """The columns `recall_percent`, `negatives_shown` and `negatives_percent`, blank for None."""
     if shown is None:

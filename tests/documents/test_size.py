@@ -7,7 +7,7 @@ import pytest
 
 from launch import api
 from launch.cluster import cluster
-from launch.experiments.benchmarks.real_matter import write_mailbox
+from launch.experiments.data import write_mailbox
 from launch.production.verify import verify
 from launch.production.writing import write_production
 from protocol import shelf

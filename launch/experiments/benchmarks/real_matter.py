@@ -1,14 +1,10 @@
 """What the people in a real matter wait for: a large mailbox, the review page and a restart."""
 
-import base64
 import contextlib
 import http.client
 import json
-import os
 import socket
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
@@ -21,7 +17,8 @@ import joblib
 import numpy as np
 
 from launch.experiments.benchmark import Figure, against, amount, require, timed
-from launch.experiments.data import synthetic_stories
+from launch.experiments.commands import disclose, run_together
+from launch.experiments.data import synthetic_stories, write_mailbox
 from launch.experiments.disclosure import hiding_least_typical
 from launch.matter.play import play_client, play_party
 from launch.net.network import Network
@@ -43,7 +40,6 @@ from protocol.messaging.conversation import Client
 from protocol.policies.recall import Recall
 from protocol.sealing import Document
 
-_ATTACHMENT_BYTES = 76_000
 _IMMEDIATE_MS = 100
 _TRIES = 20
 _PARTIES = roles.committee(3)
@@ -95,24 +91,6 @@ BENCHMARKS = {
 }
 
 
-def write_mailbox(path: Path, count: int) -> None:
-    """Write an mbox. A twentieth is responsive by its X-Review, and a fifth has an attachment."""
-    random = np.random.default_rng(0)
-    with path.open("wb") as file:
-        for at, (story, is_responsive) in enumerate(synthetic_stories(count)):
-            file.write(
-                f"From desk Mon Jan  1 00:00:00 2001\nFrom: desk{at % 97}@firm.example\n"
-                f"To: desk{at % 89}@firm.example\nDate: 1 Jan 2001 10:{at % 60:02} +0000\n"
-                f"Subject: {story[:30]}\nX-Review: {int(is_responsive)}\n"
-                f"Content-Type: multipart/mixed; boundary=part\n\n--part\n\n{story}\n".encode()
-            )
-            if at % 5 == 0:
-                file.write(b"--part\nContent-Type: application/octet-stream; name=drawing.dwg\n")
-                file.write(b"Content-Transfer-Encoding: base64\n\n")
-                file.write(base64.encodebytes(random.bytes(_ATTACHMENT_BYTES)))
-            file.write(b"--part--\n\n")
-
-
 def _extraction_on_every_core(path: Path) -> Figure:
     documents = Gathering(path, ()).documents
     read_documents(documents[: len(documents) // 10])  # so that starting workers is not counted
@@ -127,16 +105,8 @@ def _extraction_on_every_core(path: Path) -> Figure:
 def _run_and_verify(path: Path, out: Path) -> tuple[float, int]:
     """The seconds of both commands, and the peak memory of their largest process."""
     run = "run", path, "--label", "X-Review", "--no-cache", "--out", out
-    return timed(lambda: max(_disclose(*run), _disclose("verify", out)))
-
-
-def _disclose(*arguments: object) -> int:
-    """Run the command in a process of its own, and return its peak memory in bytes."""
-    command = [sys.executable, "-P", "-m", "launch", *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)  # it covers the children that it waited for
-    require(status == 0, f"disclose {arguments[0]} failed")
-    return usage.ru_maxrss * 1024
+    spent = run_together(disclose(*run)) + run_together(disclose("verify", out))
+    return spent.seconds, spent.memory
 
 
 def _review_seconds(count: int) -> list[float]:

@@ -9,11 +9,18 @@ from pathlib import Path
 import numpy as np
 
 from launch.experiments.benchmark import DEADLINE, Figure, against, amount, timed
-from launch.experiments.data import COLLECTIONS, PublicCollection, public_path, synthetic_stories
+from launch.experiments.data import (
+    COLLECTIONS,
+    RECALL_COLLECTIONS,
+    PublicCollection,
+    public_path,
+    write_stories,
+)
 from launch.experiments.disclosure import (
     flipped,
     hiding_at_random,
     hiding_least_typical,
+    least_shown,
     recall_run,
     shown_by_ranking,
 )
@@ -72,8 +79,7 @@ def hidden_documents_found(quick: bool) -> Iterator[Figure]:
 
 def shown_to_prove_recall(quick: bool) -> Iterator[Figure]:
     """How many non-responsive documents the recall policy shows, by how the producer labels."""
-    names = "Reuters grain", "Bannach-Brown", "Nagtegaal", "Enron bids"
-    for name, published, path in _collections(names, quick):
+    for name, published, path in _collections(RECALL_COLLECTIONS, quick):
         corpus, truth = published.load(path, Recall.dimensions)
         for conduct, share, at_random in (
             ("is right", 0, True),
@@ -85,8 +91,7 @@ def shown_to_prove_recall(quick: bool) -> Iterator[Figure]:
             shown, recall, batches = np.mean(outcomes, 0)
             detail = f"true recall {recall:.0f}%, in {batches:.1f} batches"
             if not share:
-                limit = 100 * (1 - 0.05 ** (1 / (truth.sum() // 4 + 1)))
-                detail += f"; no method can show much under {limit:.1f}%"
+                detail += f"; no method can show much under {least_shown(truth):.1f}%"
             title = f"{name}, if the producer {conduct}"
             yield Figure(title, shown, "percent of the others", detail)
 
@@ -145,7 +150,7 @@ def matter_against_reading(is_audit: bool, quick: bool) -> Iterator[Figure]:
         )
     with tempfile.TemporaryDirectory() as folder:
         sizes = (60, 120) if quick else (_STORIES, 10 * _STORIES)
-        small, large = (measure(*_write_stories(folder, size)) for size in sizes)
+        small, large = (measure(*write_stories(folder, size)) for size in sizes)
     unit = f"times that of {small.documents:,} synthetic documents"
     times = " against ".join(
         f"{amount(cost.seconds, 's')}, {cost.rankings} rankings" for cost in (large, small)
@@ -171,11 +176,4 @@ def _collections(names: Iterable[str], quick: bool) -> Iterator[tuple[str, Publi
         yield name, COLLECTIONS[name], path
     if not found:
         with tempfile.TemporaryDirectory() as folder:
-            yield "synthetic stories", *_write_stories(folder, 200 if quick else _STORIES)
-
-
-def _write_stories(folder: str, count: int) -> tuple[PublicCollection, Path]:
-    with (path := Path(folder, f"{count}.csv")).open("w") as file:
-        file.write("text,label\n")
-        file.writelines(f"{story},{int(label)}\n" for story, label in synthetic_stories(count))
-    return PublicCollection(path.name, ("text",), "label"), path
+            yield "synthetic stories", *write_stories(folder, 200 if quick else _STORIES)
