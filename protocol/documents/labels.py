@@ -124,7 +124,7 @@ def _from_collection(collection: Collection, column: str) -> Column:
         return table.column(name)
     documents, cells = collection.documents, collection.folders
     if name_key(column) != "folder":
-        cells = [_header(document, column) for document in documents]
+        cells = [_header(entry, column) for entry in entries_of(documents)]
         if not any(cells):
             fix = f"name a header or 'folder', or give the labels in a file with {setting('file')}"
             raise fault(collection.name, f"no message has the header {quoted(column)}; {fix}")
@@ -132,7 +132,7 @@ def _from_collection(collection: Collection, column: str) -> Column:
     return _OfEachDocument(collection.name, column, found, lambda row: row, documents=documents)
 
 
-def _header(document: Document, name: str) -> str:
+def _header(document: Entry, name: str) -> str:
     """What stands for an oversized message has that message's headers."""
     return header_of(document.content, name) if document.kind in ("message", OVERSIZED) else ""
 

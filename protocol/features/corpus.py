@@ -169,7 +169,7 @@ def text_corpus(
         is_blank[[at for at, kind in noticed if kind == NO_TEXT]] = True
     else:
         rule, features = _featurised(texts, given if private else shared, private, progress)
-        is_blank = ~features.any(1)
+        is_blank = np.count_nonzero(features, 1) == 0
     kinds = [entry.kind for entry in entries_of(documents)]
     oversized = [at for at, kind in enumerate(kinds) if kind == OVERSIZED]
     unopened = sorted({at for at, kind in noticed if kind == UNOPENED})
