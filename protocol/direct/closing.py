@@ -26,6 +26,7 @@ def closing_of(course: Course) -> Closing:
     opened, decisions = sorted(course.opened), list(course.decisions.values())
     audit = msgspec.to_builtins(course.examined())
     cleared = [row for row in opened if course.decisions[row].settled is False]
+    excused = course.upheld.intersection(course.drawn)  # the bound rests on these claims
     verdict = {
         "outcome": "audited",
         "audit": audit,
@@ -51,8 +52,10 @@ def closing_of(course: Course) -> Closing:
             "known_refused": sum(
                 row is not None and items[row].fate == "refused" for _, row in course.known
             ),
-            "refused": sum(item.fate == "refused" for item in items.values()),
+            "refused": len(course.refused),
             "accepted": sum(not claim.ruled for claim in claims.values()),
+            "drawn_privileged": len(excused),
+            "drawn_accepted": sum(not claims[row].ruled for row in excused),
         },
     }
     log = {

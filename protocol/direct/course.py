@@ -6,23 +6,24 @@ document and no secret.
 
 from collections.abc import Generator, Mapping
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any, TypeVar
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from msgspec.structs import replace
 
-from protocol.bounds.recall import LARGEST_BATCH, WARY, Ledger, may_be_missed
+from protocol.bounds.recall import LARGEST_BATCH, WARY
 from protocol.direct import moves
 from protocol.direct.commitment import draw, is_in_tree, pledge_of
+from protocol.direct.docket import Claim, Docket
 from protocol.direct.moves import Item, Link, Purpose, digest_of, link_in
 from protocol.errors import PeerFault
-from protocol.messaging.messages import Decision, Rows, Standing
+from protocol.messaging.messages import Decision, Rows
 from protocol.messaging.record import SignedMove
-from protocol.policies.assurance import Examined, RequesterMisses, Stage, doubted, recall_of
+from protocol.policies.assurance import Stage, doubted
 from protocol.policies.recall import Recall
 from protocol.roles import COURT, PRODUCER, REQUESTER
 
-M = TypeVar("M", bound=moves.Move)
 T = TypeVar("T")
 
 
@@ -43,16 +44,7 @@ Steps = Generator[Due, Any, T]
 """A part of the rules. It yields each move that is due, and is sent that move."""
 
 
-@dataclass
-class Claim:
-    """A claim of privilege. The requester accepts it, or else the court rules."""
-
-    upheld: bool | None = None
-    ruled: tuple[bytes, bool] | None = None
-    """If the court has: the hash of its paper, and whether that has a substitute."""
-
-
-class Course:
+class Course(Docket):
     """A direct matter, as far as its moves go.
 
     1. The producer commits to the collection, opens its positives, and looks again for more.
@@ -63,30 +55,19 @@ class Course:
     Nothing is drawn while a label or a claim is in dispute.
     """
 
-    commitment: moves.Commitment
-    ledger: Ledger
-
     def __init__(
         self, matter: str, keys: Mapping[str, Ed25519PublicKey], terms: Recall, renews: int = 0
     ) -> None:
         """`matter` is the digest of the matter file, which `renews` so many earlier ones."""
-        self.matter, self.keys, self.terms, self._renews = matter, keys, terms, renews
+        super().__init__(terms)
+        self.matter, self.keys, self._renews = matter, keys, renews
         self.signed: list[SignedMove] = []
         self.links: list[Link] = []
-        self.stages: list[Stage] = []
-        self.items: dict[int, Item] = {}
-        """The producer's latest word on each examined row."""
-        self.decisions: dict[int, Decision] = {}
-        self.claims: dict[int, Claim] = {}
-        self.known: list[tuple[str, int | None]] = []
-        self.is_capped = False
         self._unreviewed: Rows = []
         self._referred: set[int] = set()
-        self._read_by_court: set[int] = set()
-        self._reread: Rows = []
-        self._coins: set[bytes] = set()
-        self._wary: bool | None = None
-        self._beyond_cap = self._needed = self._earlier_samples = 0
+        self._pledges: list[bytes] = []
+        self._tosses: set[bytes] = set()
+        self._fault: PeerFault | None = None
         self._steps = self._run()
         self.due: Due | None = next(self._steps)
         """None once the matter has ended."""
@@ -103,6 +84,8 @@ class Course:
             ValueError: it is not signed, or belongs elsewhere. That shows nothing against anyone.
             PeerFault: its author has signed a move that breaks the rules. The course is then over.
         """
+        if self._fault:  # the spent steps would otherwise pass for a matter that has ended
+            raise self._fault
         link = link_in(signed, self.matter, self.keys)
         if link != self.link_for(link.author, link.move):
             raise ValueError(f"move {link.number} does not follow move {len(self.signed)}")
@@ -125,58 +108,18 @@ class Course:
         size = min(self._needed, LARGEST_BATCH, room)
         return draw(key, self.commitment.documents, self.items, size)
 
-    @property
-    def opened(self) -> Rows:
-        """The rows that the requester has been shown."""
-        return [row for row, item in self.items.items() if item.fate == "opened"]
-
-    @property
-    def upheld(self) -> set[int]:
-        """The rows that stay privileged."""
-        return {row for row, claim in self.claims.items() if claim.upheld}
-
-    @property
-    def room(self) -> int:
-        """How many more documents the requester may be shown, whole or in part."""
-        shown = sum(item.fate == "opened" or item.redacted for item in self.items.values())
-        return (self.terms.cap or self.commitment.documents) - shown
-
-    def room_for(self, rows: Rows) -> int:
-        """As `room`, if any substitutes for these rows are replaced."""
-        return self.room + sum(self.items[row].redacted for row in rows if row in self.items)
-
-    @property
-    def standing(self) -> Standing:
-        """What is proved so far, for the people who review."""
-        if not hasattr(self, "ledger"):
-            return Standing("claimed", self.terms.recall)
-        delivered, lost = self._counts()
-        proved = recall_of(delivered, lost + self.ledger.missed_at_most())
-        waiting = len(self.stages[-1].rows) if self._is_drawing else 0
-        return Standing("sample", self.terms.recall, proved, max(self._needed - waiting, 0))
-
-    def examined(self) -> Examined:
-        """The facts from which the recall policy works out its bound."""
-        return Examined(
-            documents=self.commitment.documents,
-            stages=self.stages,
-            unlabelled=0,  # that is the producer's own affair
-            capped=self.is_capped or self._beyond_cap > 0,
-            claimed=len(self.stages[0].rows) + self._beyond_cap,
-            distinct=self._counts()[0],
-            earlier_samples=self._earlier_samples,
-            wary=self._wary,
-            reread=self._reread,
-            privilege_apart=True,
-        )
+    def for_court(self, disputed: Rows, conceded: Rows) -> Rows:
+        """The rows that the court must label, once the producer has conceded some disputes."""
+        return sorted(self._referred.union(set(disputed).difference(conceded)))
 
     # The flow
 
     def _run(self) -> Steps[None]:
-        self._is_drawing = False
-        self.commitment = yield Due(PRODUCER, moves.Commitment)
-        self._pledge = self.commitment.pledge
-        self._beyond_cap = (yield from self._hand_over("claimed")).count
+        self.commitment = said = yield Due(PRODUCER, moves.Commitment)
+        self._require(len({*said.columns}) == len(said.columns), "gave two columns one name")
+        self._require(said.unopened <= said.documents, "counted more containers than documents")
+        self._pledges.append(said.pledge)
+        yield from self._hand_over("claimed")
         if self._renews:
             yield from self._hand_over("earlier")
         yield from self._look_again()
@@ -187,10 +130,6 @@ class Course:
             found = self._goes_on() and (yield from self._sample())
         self.is_capped = bool(self._needed and not self.room)
         yield Due(PRODUCER, moves.Close)
-
-    def _goes_on(self) -> bool:
-        allowed = may_be_missed(*self._counts(), self.terms.recall)
-        return bool(self._needed and self.room and not self.ledger.is_hopeless(allowed))
 
     def _look_again(self) -> Steps[None]:
         yield from self._hand_over("learn")
@@ -213,23 +152,21 @@ class Course:
 
     def _sample(self) -> Steps[bool]:
         toss: moves.Toss = yield Due(REQUESTER, moves.Toss)
-        self._require_new(toss.coin)
+        self._require(toss.coin not in self._tosses, "used a coin again")
+        self._tosses.add(toss.coin)
         self._tossed_at = len(self.signed) - 1
         if self._wary is None:
             self._wary = self.ledger.stakes == WARY
         said: moves.Opening = yield Due(PRODUCER, moves.Opening, "sample")
-        coin = said.coin or b""
-        self._require(pledge_of(coin) == self._pledge, "opened another coin than it had pledged")
-        self._require_new(coin)
-        self._require(bool(said.pledge) and said.pledge != self._pledge, "pledged no new coin")
-        self._pledge = said.pledge or b""
+        coin, pledge = said.coin or b"", said.pledge or b""
+        is_pledged = bool(coin) and pledge_of(coin) == self._pledges[-1]
+        self._require(is_pledged, "opened another coin than it had pledged")
+        self._require(bool(pledge) and pledge not in self._pledges, "pledged no new coin")
+        self._pledges.append(pledge)
         drawn = self.draws(coin)
         self._require([item.row for item in said.items] == drawn, "did not answer for the draws")
         self._take(said, "sample")
-        self._is_drawing = True
-        found = yield from self._settle()
-        self._is_drawing = False
-        return found
+        return (yield from self._settle())
 
     def _hand_over(self, purpose: Purpose) -> Steps[moves.Opening]:
         said: moves.Opening = yield Due(PRODUCER, moves.Opening, purpose)
@@ -243,19 +180,23 @@ class Course:
         while True:
             if self._unreviewed or self._claims_that_are(None):
                 disputed = yield from self._review()
-            doubts = doubted(self.decisions.values(), self.stages, self.terms.confidence, ())
-            self._reread += (again := sorted(doubts - self._read_by_court - self._referred))
+            self._reread += (again := sorted(self._doubts() - self._referred))
             self._referred.update(again)
             if not (disputed or self._referred or self._claims_that_are(False)):
                 break
             yield from self._refer(disputed)
             disputed = []
-        misses = RequesterMisses.of(self.decisions.values())
-        spotted = misses.spotted(self.terms.confidence, self.terms.in_camera)
-        labels = {row: said.settled for row, said in self.decisions.items()}
-        self.ledger = self.examined().ledger(labels, self.terms.confidence, spotted, self.upheld)
-        self._needed = self.ledger.draws_to_prove(may_be_missed(*self._counts(), self.terms.recall))
-        return any(label and row not in before for row, label in labels.items())
+        self._reckon()
+        return any(said.settled and row not in before for row, said in self.decisions.items())
+
+    def _doubts(self) -> set[int]:
+        """The rows that only the requester's no has cleared, and that the court must still read."""
+        # A conceded yes counts as a no, or the producer could keep a draw from the court by both.
+        said = [
+            replace(one, producer=False) if one.settled is False and one.producer else one
+            for one in self.decisions.values()
+        ]
+        return doubted(said, self.stages, self.terms.confidence, ()) - self._read_by_court
 
     def _review(self) -> Steps[Rows]:
         """Returns the rows on which the sides differ."""
@@ -297,17 +238,14 @@ class Course:
             self.claims[row] = Claim(ruling.upheld[at], (ruling.papers[at], ruling.redacted[at]))
             may_redact = ruling.upheld[at] and self.decisions[row].settled
             self._require(bool(may_redact) >= ruling.redacted[at], "gave a needless substitute")
-        self._require(sum(ruling.redacted) <= self.room_for(claims), "went past the cap")
+        self.shown.update(compress(claims, ruling.redacted))
+        self._require(self.room >= 0, "went past the cap")
 
         unseen = [row for row in rows if self.items[row].fate == "court"]
         owed = [row for row in unseen if self.decisions[row].settled]
         ordered: moves.Opening = yield Due(PRODUCER, moves.Opening, "ordered", owed, claims)
         self._require([item.row for item in ordered.items] == owed + claims, "ignored the ruling")
         self._take(ordered, "ordered")
-
-    def for_court(self, disputed: Rows, conceded: Rows) -> Rows:
-        """The rows that the court must label, once the producer has conceded some disputes."""
-        return sorted(self._referred.union(set(disputed).difference(conceded)))
 
     # The producer's items
 
@@ -325,16 +263,27 @@ class Course:
             self._require(item.copy_of is None or is_copy, f"row {row} copies no opened row")
             self._enter(item, purpose)
         self._require(self.room >= 0, "went past the cap")
-        if purpose != "ordered" and (said.items or said.count or purpose == "claimed"):
+        most = 0 if self.room else documents - len(self.items)
+        self._require(said.count <= most, "said that the cap kept back more than it can have")
+        if purpose in ("claimed", "learn"):
+            self._beyond_cap = said.count
+        elif purpose == "known":  # these now have a label of their own
+            self._beyond_cap -= min(self._beyond_cap, sum(bool(one.label) for one in said.items))
+        for row in (item.row for item in said.items if item.fate == "refused"):
+            if purpose != "ordered" or self.room or row in self.shown:  # the cap is no excuse
+                self.refused.add(row)
+                self.decisions[row] = replace(self.decisions[row], settled=None)
+        if purpose != "ordered" and (said.items or purpose == "claimed"):
             rows = [item.row for item in said.items]
-            self.stages.append(Stage(purpose, rows, said.count if purpose == "learn" else 0))
+            self.stages.append(Stage(purpose, rows, len(rows) if purpose == "learn" else 0))
 
     def _fates(self, row: int, purpose: Purpose) -> tuple[moves.Fate, ...]:
         if row in self.claims:
             return ("privileged",) if self.claims[row].upheld else ("opened", "refused")
-        if purpose != "sample":
-            return "opened", "privileged", "refused"
-        return ("court", "refused", *(() if self.terms.in_camera else ("opened", "privileged")))
+        if purpose == "sample" and self.terms.in_camera:
+            return "court", "refused"
+        usual: tuple[moves.Fate, ...] = "opened", "privileged", "refused"
+        return (*usual, "court") if purpose in ("sample", "known") else usual
 
     def _enter(self, item: Item, purpose: Purpose) -> None:
         row, fate = item.row, item.fate
@@ -347,8 +296,8 @@ class Course:
                 self._referred.add(row)
             elif fate == "privileged":
                 self.decisions[row] = Decision(row, item.label, None, bool(item.label))
-        elif fate == "refused":  # it counts as missed
-            self.decisions[row] = replace(self.decisions[row], settled=None)
+        if fate == "opened" or item.redacted:
+            self.shown.add(row)
         if fate == "privileged":
             self.claims.setdefault(row, Claim())
         if ruled := row in self.claims and self.claims[row].ruled:
@@ -365,22 +314,9 @@ class Course:
         unheard = (row for row, claim in self.claims.items() if not claim.ruled)
         return [row for row in unheard if self.claims[row].upheld is upheld]
 
-    def _counts(self) -> tuple[int, int]:
-        """How many distinct responsive documents are delivered, and how many may be kept back."""
-        delivered, lost, upheld = set[int](), 0, self.upheld
-        for row, item in self.items.items():
-            settled = self.decisions[row].settled
-            if item.fate == "opened" and settled:
-                delivered.add(row if item.copy_of is None else item.copy_of)
-            is_pending = item.fate == "court" and row not in self._read_by_court
-            lost += not (item.fate == "opened" or settled is False or row in upheld or is_pending)
-        return len(delivered), lost
-
-    def _require_new(self, coin: bytes) -> None:
-        self._require(coin not in self._coins, "used a coin again")
-        self._coins.add(coin)
-
     def _require(self, holds: bool, complaint: str) -> None:
         """Of the last move."""
         if not holds:
-            raise PeerFault(self.links[-1].author, f"in move {len(self.links)}, {complaint}")
+            author, number = self.links[-1].author, len(self.links)
+            self._fault = PeerFault(author, f"in move {number}, {complaint}")
+            raise self._fault

@@ -70,7 +70,7 @@ class Opening(Move, frozen=True):
     purpose: Purpose
     items: list[Item]
     count: Count = 0
-    """For `claimed`, how many more the cap kept back. For `learn`, how many it read again."""
+    """For `claimed` and `learn`: how many more it calls responsive, which the cap keeps back."""
     rows: list[Count | None] = []
     """For `known`: the row of each named document, or None if it is absent."""
     coin: Bytes32 | None = None

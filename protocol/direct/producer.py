@@ -1,6 +1,6 @@
 """The producer's moves in a direct matter."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -11,9 +11,9 @@ from protocol.clients.reader import remainder
 from protocol.direct import moves
 from protocol.direct.commitment import Tree, leaf_of, pledge_of
 from protocol.direct.course import Course, Due
-from protocol.direct.moves import Fate, Item
+from protocol.direct.moves import Fate, Item, Purpose
 from protocol.direct.second_look import SecondLook
-from protocol.direct.side import Enclosure, Side, names_of
+from protocol.direct.side import Enclosure, Side, as_heard, names_of
 from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.errors import BadInput
 from protocol.features.arrays import UNLABELLED
@@ -28,6 +28,7 @@ from protocol.sealing import Document
 
 _LOOKED = "looked again "
 _LET_GO = "opened", "privileged"
+_UNASKED = "claimed", "earlier", "learn"
 
 
 class ProducerSide(Side):
@@ -97,29 +98,29 @@ class ProducerSide(Side):
 
     def _opening(self, course: Course, due: Due) -> moves.Opening:
         assert due.purpose
-        purpose, position = due.purpose, self._client.position
+        purpose = due.purpose
         if purpose == "sample":
             coin, pledge = self._coin(number := course.ledger.batches), self._coin(number + 1)
-            items = self._items(course, course.draws(coin), is_drawn=True)
+            items = self._items(course, purpose, course.draws(coin))
             return moves.Opening(purpose, items, coin=coin, pledge=pledge_of(pledge))
         if purpose == "ordered":
-            return moves.Opening(purpose, self._items(course, due.rows + due.claims))
+            return moves.Opening(purpose, self._items(course, purpose, due.rows + due.claims))
         if purpose == "known":
-            named = self._rows_named([name for name, _ in course.known])
+            named, held = self._rows_named(course)
             rows = sorted({row for row in named if row is not None} - course.items.keys())
-            return moves.Opening(purpose, self._items(course, rows), rows=named)
-        count = 0
-        if purpose == "claimed":
-            rows = np.flatnonzero(self._labels[position] == 1).tolist()
-            count = max(len(rows) - course.room, 0)
-        elif purpose == "earlier":
+            return moves.Opening(purpose, self._items(course, purpose, rows, held), rows=named)
+        if purpose == "earlier":
             rows = sorted(self._client.rows_released() - course.items.keys())
-        else:
-            rows, count = self._look_again(course)
-        return moves.Opening(purpose, self._items(course, rows[: course.room]), count)
+            return moves.Opening(purpose, self._items(course, purpose, rows))
+        positions = np.flatnonzero(self._labels == 1).tolist()
+        if purpose == "learn":
+            self._look_again(course)
+            positions += [at for at, label in self.looked.items() if label]
+        rows = sorted({*self._row[positions].tolist()} - course.items.keys())
+        items = self._items(course, purpose, rows)
+        return moves.Opening(purpose, items, len(rows) - len(items))
 
-    def _look_again(self, course: Course) -> tuple[Rows, int]:
-        """The rows that the producer's reviewers accept, and how many they have read."""
+    def _look_again(self, course: Course) -> None:
         position, name = self._client.position, f"{_LOOKED}{len(course.signed):06}"
         if not self.store.get(name):
             responsive = [
@@ -127,15 +128,13 @@ class ProducerSide(Side):
                 for row, said in course.decisions.items()
                 if (said.producer if said.settled is None else said.settled)
             ]
-            done = {*position[list(course.items)].tolist(), *self._looked}
+            done = {*position[list(course.items)].tolist(), *self.looked}
             read = self._look.run(position[responsive].tolist(), done, self._read, course.room)
             self.store.put(name, encode(read))
-        read = decode(self.store.get(name) or b"", dict[int, bool | None])
-        return sorted(self._row.item(at) for at, label in read.items() if label), len(read)
 
     @property
-    def _looked(self) -> dict[int, bool | None]:
-        """By position, the labels from every look so far."""
+    def looked(self) -> dict[int, bool | None]:
+        """By position, the labels from every look so far. Even their number stays here."""
         looks = (self.store.get(_LOOKED + name) or b"" for name in self.store.names(_LOOKED))
         return {
             at: said for look in looks for at, said in decode(look, dict[int, bool | None]).items()
@@ -144,41 +143,58 @@ class ProducerSide(Side):
     def _read(self, positions: list[int]) -> Sequence[bool | None]:
         return self._client.reviewer(self._client.documents(self._row[positions].tolist()))
 
-    def _items(self, course: Course, rows: Rows, is_drawn: bool = False) -> list[Item]:
-        """Label the blank ones among the rows, and screen those that the requester is to see."""
-        corpus, client, looked = self._corpus, self._client, self._looked
-        at = dict(zip(rows, client.position[rows].tolist(), strict=True))
-        labels = {row: self._label(at[row], looked) for row in rows}
-        if blank := [row for row in rows if labels[row] is None and row not in course.items]:
-            labels.update(zip(blank, self._read([at[row] for row in blank]), strict=True))
-
-        fates, oversized, textless = dict[int, Fate](), {*corpus.oversized}, {*corpus.textless}
-        for row in rows:
-            if at[row] in oversized:
-                fates[row] = "refused"
-            elif is_drawn and (course.terms.in_camera or at[row] in textless):
-                fates[row] = "court"
-            elif row in course.claims:
-                fates[row] = "privileged" if course.claims[row].upheld else "opened"
-        unscreened = [at[row] for row in rows if row not in fates]
-        claimed = set(client.screening.screen(unscreened, client.screener))
-
-        ruled = [claim.ruled for row in rows if (claim := course.claims.get(row)) and claim.ruled]
-        room = course.room_for(rows) - sum(is_redacted for _, is_redacted in ruled)
-        items, firsts = [], self._first_copies(course)
-        for row in rows:
-            fate = fates.get(row) or ("privileged" if at[row] in claimed else "opened")
-            fate = "refused" if fate == "opened" and not room else fate
-            item = Item(row, fate, labels[row], self._tree.leaf(row), self._tree.path(row))
-            if fate == "opened":
-                first = firsts.setdefault(corpus.fingerprint(at[row]), row)
-                item = replace(item, copy_of=None if first == row else first)
-            if fate == "privileged" or row in course.claims:
-                item = self._with_paper(course, item, room > 0)
-            room -= fate == "opened" or (item.redacted and row not in course.claims)
-            items.append(item)
+    def _items(
+        self, course: Course, purpose: Purpose, rows: Rows, held: Container[int] = ()
+    ) -> list[Item]:
+        """What is handed over unasked ends at the cap. The requester has the `held` rows."""
+        client, items, room = self._client, list[Item](), course.room
+        firsts = self._first_copies(course)
+        while batch := rows[len(items) :][: room if purpose in _UNASKED else None]:
+            labels = self._labels_of(course, batch)
+            for row, fate in self._fates(course, purpose, labels, held).items():
+                has_room = room > 0 or row in course.shown
+                if fate == "opened" and not has_room:
+                    fate = "court" if purpose == "known" else "refused"
+                item = Item(row, fate, labels[row], self._tree.leaf(row), self._tree.path(row))
+                if fate == "opened":
+                    fingerprint = self._corpus.fingerprint(client.position.item(row))
+                    first = firsts.setdefault(fingerprint, row)
+                    item = replace(item, copy_of=None if first == row else first)
+                if fate == "privileged" or row in course.claims:
+                    item = self._with_paper(course, item, has_room)
+                room -= (fate == "opened" or item.redacted) and row not in course.shown
+                items.append(item)
         client.on_release(client.documents([item.row for item in items if item.fate in _LET_GO]))
         return items
+
+    def _labels_of(self, course: Course, rows: Rows) -> dict[int, bool | None]:
+        """The reviewers are asked about the blank ones."""
+        position, looked = self._client.position, self.looked
+        labels = {row: self._label(position.item(row), looked) for row in rows}
+        if blank := [row for row in rows if labels[row] is None and row not in course.items]:
+            labels.update(zip(blank, self._read(position[blank].tolist()), strict=True))
+        return labels
+
+    def _fates(
+        self, course: Course, purpose: Purpose, labels: dict[int, bool | None], held: Container[int]
+    ) -> dict[int, Fate]:
+        """Whatever the requester is to see is screened for privilege first."""
+        client, fates = self._client, dict[int, Fate]()
+        oversized, textless = {*self._corpus.oversized}, {*self._corpus.textless}
+        for row, label in labels.items():
+            if (at := client.position.item(row)) in oversized:
+                fates[row] = "refused"
+            elif purpose == "sample" and (course.terms.in_camera or at in textless):
+                fates[row] = "court"
+            elif purpose == "known" and not (label or row in held):
+                fates[row] = "court"  # or a name that was only heard would fetch any document
+            elif row in course.claims:
+                fates[row] = "privileged" if course.claims[row].upheld else "opened"
+            else:
+                fates[row] = "opened"
+        new = [row for row in fates if fates[row] == "opened" and row not in course.claims]
+        claimed = client.screening.screen(client.position[new].tolist(), client.screener)
+        return fates | dict.fromkeys(self._row[claimed].tolist(), "privileged")
 
     def _label(self, position: int, looked: dict[int, bool | None]) -> bool | None:
         if (again := looked.get(position)) is not None:
@@ -208,13 +224,18 @@ class ProducerSide(Side):
         claims = [self.hold_paper(row, self._claim(row)) for row in due.claims]
         return moves.Referral(conceded, [course.items[row].leaf for row in rows], claims)
 
-    def _rows_named(self, names: list[str]) -> list[int | None]:
-        found, wanted = dict[str, int](), set(names)
+    def _rows_named(self, course: Course) -> tuple[list[int | None], set[int]]:
+        """The row of each known document, and those that the requester has shown it holds."""
+        names = [name for name, _ in course.known]
+        wanted, best = {*names, *map(as_heard, names)}, dict[str, tuple[bool, int]]()
+        opened, sure = {*course.opened}, dict[str, int]()
         for at in tracked(range(len(self._row)), "Looking for known documents", self._progress):
-            own, held = names_of(self._corpus.document(at))
-            found |= dict.fromkeys(wanted.intersection(held) - found.keys(), self._row.item(at))
-            found |= dict.fromkeys(wanted & own, self._row.item(at))
-        return list(map(found.get, names))
+            (held, heard), row = names_of(self._corpus.document(at)), self._row.item(at)
+            sure |= dict.fromkeys(wanted & held, row)
+            for name in wanted & heard:  # an opened one gives nothing more away
+                best[name] = max(best.get(name, (False, -1)), (row in opened, row))
+        likely = {name: row for name, (_, row) in best.items()}
+        return [sure.get(name, likely.get(as_heard(name))) for name in names], {*sure.values()}
 
     def _claim(self, row: int) -> PrivilegeClaim:
         return (

@@ -1,13 +1,14 @@
 """The moves of the requester and of the court in a direct matter."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 
 from protocol.clients.reader import Hearing, Reviewer, remainder
 from protocol.clients.requester import Requester
 from protocol.direct import moves
 from protocol.direct.closing import closing_of, offer_of
 from protocol.direct.course import Course, Due
-from protocol.direct.side import Side, names_of
+from protocol.direct.moves import digest_of
+from protocol.direct.side import Side, as_heard, names_of
 from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.errors import PeerFault
 from protocol.messaging.memory import Store, derived_key
@@ -37,6 +38,14 @@ class _Reader(Side):
             raise PeerFault(PRODUCER, f"row {row} is not of the kind that it committed to")
         return document, salt
 
+    def check_known(self, course: Course, rows: Container[int]) -> None:
+        """Raises PeerFault if one of these rows was given for a known document that it is not."""
+        for name, row in course.known:
+            if row is not None and row in rows:
+                held, heard = names_of(self.document(course, row)[0])
+                if name not in held and as_heard(name) not in heard:
+                    raise PeerFault(PRODUCER, f"row {row} is not the known document {name!r}")
+
 
 class RequesterSide(_Reader):
     """It labels what is opened, accepts or challenges claims, and tosses the second coin."""
@@ -55,9 +64,11 @@ class RequesterSide(_Reader):
     def decide(self, course: Course, due: Due) -> moves.Move:
         if due.kind is moves.Known:
             return moves.Known(self._known, self.earlier_samples)
-        if due.kind is moves.Toss:  # the same after a restart, and foreseen by nobody else
-            return moves.Toss(derived_key(self.store, "coin", course.signed[-1].signature))
-        self._check_known(course)
+        self.check_known(course, {*course.opened})
+        if due.kind is moves.Toss:
+            # The same after a restart. Not from the signature, since one move can have several.
+            after = digest_of(course.signed[-1]).encode()
+            return moves.Toss(derived_key(self.store, "coin", after))
         labels = self._reviewer(self.documents(course, due.rows)) if due.rows else ()
         lines = [self._line(course, row) for row in due.claims]
         accepted = self._acceptor(lines) if lines else ()
@@ -67,7 +78,7 @@ class RequesterSide(_Reader):
 
     def conclude(self, course: Course, client: Requester) -> None:
         """Give the committee's client all that came, from which the production is written."""
-        self._check_known(course)
+        self.check_known(course, {*course.opened})
         opened = ((row, *self.document(course, row)) for row in course.opened)
         log = [self._line(course, row) for row in course.claims]
         client.take_over(offer_of(course), opened, log, closing_of(course))
@@ -77,22 +88,13 @@ class RequesterSide(_Reader):
         kind, author = tuple[LogEntry, Document | None], COURT if claim.ruled else PRODUCER
         (entry, rest), salt = self.held_paper(item.paper or b"", kind, author)
         try:
-            has_text = rest is None or bool(text_of(rest))
+            has_text = rest is None or (not course.commitment.columns and bool(text_of(rest)))
         except ValueError:
             has_text = False
         if not has_text or (rest is not None) != item.redacted or (entry.note and not claim.ruled):
             raise PeerFault(author, f"its line of the log for row {row} is not as it signed")
         responsive = bool(course.decisions[row].settled)
         return Logged(row, responsive, bool(claim.upheld), entry, rest, salt)
-
-    def _check_known(self, course: Course) -> None:
-        for name, row in course.known:
-            is_opened = row is not None and course.items[row].fate == "opened"
-            if is_opened and not any(name in names for names in self._names(course, row or 0)):
-                raise PeerFault(PRODUCER, f"row {row} is not the known document {name!r}")
-
-    def _names(self, course: Course, row: int) -> tuple[set[str], set[str]]:
-        return names_of(self.document(course, row)[0])
 
 
 class CourtSide(_Reader):
@@ -106,6 +108,7 @@ class CourtSide(_Reader):
         self._settle, self._examine, self._hear = settle, examine, hear
 
     def decide(self, course: Course, due: Due) -> moves.Move:
+        self.check_known(course, {*due.rows, *due.claims})
         said = course.decisions
         disputed = [row for row in due.rows if said[row].disputed or said[row].unconfirmed]
         labels: dict[int, bool | None] = {}
@@ -120,13 +123,14 @@ class CourtSide(_Reader):
         claims = [self.held_paper(leaf, PrivilegeClaim)[0] for leaf in referral.claims]
         documents = self.documents(course, due.claims)
         rulings = self._hear(documents, claims) if claims else []
-        papers, redacted, room = [], list[bool](), course.room_for(due.claims)
+        papers, redacted, room = [], list[bool](), course.room
         for row, document, claim, ruling in zip(
             due.claims, documents, claims, rulings, strict=True
         ):
-            may_redact = ruling.upheld and ruling.responsive and sum(redacted) < room
+            may_redact = ruling.upheld and ruling.responsive and (room or row in course.shown)
             rest = remainder(document, claim) if may_redact else None
             papers.append(self.hold_paper(row, (entry_of(document, claim, ruling.note), rest)))
             redacted.append(rest is not None)
+            room -= rest is not None and row not in course.shown
         responsive = [*map(labels.get, due.rows), *(ruling.responsive for ruling in rulings)]
         return moves.Ruling(responsive, [ruling.upheld for ruling in rulings], papers, redacted)

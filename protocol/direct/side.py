@@ -10,11 +10,12 @@ import msgspec
 from protocol.direct.commitment import leaf_hash
 from protocol.direct.course import Course, Due
 from protocol.direct.moves import Bytes32, Move
+from protocol.documents.copies import fingerprint_of
 from protocol.errors import BadInput, PeerFault
 from protocol.messaging.memory import Store, decode, derived_key, encode
 from protocol.messaging.privilege import paper_of
 from protocol.roles import PRODUCER
-from protocol.sealing import Document, decoded, encoded, text_of
+from protocol.sealing import Document, SealedPart, decoded, encoded, text_of
 
 ENCLOSED = "enclosed "
 
@@ -91,17 +92,25 @@ class Side(ABC):
 
 
 def names_of(document: Document) -> tuple[set[str], set[str]]:
-    """The names by which a requester can know a document, and those of what it has attached.
+    """The names that show that someone holds a document, and those that one might only have heard.
 
-    A name is a Message-ID, or `sha256:` and the hash of a file.
+    The first are `sha256:` with the hash of its bytes, and its Message-ID with its fingerprint.
+    The others are its Message-ID alone, which any reply quotes, and the names of its attachments.
     """
 
-    def names(content: bytes, message_id: str = "") -> set[str]:
-        bare = message_id.strip().strip("<>")[:900]
-        return {f"sha256:{hashlib.sha256(content).hexdigest()}", f"<{bare}>"} - {"<>"}
+    def hashed(content: bytes) -> str:
+        return f"sha256:{hashlib.sha256(content).hexdigest()}"
 
-    if not document.text:
-        return names(document.content), set()
-    own, *attached = text_of(document).parts
-    inner = (names(part.content or b"", part.headers.get("Message-ID", "")) for part in attached)
-    return names(document.content, own.headers.get("Message-ID", "")), set[str]().union(*inner)
+    def message_ids(parts: list[SealedPart]) -> set[str]:
+        bare = (part.headers.get("Message-ID", "").strip().strip("<>")[:900] for part in parts)
+        return {f"<{one}>" for one in bare if one}
+
+    parts = text_of(document).parts if document.text else []
+    held = {f"{own} {fingerprint_of(document).hex()}" for own in message_ids(parts[:1])}
+    heard = message_ids(parts).union(hashed(part.content or b"") for part in parts[1:])
+    return {hashed(document.content), *held}, heard
+
+
+def as_heard(name: str) -> str:
+    """Without any fingerprint, which the producer's copy of a message need not share."""
+    return name[: name.rfind(">") + 1] or name
