@@ -52,7 +52,7 @@ class ProducerSide(Side):
         """Labels again what the requester has labelled otherwise. Where they agree, that stands."""
         self._client, self._corpus, self._labels = client, corpus, labels
         self._row, self._progress = np.argsort(client.position), progress
-        self._look = SecondLook(corpus, request)
+        self._look = SecondLook(corpus, request, progress)
 
     def decide(self, course: Course, due: Due) -> moves.Move:
         if due.kind is moves.Commitment:
