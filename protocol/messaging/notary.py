@@ -114,6 +114,8 @@ class Notary:
             self._save(_LABELS, rows, self._given[rows] | new.reshape(-1, 2))
 
     def _save(self, table: str, rows: m.Rows, values: np.ndarray) -> None:
+        if np.array_equal(self._tables[table][rows], values):  # a restart repeats exchanges
+            return
         self._tables[table][rows] = values
         if self._store is not None:
             self._store.put(f"{_SAVED}{self._saved:09}", encode((table, rows, values)))

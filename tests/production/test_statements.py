@@ -266,7 +266,9 @@ def test_a_reader_signs_for_the_document_that_it_read_even_after_a_restart():
 
     store, read, other = Transient(), b"r" * 32, b"o" * 32
     review = m.AskReview([7]), m.Review([False])
-    notary_after((m.Sealed([7], read, "requester"), m.Done()))
+    for _ in range(2):
+        notary_after((m.Sealed([7], read, "requester"), m.Done()))
+        assert len(store) == 1
     with pytest.raises(PeerFault, match="a second document for one row"):
         notary_after((m.Sealed([7], other, "requester"), m.Done()))
     with pytest.raises(PeerFault, match="something other than it said"):
