@@ -117,6 +117,8 @@ class Attendance:
         if not due:
             return f"The matter has ended.{sending}"
         move = f"the {due.role}, to {_task(due)}"
+        if self.host.role == COURT != due.role:  # it is told of no move until it is asked
+            move = "the producer, to refer anything that the sides cannot settle"
         if not (files or due.role == self.host.role):
             move += f". Put the next file that you get in {self.folder}"
         state.put(saved.MOVE, f"{move}.{sending}".removesuffix(".").encode(errors="replace"))
