@@ -138,6 +138,8 @@ class Exchange:
             raise Unusable("it is cut short")
         if matter != self._matter:
             raise Unusable("it is of another matter")
+        if max(ends) >= len(CLIENTS):
+            raise Unusable("it is damaged")
         if (own := CLIENTS.index(self._role)) not in ends:
             return None
         state = sodium.crypto_secretstream_xchacha20poly1305_state()
