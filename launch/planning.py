@@ -323,6 +323,10 @@ class _SimulatedExamination(Examination):
     def room(self) -> int:
         return len(self.producer_labels)
 
+    def delivered_under(self, name: str) -> int:
+        tags = self._corpus.tags
+        return len({self._responsive[row] for row in self._found if name in tags.get(row, ())})
+
     def first_batches(self) -> Iterator[tuple[StageKind, Rows]]:
         yield "claimed", [row for row, label in self.producer_labels.items() if label]
 

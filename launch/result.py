@@ -1,5 +1,6 @@
 """What a matter came to: the facts that the API returns, and that its report holds."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -20,8 +21,10 @@ from protocol.policies.assurance import Assurance
 from protocol.policies.audit import Audit
 from protocol.policies.discovery import Discovery, SingleParty
 from protocol.policies.policy import Evidence, Policy
+from protocol.policies.recall import Recall, UnderRequest
 from protocol.policies.stored import in_stages
 from protocol.policies.strict import Strict
+from protocol.requests import Tagging
 from protocol.shelf import ByRow, Entry, Spool
 
 FORMAT = 2
@@ -82,6 +85,11 @@ class Delivery:
     spool: Spool | None = field(default=None, repr=False, compare=False)
     """It keeps that file."""
 
+    @property
+    def is_responsive(self) -> bool:
+        """Whether it is settled so."""
+        return bool(self.decision and self.decision.settled)
+
 
 @dataclass(frozen=True, repr=False)
 class Result:
@@ -125,6 +133,10 @@ class Result:
     unopened: int = field(default=0, kw_only=True)
     """How many archives and mail stores stayed shut. No guarantee covers what they hold."""
     unopened_bytes: int = field(default=0, kw_only=True)
+    tagging: Tagging = field(default_factory=Tagging, kw_only=True, repr=False, compare=False)
+    """The requests that each side has signed that a document answers."""
+    requests: Sequence[UnderRequest] = field(default=(), kw_only=True)
+    """If the matter has several."""
     receipt: Receipt | None = field(default=None, kw_only=True, repr=False, compare=False)
     """What it was made from."""
 
@@ -301,6 +313,7 @@ class Result:
             **({"proof": self.proof} if isinstance(self.policy, Strict) else {}),
             **({"suspects": self.suspects} if self.suspects else {}),
             **({"witnesses": self.witnesses} if self.witnesses else {}),
+            **({"requests": [*map(vars, self.requests)]} if self.requests else {}),
             **({"findings": self.findings} if self.findings else {}),
         }
 
@@ -346,6 +359,14 @@ def outcome_title(policy: Policy, outcome: str, textless_withheld: int = 0) -> s
     return outcome
 
 
+def _tagging(record: Record | None, policy: Policy) -> Tagging:
+    tagging = Tagging(policy.requests)
+    for step in record.steps if record and policy.requests else ():
+        if step.kind == "statement" and (tags := step.facts["said"].get("requests")):
+            tagging.add(step.facts["role"], step.facts["said"]["rows"], [*map(tuple, tags)])
+    return tagging
+
+
 def make_result(
     receipt: Receipt,
     order: dict[str, int],
@@ -382,6 +403,10 @@ def make_result(
         textless,
         receipt.privilege_log,
     )
+    audit, tagging, requests = policy.assess(evidence), _tagging(closing.record, policy), []
+    if audit and isinstance(policy, Recall):
+        held = {got.row: got.document for got in deliveries if got.is_responsive}
+        requests = policy.under_requests(ByRow(held), tagging, audit.withheld_at_most)
     result = Result(
         outcome=closing.outcome,
         documents=receipt.documents,
@@ -397,7 +422,7 @@ def make_result(
         textless=len(textless),
         textless_withheld=len(textless - receipt.received.keys() - upheld - decisions.keys()),
         partly_read=receipt.partly_read,
-        audit=policy.assess(evidence),
+        audit=audit,
         featuriser=receipt.featuriser,
         cost=cost,
         deliveries=deliveries,
@@ -409,6 +434,8 @@ def make_result(
         oversized=len(verdict.get("oversized", ())),
         unopened=len(verdict.get("unopened", ())) or verdict.get("unopened_count", 0),
         unopened_bytes=verdict.get("unopened_bytes", 0),
+        tagging=tagging,
+        requests=requests,
         receipt=receipt,
     )
     if not closing.sample:

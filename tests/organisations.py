@@ -42,7 +42,29 @@ def write_mail(folder, bait, separable):
 
 
 def is_responsive(name):
-    return int(name[:2]) < 8
+    return int(Path(name).name[:2]) < 8
+
+
+def tagged(batch, name, change):
+    """Every fire answers the first request, and that on an odd floor the others too."""
+    if not (batch.requests and change.responsive) or change.requests:
+        return change
+    names = [request.name for request in batch.requests]
+    return Change(requests=tuple(names if int(Path(name).name[:2]) % 2 else names[:1]))
+
+
+def write_late_mail(home):
+    """A late custodian's: a copy of one that was produced, three more fires, and eight lunches."""
+    (late := home / "late").mkdir()
+    shutil.copy(home / "mail/04.eml", late)
+    header, *rows = (home / "labels.csv").read_text().split("\n")
+    for at in (5, 6, 7, *range(8, 16)):  # their names are those of other mail in the first wave
+        words = "fire smoke alarm" if at < 8 else "lunch soup menu"
+        (late / f"{at:02}.eml").write_text(
+            f"From: a@firm.example\nSubject: {at}\n\n{words} x{at}\n"
+        )
+        rows.append(f"late/{at:02}.eml,{int(at < 8)}" + "," * (header.count(",") - 1))
+    (home / "labels.csv").write_text("\n".join([header, *rows]))
 
 
 class Organisations:
@@ -161,7 +183,7 @@ def _review(desk):
         changes = {
             number: Change(is_responsive(name), not _is_denied(desk, batch, number), "legal advice")
             if batch.task == "privilege"
-            else Change(is_responsive(name))
+            else tagged(batch, name, Change(is_responsive(name)))
             for number, name in enumerate(ids, 1)
         }
         desk.save(batch.key, changes)

@@ -3,6 +3,8 @@
 import hashlib
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -15,8 +17,9 @@ from launch.cli.source import Loaded, load_featuriser, load_source
 from launch.cli.terminal import progress_display, warn
 from launch.matter.accounts import CLAWED_BACK, dealt_with
 from launch.matter.deposit import SavedDeposit
-from launch.matter.renewal import CACHE, inherited
+from launch.matter.renewal import CACHE, COLLECTED, Collected, Inherited, inherited
 from launch.reporting.plan import foresee
+from launch.reporting.words import count_of_documents
 from launch.session import state as saved
 from launch.session import status
 from launch.session.host import Host
@@ -30,7 +33,9 @@ from protocol.features.corpus import Corpus
 from protocol.features.featuriser import Featuriser, digest, shareable
 from protocol.features.fitted import Fitted
 from protocol.features.text import HashedWords
+from protocol.messaging.memory import encode
 from protocol.sealing import Document, identity
+from protocol.shelf import entries_of, sha256_of
 
 _LABELS = "labels as given"
 
@@ -62,9 +67,10 @@ def deposit_for(
         return None
     if state.get(saved.ENDED):
         raise BadInput("this matter was ended here, and what it needs has been deleted")
-    deposit = _read(host, data, source, privileged, yes, screen)
+    deposit, collected = _read(host, data, source, privileged, yes, screen)
     with progress_display() as progress, state.transaction():
         deposit.save(state, progress)
+        state.put(COLLECTED, encode(collected))
         state.put(_LABELS, msgspec.msgpack.encode(given))
         if source.cache:
             state.put(CACHE, bytes(source.cache.resolve()))
@@ -76,7 +82,7 @@ def _labels_as_given(
 ) -> dict[str, str]:
     """The options that choose them, and the hash of each file that holds them, if it is there."""
     options = source.label, source.positive, privileged, source.basis, source.description
-    hashes = {"options": repr(options)}
+    hashes = {"options": repr(options), "tags": repr(source.tags)}
     paths = [source.labels] if source.labels else [custodian_and_path(given)[1] for given in data]
     for at, path in enumerate(paths):
         if path.is_file():
@@ -92,15 +98,16 @@ def _read(
     privileged: str | None,
     yes: bool,
     screen: bool,
-) -> SavedDeposit:
+) -> tuple[SavedDeposit, Collected]:
     agreed, policy = host.agreed.agreement, host.agreed.agreement.policy
-    if source.truth or (source.label is None and not policy.labels_on_request):
+    if source.truth or (not (source.label or source.tags) and not policy.labels_on_request):
         raise BadInput("give your labels with --label COL; a real matter takes no --truth")
     clawed_back = {
         id_: msgspec.msgpack.decode(claim, type=PrivilegeClaim)
         for id_, claim in saved.under(host.state, CLAWED_BACK).items()
     }
     before = inherited(host.state)
+    known = before.collected
 
     def claim_of(document: Document) -> PrivilegeClaim | None:
         on_page = before.claims.get(identity(document.id, document.content))
@@ -114,7 +121,7 @@ def _read(
             privileged,
             policy,
             agreed.scope,
-            _dealt_with(host, source.after or []),
+            replace(_dealt_with(host, source.after or []), ids=known.deposited | known.left_out),
             _featuriser(host, source),
             claim_of if agreed.renews else None,
             merge=agreed.first_format > 1,  # its batches are recognised by the rows that they had
@@ -126,8 +133,8 @@ def _read(
     if not (policy.blank_labels or policy.labels_on_request):
         loaded.inputs.require_labels(loaded.inputs.with_text, "The proof needs them all")
     positions = _positions(loaded, corpus) if agreed.renews else {}
-    if lost := len(set(before.released or ()).difference(positions)):
-        _confirm(f"{lost:,} documents that were released before are not among these", yes)
+    collected = _collected(loaded, corpus, agreed.wave)
+    _require_earlier(before, collected, positions, yes)
     if unknown := _known_by_fingerprint_alone(corpus):
         _confirm(
             f"{unknown:,} documents were privileged in an earlier matter, and their words are not "
@@ -136,7 +143,33 @@ def _read(
         )
     _confirm_reading(loaded.notices, yes)
     _preview(host, corpus, labels, yes)
-    return SavedDeposit(corpus, labels, list(loaded.protected), positions)
+    return SavedDeposit(corpus, labels, list(loaded.protected), positions), collected
+
+
+def _require_earlier(
+    before: Inherited, collected: Collected, positions: dict[bytes, int], yes: bool
+) -> None:
+    """A renewal may leave out what was deposited before, if the producer confirms. No wave may."""
+    if gone := dict(before.collected.deposited.items() - collected.deposited.items()):
+        problem = f"these lack {count_of_documents(len(gone))} of the earlier deposit"
+        if collected.wave > before.collected.wave:
+            raise BadInput(
+                f"{problem}, such as {min(gone)!r}. A wave's figures cover all waves, so name "
+                "the earlier sources too"
+            )
+        _confirm(problem, yes)
+    elif lost := len(set(before.released or ()).difference(positions)):
+        _confirm(f"{lost:,} documents that were released before are not among these", yes)
+
+
+def _collected(loaded: Loaded, corpus: Corpus, wave: int) -> Collected:
+    if not (intake := loaded.intake):
+        rows = map(corpus.document, range(len(corpus.features)))
+        return Collected(wave, {row.id: sha256_of(row) for row in rows})
+    entries = entries_of(intake.collected.documents)
+    deposited = {entries[at].id: sha256_of(entries[at]) for at in chain(*intake.groups)}
+    others = {entry.id: sha256_of(entry) for entry in entries if entry.id not in deposited}
+    return Collected(wave, deposited, others)
 
 
 def _known_by_fingerprint_alone(corpus: Corpus) -> int:
@@ -170,7 +203,7 @@ def _positions(loaded: Loaded, corpus: Corpus) -> dict[bytes, int]:
 def _dealt_with(host: Host[Matter], folders: list[Path]) -> DealtWith:
     """Leaving out anything else would withhold it in silence."""
     agreed = host.agreed.agreement
-    earlier = dealt_with(folders, agreed.request, is_real=True)
+    earlier = dealt_with(folders, agreed.wording, is_real=True)
     if earlier.matters != set(named := agreed.earlier.matters if agreed.earlier else ()):
         raise BadInput(
             f"the matter file follows {len(named)} earlier matters. Give --after once for each, "
@@ -181,7 +214,8 @@ def _dealt_with(host: Host[Matter], folders: list[Path]) -> DealtWith:
 
 def _preview(host: Host[Matter], corpus: Corpus, labels: np.ndarray, yes: bool) -> None:
     with progress_display() as progress:
-        outlook, everything = foresee(corpus, labels, host.agreed.agreement.policy, progress)
+        policy, is_direct = host.agreed.agreement.policy, host.agreed.is_direct
+        outlook, everything = foresee(corpus, labels, policy, progress, is_direct)
     warn(outlook)
     if everything:
         _confirm("every document would be disclosed", yes, "See --yes")

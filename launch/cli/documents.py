@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +16,7 @@ from launch.reporting.inventory import NO_TEXT
 from protocol.documents.cache import Reading, usual_cache
 from protocol.documents.collection import load_collection
 from protocol.documents.extracted import Notice
-from protocol.documents.intake import Intake, joined, take_in
+from protocol.documents.intake import DealtWith, Intake, joined, take_in, with_earlier_ids
 from protocol.documents.labels import read_cells, read_labels, read_marks
 from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.documents.scope import Scope
@@ -26,9 +26,10 @@ from protocol.features.corpus import Corpus, fitting_dimensions, text_corpus
 from protocol.features.featuriser import TextFeaturiser
 from protocol.features.fitted import MIN_DOCUMENTS
 from protocol.progress import Progress
+from protocol.requests import Request, Tags, tags_in
 from protocol.sealing import Document
 from protocol.shelf import entries_of
-from protocol.tables.messages import listed
+from protocol.tables.messages import listed, quoted
 
 
 def custodian_and_path(given: Path) -> tuple[str, Path]:
@@ -56,10 +57,10 @@ class Documents:
         featuriser: TextFeaturiser | None,
         scope: Scope | None,
         progress: Progress,
-        done: Set[bytes] = frozenset(),
+        earlier: DealtWith = DealtWith(),  # noqa: B008
         merge: bool = True,
     ) -> "Documents":
-        """Read the sources, merge duplicates, and leave out what is out of `scope` or `done`."""
+        """Read the sources, merge duplicates, and leave out what is out of `scope` or done."""
         if featuriser and (source.model or source.dimensions):
             raise BadInput("a saved featuriser fixes the model and the dimensions")
         if source.encoding and not (source.text or source.labels):
@@ -80,7 +81,9 @@ class Documents:
                     cache=None if source.no_cache else source.cache or usual_cache(),
                 )
                 sources.append((custodian, collection))
-        intake = take_in(joined(sources), scope, merge, done)
+        intake = take_in(
+            with_earlier_ids(joined(sources), earlier.ids), scope, merge, earlier.done, earlier.ids
+        )
         return cls(intake, source, featuriser, progress)
 
     def column(
@@ -94,6 +97,29 @@ class Documents:
             self.intake.collected, name, positive, *how, encoding=self.source.encoding
         )
         return self.intake.labels(given), self.intake.conflicts(given)
+
+    def tags(self, requests: Sequence[Request] | None, labels: np.ndarray) -> dict[int, Tags]:
+        """The requests that --tags gives each document. A tag makes a blank in `labels` a yes.
+
+        Raises BadInput for an unknown request, and for a tag on a document that is labelled no.
+        """
+        if self.source.tags and not requests:
+            raise BadInput("--tags is for a matter with several requests")
+        names, cells = [one.name for one in requests or ()], self._cells(self.source.tags)
+        entries, tags = entries_of(self.intake.collection.documents), {}
+        if self.source.tags and not any(cells):
+            raise BadInput(f"no document has a tag in {self.source.tags!r}")
+        for at, group in enumerate(self.intake.groups):
+            if cell := ";".join(filter(None, map(cells.__getitem__, group))):
+                try:
+                    tags[at] = tags_in(cell, names)
+                except BadInput as error:
+                    raise BadInput(f"the tags of {quoted(entries[at].id)}: {error}") from None
+        tags = {at: given for at, given in tags.items() if given}
+        if denied := [entries[at].id for at in tags if labels[at] == 0]:
+            raise BadInput(f"tagged with a request, yet labelled not responsive: {listed(denied)}")
+        labels[list(tags)] = 1
+        return tags
 
     def marks(self, name: str | None) -> list[int]:
         """The documents that a column marks as privileged.

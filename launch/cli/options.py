@@ -134,6 +134,9 @@ class Source:
     description: Annotated[
         str | None, Option(metavar="COL", help="For the log: what each privileged document is.")
     ] = None
+    tags: Annotated[
+        str | None, Option(metavar="COL", help="With several requests: those that each answers.")
+    ] = None
     after: Annotated[
         list[Path] | None,
         Option(metavar="DIR", help="An earlier production, or your folder for it. Repeatable."),

@@ -101,7 +101,8 @@ def plan(
     kind = policy_named(policy or usual_policy(terms, holds_documents(data[0], source), "strict"))
     recall, strict = RecallPolicy.of(terms), Strict.of(terms)
     with progress_display() as progress:
-        loaded = load_source(data, source, progress, privileged, kind, scoping.scope)
+        chosen = recall if recall.requests else kind
+        loaded = load_source(data, source, progress, privileged, chosen, scoping.scope)
         inputs = loaded.inputs
         corpus, ids = inputs.corpus(), inputs.producer.ids
         recall, audit = inputs.checked(recall), inputs.checked(AuditPolicy.of(terms, len(ids)))
@@ -154,12 +155,12 @@ def run(
     kind = policy_taking(terms, "recall" if direct else usual)
     if data[1:] and not of_documents:
         terms.setdefault("solver", "oblivious")
-    kind.of(terms)  # refuses a bad term before the files are read
-    if source.label is None:
+    chosen = kind.of(terms)  # refuses a bad term before the files are read
+    if source.label is None and not source.tags:
         raise BadInput("name the column with the producer's labels: --label COL")
     caption, stamps = _prepare_production(source, playing, captioning)
     with progress_display() as progress:
-        loaded = load_sources(data, source, progress, privileged, kind, scoping.scope, direct)
+        loaded = load_sources(data, source, progress, privileged, chosen, scoping.scope, direct)
         inputs = replace(loaded.inputs, caption=caption)
         agreed = inputs.checked(kind.of(terms, len(inputs.truth)), playing.engine == "mpc")
         if agreed.oblivious and playing.engine == "mpc":

@@ -1,10 +1,10 @@
-"""`disclose keygen`, and `disclose matter` with `renew`, `status` and `end`."""
+"""`disclose keygen`, and `disclose matter` with `renew`, `wave`, `status` and `end`."""
 
 import re
 import secrets
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -13,6 +13,9 @@ from launch.cli import options
 from launch.cli.terminal import say, say_json
 from launch.cli.terms import TermFlags, policy_taking, usual_policy
 from protocol.errors import BadInput
+
+if TYPE_CHECKING:
+    from launch.session.matter_file import Matter
 
 app = typer.Typer(no_args_is_help=True, invoke_without_command=True)
 
@@ -50,7 +53,9 @@ def matter(
         list[str] | None,
         Option(metavar="CERT@HOST:PORT", help="Once for each party, if you want a committee."),
     ] = None,
-    request: Annotated[str, Option(metavar="TEXT", help="What is asked for.")] = "",
+    request: Annotated[
+        list[str] | None, Option(metavar="TEXT", help="What is asked for. Repeatable.")
+    ] = None,
     featuriser: Annotated[
         Path | None,
         Option(metavar="FILE", help="With a committee: from `disclose plan --save-featuriser`."),
@@ -73,8 +78,14 @@ def matter(
     from protocol.features.featuriser import digest, shareable
     from protocol.features.text import FromText
 
-    if not (producer and requester and court and request.strip()):
+    if not (
+        producer and requester and court and ("".join(request or ()).strip() or "requests" in terms)
+    ):
         raise BadInput("give --producer, --requester, --court and --request")
+    if request and "requests" in terms:
+        raise BadInput("give --request or --requests, and not both")
+    if request and request[1:]:
+        terms, request = terms | {"requests": request}, None
     if party and not featuriser:
         raise BadInput("a matter with a committee needs --featuriser")
     if not party and (featuriser or security or preprocessing != "auto" or producer[1:]):
@@ -98,7 +109,7 @@ def matter(
     agreement = Agreement(
         secrets.token_hex(16),
         chosen,
-        request,
+        "".join(request or ()),
         digest(rule) if rule else None,
         scope=scoping.scope,
         caption=captioning.caption(after),
@@ -129,9 +140,7 @@ def renew(
 
     Each role then runs its usual command with the new file, in its own folder.
     """
-    from launch.files import write_new_file
     from launch.matter.renewal import renewed
-    from launch.reporting.summary import trust_line
     from launch.session.keys import party_member
     from launch.session.matter_file import Matter
 
@@ -142,12 +151,46 @@ def renew(
         elif len(party or ()) != len(earlier.roster.parties):
             raise BadInput("say which party this replaces, as in --party 2=CERT@HOST:PORT")
         parties[f"party {at}"] = party_member(f"party {at}", given)
-    agreed = renewed(earlier, parties, cap)
+    _write_renewal(renewed(earlier, parties, cap), out)
+
+
+@app.command()
+@options.with_groups
+def wave(
+    old: options.MatterFile,
+    out: Annotated[Path, Option(metavar="FILE", help="A new file.")],
+    scoping: options.Scoping,
+    request: Annotated[
+        list[str] | None, Option(metavar="TEXT", help="A further request. Repeatable.")
+    ] = None,
+    requests: Annotated[
+        Path | None, Option(metavar="FILE", help="A table of further requests.")
+    ] = None,
+    cap: Annotated[int | None, Option(metavar="N", help="A higher cap.")] = None,
+) -> None:
+    """Write a matter file that adds a later wave: late custodians, or further requests.
+
+    The options add to the scope. The producer names every wave's sources, and nothing is redone.
+    """
+    from launch.matter.renewal import next_wave, renewed
+    from launch.session.matter_file import Matter
+
+    if request and requests:
+        raise BadInput("give --request or --requests, and not both")
+    carried = renewed(Matter.load(old), {}, cap)
+    _write_renewal(next_wave(carried, scoping.scope, requests or request or ()), out)
+
+
+def _write_renewal(agreed: "Matter", out: Path) -> None:
+    from launch.files import write_new_file
+    from launch.reporting.summary import trust_line
+
     write_new_file(out, agreed.to_toml())
     say(trust_line(agreed))
     say(
-        f"Wrote {out}, which renews the matter {earlier.digest}. Each side should read it, and "
-        f"compare this digest:\n{agreed.digest}\nEach role then runs its usual command with it."
+        f"Wrote {out}, which renews the matter {agreed.agreement.renews[-1]}. Each side should "
+        f"read it, and compare this digest:\n{agreed.digest}\n"
+        "Each role then runs its usual command with it."
     )
 
 

@@ -102,10 +102,10 @@ def load_source(
     if any(holds_documents(path, source) for path in paths):
         if source.kernel != "linear" or source.ignore or isinstance(featuriser, TableFeaturiser):
             raise BadInput("a kernel, --ignore or a table's featuriser is for a table of numbers")
-        if source.labels and not (source.label or privileged):
+        if source.labels and not (source.label or source.tags or privileged):
             raise BadInput(f"name the column of {source.labels} with the labels: --label COL")
         earlier = earlier or DealtWith()
-        read = Documents.read(paths, source, featuriser, scope, progress, earlier.done, merge)
+        read = Documents.read(paths, source, featuriser, scope, progress, earlier, merge)
         loaded = _labelled(read, privileged, policy, scope, earlier, claim_of, direct)
     elif privileged:
         raise BadInput("a table's row cannot be privileged: its features are its content")
@@ -157,8 +157,10 @@ def load_featuriser(path: Path) -> Featuriser:
 def _load_table(
     data: Path, source: Source, progress: Progress, blanks: bool, given: Featuriser | None
 ) -> Loaded:
-    if source.labels or source.model or source.dimensions is not None:
-        raise BadInput("--labels, --model and --dimensions are for documents; is --text missing?")
+    if source.labels or source.tags or source.model or source.dimensions is not None:
+        raise BadInput(
+            "--labels, --tags, --model and --dimensions are for documents; is --text missing?"
+        )
     progress("Reading the table", 0, 1)
     named = source.label, source.id_column, source.truth
     table = load_table(
@@ -198,6 +200,13 @@ def _labelled(
 ) -> Loaded:
     source = read.source
     labels, conflicts = read.column(source.label, source.positive)
+    requests = policy.requests if isinstance(policy, Policy) else None
+    tags = read.tags(requests, labels)
+    if (own := [one.name for one in requests or () if one.recall]) and 1 in labels and not tags:
+        raise BadInput(
+            f"request {own[0]} has a target of its own, so give your tags with --tags COL. Without "
+            "them, the requester could see more by tagging fewer"
+        )
     truth = read.column(source.truth, source.positive)[0] if source.truth else labels
     corpus = read.featurised(policy.dimensions, not policy.proves_on_features, direct)
     marks = read.claims(read.marks(privileged))
@@ -212,6 +221,7 @@ def _labelled(
         privileged=covered.marked,
         claims=dict(covered.held),
         marks=marks,
+        tags=tags,
         claimed_elsewhere=elsewhere,
     )
     notices = [*conflicts, *read.notices(corpus), *covered.notices]

@@ -63,7 +63,7 @@ def usual_policy(given: Mapping[str, object], of_documents: bool, of_a_table: st
     """The name of the policy to use if none is named. `of_a_table` is the usual one for numbers."""
     if "outliers" in given:
         return "strict"
-    if "recall" in given or "in_camera" in given:
+    if given.keys() & {"recall", "in_camera", "requests"}:
         return "recall"
     if not of_documents:
         return of_a_table
@@ -100,7 +100,7 @@ def _all_terms() -> Iterator[_Term]:
                 if field.default_factory is not NODEFAULT:
                     default = field.default_factory()
                 for flag in (note for note in notes if isinstance(note, Flag)):
-                    yield _Term(name, field.name, kind, default, flag)
+                    yield _Term(name, field.name, flag.kind or kind, default, flag)
 
 
 def _parameter(terms: list[_Term], policies: int) -> Parameter:

@@ -78,7 +78,7 @@ def keep_producers_account(
     rows = sorted(closing.disclosed, key=producer.position.__getitem__)
     shown.update(zip(rows, producer.documents(rows), strict=True))
     rulings = Signed.of(closing.record).rulings if closing.record else []
-    account = _account(host.agreed.agreement.request, producer, deposit, closing, shown, rulings)
+    account = _account(host.agreed.agreement.wording, producer, deposit, closing, shown, rulings)
 
     labels = {decision.row: label_in_words(decision.settled) for decision in closing.decisions}
     listed = [(sent.id, labels.get(row, "no decision")) for row, sent in shown.entries.items()]

@@ -7,6 +7,7 @@ from functools import partial
 import msgspec
 
 from launch.files import csv_bytes, replace_file
+from launch.reporting.words import count_of_documents
 from launch.review.decisions import Answer, Change, Task
 from launch.review.desk import Desk
 from launch.session.host import Host
@@ -17,6 +18,7 @@ from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.features.featuriser import Featuriser
 from protocol.features.table import TableFeaturiser
 from protocol.messaging.memory import derived_key, put_in_escrow, read_escrow
+from protocol.requests import Tags
 from protocol.sealing import Document, identity
 from protocol.shelf import Lazy
 
@@ -41,6 +43,12 @@ class Person:
         """As `ask`, for whether each document is responsive."""
         return [answer.responsive for answer in self.ask(task, documents)]
 
+    def tags(self, task: Task, documents: Sequence[Document]) -> list[Tags]:
+        """The requests that this person has said each document answers. Nobody is asked."""
+        said = self._desk.labels(task)
+        known = (identity(document.id, document.content) for document in documents)
+        return [said.get(name, Answer()).requests for name in known]
+
     def ask(self, task: Task, documents: Sequence[Document], claims: Claims = ()) -> list[Answer]:
         """Put a batch on the review page, and wait for its answers while the links are kept alive.
 
@@ -55,7 +63,8 @@ class Person:
             desk.ask,
             task,
             documents,
-            request=agreement.request,
+            request=agreement.wording,
+            requests=(task in ("label", "review") and agreement.policy.requests) or (),
             columns=featuriser.columns if isinstance(featuriser, TableFeaturiser) else (),
             may_abstain=task in ("label", "review", "examine") and agreement.policy.blank_labels,
             claims=claims,
@@ -82,7 +91,7 @@ class Person:
         return first
 
     def _waiting_for(self, count: int) -> Callable[[], None]:
-        move, announced = f"Your move: {count:,} documents wait on the review page.", False
+        move, announced = f"Your move: {count_of_documents(count)} on the review page.", False
 
         def waiting() -> None:
             nonlocal announced
@@ -105,7 +114,7 @@ class Person:
 
 def _change(task: Task, answer: Answer) -> Change:
     claim = (answer.claim or PrivilegeClaim()) if task == "screen" else msgspec.UNSET
-    return Change(answer.responsive, answer.upheld, answer.note, claim)
+    return Change(answer.responsive, answer.upheld, answer.note, claim, requests=answer.requests)
 
 
 def _report(
@@ -122,6 +131,8 @@ def _report(
         if is_final:
             return _change(task, new) != _change(task, old)
         pairs = (new.responsive, old.responsive), (new.upheld, old.upheld), (new.note, old.note)
+        if new.requests not in ((), old.requests):
+            return True
         return any(mine not in (None, "", stands) for mine, stands in pairs)
 
     places = [at for at, pair in enumerate(zip(held, first, strict=True)) if differs(*pair)]
@@ -144,6 +155,8 @@ def _report(
 
 def _in_words(task: Task, answer: Answer) -> str:
     label = {True: "responsive", False: "not responsive", None: "no label"}[answer.responsive]
+    if answer.requests:
+        label += f" to {'; '.join(answer.requests)}"
     if task == "screen":
         label = "claimed as privileged" if answer.upheld else "not claimed"
     elif task == "privilege":

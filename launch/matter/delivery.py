@@ -7,8 +7,8 @@ from pathlib import Path
 import msgspec
 
 from launch.engine import Cost
+from launch.production import waves
 from launch.production.clawbacks import Clawback, clawed_back
-from launch.production.contents import families
 from launch.production.formats import MANIFEST, Manifest, Stamps
 from launch.production.verify import require_sound
 from launch.production.writing import prepare_folder, stamps_for, write_production
@@ -23,7 +23,6 @@ from launch.session.matter_file import Matter
 from launch.session.state import State
 from protocol.clients.requester import GONE, OPENED, SEALED, Requester
 from protocol.errors import BadInput, NotSetUp
-from protocol.features.table import TableFeaturiser
 from protocol.sealing import Document
 from protocol.shelf import Spool, sha256_of
 
@@ -47,8 +46,12 @@ def stamps(host: Host[Matter], prefix: str | None, start: int | None) -> Stamps:
         start = last.start if start is None else start
     chosen = stamps_for(host.agreed.agreement.earlier, prefix, start)
     used = _saved_stamps(host.state, SUPERSEDED)
-    if used and chosen.prefix == used.prefix and chosen.start < used.start:
+    if used and chosen.prefix != used.prefix:
+        raise BadInput(f"what was produced keeps its numbers, so the prefix stays {used.prefix}")
+    if used and chosen.start < used.start:
         raise BadInput(f"before the renewal, the Bates numbers below {used.start:,} were used")
+    if used:
+        chosen = msgspec.structs.replace(used, start=chosen.start, date=chosen.date)
     if last and chosen.start != last.start and host.state.names(saved.CLAWBACK):
         raise BadInput("a clawback names Bates numbers, so the first can no longer be changed")
     if last and host.state.get(WRITTEN):
@@ -77,15 +80,15 @@ def production_folder(state: State) -> Path | None:
 
 
 def supersede(state: State, renewal: Matter) -> Iterable[Document]:
-    """At a renewal: see that no Bates number is given twice, and return the documents held."""
+    """At a renewal: keep each Bates number for its document, and return the documents held."""
     requester = _restored(state)
     if state.get(WRITTEN) and (last := _saved_stamps(state, STAMPS)):
         # Once the matter is ended, only the production knows.
         result = _result(state, requester, renewal) if requester.closing else _written(state)
-        start = _next_number(result, last)
+        following = waves.stamps_after(result, last) if result else last
         state.put(EARLIER_OUT + (state.get(OUT) or b"").hex(), b"")
         for name in (STAMPS, SUPERSEDED):
-            state.put(name, msgspec.json.encode(Stamps(last.prefix, start)))
+            state.put(name, msgspec.json.encode(following))
     return requester.documents.values()
 
 
@@ -105,15 +108,6 @@ def _written(state: State) -> Result | None:
     except BadInput as error:
         advice = "Put it back, so that its Bates numbers are not used again"
         raise BadInput(f"{error}. {advice}") from None
-
-
-def _next_number(result: Result | None, stamps: Stamps) -> int:
-    if not result or isinstance(result.featuriser, TableFeaturiser):
-        return stamps.start
-    return max(
-        (family.first + len(family.numbers) for family in families(result, stamps)),
-        default=stamps.start,
-    )
 
 
 def deliver(host: Host[Matter], folder: Path, chosen: Stamps) -> None:

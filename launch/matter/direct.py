@@ -15,6 +15,8 @@ from launch.matter.answers import Person
 from launch.matter.correspondence import Correspondent
 from launch.matter.renewal import inherited
 from launch.production.formats import Stamps
+from launch.review.decisions import Answer
+from launch.review.desk import Desk
 from launch.session import state as saved
 from launch.session import status
 from launch.session.host import Host
@@ -34,8 +36,8 @@ from protocol.messaging.memory import SEED
 from protocol.messaging.privilege import Logged
 from protocol.progress import Progress
 from protocol.roles import COURT
-from protocol.sealing import Document, text_of
-from protocol.shelf import Spool
+from protocol.sealing import About, Document, text_of
+from protocol.shelf import Spool, sha256_of
 
 _POLL_SECONDS = 0.5
 _TASKS = {
@@ -122,7 +124,8 @@ class Attendance:
         if not (files or due.role == self.host.role):
             move += f". Put the next file that you get in {self.folder}"
         state.put(saved.MOVE, f"{move}.{sending}".removesuffix(".").encode(errors="replace"))
-        state.put(saved.STANDING, self.host.in_words(course.standing).encode())
+        if self.host.role != COURT:
+            state.put(saved.STANDING, self.host.in_words(course.standing).encode())
         return f"Waiting for {state.text(saved.MOVE)}."
 
 
@@ -139,10 +142,12 @@ def produce(attendance: Attendance, producing: roles.Producing, progress: Progre
     person = Person(host, lambda: None, lambda: deposit.corpus.featuriser)
     client, agreement = producing.client(person, progress), host.agreed.agreement
     side = ProducerSide(
-        client, deposit.corpus, deposit.labels, host.state, agreement.request, progress
+        client, deposit.corpus, deposit.labels, host.state, agreement.wording, progress
     )
     side.has_scope = bool(agreement.scope or agreement.earlier)
     side.reconsider = partial(person.label, "reconsider")
+    before, at = inherited(host.state).labels, deposit.positions
+    side.looked_before = {at[name]: label for name, label in before.items() if name in at}
     role = attendance.correspondent(side)
     attendance.attend(role, lambda course: producing.conclude(closing_of(course)))
 
@@ -152,7 +157,9 @@ def request(attendance: Attendance, known: list[str], out: Path, stamps: Stamps)
     host, state = attendance.host, attendance.host.state
 
     def accept(lines: Sequence[Logged]) -> list[bool]:
-        return [bool(answer.upheld) for answer in person.ask("accept", [*map(_as_text, lines)])]
+        is_first = not any(isinstance(link.move, moves.Review) for link in role.course.links)
+        # No line of a sample is answered unseen, or one that was accepted could excuse a draw.
+        return _accepted(person, lines, Desk(state).by_content("accept") if is_first else {})
 
     def conclude(course: Course) -> None:
         with state.transaction():
@@ -165,6 +172,7 @@ def request(attendance: Attendance, known: list[str], out: Path, stamps: Stamps)
         attendance.seed()
         person = attendance.person(lambda: role.course)
         side = RequesterSide(state, partial(person.label, "review"), accept, known)
+        side.tagger = partial(person.tags, "review")
         before, renews = inherited(state), host.agreed.agreement.renews
         side.earlier_samples = len(renews) if before.samples is None else before.samples
         role: Correspondent = attendance.correspondent(side)
@@ -190,6 +198,19 @@ def judge(attendance: Attendance) -> None:
     attendance.attend(role, lambda course: roles.conclude_as_court(host, closing_of(course)))
 
 
+def _accepted(
+    person: Person, lines: Sequence[Logged], before: dict[bytes, list[Answer]]
+) -> list[bool]:
+    """Each answer from the matters `before` stands for one line that reads the same."""
+    texts = [*map(_as_text, lines)]
+    alike = (before.get(sha256_of(text)) for text in texts)
+    known = [answers.pop() if answers else None for answers in alike]
+    new = iter(
+        person.ask("accept", [text for text, said in zip(texts, known, strict=True) if not said])
+    )
+    return [bool((said or next(new)).upheld) for said in known]
+
+
 def _as_text(line: Logged) -> Document:
     """A line of the privilege log for the review page, with whatever is not redacted."""
     entry = line.entry
@@ -200,7 +221,6 @@ def _as_text(line: Logged) -> Document:
         "To": entry.recipients,
         "Cc": entry.copies,
         "Bcc": entry.blind_copies,
-        "Custodian": entry.custodians,
         "Basis": entry.basis or "not stated",
         "Description": entry.description,
         "The producer calls it": "responsive" if line.responsive else "not responsive",
@@ -210,5 +230,6 @@ def _as_text(line: Logged) -> Document:
     if line.substitute:
         rest = "\n\n".join(part.body for part in text_of(line.substitute).parts)
         words += f"\n\nWhat is left of it:\n\n{rest}"
-    document = Document(f"claim on row {line.row}", words.encode(errors="replace"), "text")
+    about = About(custodians=(entry.custodians,)) if entry.custodians else None  # a wave adds some
+    document = Document(f"claim on row {line.row}", words.encode(errors="replace"), "text", about)
     return with_text(document, [Part(document.id, "text", document.content, 0, {}, words)])

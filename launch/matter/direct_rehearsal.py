@@ -70,7 +70,7 @@ class DirectRehearsal:
             store.keep(SHUFFLE, seeded_coin(terms.seed))
         client = Producer(corpus, labels.take, progress, store, store)
         client.reviewer = partial(self._labels, PRODUCER)
-        self.producer = ProducerSide(client, corpus, labels, store, agreement.request, progress)
+        self.producer = ProducerSide(client, corpus, labels, store, agreement.wording, progress)
         self.producer.has_scope = bool(agreement.scope or agreement.earlier)
         self.requester = RequesterSide(
             self._states[REQUESTER],

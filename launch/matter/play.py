@@ -81,7 +81,8 @@ def play_party(
         sampler=sampler,
         lottery=lottery,
         has_scope=bool(agreement.scope or agreement.earlier),
-        request=agreement.request,
+        request=agreement.wording,
+        requests=policy.requests,
         renewal=renewal,
     )
     matter = Proceedings(trent, recorder, rules, seat.progress, seat.on_turn)

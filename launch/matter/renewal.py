@@ -1,11 +1,12 @@
 """Renewal: a new matter file that carries an earlier matter on, and each folder's move to it."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from launch.matter import delivery
 from launch.matter.accounts import CLAWED_BACK, HANDED_OVER, RELEASED, handed_over
@@ -18,21 +19,34 @@ from launch.session.state import State
 from protocol.clients.producer import SHUFFLE
 from protocol.clients.reader import Seen
 from protocol.documents.privilege.redaction import PrivilegeClaim
+from protocol.documents.scope import Scope
 from protocol.errors import BadInput
 from protocol.messaging.memory import SEED, decode, derived_key, encode
+from protocol.policies.recall import Recall, requests_from
 from protocol.policies.renewal import Past
 from protocol.policies.stored import renewable
 from protocol.roles import COURT, REQUESTER, is_client
 from protocol.sealing import identity
 
 INHERITED, _EARLIER_STEP = "inherited 1", "earlier step "
-SCREENS, CACHE = "screens", "cache"
+SCREENS, CACHE, COLLECTED = "screens", "cache", "collected 1"
 LISTS_RELEASED = "lists released"
 """The producer's list of released documents goes back to the first of these matters."""
 
-LASTING = HANDED_OVER, SCREENS, CACHE, LISTS_RELEASED, delivery.STAMPS, delivery.SUPERSEDED
+LASTING = (
+    *(HANDED_OVER, SCREENS, CACHE, COLLECTED, LISTS_RELEASED),
+    *(delivery.STAMPS, delivery.SUPERSEDED),
+)
 LASTING_PREFIXES = _EARLIER_STEP, delivery.EARLIER_OUT, RELEASED, CLAWED_BACK, *saved.OF_STUDIES
 """What outlasts a matter in a role's state. None of it is a share, a key or a document."""
+
+
+class Collected(msgspec.Struct, frozen=True):
+    """The id and the SHA-256 of each file or message that the producer read, copies included."""
+
+    wave: int = 1
+    deposited: dict[str, bytes] = {}
+    left_out: dict[str, bytes] = {}
 
 
 class Inherited(msgspec.Struct, frozen=True):
@@ -48,6 +62,10 @@ class Inherited(msgspec.Struct, frozen=True):
     released: list[bytes] | None = None
     claims: dict[bytes, PrivilegeClaim] = {}
     """These two are the producer's. The claims are those made on the review page, by identity."""
+    labels: dict[bytes, bool | None] = {}
+    """By identity, those that the producer gave on the page, unless the requests have grown."""
+    collected: Collected = Collected()
+    """What the producer's last deposit was made from."""
 
 
 def renewed(old: Matter, parties: Mapping[str, Member], cap: int | None = None) -> Matter:
@@ -82,6 +100,25 @@ def renewed(old: Matter, parties: Mapping[str, Member], cap: int | None = None) 
     return matter
 
 
+def next_wave(renewal: Matter, scope: Scope | None, more: Path | Sequence[str]) -> Matter:
+    """A renewal as a later wave, which adds this to the scope, and `more` requests.
+
+    Raises BadInput if the result is no sound matter.
+    """
+    agreed = renewal.agreement
+    if not isinstance(policy := agreed.policy, Recall):
+        raise BadInput("a later wave needs the recall policy. For another, see `matter --after`")
+    if scope:
+        agreed = replace(agreed, scope=(agreed.scope or Scope()).widened(scope))
+    if more:
+        earlier = policy.requests or requests_from([agreed.request])
+        requests = *earlier, *requests_from(more, len(earlier) + 1)
+        agreed = replace(
+            agreed, request="", policy=policy.of(asdict(policy) | {"requests": requests})
+        )
+    return replace(renewal, agreement=replace(agreed, wave=agreed.wave + 1))
+
+
 def inherited(state: State) -> Inherited:
     """What this role brought from the matters before. It is empty unless this is a renewal."""
     return decode(data, Inherited) if (data := state.get(INHERITED)) else Inherited()
@@ -114,7 +151,7 @@ def move_to(matter: Matter, role: str, state: State) -> bool:
             labelled, ruled = desk.seen("dispute", "examine"), desk.seen("privilege")
             now = replace(before, seen=Seen(_sorted(labelled), _sorted(ruled)))
         else:
-            now = _of_producer(state, desk, before)
+            now = _of_producer(state, desk, before, matter.agreement.wording)
         for name, step in saved.under(state, saved.STEP).items():
             state.put(f"{_EARLIER_STEP}{held} {name}", step)
         state.forget_all_but((*LASTING, SHUFFLE), (*LASTING_PREFIXES, "review: "))
@@ -130,7 +167,7 @@ def _facts(state: State, kind: str) -> list[dict[str, Any]]:
 
 def _past(state: State, before: Past | None) -> Past:
     before = before or Past()
-    [agreed] = _facts(state, "renewal") or [msgspec.structs.asdict(before)]
+    [agreed] = _facts(state, "renewal") or [asdict(before)]
     [deposit] = _facts(state, "deposit") or [{"documents": before.documents}]
     sent = [row for step in _facts(state, "disclosure") for row in step["rows"]]
     uncarried = sum(step["uncarried"] for step in _facts(state, "carried"))
@@ -152,18 +189,21 @@ def _seen_by_requester(state: State, desk: Desk, before: Seen, matter: Matter) -
     return Seen(reviewed, sorted(others.difference(reviewed)), desk.unidentified("review"))
 
 
-def _of_producer(state: State, desk: Desk, before: Inherited) -> Inherited:
+def _of_producer(state: State, desk: Desk, before: Inherited, request: str) -> Inherited:
     if state.get(SEED):
         state.keep(SHUFFLE, derived_key(state, "deposit"))
     if account := handed_over(state):  # a state of format 2 notes a clawback only here
         for id_, fingerprint in account.fingerprints.items():
             if fingerprint in account.privileged:
                 state.keep(CLAWED_BACK + id_, encode(PrivilegeClaim()))
+    said = desk.labels("label", "reconsider", request=request)
     released = list(map(bytes.fromhex, state.names(RELEASED)))
     return replace(
         before,
         released=released if state.get(LISTS_RELEASED) else None,
         claims=desk.claims(only_own=True),
+        labels={name: answer.responsive for name, answer in said.items()},
+        collected=decode(data, Collected) if (data := state.get(COLLECTED)) else before.collected,
     )
 
 

@@ -90,6 +90,8 @@ class Producing:
             corpus, self._labels, progress, state, state, agreement.policy.oblivious
         )
         producer.reviewer = partial(self._person.label, "label")
+        if agreement.policy.requests:
+            producer.tagger = partial(person.tags, "label")
         producer.screener, producer.on_release = self._screen, self._note_released
         producer.before = EarlierMatters(
             self.deposit.positions,
@@ -129,7 +131,7 @@ class Producing:
             return set()
         # After a renewal, the file of labels may take back what the producer said on the page.
         labels, positions = self.deposit.labels, self.deposit.positions
-        on_page = self._desk.called_responsive()
+        on_page = {name for name, said in self._desk.labels("label").items() if said.responsive}
         standing = {name for name in on_page if name not in positions or labels[positions[name]]}
         return self._labelled_responsive | standing
 
@@ -170,11 +172,10 @@ def request(host: Host[Matter], out: Path, stamps: Stamps, progress: Progress) -
             state.keep(saved.VERDICT, closing.outcome.encode())
 
         started, spool = time.monotonic(), Spool(state.folder)
-        review = partial(
-            Person(host, seat.network.check, lambda: _offered(requester)).label, "review"
-        )
+        person = Person(host, seat.network.check, lambda: _offered(requester))
+        review = partial(person.label, "review")
         requester = Requester(review, agreed=agreement.featurisers, spool=spool, store=seat.store)
-        requester.seen = inherited(state).seen
+        requester.seen, requester.tagger = inherited(state).seen, partial(person.tags, "review")
         play_client(seat, agreement, requester, conclude)
 
     if status.verdict(state):  # at once, even if another role waits to be served

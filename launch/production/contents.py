@@ -6,15 +6,19 @@ Files are named by Bates number. A document's id is the producer's text, and nev
 
 import hashlib
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import count
+from operator import itemgetter
 from typing import Literal
+
+import msgspec
 
 from launch.files import csv_bytes
 from launch.production.formats import (
     BATES_PREFIX,
-    INDEX_CSV,
-    INDEX_DAT,
     NATIVES,
     ORIGINALS,
     REDACTED,
@@ -39,7 +43,7 @@ from protocol.features.table import TableFeaturiser
 from protocol.messaging.messages import Decision
 from protocol.messaging.privilege import Logged
 from protocol.sealing import About, Document, Kind
-from protocol.shelf import Entry, loaded
+from protocol.shelf import Entry, loaded, sha256_of
 
 NamedFile = tuple[str, bytes]
 """A path within the production, and the file's content."""
@@ -62,6 +66,7 @@ INDEX_FIELDS = (
     *("ATTACHNAMES", "ATTACHCOUNT", "NATIVEPATH", "TEXTPATH", "MD5", "SHA256", "RESPONSIVE"),
     *("BEGATTACH", "ENDATTACH", "PARENTBATES", "CUSTODIAN", "ALLCUSTODIANS", "FOLDER"),
     *("DUPLICATES", "FILENAME", "FILETYPE", "TIMEZONE", "PRIVILEGE", "CONFIDENTIALITY"),
+    "REQUESTS",
 )
 
 # Verifying compares this text, so that the document cannot stay in its place. Never reword it.
@@ -150,39 +155,53 @@ class Family:
             yield self.text_path(at), own_text(part).encode("utf-8-sig")
 
 
+def name_of(document: Entry) -> str:
+    """Return what a later wave knows a document by."""
+    return hashlib.sha256(sha256_of(document) + document.id.encode(errors="replace")).hexdigest()
+
+
 def families(result: Result, stamps: Stamps) -> Iterator[Family]:
     """Yield a production's documents in the order of their Bates numbers.
 
-    A placeholder keeps the numbers of what was clawed back. Redacted documents come last.
+    What an earlier wave numbered keeps its numbers, and a placeholder keeps those of what was
+    clawed back. Of the others, redacted documents come last.
     """
-    log, next_number = result.privilege_log, stamps.start
-    gaps = {line.clawed_back[0]: (line.clawed_back[1], line) for line in log if line.clawed_back}
+    log, given = result.privilege_log, {one.name: one for one in stamps.given or ()}
+    listed: list[tuple[int, Entry, bool | None, Treatment]] = [
+        (sent.row, sent.document, sent.decision.settled if sent.decision else None, "")
+        for sent in result.production
+    ]
+    listed += [
+        (line.row, line.substitute, line.responsive, "redacted") for line in log if line.substitute
+    ]
 
-    def numbered(
-        row: int, document: Document, parts: list[Part], label: bool | None, treatment: Treatment
-    ) -> Family:
-        nonlocal next_number
-        family = Family(row, document, parts, label, treatment, stamps.prefix, next_number)
-        next_number += len(parts)
-        return family
+    def read(row: int, entry: Entry, label: bool | None, treatment: Treatment, at: int) -> Family:
+        document = loaded(entry)
+        return Family(row, document, read_parts(document)[0], label, treatment, stamps.prefix, at)
 
-    def placeholders() -> Iterator[Family]:
-        while next_number in gaps:
-            count, line = gaps[next_number]
-            note = Part("clawed back.txt", "text", _CLAWED_BACK.encode(), 0, {}, _CLAWED_BACK)
-            parts = [note, *[note._replace(depth=1)] * (count - 1)]
-            placeholder = Document("clawed back", note.content, note.kind)
-            yield numbered(line.row, placeholder, parts, line.responsive, "clawed back")
+    def placeholder(line: Logged, size: int, at: int) -> Family:
+        note = Part("clawed back.txt", "text", _CLAWED_BACK.encode(), 0, {}, _CLAWED_BACK)
+        parts = [note, *[note._replace(depth=1)] * (size - 1)]
+        document = Document("clawed back", note.content, note.kind)
+        return Family(line.row, document, parts, line.responsive, "clawed back", stamps.prefix, at)
 
-    yield from placeholders()
-    for delivery in result.production:
-        document = loaded(delivery.document)
-        label = delivery.decision.settled if delivery.decision else None
-        yield numbered(delivery.row, document, read_parts(document)[0], label, "")
-        yield from placeholders()
-    for line in log:
-        if redacted := line.substitute:
-            yield numbered(line.row, redacted, read_parts(redacted)[0], line.responsive, "redacted")
+    fixed: dict[int, Callable[[int], Family]] = {
+        line.clawed_back[0]: partial(placeholder, line, line.clawed_back[1])
+        for line in log
+        if line.clawed_back
+    }
+    new = deque[Callable[[int], Family]]()
+    for item in listed:
+        before = given.pop(name_of(item[1]), None) if given else None
+        if before and before.count == len(read(*item, 0).parts):
+            fixed[before.first] = partial(read, *item)
+        else:
+            new.append(partial(read, *item))
+    yield from (fixed[number](number) for number in sorted(fixed) if number < stamps.start)
+    number = stamps.start
+    while number in fixed or new:
+        yield (family := (fixed.get(number) or new.popleft())(number))
+        number += len(family.parts)
 
 
 # The lists
@@ -220,12 +239,26 @@ def review_csv(decisions: Iterable[tuple[str, Decision]]) -> bytes:
     return csv_bytes(REVIEW_FIELDS, lines)
 
 
-def log_lines(result: Result, bates: Mapping[int, str]) -> list[dict[str, str]]:
+def control_numbers(result: Result, stamps: Stamps) -> dict[str, int]:
+    """Return the number of each line of the log in turn, by a name that outlasts the wave."""
+    earlier = result.matter.agreement.earlier if result.matter else None
+    before, alike = stamps.claims or {}, Counter[str]()
+    fresh = count(max(before.values(), default=earlier.next_claim - 1 if earlier else 0) + 1)
+    numbers = {}
+    for entry in (line.entry for line in result.privilege_log):
+        lasting = msgspec.structs.replace(entry, custodians="", note="")
+        alike[digest := hashlib.sha256(msgspec.msgpack.encode(lasting)).hexdigest()] += 1
+        name = f"{digest} {alike[digest]}"
+        numbers[name] = before.get(name) or next(fresh)
+    return numbers
+
+
+def log_lines(result: Result, stamps: Stamps, bates: Mapping[int, str]) -> list[dict[str, str]]:
     """Return the lines of the privilege log, each with its cells by field.
 
     `bates` has the first number of each row that is in the production, even as a placeholder.
     """
-    earlier = result.matter.agreement.earlier if result.matter else None
+    numbers = control_numbers(result, stamps).values()
     return [
         {
             "control number": f"PRIV{number:07}",
@@ -245,13 +278,15 @@ def log_lines(result: Result, bates: Mapping[int, str]) -> list[dict[str, str]]:
             "responsive": label_cell(line.responsive),
             "note": line.entry.note,
         }
-        for number, line in enumerate(result.privilege_log, earlier.next_claim if earlier else 1)
+        for number, line in sorted(
+            zip(numbers, result.privilege_log, strict=True), key=itemgetter(0)
+        )
     ]
 
 
-def log_csv(lines: Iterable[Mapping[str, str]]) -> bytes:
-    """Return privilege_log.csv, from `log_lines`."""
-    return csv_bytes(LOG_FIELDS, ([line[field] for field in LOG_FIELDS] for line in lines))
+def as_csv(fields: Sequence[str], lines: Iterable[Mapping[str, str]]) -> bytes:
+    """Return these fields of `log_lines` or `index_lines`."""
+    return csv_bytes(fields, ([line[field] for field in fields] for line in lines))
 
 
 def _treatment_in_log(line: Logged) -> str:
@@ -265,15 +300,15 @@ def _treatment_in_log(line: Logged) -> str:
 # The load files, which review platforms import
 
 
-def index_lines(family: Family, result: Result) -> Iterator[list[str]]:
-    """Yield the load files' line for each part of a family, in the order of `INDEX_FIELDS`."""
+def index_lines(family: Family, result: Result) -> Iterator[dict[str, str]]:
+    """Yield the load files' line for each part of a family, with its cells by field."""
     about, parts, numbers = family.document.about or About(), family.parts, family.numbers
     caption = result.matter.agreement.caption if result.matter else None
-    parents = _parents(parts)
+    parents, is_tagged = _parents(parts), family.label and not family.treatment
     for at, (part, bates, parent) in enumerate(zip(parts, numbers, parents, strict=True)):
         attached = [child for child, within in zip(parts, parents, strict=True) if within == at]
         is_withheld = family.treatment and part.content == PLACEHOLDER
-        cells = {
+        yield {
             "BEGBATES": bates,
             "ENDBATES": bates,  # a native file has no pages, so it ends where it begins
             "DOCID": f"{family.document.id}#attachment{at}" if at else family.document.id,
@@ -303,14 +338,14 @@ def index_lines(family: Family, result: Result) -> Iterator[list[str]]:
             "TIMEZONE": "UTC",
             "PRIVILEGE": "withheld" if is_withheld else family.treatment,
             "CONFIDENTIALITY": caption.legend if caption else "",
+            "REQUESTS": "; ".join(result.tagging.of(family.row) if is_tagged else ()),
         }
-        yield [cells[field] for field in INDEX_FIELDS]
 
 
-def load_files(lines: Sequence[Sequence[str]]) -> dict[str, bytes]:
-    """Return index.csv, and index.dat with Concordance's delimiters, from `index_lines`."""
-    dat = ("\x14".join(map(_dat_cell, line)) + "\r\n" for line in [INDEX_FIELDS, *lines])
-    return {INDEX_CSV: csv_bytes(INDEX_FIELDS, lines), INDEX_DAT: "".join(dat).encode("utf-8-sig")}
+def as_dat(fields: Sequence[str], lines: Iterable[Mapping[str, str]]) -> bytes:
+    """As `as_csv`, with Concordance's delimiters."""
+    rows = [fields, *([line[field] for field in fields] for line in lines)]
+    return "".join("\x14".join(map(_dat_cell, row)) + "\r\n" for row in rows).encode("utf-8-sig")
 
 
 def _dat_cell(text: str) -> str:

@@ -155,6 +155,8 @@ class _Replay:
             said.rows, lambda row: hash_of(step.start + row)
         ):
             return f"is about other documents than the {role} had before it"
+        if said.requests:  # `Result.tagging` reads these
+            return None if len(said.requests) == len(rows) else "does not tag each of its rows"
         labels = dict(zip(rows, said.responsive, strict=True))
         if role == COURT and said.upheld:
             self._rulings = msgspec.structs.replace(said, sealed="")

@@ -31,8 +31,9 @@ FEATURISER = "featuriser.json"
 DOCUMENTS = "documents.csv"
 REVIEW = "review.csv"
 PRIVILEGE_LOG = "privilege_log.csv"
-INDEX_CSV = "index.csv"
-INDEX_DAT = "index.dat"
+INDEX, SUPPLEMENT, OVERLAY = "index", "supplement", "overlay"
+"""The load files, each of which comes as .csv and as .dat."""
+INDEX_CSV, INDEX_DAT = f"{INDEX}.csv", f"{INDEX}.dat"
 REPORT_JSON = "report.json"
 REPORT_HTML = "report.html"
 
@@ -118,12 +119,26 @@ class SetAside(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """Its position among all the documents that were shown."""
 
 
+class Given(msgspec.Struct, frozen=True, forbid_unknown_fields=True, array_like=True):
+    """The Bates numbers that a document got in an earlier wave."""
+
+    name: Hex32
+    """See `contents.name_of`."""
+    first: Annotated[int, msgspec.Meta(ge=1, le=2 * MAX_BATES)]
+    count: Count
+    overlaid: tuple[str, ...]
+    """What the load files then said in the fields that can change."""
+
+
 class Stamps(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    """The Bates prefix, the first Bates number and the date, which the requester chooses."""
+    """The Bates prefix, the first new Bates number and the date, which the requester chooses."""
 
     prefix: Annotated[str, msgspec.Meta(pattern=rf"\A{BATES_PREFIX}\Z")] = "DOC"
     start: Annotated[int, msgspec.Meta(ge=1, le=MAX_BATES)] = 1
     date: Annotated[str, msgspec.Meta(pattern=r"\A([0-9]{4}-[0-9]{2}-[0-9]{2})?\Z")] = ""
+    given: list[Given] | msgspec.UnsetType = msgspec.UNSET
+    claims: dict[str, Count] | msgspec.UnsetType = msgspec.UNSET
+    """In a later wave, the numbers that stay: of documents, and of lines of the privilege log."""
 
 
 class Substitute(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

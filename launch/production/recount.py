@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from launch.engine import Cost
-from launch.production import contents, formats, old_formats
+from launch.production import contents, formats, old_formats, waves
 from launch.production.clawbacks import Clawback, clawed_back, places_in
 from launch.production.formats import Seals, Signed
 from launch.production.reading import UntrustedFolder
@@ -34,7 +34,6 @@ _IN_ANY_PRODUCTION = {
     *(formats.FEATURISER, formats.DOCUMENTS, formats.REVIEW, formats.PRIVILEGE_LOG),
     *(formats.REPORT_JSON, formats.REPORT_HTML),
 }
-_CHECKED_IN_INDEX = [field for field in contents.INDEX_FIELDS if field != "FILETYPE"]
 
 
 class _StatedByRequester(msgspec.Struct):
@@ -176,16 +175,17 @@ def _check_files(folder: UntrustedFolder, result: Result, seals: Seals) -> None:
     if old_formats.lacks_sealed_text(result):
         belonging |= old_formats.check_without_sealed_text(folder, result, seals, bates)
     elif not isinstance(result.featuriser, TableFeaturiser):
-        index: list[list[str]] = []
+        index: list[dict[str, str]] = []
         for family in contents.families(result, seals.stamps):
             for name, data in family.files():
                 belonging.add(name)
                 folder.compare(name, data, _SOURCE)
             index += contents.index_lines(family, result)
-        for name, data in contents.load_files(index).items():
+        unchecked = {"FILETYPE"} if result.requests else {"FILETYPE", "REQUESTS"}
+        for name, (fields, data) in waves.load_files(index, seals.stamps).items():
             belonging.add(name)
-            folder.compare_columns(name, data, _CHECKED_IN_INDEX, _SOURCE)
-    log = contents.log_csv(contents.log_lines(result, bates))
+            folder.compare_columns(name, data, [f for f in fields if f not in unchecked], _SOURCE)
+    log = contents.as_csv(contents.LOG_FIELDS, contents.log_lines(result, seals.stamps, bates))
     folder.compare_columns(formats.PRIVILEGE_LOG, log, contents.LOG_FIELDS, "what the court sealed")
     for name in sorted(folder.files - belonging):
         folder.fault(name, "added: a production has no such file")

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import msgspec
 
-from launch.production import checks, formats, old_formats, proofs, recount
+from launch.production import checks, formats, old_formats, proofs, recount, waves
 from launch.production.clawbacks import Clawback
-from launch.production.contents import checked_prefix, families
+from launch.production.contents import checked_prefix, control_numbers, families
 from launch.production.formats import Manifest, Seals, Stamps, Verdict
 from launch.production.reading import UntrustedFolder, read_columns
 from launch.reporting.summary import assumptions, security_line, verdict
@@ -28,8 +28,8 @@ _NOT_CHECKED = (
     "The wording of report.html, of report.json and of the load files' FILETYPE is checked only "
     "against the manifest, and so are the figures in report.html: rely on those that are printed "
     "here. The cost, the count of unneeded documents, the classifier, the ids of documents that "
-    "were set aside, the first Bates number and the report's date are not in the record. The "
-    "requester states all these, and nothing checks them."
+    "were set aside, the first Bates number, those of earlier waves and the report's date are not "
+    "in the record. The requester states all these, and nothing checks them."
 )
 
 
@@ -85,6 +85,8 @@ class Findings:
             lines = {"Outcome": outcome_title(matter.agreement.policy, signed.outcome)}
         lines["Disclosed"] = f"{signed.disclosed:,} of {signed.documents:,} documents"
         lines.setdefault("Privileged", f"{len(signed.privileged):,} withheld by the court's ruling")
+        if carried := waves.in_words(self.stamps, self.bates):
+            lines["Numbering"] = carried
         if self.result and matter.is_direct:
             lines["Assumed"] = " ".join(assumptions(self.result))
         if matter.committee:
@@ -200,8 +202,9 @@ def earlier_of(folders: Sequence[Path]) -> Earlier | None:
         prefix, next_number = _next_bates_number(folder, findings.stamps)
         next_numbers[prefix] = max(next_numbers.get(prefix, 1), next_number)
         before = findings.matter.agreement.earlier
-        claims = len(findings.result.privilege_log) if findings.result else 0
-        next_claim = max(next_claim, (before.next_claim if before else 1) + claims)
+        claims = control_numbers(findings.result, findings.stamps) if findings.result else {}
+        used = [*claims.values(), *(findings.stamps.claims or {}).values()]
+        next_claim = max(next_claim, before.next_claim if before else 1, max(used, default=0) + 1)
         matters += [*(before.matters if before else ()), findings.matter.digest]
     return Earlier(tuple(dict.fromkeys(matters)), prefix, next_numbers[prefix], next_claim)
 
@@ -214,6 +217,6 @@ def _next_bates_number(folder: Path, stamps: Stamps) -> tuple[str, int]:
         if not lines:
             return stamps.prefix, stamps.start
         [last] = lines[-1]
-        return checked_prefix(last[:-7]), int(last[-7:]) + 1
+        return checked_prefix(last[:-7]), max(int(last[-7:]) + 1, stamps.start)
     except ValueError:
         raise BadInput(f"{index}: its last line has no Bates number") from None

@@ -11,7 +11,7 @@ from pathlib import Path
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from launch.files import flush, flush_parent
-from launch.production import contents, formats, old_formats
+from launch.production import contents, formats, old_formats, waves
 from launch.production.clawbacks import CLAWBACKS_FORMAT, Clawback, Clawbacks
 from launch.production.contents import Family, NamedFile
 from launch.production.formats import Seal, SealedEntry, Seals, SetAside, Stamps, Substitute
@@ -87,7 +87,7 @@ def _files(result: Result, stamps: Stamps, clawbacks: Sequence[Clawback]) -> Ite
         rows = [delivery.document for delivery in result.production]
         yield formats.DOCUMENTS, contents.rows_csv(rows, result.featuriser)
     else:
-        originals, index = [], list[list[str]]()
+        originals, index = [], list[dict[str, str]]()
         for family in contents.families(result, stamps):
             yield from family.files()
             if not family.treatment:
@@ -97,13 +97,17 @@ def _files(result: Result, stamps: Stamps, clawbacks: Sequence[Clawback]) -> Ite
             paths[family.row], bates[family.row] = family.sealed_path, family.number(0)
             listing.append(_line_in_report(family))
         yield formats.DOCUMENTS, contents.originals_csv(originals)
-        yield from contents.load_files(index).items()
+        yield from ((name, data) for name, (_, data) in waves.load_files(index, stamps).items())
     reviewed = ((sent.document.id, sent.decision) for sent in result.deliveries if sent.decision)
     yield formats.REVIEW, contents.review_csv(reviewed)
-    log = contents.log_lines(result, bates)
-    yield formats.PRIVILEGE_LOG, old_formats.log_csv(result) or contents.log_csv(log)
+    log = contents.log_lines(result, stamps, bates)
+    yield (
+        formats.PRIVILEGE_LOG,
+        old_formats.log_csv(result) or contents.as_csv(contents.LOG_FIELDS, log),
+    )
     yield formats.FEATURISER, featuriser_to_bytes(result.featuriser)
-    yield formats.REPORT_HTML, _report(result, log, listing, stamps.date).encode()
+    carried = waves.in_words(stamps, bates)
+    yield formats.REPORT_HTML, _report(result, log, listing, carried, stamps.date).encode()
     yield formats.REPORT_JSON, json.dumps(result.requesters_json(), indent=1).encode() + b"\n"
     if result.record and result.matter:  # a single party's run has no evidence
         yield formats.MATTER, result.matter.to_toml()
@@ -144,7 +148,7 @@ def _seals(result: Result, stamps: Stamps, paths: Mapping[int, str]) -> Seals:
 
 
 def _report(
-    result: Result, log: list[dict[str, str]], listing: list[tuple[str, ...]], date: str
+    result: Result, log: list[dict[str, str]], listing: list[tuple[str, ...]], note: str, date: str
 ) -> str:
     from launch.reporting.report import Section, html_report, listing_by_id  # slow to load
 
@@ -156,7 +160,7 @@ def _report(
         [[line[field] for field in fields] for line in log],
     )
     header = "Bates number", "Date (UTC)", "From", "Subject or name", "Found"
-    by_number = Section("The documents produced", "", header, listing)
+    by_number = Section("The documents produced", note, header, listing)
     return html_report(result, [claims, by_number if listing else listing_by_id(result)], date)
 
 

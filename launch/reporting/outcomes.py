@@ -118,6 +118,8 @@ def rests_on_a_linear_rule(result: Result) -> bool:
 
 def standing_line(so_far: Standing) -> str:
     """For the two sides, while they review: what is proved so far, and how much is left."""
+    if so_far.proved is None and so_far.stage == "learn":
+        return "Nothing is proved yet. The random sample comes after the producer's second look."
     if so_far.proved is None:
         whose = (
             _STAGES["claimed"]

@@ -23,19 +23,20 @@ _NOTES = (
 
 
 def foresee(
-    corpus: Corpus, labels: np.ndarray, terms: Policy, progress: Progress
+    corpus: Corpus, labels: np.ndarray, terms: Policy, progress: Progress, is_direct: bool = False
 ) -> tuple[str, bool]:
     """What a deposit under these terms would disclose, and whether that is everything.
 
     Raises BadInput for a matter that would stop before it disclosed anything.
     """
     forecast = terms.forecast(corpus, labels, progress)
-    words = _forecast_line(forecast, terms, labels)
+    words = _forecast_line(forecast, terms, labels, is_direct)
     is_capped = terms.cap is not None and terms.cap < len(labels)
     if is_capped:
         words += f" The matter stops before more than {terms.cap:,} are disclosed."
     if marked := len(corpus.privileged):
-        words += f" Any of the {marked:,} marked as privileged goes to the court first."
+        fate = "is logged, if it is due to be shown" if is_direct else "goes to the court first"
+        words += f" Any of the {marked:,} marked as privileged {fate}."
     return words, forecast.is_everything and not is_capped
 
 
@@ -86,7 +87,7 @@ def preview_json(found: Preview) -> dict[str, object]:
     }
 
 
-def _forecast_line(forecast: Forecast, terms: Policy, labels: np.ndarray) -> str:
+def _forecast_line(forecast: Forecast, terms: Policy, labels: np.ndarray, is_direct: bool) -> str:
     claimed, documents = int((labels == 1).sum()), len(labels)
     if (shown := forecast.shown) is not None:
         words = (
@@ -103,9 +104,10 @@ def _forecast_line(forecast: Forecast, terms: Policy, labels: np.ndarray) -> str
         return words
     if isinstance(terms, Recall):
         reader = "the court" if terms.in_camera else "the requester"
+        probe = "" if is_direct else "a short probe and "
         words = (
             f"If nothing was missed, your {claimed:,} responsive documents will be disclosed, and "
-            f"{reader} will check a short probe and about {forecast.draws:,} of the "
+            f"{reader} will check {probe}about {forecast.draws:,} of the "
             f"{documents - claimed:,} others."
         )
         if (labels == UNLABELLED).any():

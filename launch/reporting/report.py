@@ -120,7 +120,7 @@ def _facts(matter: Matter | None, caption: Caption, date: str) -> dict[str, str]
         agreed = matter.agreement
         for role in (*agreed.producers, roles.REQUESTER, roles.COURT):
             facts[role.title()] = "Rehearsed" if agreed.rehearsal else matter.member(role).name
-        facts |= {"Request": agreed.request or "Not stated", "Scope": str(agreed.scope or "")}
+        facts |= {"Request": agreed.wording or "Not stated", "Scope": str(agreed.scope or "")}
     facts |= {"Agreed on": caption.date, "Date": date}
     if caption.earlier:
         facts["Follows"] = "; ".join(f"matter {digest}" for digest in caption.earlier.matters)

@@ -8,7 +8,7 @@ from launch.engine import Cost
 from launch.reporting.outcomes import Paragraphs, policy_paragraphs, rests_on_a_linear_rule
 from launch.reporting.words import aligned, count_of_documents, percent, some
 from launch.result import DiscoveryResult, Result
-from launch.session.matter_file import Matter
+from launch.session.matter_file import Agreement, Matter
 from mpc.party import PARTIES, Opening
 from mpc.peers import Tally
 
@@ -32,6 +32,9 @@ def verdict(result: Result, for_a_judge: bool = False) -> Paragraphs:
             f" NOT COVERED: {result.unopened:,} of the files{size} are or hold archives or mail "
             "stores that could not be opened. Each may hide any number of responsive documents."
         )
+    if missed := [figures.name for figures in result.requests if figures.reached is False]:
+        lines["Outcome"] += f" NOT PROVED: the target of request {some(missed, 10)}."
+    lines |= _requests(result)
     if result.is_direct:
         lines |= _direct(result)
     if result.oversized:
@@ -39,8 +42,8 @@ def verdict(result: Result, for_a_judge: bool = False) -> Paragraphs:
             f"Too large to deposit: {count_of_documents(result.oversized)}. None was delivered, "
             "whatever its label, and each counts as possibly missed."
         )
-    if result.renewal:
-        lines |= _renewal(result)
+    if result.matter and result.matter.agreement.renews:
+        lines |= _renewal(result, result.matter.agreement)
     if result.left_out and result.left_out.earlier:
         lines["Earlier"] = (
             f"The producer says that it left out {result.left_out.earlier:,} that an earlier "
@@ -77,6 +80,25 @@ def verdict(result: Result, for_a_judge: bool = False) -> Paragraphs:
             "The matter was played under the first release's rules, in which nothing checked the "
             "list of documents with no usable text."
         )
+    return lines
+
+
+def _requests(result: Result) -> Paragraphs:
+    lines = {}
+    for one in result.requests:
+        words = f"{one.delivered:,} delivered: a recall of at least {percent(one.recall_at_least)}"
+        words += f", against its target of {percent(one.target)}." if one.target else "."
+        if one.only_producer:
+            words += f" The producer alone tags {one.only_producer:,} more, which are not counted."
+        lines[f"Request {one.name}"] = words
+    if lines:
+        held = (got.row for got in result.production if got.is_responsive)
+        untagged = sum(not result.tagging.of(row) for row in held)
+        lines["Requests"] = (
+            "The headline is for documents that answer any request. Each request's figure counts "
+            "the requester's tags, or the producer's where it gave none, and takes whatever may be "
+            "missed to answer that request. So all the figures hold together."
+        ) + (f" Nobody tagged {count_of_documents(untagged)}." if untagged else "")
     return lines
 
 
@@ -127,8 +149,10 @@ def _privileged(result: Result, has_checked_classifier: bool) -> str:
     return words
 
 
-def _renewal(result: Result) -> Paragraphs:
-    lines = {"Renewal": f"This matter carries on matter {result.renewal['matters'][-1]}."}
+def _renewal(result: Result, agreed: Agreement) -> Paragraphs:
+    lines = {"Renewal": f"This matter carries on matter {agreed.renews[-1]}."}
+    if agreed.wave > 1:
+        lines["Renewal"] += f" It is wave {agreed.wave}, and its figures cover all waves together."
     if lost := result.renewal.get("lost"):
         lines["Renewal"] += (
             f" NOT CARRIED OVER: {count_of_documents(lost)} that the requester had been shown. "
@@ -136,7 +160,7 @@ def _renewal(result: Result) -> Paragraphs:
         )
     if (audit := result.audit) and audit.earlier_samples:
         joint = "The stated confidence holds for them and this one together"
-        if result.matter and result.matter.agreement.first_format < 3:  # it kept no tenth back
+        if agreed.first_format < 3:  # it kept no tenth back
             level = percent(1 - 1.1 * (1 - audit.confidence))
             joint = f"The first was of an earlier release, so together they have {level} confidence"
         lines["Error budget"] = (

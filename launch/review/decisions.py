@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple, Self
 import msgspec
 
 from protocol.documents.privilege.redaction import PrivilegeClaim
+from protocol.requests import Tags
 from protocol.sealing import Document, identity
 
 Task = Literal[
@@ -31,6 +32,8 @@ class Answer:
     """Whether a claim of privilege is upheld, or is made in a screening, or is accepted."""
     note: str = ""
     claim: PrivilegeClaim | None = None
+    requests: Tags = ()
+    """Those that it answers, in a matter that has several."""
 
     def decides(self, task: Task) -> bool:
         """Whether it has every decision that the task needs."""
@@ -51,6 +54,7 @@ class Change(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     claim: PrivilegeClaim | msgspec.UnsetType = msgspec.UNSET
     seen: Answer | None = None
     """The answer that a page showed when the edit was made."""
+    requests: Tags | msgspec.UnsetType = msgspec.UNSET
 
 
 class FormerDecision(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -59,6 +63,7 @@ class FormerDecision(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     responsive: bool | None
     upheld: bool | None
     author: str
+    requests: Tags = ()
 
 
 class Asked(NamedTuple):
@@ -88,6 +93,8 @@ class PastAnswer(NamedTuple):
     is_submitted: bool
     digest: bytes | None
     """`Asked.digest` at that time, if it is known."""
+    request: str = ""
+    """What was asked for at that time."""
 
 
 def needed_decisions(task: Task) -> list[str]:
@@ -103,16 +110,18 @@ def like_tasks(task: Task) -> tuple[Task, ...]:
 
 
 def final_answer(
-    task: Task, asked: Asked, history: list[PastAnswer], may_abstain: bool
+    task: Task, asked: Asked, history: list[PastAnswer], may_abstain: bool, request: str
 ) -> Answer | None:
     """Return the submitted answer that still holds, or None if a person must be asked.
 
-    `history` has the document's past answers, the latest first.
+    `history` has the document's past answers, the latest first. A label holds only for the same
+    `request`, to which a later wave may add.
     """
     if task == "screen":  # only the last word counts, as it may take a release back
         return history[0].answer if history and _screening_holds(asked, history[0]) else None
     for past in history:
         is_same_question = task != "privilege" or past.digest == asked.digest
+        is_same_question &= past.request == request or task == "accept"
         if past.is_submitted and is_same_question and (may_abstain or past.answer.decides(task)):
             return past.answer
     return None

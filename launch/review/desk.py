@@ -4,6 +4,7 @@ import hashlib
 import json
 import time
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 
 import msgspec
 
@@ -25,6 +26,7 @@ from launch.review.store import LAST_ASKED, Batch, BatchStore
 from launch.session.state import State
 from protocol.documents.privilege.redaction import PrivilegeClaim, substitute
 from protocol.errors import BadInput
+from protocol.requests import Request, tags_in
 from protocol.sealing import Document, encoded
 from protocol.shelf import Lazy
 
@@ -52,6 +54,7 @@ class Desk(BatchStore):
         documents: Sequence[Document],
         *,
         request: str,
+        requests: Sequence[Request] = (),
         columns: Sequence[str] = (),
         may_abstain: bool = False,
         standing: str = "",
@@ -64,8 +67,9 @@ class Desk(BatchStore):
         What was said of it in a batch that was left half done is filled in.
 
         The page shows the `request`, a table's `columns`, and the `standing` of the matter.
-        `claims` has the claim of privilege that each document comes with. `waiting` is called
-        several times a second. If it raises, the batch stays open for the next call.
+        A responsive document is tagged with some of the `requests`, if there are any. `claims` has
+        the claim of privilege that each document comes with. `waiting` is called several times a
+        second. If it raises, the batch stays open for the next call.
         """
         may_abstain = may_abstain and task != "screen"  # nothing undecided is released
         questions = [
@@ -73,14 +77,18 @@ class Desk(BatchStore):
             for document, claim in zip(documents, claims or [None] * len(documents), strict=True)
         ]
         old_formats.identify_discarded(self.state, task, documents, questions)
-        answers = {asked: self._known_answer(task, asked, may_abstain) for asked in questions}
+        answers = {
+            asked: self._known_answer(task, asked, may_abstain, request) for asked in questions
+        }
         if new := {asked: at for at, asked in enumerate(questions) if answers[asked] is None}:
             places = list(new.values())
             shown = Lazy(len(places), lambda at: documents[places[at]])
             key = self._key_for(task, shown, list(new))
             self.state.put(_STANDING, standing.encode())
             self.index.add(key, shown, columns)
-            batch = Batch(key, task, request, tuple(columns), may_abstain, len(new))
+            batch = Batch(
+                key, task, request, tuple(columns), may_abstain, len(new), False, tuple(requests)
+            )
             self._open(batch, shown, list(new))
             while not self.batch(key).submitted:
                 waiting()
@@ -101,11 +109,13 @@ class Desk(BatchStore):
                 if batch.task == "privilege":
                     self._keep_rulings_only(batch.key)
 
-    def _known_answer(self, task: Task, asked: Asked, may_abstain: bool) -> Answer | None:
+    def _known_answer(
+        self, task: Task, asked: Asked, may_abstain: bool, request: str
+    ) -> Answer | None:
         remembered = self._remembered(task, asked.identity)
         if remembered and remembered.decides(task):
             return remembered
-        return final_answer(task, asked, self._history(task, asked.identity), may_abstain)
+        return final_answer(task, asked, self._history(task, asked.identity), may_abstain, request)
 
     def _key_for(self, task: Task, documents: Sequence[Document], questions: list[Asked]) -> str:
         """The open batch's key if it asks the same, as after a restart, and else a new key."""
@@ -126,26 +136,34 @@ class Desk(BatchStore):
 
     def _open(self, batch: Batch, documents: Sequence[Document], questions: list[Asked]) -> None:
         key, task, columns = batch.key, batch.task, json.dumps(batch.columns)
+        choices = msgspec.json.encode(batch.requests).decode()
         with self.state.transaction():
             if key not in (stored.key for stored in self.batches()):
                 self.close_open_batch()
                 for number, asked in enumerate(questions, 1):
                     self.add_document(key, number, documents[number - 1])
                     came_claimed = task == "screen" and asked.claim is not None
-                    self._add_answer(key, number, asked, self._draft(task, asked), came_claimed)
+                    self._add_answer(key, number, asked, self._draft(batch, asked), came_claimed)
             self.state.execute(
-                "INSERT INTO review_batches (key, task, total, request, columns, may_abstain) "
-                "VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (key) DO UPDATE SET (request, columns, "
-                "may_abstain) = (excluded.request, excluded.columns, excluded.may_abstain)",
-                [key, task, batch.total, batch.request, columns, batch.may_abstain],
+                "INSERT INTO review_batches (key, task, total) VALUES (?, ?, ?) "
+                "ON CONFLICT DO NOTHING",
+                [key, task, batch.total],
+            )
+            self.state.execute(
+                "UPDATE review_batches SET (request, columns, may_abstain, choices) = (?, ?, ?, ?) "
+                "WHERE key = ?",
+                [batch.request, columns, batch.may_abstain, choices, key],
             )
             self.state.put(LAST_ASKED, key.encode())
 
-    def _draft(self, task: Task, asked: Asked) -> Answer:
-        history = self._history(task, asked.identity)
-        if remembered := self._remembered(task, asked.identity):
+    def _draft(self, batch: Batch, asked: Asked) -> Answer:
+        history = self._history(batch.task, asked.identity)
+        if remembered := self._remembered(batch.task, asked.identity):
             history.append(PastAnswer(remembered, False, asked.digest))
-        return draft_answer(task, asked, history)
+        draft = draft_answer(batch.task, asked, history)
+        if batch.requests and draft.responsive and not draft.requests:  # it was then the only one
+            return replace(draft, requests=(batch.requests[0].name,))
+        return draft
 
     # The person's side
 
@@ -170,6 +188,8 @@ class Desk(BatchStore):
                     for name in ("responsive", "upheld", "note", "claim")
                     if (value := getattr(change, name)) is not msgspec.UNSET
                 }
+                if batch.requests:
+                    cells |= _tagged(batch, number, self.answer(key, number), change)
                 if cells.keys() & {"responsive", "upheld"}:
                     # An edit that reopens a claim has no author, or an undo would narrow the claim.
                     is_reopened = change.upheld is None and "claim" in cells
@@ -188,7 +208,8 @@ class Desk(BatchStore):
         """
         with self.state.transaction():
             saved = self.answer(key, number)
-            former = FormerDecision(saved.responsive, saved.upheld, self._author(key, number))
+            before = self._author(key, number)
+            former = FormerDecision(saved.responsive, saved.upheld, before, saved.requests)
             merged, notice = from_page(self.require_open(key).task, saved, change)
             self.save(key, {number: merged}, author)
         return former, notice
@@ -263,6 +284,21 @@ class Desk(BatchStore):
         self._discard("batch = ?", [key])
 
 
+def _tagged(batch: Batch, number: int, saved: Answer, change: Change) -> dict[str, object]:
+    """The label and the tags, which go together: a document is responsive if it has a tag."""
+    label, given = change.responsive, change.requests
+    if label is msgspec.UNSET and given is msgspec.UNSET:
+        return {}
+    if given is msgspec.UNSET:
+        given = saved.requests if label else ()
+    tags = tags_in(";".join(given), [request.name for request in batch.requests])
+    if label and not tags:
+        raise BadInput(f"choose the requests that document {number:,} answers")
+    if tags and label is False:
+        raise BadInput(f"document {number:,} answers a request, so it is responsive")
+    return {"requests": tags, "responsive": True if tags else False if label is False else None}
+
+
 def _check_change(batch: Batch, number: int, change: Change) -> None:
     if not 1 <= number <= batch.total:
         raise BadInput(f"the open batch has no document number {number}")
@@ -270,6 +306,8 @@ def _check_change(batch: Batch, number: int, change: Change) -> None:
         raise BadInput("this batch has no claims of privilege to rule on")
     if isinstance(change.responsive, bool) and "responsive" not in needed_decisions(batch.task):
         raise BadInput("this batch is for privilege alone, and takes no label")
+    if change.requests and not batch.requests:
+        raise BadInput("this batch is not tagged by request")
     if batch.task != "screen" and change.claim is not msgspec.UNSET:
         raise BadInput("only the producer claims privilege, in a screening")
     if isinstance(change.note, str) and len(change.note) > MAX_NOTE_CHARACTERS:

@@ -25,6 +25,8 @@ def from_page(task: Task, saved: Answer, change: Change) -> tuple[Change, str]:
         given = getattr(change, name)
         if given is not UNSET and getattr(saved, name) not in (given, getattr(seen, name)):
             raise BadInput("it has just been decided elsewhere; look at it, and decide again")
+    if change.requests and saved.responsive is False != seen.responsive:
+        raise BadInput("it has just been decided elsewhere; look at it, and decide again")
     if change.upheld is not UNSET and _extent(saved.claim) != _extent(seen.claim):
         raise BadInput("its claim has just been changed elsewhere; look at it, and decide again")
 
@@ -39,7 +41,9 @@ def from_page(task: Task, saved: Answer, change: Change) -> tuple[Change, str]:
 
     note = UNSET if change.note is UNSET else text("note", seen, saved, change)
     if change.claim is UNSET:
-        return Change(change.responsive, change.upheld, note), " ".join(notices)
+        if (tags := change.requests) is not UNSET:
+            tags = _merged_parts(seen.requests, saved.requests, tags)
+        return Change(change.responsive, change.upheld, note, requests=tags), " ".join(notices)
     claims = seen.claim or _NO_CLAIM, saved.claim or _NO_CLAIM, change.claim
     claim = PrivilegeClaim(
         text("basis", *claims),
@@ -89,8 +93,11 @@ def from_sheet(
     claim that grows too long.
     """
     merge = _SheetMerge(replacing)
-    labels = "not responsive", "responsive"
-    responsive = merge.decision("the label", labels, saved.responsive, change.responsive)
+    labels, label = ("not responsive", "responsive"), bool(change.requests) or change.responsive
+    responsive = merge.decision("the label", labels, saved.responsive, label)
+    tags: tuple[str, ...] | UnsetType = UNSET
+    if change.requests and responsive:
+        tags = merge.parts("the request", saved.requests, change.requests, "tagged")
     if task == "privilege":
         subject, rulings = "the ruling", ("denied", "upheld")
     else:
@@ -98,7 +105,7 @@ def from_sheet(
     upheld = merge.decision(subject, rulings, saved.upheld, change.upheld)
     note = UNSET if change.note is UNSET else merge.note(saved.note, change.note)
     if change.claim is UNSET:
-        return Change(responsive, upheld, note), merge.conflicts
+        return Change(responsive, upheld, note, requests=tags), merge.conflicts
     claim = merge.claim(saved, change.claim)
     if upheld is UNSET and saved.upheld is False:
         if change.upheld is not UNSET:  # the release won a conflict, so no claim goes with it
@@ -143,8 +150,8 @@ class _SheetMerge:
         return PrivilegeClaim(
             self._text("the basis", saved.basis, given.basis),
             self._text("the description", saved.description, given.description),
-            self._parts("the passage", saved.passages, given.passages),
-            self._parts("the attachment whose SHA-256 is", saved.attachments, given.attachments),
+            self.parts("the passage", saved.passages, given.passages),
+            self.parts("the attachment whose SHA-256 is", saved.attachments, given.attachments),
         )
 
     def _text(self, subject: str, saved: str, given: str) -> str:
@@ -153,13 +160,15 @@ class _SheetMerge:
         is_kept = saved.strip() and self._saved_wins(subject, repr(saved), repr(given))
         return saved if is_kept else given
 
-    def _parts(self, kind: str, saved: tuple[str, ...], given: tuple[str, ...]) -> tuple[str, ...]:
+    def parts(
+        self, kind: str, saved: tuple[str, ...], given: tuple[str, ...], how: str = "claimed"
+    ) -> tuple[str, ...]:
         if not given:
             return saved
         as_saved = {_spaced(part): part for part in saved}  # a sheet has lost their line breaks
         parts = [as_saved.get(_spaced(part), part) for part in given]
         for part in [part for part in saved if part not in parts]:
-            if self._saved_wins(f"{kind} {part!r}", "claimed", "left it out"):
+            if self._saved_wins(f"{kind} {part!r}", how, "left it out"):
                 parts.append(part)
         return tuple(parts)
 

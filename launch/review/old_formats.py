@@ -15,12 +15,18 @@ from launch.session.state import State
 from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.sealing import About, Document
 
+_LIST = "TEXT DEFAULT '[]'"
 _ADDED_COLUMNS = {
-    "claim": "BLOB",
-    "marked": "INTEGER DEFAULT 0",
-    "author": "TEXT DEFAULT ''",
-    "identity": "BLOB",
-    "digest": "BLOB",
+    "review_answers": {
+        "claim": "BLOB",
+        "marked": "INTEGER DEFAULT 0",
+        "author": "TEXT DEFAULT ''",
+        "identity": "BLOB",
+        "digest": "BLOB",
+        "requests": _LIST,
+    },
+    "review_remembered": {"requests": _LIST},
+    "review_batches": {"choices": _LIST},
 }
 _IDENTIFY = (
     "UPDATE review_answers SET identity = ?, digest = ? "
@@ -29,11 +35,12 @@ _IDENTIFY = (
 
 
 def add_missing_columns(state: State) -> None:
-    """Give an old table of answers today's columns. Call it before opening a `BatchStore`."""
-    present = [name for _, name, *_ in state.execute("PRAGMA table_info(review_answers)")]
-    for name, definition in _ADDED_COLUMNS.items():
-        if present and name not in present:
-            state.execute(f"ALTER TABLE review_answers ADD {name} {definition}")
+    """Give old tables today's columns. Call it before opening a `BatchStore`."""
+    for table, columns in _ADDED_COLUMNS.items():
+        present = [name for _, name, *_ in state.execute(f"PRAGMA table_info({table})")]
+        for name, definition in columns.items():
+            if present and name not in present:
+                state.execute(f"ALTER TABLE {table} ADD {name} {definition}")
 
 
 def take_over_documents(store: BatchStore) -> None:

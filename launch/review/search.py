@@ -41,6 +41,8 @@ class ListedDocument(NamedTuple):
     responsive: int | None
     upheld: int | None
     note: str
+    requests: str
+    """As JSON."""
 
 
 class SearchIndex:
@@ -89,6 +91,11 @@ class SearchIndex:
         sql = f"SELECT {columns} FROM {_LINES} WHERE batch = ? AND number = ?"
         rows = (row for number in numbers for row in self._state.execute(sql, [key, number]))
         return [ListedDocument(*row) for row in rows]
+
+
+def tagged(name: str) -> str:
+    """Return the condition in SQL that a document has this tag. Its name goes in as hex."""
+    return f"'{name.encode().hex().upper()}' IN (SELECT hex(value) FROM json_each(requests))"
 
 
 def search_terms(query: str) -> list[str]:

@@ -23,7 +23,7 @@ from waitress import create_server, wasyncore
 from launch.review import reading
 from launch.review.decisions import Change, FormerDecision
 from launch.review.desk import Desk
-from launch.review.search import FILTERS, search_terms
+from launch.review.search import FILTERS, search_terms, tagged
 from launch.session.state import StorageFailure
 from protocol.documents.extracted import Extracted, Part
 from protocol.documents.parts import file_name
@@ -191,7 +191,9 @@ def _routes(desk: Desk, news: News) -> Blueprint:
     @blueprint.get("/<key>/list")
     def listing(key: str) -> Response:
         query, chosen = request.args.get("search", ""), request.args.get("filter", "")
-        conditions = FILTERS | {"undecided": desk.batch(key).undecided}
+        batch = desk.batch(key)
+        conditions = FILTERS | {"undecided": batch.undecided}
+        conditions |= {f"request {one.name}": tagged(one.name) for one in batch.requests}
         numbers = desk.index.matches(key, query, conditions.get(chosen, "TRUE"))
         near = request.args.get("near", 0, type=int)
         place = min(bisect_left(numbers, near), max(len(numbers) - 1, 0))

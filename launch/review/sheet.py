@@ -12,7 +12,7 @@ from typing import Literal
 from msgspec import UNSET, UnsetType, ValidationError, convert
 
 from launch.files import csv_bytes, load_table
-from launch.review.decisions import MAX_NOTE_CHARACTERS, Answer, Change, Task, needed_decisions
+from launch.review.decisions import MAX_NOTE_CHARACTERS, Answer, Change, needed_decisions
 from launch.review.desk import Desk
 from launch.review.merging import from_sheet
 from launch.review.reading import with_parts
@@ -20,6 +20,8 @@ from launch.review.store import Batch
 from protocol.documents.extracted import Part
 from protocol.documents.parts import own_text, time_sent
 from protocol.documents.privilege.redaction import PrivilegeClaim
+from protocol.errors import BadInput
+from protocol.requests import Tags, tags_in
 from protocol.sealing import Document
 from protocol.tables import Table
 from protocol.tables.column import Column, name_key, well_formed
@@ -46,6 +48,8 @@ _ESCAPE = re.compile(r"^'(?=\s*[=+\-@'])")
 def export_sheet(desk: Desk, batch: Batch) -> bytes:
     """Return a batch as CSV: a row for each document, with what has been decided so far."""
     header = [*_HEADER, *_ABOUT]
+    if batch.requests:
+        header.insert(header.index("label") + 1, "requests")
     if batch.task in ("screen", "privilege"):
         header += _CLAIM
     rows = (
@@ -71,6 +75,7 @@ def _cells(batch: Batch, number: int, document: Document, answer: Answer) -> dic
         "id": _one_line(document.id),
         "subject or excerpt": _one_line(excerpt[:_EXCERPT_CHARACTERS]),
         "label": _LABELS[answer.responsive],
+        "requests": "; ".join(answer.requests),
         "privilege": {"screen": _SCREENINGS, "accept": _ACCEPTANCES}.get(batch.task, _RULINGS)[
             answer.upheld
         ],
@@ -128,9 +133,9 @@ def _changes(table: Table, desk: Desk, batch: Batch, ids: list[str]) -> dict[int
         rulings = _decisions(table, "privilege", _ACCEPTANCE_MEANINGS, "accepted or challenged")
     else:
         rulings = _decisions(table, "privilege", _RULING_MEANINGS, "upheld or denied")
-    _check_headings(table, batch.task)
+    _check_headings(table, batch)
     claims = _claims(table, numbers, desk, batch) if is_screening else [UNSET] * len(table)
-    notes = table.find("note")
+    notes, tags = table.find("note"), _tags(table, batch)
     changes: dict[int, Change] = {}
     cells = zip(numbers, labels, rulings, notes or [""] * len(table), claims, strict=True)
     for row, (number, label, ruling, note, claim) in enumerate(cells):
@@ -140,19 +145,36 @@ def _changes(table: Table, desk: Desk, batch: Batch, ids: list[str]) -> dict[int
         note = _ESCAPE.sub("", note)
         if notes and len(note) > MAX_NOTE_CHARACTERS:
             raise notes.fault(row, f"a note takes at most {MAX_NOTE_CHARACTERS:,} characters")
-        if (change := Change(label, ruling, note or UNSET, claim)) != Change():
+        if tags[row] and label is False:
+            raise table.column("label").fault(row, "it answers a request, so it is responsive")
+        change = Change(label, ruling, note or UNSET, claim, requests=tags[row] or UNSET)
+        if change != Change():
             changes[number] = change
     return changes
 
 
-def _check_headings(table: Table, task: Task) -> None:
+def _tags(table: Table, batch: Batch) -> list[Tags]:
+    if not batch.requests:
+        return [()] * len(table)
+    column, names, tags = table.column("requests"), [one.name for one in batch.requests], []
+    for row, cell in enumerate(column):
+        try:
+            tags.append(tags_in(_ESCAPE.sub("", cell), names))
+        except BadInput as error:
+            raise column.fault(row, str(error)) from None
+    return tags
+
+
+def _check_headings(table: Table, batch: Batch) -> None:
     """A misspelt heading must not pass for a column of blanks."""
+    task = batch.task
     only_rules = task in ("screen", "accept") or (
         task == "privilege" and table.find("label") is None
     )
-    table.column("privilege" if only_rules else "label")  # raises if it is missing
+    if not batch.requests:
+        table.column("privilege" if only_rules else "label")  # raises if it is missing
     unknown = [name for name in table.columns if name_key(name) not in (*_HEADER, *_ABOUT, *_CLAIM)]
-    for meant in ("note", "privilege", *(_CLAIM if task == "screen" else ())):
+    for meant in ("note", "label", "privilege", *(_CLAIM if task == "screen" else ())):
         for name in unknown:
             if (
                 _is_like(name_key(name), meant)

@@ -18,23 +18,26 @@ from launch.review.search import SearchIndex
 from launch.session.state import State
 from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.errors import BadInput
+from protocol.requests import Request
 from protocol.sealing import Document, decoded, encoded
 
 # Answers are apart from documents, since SQLite rewrites a whole row to change one cell.
 _SCHEMA = (
     """TABLE IF NOT EXISTS review_batches (key TEXT PRIMARY KEY, task TEXT, request TEXT,
-        columns TEXT, may_abstain INTEGER, total INTEGER, submitted INTEGER DEFAULT 0)""",
+        columns TEXT, may_abstain INTEGER, total INTEGER, submitted INTEGER DEFAULT 0,
+        choices TEXT DEFAULT '[]')""",
     """TABLE IF NOT EXISTS review_sealed (batch TEXT, number INTEGER, id TEXT, sha256 BLOB,
         document BLOB, PRIMARY KEY (batch, number))""",
     """TABLE IF NOT EXISTS review_answers (batch TEXT, number INTEGER, responsive INTEGER,
         upheld INTEGER, note TEXT DEFAULT '', claim BLOB, marked INTEGER DEFAULT 0,
-        author TEXT DEFAULT '', identity BLOB, digest BLOB, PRIMARY KEY (batch, number))
-        WITHOUT ROWID""",
+        author TEXT DEFAULT '', identity BLOB, digest BLOB, requests TEXT DEFAULT '[]',
+        PRIMARY KEY (batch, number)) WITHOUT ROWID""",
     """TABLE IF NOT EXISTS review_remembered (task TEXT, identity BLOB, responsive INTEGER,
-        upheld INTEGER, note TEXT, claim BLOB, PRIMARY KEY (task, identity))""",
+        upheld INTEGER, note TEXT, claim BLOB, requests TEXT DEFAULT '[]',
+        PRIMARY KEY (task, identity))""",
     "INDEX IF NOT EXISTS review_known ON review_answers (identity)",
 )
-_ANSWER = "responsive, upheld, note, claim"
+_ANSWER = "responsive, upheld, note, claim, requests"
 _ANSWERS_IN_BATCHES = "review_answers JOIN review_batches ON key = batch"
 _LABELS = {None: None, 0: False, 1: True}
 LAST_ASKED = "review: last batch asked"
@@ -52,6 +55,8 @@ class Batch:
     may_abstain: bool
     total: int
     submitted: bool = False
+    requests: tuple[Request, ...] = ()
+    """If there are any, a responsive document is tagged with those that it answers."""
 
     @property
     def undecided(self) -> str:
@@ -87,11 +92,14 @@ class BatchStore:
         rows = self.state.execute(
             # Whatever is stored, a screening allows no abstention, which would release a document.
             "SELECT key, task, request, columns, may_abstain AND task != 'screen', total, "
-            "submitted FROM review_batches ORDER BY rowid"
+            "submitted, choices FROM review_batches ORDER BY rowid"
         )
         return [
-            Batch(key, task, request, tuple(json.loads(columns)), bool(abstain), total, bool(done))
-            for key, task, request, columns, abstain, total, done in rows
+            Batch(
+                *(key, task, request, tuple(json.loads(columns)), bool(abstain), total, bool(done)),
+                requests=msgspec.json.decode(requests, type=tuple[Request, ...]),
+            )
+            for key, task, request, columns, abstain, total, done, requests in rows
         ]
 
     def batch(self, key: str) -> Batch:
@@ -185,7 +193,7 @@ class BatchStore:
     ) -> None:
         self.state.execute(
             f"INSERT INTO review_answers (batch, number, identity, digest, marked, {_ANSWER}) "
-            "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             [key, number, asked.identity, asked.digest, came_claimed, *_cells(answer)],
         )
 
@@ -193,7 +201,8 @@ class BatchStore:
         """Set some fields of an answer, or its `author`."""
         for name, value in cells.items():
             sql = f"UPDATE review_answers SET {name} = ? WHERE batch = ? AND number = ?"
-            self.state.execute(sql, [_packed(value) if name == "claim" else value, key, number])
+            cell = json.dumps(value) if name == "requests" else value
+            self.state.execute(sql, [_packed(value) if name == "claim" else cell, key, number])
 
     def _row(self, columns: str, key: str, number: int) -> tuple:
         sql = f"SELECT {columns} WHERE batch = ? AND number = ?"
@@ -226,13 +235,26 @@ class BatchStore:
         )
         return dict(rows)
 
-    def called_responsive(self) -> set[bytes]:
-        """Return the identities whose last submitted label from the producer is responsive."""
+    def labels(self, *tasks: Task, request: str | None = None) -> dict[bytes, Answer]:
+        """Return, by identity, the last submitted answer to these tasks, or only to a `request`."""
         rows = self.state.execute(
-            f"SELECT identity, responsive FROM {_ANSWERS_IN_BATCHES} "
-            "WHERE task = 'label' AND submitted ORDER BY review_batches.rowid"
+            f"SELECT identity, {_ANSWER} FROM {_ANSWERS_IN_BATCHES} WHERE submitted "
+            f"AND task IN ({', '.join('?' * len(tasks))}) AND request = coalesce(?, request) "
+            "ORDER BY review_batches.rowid",
+            [*tasks, request],
         )
-        return {identity for identity, is_responsive in dict(rows).items() if is_responsive}
+        return {identity: _answer(*cells) for identity, *cells in rows}
+
+    def by_content(self, task: Task) -> dict[bytes, list[Answer]]:
+        """Return the submitted answers to a task, by the SHA-256 of each document that is kept."""
+        found: dict[bytes, list[Answer]] = {}
+        for sha256, *cells in self.state.execute(
+            f"SELECT sha256, {_ANSWER} FROM {_ANSWERS_IN_BATCHES} "
+            "JOIN review_sealed USING (batch, number) WHERE task = ? AND submitted",
+            [task],
+        ):
+            found.setdefault(sha256, []).append(_answer(*cells))
+        return found
 
     def claims(self, only_own: bool = False) -> dict[bytes, PrivilegeClaim]:
         """Return, by identity, each claim that was the producer's last word in a screening.
@@ -257,8 +279,8 @@ class BatchStore:
     def overrule(self, task: Task, identity: bytes, answer: Answer) -> None:
         """Replace a document's latest answer for a task, even if it was submitted."""
         self.state.execute(
-            f"UPDATE review_answers SET ({_ANSWER}) = (?, ?, ?, ?) WHERE identity = ? AND batch = "
-            f"(SELECT key FROM {_ANSWERS_IN_BATCHES} WHERE task = ? AND identity = ? "
+            f"UPDATE review_answers SET ({_ANSWER}) = (?, ?, ?, ?, ?) WHERE identity = ? "
+            f"AND batch = (SELECT key FROM {_ANSWERS_IN_BATCHES} WHERE task = ? AND identity = ? "
             "ORDER BY review_batches.rowid DESC LIMIT 1)",
             [*_cells(answer), identity, task, identity],
         )
@@ -267,19 +289,19 @@ class BatchStore:
         """Keep a decision that was made elsewhere. It overrides those made here, for any claim."""
         if task == "privilege":
             answer = answer.without_quotations()
-        sql = "INSERT OR REPLACE INTO review_remembered VALUES (?, ?, ?, ?, ?, ?)"
+        sql = "INSERT OR REPLACE INTO review_remembered VALUES (?, ?, ?, ?, ?, ?, ?)"
         self.state.execute(sql, [like_tasks(task)[0], identity, *_cells(answer)])
 
     def _history(self, task: Task, identity: bytes) -> list[PastAnswer]:
         """A document's answers to this question, the latest first."""
         rows = self.state.execute(
-            f"SELECT task, submitted, digest, {_ANSWER} FROM {_ANSWERS_IN_BATCHES} "
+            f"SELECT task, submitted, digest, request, {_ANSWER} FROM {_ANSWERS_IN_BATCHES} "
             "WHERE identity = ? ORDER BY review_batches.rowid DESC",
             [identity],
         )
         return [
-            PastAnswer(_answer(*cells), bool(submitted), digest)
-            for past_task, submitted, digest, *cells in rows
+            PastAnswer(_answer(*cells), bool(submitted), digest, request)
+            for past_task, submitted, digest, request, *cells in rows
             if past_task in like_tasks(task)
         ]
 
@@ -290,11 +312,15 @@ class BatchStore:
 
 
 def _cells(answer: Answer) -> tuple[object, ...]:
-    return answer.responsive, answer.upheld, answer.note, _packed(answer.claim)
+    claim, requests = _packed(answer.claim), json.dumps(answer.requests)
+    return answer.responsive, answer.upheld, answer.note, claim, requests
 
 
-def _answer(responsive: int | None, upheld: int | None, note: str, claim: bytes | None) -> Answer:
-    return Answer(_LABELS[responsive], _LABELS[upheld], note, _unpacked(claim))
+def _answer(
+    responsive: int | None, upheld: int | None, note: str, claim: bytes | None, requests: str
+) -> Answer:
+    tags = tuple(json.loads(requests))
+    return Answer(_LABELS[responsive], _LABELS[upheld], note, _unpacked(claim), tags)
 
 
 def _packed(claim: PrivilegeClaim | None) -> bytes | None:

@@ -20,7 +20,7 @@ from nacl.signing import SigningKey, VerifyKey
 
 from launch.files import flush_parent
 from launch.net.roster import Identity
-from launch.session.charter import Charter
+from launch.session.matter_file import Matter
 from protocol.errors import BadInput, NotSetUp
 from protocol.limits import MAX_MESSAGE_BYTES
 from protocol.roles import CLIENTS
@@ -41,7 +41,7 @@ class Unusable(Exception):
 class Exchange:
     """One role's view of the folder."""
 
-    def __init__(self, folder: Path, agreed: Charter, role: str, identity: Identity) -> None:
+    def __init__(self, folder: Path, agreed: Matter, role: str, identity: Identity) -> None:
         """Raises BadInput if the folder cannot be made."""
         self.folder, self._agreed, self._role = folder, agreed, role
         self._matter = bytes.fromhex(agreed.digest)
@@ -102,27 +102,30 @@ class Exchange:
             ) from None
 
     @contextmanager
-    def reading(self, path: Path) -> Iterator[Iterator[bytes] | None]:
-        """The records of a file, or None if it is between two other roles. Raises Unusable."""
+    def reading(self, path: Path, even_renewed: bool = False) -> Iterator[Iterator[bytes] | None]:
+        """The records of a file. Raises Unusable.
+
+        They are None if it is between two other roles, or of a matter that this one renews.
+        """
         try:
             with path.open("rb") as file:
-                yield self._records(file)
+                yield self._records(file, even_renewed)
         except OSError as error:
             raise Unusable(f"it cannot be read: {error.strerror}") from None
         except (CryptoError, msgspec.DecodeError, UnicodeError, RecursionError):
             raise Unusable("it is damaged or cut short; fetch it again") from None
 
     def delete_all(self) -> None:
-        """Delete this matter's files that this role can read."""
+        """Delete the files that this role can read, of this matter and of those that it renews."""
         for path in self.folder.glob(f"*{SUFFIX}"):
             try:
-                with self.reading(path) as records:
+                with self.reading(path, even_renewed=True) as records:
                     if records is not None:
                         path.unlink()
             except Unusable:
                 continue
 
-    def _records(self, file: BinaryIO) -> Iterator[bytes] | None:
+    def _records(self, file: BinaryIO, even_renewed: bool) -> Iterator[bytes] | None:
         if (magic := file.read(len(_MAGIC))) != _MAGIC:
             problem = "cut short" if _MAGIC.startswith(magic) else "no move of this release"
             raise Unusable(f"it is {problem}")
@@ -136,7 +139,10 @@ class Exchange:
         matter, ends, *boxes, start = parts = [file.read(size) for size in sizes]
         if len(start) < sizes[-1]:
             raise Unusable("it is cut short")
-        if matter != self._matter:
+        is_renewed = matter.hex() in self._agreed.agreement.renews
+        if is_renewed and not even_renewed:
+            return None
+        if matter != self._matter and not is_renewed:
             raise Unusable("it is of another matter")
         if max(ends) >= len(CLIENTS):
             raise Unusable("it is damaged")

@@ -67,6 +67,14 @@ class Agreement(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_de
     """The digests of the matter files that this one carries on, the first one first."""
     first_format: int = 3
     """The format of the first of those. Below 3, `featuriser` names axes that are not shared."""
+    wave: Annotated[int, msgspec.Meta(ge=1)] = 1
+    """A later wave is a renewal that adds to the collection, or to the requests."""
+
+    @property
+    def wording(self) -> str:
+        """All that is asked for."""
+        listed = (f"{one.name}: {one.text}" for one in self.policy.requests or ())
+        return self.request or "\n".join(listed)
 
     @property
     def featurisers(self) -> set[str] | None:
@@ -171,6 +179,8 @@ class Matter(Charter, frozen=True):
                 "of --party, or in a rehearsal --engine mpc"
             )
         super().require_sound()
+        if self.agreement.request and self.agreement.policy.requests:
+            raise BadInput("a matter has one request or a list of requests, and not both")
         if self.security == "active" and self.format == 1:
             raise BadInput("active security needs format 2")
         if self.agreement.renews and self.format < 3:

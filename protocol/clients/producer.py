@@ -19,6 +19,7 @@ from protocol.messaging.memory import Memory, Store, Transient, derived_key
 from protocol.messaging.privilege import open_papers, paper_of, send_papers
 from protocol.messaging.wire import Packet, Received
 from protocol.progress import Progress, silent
+from protocol.requests import Tagger, Tags, untagged
 from protocol.sealing import KEY_WORDS, Document, digests, fill_parcel, seal
 from protocol.shelf import Lazy
 from protocol.solving.cone import Indices, first_copies
@@ -67,6 +68,8 @@ class Producer(Prover):
         self.closing: m.Closing | None = None
         self.reviewer: Reviewer = lambda documents: [None] * len(documents)
         """Who labels, as the matter goes on, documents that the producer left blank."""
+        self.tagger: Tagger = untagged
+        """The tags that were given with those labels."""
         self.screener: Screener = lambda documents, claims: claims
         self.on_release: Callable[[Sequence[Document]], None] = lambda documents: None
         self.before = EarlierMatters()
@@ -111,6 +114,13 @@ class Producer(Prover):
         """The rows of the documents that the matters before this one have let go."""
         return self._rows_of(self.before.released or ())
 
+    def tags_of(self, rows: m.Rows) -> list[Tags]:
+        """The requests that the producer says these rows answer."""
+        given = (self._corpus.tags.get(at, ()) for at in self.position[rows].tolist())
+        return [
+            own or said for own, said in zip(given, self.tagger(self.documents(rows)), strict=True)
+        ]
+
     def count_distinct(self, rows: m.Rows) -> int:
         """How many of these rows' documents differ in their fingerprints."""
         for row in set(rows).difference(self._fingerprints):
@@ -130,6 +140,8 @@ class Producer(Prover):
                 given, asked = self._label(self.position[rows]), np.array(rows)
                 kinds = (asked[given == kind].tolist() for kind in (1, UNLABELLED))
                 return Packet(m.Positives(*kinds))
+            case m.AskTags(rows):
+                return Packet(m.Tagged(self.tags_of(rows)))
             case m.AskScreening(rows):
                 claimed = self.screening.screen(self.position[rows].tolist(), self.screener)
                 return Packet(m.Chosen(self._row[claimed].tolist()))

@@ -19,6 +19,7 @@ from protocol.messaging.conversation import out_of_turn
 from protocol.messaging.memory import Store, Transient
 from protocol.messaging.privilege import Bench, Ruling, entry_of, open_papers, paper_of, send_papers
 from protocol.messaging.wire import Packet, Received
+from protocol.requests import Tagger, untagged
 from protocol.roles import PRODUCER, producers
 from protocol.sealing import KEY_WORDS, OVERSIZED, Document, digests, unseal
 from protocol.shelf import ByRow, Spool
@@ -92,6 +93,7 @@ class Reader:
         self.trainer: Trainer = _canonical
         self.examiner = self._reviewer = reviewer
         """For the court: who labels documents that neither side has put in dispute."""
+        self.tagger: Tagger = untagged
         self._sealed = SealedDocuments(self.documents.spool)
         if saved := self._memory.get(OFFER):
             self.offer = msgspec.msgpack.decode(saved, type=m.Offer)
@@ -124,6 +126,8 @@ class Reader:
                 return reviewed(self._reviewer, self.documents.at(rows))
             case m.AskExamination(rows) if self.documents.keys() >= set(rows):
                 return reviewed(self.examiner, self.documents.at(rows))
+            case m.AskTags(rows) if self.documents.keys() >= set(rows):
+                return Packet(m.Tagged(self.tagger(self.documents.at(rows))))
             case m.Features(rows) if self.offer:
                 shape = len(rows), self.offer.featuriser.dimensions
                 self.features.update(zip(rows, received.array("features", shape), strict=True))

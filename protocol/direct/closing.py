@@ -7,7 +7,7 @@ from protocol.features.encoding import ColumnEncoding
 from protocol.features.featuriser import Featuriser, digest
 from protocol.features.table import TableFeaturiser
 from protocol.features.text import HashedWords
-from protocol.messaging.messages import Closing, Offer
+from protocol.messaging.messages import Closing, Offer, Statement
 from protocol.messaging.record import FORMAT, Record, Step, disclosed_digest
 
 
@@ -69,6 +69,11 @@ def closing_of(course: Course) -> Closing:
         ("disclosure", {"rows": opened}),
         ("privilege", log),
         ("review", {"decisions": decisions}),
+        *(
+            ("statement", {"role": role, "said": Statement([*tags], [], requests=[*tags.values()])})
+            for role, tags in course.tagging.by_role.items()
+            if course.terms.requests
+        ),
         ("verdict", verdict),
     ]
     steps = [Step(kind, msgspec.json.decode(msgspec.json.encode(said)), "") for kind, said in facts]

@@ -22,6 +22,7 @@ from protocol.messaging.messages import Decision, Rows
 from protocol.messaging.record import SignedMove
 from protocol.policies.assurance import Stage, doubted
 from protocol.policies.recall import Recall
+from protocol.requests import Tags
 from protocol.roles import COURT, PRODUCER, REQUESTER
 
 T = TypeVar("T")
@@ -204,6 +205,7 @@ class Course(Docket):
         said: moves.Review = yield Due(REQUESTER, moves.Review, None, rows, claims)
         sizes = len(said.labels), len(said.accepted)
         self._require(sizes == (len(rows), len(claims)), "did not answer for each document")
+        self._tag(rows if self.terms.requests else [], said.requests)
         for row, is_accepted in zip(claims, said.accepted, strict=True):
             self.claims[row].upheld = is_accepted
         for row, label in zip(rows, said.labels, strict=True):
@@ -261,6 +263,8 @@ class Course(Docket):
             original = self.items.get(item.copy_of if item.copy_of is not None else -1)
             is_copy = original is not None and original.fate == fate == "opened"
             self._require(item.copy_of is None or is_copy, f"row {row} copies no opened row")
+            self._require(fate == "opened" or not item.requests, f"tagged row {row} unopened")
+            self._tag([row], [item.requests])
             self._enter(item, purpose)
         self._require(self.room >= 0, "went past the cap")
         most = 0 if self.room else documents - len(self.items)
@@ -313,6 +317,11 @@ class Course(Docket):
         """With None, those that await the requester. With False, those that await the court."""
         unheard = (row for row, claim in self.claims.items() if not claim.ruled)
         return [row for row in unheard if self.claims[row].upheld is upheld]
+
+    def _tag(self, rows: Rows, tags: list[Tags]) -> None:
+        """For the author of the last move."""
+        self._require(self.tagging.fit(rows, tags), "gave tags that are not of the requests")
+        self.tagging.add(self.links[-1].author, rows, tags)
 
     def _require(self, holds: bool, complaint: str) -> None:
         """Of the last move."""

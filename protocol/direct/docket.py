@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
-from protocol.bounds.recall import Ledger, may_be_missed
+from protocol.bounds.recall import Ledger
 from protocol.direct.moves import Commitment, Item
 from protocol.messaging.messages import Decision, Rows, Standing
 from protocol.policies.assurance import Examined, RequesterMisses, Stage, recall_of
 from protocol.policies.recall import Recall
+from protocol.requests import Tagging
 
 
 @dataclass
@@ -32,6 +33,7 @@ class Docket:
         """The producer's latest word on each examined row."""
         self.decisions: dict[int, Decision] = {}
         self.claims: dict[int, Claim] = {}
+        self.tagging = Tagging(terms.requests)
         self.known: list[tuple[str, int | None]] = []
         self.shown: set[int] = set()
         """Whole or in part. It only grows, since nobody can unsee a substitute that is replaced."""
@@ -67,7 +69,7 @@ class Docket:
     def standing(self) -> Standing:
         """What is proved so far, for the people who review."""
         if not hasattr(self, "ledger"):
-            return Standing("claimed", self.terms.recall)
+            return Standing("learn", self.terms.recall)
         delivered, lost = self._counts()
         proved = recall_of(delivered, lost + self.ledger.missed_at_most())
         waiting = len(self.drawn) - len(self.ledger.draws)
@@ -100,15 +102,21 @@ class Docket:
         return bool(self._needed and self.room and not self.ledger.is_hopeless(self._allowed()))
 
     def _allowed(self) -> int:
-        return may_be_missed(*self._counts(), self.terms.recall)
+        def under(name: str) -> int:
+            return self._delivered_among(self.tagging.by_either(name, self.opened))
+
+        return self.terms.may_be_missed(*self._counts(), under)
+
+    def _delivered_among(self, opened: Rows) -> int:
+        """How many are responsive, if equal ones count once."""
+        items = (self.items[row] for row in opened if self.decisions[row].settled)
+        return len({item.row if item.copy_of is None else item.copy_of for item in items})
 
     def _counts(self) -> tuple[int, int]:
         """How many distinct responsive documents are delivered, and how many may be kept back."""
-        delivered, lost, upheld = set[int](), 0, self.upheld
+        lost, upheld = 0, self.upheld
         for row, item in self.items.items():
             settled = self.decisions[row].settled
-            if item.fate == "opened" and settled:
-                delivered.add(row if item.copy_of is None else item.copy_of)
             is_pending = item.fate == "court" and row not in self._read_by_court
             lost += not (item.fate == "opened" or settled is False or row in upheld or is_pending)
-        return len(delivered), lost
+        return self._delivered_among(self.opened), lost

@@ -15,6 +15,7 @@ from protocol.documents.scope import LeftOut
 from protocol.limits import MAX_DIMENSIONS, MAX_DOCUMENTS
 from protocol.messaging.messages import Count, Rows
 from protocol.messaging.record import SignedMove, signature_holds
+from protocol.requests import Tags
 from protocol.roles import COURT, PRODUCER, REQUESTER
 
 MAX_KNOWN = 200
@@ -62,6 +63,8 @@ class Item(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_default
     paper: Bytes32 | None = None
     """If privilege is or was claimed: the hash of its line in the log, and of any substitute."""
     redacted: bool = False
+    requests: Tags = ()
+    """Those that it says an opened document answers."""
 
 
 class Opening(Move, frozen=True):
@@ -89,6 +92,8 @@ class Review(Move, frozen=True):
 
     labels: list[bool | None]
     accepted: list[bool]
+    requests: list[Tags] = []
+    """If the matter has several: those that each document answers."""
 
 
 class Known(Move, frozen=True):

@@ -50,6 +50,8 @@ class ProducerSide(Side):
         self.has_scope = False
         self.reconsider: Callable[[Sequence[Document]], Sequence[bool | None]] = client.reviewer
         """Labels again what the requester has labelled otherwise. Where they agree, that stands."""
+        self.looked_before: dict[int, bool | None] = {}
+        """By position, what its reviewers said in the matters that this one renews."""
         self._client, self._corpus, self._labels = client, corpus, labels
         self._row, self._progress = np.argsort(client.position), progress
         self._look = SecondLook(corpus, request, progress)
@@ -136,7 +138,7 @@ class ProducerSide(Side):
     def looked(self) -> dict[int, bool | None]:
         """By position, the labels from every look so far. Even their number stays here."""
         looks = (self.store.get(_LOOKED + name) or b"" for name in self.store.names(_LOOKED))
-        return {
+        return self.looked_before | {
             at: said for look in looks for at, said in decode(look, dict[int, bool | None]).items()
         }
 
@@ -151,6 +153,7 @@ class ProducerSide(Side):
         firsts = self._first_copies(course)
         while batch := rows[len(items) :][: room if purpose in _UNASKED else None]:
             labels = self._labels_of(course, batch)
+            tags = dict(zip(batch, client.tags_of(batch), strict=True))
             for row, fate in self._fates(course, purpose, labels, held).items():
                 has_room = room > 0 or row in course.shown
                 if fate == "opened" and not has_room:
@@ -159,7 +162,9 @@ class ProducerSide(Side):
                 if fate == "opened":
                     fingerprint = self._corpus.fingerprint(client.position.item(row))
                     first = firsts.setdefault(fingerprint, row)
-                    item = replace(item, copy_of=None if first == row else first)
+                    item = replace(
+                        item, copy_of=None if first == row else first, requests=tags[row]
+                    )
                 if fate == "privileged" or row in course.claims:
                     item = self._with_paper(course, item, has_room)
                 room -= (fate == "opened" or item.redacted) and row not in course.shown

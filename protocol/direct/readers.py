@@ -14,6 +14,7 @@ from protocol.errors import PeerFault
 from protocol.messaging.memory import Store, derived_key
 from protocol.messaging.messages import Rows
 from protocol.messaging.privilege import LogEntry, Logged, entry_of
+from protocol.requests import Tagger, untagged
 from protocol.roles import COURT, PRODUCER, REQUESTER
 from protocol.sealing import OVERSIZED, Document, text_of
 from protocol.shelf import Lazy
@@ -59,6 +60,7 @@ class RequesterSide(_Reader):
         super().__init__(store)
         self.earlier_samples = 0
         """How many of the matters that this one renews had tossed a coin, as far as it knows."""
+        self.tagger: Tagger = untagged
         self._reviewer, self._acceptor, self._known = reviewer, acceptor, list(known)
 
     def decide(self, course: Course, due: Due) -> moves.Move:
@@ -72,8 +74,9 @@ class RequesterSide(_Reader):
         labels = self._reviewer(self.documents(course, due.rows)) if due.rows else ()
         lines = [self._line(course, row) for row in due.claims]
         accepted = self._acceptor(lines) if lines else ()
+        tags = self.tagger(self.documents(course, due.rows)) if course.terms.requests else []
         return moves.Review(
-            [None if x is None else bool(x) for x in labels], [*map(bool, accepted)]
+            [None if x is None else bool(x) for x in labels], [*map(bool, accepted)], tags
         )
 
     def conclude(self, course: Course, client: Requester) -> None:

@@ -2,8 +2,8 @@
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Sequence, Set
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, field, replace
 from itertools import accumulate, chain
 from pathlib import Path
 
@@ -23,7 +23,17 @@ from protocol.documents.scope import LeftOut, Scope
 from protocol.errors import BadInput
 from protocol.limits import MAX_DOCUMENT_BYTES, MAX_ID_CHARACTERS
 from protocol.sealing import OVERSIZED, About, Document
-from protocol.shelf import Entry, Lazy, Spool, changed, entries_of, loaded, shelved, spools_of
+from protocol.shelf import (
+    Entry,
+    Lazy,
+    Spool,
+    changed,
+    entries_of,
+    loaded,
+    sha256_of,
+    shelved,
+    spools_of,
+)
 from protocol.tables.messages import listed, quoted
 
 CONFLICT = "duplicates with different labels"
@@ -40,6 +50,8 @@ class DealtWith:
     """The `lasting_identity` of each document that is not to be shown again."""
     privileged: Set[Protected] = frozenset()
     """Whatever holds one of these is marked."""
+    ids: Mapping[str, bytes] = field(default_factory=dict)
+    """In a renewal, the SHA-256 of each document that was collected before, by its id."""
 
 
 @dataclass(frozen=True)
@@ -114,15 +126,50 @@ def joined(sources: Sequence[tuple[str, Collection]]) -> Collection:
     )
 
 
+def with_earlier_ids(collected: Collection, earlier: Mapping[str, bytes]) -> Collection:
+    """Gives each document the id that it had before, which a further source would change.
+
+    `earlier` is as `DealtWith.ids`. Raises BadInput if two documents would have one id.
+    """
+    if not earlier or collected.table:  # a record's id is its own
+        return collected
+    entries, free, renamed = entries_of(collected.documents), defaultdict(list), dict[str, str]()
+    hashes = {entry.id: sha256_of(entry) for entry in entries}
+    for id_, sha256 in earlier.items():
+        if hashes.get(id_) == sha256:
+            del hashes[id_]
+        else:
+            free[sha256].append(id_)
+    # Of equal files, the one in the source that has most of the earlier ones is the original.
+    sources = Counter(id_.partition("/")[0] for id_, sha256 in hashes.items() if sha256 in free)
+    for id_ in sorted(hashes, key=lambda id_: -sources[id_.partition("/")[0]]):
+        if olds := free.get(hashes[id_]):
+            olds.remove(old := next(filter(id_.endswith, olds), olds[0]))
+            renamed[id_] = old
+    entries = [changed(entry, renamed.get(entry.id, entry.id), entry.about) for entry in entries]
+    for id_, times in Counter(entry.id for entry in entries).most_common(1):
+        if times > 1:
+            raise BadInput(
+                f"{quoted(id_)} was another document's id; name the new source NAME=PATH"
+            )
+    return replace(
+        collected,
+        documents=shelved(entries, spools_of(collected.documents)),
+        notices=[note._replace(id=renamed.get(note.id, note.id)) for note in collected.notices],
+    )
+
+
 def take_in(
     collected: Collection,
     scope: Scope | None = None,
     merge: bool = True,
     done: Set[bytes] = frozenset(),
+    earlier: Iterable[str] = (),
 ) -> Intake:
     """Merges duplicates and families, unless not `merge`, and leaves out what is not wanted.
 
-    That is what lies outside the scope, and whatever has its `lasting_identity` in `done`.
+    That is what lies outside the scope, and whatever has its `lasting_identity` in `done`. The
+    first of the `earlier` ids among some duplicates stands for them, as it did before.
     Raises BadInput if nothing is left, or the scope names a custodian that no source has.
     """
     entries = entries_of(collected.documents)
@@ -138,7 +185,10 @@ def take_in(
     def reading_for(group: list[int]) -> Reading:
         return family_readings.get(group[0]) or collected.readings[group[0]]
 
+    turn = {id_: at for at, id_ in enumerate(earlier)}
     for group in _groups(collected, unread, merge):
+        if not collected.families:
+            group.sort(key=lambda position: turn.get(entries[position].id, len(turn)))
         members = [entries[position] for position in group]
         own = [notice for member in members for notice in notices_by_id.pop(member.id, ())]
         is_family = len(group) > 1 and bool(collected.families)

@@ -4,7 +4,7 @@ import datetime
 import re
 from collections.abc import Sequence
 from functools import cache
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 
@@ -43,6 +43,16 @@ class Scope(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
             "terms": [f'"{term}"' for term in self.terms],
         }
         return "; ".join(f"{name} {', '.join(given)}" for name, given in parts.items() if given)
+
+    def widened(self, more: "Scope") -> "Scope":
+        """With what `more` names too. Raises BadInput if that would limit an unlimited part."""
+        parts: dict[str, Any] = {}
+        for name in self.__struct_fields__:
+            own, added = getattr(self, name), getattr(more, name)
+            if added and not own:
+                raise BadInput(f"the scope has no limit on {name}, and a wave only widens it")
+            parts[name] = tuple(dict.fromkeys([*own, *added]))
+        return Scope(**parts)
 
     def leaves_out(
         self, custodians: Sequence[str], day: datetime.date | None, text: str | None

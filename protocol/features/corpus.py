@@ -67,6 +67,8 @@ class Corpus:
     unopened: Sequence[int] = ()
     """The positions that are or hold an unopened container, which may hide many documents."""
     unopened_bytes: int = 0
+    tags: dict[int, tuple[str, ...]] = field(default_factory=dict)
+    """By position, the requests that the producer says a document answers."""
 
     def row_of(self, text: str) -> list[int] | None:
         """The features that a document with this text would have, if it would have any."""

@@ -13,6 +13,7 @@ from protocol.features.featuriser import Featuriser
 from protocol.features.table import TableFeaturiser
 from protocol.limits import MAX_DOCUMENTS, size_problem
 from protocol.messaging.record import SIGNATURE_BYTES, Record
+from protocol.requests import Tags
 
 Count = Annotated[int, msgspec.Meta(ge=0, le=MAX_DOCUMENTS)]
 Rows = list[Count]
@@ -344,6 +345,20 @@ class Statement(msgspec.Struct, frozen=True, omit_defaults=True):
     redacted: list[bool] = []
     entries: list[str] = []
     """Only rulings on privilege have these three. An entry is given by its sealed hash, in hex."""
+    requests: list[Tags] = []
+    """A statement of tags has this in place of any label."""
+
+
+class Tagged(Message, frozen=True):
+    """The requests that a side says each of some delivered documents answers."""
+
+    requests: list[Tags]
+
+
+class AskTags(Message, frozen=True):
+    """Asked of either side, once the rows are settled as responsive. Nobody reads them again."""
+
+    rows: Rows
 
 
 class AskSignature(Message, frozen=True):
@@ -519,6 +534,7 @@ FromTrent = (
     | Papers
     | AskRulings
     | PrivilegeLog
+    | AskTags
     | AskSignature
     | Features
     | Turn

@@ -81,6 +81,8 @@ class Notary:
                 self._latest = m.Statement(rows, responsive)
             case object(rows=rows), m.Review(responsive):
                 self._note_labels(rows, responsive)
+            case m.AskTags(rows), m.Tagged(requests):
+                self._latest = m.Statement(rows, [], requests=requests)
             case m.AskRulings(rows), m.Rulings(responsive, upheld, redacted):
                 self._latest = m.Statement(rows, [*responsive], "", upheld, redacted)
             case m.AskPapers(), m.Papers(digests=digests) if self._latest:
@@ -93,7 +95,7 @@ class Notary:
         said, self._latest = self._latest, None
         rows = statement.rows
         if max(rows, default=0) < MAX_DOCUMENTS:
-            said = said if self._is_reader else self._as_given(statement)
+            said = said if self._is_reader or statement.requests else self._as_given(statement)
             if said and statement == replace(said, sealed=sealed_digest(rows, self.hash_of)):
                 signature = self._sign(to_sign(self._matter, step, self._role, statement))
                 return Packet(m.Signature(signature))

@@ -20,7 +20,8 @@ from protocol.messaging.wire import Packet
 from protocol.policies.assurance import Examined, RequesterMisses, Stage, StageKind, doubted
 from protocol.policies.proceedings import Proceedings, order_of
 from protocol.policies.ranking import RESPONSIVE, AgainstStatistics, Ranker
-from protocol.roles import PRODUCER
+from protocol.requests import Tagging
+from protocol.roles import PRODUCER, REQUESTER
 
 if TYPE_CHECKING:
     from protocol.clients.producer import Producer
@@ -123,6 +124,10 @@ class Examination(ABC):
         """How many more documents the requester may be shown."""
 
     @abstractmethod
+    def delivered_under(self, name: str) -> int:
+        """How many of `delivered` either side says answer this request."""
+
+    @abstractmethod
     def first_batches(self) -> Iterator[tuple[StageKind, m.Rows]]:
         """What to examine before anything else. Examine each batch before taking the next."""
 
@@ -167,6 +172,7 @@ class LiveExamination(Examination):
         self._has_one_producer = PRODUCER in matter.rules.producers
         self._in_camera, self._reviews_blanks = in_camera, reviews_blanks and self._has_one_producer
         self._reread: m.Rows = []
+        self._tagging, self._under = Tagging(matter.rules.requests), dict[str, int]()
         self._wary: bool | None = None
         self._scoring: tuple[m.Rows, Ring, int] | None = None
         self._textless = set(matter.offer.textless)
@@ -197,6 +203,10 @@ class LiveExamination(Examination):
     def room(self) -> int:
         """How many more documents the cap lets the requester see."""
         return self._matter.disclosure.room
+
+    def delivered_under(self, name: str) -> int:
+        """Only a request with a target of its own is counted."""
+        return self._under.get(name, 0)
 
     def first_batches(self) -> Iterator[tuple[StageKind, m.Rows]]:
         """The producer's positives, and then what a strict proof or another matter examined."""
@@ -229,7 +239,9 @@ class LiveExamination(Examination):
         responsive = [row for row, label in self.settled.items() if label and row not in apart]
         if found := [row for row in responsive if row not in found_before]:
             countable = matter.disclosure.released - self._shut_containers
-            self.delivered = self._count_distinct([row for row in responsive if row in countable])
+            held = [row for row in responsive if row in countable]
+            self.delivered = self._count_distinct(held)
+            self._tag(held)
         return found
 
     def draw(self, size: int) -> m.Rows:
@@ -270,6 +282,19 @@ class LiveExamination(Examination):
         """End the matter. `capped` is whether the cap cut a ranking or a sample short."""
         capped |= bool(self.unexamined(self.claimed))
         return self._matter.close("audited", audit=self._record(capped, depth))
+
+    def _tag(self, held: m.Rows) -> None:
+        matter, tagging = self._matter, self._tagging
+        new = [row for row in held if row not in tagging.by_role[REQUESTER]]
+        if not (new and (requests := matter.rules.requests)):
+            return
+        for role in (PRODUCER, REQUESTER):
+            with matter.journal.together():
+                tags = matter.trent.clients.ask(role, m.AskTags(new), m.Tagged).message.requests
+                tagging.add(role, new, tags)
+                matter.testimony.take(role, m.Statement(new, [], requests=tags))
+        for name in (request.name for request in requests if request.recall):
+            self._under[name] = self._count_distinct(tagging.by_either(name, held))
 
     def _count_distinct(self, rows: m.Rows) -> int:
         trent = self._matter.trent

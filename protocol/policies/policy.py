@@ -15,6 +15,7 @@ from protocol.messaging.privilege import Logged
 from protocol.policies.assurance import Assurance
 from protocol.policies.proceedings import Proceedings
 from protocol.progress import Progress
+from protocol.requests import Request
 from protocol.sealing import Document
 
 if TYPE_CHECKING:  # every command loads the policies, and a corpus brings each format's reader
@@ -30,6 +31,8 @@ class Flag:
 
     help: str
     metavar: str | None = None
+    kind: type | None = None
+    """What the flag takes, if the policy's `of` makes the field from that."""
 
 
 Cap = Annotated[int | None, Flag("Stop before the requester is shown more documents.", "N")]
@@ -133,6 +136,11 @@ class Policy(
     @property
     def seed(self) -> int | None:
         """If it is set, a rehearsal draws the sample from it, and a real matter is refused."""
+        return None
+
+    @property
+    def requests(self) -> tuple[Request, ...] | None:
+        """If the matter has several, by which documents are tagged."""
         return None
 
     def size_problem(self, documents: int, dimensions: int) -> str | None:

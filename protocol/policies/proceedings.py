@@ -19,6 +19,7 @@ from protocol.policies.renewal import Past, Renewal, agree_on_past, ask_carried
 from protocol.policies.review import Reviews
 from protocol.policies.testimony import Testimony
 from protocol.progress import Progress
+from protocol.requests import Request
 from protocol.roles import COURT, PRODUCER, REQUESTER
 from protocol.trent.interface import Trent
 
@@ -76,6 +77,7 @@ class Rules:
     has_scope: bool = False
     """Whether the producers are to say how many documents they left out, as agreed."""
     request: str = ""
+    requests: tuple[Request, ...] | None = None
     renewal: Renewal | None = None
 
 

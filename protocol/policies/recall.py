@@ -1,8 +1,10 @@
 """The recall policy: examine documents until a random sample proves the agreed recall."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Self
 
 import msgspec
 import numpy as np
@@ -25,11 +27,25 @@ from protocol.policies.policy import Evidence, Flag, Forecast
 from protocol.policies.proceedings import Proceedings
 from protocol.policies.recall_bound import Confidence, RecallBoundPolicy, RehearsalSeed, RequestText
 from protocol.progress import Progress
+from protocol.requests import Request, Tagging, require_distinct
+from protocol.sealing import Document
 
 if TYPE_CHECKING:
     from protocol.features.corpus import Corpus
 
 AgreedRecall = Annotated[float, Flag("The recall to prove, as a fraction.", "R")]
+
+
+def requests_from(
+    given: str | Path | Iterable[str | Request], first: int = 1
+) -> tuple[Request, ...]:
+    """From the path of a table, or from texts, which are numbered from `first`."""
+    if isinstance(given, str | Path):
+        from protocol.documents.request_table import read_requests  # slow to load
+
+        return read_requests(Path(given), first)
+    numbered = enumerate(given, first)
+    return tuple(Request(str(n), one) if isinstance(one, str) else one for n, one in numbered)
 
 
 @dataclass(frozen=True)
@@ -41,6 +57,21 @@ class RecallAssurance(Assurance):
     in_camera: bool = False
     miscounted: bool = False
     """Whether the producer counted fewer copies than there are, which stops a matter early."""
+
+
+@dataclass(frozen=True)
+class UnderRequest:
+    """The figures of one of several requests. They hold together, at the matter's confidence."""
+
+    name: str
+    delivered: int
+    """Responsive, and tagged so. Equal documents count once."""
+    recall_at_least: float
+    """If every document that may be missed answers this request."""
+    target: float | None
+    reached: bool | None
+    only_producer: int
+    """How many more the producer tags so, and the requester does not."""
 
 
 class Recall(RecallBoundPolicy, frozen=True, tag="recall"):
@@ -56,6 +87,10 @@ class Recall(RecallBoundPolicy, frozen=True, tag="recall"):
     in_camera: Annotated[
         bool, Flag("The court does the checking, and passes on only what is responsive.")
     ] = False
+    requests: Annotated[
+        tuple[Request, ...] | None,
+        Flag("Several requests: a table of their name, text and any recall.", "FILE", Path),
+    ] = None
 
     reviews_blanks = True
 
@@ -63,6 +98,24 @@ class Recall(RecallBoundPolicy, frozen=True, tag="recall"):
         super().__post_init__()
         if not 0 < self.recall <= 1:
             raise BadInput(f"the recall is a fraction above 0 and up to 1, not {self.recall}")
+        if self.requests is not None:
+            require_distinct(self.requests)
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any], documents: int | None = None) -> Self:
+        """`requests` may be anything that `requests_from` takes."""
+        given = options.get("requests")
+        return super().of({**options, "requests": given and requests_from(given)}, documents)
+
+    def may_be_missed(self, delivered: int, withheld: int, under: Callable[[str], int]) -> int:
+        """How many unexamined documents may be responsive, if every target is still to be met.
+
+        `under` gives how many are delivered under a request. Any that is missed may answer it, so
+        one bound serves all requests, and their figures hold together.
+        """
+        own = ((under(one.name), one.recall) for one in self.requests or () if one.recall)
+        targets = (delivered, self.recall), *own
+        return min(may_be_missed(held, withheld, target) for held, target in targets)
 
     def play(self, matter: Proceedings) -> m.Closing:
         """See `RecallProof`."""
@@ -82,9 +135,10 @@ class Recall(RecallBoundPolicy, frozen=True, tag="recall"):
 
     def draws(self, corpus: "Corpus", labels: np.ndarray, unexamined: int) -> int:
         """How many draws prove the recall, if none is a hit and every mark is upheld."""
-        delivered = int((np.delete(labels, list(corpus.privileged)) == 1).sum())
+        held = np.setdiff1d(np.flatnonzero(labels == 1), corpus.privileged).tolist()
+        under = Counter(name for at in held for name in corpus.tags.get(at, ()))
         ledger = Ledger(unexamined, confidence_of_attempt(self.confidence, 0))
-        return ledger.draws_to_prove(may_be_missed(delivered, 0, self.recall))
+        return ledger.draws_to_prove(self.may_be_missed(len(held), 0, under.__getitem__))
 
     def assess(self, evidence: Evidence) -> RecallAssurance:
         """The bound, and whether it reaches the target."""
@@ -96,6 +150,24 @@ class Recall(RecallBoundPolicy, frozen=True, tag="recall"):
             in_camera=self.in_camera,
             miscounted=record.distinct > bound.responsive + bound.clawed_back,
         )
+
+    def under_requests(
+        self, held: Mapping[int, Document], tagging: Tagging, withheld: int
+    ) -> list[UnderRequest]:
+        """From the responsive documents that were delivered, and the bound on all the others."""
+        from protocol.documents.copies import count_copies  # with the readers of every format
+
+        figures = []
+        for name, _, target in map(msgspec.structs.astuple, self.requests or ()):
+            rows = [row for row in held if name in tagging.of(row)]
+            count = len(rows) - count_copies(held[row] for row in rows)[0]
+            reached = withheld <= may_be_missed(count, 0, target) if target else None
+            more, recall = (
+                len(tagging.by_either(name, held)) - len(rows),
+                recall_of(count, withheld),
+            )
+            figures.append(UnderRequest(name, count, recall, target, reached, more))
+        return figures
 
 
 class RecallProof:
@@ -134,7 +206,8 @@ class RecallProof:
     @property
     def _allowed(self) -> int:
         """How many responsive documents may stay unexamined."""
-        return may_be_missed(self._exam.delivered, self._exam.withheld, self._terms.recall)
+        exam = self._exam
+        return self._terms.may_be_missed(exam.delivered, exam.withheld, exam.delivered_under)
 
     @property
     def _needed(self) -> int:

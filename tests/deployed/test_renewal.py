@@ -7,7 +7,7 @@ import tarfile
 from pathlib import Path
 
 import pytest
-from organisations import PARTIES, PORTS, ROLES, is_responsive
+from organisations import PARTIES, PORTS, ROLES, is_responsive, write_late_mail
 
 from launch.net.simulated import free_ports
 from launch.review.decisions import Change
@@ -226,10 +226,36 @@ def test_a_recall_is_topped_up_after_a_clawback(organisations, disclose, monkeyp
     assert_nobody_reviewed_twice(everyone, ("screen", "05.eml") if release == "earlier" else None)
     assert rulings(everyone) == ruled + (release == "earlier")
     old, new = (
-        {line["BEGBATES"] for line in lines(folder / "index.csv")}
+        {line["BEGBATES"]: line["SHA256"] for line in lines(folder / "index.csv")}
         for folder in (production, Path("requester/production-2"))
     )
-    assert min(new) > max(old)
+    kept = old.keys() & new.keys()
+    assert len(kept) >= 4
+    assert all(old[number] == new[number] for number in kept)
+    assert all(number > max(old) for number in new.keys() - kept)
+
+
+@pytest.mark.slow
+def test_a_committee_takes_a_later_wave_with_a_further_request(organisations, disclose):
+    everyone = organisations().agree(disclose, "--recall", 0.6)
+    for role in ROLES:
+        everyone.start(role)
+    first, root = everyone.finish(), everyone.root
+    write_late_mail(root / "producer")
+    everyone.produce.insert(0, "late")
+    (root / "matter.toml").rename(root / "first.toml")
+    more = "--request", "The odd floor", "--out", root / "matter.toml"
+    assert disclose("matter", "wave", root / "first.toml", *more).status == 0
+    for role in ROLES:
+        shutil.copy(root / "matter.toml", root / role)
+    report, renewal = play(everyone, disclose, "production-2")
+    assert (report["documents"], renewal["lost"], report["audit"]["reached"]) == (43, 0, True)
+    assert set(report["disclosed"]) >= {*first["disclosed"], "late/05.eml", "late/06.eml"}
+    tags = {
+        line["DOCID"]: line["REQUESTS"] for line in lines(root / "requester/production-2/index.csv")
+    }
+    assert (tags["late/05.eml"], tags["late/06.eml"], tags["05.eml"]) == ("1; 2", "1", "1; 2")
+    assert [one["delivered"] for one in report["requests"]] == [report["audit"]["responsive"], 4]
 
 
 def test_a_renewal_names_each_party_that_it_replaces(organisations, disclose):

@@ -6,7 +6,7 @@ import pytest
 from productions import lines
 
 from launch.files import replace_file
-from launch.production.contents import load_files
+from launch.production.contents import as_dat
 from launch.production.verify import verify
 from launch.production.writing import stamps_for, write_production
 from launch.result import DiscoveryResult
@@ -44,7 +44,7 @@ def test_the_indexes_hold_the_mail_fields(made):
         "SHA256": hashlib.sha256(original).hexdigest(),
         "RESPONSIVE": "1",
         **dict.fromkeys(("CUSTODIAN", "ALLCUSTODIANS", "FOLDER", "DUPLICATES", "PARENTBATES"), ""),
-        **dict.fromkeys(("PRIVILEGE", "CONFIDENTIALITY"), ""),
+        **dict.fromkeys(("PRIVILEGE", "CONFIDENTIALITY", "REQUESTS"), ""),
         "BEGATTACH": "DOC0000001",
         "ENDATTACH": "DOC0000002",
         "FILENAME": "mail.eml",
@@ -70,7 +70,7 @@ def test_the_indexes_hold_the_mail_fields(made):
 
 @pytest.mark.parametrize("cell", ["", "þ", "þþ", "aþ ", "þ\nþ", " a ", 'a,"b"'])
 def test_awkward_cells_are_read_back(cell):
-    assert dat_cells(load_files([[cell, "x", cell]])["index.dat"])[1] == [cell, "x", cell]
+    assert dat_cells(as_dat("ABC", [{"A": cell, "B": "x", "C": cell}]))[1] == [cell, "x", cell]
 
 
 def test_the_privilege_log_of_a_record_of_format_1(untouched):

@@ -174,7 +174,7 @@ def test_stored_batches_answer_in_another_order(tmp_path):
         ::-1
     ]
     documents = [old.document(*place) for place in places]
-    answers = old.ask("review", documents, request="", waiting=never)
+    answers = old.ask("review", documents, request="The fire", waiting=never)
     assert answers == [old.answer(*place) for place in places]
     assert {answer.responsive for answer in answers} == {True, False}
 
@@ -199,13 +199,15 @@ def test_rulings_on_discarded_documents_are_known_by_their_batch(tmp_path):
     mails = {id_: producer.document(first, n) for n, id_ in enumerate(producer.ids(first), 1)}
     documents = [mails[f"0{n}.eml"] for n in (2, 1, 3)]
     assert court.seen("privilege") == []
-    rulings = court.ask("privilege", documents, request="", waiting=never)
+    rulings = court.ask("privilege", documents, request="The fire", waiting=never)
     assert [answer.upheld for answer in rulings] == [False, True, True]
-    assert court.ask("privilege", documents[1:], request="", waiting=never) == rulings[1:]
+    assert court.ask("privilege", documents[1:], request="The fire", waiting=never) == rulings[1:]
 
 
 def test_a_batch_of_state_1_is_known_by_its_key(tmp_path):
     folder = stored("matter-1-audit", tmp_path)
     mail = Document("00.eml", (folder / "producer/mail/00.eml").read_bytes(), "message", About())
-    answers = Desk(State(folder / "court")).ask("dispute", [mail], request="", waiting=never)
+    answers = Desk(State(folder / "court")).ask(
+        "dispute", [mail], request="The fire", waiting=never
+    )
     assert [answer.responsive for answer in answers] == [True]

@@ -31,8 +31,9 @@ export async function call(path, body) {
   return found;
 }
 
-export function decisionInWords({ responsive, upheld }, task) {
-  const label = responsive === null ? "" : responsive ? "responsive" : "not responsive";
+export function decisionInWords({ responsive, upheld, requests }, task) {
+  const label = responsive === null ? "" : requests.length ? `responsive to ${requests.join("; ")}` :
+    responsive ? "responsive" : "not responsive";
   const [yes, no] = { screen: ["privileged", "released"], accept: ["accepted", "challenged"] }[task] ?? ["upheld", "denied"];
   return [label, upheld === null ? "" : upheld ? yes : no].filter(Boolean).join(", ") || "undecided";
 }

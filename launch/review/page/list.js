@@ -15,8 +15,9 @@ let latestRequest = 0; // so that a slow reply never replaces a newer one
 // Whether a search or a filter leaves some documents out.
 export const isNarrowed = () => Boolean($("search").value.trim() || $("filter").value);
 
-export function offerFilters(task, chosen) {
-  const names = ["undecided", ...FILTERS[task] ?? FILTERS.label, "with a note", "with attachments"];
+export function offerFilters({ task, requests }, chosen) {
+  const tagged = requests.map(({ name }) => `request ${name}`);
+  const names = ["undecided", ...FILTERS[task] ?? FILTERS.label, ...tagged, "with a note", "with attachments"];
   $("filter").replaceChildren(new Option("all", ""), ...names.map((name) => new Option(name)));
   $("filter").value = names.includes(chosen) ? chosen : "";
 }
@@ -32,7 +33,7 @@ export async function refreshList(batch, near, current) {
   $("list").replaceChildren(...list.lines.map((line) => {
     const title = `${line.number}. ${line.subject || line.id || ""}`;
     const button = element("button", "",
-      element("bdi", "", title), element("span", "quiet", decisionInWords(line, batch.task)),
+      element("bdi", "", title), element("span", "quiet", decisionInWords({ ...line, requests: JSON.parse(line.requests) }, batch.task)),
       element("bdi", "quiet", line.sender ?? ""), element("span", "quiet", line.date ?? ""));
     // One stop for the Tab key. The arrow keys move within the list.
     Object.assign(button, { value: line.number, ariaCurrent: line.number === current, tabIndex: -1 });

@@ -1,6 +1,6 @@
 // The batch on show, its decisions, and where the matter stands.
 
-import { $, call, count, decisionInWords, write } from "./common.js";
+import { $, call, count, decisionInWords, element, write } from "./common.js";
 import { isNarrowed, list, offerFilters, refreshList } from "./list.js";
 import { drawDocument, highlighter } from "./reading.js";
 
@@ -137,6 +137,9 @@ function draw() {
   for (const [id, [offered, chosen]] of Object.entries(choices)) {
     Object.assign($(id), { hidden: !offered, disabled: !offered || !isOpen(), ariaPressed: chosen });
   }
+  for (const button of $("requests").children) {
+    Object.assign(button, { disabled: !isOpen(), ariaPressed: answer.requests.includes(button.value) });
+  }
   $("claim").hidden = !rulings || batch.task === "accept";
   $("redact").hidden = $("redact").disabled = !screening || !isOpen();
   Object.assign($("preview"), { disabled: !isPartial() && !shown.redacted, ariaPressed: shown.redacted });
@@ -152,6 +155,17 @@ function draw() {
   if ($("goto") !== document.activeElement) Object.assign($("goto"), { value: number, max: batch.total });
   $("undo").disabled = !isOpen() || !undoable.length;
   $("undecided").disabled = !isOpen() || !status.undecided;
+}
+
+// Where a matter has several requests, a button for each takes the place of their text.
+function offerRequests({ requests }) {
+  write("asked", requests.length ? "Choose each request that it answers" : "The request");
+  $("request").hidden = Boolean(requests.length);
+  $("requests").replaceChildren(...requests.map(({ name, text }, at) => {
+    const button = Object.assign(element("button", "", `${name}: ${text}`), { value: name });
+    if (at < 9) [button.dataset.key, button.title, button.ariaKeyShortcuts] = [`Digit${at + 1}`, ...Array(2).fill(`Alt+${at + 1}`)];
+    return button;
+  }));
 }
 
 function drawShownDocument() {
@@ -178,7 +192,8 @@ function keepPlace() {
 async function show(batch, number, redacted = false) {
   await saveDrafts();
   const reply = await call(`${batch.key}/${number}${redacted ? "?redacted=1" : ""}`);
-  if (batch.key !== shown?.batch.key) offerFilters(batch.task, $("filter").value);
+  if (batch.key !== shown?.batch.key) offerFilters(batch, $("filter").value);
+  if (batch.key !== shown?.batch.key) offerRequests(batch);
   if (batch.key !== shown?.batch.key || number !== shown.number) warn("caution", "");
   shown = { batch, number, redacted, document: reply, answer: reply.answer, fetchedExtent: extent(reply.answer.claim) };
   document.activeElement.blur(); // so that each field is drawn anew
@@ -233,7 +248,7 @@ async function start() {
   const batch = status.batches.find(({ key }) => key === place.batch);
   if (!batch) return;
   $("search").value = place.search;
-  offerFilters(batch.task, place.filter);
+  offerFilters(batch, place.filter);
   await refreshList(batch, place.number, place.number);
   await show(batch, place.number);
 }
@@ -298,7 +313,7 @@ async function decide(change) {
   write("saved", `Saved: document ${count(number)} is ${decisionInWords(reply.answer, batch.task)}.` +
     (reply.undecided ? "" : " All are decided."));
   const complete = batch.task !== "privilege" || ![reply.answer.responsive, reply.answer.upheld].includes(null);
-  const next = complete && (isNarrowed() ? neighbour(1) : reply.undecided);
+  const next = complete && !change.requests && (isNarrowed() ? neighbour(1) : reply.undecided);
   if (!next) return relist();
   await go(next);
   await new Promise((resolve) => setTimeout(resolve, UNSEEN_MILLISECONDS));
@@ -410,6 +425,14 @@ for (const [id, action] of Object.entries(ACTIONS)) {
 for (const control of document.querySelectorAll("[data-key]")) {
   control.title = control.ariaKeyShortcuts = `Alt+${control.dataset.key.at(-1)}`;
 }
+$("requests").addEventListener("click", ({ target: { value }, target, detail }) => {
+  if (!value) return;
+  if (detail) target.blur();
+  act(() => {
+    const others = shown.answer.requests.filter((name) => name !== value);
+    return decide({ requests: shown.answer.requests.includes(value) ? others : [...others, value] });
+  });
+});
 $("redact").addEventListener("mousedown", (event) => event.preventDefault()); // keeps the selection
 $("cancel").addEventListener("click", () => $("confirmation").close());
 $("accept").addEventListener("change", () => ($("confirm").disabled = !$("accept").checked));
