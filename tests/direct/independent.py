@@ -53,6 +53,7 @@ class Replay:
         self.claims, self.heard, self.waiting = {}, {}, []
         self.shown, self.referred, self.read = set(), set(), set()
         self.earlier, self.is_wary = 0, None
+        self.tagged = {request["name"]: set() for request in self.terms.get("requests", [])}
 
     def next(self, kind):
         need(self.number < len(self.moves), f"a {kind} is missing")
@@ -143,6 +144,8 @@ class Replay:
         if row in self.claims:
             fates = ["privileged"] if self.claims[row] else ["opened", "refused"]
         need(fate in fates, "the fate")
+        need(fate == "opened" or "requests" not in item, "tags")
+        self.tag(row, item.get("requests", []))
         if "copy_of" in item:
             need(fate == self.items[item["copy_of"]]["fate"] == "opened", "a copy")
         if purpose != "ordered":
@@ -162,6 +165,11 @@ class Replay:
             need(not redacted or (fate == "privileged" and self.settled[row]), "a substitute")
         if fate == "opened" or redacted:
             self.shown.add(row)
+
+    def tag(self, row, names):
+        need(len(self.tagged.keys() & names) == len(names), "tags")
+        for name in names:
+            self.tagged[name].add(row)
 
     # Settling
 
@@ -200,6 +208,8 @@ class Replay:
         if rows or claims:
             said = self.next("Review")
             self.claims.update(zip(claims, said["accepted"], strict=True))
+            for row, names in zip(rows * bool(self.tagged), said.get("requests", []), strict=True):
+                self.tag(row, names)
             for row, label in zip(rows, said["labels"], strict=True):
                 self.his[row] = self.settled[row] = label
         self.referred.update(row for row in rows if self.his[row] is None)
@@ -255,18 +265,20 @@ class Replay:
                 return count
         return None
 
-    def counts(self):
-        """Delivered, lost and A."""
+    def counts(self, request=None):
+        """Delivered, lost and A: in all, or under a request."""
         opened = {row: item for row, item in self.items.items() if item["fate"] == "opened"}
-        delivered = len({x.get("copy_of", row) for row, x in opened.items() if self.settled[row]})
+        rows = self.tagged[request["name"]] if request else opened
+        delivered = len({opened[row].get("copy_of", row) for row in rows if self.settled[row]})
         lost = sum(x is not False and row not in opened for row, x in self.labels().items())
-        target = Fraction(str(self.terms["recall"]))
+        target = Fraction(str((request or self.terms)["recall"]))
         return delivered, lost, delivered * (1 - target) // target
 
     def sample_size(self):
         """0 unless the matter goes on."""
-        (_, lost, allowed), draws, rest = self.counts(), self.draws(), self.size - len(self.items)
-        most = allowed - lost if lost <= allowed else allowed
+        draws, rest = self.draws(), self.size - len(self.items)
+        targets = [None, *(one for one in self.terms.get("requests", []) if "recall" in one)]
+        most = min(a - lost if lost <= a else a for _, lost, a in map(self.counts, targets))
         imagined = [(n, 0, False) for n in range(rest, most, -1)]
         after = self.proved_after(most, draws + imagined)
         size = len(imagined) if after is None else max(after - len(draws), 0)

@@ -18,6 +18,7 @@ from protocol.errors import PeerFault
 from protocol.messaging.privilege import LogEntry, Logged
 from protocol.policies.policy import Evidence
 from protocol.policies.recall import Recall
+from protocol.requests import Request
 from protocol.roles import CLIENTS
 from protocol.sealing import Document
 
@@ -33,6 +34,7 @@ class Chaos(random.Random):
             confidence=self.choice([0.6, 0.95]),
             in_camera=self.random() < 0.3,
             cap=self.choice([None, None, 6, 15]),
+            requests=self.choice([None, (Request("a", "this", 0.6), Request("b", "that"))]),
         )
         members = [Member(role, one.certificate) for role, one in IDENTITIES.items()]
         agreement = replace(Agreement.rehearsed(terms, None), renews=("0",) * self.randrange(3))
@@ -59,6 +61,9 @@ class Chaos(random.Random):
     def some(self, rows, share):
         return [row for row in rows if self.random() < share]
 
+    def tags(self):
+        return tuple(self.some("ab", 0.6)) if self.course.terms.requests or self.slips() else ()
+
     def move(self, due):
         course, claims = self.course, due.claims
         match due.kind:
@@ -67,7 +72,9 @@ class Chaos(random.Random):
             case moves.Opening:
                 return self.opening(due)
             case moves.Review:
-                return moves.Review(self.labels(due.rows), [self.random() < 0.5 for _ in claims])
+                accepted = [self.random() < 0.5 for _ in claims]
+                tags = [self.tags() for _ in due.rows if course.terms.requests]
+                return moves.Review(self.labels(due.rows), accepted, tags)
             case moves.Known:
                 earlier = self.randint(0, len(self.matter.agreement.renews)) + self.slips()
                 return moves.Known(["a name"] * self.randrange(3), earlier)
@@ -106,6 +113,7 @@ class Chaos(random.Random):
         fate = self.choice([fate for fate in FATES if fate in allowed or self.slips()])
         fate = "refused" if fate == "opened" and not (course.room or self.slips()) else fate
         item = moves.Item(row, fate, *self.labels([row]), self.tree.leaf(row), self.tree.path(row))
+        item = replace(item, requests=self.tags() if fate == "opened" or self.slips() else ())
         if row in course.claims:
             return replace(item, paper=PAPER, redacted=course.claims[row].ruled[1] != self.slips())
         if fate == "privileged":
