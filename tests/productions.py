@@ -6,6 +6,7 @@ import json
 from pathlib import Path
 
 from launch.production.formats import MANIFEST, json_bytes, manifest_of
+from protocol.messaging.record import Recorder
 
 STORED = Path(__file__).with_name("stored")
 
@@ -37,3 +38,10 @@ def sign_again(folder, key=None):
         if path.is_file() and path.name != MANIFEST
     }
     (folder / MANIFEST).write_bytes(json_bytes(manifest_of(files, key)))
+
+
+class EarlierRecorder(Recorder):
+    """As before record 4, whose first step states its format."""
+
+    def add(self, kind, format=None, **facts):
+        super().add(kind, **facts)

@@ -8,16 +8,13 @@ from launch.production.evidence import evidence_faults
 from launch.session.matter_file import Agreement, Matter
 from launch.session.seat import Seat
 from protocol.errors import PeerFault
-from protocol.messaging.conversation import Client, furthest, serve
+from protocol.messaging.conversation import Client, serve
 from protocol.messaging.messages import AskSignature, Closing, Farewell, FromTrent, Question, Turn
 from protocol.messaging.notary import Notary
 from protocol.messaging.record import (
-    FORMAT,
-    UNSTATED_FORMAT,
     Record,
     Recorder,
     record_faults,
-    signed_format,
 )
 from protocol.messaging.wire import Packet, Received
 from protocol.policies.proceedings import (
@@ -32,8 +29,6 @@ from protocol.policies.ranking import Ranker
 from protocol.policies.renewal import Past, Renewal
 from protocol.roles import COURT, REQUESTER
 from protocol.trent.interface import Trent
-
-_FORMAT = "format of the record"
 
 
 def play_party(
@@ -65,7 +60,7 @@ def play_party(
     if seat.store is not None:
         trent.clients.resume(seat.store, [*agreement.producers, REQUESTER, COURT])
     digest = Matter.of(agreement, network.roster).digest
-    recorder = Recorder(digest, network.identity.key, seat.memory, FORMAT)
+    recorder = Recorder(digest, network.identity.key, seat.memory)
     security = network.roster.security if network.count > 1 else None
     renewal = None
     if agreement.renews:
@@ -112,11 +107,6 @@ def play_client(
     matter, parties = Matter.of(agreement, network.roster), network.roster.parties
     [role] = (one.role for one in matter.roles if one.certificate == network.identity.certificate)
     notary = Notary(matter.digest, role, network.sign, seat.store)
-    # Or the parties could leave the evidence out, as if an earlier release had begun the matter.
-    has_begun = seat.store is not None and furthest(seat.store)
-    least_format = int(
-        seat.memory.keep(_FORMAT, b"%d" % (UNSTATED_FORMAT if has_begun else FORMAT))
-    )
 
     class Checking:
         def handle(self, received: Received[FromTrent]) -> Packet | None:
@@ -129,7 +119,7 @@ def play_client(
                 case AskSignature():
                     return notary.sign(message, received.sender)
                 case Closing(record=record) if record:
-                    if fault := _first_fault(record, matter, notary, least_format):
+                    if fault := _first_fault(record, matter, notary):
                         named = [party for party in parties if party in fault]
                         raise PeerFault(" or ".join(named) or received.sender, fault)
             if answer := client.handle(received):
@@ -142,15 +132,11 @@ def play_client(
     serve(Checking(), network, parties, asked, seat.memory, seat.store)
 
 
-def _first_fault(record: Record, matter: Matter, notary: Notary, least_format: int) -> str | None:
+def _first_fault(record: Record, matter: Matter, notary: Notary) -> str | None:
     """Of the record that a side is given, which knows each row's sealed document itself."""
     if faults := record_faults(record, matter.digest, matter.party_keys):
         return faults[0]
     try:
-        if (found := signed_format(record.steps)) < least_format:
-            return "the record lacks its coins and the clients' signatures"
-        if found > UNSTATED_FORMAT:
-            return next(evidence_faults(record, matter, notary.hash_of), None)
+        return next(evidence_faults(record, matter, notary.hash_of), None)
     except ValueError:
         return "the record is damaged"
-    return None

@@ -2,5 +2,7 @@
 
 `formats` defines its evidence files, and `contents` derives its other files from a result.
 `writing` puts both on disk. `verify` opens a folder through `reading`, runs `checks` on it, and has
-`recount` work the result out again. `old_formats` lists how earlier releases differed.
+`recount` work the result out again. `evidence` checks a committee's record against its coins and
+statements. `waves` carries an earlier production on, and `old_formats` lists how earlier releases
+differed.
 """

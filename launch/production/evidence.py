@@ -16,11 +16,10 @@ from launch.session.matter_file import Matter
 from protocol.messaging.messages import Count, Decision, Rows, Statement
 from protocol.messaging.notary import sealed_digest, to_sign
 from protocol.messaging.record import (
-    UNSTATED_FORMAT,
     Record,
     disclosed_digest,
+    has_statements,
     signature_holds,
-    signed_format,
 )
 from protocol.policies.assurance import Examined, doubted
 from protocol.policies.discovery import Discovery
@@ -59,11 +58,9 @@ class _SampleStep(msgspec.Struct):
 
 def check_evidence(folder: UntrustedFolder, record: Record, matter: Matter) -> None:
     """Note the faults of a production's record. Raises ValueError if a step is damaged."""
-    if signed_format(record.steps) > UNSTATED_FORMAT:
+    if has_statements(record) or matter.format > 3:
         for fault in evidence_faults(record, matter, _hashes_in(folder, record)):
             folder.fault(formats.RECORD, fault)
-    elif matter.party_keys and _looks_current(record):
-        folder.fault(formats.RECORD, "it is of today's format, and its first step does not say so")
 
 
 def evidence_faults(record: Record, matter: Matter, hash_of: HashOf | None) -> Iterator[str]:
@@ -72,6 +69,9 @@ def evidence_faults(record: Record, matter: Matter, hash_of: HashOf | None) -> I
     Without `hash_of`, nothing checks which documents a statement is about. Raises ValueError if a
     step is damaged.
     """
+    if not has_statements(record):
+        yield "it lacks its coins and the clients' signatures"
+        return
     replay = _Replay(matter, msgspec.convert(record.steps[-1].facts, _Verdict), hash_of)
     for number, step in enumerate(record.steps):
         if problem := replay.problem_of(number, step.kind, step.facts):
@@ -219,16 +219,6 @@ class _Replay:
                 rows = step.among
             drawn = [rows[at] for at in draw_sample(coin, len(rows), size)]
         return None if drawn == step.rows else "is not what its coin draws"
-
-
-def _looks_current(record: Record) -> bool:
-    """Whether it has anything that no earlier release wrote."""
-    audit = record.steps[-1].facts.get("audit")
-    return (
-        (record.format > UNSTATED_FORMAT and formats.has_grounds(record))
-        or (isinstance(audit, dict) and bool(audit.get("privilege_apart")))
-        or any(step.kind == "statement" for step in record.steps)
-    )
 
 
 def _hashes_in(folder: UntrustedFolder, record: Record) -> HashOf | None:

@@ -12,7 +12,7 @@ from launch.result import DiscoveryResult, Result
 from protocol.bounds.recall import may_be_missed
 from protocol.features.table import TableFeaturiser
 from protocol.messaging.messages import Standing
-from protocol.messaging.record import UNSTATED_FORMAT, signed_format
+from protocol.messaging.record import has_statements
 from protocol.policies.assurance import Assurance
 from protocol.policies.audit import Audit
 from protocol.policies.discovery import Discovery, SingleParty
@@ -78,7 +78,7 @@ def _evidence(result: Result, parties: str) -> Paragraphs:
     if not (result.matter and result.record and result.record.signatures):
         return {}
     samples = result.steps("sample")
-    if signed_format(result.record.steps) <= UNSTATED_FORMAT:
+    if not has_statements(result.record):
         return {
             "Record": "An earlier release began it, so it has no coin and no signature of a side "
             f"or the court. The labels, the rulings and any sample rest on the {parties}' word."

@@ -136,7 +136,7 @@ def _privileged(result: Result, has_checked_classifier: bool) -> str:
     if redacted := sum(line.substitute is not None for line in upheld):
         words += (
             f" Of those claims {redacted:,} cover only a part. The rest of each such document was "
-            "delivered, but it still counts as withheld."
+            "delivered, but it still counts as privileged."
         )
     if clawed := sum(line.clawed_back is not None for line in upheld):
         words += f" The requester had seen {clawed:,}, which were then clawed back."

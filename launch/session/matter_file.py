@@ -25,8 +25,11 @@ from protocol.sealing import Document, seal
 if TYPE_CHECKING:
     from protocol.direct.course import Course
 
-FORMAT = 3
-"""Only a matter of this format is played. An unfinished one of an earlier format is renewed."""
+FORMAT = 4
+"""Only a matter of this format is played. An unfinished one of an earlier format is renewed.
+
+It tells a verifier what the record must hold, so that nobody can pass a forgery off as older.
+"""
 MAX_BATES = 9_999_999
 
 
@@ -66,7 +69,7 @@ class Agreement(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_de
     renews: tuple[str, ...] = ()
     """The digests of the matter files that this one carries on, the first one first."""
     first_format: int = 3
-    """The format of the first of those. Below 3, `featuriser` names axes that are not shared."""
+    """The first one's format, if below 3. Then `featuriser` names axes that are not shared."""
     wave: Annotated[int, msgspec.Meta(ge=1)] = 1
     """A later wave is a renewal that adds to the collection, or to the requests."""
 

@@ -17,8 +17,6 @@ FORMAT = 4
 From 4, the first step states the format, privileged documents count apart, each sample has its
 coin, and the clients sign their labels and rulings.
 """
-UNSTATED_FORMAT = 3
-"""The last one that a record's first step does not state."""
 SIGNATURE_BYTES = 64
 _DOMAIN = b"minimal-disclosure record 1\0"
 
@@ -61,22 +59,12 @@ class Record(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defau
 class Recorder:
     """One party's chain. Each step is kept, with the party's signature, as it is taken."""
 
-    def __init__(
-        self, matter: str, key: Ed25519PrivateKey, memory: Memory, format: int = UNSTATED_FORMAT
-    ) -> None:
-        """A matter that has begun keeps its `format`, since its steps cannot be taken back."""
-        if first := memory.get(_name_of_step(0)):
-            format = signed_format(msgspec.json.decode(first, type=tuple[Step, bytes])[:1])
-        self.matter, self.format = matter, format
+    def __init__(self, matter: str, key: Ed25519PrivateKey, memory: Memory) -> None:
+        self.matter = matter
         self.steps: list[Step] = []
         self.signatures: list[bytes] = []
         self._key, self._memory = key, memory
-        self.add("matter", matter=matter, **{"format": format} if self.is_current else {})
-
-    @property
-    def is_current(self) -> bool:
-        """False if an earlier release began the matter, which then ends under its rules."""
-        return self.format > UNSTATED_FORMAT
+        self.add("matter", matter=matter, format=FORMAT)
 
     def add(self, kind: str, **facts: object) -> None:
         """Sign and keep the next step. Raises `DisclosureError` if a restart has changed it."""
@@ -96,12 +84,12 @@ class Recorder:
             [signed[start : start + SIGNATURE_BYTES] for start in starts]
             for signed in gather(b"".join(self.signatures))
         ]
-        return Record(self.format, self.steps, signatures)
+        return Record(FORMAT, self.steps, signatures)
 
 
-def signed_format(steps: Sequence[Step]) -> int:
-    """The format that the parties signed, or at most `UNSTATED_FORMAT`. Raises ValueError."""
-    return msgspec.convert(steps[0].facts.get("format", UNSTATED_FORMAT), int)
+def has_statements(record: Record) -> bool:
+    """Whether the parties signed that it is of format 4 or later."""
+    return "format" in record.steps[0].facts
 
 
 def _name_of_step(number: int) -> str:

@@ -197,7 +197,7 @@ class LiveExamination(Examination):
     @property
     def _apart(self) -> set[int]:
         """The privileged rows, which are on neither side of the recall."""
-        return set(self._matter.privilege.upheld if self._matter.recorder.is_current else ())
+        return set(self._matter.privilege.upheld)
 
     @property
     def room(self) -> int:
@@ -336,7 +336,7 @@ class LiveExamination(Examination):
             earlier_samples=self._matter.past.samples,
             wary=self._wary,
             reread=self._reread,
-            privilege_apart=self._matter.recorder.is_current,
+            privilege_apart=True,
         )
 
     def _new_ledger(self) -> Ledger:

@@ -142,14 +142,13 @@ class Proceedings:
         self.recorder.add("coin", batch=number)
         self.journal.once("coin recorded", list[bytes], lambda: self.trent.party.gather(bytes(8)))
         coin = self.trent.toss(_SAMPLE_COIN, number)
-        if self.recorder.is_current:
-            parts = self.trent.parts_of(coin, _SAMPLE_COIN, number)
-            self._tossed = {"coin": coin.hex(), "parts": [part.hex() for part in parts]}
+        parts = self.trent.parts_of(coin, _SAMPLE_COIN, number)
+        self._tossed = {"coin": coin.hex(), "parts": [part.hex() for part in parts]}
         return coin
 
     def record_sample(self, rows: m.Rows, **facts: object) -> None:
         """Record what was drawn, with the coin that was just tossed. A rehearsal may have none."""
-        facts = {"coin": None, **self._tossed, **facts} if self.recorder.is_current else {}
+        facts = {"coin": None, **self._tossed, **facts}
         self.recorder.add("sample", rows=rows, **facts)
         self._tossed = {}
 

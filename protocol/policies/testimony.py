@@ -27,7 +27,7 @@ class Testimony:
         A reader saves no answer, so ask it and call this within one `Journal.together`.
         """
         recorder, hashes = self._recorder, self._deposits.hashes[start:]
-        if not (recorder.is_current and said.rows):
+        if not said.rows:
             return
         said = replace(said, sealed=sealed_digest(said.rows, lambda row: hashes[row].tobytes()))
         step = len(recorder.steps)

@@ -118,14 +118,11 @@ def test_a_matter_that_an_earlier_release_left_half_reviewed(
     assert "has been renewed" in old_again.err
 
 
-def test_a_stored_matter_of_today_s_format_goes_on(organisations, disclose):
-    """Its ports are in its digest, and apart from those that other tests pick."""
-    everyone = stored(organisations, "3-recall")
-    for role in ROLES:
-        everyone.start(role)
-    assert everyone.finish()["audit"]["reached"]
+@pytest.mark.slow
+def test_a_stored_matter_of_format_3_is_renewed(organisations, disclose):
+    renew(everyone := stored(organisations, "3-recall"), disclose)
+    assert play(everyone, disclose)[0]["audit"]["reached"]
     assert_nobody_reviewed_twice(everyone)
-    assert "No source is read again" in everyone.log("producer")
 
 
 def until_sampled(everyone):

@@ -10,9 +10,11 @@ from dataclasses import dataclass
 from email.message import EmailMessage
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+from productions import EarlierRecorder
 
 from launch.engine import Cost
 from launch.net.roster import Member, Roster, new_identity
@@ -72,7 +74,7 @@ def signed_record(matter, keys, deliveries):
         (delivery.row, hashlib.sha256(seal(delivery.document, delivery.key)).digest())
         for delivery in deliveries
     )
-    recorders = [record.Recorder(matter.digest, key, Transient()) for key in keys]
+    recorders = [EarlierRecorder(matter.digest, key, Transient()) for key in keys]
     for recorder in recorders:
         recorder.add("disclosure", rows=[delivery.row for delivery in deliveries])
         recorder.add("review", decisions=[[row, *said] for row, said in DECISIONS.items()])
@@ -100,7 +102,8 @@ def make(folder, kind="mail", *, rehearsal=False, days=7, empty=False):
         for at, (role, identity) in enumerate(identities.items())
     )
     agreement = Agreement(secrets.token_hex(16), Strict(), "Cod", digest(featuriser), rehearsal)
-    matter = Matter.of(agreement, Roster(members))
+    # Of a format whose record needs no statements.
+    matter = msgspec.structs.replace(Matter.of(agreement, Roster(members)), format=3)
     decisions = {row: Decision(row, *said) for row, said in DECISIONS.items()}
     deliveries = [
         Delivery(document, decisions.get(row), row, secrets.token_bytes(32))

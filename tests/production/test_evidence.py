@@ -10,7 +10,7 @@ import msgspec
 import pytest
 import tomli_w
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
-from productions import STORED, edit, sign_again, swap
+from productions import STORED, EarlierRecorder, edit, sign_again, swap
 
 from launch import result as results
 from launch.production.clawbacks import Clawback
@@ -22,7 +22,7 @@ from protocol.documents import extraction
 from protocol.documents.extraction import read_parts
 from protocol.errors import BadInput
 from protocol.messaging.memory import Transient
-from protocol.messaging.record import Record, Recorder
+from protocol.messaging.record import Record
 
 CLAWED_BACK = "matter-2-clawback"
 PRODUCTIONS = [*sorted(path.name for path in STORED.glob("production-*")), CLAWED_BACK]
@@ -193,7 +193,7 @@ def with_steps(production, roles, change):
     record = msgspec.json.decode(path.read_bytes(), type=Record)
     change({step.kind: step.facts for step in record.steps}, record.steps)
     keys = [key_in(roles / f"party{number}") for number in (1, 2, 3)]
-    recorders = [Recorder(record.steps[0].facts["matter"], key, Transient()) for key in keys]
+    recorders = [EarlierRecorder(record.steps[0].facts["matter"], key, Transient()) for key in keys]
     for recorder in recorders:
         for step in record.steps[1:]:
             recorder.add(step.kind, **step.facts)

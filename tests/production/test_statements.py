@@ -7,7 +7,7 @@ import shutil
 import numpy as np
 import pytest
 from msgspec.structs import replace
-from productions import sign_again
+from productions import EarlierRecorder, sign_again
 from staging import corpus_of_texts, honest, judge, producing, stage
 from three_parties import PASSIVE
 
@@ -69,13 +69,13 @@ def finished(tmp_path_factory):
     return made
 
 
-def forged(finished, name, tmp_path, change, format=4, stated=4):
+def forged(finished, name, tmp_path, change, format=4, kind=Recorder):
     """The faults once all the parties have signed other steps, and the requester the folder."""
     folder, keys = shutil.copytree(finished[name][0], tmp_path / "forged"), finished[name][1]
     steps = json.loads((folder / "record.json").read_bytes())["steps"]
     change(steps)
     matter = steps[0]["facts"]["matter"]
-    recorders = [Recorder(matter, keys[party], Transient(), stated) for party in committee(3)]
+    recorders = [kind(matter, keys[party], Transient()) for party in committee(3)]
     for recorder in recorders:
         for step in steps[1:]:
             recorder.add(step["kind"], **step["facts"])
@@ -185,16 +185,16 @@ def test_an_honest_record_passes_and_says_what_it_proves(finished, tmp_path, nam
 
 def strip(steps):
     steps[:] = [step for step in steps if step["kind"] != "statement"]
-    del first(steps, "sample")["coin"]
+    del first(steps, "sample")["coin"], steps[-1]["facts"]["audit"]["privilege_apart"]
 
 
-@pytest.mark.parametrize(("format", "stated"), [(3, 4), (4, 3), (3, 3)])
-def test_stripping_the_evidence_does_not_make_a_record_old(finished, tmp_path, format, stated):
-    assert forged(finished, "recall", tmp_path, strip, format, stated).startswith("record.json: ")
+@pytest.mark.parametrize(("format", "kind"), [(3, Recorder), (2, EarlierRecorder)])
+def test_stripping_the_evidence_does_not_make_a_record_old(finished, tmp_path, format, kind):
+    assert forged(finished, "recall", tmp_path, strip, format, kind).startswith("record.json: ")
 
 
 def test_the_sides_refuse_a_record_in_the_old_format(monkeypatch):
-    monkeypatch.setattr("launch.matter.play.Recorder", lambda *given: Recorder(*given[:3]))
+    monkeypatch.setattr("launch.matter.play.Recorder", EarlierRecorder)
     matter = discovery()
     assert matter.requester.closing is None
     assert "lacks its coins and the clients' signatures" in str(matter.endings["requester"])
