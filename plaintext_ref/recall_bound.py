@@ -36,6 +36,8 @@ class History:
     """False computes in floats, for the experiments that play thousands of matters."""
     steps: list[tuple[str, list[Judgement]]] = field(default_factory=list)
     """Each step's kind and settled labels. Any kind but "claimed" and "sample" is a ranking."""
+    has_excused_a_hit: bool = False
+    """Whether a responsive draw was privileged. No later find then counts for an earlier draw."""
 
     def unexamined(self) -> int:
         """n, after all the steps."""
@@ -47,11 +49,11 @@ class History:
 
     def draws(self) -> Iterator[tuple[int, int, Judgement]]:
         """n, f and the label, for each sampled document in turn."""
-        n, f = self.documents, 0
+        n, f, last = self.documents, 0, self.found()
         for kind, labels in self.steps:
             for label in labels:
                 if kind == "sample":
-                    yield n, f, label
+                    yield n, last if self.has_excused_a_hit else f, label
                 n, f = n - 1, f + (label is True)
 
     def mixture(self) -> tuple[float, ...]:

@@ -159,7 +159,9 @@ def request(attendance: Attendance, known: list[str], out: Path, stamps: Stamps)
     def accept(lines: Sequence[Logged]) -> list[bool]:
         is_first = not any(isinstance(link.move, moves.Review) for link in role.course.links)
         # No line of a sample is answered unseen, or one that was accepted could excuse a draw.
-        return _accepted(person, lines, Desk(state).by_content("accept") if is_first else {})
+        before = Desk(state).by_content("accept") if is_first else {}
+        drawn = {*role.course.drawn}
+        return _accepted(person, [_as_text(line, line.row in drawn) for line in lines], before)
 
     def conclude(course: Course) -> None:
         with state.transaction():
@@ -199,10 +201,9 @@ def judge(attendance: Attendance) -> None:
 
 
 def _accepted(
-    person: Person, lines: Sequence[Logged], before: dict[bytes, list[Answer]]
+    person: Person, texts: list[Document], before: dict[bytes, list[Answer]]
 ) -> list[bool]:
     """Each answer from the matters `before` stands for one line that reads the same."""
-    texts = [*map(_as_text, lines)]
     alike = (before.get(sha256_of(text)) for text in texts)
     known = [answers.pop() if answers else None for answers in alike]
     new = iter(
@@ -211,7 +212,7 @@ def _accepted(
     return [bool((said or next(new)).upheld) for said in known]
 
 
-def _as_text(line: Logged) -> Document:
+def _as_text(line: Logged, is_drawn: bool) -> Document:
     """A line of the privilege log for the review page, with whatever is not redacted."""
     entry = line.entry
     fields = {
@@ -224,6 +225,7 @@ def _as_text(line: Logged) -> Document:
         "Basis": entry.basis or "not stated",
         "Description": entry.description,
         "The producer calls it": "responsive" if line.responsive else "not responsive",
+        "Drawn at random": "if this claim is wrong, the proved recall is too high" * is_drawn,
         "Redacted": entry.extent if line.substitute else "",
     }
     words = "\n".join(f"{name}: {value}" for name, value in fields.items() if value)

@@ -291,10 +291,10 @@ def _recall(result: Result, audit: RecallAssurance) -> Paragraphs:
 
 
 def _is_privilege_apart(result: Result) -> bool:
-    """Not in a record of an earlier release, nor for a table, whose rows cannot be privileged."""
+    """Not in a record of an earlier release, nor for a table with no claim over a row."""
     examined = (result.receipt and result.receipt.closing.audit) or {}
     is_table = isinstance(result.featuriser, TableFeaturiser)
-    return bool(examined.get("privilege_apart")) and not is_table
+    return bool(examined.get("privilege_apart")) and bool(result.privilege_log or not is_table)
 
 
 def _hits(result: Result, audit: Assurance) -> str:
@@ -326,10 +326,13 @@ def _target(result: Result, audit: RecallAssurance) -> str:
     capped = "the cap stopped the matter"
     if audit.known_and_capped:
         capped += f", with {audit.known_and_capped:,} known as responsive still withheld"
+    refused = result.findings["refused"] if result.is_direct else 0
+    undecided = audit.unjudged - refused
     reasons = {
         "the matter stopped on a false count of copies by the producer": audit.miscounted,
         capped: audit.capped,
-        f"even the court left {count_of_documents(audit.unjudged)} undecided": audit.unjudged,
+        f"the producer did not open {count_of_documents(refused)}": refused,
+        f"even the court left {count_of_documents(undecided)} undecided": undecided,
         f"the court has since let the producer claw back {audit.clawed_back:,}": audit.clawed_back,
     }
     privileged = 0 if _is_privilege_apart(result) else audit.privileged

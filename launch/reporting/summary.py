@@ -109,12 +109,19 @@ def _direct(result: Result) -> Paragraphs:
             f"The producer did not open {count_of_documents(refused)} that it was due to. Each "
             "counts as responsive and missed."
         )
+    if excused := found["drawn_privileged"]:
+        lines["Excused"] = (
+            f"The sample drew {count_of_documents(excused)} that stayed privileged, "
+            f"{found['drawn_accepted']:,} of them on the producer's word alone. The bound takes "
+            "those claims as right. A wrong one would hide many more documents than itself."
+        )
     if named := found["known"]:
         absent, kept = found["known_absent"], found["known_refused"]
         lines["Known"] = (
-            f"The requester named {count_of_documents(named)} that it holds. The producer opened "
-            f"or logged {named - absent - kept:,}, and says that the collection lacks {absent:,}. "
-            "That is evidence of whether the collection was whole, and no bound."
+            f"The requester named {count_of_documents(named)} that it knows of. The producer "
+            f"logged {named - absent - kept:,} or showed them to the requester or the court, and "
+            f"says that the collection lacks {absent:,}. That is evidence of whether the "
+            "collection was whole, and no bound."
         )
     return lines
 

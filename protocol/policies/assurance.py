@@ -59,6 +59,10 @@ class Examined(msgspec.Struct, frozen=True):
         privileged: Container[int] = (),
     ) -> Ledger:
         """The stages, entered with their settled `labels`. `spotted` is as in `Ledger`."""
+        drawn = (row for stage in self.stages if stage.kind == "sample" for row in stage.rows)
+        has_excused_a_hit = self.privilege_apart and any(
+            labels[row] for row in drawn if row in privileged
+        )
         if self.privilege_apart:
             labels = {row: row not in privileged and label for row, label in labels.items()}
         needed: float | Fraction = confidence
@@ -67,6 +71,10 @@ class Examined(msgspec.Struct, frozen=True):
         ledger = Ledger(self.documents - self.excluded, needed, spotted=spotted)
         for stage in self.stages:
             enter(ledger, stage.kind, [labels[row] for row in stage.rows])
+        if has_excused_a_hit:
+            # A later find shows that the draws before it were lucky only if it would have been a
+            # hit. The producer could claim privilege over what is drawn, and waive it afterwards.
+            ledger.draws = [draw._replace(found=ledger.found) for draw in ledger.draws]
         if self.wary is not None:  # a later reading must not change the bets
             ledger.stakes = WARY if self.wary else HOPEFUL
         return ledger

@@ -246,6 +246,9 @@ class Replay:
             if self.came[row] == "sample":
                 draws.append((self.size - before, later, label))
             later -= bool(label)
+        drawn = (row for row in self.items if self.came[row] == "sample")
+        if any(self.claims.get(row) and self.settled[row] for row in drawn):
+            return [(n, 0, label) for n, _, label in draws]
         return draws
 
     def proved_after(self, most, draws):

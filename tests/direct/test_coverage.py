@@ -45,6 +45,8 @@ class Cheat:
     """She walks away from a sample with a hit, and the matter is renewed."""
     privileged: int = 0
     """Further responsive documents, which the court upholds."""
+    waives: bool = False
+    """She opens one of those that are drawn, which earns her a look, and then all the undrawn."""
 
 
 CHEATS = {
@@ -54,6 +56,7 @@ CHEATS = {
     "refers, and defies the court": Cheat(hidden=13, fate="court", obeys=False),
     "claims each hit, and is denied": Cheat(hidden=13, fate="privileged"),
     "hides among privileged documents": Cheat(privileged=20),
+    "claims draws, and waives the rest": Cheat(20, 14, privileged=35, waives=True),
     "starts again": Cheat(attempts=4),
 }
 
@@ -66,7 +69,7 @@ class Game:
         self.responsive = cheat.offered + cheat.hidden
         self.privileged = range(self.responsive, self.responsive + cheat.privileged)
         self.course = Course(f"{random.random()}", PUBLIC, Recall(), attempt)
-        self.coin = random.randbytes(32)
+        self.coin, self.waived = random.randbytes(32), set()
 
     def errs(self):
         """None if she walks away before anything false is stated."""
@@ -120,6 +123,8 @@ class Game:
         elif due.purpose == "learn" and cheat.looks and self.course.drawn:
             kept = [row for row in range(self.responsive) if row not in self.course.items]
             rows = kept[self.responsive // 5 + 1 :]
+        elif due.purpose == "learn" and self.waived:
+            self.waived.update(rows := [x for x in self.privileged if x not in self.course.items])
         return moves.Opening(due.purpose, [self.item(row, fate) for row in rows])
 
     def sample(self):
@@ -127,12 +132,14 @@ class Game:
         drawn = self.course.draws(coin)
         if min(drawn) < self.responsive and self.attempt + 1 < self.cheat.attempts:
             return None
+        if self.cheat.waives and not self.waived:
+            self.waived.update([row for row in drawn if row in self.privileged][-1:])
         fates = (self.cheat.fate if row < self.responsive else "opened" for row in drawn)
         items = [*map(self.item, drawn, fates)]
         return moves.Opening("sample", items, coin=coin, pledge=pledge_of(self.coin))
 
     def item(self, row, fate):
-        fate = "privileged" if row in self.privileged else fate
+        fate = "privileged" if row in self.privileged and row not in self.waived else fate
         paper = PAPER if fate == "privileged" or row in self.course.claims else None
         label = row < self.cheat.offered
         return moves.Item(row, fate, label, TREE.leaf(row), TREE.path(row), paper=paper)
@@ -153,6 +160,10 @@ def too_many(matters):
 
 def test_adaptive_producers_seldom_get_a_false_claim():
     assert sum(errors(cheat, 20) for cheat in CHEATS.values()) <= too_many(20 * len(CHEATS))
+
+
+def test_waiving_privilege_after_the_draws_does_not_flatter_them():
+    assert errors(CHEATS["claims draws, and waives the rest"], 20) <= too_many(20)
 
 
 def test_a_producer_who_foresees_the_toss_would_be_noticed_here():
