@@ -43,6 +43,8 @@ class Request(msgspec.Struct, frozen=True, forbid_unknown_fields=True, omit_defa
             raise BadInput(
                 f"the recall of request {name} is a fraction above 0 and up to 1, not {self.recall}"
             )
+        if self.recall:  # as a file reads back
+            msgspec.structs.force_setattr(self, "recall", float(self.recall))
 
 
 def require_distinct(requests: Sequence[Request]) -> None:

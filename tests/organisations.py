@@ -53,17 +53,18 @@ def tagged(batch, name, change):
     return Change(requests=tuple(names if int(Path(name).name[:2]) % 2 else names[:1]))
 
 
-def write_late_mail(home):
+def write_late_mail(home, name="late"):
     """A late custodian's: a copy of one that was produced, three more fires, and eight lunches."""
-    (late := home / "late").mkdir()
+    (late := home / name).mkdir()
     shutil.copy(home / "mail/04.eml", late)
     header, *rows = (home / "labels.csv").read_text().split("\n")
+    rows = [f"mail/{row}" for row in rows]
     for at in (5, 6, 7, *range(8, 16)):  # their names are those of other mail in the first wave
         words = "fire smoke alarm" if at < 8 else "lunch soup menu"
         (late / f"{at:02}.eml").write_text(
             f"From: a@firm.example\nSubject: {at}\n\n{words} x{at}\n"
         )
-        rows.append(f"late/{at:02}.eml,{int(at < 8)}" + "," * (header.count(",") - 1))
+        rows.append(f"{name}/{at:02}.eml,{int(at < 8)}" + "," * (header.count(",") - 1))
     (home / "labels.csv").write_text("\n".join([header, *rows]))
 
 

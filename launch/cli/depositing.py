@@ -15,7 +15,7 @@ from launch.cli.documents import custodian_and_path
 from launch.cli.options import Source
 from launch.cli.source import Loaded, load_featuriser, load_source
 from launch.cli.terminal import progress_display, warn
-from launch.matter.accounts import CLAWED_BACK, dealt_with
+from launch.matter.accounts import CLAWED_BACK, dealt_with, handed_over
 from launch.matter.deposit import SavedDeposit
 from launch.matter.renewal import CACHE, COLLECTED, Collected, Inherited, inherited
 from launch.reporting.plan import foresee
@@ -36,6 +36,7 @@ from protocol.features.text import HashedWords
 from protocol.messaging.memory import encode
 from protocol.sealing import Document, identity
 from protocol.shelf import entries_of, sha256_of
+from protocol.tables.messages import listed
 
 _LABELS = "labels as given"
 
@@ -133,8 +134,9 @@ def _read(
     if not (policy.blank_labels or policy.labels_on_request):
         loaded.inputs.require_labels(loaded.inputs.with_text, "The proof needs them all")
     positions = _positions(loaded, corpus) if agreed.renews else {}
-    collected = _collected(loaded, corpus, agreed.wave)
-    _require_earlier(before, collected, positions, yes)
+    collected = _collected(loaded, corpus)
+    _require_earlier(before, collected, positions, agreed.wave > 1, yes)
+    _tell_of_earlier(host, corpus)
     if unknown := _known_by_fingerprint_alone(corpus):
         _confirm(
             f"{unknown:,} documents were privileged in an earlier matter, and their words are not "
@@ -147,12 +149,12 @@ def _read(
 
 
 def _require_earlier(
-    before: Inherited, collected: Collected, positions: dict[bytes, int], yes: bool
+    before: Inherited, collected: Collected, positions: dict[bytes, int], is_wave: bool, yes: bool
 ) -> None:
     """A renewal may leave out what was deposited before, if the producer confirms. No wave may."""
     if gone := dict(before.collected.deposited.items() - collected.deposited.items()):
         problem = f"these lack {count_of_documents(len(gone))} of the earlier deposit"
-        if collected.wave > before.collected.wave:
+        if is_wave:
             raise BadInput(
                 f"{problem}, such as {min(gone)!r}. A wave's figures cover all waves, so name "
                 "the earlier sources too"
@@ -162,14 +164,29 @@ def _require_earlier(
         _confirm(f"{lost:,} documents that were released before are not among these", yes)
 
 
-def _collected(loaded: Loaded, corpus: Corpus, wave: int) -> Collected:
+def _tell_of_earlier(host: Host[Matter], corpus: Corpus) -> None:
+    if not (account := handed_over(host.state)):
+        return
+    if account.request != host.agreed.agreement.wording:
+        warn("note: there are more requests than before. Your labels and tags should cover them.")
+    shown = account.hashes.keys() - host.state.names(CLAWED_BACK)
+    if held := [id_ for at in corpus.privileged if (id_ := corpus.document(at).id) in shown]:
+        warn(
+            f"warning: the requester was shown {listed(held)}, which you now claim. The new "
+            "production withholds them. To be rid of its copies, the requester must then delete "
+            "the earlier production, and run `disclose matter end`."
+        )
+
+
+def _collected(loaded: Loaded, corpus: Corpus) -> Collected:
     if not (intake := loaded.intake):
         rows = map(corpus.document, range(len(corpus.features)))
-        return Collected(wave, {row.id: sha256_of(row) for row in rows})
-    entries = entries_of(intake.collected.documents)
-    deposited = {entries[at].id: sha256_of(entries[at]) for at in chain(*intake.groups)}
-    others = {entry.id: sha256_of(entry) for entry in entries if entry.id not in deposited}
-    return Collected(wave, deposited, others)
+        return Collected({row.id: sha256_of(row) for row in rows})
+    hashes = dict(
+        zip(intake.ids, map(sha256_of, entries_of(intake.collected.documents)), strict=True)
+    )
+    deposited = {id_: hashes.pop(id_) for id_ in map(intake.ids.__getitem__, chain(*intake.groups))}
+    return Collected(deposited, hashes)
 
 
 def _known_by_fingerprint_alone(corpus: Corpus) -> int:
@@ -195,8 +212,9 @@ def _positions(loaded: Loaded, corpus: Corpus) -> dict[bytes, int]:
     positions = {identity(held.id, held.content): at for at, held in enumerate(documents)}
     if intake := loaded.intake:
         for at, group in enumerate(intake.groups):
-            for copy in map(intake.collected.documents.__getitem__, group if group[1:] else ()):
-                positions.setdefault(identity(copy.id, copy.content), at)
+            for copy in group if group[1:] else ():
+                content = intake.collected.documents[copy].content
+                positions.setdefault(identity(intake.ids[copy], content), at)
     return positions
 
 
@@ -232,5 +250,7 @@ def _confirm_reading(notices: list[tuple[str, str, str]], yes: bool) -> None:
 
 
 def _confirm(problem: str, yes: bool, advice: str = "Mend that, or see --yes") -> None:
-    if not (yes or (sys.stdin.isatty() and typer.confirm(f"{problem}. Deposit anyway?", err=True))):
+    if yes:
+        warn(f"warning: {problem}.")
+    elif not (sys.stdin.isatty() and typer.confirm(f"{problem}. Deposit anyway?", err=True)):
         raise BadInput(f"{problem}; nothing was deposited. {advice}")

@@ -16,7 +16,7 @@ from launch.reporting.inventory import NO_TEXT
 from protocol.documents.cache import Reading, usual_cache
 from protocol.documents.collection import load_collection
 from protocol.documents.extracted import Notice
-from protocol.documents.intake import DealtWith, Intake, joined, take_in, with_earlier_ids
+from protocol.documents.intake import DealtWith, Intake, joined, take_in
 from protocol.documents.labels import read_cells, read_labels, read_marks
 from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.documents.scope import Scope
@@ -81,9 +81,7 @@ class Documents:
                     cache=None if source.no_cache else source.cache or usual_cache(),
                 )
                 sources.append((custodian, collection))
-        intake = take_in(
-            with_earlier_ids(joined(sources), earlier.ids), scope, merge, earlier.done, earlier.ids
-        )
+        intake = take_in(joined(sources), scope, merge, earlier.done, earlier.ids)
         return cls(intake, source, featuriser, progress)
 
     def column(

@@ -31,6 +31,7 @@ from protocol.errors import BadInput
 from protocol.messaging.messages import Closing
 from protocol.messaging.privilege import Logged
 from protocol.policies.assurance import recall_of
+from protocol.sealing import identity
 from protocol.shelf import ByRow, Spool, loaded, sha256_of
 
 HANDED_OVER, DISCLOSED, RECORD = "handed over", "disclosed", "record"
@@ -61,6 +62,8 @@ class HandedOver(msgspec.Struct):
     """What each claim protects, unless the court denied it."""
     bound: tuple[int, int] | None = None
     """The responsive documents that the bound on recall counts as delivered, and as withheld."""
+    set_aside: list[bytes] = []
+    """The identity of each document that was shown, and settled as not responsive."""
 
 
 def handed_over(state: State) -> HandedOver | None:
@@ -142,6 +145,7 @@ def _account(
         fingerprints=prints,
         privileged=upheld,
         protected=[claim for claim in protected if claim.fingerprint not in denied],
+        set_aside=[identity(one.id, one.content) for one in shown.at(sorted(closing.set_aside))],
     )
 
 

@@ -9,6 +9,7 @@ import msgspec
 from launch.engine import Cost
 from launch.production import waves
 from launch.production.clawbacks import Clawback, clawed_back
+from launch.production.contents import families
 from launch.production.formats import MANIFEST, Manifest, Stamps
 from launch.production.verify import require_sound
 from launch.production.writing import prepare_folder, stamps_for, write_production
@@ -142,7 +143,12 @@ def deliver(host: Host[Matter], folder: Path, chosen: Stamps) -> None:
 
 def note_summary(state: State, result: Result, folder: Path) -> None:
     """What the requester's command and review page say from now on."""
-    said = f"{summary(result)}\nThe production is in {folder}"
+    more, last = {}, _saved_stamps(state, STAMPS)
+    if last and last.deposited:
+        numbered = families(result, last) if last.given else ()
+        bates = {family.row: family.number(0) for family in numbered}
+        more = {"Last time": words} if (words := waves.in_words(result, last, bates)) else {}
+    said = f"{summary(result, more)}\nThe production is in {folder}"
     state.put(saved.SUMMARY, said.encode(errors="replace"))
     state.forget(saved.STANDING)
 
@@ -174,7 +180,8 @@ def _clawbacks(state: State) -> list[Clawback]:
 
 def _result(state: State, requester: Requester, matter: Matter) -> Result:
     cost = matter.attributed(msgspec.json.decode(state.get(COST) or b"", type=Cost))
-    return make_result(clawed_back(receipt_of(requester, matter), _clawbacks(state)), {}, cost, [])
+    receipt = clawed_back(receipt_of(requester, matter), _clawbacks(state))
+    return make_result(receipt, {}, cost, [], requester.documents.spool)
 
 
 def _is_whole(folder: Path) -> bool:

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -147,7 +148,9 @@ def produce(attendance: Attendance, producing: roles.Producing, progress: Progre
     side.has_scope = bool(agreement.scope or agreement.earlier)
     side.reconsider = partial(person.label, "reconsider")
     before, at = inherited(host.state).labels, deposit.positions
-    side.looked_before = {at[name]: label for name, label in before.items() if name in at}
+    known = ((at[name], label) for name, label in before.items() if name in at)
+    side.looked_before = {place: label for place, label in known if deposit.labels[place] != 1}
+    side.doubts_a_no = agreement.wave > 1 and bool(agreement.policy.requests)
     role = attendance.correspondent(side)
     attendance.attend(role, lambda course: producing.conclude(closing_of(course)))
 
@@ -160,8 +163,7 @@ def request(attendance: Attendance, known: list[str], out: Path, stamps: Stamps)
         is_first = not any(isinstance(link.move, moves.Review) for link in role.course.links)
         # No line of a sample is answered unseen, or one that was accepted could excuse a draw.
         before = Desk(state).by_content("accept") if is_first else {}
-        drawn = {*role.course.drawn}
-        return _accepted(person, [_as_text(line, line.row in drawn) for line in lines], before)
+        return _accepted(person, lines, {*role.course.drawn}, before)
 
     def conclude(course: Course) -> None:
         with state.transaction():
@@ -201,15 +203,18 @@ def judge(attendance: Attendance) -> None:
 
 
 def _accepted(
-    person: Person, texts: list[Document], before: dict[bytes, list[Answer]]
+    person: Person, lines: Sequence[Logged], drawn: set[int], before: dict[bytes, list[Answer]]
 ) -> list[bool]:
-    """Each answer from the matters `before` stands for one line that reads the same."""
-    alike = (before.get(sha256_of(text)) for text in texts)
-    known = [answers.pop() if answers else None for answers in alike]
-    new = iter(
-        person.ask("accept", [text for text, said in zip(texts, known, strict=True) if not said])
-    )
-    return [bool((said or next(new)).upheld) for said in known]
+    """Answers from `before` stand for as many lines that read the same, if they all agree."""
+    texts, known = [_as_text(line, line.row in drawn) for line in lines], {}
+    counts = Counter(text.content for text in texts)
+    for line, text in zip(lines, texts, strict=True):
+        hashes = (sha256_of(_as_text(line, was_drawn)) for was_drawn in (False, True))
+        said = [answer.upheld for sha256 in hashes for answer in before.get(sha256, ())]
+        if len({*said}) == 1 and len(said) >= counts[text.content]:
+            known[text.content] = said[0]
+    new = iter(person.ask("accept", [text for text in texts if text.content not in known]))
+    return [bool(known[one.content] if one.content in known else next(new).upheld) for one in texts]
 
 
 def _as_text(line: Logged, is_drawn: bool) -> Document:

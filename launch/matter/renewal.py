@@ -11,12 +11,13 @@ from msgspec.structs import asdict, replace
 from launch.matter import delivery
 from launch.matter.accounts import CLAWED_BACK, HANDED_OVER, RELEASED, handed_over
 from launch.net.roster import Member
+from launch.review.decisions import Task
 from launch.review.desk import Desk
 from launch.session import state as saved
 from launch.session import status
-from launch.session.matter_file import FORMAT, Matter
+from launch.session.matter_file import FORMAT, Agreement, Matter
 from launch.session.state import State
-from protocol.clients.producer import SHUFFLE
+from protocol.clients.producer import SHUFFLE, SHUFFLED
 from protocol.clients.reader import Seen
 from protocol.documents.privilege.redaction import PrivilegeClaim
 from protocol.documents.scope import Scope
@@ -44,7 +45,6 @@ LASTING_PREFIXES = _EARLIER_STEP, delivery.EARLIER_OUT, RELEASED, CLAWED_BACK, *
 class Collected(msgspec.Struct, frozen=True):
     """The id and the SHA-256 of each file or message that the producer read, copies included."""
 
-    wave: int = 1
     deposited: dict[str, bytes] = {}
     left_out: dict[str, bytes] = {}
 
@@ -148,13 +148,13 @@ def move_to(matter: Matter, role: str, state: State) -> bool:
                 now, samples=(earlier or 0) + status.has_drawn(state) if is_known else None
             )
         elif role == COURT:
-            labelled, ruled = desk.seen("dispute", "examine"), desk.seen("privilege")
-            now = replace(before, seen=Seen(_sorted(labelled), _sorted(ruled)))
+            labelled = _still_labelled(desk, matter, "dispute", "examine")
+            now = replace(before, seen=Seen(labelled, _sorted(desk.seen("privilege"))))
         else:
-            now = _of_producer(state, desk, before, matter.agreement.wording)
+            now = _of_producer(state, desk, before, matter.agreement)
         for name, step in saved.under(state, saved.STEP).items():
             state.put(f"{_EARLIER_STEP}{held} {name}", step)
-        state.forget_all_but((*LASTING, SHUFFLE), (*LASTING_PREFIXES, "review: "))
+        state.forget_all_but((*LASTING, SHUFFLE, SHUFFLED), (*LASTING_PREFIXES, "review: "))
         desk.close_open_batch()
         state.put(INHERITED, encode(now))
         state.put(saved.MATTER, matter.digest.encode())
@@ -184,27 +184,41 @@ def _past(state: State, before: Past | None) -> Past:
 
 def _seen_by_requester(state: State, desk: Desk, before: Seen, matter: Matter) -> Seen:
     held = delivery.supersede(state, matter)
-    reviewed = _sorted(desk.seen("review"))
+    reviewed, asked = _still_labelled(desk, matter, "review"), _sorted(desk.seen("review"))
     others = {*before.others, *(identity(sent.id, sent.content) for sent in held if sent.content)}
-    return Seen(reviewed, sorted(others.difference(reviewed)), desk.unidentified("review"))
+    return Seen(reviewed, sorted(others.difference(asked)), desk.unidentified("review"))
 
 
-def _of_producer(state: State, desk: Desk, before: Inherited, request: str) -> Inherited:
+def _of_producer(state: State, desk: Desk, before: Inherited, agreed: Agreement) -> Inherited:
     if state.get(SEED):
         state.keep(SHUFFLE, derived_key(state, "deposit"))
     if account := handed_over(state):  # a state of format 2 notes a clawback only here
         for id_, fingerprint in account.fingerprints.items():
             if fingerprint in account.privileged:
                 state.keep(CLAWED_BACK + id_, encode(PrivilegeClaim()))
-    said = desk.labels("label", "reconsider", request=request)
+        if account.request != agreed.wording and agreed.policy.cap is None:
+            # They return to the pool, where the sample speaks for them, and need no second review.
+            state.forget(*(RELEASED + name.hex() for name in account.set_aside))
+    # An earlier release noted only the documents that it showed.
+    shown = {id_: bytes.fromhex(sha) for id_, sha in account.hashes.items()} if account else {}
+    collected = state.get(COLLECTED) or encode(Collected(left_out=shown))
+    said = desk.labels("label", "reconsider", request=agreed.wording)
     released = list(map(bytes.fromhex, state.names(RELEASED)))
     return replace(
         before,
         released=released if state.get(LISTS_RELEASED) else None,
         claims=desk.claims(only_own=True),
         labels={name: answer.responsive for name, answer in said.items()},
-        collected=decode(data, Collected) if (data := state.get(COLLECTED)) else before.collected,
+        collected=decode(collected, Collected),
     )
+
+
+def _still_labelled(desk: Desk, matter: Matter, *tasks: Task) -> list[bytes]:
+    """All that was asked about, but for a no that predates a request."""
+    said = desk.labels(*tasks).items()
+    stale = {name for name, answer in said if answer.responsive is False}
+    stale -= desk.labels(*tasks, request=matter.agreement.wording).keys()
+    return [name for name in _sorted(desk.seen(*tasks)) if name not in stale]
 
 
 def _sorted(seen: list[tuple[str, bytes]]) -> list[bytes]:

@@ -242,14 +242,20 @@ def review_csv(decisions: Iterable[tuple[str, Decision]]) -> bytes:
 def control_numbers(result: Result, stamps: Stamps) -> dict[str, int]:
     """Return the number of each line of the log in turn, by a name that outlasts the wave."""
     earlier = result.matter.agreement.earlier if result.matter else None
-    before, alike = stamps.claims or {}, Counter[str]()
+    before, alike = dict(stamps.claims or {}), Counter[bytes]()
     fresh = count(max(before.values(), default=earlier.next_claim - 1 if earlier else 0) + 1)
+
+    def name(line: Logged, custodian: str) -> str:
+        entry = msgspec.structs.replace(line.entry, custodians=custodian, note="")
+        alike[said := msgspec.msgpack.encode([entry, line.upheld])] += 1
+        return f"{hashlib.sha256(said).hexdigest()} {alike[said]}"
+
     numbers = {}
-    for entry in (line.entry for line in result.privilege_log):
-        lasting = msgspec.structs.replace(entry, custodians="", note="")
-        alike[digest := hashlib.sha256(msgspec.msgpack.encode(lasting)).hexdigest()] += 1
-        name = f"{digest} {alike[digest]}"
-        numbers[name] = before.get(name) or next(fresh)
+    for line in result.privilege_log:
+        own = name(line, first := line.entry.custodians.partition(";")[0])
+        # A lone source has no custodian, and gets one when a second is named.
+        kept = before.pop(own, None) or (before.pop(name(line, ""), None) if first else None)
+        numbers[own] = kept or next(fresh)
     return numbers
 
 

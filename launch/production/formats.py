@@ -126,8 +126,8 @@ class Given(msgspec.Struct, frozen=True, forbid_unknown_fields=True, array_like=
     """See `contents.name_of`."""
     first: Annotated[int, msgspec.Meta(ge=1, le=2 * MAX_BATES)]
     count: Count
-    overlaid: tuple[str, ...]
-    """What the load files then said in the fields that can change."""
+    overlaid: Hex32
+    """A hash of what the load files then said in the fields that can change."""
 
 
 class Stamps(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -139,6 +139,12 @@ class Stamps(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     given: list[Given] | msgspec.UnsetType = msgspec.UNSET
     claims: dict[str, Count] | msgspec.UnsetType = msgspec.UNSET
     """In a later wave, the numbers that stay: of documents, and of lines of the privilege log."""
+    deposited: Count | msgspec.UnsetType = msgspec.UNSET
+    """How many documents the collection had before."""
+
+    def __post_init__(self) -> None:
+        if self.claims and len({*self.claims.values()}) < len(self.claims):
+            raise ValueError("two lines of the log have one number")
 
 
 class Substitute(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -85,8 +85,8 @@ class Findings:
             lines = {"Outcome": outcome_title(matter.agreement.policy, signed.outcome)}
         lines["Disclosed"] = f"{signed.disclosed:,} of {signed.documents:,} documents"
         lines.setdefault("Privileged", f"{len(signed.privileged):,} withheld by the court's ruling")
-        if carried := waves.in_words(self.stamps, self.bates):
-            lines["Numbering"] = carried
+        if carried := self.result and waves.in_words(self.result, self.stamps, self.bates):
+            lines["Last time"] = carried
         if self.result and matter.is_direct:
             lines["Assumed"] = " ".join(assumptions(self.result))
         if matter.committee:

@@ -3,14 +3,13 @@
 The production is whole, with every wave's documents. Its stamps list what the last one numbered.
 """
 
+import hashlib
 from collections.abc import Mapping, Sequence
-
-from msgspec.structs import replace
 
 from launch.production import contents
 from launch.production.contents import INDEX_FIELDS
 from launch.production.formats import INDEX, OVERLAY, SUPPLEMENT, Given, Stamps
-from launch.reporting.words import some
+from launch.reporting.words import count_of_documents, some
 from launch.result import Result
 from protocol.features.table import TableFeaturiser
 
@@ -29,12 +28,17 @@ def stamps_after(result: Result, stamps: Stamps) -> Stamps:
         start = max(start, family.first + len(family.parts))
         given.pop(family.first, None)
         if family.treatment != "clawed back":
-            line = next(contents.index_lines(family, result))
-            cells = tuple(line[field] for field in OVERLAID)
+            cells = _overlaid(next(contents.index_lines(family, result)))
             name = contents.name_of(family.document)
             given[family.first] = Given(name, family.first, len(family.parts), cells)
-    claims |= contents.control_numbers(result, stamps)
-    return replace(stamps, start=start, date="", given=[*given.values()], claims=claims)
+    now = contents.control_numbers(result, stamps)
+    renamed = {*now.values()}
+    claims = {name: number for name, number in claims.items() if number not in renamed} | now
+    return Stamps(stamps.prefix, start, "", [*given.values()], claims, result.documents)
+
+
+def _overlaid(line: Line) -> str:
+    return hashlib.sha256(contents.as_csv(OVERLAID, [line])).hexdigest()
 
 
 def load_files(lines: Sequence[Line], stamps: Stamps) -> dict[str, tuple[Sequence[str], bytes]]:
@@ -46,7 +50,7 @@ def load_files(lines: Sequence[Line], stamps: Stamps) -> dict[str, tuple[Sequenc
         for line in lines:
             if not (given := before.get(line["BEGATTACH"])):
                 new.append(line)
-            elif given.overlaid != tuple(line[field] for field in OVERLAID):
+            elif given.overlaid != _overlaid(line):
                 changed += [line] if line["PRIVILEGE"] != "clawed back" else []
         lists |= {SUPPLEMENT: (INDEX_FIELDS, new), OVERLAY: (("BEGBATES", *OVERLAID), changed)}
     return {
@@ -56,10 +60,12 @@ def load_files(lines: Sequence[Line], stamps: Stamps) -> dict[str, tuple[Sequenc
     }
 
 
-def in_words(stamps: Stamps, bates: Mapping[int, str]) -> str:
-    """Say what became of the earlier numbers. `bates` has each document's first number."""
+def in_words(result: Result, stamps: Stamps, bates: Mapping[int, str]) -> str:
+    """Say what became of the last production. `bates` has each document's first number."""
+    fewer = (stamps.deposited or 0) - result.documents
+    shrunk = f"THE COLLECTION HAS SHRUNK by {count_of_documents(fewer)}." if fewer > 0 else ""
     if not stamps.given:
-        return ""
+        return shrunk
     before = {contents.bates_number(stamps.prefix, one.first) for one in stamps.given}
     now = set(bates.values())
     words = (
@@ -68,5 +74,8 @@ def in_words(stamps: Stamps, bates: Mapping[int, str]) -> str:
         "the others."
     )
     if absent := sorted(before - now):
-        words += f" PRODUCED BEFORE, AND NOT NOW: {len(absent):,} ({some(absent)})."
-    return words
+        words += (
+            f" PRODUCED BEFORE, AND NOT NOW: {len(absent):,} ({some(absent, 20)}). Each is now "
+            "withheld as privileged, or was left out of the collection."
+        )
+    return f"{shrunk} {words}".strip()

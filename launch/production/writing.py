@@ -87,16 +87,19 @@ def _files(result: Result, stamps: Stamps, clawbacks: Sequence[Clawback]) -> Ite
         rows = [delivery.document for delivery in result.production]
         yield formats.DOCUMENTS, contents.rows_csv(rows, result.featuriser)
     else:
-        originals, index = [], list[dict[str, str]]()
+        originals, index = {}, list[dict[str, str]]()
         for family in contents.families(result, stamps):
             yield from family.files()
             if not family.treatment:
                 sha256 = hashlib.sha256(family.document.content).hexdigest()
-                originals.append((family.document.id, family.sealed_path, sha256))
+                originals[family.row] = family.document.id, family.sealed_path, sha256
             index += contents.index_lines(family, result)
             paths[family.row], bates[family.row] = family.sealed_path, family.number(0)
             listing.append(_line_in_report(family))
-        yield formats.DOCUMENTS, contents.originals_csv(originals)
+        yield (
+            formats.DOCUMENTS,
+            contents.originals_csv(originals[sent.row] for sent in result.production),
+        )
         yield from ((name, data) for name, (_, data) in waves.load_files(index, stamps).items())
     reviewed = ((sent.document.id, sent.decision) for sent in result.deliveries if sent.decision)
     yield formats.REVIEW, contents.review_csv(reviewed)
@@ -106,7 +109,7 @@ def _files(result: Result, stamps: Stamps, clawbacks: Sequence[Clawback]) -> Ite
         old_formats.log_csv(result) or contents.as_csv(contents.LOG_FIELDS, log),
     )
     yield formats.FEATURISER, featuriser_to_bytes(result.featuriser)
-    carried = waves.in_words(stamps, bates)
+    carried = waves.in_words(result, stamps, bates)
     yield formats.REPORT_HTML, _report(result, log, listing, carried, stamps.date).encode()
     yield formats.REPORT_JSON, json.dumps(result.requesters_json(), indent=1).encode() + b"\n"
     if result.record and result.matter:  # a single party's run has no evidence

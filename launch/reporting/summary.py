@@ -159,7 +159,10 @@ def _privileged(result: Result, has_checked_classifier: bool) -> str:
 def _renewal(result: Result, agreed: Agreement) -> Paragraphs:
     lines = {"Renewal": f"This matter carries on matter {agreed.renews[-1]}."}
     if agreed.wave > 1:
-        lines["Renewal"] += f" It is wave {agreed.wave}, and its figures cover all waves together."
+        lines["Renewal"] += (
+            f" It is wave {agreed.wave}. The figures are of one collection, in which the producer "
+            "states that it put every wave."
+        )
     if lost := result.renewal.get("lost"):
         lines["Renewal"] += (
             f" NOT CARRIED OVER: {count_of_documents(lost)} that the requester had been shown. "

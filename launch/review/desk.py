@@ -159,8 +159,10 @@ class Desk(BatchStore):
     def _draft(self, batch: Batch, asked: Asked) -> Answer:
         history = self._history(batch.task, asked.identity)
         if remembered := self._remembered(batch.task, asked.identity):
-            history.append(PastAnswer(remembered, False, asked.digest))
+            history.append(PastAnswer(remembered, False, asked.digest, batch.request))
         draft = draft_answer(batch.task, asked, history)
+        if draft.responsive is False and history[0].request != batch.request:
+            return replace(draft, responsive=None)  # a no cannot speak for a later request
         if batch.requests and draft.responsive and not draft.requests:  # it was then the only one
             return replace(draft, requests=(batch.requests[0].name,))
         return draft

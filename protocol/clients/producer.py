@@ -1,5 +1,6 @@
 """The producer, who deposits every document, labels them, and proves what may stay withheld."""
 
+import hmac
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
@@ -24,8 +25,8 @@ from protocol.sealing import KEY_WORDS, Document, digests, fill_parcel, seal
 from protocol.shelf import Lazy
 from protocol.solving.cone import Indices, first_copies
 
-SHUFFLE, CONTENTS = "shuffle", "contents"
-"""Names in its memory: the shuffle's key, which outlasts a renewal, and the documents' digest."""
+SHUFFLE, SHUFFLED, CONTENTS = "shuffle", "shuffled", "contents"
+"""In its memory: the shuffle's key and first size, which outlast a renewal, and a digest of all."""
 
 
 @dataclass(frozen=True)
@@ -75,8 +76,10 @@ class Producer(Prover):
         self.before = EarlierMatters()
         self._memory = memory = Transient() if memory is None else memory
         count = len(corpus.features)
-        shuffle = KeyStream(memory.keep(SHUFFLE, derived_key(memory, "deposit")))
-        position = np.lexsort(shuffle.draw((2, count)))
+        key, size = memory.keep(SHUFFLE, derived_key(memory, "deposit")), b"%d" % count
+        if memory.keep(SHUFFLED, size) != size:  # or the two orders would tell of each other
+            key = hmac.digest(key, size, "sha256")[: len(key)]
+        position = np.lexsort(KeyStream(key).draw((2, count)))
         if copies_in_order:
             first = first_copies(corpus.features)
             position[np.argsort(first[position], kind="stable")] = np.argsort(first, kind="stable")

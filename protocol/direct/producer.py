@@ -52,6 +52,8 @@ class ProducerSide(Side):
         """Labels again what the requester has labelled otherwise. Where they agree, that stands."""
         self.looked_before: dict[int, bool | None] = {}
         """By position, what its reviewers said in the matters that this one renews."""
+        self.doubts_a_no = False
+        """Whether its file's no may predate a request. Nobody else reads what is privileged."""
         self._client, self._corpus, self._labels = client, corpus, labels
         self._row, self._progress = np.argsort(client.position), progress
         self._look = SecondLook(corpus, request, progress)
@@ -119,6 +121,9 @@ class ProducerSide(Side):
             self._look_again(course)
             positions += [at for at, label in self.looked.items() if label]
         rows = sorted({*self._row[positions].tolist()} - course.items.keys())
+        if purpose == "claimed" and course.terms.cap and (seen := self._client.rows_released()):
+            spare = max(course.room - len(seen), 0)  # what was shown before counts against the cap
+            rows = sorted([*seen.intersection(rows), *[x for x in rows if x not in seen][:spare]])
         items = self._items(course, purpose, rows)
         return moves.Opening(purpose, items, len(rows) - len(items))
 
@@ -153,8 +158,12 @@ class ProducerSide(Side):
         firsts = self._first_copies(course)
         while batch := rows[len(items) :][: room if purpose in _UNASKED else None]:
             labels = self._labels_of(course, batch)
+            fates = self._fates(course, purpose, labels, held)
+            claimed = (row for row in batch if fates[row] == "privileged" and self.doubts_a_no)
+            if stale := [row for row in claimed if not (labels[row] or row in course.items)]:
+                labels.update(zip(stale, self._read(client.position[stale].tolist()), strict=True))
             tags = dict(zip(batch, client.tags_of(batch), strict=True))
-            for row, fate in self._fates(course, purpose, labels, held).items():
+            for row, fate in fates.items():
                 has_room = room > 0 or row in course.shown
                 if fate == "opened" and not has_room:
                     fate = "court" if purpose == "known" else "refused"

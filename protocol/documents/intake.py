@@ -2,10 +2,11 @@
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field, replace
 from itertools import accumulate, chain
 from pathlib import Path
+from types import MappingProxyType
 
 import numpy as np
 from msgspec import structs
@@ -64,6 +65,8 @@ class Intake:
     """What each of its documents stands for, by position in `collected`."""
     collected: Collection
     left_out: LeftOut
+    ids: list[str]
+    """The id that each of `collected` has in the deposit. Labels go by the ids in `collected`."""
 
     def labels(self, given: NDArray[np.int8]) -> NDArray[np.int8]:
         """A label for each group, from one for each collected document.
@@ -126,37 +129,24 @@ def joined(sources: Sequence[tuple[str, Collection]]) -> Collection:
     )
 
 
-def with_earlier_ids(collected: Collection, earlier: Mapping[str, bytes]) -> Collection:
-    """Gives each document the id that it had before, which a further source would change.
-
-    `earlier` is as `DealtWith.ids`. Raises BadInput if two documents would have one id.
-    """
+def _lasting_ids(collected: Collection, earlier: Mapping[str, bytes]) -> list[str]:
+    """Each document's id: the one that it had before, which a further source would change."""
+    entries = entries_of(collected.documents)
     if not earlier or collected.table:  # a record's id is its own
-        return collected
-    entries, free, renamed = entries_of(collected.documents), defaultdict(list), dict[str, str]()
-    hashes = {entry.id: sha256_of(entry) for entry in entries}
-    for id_, sha256 in earlier.items():
-        if hashes.get(id_) == sha256:
-            del hashes[id_]
-        else:
-            free[sha256].append(id_)
+        return [entry.id for entry in entries]
+    hashes, free = {entry.id: sha256_of(entry) for entry in entries}, defaultdict(list)
+    lasting = {id_: id_ for id_, sha256 in earlier.items() if hashes.get(id_) == sha256}
+    for id_ in (id_ for id_ in earlier if id_ not in lasting):
+        free[earlier[id_]].append(id_)
     # Of equal files, the one in the source that has most of the earlier ones is the original.
     sources = Counter(id_.partition("/")[0] for id_, sha256 in hashes.items() if sha256 in free)
     for id_ in sorted(hashes, key=lambda id_: -sources[id_.partition("/")[0]]):
-        if olds := free.get(hashes[id_]):
+        if id_ not in lasting and (olds := free.get(hashes[id_])):
             olds.remove(old := next(filter(id_.endswith, olds), olds[0]))
-            renamed[id_] = old
-    entries = [changed(entry, renamed.get(entry.id, entry.id), entry.about) for entry in entries]
-    for id_, times in Counter(entry.id for entry in entries).most_common(1):
-        if times > 1:
-            raise BadInput(
-                f"{quoted(id_)} was another document's id; name the new source NAME=PATH"
-            )
-    return replace(
-        collected,
-        documents=shelved(entries, spools_of(collected.documents)),
-        notices=[note._replace(id=renamed.get(note.id, note.id)) for note in collected.notices],
-    )
+            lasting[id_] = old
+    for id_ in hashes.keys() & earlier.keys() - lasting.keys():  # a newcomer in another's place
+        lasting[id_] = f"{id_[: MAX_ID_CHARACTERS - 9]}~{hashes[id_].hex()[:8]}"
+    return [lasting.get(id_, id_) for id_ in hashes]
 
 
 def take_in(
@@ -164,12 +154,12 @@ def take_in(
     scope: Scope | None = None,
     merge: bool = True,
     done: Set[bytes] = frozenset(),
-    earlier: Iterable[str] = (),
+    earlier: Mapping[str, bytes] = MappingProxyType({}),
 ) -> Intake:
     """Merges duplicates and families, unless not `merge`, and leaves out what is not wanted.
 
-    That is what lies outside the scope, and whatever has its `lasting_identity` in `done`. The
-    first of the `earlier` ids among some duplicates stands for them, as it did before.
+    That is what lies outside the scope, and whatever has its `lasting_identity` in `done`.
+    `earlier` is as `DealtWith.ids`. What stood for some duplicates before still does.
     Raises BadInput if nothing is left, or the scope names a custodian that no source has.
     """
     entries = entries_of(collected.documents)
@@ -185,12 +175,14 @@ def take_in(
     def reading_for(group: list[int]) -> Reading:
         return family_readings.get(group[0]) or collected.readings[group[0]]
 
-    turn = {id_: at for at, id_ in enumerate(earlier)}
+    ids, turn = _lasting_ids(collected, earlier), {id_: at for at, id_ in enumerate(earlier)}
     for group in _groups(collected, unread, merge):
         if not collected.families:
-            group.sort(key=lambda position: turn.get(entries[position].id, len(turn)))
+            group.sort(key=lambda position: turn.get(ids[position], len(turn)))
         members = [entries[position] for position in group]
         own = [notice for member in members for notice in notices_by_id.pop(member.id, ())]
+        if earlier:
+            members = [changed(entries[at], ids[at], entries[at].about) for at in group]
         is_family = len(group) > 1 and bool(collected.families)
         if is_family:
             entry, family_readings[group[0]] = _read_family(members, spool)
@@ -228,7 +220,7 @@ def take_in(
         [*chain(*notices_by_id.values()), *notices],
         readings=Lazy(len(groups), lambda position: reading_for(groups[position])),
     )
-    return Intake(collection, groups, collected, LeftOut(**left_out))
+    return Intake(collection, groups, collected, LeftOut(**left_out), ids)
 
 
 def lasting_identity(entry: Entry, reading: Reading) -> bytes:

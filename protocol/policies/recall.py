@@ -98,6 +98,7 @@ class Recall(RecallBoundPolicy, frozen=True, tag="recall"):
         super().__post_init__()
         if not 0 < self.recall <= 1:
             raise BadInput(f"the recall is a fraction above 0 and up to 1, not {self.recall}")
+        msgspec.structs.force_setattr(self, "recall", float(self.recall))  # as a file reads back
         if self.requests is not None:
             require_distinct(self.requests)
 

@@ -247,7 +247,11 @@ def test_a_committee_takes_a_later_wave_with_a_further_request(organisations, di
         shutil.copy(root / "matter.toml", root / role)
     report, renewal = play(everyone, disclose, "production-2")
     assert (report["documents"], renewal["lost"], report["audit"]["reached"]) == (43, 0, True)
-    assert set(report["disclosed"]) >= {*first["disclosed"], "late/05.eml", "late/06.eml"}
+    assert set(report["disclosed"]) >= {
+        *filter(is_responsive, first["disclosed"]),
+        "late/05.eml",
+        "late/06.eml",
+    }
     tags = {
         line["DOCID"]: line["REQUESTS"] for line in lines(root / "requester/production-2/index.csv")
     }

@@ -4,13 +4,25 @@
 import json
 import shutil
 from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 from firms import firms, truthfully  # noqa: F401
+from msgspec.structs import replace
 from organisations import write_late_mail
 from productions import lines
 
-from launch.review.decisions import Change
+from launch.cli.documents import Documents
+from launch.cli.options import Source
+from launch.matter.direct import _accepted, _as_text
+from launch.production.contents import control_numbers
+from launch.production.formats import Stamps
+from launch.review.decisions import Answer, Change
+from protocol.documents.intake import DealtWith
+from protocol.documents.privilege.redaction import PrivilegeClaim
+from protocol.messaging.privilege import LogEntry, Logged
+from protocol.progress import silent
+from protocol.shelf import sha256_of
 
 
 def next_wave(everyone, *more):
@@ -59,9 +71,9 @@ def test_a_late_custodian_adds_to_the_production_and_nothing_is_done_twice(firms
 def test_a_clawback_in_a_later_wave_reaches_every_copy_of_an_earlier_document(firms):
     everyone = firms()
     everyone.finish()
-    write_late_mail(everyone.root / "producer")
+    write_late_mail(everyone.root / "producer", "00")  # its ids come first, and its numbers last
     next_wave(everyone)
-    everyone.sources = ["mail", "late"]
+    everyone.sources = ["mail", "00"]
     everyone.finish()
     home, asked = everyone.root / "requester", everyone.root / "asked.json"
     before, production = numbers(home / "production-2"), home / "production-2"
@@ -94,12 +106,83 @@ def test_a_wave_cannot_leave_the_earlier_ones_out(firms):
     # A producer who gets round that check cannot hide it from the requester.
     (home / "labels.csv").write_text("id,label,privileged,basis,about\nlate/05.eml,1,,,\n")
     (home / "mail/06.eml").unlink()
+    for at in range(10, 21):
+        (home / f"mail/{at}.eml").unlink()
     everyone.sources = ["mail", "late"]
     everyone.patch.setattr("launch.cli.depositing._require_earlier", lambda *_: None)
     everyone.finish()
     production = everyone.root / "requester/production"
     said = " ".join(everyone.disclose("verify", f"{production}-2").out.split())
     assert f"PRODUCED BEFORE, AND NOT NOW: 1 ({numbers(production)['06.eml']})" in said
+    said = " ".join(everyone.run("requester").out.split())
+    assert ("HAS SHRUNK by 1 document" in said, "AND NOT NOW: 1" in said) == (True, True)
+
+
+@pytest.mark.slow
+def test_what_was_shown_before_counts_against_the_cap(firms):
+    everyone = firms("--cap", 10)
+    first = everyone.finish()
+    write_late_mail(everyone.root / "producer")
+    next_wave(everyone)
+    everyone.sources = ["mail", "late"]
+    assert len({*first["disclosed"], *everyone.finish()["disclosed"]}) == 10
+
+
+@pytest.mark.slow
+def test_no_earlier_no_speaks_for_a_further_request(firms):
+    def decide(task, name):
+        if (task, name) == ("screen", "09.eml"):
+            return Change(upheld=True, claim=PrivilegeClaim("Advice", "On lunch", ("menu day0",)))
+        if name == "09.eml" and everyone.file != "matter.toml":
+            return Change(requests=("2",))
+        return truthfully(task, name)
+
+    everyone = firms("--recall", 1)
+    everyone.decide = decide
+    assert everyone.finish()["redacted"] == 0
+    next_wave(everyone, "--request", "The ninth lunch")
+    wave = everyone.root / everyone.file  # so that the second sample is small
+    wave.write_text(wave.read_text().replace("recall = 1.0", "recall = 0.5"))
+    everyone.share(everyone.file)
+    report = everyone.finish()
+    assert report["redacted"] == 1
+    assert report["audit"]["set_aside"] == report["audit"]["sample"] < 23
+
+
+def test_a_mailbox_that_is_exported_again_keeps_its_ids_and_takes_todays_labels(tmp_path):
+    def read(subjects, earlier):
+        mails = (f"From a Mon Jan 1 00:00:00 2020\nSubject: {one}\n\n{one}\n\n" for one in subjects)
+        (path := tmp_path / "mail.mbox").write_text("".join(mails))
+        (labels := tmp_path / "labels.csv").write_text(f"id,mark\n{subjects.index('law') + 1},x\n")
+        found = Documents.read([path], Source(labels=labels), None, None, silent, earlier)
+        documents = found.intake.collection.documents
+        [marked] = found.marks("mark")
+        assert b"law" in documents[marked].content
+        return {one.id: sha256_of(one) for one in documents}
+
+    first = read(["fire", "law", "soup"], DealtWith())
+    second = read(["news", "fire", "law", "soup"], DealtWith(ids=first))
+    assert (len(second), first.items() <= second.items()) == (4, True)
+    assert read(["law", "soup", "news", "fire"], DealtWith(ids=second)) == second
+
+
+def test_lines_of_the_log_that_read_alike_keep_their_own_numbers_and_answers():
+    def numbered(log, stamps):
+        result = SimpleNamespace(matter=None, privilege_log=log)
+        return control_numbers(result, stamps)
+
+    log = [Logged(at, True, at > 0, LogEntry(custodians=name)) for at, name in enumerate("aabc")]
+    later = [
+        replace(line, entry=LogEntry(custodians=f"{line.entry.custodians}; z")) for line in log
+    ]
+    stamps = Stamps(claims=numbered(log, Stamps()))
+    assert [*numbered([*later[::-1], log[3]], stamps).values()] == [4, 3, 2, 1, 5]
+
+    person = SimpleNamespace(ask=lambda task, texts: [Answer(upheld=False)] * len(texts))
+    same = sha256_of(_as_text(log[0], is_drawn=True))
+    for earlier, now in ([True] * 4, True), ([True] * 3, False), ([True] * 3 + [False], False):
+        before = {same: [Answer(upheld=said) for said in earlier]}
+        assert _accepted(person, log, set(), before) == [now] * 4
 
 
 def with_tags(everyone, tags):

@@ -47,13 +47,13 @@ def test_two_reviewers_keep_each_others_tags(desk, batch):
         desk.decide(batch.key, 2, Change(seen=Answer(), requests=("3",)), "other")
 
 
-def test_a_further_request_brings_the_earlier_answers_back_filled_in(desk, ask):
+def test_a_further_request_leaves_a_yes_filled_in_and_a_no_undecided(desk, ask):
     ask("review", DOCUMENTS[:2], request="Levers")
     desk.save(desk.open_batch().key, {1: Change(True), 2: Change(False)})
     desk.submit(desk.open_batch().key)
     assert ask("review", DOCUMENTS, request="Levers, and more", requests=REQUESTS) is None
     drafts = desk.answers(desk.open_batch().key)
-    assert drafts == [Answer(True, requests=("1",)), Answer(False), Answer()]
+    assert drafts == [Answer(True, requests=("1",)), Answer(), Answer()]
 
 
 def test_a_sheet_carries_the_tags_both_ways(desk, batch, tmp_path):
