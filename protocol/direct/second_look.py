@@ -40,6 +40,9 @@ class SecondLook:
         It ends sooner with `most` hits, or if the reviewers leave a whole batch undecided.
         """
         labels, found, dry = dict[int, bool | None](), list(responsive), 0
+        if len(done) > len(found) > _PATIENCE:
+            # An earlier look ran dry. What a sample's hit adds to so many examples shows at once.
+            dry = _PATIENCE - _BATCH
         rest, is_ranked = np.setdiff1d(self._readable, list(done)), False
         while len(rest) and len(found) - len(responsive) < most:
             # Until one is found, the other way on is the largest sample, which the requester sees.

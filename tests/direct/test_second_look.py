@@ -65,6 +65,13 @@ def test_it_ends_at_the_cap_or_an_undecided_batch_and_reads_nothing_twice(corpus
     assert look(corpus, list(range(len(TEXTS)))) == []
 
 
+def test_a_later_look_with_many_examples_ends_with_its_first_dry_batch(corpus):
+    known, nothing = list(range(60)), [False] * len(TEXTS)
+    assert len(look(corpus, known, nothing)) == 60
+    assert len(look(corpus, known, nothing, done=[60])) == 20
+    assert len(look(corpus, known[:5], nothing, done=[60])) == 60
+
+
 def test_a_word_that_only_two_documents_have_links_them():
     texts = [f"{words} zanzibar" if at in (3, 90) else words for at, words in enumerate(TEXTS[:99])]
     texts[3] = "about zanzibar"
