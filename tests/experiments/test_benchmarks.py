@@ -12,6 +12,7 @@ import pytest
 
 from launch.experiments import benchmarks
 from launch.experiments.baselines.programs import spu_comparisons
+from launch.experiments.benchmarks import direct
 from launch.experiments.data import Dataset, planted_plane, synthetic_stories
 from launch.experiments.disclosure import strict
 from launch.experiments.runner import all_benchmarks
@@ -177,6 +178,29 @@ def test_collection(bench):
     assert f" {responsive} responsive of 200:" in growth["detail"]
     assert_ratio(growth)
     assert 0.05 <= memory["value"] <= 2
+
+
+@pytest.mark.long
+def test_direct(bench):
+    _, _, *timed, sent = bench("direct")
+    for whole, memory, verifying in timed[:3], timed[3:]:
+        assert_ratio(whole)
+        assert 0.05 <= memory["value"] <= 1
+        assert verifying["value"] < numbers(whole, "s")[0]
+    total, originals, committed = numbers(sent, "MB")
+    assert originals < committed < total
+    assert sent["value"] == pytest.approx(total - committed, abs=0.011)
+    assert sent["value"] < 0.002 * numbers(sent, "opened")[0]
+
+
+def test_what_a_direct_matter_shows(monkeypatch):
+    right, missing = map(vars, direct.shown(quick=True))
+    assert 1 < right["value"] <= 1.2
+    assert right["value"] < missing["value"] <= 2.3
+    assert_ratio(missing, "percent")
+    monkeypatch.delenv("DISCLOSE_DATA", raising=False)
+    lines = [figure.line(judged=True) for figure in direct.shown(quick=False)]
+    assert ["SKIPPED" in line and "DISCLOSE_DATA" in line for line in lines] == [True] * 4
 
 
 def test_review(bench):
