@@ -4,6 +4,7 @@ import json
 import shutil
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,7 +27,7 @@ from launch.matter.strategies import Strategies
 from launch.review.decisions import Change
 from launch.review.desk import Desk
 from launch.session.keys import CERTIFICATE_FILE, generate
-from launch.session.state import State
+from launch.session.state import State, StorageFailure
 from protocol.features.corpus import Corpus
 from protocol.policies.recall import Recall
 from protocol.progress import silent
@@ -155,7 +156,10 @@ class _Sides:
 
     def _review(self) -> None:
         for role, desk in self._desks.items():
-            if not (batch := desk.open_batch()):
+            batch = None
+            with suppress(StorageFailure):  # the state is locked while a large deposit is saved
+                batch = desk.open_batch()
+            if not batch:
                 continue
             changes = {}
             for number in range(1, batch.total + 1):
