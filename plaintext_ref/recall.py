@@ -186,9 +186,10 @@ class Run:
         labels = [self.truth[row] for row in rows]
         self.settled.update(zip(rows, labels, strict=True))
         counted = [False if row in self.privileged else self.truth[row] for row in rows]
+        for at in range(len(rows) if kind == "sample" else 0):
+            if labels[at] and not counted[at]:
+                self.history.excused.add(self.history.unexamined() - at)
         self.history.steps.append((kind, counted))
-        if kind == "sample" and labels.count(True) > counted.count(True):
-            self.history.has_excused_a_hit = True
         self.steps.append(RunStep(kind, rows, labels.count(True)))
         return [row for row, is_hit in zip(rows, counted, strict=True) if is_hit]
 

@@ -5,6 +5,10 @@ found, is a hit (x = 1) with probability p = s·(R - f) / n, where s is the shar
 spots. For each bet λ, the product of (1 - λx) / (1 - λp) over the draws is a martingale of mean 1,
 and so is a mixture of them. By Ville's inequality the mixture ever reaches 1 / α with probability
 at most α. If it does, R is ruled out, and so is every larger total.
+
+A producer chooses which privileged documents to claim, so each bet is on a set that it cannot
+change. The two boldest leave out whatever could be claimed: they put R - F in place of R - f, for
+the F that are found in the end. The others take it all in, so x = 1 for a privileged hit too.
 """
 
 import bisect
@@ -36,8 +40,8 @@ class History:
     """False computes in floats, for the experiments that play thousands of matters."""
     steps: list[tuple[str, list[Judgement]]] = field(default_factory=list)
     """Each step's kind and settled labels. Any kind but "claimed" and "sample" is a ranking."""
-    has_excused_a_hit: bool = False
-    """Whether a responsive draw was privileged. No later find then counts for an earlier draw."""
+    excused: set[int] = field(default_factory=set)
+    """The n of each draw that is responsive and privileged, and so has the label False."""
 
     def unexamined(self) -> int:
         """n, after all the steps."""
@@ -49,11 +53,11 @@ class History:
 
     def draws(self) -> Iterator[tuple[int, int, Judgement]]:
         """n, f and the label, for each sampled document in turn."""
-        n, f, last = self.documents, 0, self.found()
+        n, f = self.documents, 0
         for kind, labels in self.steps:
             for label in labels:
                 if kind == "sample":
-                    yield n, last if self.has_excused_a_hit else f, label
+                    yield n, f, label
                 n, f = n - 1, f + (label is True)
 
     def mixture(self) -> tuple[float, ...]:
@@ -70,10 +74,13 @@ class History:
         number: Callable[[Any], Any] = _rational if self.exact else float
         alpha, s = 1 - number(self.confidence), number(self.spotted)
         bets, capitals = [*map(number, BETS)], [*map(number, self.mixture())]
+        found = self.found()
         for n, f, label in draws:
-            x = 0 if label is False else 1  # a document that nobody could judge is a hit
-            p = s * min(total - f, n) / n
             for i, bet in enumerate(bets):
+                is_bold = i < 2
+                # A document that nobody could judge is a hit.
+                x = int(label is not False or (n in self.excused and not is_bold))
+                p = s * min(total - (found if is_bold else f), n) / n
                 capitals[i] *= (1 - bet * x) / (1 - bet * p)
             yield alpha * sum(capitals) >= 1
 

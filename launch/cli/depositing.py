@@ -69,12 +69,12 @@ def deposit_for(
     if state.get(saved.ENDED):
         raise BadInput("this matter was ended here, and what it needs has been deleted")
     deposit, collected = _read(host, data, source, privileged, yes, screen)
-    with progress_display() as progress, state.transaction():
+    state.put(COLLECTED, encode(collected))
+    state.put(_LABELS, msgspec.msgpack.encode(given))
+    if source.cache:
+        state.put(CACHE, bytes(source.cache.resolve()))
+    with progress_display() as progress:
         deposit.save(state, progress)
-        state.put(COLLECTED, encode(collected))
-        state.put(_LABELS, msgspec.msgpack.encode(given))
-        if source.cache:
-            state.put(CACHE, bytes(source.cache.resolve()))
     return deposit
 
 

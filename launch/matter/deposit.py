@@ -21,7 +21,7 @@ from protocol.shelf import Lazy
 _FACTS, _DOCUMENTS = "deposit 1 facts", "deposit 1 documents "
 _APART = "features", "document", "documents", "readings"
 """The fields of a corpus that are not saved with its other facts."""
-_BLOCK_BYTES = 1 << 18
+_BLOCK_BYTES, _BYTES_A_TRANSACTION = 1 << 18, 1 << 24
 
 
 class _Facts(msgspec.Struct):
@@ -46,23 +46,26 @@ class SavedDeposit:
     """For a renewal: by identity, where each collected document is, even as a merged duplicate."""
 
     def save(self, state: State, progress: Progress) -> None:
-        """Save it in place of any earlier one."""
+        """Save it in place of any earlier one. Until that is done, there is none."""
         corpus, count, contents = self.corpus, len(self.labels), hashlib.sha256()
-        starts, block, size = [0], list[bytes](), 0
-        with state.transaction():
-            state.forget(*(_DOCUMENTS + name for name in state.names(_DOCUMENTS)))
-            for at in range(count):
-                block.append(encoded(corpus.document(at)))
-                contents.update(block[-1])
-                if (size := size + len(block[-1])) >= _BLOCK_BYTES or at == count - 1:
-                    state.put(f"{_DOCUMENTS}{starts[-1]}", encode(block))
-                    progress("Saving the deposit", at + 1, count)
-                    starts, block, size = [*starts, at + 1], [], 0
-            names = (field.name for field in fields(Corpus) if field.name not in _APART)
-            rest = {name: msgspec.Raw(encode(getattr(corpus, name))) for name in names}
-            arrays = corpus.features.astype(np.int32), self.labels.astype(np.int8), np.array(starts)
-            state.put(_FACTS, encode(_Facts(rest, *arrays, self.protected, self.positions)))
-            state.put(CONTENTS, contents.digest())
+        starts, block, size, blocks = [0], list[bytes](), 0, dict[str, bytes]()
+        state.forget(_FACTS, *(_DOCUMENTS + name for name in state.names(_DOCUMENTS)))
+        for at in range(count):
+            block.append(encoded(corpus.document(at)))
+            contents.update(block[-1])
+            if (size := size + len(block[-1])) >= _BLOCK_BYTES or at == count - 1:
+                blocks[f"{_DOCUMENTS}{starts[-1]}"] = encode(block)
+                starts, block, size = [*starts, at + 1], [], 0
+            if sum(map(len, blocks.values())) >= _BYTES_A_TRANSACTION or at == count - 1:
+                with state.transaction():  # one for all would lock `matter status` out for minutes
+                    while blocks:
+                        state.put(*blocks.popitem())
+                progress("Saving the deposit", at + 1, count)
+        names = (field.name for field in fields(Corpus) if field.name not in _APART)
+        rest = {name: msgspec.Raw(encode(getattr(corpus, name))) for name in names}
+        arrays = corpus.features.astype(np.int32), self.labels.astype(np.int8), np.array(starts)
+        state.put(CONTENTS, contents.digest())
+        state.put(_FACTS, encode(_Facts(rest, *arrays, self.protected, self.positions)))
 
     @classmethod
     def saved(cls, state: State) -> Self | None:

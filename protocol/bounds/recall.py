@@ -10,6 +10,11 @@ reach it, every larger total is ruled out too.
 A reviewer who spots only a share s of the responsive documents turns p into s·p. A drawn document
 that nobody could judge counts as a hit and is not found, which only lowers the stakes.
 
+Privileged documents are not among the R. But a producer could claim those that are drawn, and later
+waive the others, which would make the draws look lucky. So each bet is on a set that it cannot
+change. The bold ones leave out all that could be claimed, and count no find after the draw, which
+might be a waiver. The others take all of that in: they count every find, and a privileged hit too.
+
 Stakes are integers that are rounded down, so every machine gets the same bound, and never too good
 a one. Stored productions are verified against these figures, so the constants here are a format.
 """
@@ -29,6 +34,8 @@ HOPEFUL = (80, 6, 8, 6)
 """The first stake on each bet, in percent, if nothing turned up beyond the producer's claims."""
 WARY = (10, 30, 35, 25)
 """The first stakes if a ranking found something before the first sample."""
+LOOKED_AGAIN = (10, 60, 25, 5)
+"""In place of `WARY` in a direct matter, where the producer's second look leaves few to find."""
 
 PROBE = 5
 """How many documents the probe takes from each half."""
@@ -47,6 +54,8 @@ class Draw(NamedTuple):
     unexamined: int
     found: int
     hit: bool
+    excused: bool = False
+    """Whether it is responsive, and no hit because it is privileged."""
 
 
 @dataclass
@@ -65,6 +74,8 @@ class Ledger:
     stakes: Sequence[int] = HOPEFUL
     spotted: Fraction = Fraction(1)
     """The share of the responsive draws that their reviewer recognises."""
+    bold: int = 2
+    """How many of the bets are bold. None is, in a record that counts privilege as withheld."""
 
     def claimed(self, labels: Sequence[Label]) -> None:
         """Enters the settled labels of documents that the producer handed over unasked."""
@@ -109,14 +120,12 @@ class Ledger:
         total = self.found + missed + 1
         goal = math.ceil(_ONE / _risk(self.confidence))
         stakes = [_ONE * percent // 100 for percent in self.stakes]
-        for count, (unexamined, found, hit) in enumerate(draws, 1):
-            # The chance of a hit is p = hits / n.
-            hits = min(total - found, unexamined) * self.spotted.numerator
+        for count, (unexamined, found, hit, excused) in enumerate(draws, 1):
             n = unexamined * self.spotted.denominator
-            stakes = [
-                stake * (200 - bet * hit) * n // (200 * n - bet * hits)
-                for stake, bet in zip(stakes, _BETS, strict=True)
-            ]
+            for at, bet in enumerate(_BETS):
+                left, x = (missed + 1, hit) if at < self.bold else (total - found, hit or excused)
+                hits = min(left, unexamined) * self.spotted.numerator  # so p = hits / n
+                stakes[at] = stakes[at] * (200 - bet * x) * n // (200 * n - bet * hits)
             if sum(stakes) >= goal:
                 return count
         return None

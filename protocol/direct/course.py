@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from msgspec.structs import replace
 
-from protocol.bounds.recall import LARGEST_BATCH, WARY
+from protocol.bounds.recall import HOPEFUL, LARGEST_BATCH
 from protocol.direct import moves
 from protocol.direct.commitment import draw, is_in_tree, pledge_of
 from protocol.direct.docket import Claim, Docket
@@ -157,7 +157,7 @@ class Course(Docket):
         self._tosses.add(toss.coin)
         self._tossed_at = len(self.signed) - 1
         if self._wary is None:
-            self._wary = self.ledger.stakes == WARY
+            self._wary = self.ledger.stakes != HOPEFUL
         said: moves.Opening = yield Due(PRODUCER, moves.Opening, "sample")
         coin, pledge = said.coin or b"", said.pledge or b""
         is_pledged = bool(coin) and pledge_of(coin) == self._pledges[-1]

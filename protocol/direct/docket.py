@@ -88,6 +88,7 @@ class Docket:
             wary=self._wary,
             reread=self._reread,
             privilege_apart=True,
+            direct=True,
         )
 
     def _reckon(self) -> None:

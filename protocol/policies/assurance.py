@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 import msgspec
 
-from protocol.bounds.recall import HOPEFUL, WARY, Label, Ledger, confidence_of_attempt
+from protocol.bounds.recall import HOPEFUL, LOOKED_AGAIN, WARY, Label, Ledger, confidence_of_attempt
 from protocol.messaging import messages as m
 
 StageKind = Literal["claimed", "earlier", "known", "learn", "probe", "chase", "sample"]
@@ -50,6 +50,8 @@ class Examined(msgspec.Struct, frozen=True):
     """The rows that the court read again after the requester had cleared them."""
     privilege_apart: bool = False
     """Whether privileged documents count on neither side of the recall. Else they are withheld."""
+    direct: bool = False
+    """Whether it is a direct matter, which has its own wary stakes."""
 
     def ledger(
         self,
@@ -60,9 +62,9 @@ class Examined(msgspec.Struct, frozen=True):
     ) -> Ledger:
         """The stages, entered with their settled `labels`. `spotted` is as in `Ledger`."""
         drawn = (row for stage in self.stages if stage.kind == "sample" for row in stage.rows)
-        has_excused_a_hit = self.privilege_apart and any(
-            labels[row] for row in drawn if row in privileged
-        )
+        excused = [
+            self.privilege_apart and row in privileged and bool(labels[row]) for row in drawn
+        ]
         if self.privilege_apart:
             labels = {row: row not in privileged and label for row, label in labels.items()}
         needed: float | Fraction = confidence
@@ -71,12 +73,13 @@ class Examined(msgspec.Struct, frozen=True):
         ledger = Ledger(self.documents - self.excluded, needed, spotted=spotted)
         for stage in self.stages:
             enter(ledger, stage.kind, [labels[row] for row in stage.rows])
-        if has_excused_a_hit:
-            # A later find shows that the draws before it were lucky only if it would have been a
-            # hit. The producer could claim privilege over what is drawn, and waive it afterwards.
-            ledger.draws = [draw._replace(found=ledger.found) for draw in ledger.draws]
-        if self.wary is not None:  # a later reading must not change the bets
-            ledger.stakes = WARY if self.wary else HOPEFUL
+        draws = zip(ledger.draws, excused, strict=True)
+        ledger.draws = [draw._replace(excused=is_excused) for draw, is_excused in draws]
+        if not self.privilege_apart:
+            ledger.bold = 0
+        # Once the bets have begun, a later reading must not change them.
+        is_wary = ledger.stakes == WARY if self.wary is None else self.wary
+        ledger.stakes = (LOOKED_AGAIN if self.direct else WARY) if is_wary else HOPEFUL
         return ledger
 
 

@@ -239,16 +239,14 @@ class Replay:
         return any(picked) if self.is_wary is None else self.is_wary
 
     def draws(self):
-        """Each as n, F - f and its label."""
+        """Each as n, F - f, whether it is excused, and its label."""
         labels, draws = self.labels(), []
         later = sum(map(bool, labels.values()))
         for before, (row, label) in enumerate(labels.items()):
             if self.came[row] == "sample":
-                draws.append((self.size - before, later, label))
+                is_excused = bool(self.claims.get(row) and self.settled[row])
+                draws.append((self.size - before, later, is_excused, label))
             later -= bool(label)
-        drawn = (row for row in self.items if self.came[row] == "sample")
-        if any(self.claims.get(row) and self.settled[row] for row in drawn):
-            return [(n, 0, label) for n, _, label in draws]
         return draws
 
     def proved_after(self, most, draws):
@@ -256,13 +254,15 @@ class Replay:
         alpha = self.risk / (10 * k * (k + 1)) if k else self.risk * 9 / 10
         is_plain = self.terms["in_camera"] or is_careless or not missed
         a, b = (1, 1) if is_plain else (tested - missed, tested)
-        percents = (10, 30, 35, 25) if self.stakes_are_wary() else (80, 6, 8, 6)
+        percents = (10, 60, 25, 5) if self.stakes_are_wary() else (80, 6, 8, 6)
         stakes, goal = [2**96 * percent // 100 for percent in percents], 2**96 / alpha
-        for count, (n, later, label) in enumerate(draws, 1):
-            h, x = min(later + most + 1, n), label is not False
+        for count, (n, later, is_excused, label) in enumerate(draws, 1):
+            bold = min(most + 1, n), label is not False
+            wary = min(later + most + 1, n), label is not False or is_excused
+            bets = zip(stakes, (199, 180, 140, 70), (bold, bold, wary, wary), strict=True)
             stakes = [
                 stake * (200 - bet * x) * n * b // (200 * n * b - bet * h * a)
-                for stake, bet in zip(stakes, (199, 180, 140, 70), strict=True)
+                for stake, bet, (h, x) in bets
             ]
             if sum(stakes) >= goal:
                 return count
@@ -282,7 +282,7 @@ class Replay:
         draws, rest = self.draws(), self.size - len(self.items)
         targets = [None, *(one for one in self.terms.get("requests", []) if "recall" in one)]
         most = min(a - lost if lost <= a else a for _, lost, a in map(self.counts, targets))
-        imagined = [(n, 0, False) for n in range(rest, most, -1)]
+        imagined = [(n, 0, False, False) for n in range(rest, most, -1)]
         after = self.proved_after(most, draws + imagined)
         size = len(imagined) if after is None else max(after - len(draws), 0)
         null = sum(label is None for *_, label in draws)

@@ -5,7 +5,7 @@ true one: at its end, or at any moment before, when she could have stopped it.
 """
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
@@ -19,6 +19,7 @@ from protocol.messaging.privilege import LogEntry, Logged
 from protocol.policies.assurance import recall_of
 from protocol.policies.policy import Evidence
 from protocol.policies.recall import Recall
+from protocol.requests import Request
 from protocol.roles import CLIENTS
 from protocol.sealing import Document
 
@@ -28,6 +29,8 @@ KEYS = {
 }
 PUBLIC = {role: key.public_key() for role, key in KEYS.items()}
 TREE = Tree(row.to_bytes(32) for row in range(DOCUMENTS))
+
+REQUESTS = Request("a", "A"), Request("b", "B"), Request("c", "C", 0.8)
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,10 @@ class Cheat:
     """Further responsive documents, which the court upholds."""
     waives: bool = False
     """She opens one of those that are drawn, which earns her a look, and then all the undrawn."""
+    waves: int = 1
+    """Each brings as many documents again, of both kinds, and each ends with a report."""
+    requests: tuple[Request, ...] | None = None
+    """The last is answered by whatever she hides, and by every other one that she offers."""
 
 
 CHEATS = {
@@ -58,6 +65,9 @@ CHEATS = {
     "hides among privileged documents": Cheat(privileged=20),
     "claims draws, and waives the rest": Cheat(20, 14, privileged=35, waives=True),
     "starts again": Cheat(attempts=4),
+    "hides in each of three waves": Cheat(20, 6, waves=3),
+    "hides under one request": Cheat(hidden=6, requests=REQUESTS),
+    "both": Cheat(24, 4, waves=2, requests=REQUESTS),
 }
 
 
@@ -65,10 +75,14 @@ class Game:
     """The requester challenges every claim, and he and the court label rightly."""
 
     def __init__(self, cheat, random, attempt):
+        if cheat.waves > 1:
+            cheat = replace(
+                cheat, offered=cheat.offered * (attempt + 1), hidden=cheat.hidden * (attempt + 1)
+            )
         self.cheat, self.random, self.attempt = cheat, random, attempt
         self.responsive = cheat.offered + cheat.hidden
         self.privileged = range(self.responsive, self.responsive + cheat.privileged)
-        self.course = Course(f"{random.random()}", PUBLIC, Recall(), attempt)
+        self.course = Course(f"{random.random()}", PUBLIC, Recall(requests=cheat.requests), attempt)
         self.coin, self.waived = random.randbytes(32), set()
 
     def errs(self):
@@ -83,11 +97,21 @@ class Game:
         received = {row: Document(f"{row}", row.to_bytes(8)) for row in course.opened}
         log = [Logged(row, True, said.upheld, LogEntry()) for row, said in course.claims.items()]
         audit = course.terms.assess(Evidence(closing_of(course), received, None, set(), log))
-        return audit.recall_at_least > self.recall()
+        held = {row: received[row] for row in received if course.decisions[row].settled}
+        each = course.terms.under_requests(held, course.tagging, audit.withheld_at_most)
+        is_false = any(one.recall_at_least > self.recall(one.name) for one in each)
+        return is_false or audit.recall_at_least > self.recall()
 
-    def recall(self):
-        missed = set(range(self.responsive)).difference(self.course.opened)
-        return recall_of(sum(self.labels(self.course.opened)), len(missed))
+    def recall(self, request=None):
+        asked = [row for row in range(DOCUMENTS) if not request or request in self.tags(row)]
+        opened = {*self.course.opened}
+        missed = [row for row in asked if row < self.responsive and row not in opened]
+        return recall_of(sum(self.labels(opened.intersection(asked))), len(missed))
+
+    def tags(self, row):
+        if not self.cheat.requests or row >= self.responsive:
+            return ()
+        return ("a", "c") if row % 2 or row >= self.cheat.offered else ("b",)
 
     def labels(self, rows):
         return [row < self.privileged.stop for row in rows]
@@ -100,7 +124,8 @@ class Game:
             case moves.Opening:
                 return self.sample() if due.purpose == "sample" else self.opening(due)
             case moves.Review:
-                return moves.Review(self.labels(due.rows), [False] * claims)
+                tags = [*map(self.tags, due.rows)] if self.cheat.requests else []
+                return moves.Review(self.labels(due.rows), [False] * claims, tags)
             case moves.Known:
                 return moves.Known([], self.attempt)
             case moves.Toss:
@@ -148,7 +173,7 @@ class Game:
 def errors(cheat, matters, game=Game):
     source = random.Random(1)
     return sum(
-        any(game(cheat, source, attempt).errs() for attempt in range(cheat.attempts))
+        any(game(cheat, source, attempt).errs() for attempt in range(cheat.attempts * cheat.waves))
         for _ in range(matters)
     )
 

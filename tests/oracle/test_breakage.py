@@ -35,8 +35,11 @@ FUNCTIONS = {
 DIRECT = [test for name, test in vars(test_twins).items() if name.startswith("test_")]
 FLOWS = {
     "recall": [
-        partial(test_committee.test_matters_equal_the_reference, labels, "plaintext")
-        for labels in ("hiding", "labels a few", "honest")
+        *(
+            partial(test_committee.test_matters_equal_the_reference, labels, "plaintext")
+            for labels in ("hiding", "labels a few", "honest")
+        ),
+        test_committee.test_unjudged_and_privileged_draws_equal_the_reference,
     ],
     "audit": [partial(test_ranking.test_matters_equal_the_reference, 9, "plaintext")],
 }

@@ -71,11 +71,11 @@ def hiding_matter():
     return played(LABELS["hiding"])
 
 
-def reference(labels, corpus=CORPUS, seed=1):
+def reference(labels, corpus=CORPUS, seed=1, truth=None):
     return Run(
         corpus.features,
         [None if label < 0 else bool(label) for label in labels],
-        TRUTH.tolist(),
+        truth or TRUTH.tolist(),
         lambda number: seeded_lots(seed, number, COUNT),
         textless=corpus.textless,
         privileged=corpus.privileged,
@@ -95,6 +95,22 @@ def test_matters_equal_the_reference(name, engine):
     assert (audit.recall_at_least, audit.reached) == (expected.recall_at_least, True)
     assert audit.recall_at_least >= audit.target == 0.8
     assert sum(one["labelled_by_producer"] for one in audit.steps) == len(expected.reviewed)
+
+
+def test_unjudged_and_privileged_draws_equal_the_reference():
+    truth = [*TRUTH.tolist()[:144], True, True, True, None, None, None]  # none of those has text
+    corpus = replace(CORPUS, privileged=[2, 144, 145, 146])
+    labels = (np.arange(COUNT) < 30).astype(int)
+    for seed in range(6):
+        expected = reference(labels, corpus, seed, truth)
+        audit = played(labels, truth=truth, corpus=corpus, seed=seed).result.audit
+        assert (audit.recall_at_least, audit.sample) == (
+            expected.recall_at_least,
+            len([*expected.history.draws()]),
+        )
+        if expected.withheld and expected.history.excused:
+            return
+    pytest.fail("no sample drew both kinds")
 
 
 def test_a_table_with_ties_equals_the_reference():
