@@ -34,6 +34,9 @@ def pytest_collection_modifyitems(config, items):
         quick = item.get_closest_marker("slow_but")
         if quick and not any(fnmatchcase(item.callspec.id, pattern) for pattern in quick.args):
             item.add_marker("slow")
+        rare = item.get_closest_marker("long_for")
+        if rare and any(fnmatchcase(item.callspec.id, pattern) for pattern in rare.args):
+            item.add_marker("long")
     if not os.environ.get("EVERY_CASE"):
         config.hook.pytest_deselected(
             items=[one for one in items if one.get_closest_marker("long")]

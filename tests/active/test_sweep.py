@@ -40,6 +40,7 @@ def cases():
 @pytest.mark.timeout(0 if WHOLE else 300)
 @pytest.mark.parametrize(("kind", "cheater"), list(cases()))
 @pytest.mark.slow_but("strict-party 1", "discovery-*", "rados-*")
+@pytest.mark.long_for("oblivious-*")
 def test_an_altered_message_stops_the_matter_or_changes_nothing(kind, cheater):
     honest, sent = undisturbed(kind)
     plans = [

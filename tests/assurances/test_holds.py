@@ -262,7 +262,7 @@ def test_a_mail_of_stock_words_holds_only_its_copies(body):
     ]
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_no_enron_mail_holds_much_of_the_collection():
     with gzip.open(real("documents/enron-energy-bids.csv.gz"), "rt") as file:
         csv.field_size_limit(1 << 24)

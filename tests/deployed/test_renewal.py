@@ -118,7 +118,7 @@ def test_a_matter_that_an_earlier_release_left_half_reviewed(
     assert "has been renewed" in old_again.err
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_stored_matter_of_format_3_is_renewed(organisations, disclose):
     renew(everyone := stored(organisations, "3-recall"), disclose)
     assert play(everyone, disclose)[0]["audit"]["reached"]
@@ -145,6 +145,7 @@ def until_sampled(everyone):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("lost", [["party2"], ["party1", "party3"]])
+@pytest.mark.long_for("lost1")
 def test_another_party_takes_a_lost_one_s_seat_and_the_sample_is_charged(
     organisations, disclose, lost
 ):

@@ -34,6 +34,7 @@ def kept(everyone):
     [pytest.param(name, marks=[pytest.mark.long] * (name == "audit")) for name in POLICIES],
 )
 @pytest.mark.slow_but("strict")
+@pytest.mark.long_for("discover", "slip", "strict")
 def test_a_killed_role_changes_nothing(organisations, disclose, policy, capsys):
     template = organisations("template").agree(disclose, *POLICIES[policy])
     for role in ROLES:  # equal seeds make the coin and the shuffle comparable between runs

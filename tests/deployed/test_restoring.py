@@ -142,6 +142,7 @@ def test_the_folder_itself_shows_a_missing_or_older_state(organisations, disclos
 @pytest.mark.parametrize(
     "terms", [(), (*DISCOVERY, "--security", "passive")], ids=["recall", "passive discovery"]
 )
+@pytest.mark.long_for("recall")
 @pytest.mark.slow
 def test_each_role_in_turn_is_restored_after_the_others_have_finished(
     organisations, disclose, terms
@@ -170,7 +171,7 @@ def test_each_role_in_turn_is_restored_after_the_others_have_finished(
     assert_nobody_blamed(everyone)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_a_restored_requester_is_told_whom_to_ask_and_which_answers_stand(organisations, disclose):
     everyone = under_review(organisations().agree(disclose))
     everyone.finish()
@@ -209,6 +210,7 @@ def test_a_restored_requester_is_told_whom_to_ask_and_which_answers_stand(organi
         restore(everyone, ended, "finished")
 
 
+@pytest.mark.long
 def test_two_early_parties_pause_until_one_is_restored(organisations, disclose):
     """The third might be in league with the producer, who could then change an answer."""
     everyone = under_review(organisations().agree(disclose))
@@ -226,6 +228,7 @@ def test_two_early_parties_pause_until_one_is_restored(organisations, disclose):
 
 
 @pytest.mark.parametrize("security", ["active", "passive"])
+@pytest.mark.long_for("passive")
 @pytest.mark.slow
 def test_a_changed_answer_does_not_spoil_a_party_with_an_early_backup(
     organisations, disclose, security
@@ -250,6 +253,7 @@ def test_a_changed_answer_does_not_spoil_a_party_with_an_early_backup(
     [("noisy-rados",), ("noisy-moments", "--security", "passive"), ("noisy-examples",)],
     ids=lambda options: options[0],
 )
+@pytest.mark.long_for("noisy-examples", "noisy-moments")
 @pytest.mark.slow
 def test_early_backups_in_a_study_add_the_same_noise(study, options):  # noqa: F811
     everyone = study("--mechanism", *options, "--epsilon", 1, "--craft", "--rados", 10)

@@ -156,6 +156,7 @@ def test_a_role_that_lost_its_noise_cannot_join_again(study, disclose):
 
 
 @pytest.mark.parametrize(("role", "security"), [("party1", "active"), ("owner1", "passive")])
+@pytest.mark.long_for("owner1-passive")
 @pytest.mark.slow
 def test_a_role_that_has_lost_its_home_pauses_the_study(study, role, security):
     everyone = study(*NEWTON, "--steps", 1, "--security", security)

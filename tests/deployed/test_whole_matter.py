@@ -31,6 +31,7 @@ def add_lunches(home, numbers):
 
 @pytest.mark.parametrize("policy", POLICIES)
 @pytest.mark.slow_but("strict", "discover")
+@pytest.mark.long_for("in camera", "audit")
 def test_each_policy_ends_in_a_production_that_verifies(organisations, disclose, policy):
     everyone = organisations().agree(disclose, *POLICIES[policy])
     if policy == "discover":  # the producer labels the sample at its desk
@@ -136,6 +137,7 @@ def test_strangers_and_doubles_do_not_disturb_a_running_matter(organisations, di
 
 @pytest.mark.parametrize("odd", ["requester", "party3"])
 @pytest.mark.slow_but("party3")
+@pytest.mark.long_for("party3")
 def test_a_different_matter_file_is_refused_before_any_share_moves(organisations, disclose, odd):
     everyone = organisations().agree(disclose, *POLICIES["audit"])
     agreed = (everyone.root / "matter.toml").read_text()

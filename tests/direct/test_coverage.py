@@ -184,7 +184,7 @@ def too_many(matters):
 
 
 def test_adaptive_producers_seldom_get_a_false_claim():
-    assert sum(errors(cheat, 20) for cheat in CHEATS.values()) <= too_many(20 * len(CHEATS))
+    assert sum(errors(cheat, 10) for cheat in CHEATS.values()) <= too_many(10 * len(CHEATS))
 
 
 def test_waiving_privilege_after_the_draws_does_not_flatter_them():

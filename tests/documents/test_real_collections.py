@@ -7,7 +7,7 @@ from protocol.documents.collection import load_collection
 from protocol.documents.labels import read_labels
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_every_raw_message_loads_byte_for_byte():
     path = real("documents/spamassassin-eml.tar.xz")
     with tarfile.open(path) as archive:

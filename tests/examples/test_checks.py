@@ -277,7 +277,7 @@ def test_multipliers_that_wrap_are_refused():
     assert results == dict.fromkeys(false, (STOPPED, expected))  # the tuned path takes none
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_the_canonical_classifier_is_accepted_and_produces_the_same():
     claims, expected = {}, {}
     for name, (rows, labels) in matters().items():

@@ -31,6 +31,7 @@ PRINTS = {
 
 @pytest.mark.parametrize("name", PRINTS)
 @pytest.mark.slow_but("separability", "svm_check")
+@pytest.mark.long_for("soft_margin_svm")
 def test_it_runs_and_opens_only_its_result(disclose, name):
     printed, opened = PRINTS[name]
     ended = disclose("crypten", EXAMPLES / f"{name}.py")

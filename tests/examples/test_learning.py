@@ -61,6 +61,7 @@ def boost(sums, rounds):
 
 
 @pytest.mark.parametrize("rounds", [2, pytest.param(10, marks=pytest.mark.long)])
+@pytest.mark.long_for("2")
 def test_radoboost_is_the_references_and_the_tuned_paths(rounds):
     noise = np.random.default_rng(0).normal(size=(3, 3, 20, 4)) / 4
     weak = noise[0] + [0.05, -0.15, 0, 0.1]

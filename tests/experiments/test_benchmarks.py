@@ -76,7 +76,7 @@ def test_comparisons(bench):
     assert (numbers(mpyc, "a second")[0], numbers(mpyc, "values")) == (rates[1], [4])
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_crypten(bench):
     figures = bench("crypten")
     assert [figure["name"].split()[-1] for figure in figures] == ["passive", "active"] * 3
@@ -115,7 +115,7 @@ def test_committee(bench):
     assert 0.05 <= memory["value"] <= 1
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_rounds(bench):
     [figure] = bench("rounds")
     data = Dataset.of("planted", *planted_plane(100, 10))

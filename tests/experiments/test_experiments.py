@@ -24,6 +24,7 @@ def test_no_name_lists_them(disclose):
 
 @pytest.mark.parametrize("name", runner.sweep_names())
 @pytest.mark.slow_but(*set(runner.sweep_names()) - {"secure-cost"})
+@pytest.mark.long_for("secure-cost")
 def test_a_quick_run_writes_its_files(name, disclose, tmp_path):
     assert disclose("experiment", name, "--quick", "--out", tmp_path).status == 0
     rows = list(csv.DictReader((tmp_path / "results.csv").read_text().splitlines()))

@@ -128,7 +128,7 @@ def test_a_policy_with_an_option_and_an_outcome_is_one_module_and_one_line(
     assert "linear rule" not in page  # it claims no other policy's proof
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_that_policy_plays_from_a_matter_file(with_spot_check, disclose, tmp_path):
     clients, parties = ("producer", "requester", "court"), ("party1", "party2", "party3")
     for role in (*clients, *parties):

@@ -42,7 +42,7 @@ def test_exact_cases(name, engine):
     assert result.uncertified == 0
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_iris_split_three_ways_gives_what_one_producer_would(disclose, tmp_path):
     values, species = load_iris(return_X_y=True)
     rows = [

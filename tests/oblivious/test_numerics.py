@@ -64,7 +64,7 @@ def both(values, labels, truth):
     return obliviously(features, labels, truth), (expected.outcome, expected.disclosed)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 def test_matters_in_general_position():
     count = 200 if os.environ.get("EVERY_CASE") else 24
     results = [both(*general_matter(seed)) for seed in range(count)]
@@ -81,6 +81,7 @@ def test_matters_full_of_ties_and_duplicates():
 
 @pytest.mark.parametrize(("seed", "count"), [(1, 600), (2, 500)])
 @pytest.mark.slow_but("1-*")
+@pytest.mark.long_for("1-600")
 def test_matters_that_need_several_passes(seed, count):
     found, expected = both(*general_matter(seed, count))
     assert found == expected

@@ -114,6 +114,7 @@ def test_plain_rados(engine, support):
 
 @ENGINES
 @pytest.mark.slow_but("mpc", "plaintext")
+@pytest.mark.long_for("Parties(count=2*")
 def test_the_feature_wise_window(engine):
     (low, high, _), edges = feature_window(sum(ROWS), 0.2), signed_edges()
     found = pooled(engine, edges, mechanism="feature-wise", window=Window(0, low, high))
@@ -239,6 +240,7 @@ def test_one_example_moves_a_step_by_no_more_than_the_noise_allows():
 
 @ENGINES
 @pytest.mark.slow_but("mpc", "plaintext")
+@pytest.mark.long_for("Parties(count=2*")
 def test_tempered_boosting(engine):
     digits, exponents = pooled(engine, rounds=3, tempered=True, doubt=0.4)[0]
     expected = radoboost(

@@ -39,6 +39,7 @@ def test_the_published_error(name):
         pytest.param("magic04.data.gz", "mpc", marks=pytest.mark.long),
     ],
 )
+@pytest.mark.long_for("abalone*")
 @pytest.mark.slow
 def test_a_hundred_secure_rounds_predict_as_plaintext_does(name, engine):
     values, labels = load(name)

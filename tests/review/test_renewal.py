@@ -165,7 +165,7 @@ def test_a_stored_half_reviewed_batch_comes_along(tmp_path, name):
         assert list(shown(old).items()) == [*reversed(before.items())]
         finish(old, *[Change(True)] * len(before))
 
-    assert len(old.ask("review", documents, request="", waiting=waiting)) == len(before)
+    assert len(old.ask("review", documents, request="The fire", waiting=waiting)) == len(before)
 
 
 def test_stored_batches_answer_in_another_order(tmp_path):

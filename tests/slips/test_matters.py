@@ -291,6 +291,7 @@ def test_a_document_with_no_text_is_covered_by_the_recall_proof():
         ("magic04.data.gz", "--no-header --label 11 --positive g", 12332, 6688),
     ],
 )
+@pytest.mark.long_for("magic04*")
 @pytest.mark.slow
 def test_real_labels_end_in_the_recall_proof(file, options, positives, negatives, disclose):
     given = real(f"tabular/{file}"), *options.split(), "--json", "--security", "passive"

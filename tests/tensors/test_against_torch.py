@@ -293,6 +293,7 @@ def test_a_case_in_the_clear(clear, name):
         pytest.param(Parties(2), id="two", marks=pytest.mark.long),
     ],
 )
+@pytest.mark.long_for("passive")
 def test_the_cases_on_shares(engine):
     outcomes, error, drawn = run_crypten(everything, engine=engine).values[0]
     assert not [each for name in CASES for each in differences(name, outcomes[name])]

@@ -78,6 +78,7 @@ def marked(name):
 @pytest.mark.timeout(3600)
 @pytest.mark.parametrize("name", [marked(name) for name in NAMES if name not in EXCEPTIONS])
 @pytest.mark.parametrize("security", ["passive", "active"])
+@pytest.mark.long_for("active-gradients.*", "active-mpc.test_approximations", "active-nn.*")
 def test_it_passes_on_our_tensor(security, name):
     done = run_crypten(run_case, str(SUITE.parent), name, engine=Parties(security=security))
     assert done.values == ["minimal_disclosure"] * 3
