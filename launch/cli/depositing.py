@@ -231,9 +231,11 @@ def _dealt_with(host: Host[Matter], folders: list[Path]) -> DealtWith:
 
 
 def _preview(host: Host[Matter], corpus: Corpus, labels: np.ndarray, yes: bool) -> None:
+    agreed = host.agreed.agreement
     with progress_display() as progress:
-        policy, is_direct = host.agreed.agreement.policy, host.agreed.is_direct
-        outlook, everything = foresee(corpus, labels, policy, progress, is_direct)
+        outlook, everything = foresee(
+            corpus, labels, agreed.policy, progress, host.agreed.is_direct, len(agreed.renews)
+        )
     warn(outlook)
     if everything:
         _confirm("every document would be disclosed", yes, "See --yes")

@@ -23,13 +23,20 @@ _NOTES = (
 
 
 def foresee(
-    corpus: Corpus, labels: np.ndarray, terms: Policy, progress: Progress, is_direct: bool = False
+    corpus: Corpus,
+    labels: np.ndarray,
+    terms: Policy,
+    progress: Progress,
+    is_direct: bool = False,
+    renews: int = 0,
 ) -> tuple[str, bool]:
     """What a deposit under these terms would disclose, and whether that is everything.
 
     Raises BadInput for a matter that would stop before it disclosed anything.
     """
     forecast = terms.forecast(corpus, labels, progress)
+    if renews and isinstance(terms, Recall):  # each of those matters may have drawn a sample
+        forecast = terms.forecast(corpus, labels, progress, renews)
     words = _forecast_line(forecast, terms, labels, is_direct)
     is_capped = terms.cap is not None and terms.cap < len(labels)
     if is_capped:

@@ -127,18 +127,22 @@ class Recall(RecallBoundPolicy, frozen=True, tag="recall"):
         """The bound holds wherever the sampling stops."""
         return ledger.missed_at_most()
 
-    def forecast(self, corpus: "Corpus", labels: np.ndarray, progress: Progress) -> Forecast:
+    def forecast(
+        self, corpus: "Corpus", labels: np.ndarray, progress: Progress, earlier_samples: int = 0
+    ) -> Forecast:
         """How many draws would prove the recall of the producer's positives."""
         others = int((labels != 1).sum())
-        draws = self.draws(corpus, labels, others)
+        draws = self.draws(corpus, labels, others, earlier_samples)
         is_everything = others == 0 or (draws == others and not self.in_camera)
         return Forecast(None, is_everything, draws)
 
-    def draws(self, corpus: "Corpus", labels: np.ndarray, unexamined: int) -> int:
+    def draws(
+        self, corpus: "Corpus", labels: np.ndarray, unexamined: int, earlier_samples: int = 0
+    ) -> int:
         """How many draws prove the recall, if none is a hit and every mark is upheld."""
         held = np.setdiff1d(np.flatnonzero(labels == 1), corpus.privileged).tolist()
         under = Counter(name for at in held for name in corpus.tags.get(at, ()))
-        ledger = Ledger(unexamined, confidence_of_attempt(self.confidence, 0))
+        ledger = Ledger(unexamined, confidence_of_attempt(self.confidence, earlier_samples))
         return ledger.draws_to_prove(self.may_be_missed(len(held), 0, under.__getitem__))
 
     def assess(self, evidence: Evidence) -> RecallAssurance:

@@ -1,5 +1,6 @@
 """What the producer is told before a deposit, and the flags from which terms are made."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -63,3 +64,9 @@ def test_the_usual_confidence_and_check_may_be_spelt_out_under_any_policy():
         BadInput, match="--confidence would need --policy strict or audit or recall"
     ):
         policy_taking({"confidence": 0.99}, "discover")
+
+
+def test_a_renewal_is_told_of_its_larger_sample():
+    first, later = (foresee(CORPUS, LABELS, Recall(0.4), silent, True, k)[0] for k in (0, 1))
+    draws = [int(re.search(r"check about (\d+)", said)[1]) for said in (first, later)]
+    assert 1.4 * draws[0] < draws[1] < 2 * draws[0]
